@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(entangle VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Replication, prediction and interpolation for EnTT games")
+
+option(ENTANGLE_UDP "Build entangle::udp (needs Asio and OpenSSL)" ${PROJECT_IS_TOP_LEVEL})
+option(ENTANGLE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ENTANGLE_STRICT "Compile with strict warnings as errors" OFF)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(src)
+
+if(ENTANGLE_DEVELOP)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+# Settings for every target of this project. None of them reaches a consumer.
+function(entangle_configure target)
+    target_compile_features(${target} PUBLIC cxx_std_20)
+    set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+    if(NOT MSVC)
+        # Fused multiply-add would round differently from one processor to the next.
+        target_compile_options(${target} PRIVATE -ffp-contract=off)
+    endif()
+    if(ENTANGLE_STRICT)
+        target_compile_options(${target} PRIVATE
+            -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast
+            -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers -Werror)
+    endif()
+endfunction()
+
+# Declares entangle::<name> from the given sources.
+function(entangle_library name)
+    add_library(entangle_${name} STATIC ${ARGN})
+    add_library(entangle::${name} ALIAS entangle_${name})
+    entangle_configure(entangle_${name})
+    set_target_properties(entangle_${name} PROPERTIES
+        EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+    target_include_directories(entangle_${name}
+        PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+        PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endfunction()
+
+# Declares a program, which lands in bin/ of the build folder.
+function(entangle_program name)
+    add_executable(${name} ${ARGN})
+    entangle_configure(${name})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+# Unity builds parse each header once already, and clang-tidy cannot read GCC's precompiled ones.
+function(entangle_precompile target)
+    if(NOT CMAKE_UNITY_BUILD)
+        target_precompile_headers(${target} PRIVATE ${ARGN})
+    endif()
+endfunction()

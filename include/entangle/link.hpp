@@ -1,0 +1,88 @@
+#pragma once
+
+#include <entangle/transport.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace entangle {
+
+/// What happens to datagrams that travel one way. The default is a perfect, instant link.
+struct Faults {
+    Time delay{};
+    /// Each datagram's delay varies uniformly by up to this much either way, which can reorder.
+    Time jitter{};
+    /// The chance that a datagram is lost; 1 is a blackout.
+    double loss = 0;
+    /// The chance that a datagram starts a burst of losses, and the mean datagrams in one.
+    double burst = 0;
+    double burst_length = 4;
+    /// The chance that a datagram arrives twice.
+    double duplication = 0;
+    /// The chance that a datagram is held back, by up to `reorder_delay`.
+    double reordering = 0;
+    Time reorder_delay = std::chrono::milliseconds{50};
+    /// A bottleneck for each peer; 0 is none. What would queue longer than `max_queue` is lost.
+    std::uint64_t bits_per_second = 0;
+    Time max_queue = std::chrono::seconds{1};
+    /// Gives each datagram a further delay, or loses it by returning nothing. It serves to replay
+    /// a recorded link, or to single out one datagram in a test.
+    std::function<std::optional<Time>(Time now, Bytes datagram)> script;
+};
+
+/// The faults of both directions, as seen from the wrapped transport.
+struct LinkFaults {
+    Faults outgoing;
+    Faults incoming;
+
+    /// The same loss each way, and half of `round_trip` each way.
+    [[nodiscard]] static LinkFaults symmetric(Time round_trip, double loss = 0, Time jitter = {});
+};
+
+/// Wraps any transport in a bad network. The same seed and calls give the same faults.
+///
+/// A delayed datagram moves on at the first `poll` at or after its time. One with no delay moves
+/// at once. A close or a disconnection waits for the datagrams ahead of it.
+class FaultyTransport final : public Transport {
+public:
+    /// `inner` must outlive this.
+    explicit FaultyTransport(Transport& inner, LinkFaults faults = {}, std::uint64_t seed = 1);
+    ~FaultyTransport() override;
+
+    /// May be changed at any time; datagrams already under way keep their fate.
+    [[nodiscard]] LinkFaults& faults();
+
+    void connect() override;
+    void poll(Time now, TransportListener& listener) override;
+    void send(PeerId peer, Bytes datagram) override;
+    void flush() override;
+    void close(PeerId peer) override;
+    [[nodiscard]] std::size_t max_datagram() const override;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// A perfect network inside one process, with one server end and any number of client ends.
+/// A datagram arrives at its receiver's next `poll`.
+class MemoryNetwork {
+public:
+    explicit MemoryNetwork(std::size_t max_datagram = 1200);
+    MemoryNetwork(const MemoryNetwork&) = delete;
+    MemoryNetwork& operator=(const MemoryNetwork&) = delete;
+    ~MemoryNetwork();
+
+    /// The end to give to the server.
+    [[nodiscard]] Transport& server();
+    /// A new end to give to a client. It must not outlive the network. Destroying it tells the
+    /// server nothing, like a pulled cable.
+    [[nodiscard]] std::unique_ptr<Transport> client();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace entangle
