@@ -12,3 +12,5 @@ function(entangle_tests name)
     entangle_precompile(${name} <gmock/gmock.h> <entt/entity/registry.hpp> <glm/glm.hpp>)
     add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
+
+entangle_tests(transport_tests link)

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <entangle/transport.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+#include <vector>
+
+namespace entangle::link {
+
+/// Holds datagrams until their time, in buffers that it reuses.
+class DelayLine {
+public:
+    struct Entry {
+        Time due{};
+        std::uint64_t order = 0;
+        PeerId peer{};
+        /// Marks the end of the connection instead of carrying a datagram.
+        bool is_end = false;
+        std::vector<std::byte> bytes;
+    };
+
+    void hold(Time due, PeerId peer, Bytes datagram) {
+        push({due, 0, peer, false, copy(datagram)});
+    }
+    void hold_end(Time due, PeerId peer) { push({due, 0, peer, true, copy({})}); }
+
+    /// Passes on what is due, by time and then in the order given.
+    template <typename Receiver>
+    void release(Time now, Receiver receive) {
+        while (!heap_.empty() && heap_.front().due <= now) {
+            std::pop_heap(heap_.begin(), heap_.end(), is_later);
+            Entry entry = std::move(heap_.back());
+            heap_.pop_back();
+            receive(entry);
+            spare_.push_back(std::move(entry.bytes));
+        }
+    }
+
+    void clear() { heap_.clear(); }
+
+private:
+    static bool is_later(const Entry& left, const Entry& right) {
+        return std::tie(left.due, left.order) > std::tie(right.due, right.order);
+    }
+
+    std::vector<std::byte> copy(Bytes datagram) {
+        std::vector<std::byte> bytes;
+        if (!spare_.empty()) {
+            bytes = std::move(spare_.back());
+            spare_.pop_back();
+        }
+        // Buffers of one size soon stop growing, and stay small on a line that carries only acks.
+        buffer_size_ = std::max(buffer_size_, std::bit_ceil(datagram.size()));
+        bytes.reserve(buffer_size_);
+        bytes.assign(datagram.begin(), datagram.end());
+        return bytes;
+    }
+
+    void push(Entry entry) {
+        entry.order = next_order_++;
+        heap_.push_back(std::move(entry));
+        std::push_heap(heap_.begin(), heap_.end(), is_later);
+    }
+
+    std::vector<Entry> heap_;
+    std::vector<std::vector<std::byte>> spare_;
+    std::size_t buffer_size_ = 0;
+    std::uint64_t next_order_ = 0;
+};
+
+} // namespace entangle::link
