@@ -71,7 +71,9 @@ public:
 
     explicit operator bool() const { return !error_.has_value(); }
 
-    [[nodiscard]] const Error& error() const { return *(error_ ? &*error_ : (std::abort(), nullptr)); }
+    [[nodiscard]] const Error& error() const {
+        return *(error_ ? &*error_ : (std::abort(), nullptr));
+    }
 
 private:
     std::optional<Error> error_;

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <entangle/events.hpp>
+#include <entangle/schema.hpp>
+#include <entangle/statistics.hpp>
+#include <entangle/step.hpp>
+
+namespace entangle {
+
+namespace host {
+class ClientHost;
+}
+
+/// How a client hides the delay. It can be changed during play.
+struct SmoothingSettings {
+    /// Off, the entities that the client owns are shown like all others.
+    bool prediction = true;
+    /// Off, `Presented` holds the newest state received.
+    bool interpolation = true;
+    /// How far an entity is carried on past its newest state.
+    Time max_extrapolation = std::chrono::milliseconds{100};
+    /// The most delay that interpolation adds to ride out jitter and loss.
+    Time max_added_delay = std::chrono::milliseconds{300};
+    /// A correction's visible error halves in this time.
+    Time correction_half_life = std::chrono::milliseconds{60};
+};
+
+/// Bounds on what a server can cost. Passing one disconnects, with an error that names it.
+struct ClientLimits {
+    /// Replicated entities. Frozen ones count, and are dropped to make room.
+    std::size_t max_entities = 1'000'000;
+    /// Entity references held in components, resolved or waiting.
+    std::size_t max_references = 1'000'000;
+    /// Large values and messages that are partly here, or held for their turn.
+    std::size_t max_buffered_bytes = 32 * std::size_t{1024} * 1024;
+};
+
+struct ClientSettings {
+    /// Shown to the server's game when it admits by hand. It must fit in a datagram, less 48 bytes.
+    std::vector<std::byte> ticket;
+    /// How long to wait for the server's first answer.
+    Time connect_timeout = std::chrono::seconds{5};
+    /// After this much silence the client is interrupted, and makes a new connection to resume.
+    Time timeout = std::chrono::seconds{3};
+    /// How long it goes on trying; 0 disconnects at once. If the server's grace period is over
+    /// by then, the client joins afresh.
+    Time reconnect_for = std::chrono::seconds{30};
+    /// The most ticks that one update runs. Further behind, the clock jumps.
+    std::uint32_t max_catch_up = 8;
+    SmoothingSettings smoothing;
+    ClientLimits limits;
+    /// Called for every rollback.
+    std::function<void(const RollbackReport&)> on_rollback;
+    Log log;
+};
+
+enum class ClientState : std::uint8_t {
+    connecting,
+    syncing, ///< Joined; the world is arriving.
+    playing,
+    interrupted, ///< Trying to resume.
+    disconnected,
+};
+
+/// Keeps a copy of what the server lets it see in the game's registry, and predicts its own part.
+class Client final : public World {
+public:
+    /// The registry and the transport must outlive the client. It connects in its first update.
+    Client(entt::registry& registry, const Schema& schema, Transport& transport,
+           ClientSettings settings = {});
+    /// Disconnects, if that was not done. Replicated entities stay in the registry.
+    ~Client();
+
+    /// Receives and applies state, corrects mispredictions, runs `systems` for each tick that is
+    /// due, and sends. Call it every frame.
+    void update(Time now, Systems systems = {});
+    /// Sets every `Presented` component for a frame drawn at `now`.
+    void present(Time now);
+    /// What the last update brought, and after it what the calls since then did.
+    [[nodiscard]] std::span<const Event> events() const;
+
+    [[nodiscard]] ClientState state() const;
+    /// Why the client is disconnected; blank before that.
+    [[nodiscard]] const Error& disconnect_reason() const;
+    /// `none` until it has joined.
+    [[nodiscard]] ClientId id() const;
+    /// From 0 to 1: how much of the world has arrived since joining.
+    [[nodiscard]] float progress() const;
+    void disconnect(std::string reason = "the client has left");
+
+    /// Queues a message. Fails, naming the limit, if a value, the whole or the queue is too large.
+    template <typename Message>
+    Result<> send(const Message& message) {
+        return send_erased(detail::AnyValue::of(message));
+    }
+
+    /// Drives an entity that this client owns, in every tick from the next until it is set again.
+    /// Lag compensation takes the last `present` as what the player was looking at.
+    template <typename Input>
+    Result<> set_input(entt::entity entity, const Input& input) {
+        return set_input_erased(entity, detail::AnyValue::of(input));
+    }
+
+    /// Predicts an entity that this client does not own, such as a ball, or stops doing so.
+    Result<> predict(entt::entity entity, bool enabled = true);
+    void set_smoothing(const SmoothingSettings& smoothing);
+
+    /// The component as the server last sent it, even while the registry holds a prediction.
+    template <typename Component>
+    [[nodiscard]] std::optional<Component> confirmed(entt::entity entity) const {
+        Component value{};
+        if (!confirmed_erased(entity, entt::type_hash<Component>::value(), &value)) {
+            return std::nullopt;
+        }
+        return value;
+    }
+
+    /// The server tick whose state the entity last received.
+    [[nodiscard]] std::optional<Tick> confirmed_tick(entt::entity entity) const;
+    /// The newest server tick that anything has arrived from.
+    [[nodiscard]] Tick server_tick() const;
+    /// The server tick, with its fraction, that the last `present` showed of other entities.
+    [[nodiscard]] double view_tick() const;
+
+    [[nodiscard]] ConnectionStatistics statistics() const;
+    [[nodiscard]] PredictionStatistics prediction_statistics() const;
+
+private:
+    Result<> send_erased(detail::AnyValue message);
+    Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
+    bool confirmed_erased(entt::entity entity, entt::id_type type, void* value) const;
+
+    std::unique_ptr<host::ClientHost> host_;
+};
+
+} // namespace entangle

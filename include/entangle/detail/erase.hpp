@@ -1,0 +1,97 @@
+#pragma once
+
+// The operations that let the library handle a game's types without templates. Not part of the API.
+
+#include <entangle/components.hpp>
+
+#include <entt/entity/registry.hpp>
+
+#include <memory>
+#include <string_view>
+
+namespace entangle::detail {
+
+/// A value of a registered type, borrowed for one call.
+struct AnyValue {
+    entt::id_type type = 0;
+    std::string_view type_name;
+    const void* data = nullptr;
+
+    template <typename T>
+    static AnyValue of(const T& value) {
+        return {entt::type_hash<T>::value(), entt::type_name<T>::value(), std::addressof(value)};
+    }
+};
+
+/// Hears a storage's signals.
+class StorageWatcher {
+public:
+    virtual void added_or_removed(entt::entity entity) = 0;
+    virtual void patched(entt::entity entity) = 0;
+
+protected:
+    ~StorageWatcher() = default;
+};
+
+struct ValueAccess {
+    entt::id_type type;
+    std::string_view type_name;
+    std::size_t size;
+    bool trivially_copyable;
+    std::shared_ptr<void> (*make_array)(std::size_t count);
+    void (*assign)(void* to, const void* from);
+};
+
+struct StorageAccess {
+    /// Elements in a page; 0 for a tag, which has none.
+    std::size_t page_size;
+    entt::sparse_set& (*storage)(entt::registry& registry);
+    void* (*page)(entt::sparse_set& storage, std::size_t number);
+    void (*watch)(entt::registry& registry, StorageWatcher& watcher, bool connect);
+};
+
+using StorageGetter = entt::sparse_set& (*)(entt::registry&);
+
+template <typename T>
+entt::sparse_set& storage_of(entt::registry& registry) {
+    return registry.storage<T>();
+}
+
+template <typename T>
+inline constexpr ValueAccess value_access{
+    entt::type_hash<T>::value(),
+    entt::type_name<T>::value(),
+    sizeof(T),
+    std::is_trivially_copyable_v<T>,
+    [](std::size_t count) -> std::shared_ptr<void> {
+        return {new T[count]{}, [](void* array) { delete[] static_cast<T*>(array); }};
+    },
+    [](void* to, const void* from) { *static_cast<T*>(to) = *static_cast<const T*>(from); }};
+
+template <typename T>
+void* page_of([[maybe_unused]] entt::sparse_set& storage, [[maybe_unused]] std::size_t number) {
+    if constexpr (entt::component_traits<T>::page_size == 0) {
+        return nullptr;
+    } else {
+        return static_cast<entt::storage_for_t<T>&>(storage).raw()[number];
+    }
+}
+
+template <typename T>
+void watch_storage(entt::registry& registry, StorageWatcher& watcher, bool connect) {
+    if (connect) {
+        registry.on_construct<T>().template connect<&StorageWatcher::added_or_removed>(watcher);
+        registry.on_destroy<T>().template connect<&StorageWatcher::added_or_removed>(watcher);
+        registry.on_update<T>().template connect<&StorageWatcher::patched>(watcher);
+    } else {
+        registry.on_construct<T>().disconnect(&watcher);
+        registry.on_destroy<T>().disconnect(&watcher);
+        registry.on_update<T>().disconnect(&watcher);
+    }
+}
+
+template <typename T>
+inline constexpr StorageAccess storage_access{entt::component_traits<T>::page_size, &storage_of<T>,
+                                              &page_of<T>, &watch_storage<T>};
+
+} // namespace entangle::detail

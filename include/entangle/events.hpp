@@ -1,0 +1,88 @@
+#pragma once
+
+#include <entangle/ids.hpp>
+#include <entangle/transport.hpp>
+
+#include <entt/core/type_info.hpp>
+#include <entt/entity/entity.hpp>
+
+#include <optional>
+
+namespace entangle {
+
+namespace detail {
+
+/// Holds the bulky parts of the events of one update.
+class EventDetails {
+public:
+    virtual bool decode(std::uint32_t index, void* message) const = 0;
+    [[nodiscard]] virtual const Error& error(std::uint32_t index) const = 0;
+    [[nodiscard]] virtual Bytes ticket(std::uint32_t index) const = 0;
+
+protected:
+    ~EventDetails() = default;
+};
+
+} // namespace detail
+
+/// Something that happened during an `update`. It is valid until the next one.
+struct Event {
+    /// Later releases may add kinds.
+    enum class Kind : std::uint8_t {
+        // Connections, on both sides. On a server, `client` says whose.
+        join_requested, ///< Server, with `manual_admission`: see `ticket()`, then admit or refuse.
+        joined,         ///< On a client it comes again if a resume failed and it started afresh.
+        interrupted,    ///< The link fell silent. The session can still resume.
+        resumed,
+        disconnected, ///< For good; see `error()`. Also ends a join that was asked for.
+        synced,       ///< Client: it has all that was in view when it joined.
+
+        message,      ///< See `message<T>()`.
+        spawn_failed, ///< A recipe failed; see `error()`.
+
+        // Entities, on a client. After the three that end an entity, it may already be destroyed.
+        spawned,
+        despawned,
+        left_view,
+        spawn_refused,   ///< The server did not make the entity that was predicted.
+        spawn_confirmed, ///< A predicted entity has taken the server's identity.
+        returned,        ///< A frozen entity is back in view.
+        owner_changed,   ///< `client` is the new owner.
+        component_added, ///< See `is<T>()`. The components of a spawn are not announced.
+        component_removed,
+        component_changed,
+    };
+
+    Kind kind{};
+    ClientId client{};
+    entt::entity entity = entt::null;
+    /// EnTT's hash of the component's or message's type.
+    entt::id_type type = 0;
+    /// For the library's own use.
+    std::uint32_t detail_index = 0;
+    const detail::EventDetails* details = nullptr;
+
+    /// Whether the event is about a component or message of this type.
+    template <typename T>
+    [[nodiscard]] bool is() const {
+        return type == entt::type_hash<T>::value();
+    }
+
+    /// The message, if the event is one of this type. An entity that it names is `entt::null` if
+    /// it is gone, or if the client cannot see it.
+    template <typename T>
+    [[nodiscard]] std::optional<T> message() const {
+        T value{};
+        if (kind != Kind::message || !is<T>() || !details->decode(detail_index, &value)) {
+            return std::nullopt;
+        }
+        return value;
+    }
+
+    /// The reason for `interrupted`, `disconnected` and `spawn_failed`; blank for other kinds.
+    [[nodiscard]] const Error& error() const { return details->error(detail_index); }
+    /// What the client presented with `join_requested`; empty for other kinds.
+    [[nodiscard]] Bytes ticket() const { return details->ticket(detail_index); }
+};
+
+} // namespace entangle

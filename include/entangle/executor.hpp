@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+
+namespace entangle {
+
+/// Lends a server the game's threads. The bytes sent do not depend on how many there are.
+class Executor {
+public:
+    class Job {
+    public:
+        virtual void run(std::size_t part) = 0;
+
+    protected:
+        ~Job() = default;
+    };
+
+    Executor() = default;
+    Executor(const Executor&) = delete;
+    Executor& operator=(const Executor&) = delete;
+    virtual ~Executor() = default;
+
+    /// How many parts are worth running at once. It must not change.
+    [[nodiscard]] virtual std::size_t concurrency() const = 0;
+    /// Runs each part from 0 to `parts - 1` once, on any threads, and returns when all are done.
+    virtual void run(Job& job, std::size_t parts) = 0;
+};
+
+} // namespace entangle

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <type_traits>
+
+namespace entangle {
+
+/// A step of the fixed simulation, counted by the server.
+enum class Tick : std::int64_t {};
+
+constexpr Tick operator+(Tick tick, std::int64_t ticks) {
+    return Tick{static_cast<std::int64_t>(tick) + ticks};
+}
+constexpr Tick operator-(Tick tick, std::int64_t ticks) {
+    return Tick{static_cast<std::int64_t>(tick) - ticks};
+}
+constexpr std::int64_t operator-(Tick later, Tick earlier) {
+    return static_cast<std::int64_t>(later) - static_cast<std::int64_t>(earlier);
+}
+
+/// A client of one server. It lasts through a resume and is never given to another client.
+enum class ClientId : std::uint32_t { none };
+
+/// A room of the game's choosing: a match, a dungeon, a team's channel.
+enum class RoomId : std::uint32_t {};
+
+/// The id that an entity has on every machine.
+enum class NetId : std::uint64_t { invalid };
+
+/// Rises with each new incarnation or new authority of an id.
+enum class Epoch : std::uint32_t { first = 1 };
+
+/// Names one life of one entity on every machine, as `entt::entity` does on one.
+struct NetRef {
+    NetId id{};
+    Epoch epoch{};
+
+    explicit operator bool() const { return id != NetId::invalid; }
+    auto operator<=>(const NetRef&) const = default;
+};
+
+/// The stable number that a game gives to a registered type: an integer or one of its own enums.
+template <typename Tag>
+struct StableId {
+    std::uint32_t value = 0;
+
+    constexpr StableId() = default;
+    template <typename Number>
+        requires std::is_integral_v<Number> || std::is_enum_v<Number>
+    constexpr StableId(Number number) : value{static_cast<std::uint32_t>(number)} {}
+
+    bool operator==(const StableId&) const = default;
+};
+
+using ComponentId = StableId<struct ComponentTag>;
+using ArchetypeId = StableId<struct ArchetypeTag>;
+using MessageId = StableId<struct MessageTag>;
+using InputId = StableId<struct InputTag>;
+
+/// Ids from here up belong to the library and its kit.
+inline constexpr std::uint32_t first_reserved_id = 0xFFFF'0000;
+
+/// What this machine is to an entity.
+enum class Role : std::uint8_t {
+    authority,  ///< It decides the entity's state: the server, or the maker of a local entity.
+    autonomous, ///< A client that owns the entity, or has chosen to predict it.
+    simulated,  ///< A client that only watches.
+};
+
+} // namespace entangle

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <entangle/result.hpp>
+#include <entangle/type_builders.hpp>
+
+namespace entangle {
+
+namespace schema {
+struct Catalog;
+struct Draft;
+} // namespace schema
+
+struct ArchetypeSettings {
+    /// Enters the hash: raise it when the meaning changes though the layout does not.
+    std::uint32_t version = 1;
+    /// An entity that leaves a client's view stays there, tagged `OutOfView`, instead of going.
+    bool freeze_out_of_view = false;
+    /// Changes are noticed only through `patch`, `replace` and `emplace_or_replace`. That saves
+    /// comparing a component at every send, if all entities that have it are tracked so.
+    bool signals_only = false;
+    /// The server rounds predicted components even with no `Owner`, for `Client::predict`.
+    bool predictable = false;
+    /// Entities get an `Expiry` this many ticks after their spawn; 0 is none.
+    std::uint32_t lifetime = 0;
+};
+
+/// Finishes a new entity, which already has its identity, role and initial components. On an error
+/// the entity is destroyed, with any that the function created or queued.
+using Recipe = std::function<Result<>(entt::handle entity, Role role)>;
+
+/// The frozen description of all that a game synchronises. Copies are cheap and share it.
+class Schema {
+public:
+    /// Covers all that both sides must agree on, and is the same on every platform.
+    [[nodiscard]] std::uint64_t hash() const;
+    [[nodiscard]] std::uint32_t tick_rate() const;
+
+    /// For the library's own use.
+    explicit Schema(std::shared_ptr<const schema::Catalog> catalog)
+        : catalog_{std::move(catalog)} {}
+    [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
+
+private:
+    std::shared_ptr<const schema::Catalog> catalog_;
+};
+
+/// Collects a game's types. Each kind of type has its own ids. Names serve messages and tools;
+/// neither they nor the order of registration affect the wire or the hash.
+///
+/// Registered types must be default-constructible and copyable.
+class SchemaBuilder {
+public:
+    SchemaBuilder();
+    SchemaBuilder(SchemaBuilder&& other) noexcept;
+    SchemaBuilder& operator=(SchemaBuilder&& other) noexcept;
+    ~SchemaBuilder();
+
+    /// Steps a second, from 1 to 1000. The default is 60.
+    void tick_rate(std::uint32_t hertz);
+
+    template <typename T>
+    ComponentBuilder<T> component(ComponentId id, std::string name) {
+        return ComponentBuilder<T>{declare(detail::Category::component, id.value, std::move(name),
+                                           detail::value_access<T>, &detail::storage_access<T>)};
+    }
+
+    /// A component of which the server makes one, for all clients: see `World::singleton`.
+    template <typename T>
+    ComponentBuilder<T> singleton(ComponentId id, std::string name) {
+        auto& type = declare(detail::Category::component, id.value, std::move(name),
+                             detail::value_access<T>, &detail::storage_access<T>);
+        type.behaviour.singleton = true;
+        return ComponentBuilder<T>{type};
+    }
+
+    /// A struct that is a field of other types. Components can be fields without this.
+    template <typename T>
+    StructBuilder<T> structure(std::string name) {
+        return StructBuilder<T>{
+            declare(detail::Category::structure, 0, std::move(name), detail::value_access<T>)};
+    }
+
+    template <typename T>
+    MessageBuilder<T> message(MessageId id, std::string name) {
+        return MessageBuilder<T>{
+            declare(detail::Category::message, id.value, std::move(name), detail::value_access<T>)};
+    }
+
+    template <typename T>
+    InputBuilder<T> input(InputId id, std::string name) {
+        static_assert(!std::is_empty_v<T>, "an input needs a field");
+        return InputBuilder<T>{declare(detail::Category::input, id.value, std::move(name),
+                                       detail::value_access<T>, &detail::storage_access<T>)};
+    }
+
+    /// A component that is never sent, but is put back with the rest when a client rolls back.
+    template <typename T>
+    void rolls_back() {
+        declare(detail::Category::local, 0, std::string{entt::type_name<T>::value()},
+                detail::value_access<T>, &detail::storage_access<T>);
+    }
+
+    ArchetypeBuilder archetype(ArchetypeId id, std::string name, ArchetypeSettings settings = {});
+
+    /// An archetype that is never sent and not hashed: a server's AI controller, a client's decal.
+    ArchetypeBuilder local_archetype(ArchetypeId id, std::string name,
+                                     ArchetypeSettings settings = {});
+
+    /// Adds a construct function to an archetype; several run in the order given. They are not
+    /// hashed, so a server can add logic where a client adds visuals.
+    void construct(ArchetypeId id, Recipe recipe);
+
+    /// Checks and freezes what was registered. An error names the type and the cause.
+    [[nodiscard]] Result<Schema> build() const;
+
+private:
+    detail::TypeDeclaration& declare(detail::Category category, std::uint32_t id, std::string name,
+                                     const detail::ValueAccess& value,
+                                     const detail::StorageAccess* storage = nullptr);
+
+    std::unique_ptr<schema::Draft> draft_;
+};
+
+} // namespace entangle

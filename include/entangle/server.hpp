@@ -1,0 +1,172 @@
+#pragma once
+
+#include <entangle/events.hpp>
+#include <entangle/executor.hpp>
+#include <entangle/schema.hpp>
+#include <entangle/statistics.hpp>
+#include <entangle/step.hpp>
+
+namespace entangle {
+
+namespace host {
+class ServerHost;
+}
+
+/// The axes of a position that count toward distance.
+enum class Axes : std::uint8_t { xyz, xy, xz };
+
+struct InterestSettings {
+    /// All within a viewpoint's radius is seen, and nothing beyond `1 + hysteresis` radii. In
+    /// between, entities come and go late, so that none flickers. From 0.01 to 1.
+    float hysteresis = 0.1F;
+    Axes axes = Axes::xyz;
+    /// Fog of war or line of sight. It is asked at every send about each entity that the other
+    /// rules would show to a client that does not own it. It must not change the registry.
+    std::function<bool(ClientId client, entt::entity entity)> predicate;
+};
+
+/// Bounds on what a peer can cost. Passing one is an error that names it.
+struct ServerLimits {
+    std::size_t max_clients = 1024;
+    /// Peers that have connected but are not yet admitted.
+    std::size_t max_pending_joins = 1024;
+    /// The largest message, in either direction.
+    std::size_t max_message_bytes = 256 * std::size_t{1024};
+    /// Messages not yet delivered, for each client and direction. A client that falls this far
+    /// behind is dropped.
+    std::size_t max_queued_bytes = 1024 * std::size_t{1024};
+    /// What one client may send, with a second's worth as a burst.
+    std::size_t max_datagrams_per_second = 2000;
+    std::size_t max_messages_per_second = 2000;
+    /// Entities that one client may drive at a time.
+    std::size_t max_driven_entities = 64;
+};
+
+/// A number outside its stated range is taken as the nearest inside, with a warning in the log.
+struct ServerSettings {
+    /// State is sent after every tick, or every second, third and so on.
+    std::uint32_t ticks_per_send = 1;
+    /// The most ticks that one update runs. Time beyond that is given up.
+    std::uint32_t max_catch_up = 8;
+    /// The most bytes for each client and send, headers included: at least 128, or 0 for no cap.
+    /// Congestion control may allow less.
+    std::size_t budget = 0;
+    InterestSettings interest;
+
+    /// Each join waits for `admit` or `refuse`, after a `join_requested` event.
+    bool manual_admission = false;
+    /// How long a peer may take to ask to join and be admitted.
+    Time join_timeout = std::chrono::seconds{10};
+    /// A client silent for this long is interrupted, and may then resume within `resume_grace`.
+    Time timeout = std::chrono::seconds{5};
+    Time resume_grace = std::chrono::seconds{15};
+
+    Time input_repeat = std::chrono::milliseconds{250};
+    /// The cap on lag compensation. History holds at most 63 sends.
+    Time max_rewind = std::chrono::milliseconds{400};
+
+    /// The ids that this server hands out, below 2^63. Give each server of one world its own range.
+    NetId first_id{1};
+    NetId last_id{(std::uint64_t{1} << 63U) - 1};
+    /// The tick before the first that is stepped.
+    Tick start_tick{};
+
+    ServerLimits limits;
+    /// Spreads the work of a send over threads. It must outlive the server.
+    Executor* executor = nullptr;
+    Log log;
+};
+
+/// Who gets a message.
+class Recipients {
+public:
+    enum class Kind : std::uint8_t { one, all_but, observers };
+
+    Recipients(ClientId client) : kind_{Kind::one}, client_{client} {}
+    static Recipients all() { return all_but(ClientId::none); }
+    static Recipients all_but(ClientId client) { return {Kind::all_but, client, entt::null}; }
+    /// The clients that see the entity at the next send, or that saw it last if it is gone by then.
+    static Recipients observers_of(entt::entity entity) { return {Kind::observers, {}, entity}; }
+
+    [[nodiscard]] Kind kind() const { return kind_; }
+    [[nodiscard]] ClientId client() const { return client_; }
+    [[nodiscard]] entt::entity entity() const { return entity_; }
+
+private:
+    Recipients(Kind kind, ClientId client, entt::entity entity)
+        : kind_{kind}, client_{client}, entity_{entity} {}
+
+    Kind kind_;
+    ClientId client_;
+    entt::entity entity_ = entt::null;
+};
+
+/// The authority: steps the game's registry at a fixed rate and replicates it to clients.
+class Server final : public World {
+public:
+    /// The registry and the transport must outlive the server.
+    Server(entt::registry& registry, const Schema& schema, Transport& transport,
+           ServerSettings settings = {});
+    /// Stops, if that was not done.
+    ~Server();
+
+    /// Receives, runs `systems` for each tick that is due, and sends. Call it at least as often as
+    /// the tick rate. The first call runs one tick.
+    void update(Time now, Systems systems = {});
+    /// When the next tick is due, for a server that sleeps in between.
+    [[nodiscard]] Time next_tick_time() const;
+    /// What the last update brought, and after it what the calls since then did.
+    [[nodiscard]] std::span<const Event> events() const;
+
+    /// Answers a `join_requested` event, at once or in a later update.
+    Result<> admit(ClientId client);
+    Result<> refuse(ClientId client, std::string reason);
+    Result<> kick(ClientId client, std::string reason);
+    /// Tells all clients why, and takes no more.
+    void stop(std::string reason = "the server has stopped");
+    /// Those that have joined, interrupted ones too.
+    [[nodiscard]] std::span<const ClientId> clients() const;
+
+    Result<> join_room(ClientId client, RoomId room);
+    Result<> leave_room(ClientId client, RoomId room);
+    /// Replaces `ServerSettings::budget` for one client.
+    Result<> set_budget(ClientId client, std::size_t bytes);
+    /// Whether the entity was in the client's view at the last send.
+    [[nodiscard]] bool sees(ClientId client, entt::entity entity) const;
+
+    /// Queues a message for the next send. A client that sees an entity which the message names
+    /// gets that entity first. Fails, naming the limit, if a value or the whole does not fit.
+    template <typename Message>
+    Result<> send(Recipients recipients, const Message& message) {
+        return send_erased(recipients, detail::AnyValue::of(message));
+    }
+
+    /// Drives an entity that no client owns in the next tick, as a client's input would.
+    template <typename Input>
+    Result<> set_input(entt::entity entity, const Input& input) {
+        return set_input_erased(entity, detail::AnyValue::of(input));
+    }
+
+    /// Like `Step::teleport`, between steps.
+    void teleport(entt::entity entity);
+
+    /// Saves the replicated fields of these entities, their children and their groups, at full
+    /// precision. The entities stay: despawn them once another server has adopted them.
+    [[nodiscard]] Result<std::vector<std::byte>>
+    export_entities(std::span<const entt::entity> entities) const;
+    /// Spawns exported entities at once, with the same ids and higher epochs; not inside a step.
+    /// Returns them, those named in the export first. A reference to an entity that is neither
+    /// among them nor here is null. On an error nothing has changed.
+    Result<std::vector<entt::entity>> adopt(Bytes exported);
+
+    [[nodiscard]] ServerStatistics statistics() const;
+    [[nodiscard]] Result<ClientStatistics> statistics(ClientId client) const;
+
+private:
+    Result<> send_erased(Recipients recipients, detail::AnyValue message);
+    Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
+
+    std::unique_ptr<host::ServerHost> host_;
+};
+
+} // namespace entangle

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <entangle/ids.hpp>
+#include <entangle/transport.hpp>
+
+#include <entt/entity/entity.hpp>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace entangle {
+
+enum class LogLevel : std::uint8_t { info, warning };
+
+/// Where the library's remarks go; it never prints. The text may quote a peer.
+using Log = std::function<void(LogLevel level, std::string_view text)>;
+
+/// One connection, as seen from this end. Counts run from the join.
+struct ConnectionStatistics {
+    /// Smoothed, and without the time that the peer held its acknowledgement.
+    Time round_trip{};
+    /// The recent share of datagrams sent that were lost.
+    double loss = 0;
+    /// What congestion control allows at present.
+    double allowed_bits_per_second = 0;
+    /// The bytes that the last send could use, after the game's cap and congestion control.
+    std::size_t budget = 0;
+
+    std::uint64_t bytes_sent = 0;
+    std::uint64_t bytes_received = 0;
+    std::uint64_t datagrams_sent = 0;
+    std::uint64_t datagrams_received = 0;
+    std::uint64_t datagrams_lost = 0;
+    /// Datagrams dropped whole, as damaged, or as repeated or too late to use.
+    std::uint64_t datagrams_malformed = 0;
+    std::uint64_t datagrams_stale = 0;
+};
+
+/// What became of a client's inputs on the server, counted by entity and tick.
+struct InputStatistics {
+    std::uint64_t applied = 0;
+    /// Ticks that were stepped without their input, which was late or lost.
+    std::uint64_t missing = 0;
+    /// Ignored: for an entity that the client does not own.
+    std::uint64_t not_owned = 0;
+    /// Ignored: for a tick far ahead or long past.
+    std::uint64_t out_of_window = 0;
+    /// Ignored: a second, different input for a tick, or more entities than a client may drive.
+    std::uint64_t excess = 0;
+};
+
+/// One client, as the server sees it.
+struct ClientStatistics {
+    ConnectionStatistics connection;
+    InputStatistics inputs;
+    std::size_t visible_entities = 0;
+    /// Entities whose change did not fit in the last send.
+    std::size_t waiting_entities = 0;
+};
+
+struct ServerStatistics {
+    std::size_t clients = 0;
+    std::size_t entities = 0;
+    /// Entities that changed in the last send.
+    std::size_t changed_entities = 0;
+    std::uint64_t bytes_sent = 0;
+    /// Datagrams from peers that have not joined, and were not a request to.
+    std::uint64_t datagrams_foreign = 0;
+    /// Values that were NaN, infinite, out of range or too long. The log names each field once.
+    std::uint64_t values_clamped = 0;
+    /// Ticks given up because an update would have had to catch up more than `max_catch_up`.
+    std::uint64_t ticks_skipped = 0;
+};
+
+/// A client's prediction and interpolation.
+struct PredictionStatistics {
+    std::uint64_t ticks = 0;
+    std::uint64_t rollbacks = 0;
+    std::uint64_t ticks_replayed = 0;
+    /// Times that the clock jumped or the history ran out, so that prediction started over.
+    std::uint64_t resynchronisations = 0;
+    /// Calls to `present`, and those that had no newer state to interpolate toward.
+    std::uint64_t frames = 0;
+    std::uint64_t starved_frames = 0;
+};
+
+/// The first difference that made a client roll back.
+struct RollbackReport {
+    entt::entity entity = entt::null;
+    Tick tick{};
+    /// Such as "Position.value.x".
+    std::string field;
+    std::string predicted;
+    std::string confirmed;
+};
+
+} // namespace entangle

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <entangle/entangle.hpp>
+#include <entangle/link.hpp>
+
+#include <deque>
+
+namespace entangle::testing {
+
+/// Compares a client's replicated components with the server's, at wire precision.
+struct Comparison {
+    std::uint64_t values_checked = 0;
+    std::uint64_t mismatches = 0;
+    /// Describes the first mismatch.
+    std::string first_mismatch;
+
+    explicit operator bool() const { return mismatches == 0; }
+};
+
+/// Checks that the client has exactly the entities that the server shows it, with the present
+/// values of all that it is sent as updates. Expect that only once the world has been still for a
+/// round trip. Predicted components are compared as last confirmed.
+[[nodiscard]] Comparison compare(const Server& server, const Client& client);
+
+struct HarnessSettings {
+    ServerSettings server;
+    /// Picks the faults of every link.
+    std::uint64_t seed = 1;
+    std::size_t max_datagram = 1200;
+};
+
+/// A server and any number of clients in one process and in virtual time, for testing a game.
+class Harness {
+public:
+    /// One client, with its own registry and its own link to the server.
+    class Player {
+    public:
+        Player(MemoryNetwork& network, const Schema& schema, ClientSettings settings,
+               LinkFaults faults, std::uint64_t seed);
+
+    private:
+        std::unique_ptr<Transport> end_;
+
+    public:
+        /// `link.faults().outgoing` is the way to the server.
+        FaultyTransport link;
+        entt::registry registry;
+        Client client;
+        /// The step that this client predicts with.
+        std::function<void(Step&)> systems;
+        /// Called after each of this client's updates: the place to read events and set input.
+        std::function<void()> after_update;
+        /// While set, the client is not updated, as if its process had stalled.
+        bool frozen = false;
+        /// How fast this client's clock runs against the server's.
+        double clock_rate = 1;
+
+        /// This client's own clock, which started at an arbitrary time.
+        [[nodiscard]] Time now() const { return now_; }
+
+    private:
+        friend Harness;
+        Time now_;
+    };
+
+    explicit Harness(const Schema& schema, HarnessSettings settings = {});
+
+    /// Adds a client, which starts joining in the next tick. It may have a schema of its own.
+    Player& add_player(LinkFaults faults = {}, ClientSettings settings = {},
+                       const std::optional<Schema>& schema = std::nullopt);
+
+    /// Moves time on, then updates the server, and updates and presents each client.
+    void advance(Time span);
+    /// Advances by a tick's length, this many times.
+    void run(std::size_t ticks = 1);
+    /// Runs until `done` holds, or gives up after `max_ticks` and returns false.
+    [[nodiscard]] bool run_until(const std::function<bool()>& done, std::size_t max_ticks = 600);
+    /// Runs until every client that is not disconnected is playing and matches the server.
+    [[nodiscard]] Comparison converge(std::size_t max_ticks = 600);
+
+    [[nodiscard]] Time now() const { return now_; }
+
+private:
+    Schema schema_;
+    std::uint64_t seed_;
+    MemoryNetwork network_;
+    Time now_{};
+
+public:
+    entt::registry registry;
+    Server server;
+    /// The server's step.
+    std::function<void(Step&)> systems;
+    /// Called after each of the server's updates: the place to read its events.
+    std::function<void()> after_update;
+    std::deque<Player> players;
+};
+
+/// A client that joins and acknowledges but decodes nothing, to load a server cheaply.
+class LoadClient {
+public:
+    /// The transport must outlive this.
+    LoadClient(const Schema& schema, Transport& transport, ClientSettings settings = {});
+    LoadClient(LoadClient&& other) noexcept;
+    LoadClient& operator=(LoadClient&& other) noexcept;
+    ~LoadClient();
+
+    /// Receives, and acknowledges at once.
+    void update(Time now);
+    /// It goes from `connecting` straight to `playing`.
+    [[nodiscard]] ClientState state() const;
+    [[nodiscard]] ClientId id() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace entangle::testing

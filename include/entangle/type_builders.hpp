@@ -1,0 +1,184 @@
+#pragma once
+
+#include <entangle/detail/declarations.hpp>
+
+namespace entangle {
+
+/// Describes one struct. Builders come from a `SchemaBuilder`, and last as long as it does.
+template <typename T, typename Self>
+class FieldBuilder {
+public:
+    explicit FieldBuilder(detail::TypeDeclaration& type) : type_{&type} {}
+
+    /// Sends a member. Members not listed stay local. The order of fields is part of the layout.
+    ///
+    /// A member may be a bool, integer, enum, float, double, `entt::entity`, `std::string`, a type
+    /// with an `Adapter`, a registered struct, or an array, `std::optional` or `std::vector` of
+    /// these.
+    template <typename Value, std::same_as<FieldOption>... Options>
+    Self field(std::string name, Value T::* member, const Options&... options) {
+        const auto sample = std::make_unique<T>();
+        detail::Member described = detail::describe<Value>();
+        described.name = std::move(name);
+        described.offset = detail::offset_in(*sample, (*sample).*member);
+        type_->fields.push_back({std::move(described), {options...}});
+        return self();
+    }
+
+    /// Sends the whole struct as the bytes that `write` appends, in place of fields. `read` gets
+    /// untrusted bytes, and returns false to reject them. Raise `version` when the bytes change.
+    Self serializer(std::uint32_t version, std::size_t max_bytes,
+                    std::function<void(const T&, std::vector<std::byte>&)> write,
+                    std::function<bool(T&, Bytes)> read) {
+        type_->serializer = std::make_shared<detail::Serializer>(detail::Serializer{
+            version, max_bytes,
+            [write = std::move(write)](const void* value, std::vector<std::byte>& out) {
+                write(*static_cast<const T*>(value), out);
+            },
+            [read = std::move(read)](void* value, Bytes in) {
+                return read(*static_cast<T*>(value), in);
+            }});
+        return self();
+    }
+
+protected:
+    [[nodiscard]] detail::TypeDeclaration& type() const { return *type_; }
+    [[nodiscard]] Self self() const { return Self{*type_}; }
+
+    template <typename Choice>
+    Self choose(Choice detail::Behaviour::* choice, Choice value) {
+        type_->behaviour.*choice = value;
+        return self();
+    }
+
+private:
+    detail::TypeDeclaration* type_;
+};
+
+/// Describes a struct that appears inside other types.
+template <typename T>
+class StructBuilder : public FieldBuilder<T, StructBuilder<T>> {
+public:
+    using FieldBuilder<T, StructBuilder>::FieldBuilder;
+};
+
+/// Describes a component.
+template <typename T>
+class ComponentBuilder : public FieldBuilder<T, ComponentBuilder<T>> {
+public:
+    using FieldBuilder<T, ComponentBuilder>::FieldBuilder;
+
+    /// Like `field`, for the 2- or 3-vector that tells the server where entities are. With one in
+    /// the schema, an entity that has it is seen only near a client's `Viewpoint`.
+    template <typename Vector, std::same_as<FieldOption>... Options>
+    ComponentBuilder position(std::string name, Vector T::* member, const Options&... options) {
+        this->field(std::move(name), member, options...);
+        this->type().fields.back().is_position = true;
+        return *this;
+    }
+
+    /// The owner's client runs the step on this component ahead of the server. On entities with an
+    /// `Owner`, both sides round it to wire precision after every tick.
+    ComponentBuilder predicted() { return this->choose(&detail::Behaviour::predicted, true); }
+
+    /// Clients get a `Presented<T>` that moves smoothly at any frame rate.
+    ComponentBuilder interpolated() {
+        static_assert(!std::is_empty_v<T>, "a tag has nothing to interpolate");
+        this->type().presented = &detail::storage_of<Presented<T>>;
+        return this->choose(&detail::Behaviour::interpolated, true);
+    }
+
+    /// Only the entity's owner gets the component.
+    ComponentBuilder owner_only() {
+        return this->choose(&detail::Behaviour::audience, detail::Audience::owner);
+    }
+
+    /// Everyone but the entity's owner gets the component.
+    ComponentBuilder except_owner() {
+        return this->choose(&detail::Behaviour::audience, detail::Audience::others);
+    }
+
+    /// A client gets the value that the component has when the client first gets it, and no more.
+    ComponentBuilder sent_once() { return this->choose(&detail::Behaviour::once, true); }
+
+    /// A client has the component only while it has every entity that the component refers to.
+    /// Otherwise such a reference reads `entt::null` until its entity arrives.
+    ComponentBuilder waits_for_references() {
+        return this->choose(&detail::Behaviour::waits, true);
+    }
+};
+
+/// Describes a message. By default messages arrive once, in the order sent.
+template <typename T>
+class MessageBuilder : public FieldBuilder<T, MessageBuilder<T>> {
+public:
+    using FieldBuilder<T, MessageBuilder>::FieldBuilder;
+
+    /// It arrives once, without waiting for earlier messages.
+    MessageBuilder unordered() { return this->choose(&detail::Behaviour::ordered, false); }
+
+    /// It arrives at most once. One too large for a datagram is sent as if `unordered`.
+    MessageBuilder unreliable() {
+        unordered();
+        return this->choose(&detail::Behaviour::reliable, false);
+    }
+
+    /// A client holds it until the interpolated view reaches the tick at which it was sent.
+    MessageBuilder on_timeline() { return this->choose(&detail::Behaviour::on_timeline, true); }
+};
+
+/// Describes an input: a component that the library sets on a driven entity before each step.
+///
+/// When a tick's input is missing, the last one is repeated for `ServerSettings::input_repeat`.
+/// After that the entity gets a default-constructed one.
+template <typename T>
+class InputBuilder : public FieldBuilder<T, InputBuilder<T>> {
+public:
+    using FieldBuilder<T, InputBuilder>::FieldBuilder;
+
+    /// A missing input is a default-constructed one at once.
+    InputBuilder never_repeated() { return this->choose(&detail::Behaviour::repeats, false); }
+};
+
+/// Lists what an archetype's entities have. Components not listed are not sent.
+class ArchetypeBuilder {
+public:
+    explicit ArchetypeBuilder(detail::ArchetypeContents& contents) : contents_{&contents} {}
+
+    /// Added at spawn, sent with it, and sent again when they change.
+    template <typename... Components>
+    ArchetypeBuilder updates() {
+        return list<Components...>(true, false);
+    }
+
+    /// Added at spawn and sent with it. Later changes are not sent.
+    template <typename... Components>
+    ArchetypeBuilder at_spawn() {
+        return list<Components...>(false, false);
+    }
+
+    /// Like `updates`, but not added at spawn: they are sent while the game has put them there.
+    template <typename... Components>
+    ArchetypeBuilder may_have() {
+        return list<Components...>(true, true);
+    }
+
+    /// Local components that the entity has for as long as it has this role.
+    template <typename... Components>
+    ArchetypeBuilder in_role(Role role) {
+        (contents_->role_components.push_back({role, &detail::storage_of<Components>}), ...);
+        return *this;
+    }
+
+private:
+    template <typename... Components>
+    ArchetypeBuilder list(bool updated, bool optional) {
+        (contents_->components.push_back({&detail::value_access<Components>, updated, optional}),
+         ...);
+        return *this;
+    }
+
+    detail::ArchetypeContents* contents_;
+};
+
+} // namespace entangle

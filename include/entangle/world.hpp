@@ -1,0 +1,115 @@
+#pragma once
+
+#include <entangle/detail/erase.hpp>
+#include <entangle/result.hpp>
+
+#include <entt/entity/handle.hpp>
+
+#include <array>
+#include <functional>
+#include <span>
+
+namespace entangle {
+
+namespace world {
+class Lifecycle;
+}
+
+namespace detail {
+
+/// Puts the components given to a spawn on the new entity.
+using Initialiser = std::function<void(entt::handle)>;
+
+template <typename... Components>
+Initialiser initialiser(Components... components) {
+    return [... components = std::move(components)]([[maybe_unused]] entt::handle entity) {
+        (entity.emplace_or_replace<Components>(components), ...);
+    };
+}
+
+} // namespace detail
+
+/// Makes the entities of a prefab, which can refer to each other at once.
+class Prefab {
+public:
+    /// Creates an entity. If any of them fails, none is spawned.
+    template <typename... Components>
+    entt::entity add(ArchetypeId archetype, Components... components) {
+        return add_erased(archetype, detail::initialiser(std::move(components)...));
+    }
+
+protected:
+    ~Prefab() = default;
+
+private:
+    virtual entt::entity add_erased(ArchetypeId archetype, const detail::Initialiser& initial) = 0;
+};
+
+/// What `Server` and `Client` have in common: the entities of the game's registry.
+///
+/// Spawns and despawns are queued, and committed at the barriers before and after each step, so
+/// no system sees them happen. `spawn`, `spawn_prefab` and `despawn` may be called from several
+/// threads at once; all else belongs to the thread that calls `update`.
+class World {
+public:
+    World(const World&) = delete;
+    World& operator=(const World&) = delete;
+
+    /// Queues a spawn, with any components as its initial values. The reference resolves after the
+    /// next barrier. A client can spawn only local archetypes.
+    ///
+    /// Fails for an unregistered archetype, or a string or vector past its bound.
+    template <typename... Components>
+    Result<NetRef> spawn(ArchetypeId archetype, Components... components) {
+        const std::array<detail::AnyValue, sizeof...(Components)> values{
+            detail::AnyValue::of(components)...};
+        if (Result<> checked = check_spawn(archetype, values); !checked) {
+            return checked.error();
+        }
+        return queue_spawn(archetype, detail::initialiser(std::move(components)...));
+    }
+
+    /// Queues a function that the next barrier runs to spawn several entities together.
+    void spawn_prefab(std::function<void(Prefab&)> build);
+
+    /// Queues a despawn. The barrier before the next step tags the entity `Despawning`, and the
+    /// one after it destroys it. On a client this is for local entities.
+    void despawn(entt::entity entity);
+    /// The same by reference, which also cancels a spawn that is still queued.
+    void despawn(NetRef ref);
+
+    /// Commits the queued spawns now, as when loading a level. Inside a step it does nothing.
+    void commit();
+
+    /// The local entity, or `entt::null` if this life of it is not here.
+    [[nodiscard]] entt::entity resolve(NetRef ref) const;
+    /// The entity's reference, or an invalid one if it has none or that life is over.
+    [[nodiscard]] NetRef ref(entt::entity entity) const;
+
+    /// The live entities of an archetype.
+    [[nodiscard]] const entt::sparse_set& entities(ArchetypeId archetype) const;
+
+    /// The one instance of a singleton component. On a client it is null until it has arrived.
+    template <typename T>
+    [[nodiscard]] T* singleton() const {
+        auto& storage = registry().storage<T>();
+        return storage.empty() ? nullptr : &*storage.begin();
+    }
+
+    /// The tick being stepped, or between steps the last one.
+    [[nodiscard]] Tick tick() const;
+    [[nodiscard]] entt::registry& registry() const;
+
+protected:
+    World() = default;
+    ~World() = default;
+    void bind(world::Lifecycle& lifecycle) { lifecycle_ = &lifecycle; }
+
+private:
+    Result<> check_spawn(ArchetypeId archetype, std::span<const detail::AnyValue> values) const;
+    Result<NetRef> queue_spawn(ArchetypeId archetype, detail::Initialiser initial);
+
+    world::Lifecycle* lifecycle_ = nullptr;
+};
+
+} // namespace entangle
