@@ -76,7 +76,7 @@ public:
     void update(Time now, Systems systems = {});
     /// Sets every `Presented` component for a frame drawn at `now`.
     void present(Time now);
-    /// What the last update brought, and after it what the calls since then did.
+    /// What the last update brought. What a call between updates causes comes with the next.
     [[nodiscard]] std::span<const Event> events() const;
 
     [[nodiscard]] ClientState state() const;

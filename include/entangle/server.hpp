@@ -115,7 +115,7 @@ public:
     void update(Time now, Systems systems = {});
     /// When the next tick is due, for a server that sleeps in between.
     [[nodiscard]] Time next_tick_time() const;
-    /// What the last update brought, and after it what the calls since then did.
+    /// What the last update brought. What a call between updates causes comes with the next.
     [[nodiscard]] std::span<const Event> events() const;
 
     /// Answers a `join_requested` event, at once or in a later update.

@@ -20,10 +20,19 @@ namespace detail {
 /// Puts the components given to a spawn on the new entity.
 using Initialiser = std::function<void(entt::handle)>;
 
+template <typename Component>
+void put(entt::handle entity, [[maybe_unused]] const Component& component) {
+    if constexpr (entt::component_traits<Component>::page_size == 0) {
+        entity.emplace_or_replace<Component>();
+    } else {
+        entity.emplace_or_replace<Component>(component);
+    }
+}
+
 template <typename... Components>
 Initialiser initialiser(Components... components) {
     return [... components = std::move(components)]([[maybe_unused]] entt::handle entity) {
-        (entity.emplace_or_replace<Components>(components), ...);
+        (put(entity, components), ...);
     };
 }
 
