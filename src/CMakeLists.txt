@@ -4,3 +4,11 @@ file(GLOB core_sources CONFIGURE_DEPENDS
 entangle_library(core ${core_sources})
 target_link_libraries(entangle_core PUBLIC EnTT::EnTT glm::glm)
 entangle_precompile(entangle_core <entt/entity/registry.hpp> <glm/glm.hpp>)
+
+if(ENTANGLE_UDP)
+    add_subdirectory(udp)
+endif()
+
+if(ENTANGLE_ENET)
+    add_subdirectory(enet)
+endif()

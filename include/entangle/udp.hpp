@@ -31,10 +31,14 @@ struct UdpServerSettings {
 
     /// Connections, handshakes included. A client beyond this fails with `server_full`.
     std::size_t max_connections = 16'384;
-    /// The same for one IPv4 address or IPv6 /64 network, other than loopback.
+    /// The same for one IPv4 address or IPv6 /64 network.
     std::size_t max_connections_per_address = 64;
-    /// Handshakes in progress. Further clients wait, and try again by themselves.
+    /// Frees loopback from the limit per address, for load tests and local proxies.
+    bool exempt_loopback = true;
+    /// Handshakes in progress. Further clients wait their turn.
     std::size_t max_handshakes = 256;
+    /// Clients waiting for a handshake. Further ones are ignored, and try again by themselves.
+    std::size_t max_waiting = 4096;
     /// Handshakes that one poll starts. Each costs the server about a millisecond.
     std::size_t max_handshakes_per_poll = 8;
     Time handshake_timeout = std::chrono::seconds{5};
@@ -72,7 +76,7 @@ struct UdpClientSettings {
 struct UdpStatistics {
     /// Datagrams dropped, by cause.
     struct Dropped {
-        /// Not whole DTLS records, or a handshake message that makes no sense.
+        /// Not whole DTLS records, or a request to connect that makes no sense.
         std::uint64_t malformed = 0;
         /// From an address with no connection.
         std::uint64_t foreign = 0;
@@ -80,7 +84,7 @@ struct UdpStatistics {
         std::uint64_t rejected = 0;
         /// Beyond what one peer may send.
         std::uint64_t rate_limited = 0;
-        /// Requests to connect, beyond a limit on handshakes.
+        /// Requests to connect, beyond `max_waiting`.
         std::uint64_t busy = 0;
         /// Requests to connect, beyond a limit on connections.
         std::uint64_t full = 0;
@@ -97,6 +101,7 @@ struct UdpStatistics {
     /// What is held right now.
     std::size_t connections = 0;
     std::size_t handshakes = 0;
+    std::size_t waiting = 0;
 };
 
 /// The server's end of UDP under DTLS 1.2. It starts no thread.

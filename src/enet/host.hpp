@@ -1,0 +1,67 @@
+#pragma once
+
+#include <entangle/transport.hpp>
+
+#include <enet/enet.h>
+
+#include <memory>
+#include <optional>
+
+namespace entangle::enet {
+
+inline constexpr enet_uint32 path_mtu = 1200;
+/// ENet would split anything larger, and send the pieces reliably.
+inline constexpr std::size_t largest_payload =
+    path_mtu - sizeof(ENetProtocolHeader) - sizeof(ENetProtocolSendFragment);
+
+enum Channel : enet_uint8 { datagram_channel, signal_channel, channel_count };
+
+/// What ENet cannot say by itself: it ignores a client when full, and its own disconnection makes
+/// the receiver discard datagrams that have arrived but not yet been read.
+enum class Signal : std::uint8_t { welcome = 1, full, goodbye };
+
+/// ENet counts its users on Windows, and needs no setup elsewhere.
+class Library {
+public:
+    Library() : started_{enet_initialize() == 0} {}
+    Library(const Library&) = delete;
+    Library& operator=(const Library&) = delete;
+    ~Library() {
+        if (started_) {
+            enet_deinitialize();
+        }
+    }
+
+private:
+    bool started_;
+};
+
+struct HostDestroyer {
+    void operator()(ENetHost* host) const { enet_host_destroy(host); }
+};
+
+using Host = std::unique_ptr<ENetHost, HostDestroyer>;
+
+/// An event, which owns its packet.
+struct Event : ENetEvent {
+    Event() : ENetEvent{} {}
+    Event(const Event&) = delete;
+    Event& operator=(const Event&) = delete;
+    ~Event() { enet_packet_destroy(packet); }
+
+    [[nodiscard]] std::optional<Bytes> datagram() const;
+    [[nodiscard]] std::optional<Signal> signal() const;
+};
+
+Result<ENetAddress> resolve(const std::string& host, std::uint16_t port);
+/// With an address, the host listens on it.
+Result<Host> open_host(std::size_t peers, const ENetAddress* address);
+
+void send_datagram(ENetPeer* peer, Bytes datagram);
+void welcome(ENetPeer* peer);
+/// Sends what is queued, then the signal, and frees the peer's slot.
+void part(ENetPeer* peer, Signal signal);
+/// Why this event ends its connection, if it does.
+std::optional<Error> ending(const Event& event);
+
+} // namespace entangle::enet

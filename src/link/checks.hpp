@@ -1,0 +1,27 @@
+#pragma once
+
+#include <entangle/transport.hpp>
+
+#include <initializer_list>
+
+namespace entangle::link {
+
+/// A setting that must be above zero.
+struct Positive {
+    Positive(const char* setting, std::size_t value) : name{setting}, holds{value > 0} {}
+    Positive(const char* setting, Time value) : name{setting}, holds{value > Time{}} {}
+
+    const char* name;
+    bool holds;
+};
+
+inline Result<> require(std::initializer_list<Positive> settings) {
+    for (const Positive& setting : settings) {
+        if (!setting.holds) {
+            return Error{Cause::invalid_argument, setting.name + std::string{" must be above 0"}};
+        }
+    }
+    return {};
+}
+
+} // namespace entangle::link

@@ -1,0 +1,196 @@
+#include "udp/client.hpp"
+
+#include "link/checks.hpp"
+#include "udp/identity.hpp"
+#include "udp/session.hpp"
+
+#include <algorithm>
+
+namespace entangle {
+namespace udp {
+namespace {
+
+class DtlsClient final : public UdpClient {
+public:
+    DtlsClient(UdpClientSettings settings, Context context, std::vector<Address> addresses)
+        : settings_{std::move(settings)},
+          context_{std::move(context)},
+          addresses_{std::move(addresses)} {}
+
+    Result<> trust() {
+        return install_trust(context_.ssl.get(), settings_,
+                             std::ranges::all_of(addresses_, &Address::is_loopback), pin_);
+    }
+
+    void connect() override {
+        session_.reset();
+        id_ = PeerId{static_cast<std::uint64_t>(id_) + 1};
+        untried_ = addresses_.size();
+    }
+
+    void poll(Time now, TransportListener& listener) override {
+        read(now, listener);
+        if (is_handshaking()) {
+            watch_handshake(now, listener);
+        }
+        if (!session_ && untried_ > 0) {
+            dial(now, listener);
+        }
+    }
+
+    void send(PeerId peer, Bytes datagram) override {
+        if (peer == id_ && is_connected() &&
+            (datagram.size() > max_datagram() || !session_->send(datagram))) {
+            ++statistics_.dropped.unsent;
+        }
+    }
+
+    void close(PeerId peer) override {
+        if (peer == id_ && is_connected()) {
+            session_->say_goodbye();
+            hang_up();
+        }
+    }
+
+    [[nodiscard]] std::size_t max_datagram() const override {
+        return settings_.datagram_size - record_overhead;
+    }
+
+    [[nodiscard]] UdpStatistics statistics() const override {
+        UdpStatistics all = statistics_;
+        all.connections = is_connected() ? 1 : 0;
+        all.handshakes = is_handshaking() ? 1 : 0;
+        return all;
+    }
+
+private:
+    [[nodiscard]] bool is_connected() const { return session_ && session_->is_established(); }
+    [[nodiscard]] bool is_handshaking() const { return session_ && !session_->is_established(); }
+
+    void dial(Time now, TransportListener& listener) {
+        --untried_;
+        deadline_ = now + settings_.connect_timeout / std::ssize(addresses_);
+        if (auto opened = socket_.connect(addresses_.front()); !opened) {
+            skip_address(opened.error(), listener);
+            return;
+        }
+        session_ = Session::create(context_, socket_);
+        if (!session_) {
+            end(openssl_error(Cause::io_failure, "cannot start a handshake"), listener);
+        } else if (session_->connect(addresses_.front(), now) == Session::Event::ended) {
+            end(Error{session_->reason()}, listener);
+        }
+    }
+
+    /// ICMP errors count only here: anyone can forge one, so none may end a connection.
+    void watch_handshake(Time now, TransportListener& listener) {
+        const std::string complaint = socket_.complaint();
+        if (complaint.empty() && now < deadline_) {
+            session_->repeat_flight(now, retry_interval);
+            return;
+        }
+        ++statistics_.failed_handshakes;
+        skip_address({Cause::unreachable,
+                      "cannot reach " + addresses_.front().text() + ": " +
+                          (complaint.empty() ? "no answer within connect_timeout" : complaint)},
+                     listener);
+    }
+
+    /// Rotating leaves an address that works in front, for the next `connect`.
+    void skip_address(const Error& reason, TransportListener& listener) {
+        session_.reset();
+        std::rotate(addresses_.begin(), addresses_.begin() + 1, addresses_.end());
+        if (untried_ == 0) {
+            end(reason, listener);
+        }
+    }
+
+    void read(Time now, TransportListener& listener) {
+        // On the stack, so that a load test's many clients share them.
+        DatagramBuffer ciphertext;
+        DatagramBuffer plaintext;
+        for (std::size_t count = 0; session_ && count < settings_.max_datagrams_per_poll; ++count) {
+            const std::optional<Socket::Arrival> arrival = socket_.receive(ciphertext);
+            if (!arrival) {
+                return;
+            }
+            const Records records{arrival->datagram};
+            bool rejected = false;
+            for (const Record& record : records) {
+                rejected |= !session_ || !take(record, plaintext, now, listener);
+            }
+            statistics_.dropped.malformed += records.empty() && !arrival->datagram.empty() ? 1U : 0;
+            statistics_.dropped.rejected += rejected ? 1 : 0;
+        }
+    }
+
+    bool take(const Record& record, std::span<std::byte> plaintext, Time now,
+              TransportListener& listener) {
+        const Session::Event event = session_->take(record, now, plaintext);
+        if (event == Session::Event::data) {
+            listener.received(id_, plaintext);
+        } else if (event == Session::Event::established) {
+            listener.connected(id_);
+        } else if (event == Session::Event::ended) {
+            statistics_.failed_handshakes += is_handshaking() ? 1U : 0;
+            end(Error{session_->reason()}, listener);
+        }
+        return event != Session::Event::rejected;
+    }
+
+    void hang_up() {
+        session_.reset();
+        socket_.close();
+        untried_ = 0;
+    }
+
+    void end(const Error& reason, TransportListener& listener) {
+        hang_up();
+        listener.disconnected(id_, reason);
+    }
+
+    UdpClientSettings settings_;
+    Digest pin_{};
+    Context context_;
+    std::vector<Address> addresses_;
+    UdpStatistics statistics_;
+    Socket socket_{statistics_, settings_.socket_buffer_bytes};
+    std::unique_ptr<Session> session_;
+    PeerId id_{};
+    std::size_t untried_ = 0;
+    Time deadline_{};
+};
+
+} // namespace
+
+Result<std::unique_ptr<UdpClient>> create_client(UdpClientSettings settings,
+                                                 std::vector<Address> addresses) {
+    auto context = Context::create(settings.datagram_size);
+    if (!context) {
+        return context.error();
+    }
+    auto client = std::make_unique<DtlsClient>(std::move(settings), *std::move(context),
+                                               std::move(addresses));
+    if (auto trusted = client->trust(); !trusted) {
+        return trusted.error();
+    }
+    return {std::move(client)};
+}
+
+} // namespace udp
+
+Result<std::unique_ptr<UdpClient>> UdpClient::create(UdpClientSettings settings) {
+    if (auto checked = link::require({{"port", settings.port},
+                                      {"connect_timeout", settings.connect_timeout},
+                                      {"max_datagrams_per_poll", settings.max_datagrams_per_poll}});
+        !checked) {
+        return checked.error();
+    }
+    auto addresses = udp::resolve(settings.host, settings.port);
+    if (!addresses) {
+        return addresses.error();
+    }
+    return udp::create_client(std::move(settings), *std::move(addresses));
+}
+
+} // namespace entangle

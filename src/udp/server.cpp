@@ -1,0 +1,260 @@
+#include "link/checks.hpp"
+#include "udp/identity.hpp"
+#include "udp/lobby.hpp"
+
+#include <algorithm>
+
+namespace entangle {
+namespace udp {
+namespace {
+
+using Dropped = UdpStatistics::Dropped;
+
+/// How much of one second's allowance a peer has used. The debt drains with time.
+class Allowance {
+public:
+    bool spend(std::size_t size, Time now, const UdpServerSettings& settings) {
+        const double elapsed =
+            std::chrono::duration<double>{now - std::exchange(last_, now)}.count();
+        datagrams_ = std::max(datagrams_ - std::max(elapsed, 0.0), 0.0);
+        bytes_ = std::max(bytes_ - std::max(elapsed, 0.0), 0.0);
+        if (datagrams_ >= 1 || bytes_ >= 1) {
+            return false;
+        }
+        datagrams_ += 1 / static_cast<double>(settings.max_peer_datagrams_per_second);
+        bytes_ +=
+            static_cast<double>(size) / static_cast<double>(settings.max_peer_bytes_per_second);
+        return true;
+    }
+
+private:
+    Time last_{};
+    double datagrams_ = 0;
+    double bytes_ = 0;
+};
+
+struct Connection {
+    PeerId id{};
+    Address address;
+    ClientRandom random{};
+    std::unique_ptr<Session> session;
+    Allowance allowance;
+};
+
+class DtlsServer final : public UdpServer {
+public:
+    DtlsServer(UdpServerSettings settings, Context context, std::string fingerprint,
+               const Digest& cookie_key)
+        : settings_{std::move(settings)},
+          context_{std::move(context)},
+          fingerprint_{std::move(fingerprint)},
+          lobby_{settings_, context_, socket_, census_, statistics_, cookie_key} {}
+
+    /// Takes the first address that this machine has.
+    Result<> bind(const std::vector<Address>& addresses) {
+        Result<> bound;
+        for (const Address& address : addresses) {
+            bound = socket_.bind(address);
+            if (bound || bound.error().cause == Cause::address_in_use) {
+                break;
+            }
+        }
+        return bound;
+    }
+
+    void connect() override {}
+
+    void poll(Time now, TransportListener& listener) override {
+        for (std::size_t count = 0; count < settings_.max_datagrams_per_poll; ++count) {
+            const std::optional<Socket::Arrival> arrival = socket_.receive(ciphertext_);
+            if (!arrival) {
+                break;
+            }
+            if (const Drop drop = take_datagram(*arrival, now, listener)) {
+                ++(statistics_.dropped.*drop);
+            }
+        }
+        lobby_.serve(now);
+    }
+
+    void send(PeerId peer, Bytes datagram) override {
+        const auto found = by_id_.find(peer);
+        if (found != by_id_.end() &&
+            (datagram.size() > max_datagram() || !found->second->session->send(datagram))) {
+            ++statistics_.dropped.unsent;
+        }
+    }
+
+    void close(PeerId peer) override {
+        if (const auto found = by_id_.find(peer); found != by_id_.end()) {
+            remove(*found->second).session->say_goodbye();
+        }
+    }
+
+    [[nodiscard]] std::size_t max_datagram() const override {
+        return settings_.datagram_size - record_overhead;
+    }
+
+    [[nodiscard]] std::uint16_t port() const override { return socket_.port(); }
+    [[nodiscard]] const std::string& fingerprint() const override { return fingerprint_; }
+
+    [[nodiscard]] UdpStatistics statistics() const override {
+        UdpStatistics all = statistics_;
+        all.connections = connections_.size();
+        all.handshakes = lobby_.started();
+        all.waiting = lobby_.waiting();
+        return all;
+    }
+
+private:
+    Connection* find(const Address& address) {
+        const auto found = connections_.find(address);
+        return found == connections_.end() ? nullptr : &found->second;
+    }
+
+    Drop take_datagram(const Socket::Arrival& arrival, Time now, TransportListener& listener) {
+        const Records records{arrival.datagram};
+        if (records.empty()) {
+            return arrival.datagram.empty() ? nullptr : &Dropped::malformed;
+        }
+        if (const auto random = records.begin()->client_random()) {
+            const Connection* connection = find(arrival.from);
+            if (connection && connection->random == random) {
+                return &Dropped::rejected;
+            }
+            return lobby_.greet(arrival.from, *records.begin(), connection != nullptr, now);
+        }
+        Drop drop = nullptr;
+        for (const Record& record : records) {
+            if (const Drop cause = take_record(arrival.from, record, now, listener)) {
+                drop = cause;
+            }
+        }
+        return drop;
+    }
+
+    /// An address has both a connection and a handshake when its client starts over. The old
+    /// connection lasts until the new one is proven, so a forged or replayed hello cannot end it.
+    Drop take_record(const Address& from, const Record& record, Time now,
+                     TransportListener& listener) {
+        Connection* connection = find(from);
+        const bool is_traffic = record.encrypted && record.type != RecordType::handshake;
+        if (Lobby::Guest* guest = connection && is_traffic ? nullptr : lobby_.find_started(from)) {
+            return advance(*guest, record, now, listener);
+        }
+        return connection ? deliver(*connection, record, now, listener) : &Dropped::foreign;
+    }
+
+    Drop advance(Lobby::Guest& guest, const Record& record, Time now, TransportListener& listener) {
+        std::span<std::byte> no_plaintext;
+        const Session::Event event = guest.session->take(record, now, no_plaintext);
+        if (event == Session::Event::established) {
+            admit(lobby_.remove(guest.address), listener);
+        } else if (event == Session::Event::ended) {
+            ++statistics_.failed_handshakes;
+            lobby_.remove(guest.address);
+        }
+        return event == Session::Event::rejected ? &Dropped::rejected : nullptr;
+    }
+
+    void admit(Lobby::Guest guest, TransportListener& listener) {
+        if (const Connection* old = find(guest.address)) {
+            listener.disconnected(remove(*old).id,
+                                  {Cause::timed_out, "a new connection took over the address"});
+        }
+        const PeerId id{++last_id_};
+        Connection& connection = connections_[guest.address];
+        connection = {id, guest.address, guest.random, std::move(guest.session), {}};
+        by_id_.emplace(id, &connection);
+        census_.add(guest.address);
+        listener.connected(id);
+    }
+
+    Drop deliver(Connection& connection, const Record& record, Time now,
+                 TransportListener& listener) {
+        std::span<std::byte> plaintext{plaintext_};
+        const Session::Event event = connection.session->take(record, now, plaintext);
+        if (event == Session::Event::ended) {
+            const Connection gone = remove(connection);
+            listener.disconnected(gone.id, gone.session->reason());
+            return nullptr;
+        }
+        if (event != Session::Event::data) {
+            return &Dropped::rejected;
+        }
+        // Charged only once authenticated, or a forger could use up another's allowance.
+        if (!connection.allowance.spend(record.bytes.size(), now, settings_)) {
+            return &Dropped::rate_limited;
+        }
+        listener.received(connection.id, plaintext);
+        return nullptr;
+    }
+
+    Connection remove(const Connection& connection) {
+        by_id_.erase(connection.id);
+        census_.remove(connection.address);
+        return std::move(connections_.extract(connection.address).mapped());
+    }
+
+    UdpServerSettings settings_;
+    Context context_;
+    std::string fingerprint_;
+    UdpStatistics statistics_;
+    Socket socket_{statistics_, settings_.socket_buffer_bytes};
+    Census census_{settings_};
+    Lobby lobby_;
+    std::unordered_map<Address, Connection, AddressHash> connections_;
+    std::unordered_map<PeerId, Connection*> by_id_;
+    std::uint64_t last_id_ = 0;
+    DatagramBuffer ciphertext_{};
+    DatagramBuffer plaintext_{};
+};
+
+Result<> check(const UdpServerSettings& settings) {
+    return link::require({
+        {"max_connections", settings.max_connections},
+        {"max_connections_per_address", settings.max_connections_per_address},
+        {"max_handshakes", settings.max_handshakes},
+        {"max_waiting", settings.max_waiting},
+        {"max_handshakes_per_poll", settings.max_handshakes_per_poll},
+        {"handshake_timeout", settings.handshake_timeout},
+        {"max_peer_datagrams_per_second", settings.max_peer_datagrams_per_second},
+        {"max_peer_bytes_per_second", settings.max_peer_bytes_per_second},
+        {"max_datagrams_per_poll", settings.max_datagrams_per_poll},
+    });
+}
+
+} // namespace
+} // namespace udp
+
+Result<std::unique_ptr<UdpServer>> UdpServer::listen(UdpServerSettings settings) {
+    if (auto checked = udp::check(settings); !checked) {
+        return checked.error();
+    }
+    auto context = udp::Context::create(settings.datagram_size);
+    if (!context) {
+        return context.error();
+    }
+    // Clients send no certificate, and this limit also sizes the fragments that OpenSSL will hold.
+    SSL_CTX_set_max_cert_list(context->ssl.get(), 0);
+    const auto addresses = udp::resolve(settings.host, settings.port);
+    if (!addresses) {
+        return addresses.error();
+    }
+    auto fingerprint = udp::install_identity(context->ssl.get(), settings);
+    if (!fingerprint) {
+        return fingerprint.error();
+    }
+    udp::Digest cookie_key;
+    if (auto filled = udp::fill_random(cookie_key); !filled) {
+        return filled.error();
+    }
+    auto server = std::make_unique<udp::DtlsServer>(std::move(settings), *std::move(context),
+                                                    *std::move(fingerprint), cookie_key);
+    if (auto bound = server->bind(*addresses); !bound) {
+        return bound.error();
+    }
+    return {std::move(server)};
+}
+
+} // namespace entangle

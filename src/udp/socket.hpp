@@ -1,0 +1,73 @@
+#pragma once
+
+#include <entangle/udp.hpp>
+
+#include <array>
+#include <optional>
+#include <vector>
+
+namespace entangle::udp {
+
+/// The largest UDP payload that is sent or read.
+inline constexpr std::size_t largest_datagram = 16'384;
+/// One byte longer, because sockets cut a datagram to fit and do not say so.
+using DatagramBuffer = std::array<std::byte, largest_datagram + 1>;
+
+/// An IP address and port. IPv4 is held in its IPv6-mapped form.
+struct Address {
+    std::array<unsigned char, 16> ip{};
+    std::uint32_t scope = 0;
+    /// Wider than needed, so that the struct has no padding and its bytes can be hashed.
+    std::uint32_t port = 0;
+
+    bool operator==(const Address&) const = default;
+    [[nodiscard]] Bytes bytes() const { return std::as_bytes(std::span{this, 1}); }
+    [[nodiscard]] bool is_loopback() const;
+    /// What one subscriber controls: an IPv4 address or an IPv6 /64, with any port.
+    [[nodiscard]] Address network() const;
+    [[nodiscard]] std::string text() const;
+};
+
+struct AddressHash {
+    std::size_t operator()(const Address& address) const;
+};
+
+/// At least one address. Blocks while a name is looked up.
+Result<std::vector<Address>> resolve(const std::string& host, std::uint16_t port);
+
+/// A non-blocking UDP socket that counts its traffic. Only its source file sees Asio.
+class Socket {
+public:
+    struct Arrival {
+        Address from;
+        Bytes datagram;
+    };
+
+    Socket(UdpStatistics& statistics, std::size_t buffer_bytes);
+    Socket(const Socket&) = delete;
+    Socket& operator=(const Socket&) = delete;
+    ~Socket();
+
+    Result<> bind(const Address& local);
+    /// Opens a new socket that hears only `remote`.
+    Result<> connect(const Address& remote);
+    void close();
+
+    void send(const Address& to, Bytes datagram);
+    /// Nothing once the socket is empty. An error that the system reports is an empty datagram.
+    std::optional<Arrival> receive(DatagramBuffer& buffer);
+
+    [[nodiscard]] std::uint16_t port() const;
+    /// Why the system thinks that the remote end cannot be reached; empty if it does not.
+    [[nodiscard]] std::string complaint() const;
+
+private:
+    struct Native;
+    Result<> open(const Address& address);
+
+    UdpStatistics& statistics_;
+    std::size_t buffer_bytes_;
+    std::unique_ptr<Native> native_;
+};
+
+} // namespace entangle::udp

@@ -1,0 +1,107 @@
+#include "udp/crypto.hpp"
+
+#include <entangle/ticket.hpp>
+
+#include <algorithm>
+#include <string_view>
+
+namespace entangle {
+namespace {
+
+// A ticket is: version, expiry, nonce, payload, signature.
+constexpr std::byte ticket_version{1};
+constexpr std::size_t nonce_offset = 1 + 8;
+constexpr std::size_t payload_offset = nonce_offset + 16;
+
+void append(std::vector<std::byte>& to, Bytes bytes) {
+    std::ranges::copy(bytes, std::back_inserter(to));
+}
+
+void append_big_endian(std::vector<std::byte>& to, std::uint64_t number) {
+    for (int shift = 56; shift >= 0; shift -= 8) {
+        to.push_back(static_cast<std::byte>(number >> shift));
+    }
+}
+
+std::chrono::sys_seconds expiry_of(Bytes ticket) {
+    std::uint64_t number = 0;
+    for (const std::byte byte : ticket.subspan(1, 8)) {
+        number = number << 8 | std::to_integer<std::uint64_t>(byte);
+    }
+    return std::chrono::sys_seconds{std::chrono::seconds{static_cast<std::int64_t>(number)}};
+}
+
+Result<udp::Digest> sign(const TicketKey& key, Bytes body) {
+    if (key.secret.size() < sizeof(udp::Digest)) {
+        return Error{Cause::invalid_argument, "the ticket secret must have at least 32 bytes"};
+    }
+    constexpr std::string_view purpose = "entangle ticket";
+    std::vector<std::byte> message;
+    append(message, std::as_bytes(std::span{purpose}));
+    append_big_endian(message, key.audience.size());
+    append(message, std::as_bytes(std::span{key.audience}));
+    append(message, body);
+    return udp::hmac_sha256(key.secret, message);
+}
+
+/// The signature of a genuine ticket.
+Result<udp::Digest> authenticate(const TicketKey& key, Bytes ticket) {
+    if (ticket.size() < payload_offset + sizeof(udp::Digest)) {
+        return Error{Cause::bad_data, "the ticket is missing or cut short"};
+    }
+    if (ticket.front() != ticket_version) {
+        return Error{Cause::version_mismatch, "the ticket is in an unknown format"};
+    }
+    Result<udp::Digest> signature = sign(key, ticket.first(ticket.size() - sizeof(udp::Digest)));
+    if (signature && !udp::same_secret(*signature, ticket.last(sizeof(udp::Digest)))) {
+        return Error{Cause::bad_data, "the ticket is damaged, forged or for another server"};
+    }
+    return signature;
+}
+
+} // namespace
+
+Result<std::vector<std::byte>> issue_ticket(const TicketKey& key, Bytes payload,
+                                            std::chrono::sys_seconds expiry) {
+    std::vector<std::byte> ticket{ticket_version};
+    append_big_endian(ticket, static_cast<std::uint64_t>(expiry.time_since_epoch().count()));
+    ticket.resize(payload_offset);
+    if (auto filled = udp::fill_random(std::span{ticket}.subspan(nonce_offset)); !filled) {
+        return filled.error();
+    }
+    append(ticket, payload);
+    const Result<udp::Digest> signature = sign(key, ticket);
+    if (!signature) {
+        return signature.error();
+    }
+    append(ticket, *signature);
+    return ticket;
+}
+
+TicketChecker::TicketChecker(TicketKey key, std::size_t max_remembered)
+    : key_{std::move(key)}, max_remembered_{max_remembered} {}
+
+Result<std::vector<std::byte>> TicketChecker::redeem(Bytes ticket, std::chrono::sys_seconds now) {
+    const Result<udp::Digest> signature = authenticate(key_, ticket);
+    if (!signature) {
+        return signature.error();
+    }
+    while (!used_.empty() && used_.begin()->first <= now) {
+        forgotten_until_ = used_.extract(used_.begin()).value().first;
+    }
+    const std::chrono::sys_seconds expiry = expiry_of(ticket);
+    if (expiry <= std::max(now, forgotten_until_)) {
+        return Error{Cause::refused, "the ticket has expired"};
+    }
+    if (used_.contains({expiry, *signature})) {
+        return Error{Cause::refused, "the ticket has been used"};
+    }
+    if (used_.size() >= max_remembered_) {
+        return Error{Cause::limit_exceeded, "too many tickets are in use (max_remembered)"};
+    }
+    used_.emplace(expiry, *signature);
+    return std::vector<std::byte>(ticket.begin() + payload_offset,
+                                  ticket.end() - sizeof(udp::Digest));
+}
+
+} // namespace entangle

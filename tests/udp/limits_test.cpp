@@ -1,0 +1,256 @@
+#include "link/fate.hpp"
+#include "udp/loopback.hpp"
+
+#include <cstdlib>
+
+namespace entangle::test {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace std::string_literals;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+/// The floods run at a tenth of their size unless ENTANGLE_FULL_SIZE is set.
+std::size_t flood_size(std::size_t full) {
+    return std::getenv("ENTANGLE_FULL_SIZE") ? full : full / 10;
+}
+
+std::string make_record(char type, char epoch, const std::string& body, char version = '\xfd') {
+    return std::string{type, '\xfe', version, 0, epoch, 0, 0, 0, 0, 9, 9} +
+           static_cast<char>(body.size() >> 8) + static_cast<char>(body.size()) + body;
+}
+
+std::uint64_t dropped_inbound(const UdpStatistics& statistics) {
+    return statistics.dropped.malformed + statistics.dropped.foreign + statistics.dropped.rejected;
+}
+
+/// Every truncation and one-byte change of a genuine datagram, and records made to do harm.
+std::vector<std::string> spoil(const std::string& genuine) {
+    std::vector<std::string> all{genuine, genuine + "x", std::string(20'000, '\x17')};
+    for (std::size_t index = 0; index < genuine.size(); ++index) {
+        all.push_back(genuine.substr(0, index));
+        all.emplace_back(genuine)[index] ^= 1;
+    }
+    for (char type = 20; type <= 23; ++type) {
+        for (std::size_t size = 0; size < 26; ++size) {
+            all.push_back(make_record(type, 1, std::string(size, 'x')));
+        }
+        all.push_back(make_record(type, 0, "\x02\x28"));
+        all.push_back(make_record(type, 1, make_record(23, 1, std::string(12, 'x')), '\xff'));
+    }
+    return all;
+}
+
+using UdpLimits = Loopback;
+
+TEST_F(UdpLimits, SpoiledDatagramsAreCountedAndEndNothingOnEitherSide) {
+    listen();
+    const Player& player = join_through_relay();
+    const auto exchange = [&](std::string_view text) {
+        player.send(text);
+        server->send(at_server.peers.at(0), bytes_of(text));
+        run();
+    };
+    exchange("one");
+    const auto upward = spoil(relay.upward.back());
+    const auto downward = spoil(relay.downward.back());
+    for (std::size_t index = 0; index < upward.size(); ++index) {
+        relay.back.send(address, upward[index]);
+        relay.front.send(relay.front.last_sender, downward[index]);
+        step();
+    }
+    exchange("two");
+    EXPECT_THAT(at_server.datagrams, ElementsAre("one", "two"));
+    EXPECT_THAT(player.heard.datagrams, ElementsAre("one", "two"));
+    EXPECT_EQ(dropped_inbound(server->statistics()), upward.size());
+    EXPECT_EQ(dropped_inbound(player.end->statistics()), downward.size());
+}
+
+TEST_F(UdpLimits, AGenuineDatagramFromAnotherAddressIsForeign) {
+    listen();
+    join_through_relay().send("mine");
+    RawSocket stranger;
+    stranger.send(address, relay.front.receive().at(0));
+    run();
+    EXPECT_THAT(at_server.datagrams, IsEmpty());
+    EXPECT_THAT(stranger.receive(), IsEmpty());
+    EXPECT_EQ(server->statistics().dropped.foreign, 1U);
+}
+
+TEST_F(UdpLimits, AReplayedHandshakeDoesNotEndTheConnection) {
+    listen();
+    Player& player = join_through_relay();
+    player.end->connect();
+    run();
+    for (const std::string& datagram : std::vector{relay.upward}) {
+        relay.back.send(address, datagram);
+        run();
+    }
+    player.send("alive");
+    run(6s);
+    EXPECT_TRUE(player.is_connected());
+    EXPECT_THAT(at_server.senders, ElementsAre(at_server.peers.at(1)));
+    EXPECT_EQ(server->statistics().handshakes, 0U);
+}
+
+TEST_F(UdpLimits, AnUnverifiedAddressGetsNoMoreThanItSentAndCostsNothing) {
+    listen();
+    join_through_relay();
+    const std::string smallest_hello =
+        make_record(22, 0, "\x01\0\0\x24\0\0\0\0\0\0\0\x24\xfe\xfd"s + std::string(34, '\0'));
+    RawSocket stranger;
+    int answers = 0;
+    // The second hello carries a cookie, which was meant for another address.
+    for (const std::string& hello : {relay.upward.at(0), relay.upward.at(1), smallest_hello}) {
+        for (const std::string& request : spoil(hello)) {
+            const std::uint64_t before = server->statistics().bytes_sent;
+            stranger.send(address, request);
+            step();
+            ASSERT_LE(server->statistics().bytes_sent - before, request.size());
+            ASSERT_EQ(server->statistics().handshakes + server->statistics().waiting, 0U);
+            answers += stranger.receive().empty() ? 0 : 1;
+        }
+    }
+    EXPECT_GT(answers, 100);
+}
+
+TEST_F(UdpLimits, ACookieExpires) {
+    listen();
+    const Player& player = join_through_relay();
+    player.end->close(player.heard.peers.at(0));
+    run(61s);
+    relay.back.send(address, relay.upward.at(1));
+    run();
+    EXPECT_EQ(server->statistics().handshakes, 0U);
+}
+
+TEST_F(UdpLimits, AFullServerSaysSoAndHasRoomAgainAfterAClose) {
+    listen({.max_connections = 1});
+    join();
+    EXPECT_THAT(join().heard.reasons, ElementsAre(IsError(Cause::server_full, "max_connections)")));
+    server->close(at_server.peers.at(0));
+    EXPECT_TRUE(join().is_connected());
+    EXPECT_EQ(server->statistics().dropped.full, 1U);
+}
+
+TEST_F(UdpLimits, OneAddressIsLimitedUnlessItIsExemptLoopback) {
+    listen({.max_connections_per_address = 1, .exempt_loopback = false});
+    join();
+    EXPECT_THAT(join().heard.reasons, ElementsAre(IsError(Cause::server_full, "per_address")));
+    listen({.max_connections_per_address = 1});
+    join();
+    EXPECT_TRUE(join().is_connected());
+}
+
+TEST(UdpAddress, AnIpv6NetworkIsItsFirst64Bits) {
+    const udp::Address one{.ip = {0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 1, 1}, .port = 1};
+    const udp::Address same{.ip = {0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 1, 2}, .port = 2};
+    const udp::Address apart{.ip = {0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 2, 1}, .port = 1};
+    EXPECT_EQ(one.network(), same.network());
+    EXPECT_NE(one.network(), apart.network());
+    EXPECT_NE(loopback(1).network(), loopback(1, "127.0.0.2").network());
+}
+
+TEST_F(UdpLimits, ACrowdIsAdmittedAFewAtATimeAndThoseBeyondTheQueueRetry) {
+    listen({.max_waiting = 12, .max_handshakes_per_poll = 2});
+    for (int count = 0; count < 20; ++count) {
+        add();
+    }
+    while (now < 1s) {
+        const std::size_t before = at_server.peers.size();
+        step();
+        ASSERT_LE(at_server.peers.size() - before, 2U);
+    }
+    EXPECT_EQ(at_server.peers.size(), 20U);
+    EXPECT_EQ(server->statistics().dropped.busy, 8U);
+}
+
+TEST_F(UdpLimits, APeerThatSendsTooMuchLosesTheExcessAndOthersNothing) {
+    listen({.max_peer_datagrams_per_second = 16, .max_peer_bytes_per_second = 4096});
+    const Player& chatty = join();
+    const Player& bulky = join();
+    for (int count = 0; count < 40; ++count) {
+        chatty.send("x");
+        bulky.send(std::string(1024 - 37, 'x'));
+    }
+    step();
+    EXPECT_EQ(std::ranges::count(at_server.senders, at_server.peers.at(0)), 16);
+    EXPECT_EQ(std::ranges::count(at_server.senders, at_server.peers.at(1)), 4);
+    EXPECT_EQ(server->statistics().dropped.rate_limited, 60U);
+    chatty.send("later");
+    run();
+    EXPECT_EQ(at_server.datagrams.back(), "later");
+}
+
+TEST_F(UdpLimits, APollReadsOnlySoManyAndLeavesTheRest) {
+    listen({.max_datagrams_per_poll = 3});
+    const Player& player = join();
+    for (int count = 0; count < 5; ++count) {
+        player.send("x");
+    }
+    step();
+    EXPECT_EQ(at_server.datagrams.size(), 3U);
+    step();
+    EXPECT_EQ(at_server.datagrams.size(), 5U);
+}
+
+TEST_F(UdpLimits, AFloodOfJunkLeavesNothingBehindAndCostsAPlayerNoDatagram) {
+    listen();
+    const Player& player = join_through_relay();
+    RawSocket stranger;
+    link::Dice dice{1};
+    const std::size_t rounds = flood_size(1'000'000) / 100;
+    for (std::size_t round = 0; round < rounds; ++round) {
+        for (int count = 0; count < 100; ++count) {
+            std::string junk(dice.next() % 100, '\0');
+            std::ranges::generate(junk, [&] { return static_cast<char>(dice.next()); });
+            if (dice.chance(0.5)) {
+                junk = make_record(static_cast<char>(20 + dice.next() % 4),
+                                   static_cast<char>(dice.next() % 2), junk);
+            }
+            (dice.chance(0.5) ? stranger : relay.back).send(address, junk);
+        }
+        player.send("tick");
+        server->send(at_server.peers.at(0), bytes_of("tock"));
+        step();
+    }
+    step();
+    const UdpStatistics statistics = server->statistics();
+    EXPECT_EQ(dropped_inbound(statistics), rounds * 100);
+    EXPECT_EQ(statistics.connections + statistics.handshakes + statistics.waiting, 1U);
+    EXPECT_EQ(at_server.datagrams.size(), rounds);
+    EXPECT_EQ(player.heard.datagrams.size(), rounds);
+}
+
+TEST_F(UdpLimits, HandshakesThatNeverFinishAreBoundedAndThenForgotten) {
+    const UdpServerSettings settings{.max_handshakes = flood_size(256),
+                                     .max_waiting = flood_size(4096)};
+    listen(settings);
+    const Player& player = join();
+    const auto quitter = *UdpClient::create({.port = server->port()});
+    Recorder unheard;
+    std::size_t most_held = 0;
+    const std::size_t attempts = flood_size(10'000);
+    for (std::size_t attempt = 0; attempt < attempts; ++attempt) {
+        now += 500us;
+        player.send("tick");
+        quitter->connect();
+        // The hello, then the hello with its cookie, and no more.
+        for (int flight = 0; flight < 2; ++flight) {
+            quitter->poll(now, unheard);
+            server->poll(now, at_server);
+        }
+        const UdpStatistics statistics = server->statistics();
+        most_held = std::max(most_held, statistics.handshakes + statistics.waiting);
+        ASSERT_LE(statistics.handshakes, settings.max_handshakes);
+    }
+    EXPECT_EQ(most_held, settings.max_handshakes + settings.max_waiting);
+    EXPECT_EQ(at_server.datagrams.size(), attempts);
+    run(2 * settings.handshake_timeout);
+    EXPECT_EQ(server->statistics().handshakes + server->statistics().waiting, 0U);
+    EXPECT_TRUE(join().is_connected());
+}
+
+} // namespace
+} // namespace entangle::test
