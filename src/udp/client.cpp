@@ -165,7 +165,7 @@ private:
 
 Result<std::unique_ptr<UdpClient>> create_client(UdpClientSettings settings,
                                                  std::vector<Address> addresses) {
-    auto context = Context::create(settings.datagram_size);
+    auto context = Context::create(settings.datagram_size, client_curves);
     if (!context) {
         return context.error();
     }

@@ -231,7 +231,7 @@ Result<std::unique_ptr<UdpServer>> UdpServer::listen(UdpServerSettings settings)
     if (auto checked = udp::check(settings); !checked) {
         return checked.error();
     }
-    auto context = udp::Context::create(settings.datagram_size);
+    auto context = udp::Context::create(settings.datagram_size, udp::server_curves);
     if (!context) {
         return context.error();
     }

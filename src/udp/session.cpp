@@ -27,7 +27,7 @@ Session& session_of(SSL* ssl) {
 
 } // namespace
 
-Result<Context> Context::create(std::size_t datagram_size) {
+Result<Context> Context::create(std::size_t datagram_size, const char* curves) {
     if (datagram_size < smallest_datagram || datagram_size > largest_datagram) {
         return Error{Cause::invalid_argument, "datagram_size must be from 512 to 16384"};
     }
@@ -40,7 +40,7 @@ Result<Context> Context::create(std::size_t datagram_size) {
     // The fragment size also sets how large each session's write buffer is.
     if (!ssl || !pipe || !SSL_CTX_set_min_proto_version(ssl, DTLS1_2_VERSION) ||
         !SSL_CTX_set_max_proto_version(ssl, DTLS1_2_VERSION) ||
-        !SSL_CTX_set_cipher_list(ssl, cipher_suites) ||
+        !SSL_CTX_set_cipher_list(ssl, cipher_suites) || !SSL_CTX_set1_groups_list(ssl, curves) ||
         !SSL_CTX_set_max_send_fragment(ssl, static_cast<long>(datagram_size))) {
         return openssl_error(Cause::io_failure, "cannot set up DTLS");
     }

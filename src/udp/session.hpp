@@ -17,9 +17,14 @@ using Cookies = std::array<Cookie, 2>;
 inline constexpr Time retry_interval = std::chrono::milliseconds{300};
 inline constexpr Time answer_interval = retry_interval / 3;
 
+/// A key exchange on a larger curve would cost the server ten times as much. A client names the
+/// larger ones too, because its list also says which certificates it takes.
+inline constexpr const char* server_curves = "X25519:P-256";
+inline constexpr const char* client_curves = "X25519:P-256:P-384:P-521";
+
 /// What the sessions of one transport share.
 struct Context {
-    static Result<Context> create(std::size_t datagram_size);
+    static Result<Context> create(std::size_t datagram_size, const char* curves);
 
     Owned<SSL_CTX, SSL_CTX_free> ssl;
     Owned<BIO_METHOD, BIO_meth_free> pipe;

@@ -31,7 +31,7 @@ protected:
     /// Writes NAME.key and NAME.pem, a certificate for `host` that is its own authority.
     void certify(const std::string& name, const char* host, long seconds_left = 3600) const {
         const udp::Owned<EVP_PKEY, EVP_PKEY_free> key{
-            EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")};
+            EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-384")};
         const udp::Owned<X509, X509_free> certificate{X509_new()};
         X509_NAME* subject = X509_get_subject_name(certificate.get());
         X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC,

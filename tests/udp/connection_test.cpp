@@ -1,4 +1,5 @@
 #include "link/contract.hpp"
+#include "link/fate.hpp"
 #include "udp/client.hpp"
 #include "udp/loopback.hpp"
 
@@ -107,6 +108,35 @@ TEST_F(UdpConnection, TheHandshakeSurvivesTheLossOfAnyDatagram) {
         run();
         EXPECT_EQ(at_server.datagrams.back(), std::to_string(lost));
     }
+}
+
+TEST_F(UdpConnection, TheHandshakeSurvivesLossDuplicationAndReordering) {
+    listen({.datagram_size = 512});
+    link::Dice dice{1};
+    relay.loses = [&](int) { return dice.chance(0.3); };
+    for (int attempt = 0; attempt < 30; ++attempt) {
+        players.clear();
+        relay.upward.clear();
+        relay.downward.clear();
+        const Player& player = add({.port = relay.front.socket.port()});
+        while (player.heard.peers.empty() && player.heard.gone.empty()) {
+            step();
+            if (!relay.downward.empty() && dice.chance(0.2)) {
+                relay.back.send(address, relay.upward[dice.next() % relay.upward.size()]);
+                relay.front.send(relay.front.last_sender,
+                                 relay.downward[dice.next() % relay.downward.size()]);
+            }
+        }
+        ASSERT_TRUE(player.is_connected()) << player.heard.reasons.at(0).message;
+        run();
+    }
+}
+
+TEST_F(UdpConnection, TheKeyExchangeUsesTheCheapCurve) {
+    listen();
+    join_through_relay();
+    // RFC 8422: a named curve, X25519, and a public key of 32 bytes.
+    EXPECT_THAT(relay.downward.at(1), ::testing::HasSubstr(std::string{3, 0, 29, 32}));
 }
 
 TEST_F(UdpConnection, AClientStartsOverFromTheSameAddressAndPortEvenWhenFull) {
