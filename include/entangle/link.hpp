@@ -43,7 +43,7 @@ struct LinkFaults {
 /// Wraps any transport in a bad network. The same seed and calls give the same faults.
 ///
 /// A delayed datagram moves on at the first `poll` at or after its time. One with no delay moves
-/// at once. A close or a disconnection waits for the datagrams ahead of it.
+/// at once. A close or a disconnection waits for the datagrams ahead of it, and is never lost.
 class FaultyTransport final : public Transport {
 public:
     /// `inner` must outlive this.

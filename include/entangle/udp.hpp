@@ -39,7 +39,7 @@ struct UdpServerSettings {
     std::size_t max_handshakes = 256;
     /// Clients waiting for a handshake. Further ones are ignored, and try again by themselves.
     std::size_t max_waiting = 4096;
-    /// Handshakes that one poll starts. Each costs the server about a millisecond.
+    /// Handshakes that one poll starts, so that a rush of joins cannot stall a tick.
     std::size_t max_handshakes_per_poll = 8;
     Time handshake_timeout = std::chrono::seconds{5};
     /// What one peer may send in a second, or in one burst. The excess is dropped.
