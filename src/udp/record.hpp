@@ -31,8 +31,9 @@ struct Record {
 
 /// The records of a datagram; none unless all are well formed.
 ///
-/// OpenSSL is shown only these, one at a time. By itself it ends a connection at an encrypted
-/// record too short for its tag, and reads the body of a record of another version as records.
+/// OpenSSL is shown only these, one at a time. Some of its releases end a connection at an
+/// encrypted record too short for its tag, and read the body of a record of another version as
+/// further records.
 class Records {
 public:
     explicit Records(Bytes datagram);

@@ -38,6 +38,7 @@ struct BadLink {
         }
         poll(deadline);
         std::vector<int> numbers;
+        numbers.reserve(at_server.datagrams.size());
         for (const std::string& text : at_server.datagrams) {
             numbers.push_back(std::stoi(text));
         }

@@ -65,7 +65,7 @@ protected:
 TEST_F(UdpCertificate, AWrongFingerprintIsRefused) {
     listen();
     const Player& player = join({.fingerprint = (*UdpServer::listen({}))->fingerprint()});
-    EXPECT_THAT(player.heard.reasons, ElementsAre(IsError(Cause::bad_certificate, "fingerprint")));
+    EXPECT_THAT(player.heard.reasons, ElementsAre(is_error(Cause::bad_certificate, "fingerprint")));
     EXPECT_THAT(at_server.peers, IsEmpty());
     EXPECT_EQ(server->statistics().handshakes, 0U);
 }
@@ -74,14 +74,14 @@ TEST_F(UdpCertificate, ExactlyOneWayOfTrustIsNeededBeyondLoopback) {
     // None of these clients connects, so nothing is sent.
     const udp::Address remote{.ip = {0x20, 0x01, 0x0d, 0xb8}, .port = 1};
     EXPECT_THAT(udp::create_client({}, {loopback(1), remote}).error(),
-                IsError(Cause::invalid_argument, "insecure_skip_verification"));
+                is_error(Cause::invalid_argument, "insecure_skip_verification"));
     EXPECT_TRUE(udp::create_client({.insecure_skip_verification = true}, {remote}));
     EXPECT_FALSE(udp::create_client(
         {.fingerprint = std::string(64, 'a'), .insecure_skip_verification = true}, {remote}));
     for (const std::string& text :
          {std::string(62, 'a'), std::string(66, 'a'), std::string(64, 'x')}) {
         EXPECT_THAT(udp::create_client({.fingerprint = text}, {remote}).error(),
-                    IsError(Cause::invalid_argument, "fingerprint"));
+                    is_error(Cause::invalid_argument, "fingerprint"));
     }
 }
 
@@ -92,18 +92,18 @@ TEST_F(UdpCertificate, AnAuthorityVouchesForOneNameOnly) {
     EXPECT_TRUE(join_trusting("good").is_connected());
     EXPECT_TRUE(join({.fingerprint = server->fingerprint()}).is_connected());
     EXPECT_THAT(join_trusting("good", "other.invalid").heard.reasons,
-                ElementsAre(IsError(Cause::bad_certificate, "hostname mismatch")));
+                ElementsAre(is_error(Cause::bad_certificate, "hostname mismatch")));
     EXPECT_THAT(join_trusting("good", "127.0.0.1").heard.reasons,
-                ElementsAre(IsError(Cause::bad_certificate, "IP address mismatch")));
+                ElementsAre(is_error(Cause::bad_certificate, "IP address mismatch")));
     EXPECT_THAT(join_trusting("stranger").heard.reasons,
-                ElementsAre(IsError(Cause::bad_certificate, "not trusted")));
+                ElementsAre(is_error(Cause::bad_certificate, "not trusted")));
 }
 
 TEST_F(UdpCertificate, AnExpiredCertificateIsRefused) {
     certify("old", "localhost", -3600);
     listen_as("old");
     EXPECT_THAT(join_trusting("old").heard.reasons,
-                ElementsAre(IsError(Cause::bad_certificate, "expired")));
+                ElementsAre(is_error(Cause::bad_certificate, "expired")));
 }
 
 TEST_F(UdpCertificate, AKeyFileIsPrivateAndKeepsTheFingerprint) {
@@ -123,14 +123,14 @@ TEST_F(UdpCertificate, BadFilesAreNamedAndLeftAlone) {
     const auto failure = [&](const std::string& certificate, const std::string& key) {
         return Error{UdpServer::listen({.certificate_file = certificate, .key_file = key}).error()};
     };
-    EXPECT_THAT(failure("", path("notes")), IsError(Cause::bad_data, "notes"));
+    EXPECT_THAT(failure("", path("notes")), is_error(Cause::bad_data, "notes"));
     EXPECT_EQ(fs::file_size(path("notes")), 9U);
-    EXPECT_THAT(failure("", path("nowhere/key")), IsError(Cause::io_failure, "nowhere"));
-    EXPECT_THAT(failure(path("notes"), path("a.key")), IsError(Cause::bad_data, "notes"));
-    EXPECT_THAT(failure(path("a.pem"), path("c.key")), IsError(Cause::io_failure, "c.key"));
-    EXPECT_THAT(failure(path("a.pem"), path("b.key")), IsError(Cause::bad_data, "does not fit"));
+    EXPECT_THAT(failure("", path("nowhere/key")), is_error(Cause::io_failure, "nowhere"));
+    EXPECT_THAT(failure(path("notes"), path("a.key")), is_error(Cause::bad_data, "notes"));
+    EXPECT_THAT(failure(path("a.pem"), path("c.key")), is_error(Cause::io_failure, "c.key"));
+    EXPECT_THAT(failure(path("a.pem"), path("b.key")), is_error(Cause::bad_data, "does not fit"));
     EXPECT_THAT(UdpClient::create({.port = 1, .ca_file = path("notes")}).error(),
-                IsError(Cause::bad_data, "notes"));
+                is_error(Cause::bad_data, "notes"));
 }
 
 } // namespace

@@ -58,7 +58,7 @@ TEST_F(UdpConnection, EachAddressIsTriedAndTheGoodOneIsKept) {
 TEST_F(UdpConnection, APortInUseIsNamed) {
     listen();
     EXPECT_THAT(UdpServer::listen({.port = server->port()}).error(),
-                IsError(Cause::address_in_use, std::to_string(server->port())));
+                is_error(Cause::address_in_use, std::to_string(server->port())));
 }
 
 TEST_F(UdpConnection, ASilentServerIsUnreachableAfterTheTimeout) {
@@ -67,7 +67,7 @@ TEST_F(UdpConnection, ASilentServerIsUnreachableAfterTheTimeout) {
     run(1900ms);
     EXPECT_THAT(player.heard.gone, IsEmpty());
     run(1s);
-    EXPECT_THAT(player.heard.reasons, ElementsAre(IsError(Cause::unreachable, "no answer")));
+    EXPECT_THAT(player.heard.reasons, ElementsAre(is_error(Cause::unreachable, "no answer")));
 }
 
 TEST_F(UdpConnection, AClosedPortFailsAnAttemptAtOnceButEndsNoConnection) {
@@ -79,16 +79,16 @@ TEST_F(UdpConnection, AClosedPortFailsAnAttemptAtOnceButEndsNoConnection) {
     EXPECT_TRUE(player.is_connected());
     player.end->connect();
     run();
-    EXPECT_THAT(player.heard.reasons, ElementsAre(IsError(Cause::unreachable, "127.0.0.1")));
+    EXPECT_THAT(player.heard.reasons, ElementsAre(is_error(Cause::unreachable, "127.0.0.1")));
 }
 
 TEST_F(UdpConnection, SenselessSettingsAreNamed) {
     EXPECT_THAT(UdpServer::listen({.datagram_size = 100}).error(),
-                IsError(Cause::invalid_argument, "datagram_size"));
+                is_error(Cause::invalid_argument, "datagram_size"));
     EXPECT_THAT(UdpServer::listen({.max_handshakes = 0}).error(),
-                IsError(Cause::invalid_argument, "max_handshakes"));
-    EXPECT_THAT(UdpServer::listen({.host = ""}).error(), IsError(Cause::invalid_argument, "host"));
-    EXPECT_THAT(UdpClient::create({}).error(), IsError(Cause::invalid_argument, "port"));
+                is_error(Cause::invalid_argument, "max_handshakes"));
+    EXPECT_THAT(UdpServer::listen({.host = ""}).error(), is_error(Cause::invalid_argument, "host"));
+    EXPECT_THAT(UdpClient::create({}).error(), is_error(Cause::invalid_argument, "port"));
 }
 
 TEST_F(UdpConnection, TheHandshakeSurvivesTheLossOfAnyDatagram) {

@@ -1,5 +1,6 @@
 #include "link/fate.hpp"
 #include "udp/loopback.hpp"
+#include "udp/record.hpp"
 
 #include <cstdlib>
 
@@ -40,6 +41,19 @@ std::vector<std::string> spoil(const std::string& genuine) {
         all.push_back(make_record(type, 1, make_record(23, 1, std::string(12, 'x')), '\xff'));
     }
     return all;
+}
+
+TEST(UdpRecords, OnlyThoseSafeForEveryOpensslReleasePass) {
+    const auto passes = [](const std::string& datagram) {
+        return !udp::Records{bytes_of(datagram)}.empty();
+    };
+    const std::string nonce_and_tag(24, 'x');
+    EXPECT_TRUE(passes(make_record(23, 1, nonce_and_tag)));
+    EXPECT_FALSE(passes(make_record(23, 1, nonce_and_tag.substr(1))));
+    EXPECT_FALSE(passes(make_record(23, 1, nonce_and_tag, '\xff')));
+    EXPECT_FALSE(passes(make_record(23, 0, nonce_and_tag)));
+    EXPECT_FALSE(passes(make_record(23, 2, nonce_and_tag)));
+    EXPECT_FALSE(passes(make_record(24, 1, nonce_and_tag)));
 }
 
 using UdpLimits = Loopback;
@@ -128,7 +142,8 @@ TEST_F(UdpLimits, ACookieExpires) {
 TEST_F(UdpLimits, AFullServerSaysSoAndHasRoomAgainAfterAClose) {
     listen({.max_connections = 1});
     join();
-    EXPECT_THAT(join().heard.reasons, ElementsAre(IsError(Cause::server_full, "max_connections)")));
+    EXPECT_THAT(join().heard.reasons,
+                ElementsAre(is_error(Cause::server_full, "max_connections)")));
     server->close(at_server.peers.at(0));
     EXPECT_TRUE(join().is_connected());
     EXPECT_EQ(server->statistics().dropped.full, 1U);
@@ -137,7 +152,7 @@ TEST_F(UdpLimits, AFullServerSaysSoAndHasRoomAgainAfterAClose) {
 TEST_F(UdpLimits, OneAddressIsLimitedUnlessItIsExemptLoopback) {
     listen({.max_connections_per_address = 1, .exempt_loopback = false});
     join();
-    EXPECT_THAT(join().heard.reasons, ElementsAre(IsError(Cause::server_full, "per_address")));
+    EXPECT_THAT(join().heard.reasons, ElementsAre(is_error(Cause::server_full, "per_address")));
     listen({.max_connections_per_address = 1});
     join();
     EXPECT_TRUE(join().is_connected());

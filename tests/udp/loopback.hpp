@@ -124,7 +124,7 @@ protected:
     Time now{};
 };
 
-MATCHER_P2(IsError, cause, words, "") {
+MATCHER_P2(is_error, cause, words, "") {
     *result_listener << "whose message is: " << arg.message;
     return arg.cause == cause && arg.message.find(words) != std::string::npos;
 }

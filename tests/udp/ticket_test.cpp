@@ -22,13 +22,24 @@ protected:
 TEST_F(Tickets, EachYieldsItsPayloadOnce) {
     const auto ticket = issue();
     EXPECT_THAT(*checker.redeem(ticket, noon), ElementsAreArray(bytes_of("account 7")));
-    EXPECT_THAT(checker.redeem(ticket, noon).error(), IsError(Cause::refused, "used"));
+    EXPECT_THAT(checker.redeem(ticket, noon).error(), is_error(Cause::refused, "used"));
     EXPECT_TRUE(checker.redeem(issue(), noon));
+}
+
+TEST_F(Tickets, OneMadeElsewhereToTheDocumentedFormatIsAccepted) {
+    using namespace std::string_view_literals;
+    // Signed with Python's hmac module.
+    const auto ticket = "\x01\x00\x00\x00\x00\x6b\x49\xd2\x1e"
+                        "0123456789abcdef"
+                        "account 7"
+                        "\x86\x2c\x18\xde\x13\x2f\xfb\x01\xc8\x63\x76\xb4\x7c\x33\x33\xce"
+                        "\xb3\xe9\xd1\x5a\x34\x69\x59\x22\x17\x75\x75\xdc\xe6\x00\xb5\xa2"sv;
+    EXPECT_THAT(*checker.redeem(bytes_of(ticket), noon), ElementsAreArray(bytes_of("account 7")));
 }
 
 TEST_F(Tickets, TheyExpireOnTime) {
     EXPECT_TRUE(checker.redeem(issue(), noon + 29s));
-    EXPECT_THAT(checker.redeem(issue(), noon + 30s).error(), IsError(Cause::refused, "expired"));
+    EXPECT_THAT(checker.redeem(issue(), noon + 30s).error(), is_error(Cause::refused, "expired"));
 }
 
 TEST_F(Tickets, AnyChangeOrTruncationIsRefusedAndUsesNothingUp) {
@@ -51,7 +62,7 @@ TEST_F(Tickets, AnotherSecretOrAudienceRefusesThem) {
 
 TEST_F(Tickets, AShortSecretIsRefused) {
     key.secret.pop_back();
-    EXPECT_THAT(issue_ticket(key, {}, noon).error(), IsError(Cause::invalid_argument, "32 bytes"));
+    EXPECT_THAT(issue_ticket(key, {}, noon).error(), is_error(Cause::invalid_argument, "32 bytes"));
 }
 
 TEST_F(Tickets, AFullMemoryRefusesUntilSomeExpire) {
@@ -59,7 +70,7 @@ TEST_F(Tickets, AFullMemoryRefusesUntilSomeExpire) {
     EXPECT_TRUE(checker.redeem(issue(), noon));
     const auto third = issue();
     EXPECT_THAT(checker.redeem(third, noon).error(),
-                IsError(Cause::limit_exceeded, "max_remembered"));
+                is_error(Cause::limit_exceeded, "max_remembered"));
     EXPECT_TRUE(checker.redeem(third, noon + 10s));
 }
 
