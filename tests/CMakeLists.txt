@@ -26,3 +26,13 @@ if(ENTANGLE_ENET)
 endif()
 entangle_tests(transport_tests ${transport_folders})
 target_link_libraries(transport_tests PRIVATE ${transport_libraries})
+
+# The manual quotes only code that compiles.
+file(GLOB snippets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/snippets/*.cpp)
+add_library(doc_snippets OBJECT ${snippets})
+entangle_configure(doc_snippets)
+target_link_libraries(doc_snippets PRIVATE entangle::core)
+target_compile_options(doc_snippets PRIVATE -O0)
+set_target_properties(doc_snippets PROPERTIES UNITY_BUILD ON)
+add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/doc_excerpts.cmake)

@@ -1,0 +1,26 @@
+#include "game.hpp"
+
+namespace manual {
+
+void launch(entangle::Server& server, glm::vec3 muzzle, entt::entity victim) {
+    const auto rocket = server.spawn(Kind::rocket, Position{muzzle}, Target{victim});
+    if (!rocket) {
+        report(rocket.error());
+    }
+}
+
+void build_tank(entangle::Server& server) {
+    server.spawn_prefab([](entangle::Prefab& prefab) {
+        const entt::entity hull = prefab.add(Kind::tank);
+        prefab.add(Kind::turret, entangle::Parent{hull}, entangle::Group{hull});
+    });
+}
+
+void hand_over(entangle::Server& here, entangle::Server& there, entt::entity player) {
+    const auto saved = here.export_entities(std::array{player});
+    if (saved && there.adopt(*saved)) {
+        here.despawn(player);
+    }
+}
+
+} // namespace manual

@@ -1,0 +1,45 @@
+#include "game.hpp"
+
+namespace manual {
+
+void describe_movement(entangle::SchemaBuilder& types) {
+    types.component<Position>(1, "Position")
+        .position("value", &Position::value, entangle::precision(0.01F))
+        .predicted()
+        .interpolated();
+    types.input<Controls>(1, "Controls")
+        .field("move", &Controls::move, entangle::precision(0.01F), entangle::range(-1, 1))
+        .field("fire", &Controls::fire);
+}
+
+void move_players(entangle::Step& step) {
+    for (auto [player, position, controls] : step.view<Position, Controls>().each()) {
+        position.value += controls.move * 5.0F * step.dt();
+    }
+}
+
+void frame(entangle::Client& client, entt::entity player, Controls controls, entangle::Time now) {
+    if (const auto set = client.set_input(player, controls); !set) {
+        report(set.error());
+    }
+    client.update(now, move_players);
+    client.present(now);
+    for (auto [entity, shown] : client.registry().view<entangle::Presented<Position>>().each()) {
+        draw(shown.value.value);
+    }
+}
+
+entangle::Result<> fire(entangle::Step& step, entt::entity player, Position muzzle) {
+    return step.spawn(player, Kind::rocket, muzzle);
+}
+
+void shoot(entangle::Step& step, entt::entity shooter) {
+    for (auto [target, health] : step.view<Health>().each()) {
+        const std::optional<Position> seen = step.as_seen_by<Position>(shooter, target);
+        if (seen && is_in_crosshair(shooter, seen->value)) {
+            health.points -= 10;
+        }
+    }
+}
+
+} // namespace manual
