@@ -7,6 +7,11 @@
 
 namespace entangle {
 
+class Client;
+
+namespace detail {
+bool read_confirmed(const Client& client, entt::entity entity, entt::id_type type, void* value);
+}
 namespace host {
 class ClientHost;
 }
@@ -109,7 +114,7 @@ public:
     template <typename Component>
     [[nodiscard]] std::optional<Component> confirmed(entt::entity entity) const {
         Component value{};
-        if (!confirmed_erased(entity, entt::type_hash<Component>::value(), &value)) {
+        if (!detail::read_confirmed(*this, entity, entt::type_hash<Component>::value(), &value)) {
             return std::nullopt;
         }
         return value;
@@ -128,7 +133,8 @@ public:
 private:
     Result<> send_erased(detail::AnyValue message);
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
-    bool confirmed_erased(entt::entity entity, entt::id_type type, void* value) const;
+    friend bool detail::read_confirmed(const Client& client, entt::entity entity,
+                                       entt::id_type type, void* value);
 
     std::unique_ptr<host::ClientHost> host_;
 };

@@ -62,6 +62,7 @@ struct ClientStatistics {
 struct ServerStatistics {
     std::size_t clients = 0;
     std::size_t entities = 0;
+    std::uint64_t sends = 0;
     /// Entities that changed in the last send.
     std::size_t changed_entities = 0;
     std::uint64_t bytes_sent = 0;

@@ -30,10 +30,9 @@ public:
     /// owner's client has it at once, and the server's then takes over that same local entity.
     /// They are matched by their order among that owner's spawns of the archetype in this tick.
     template <typename... Components>
-    Result<> spawn(entt::entity source, ArchetypeId archetype, Components... components) {
-        const std::array<detail::AnyValue, sizeof...(Components)> values{
-            detail::AnyValue::of(components)...};
-        return spawn_erased(source, archetype, values, detail::initialiser(components...));
+    Result<> spawn(entt::entity source, ArchetypeId archetype, const Components&... components) {
+        return spawn_erased(source, archetype, detail::erase_types(components...),
+                            detail::initialiser(components...));
     }
 
     /// Like `World::despawn`. A client that predicts the entity hides it, and brings it back if

@@ -85,6 +85,7 @@ private:
     std::uint64_t seed_;
     MemoryNetwork network_;
     Time now_{};
+    std::int64_t ticks_run_ = 0;
 
 public:
     entt::registry registry;

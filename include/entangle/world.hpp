@@ -11,11 +11,23 @@
 
 namespace entangle {
 
+class World;
+
+namespace schema {
+struct Catalog;
+}
 namespace world {
 class Lifecycle;
 }
 
 namespace detail {
+
+const schema::Catalog& catalog_of(const World& world);
+
+template <typename... Values>
+std::array<AnyValue, sizeof...(Values)> erase_types(const Values&... values) {
+    return {AnyValue::of(values)...};
+}
 
 /// Puts the components given to a spawn on the new entity.
 using Initialiser = std::function<void(entt::handle)>;
@@ -30,8 +42,8 @@ void put(entt::handle entity, [[maybe_unused]] const Component& component) {
 }
 
 template <typename... Components>
-Initialiser initialiser(Components... components) {
-    return [... components = std::move(components)]([[maybe_unused]] entt::handle entity) {
+Initialiser initialiser(const Components&... components) {
+    return [... components = components]([[maybe_unused]] entt::handle entity) {
         (put(entity, components), ...);
     };
 }
@@ -41,17 +53,19 @@ Initialiser initialiser(Components... components) {
 /// Makes the entities of a prefab, which can refer to each other at once.
 class Prefab {
 public:
-    /// Creates an entity. If any of them fails, none is spawned.
+    /// Creates an entity. Recipes run once all are added, and if any fails none is spawned.
     template <typename... Components>
-    entt::entity add(ArchetypeId archetype, Components... components) {
-        return add_erased(archetype, detail::initialiser(std::move(components)...));
+    entt::entity add(ArchetypeId archetype, const Components&... components) {
+        return add_erased(archetype, detail::erase_types(components...),
+                          detail::initialiser(components...));
     }
 
 protected:
     ~Prefab() = default;
 
 private:
-    virtual entt::entity add_erased(ArchetypeId archetype, const detail::Initialiser& initial) = 0;
+    virtual entt::entity add_erased(ArchetypeId archetype, std::span<const detail::AnyValue> values,
+                                    const detail::Initialiser& initial) = 0;
 };
 
 /// What `Server` and `Client` have in common: the entities of the game's registry.
@@ -69,13 +83,9 @@ public:
     ///
     /// Fails for an unregistered archetype, or a string or vector past its bound.
     template <typename... Components>
-    Result<NetRef> spawn(ArchetypeId archetype, Components... components) {
-        const std::array<detail::AnyValue, sizeof...(Components)> values{
-            detail::AnyValue::of(components)...};
-        if (Result<> checked = check_spawn(archetype, values); !checked) {
-            return checked.error();
-        }
-        return queue_spawn(archetype, detail::initialiser(std::move(components)...));
+    Result<NetRef> spawn(ArchetypeId archetype, const Components&... components) {
+        return spawn_erased(archetype, detail::erase_types(components...),
+                            detail::initialiser(components...));
     }
 
     /// Queues a function that the next barrier runs to spawn several entities together.
@@ -115,8 +125,10 @@ protected:
     void bind(world::Lifecycle& lifecycle) { lifecycle_ = &lifecycle; }
 
 private:
-    Result<> check_spawn(ArchetypeId archetype, std::span<const detail::AnyValue> values) const;
-    Result<NetRef> queue_spawn(ArchetypeId archetype, detail::Initialiser initial);
+    friend const schema::Catalog& detail::catalog_of(const World& world);
+
+    Result<NetRef> spawn_erased(ArchetypeId archetype, std::span<const detail::AnyValue> values,
+                                detail::Initialiser initial);
 
     world::Lifecycle* lifecycle_ = nullptr;
 };

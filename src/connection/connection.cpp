@@ -1,0 +1,101 @@
+#include "connection/connection.hpp"
+
+namespace entangle::connection {
+namespace {
+
+constexpr unsigned echo_order = 1;
+constexpr std::size_t max_unreported = 64;
+/// With no word for this long beyond a round trip, there is no point in filling the path.
+constexpr Time max_silence = std::chrono::seconds{1};
+
+} // namespace
+
+void Connection::begin_packet(wire::BitWriter& out, Time now) {
+    const auto sequence = static_cast<std::uint64_t>(next_sequence());
+    out.put((sequence & wire::low_bits(sequence_bits)) << 1U, 1 + sequence_bits);
+    wire::put_count(out, flights_.size(), echo_order);
+    const bool acknowledges = now >= next_ack_;
+    out.flag(acknowledges);
+    if (acknowledges) {
+        receipts_.write(out, now);
+        next_ack_ = now + std::max(ack_interval_, Time{1});
+    }
+}
+
+void Connection::end_packet(std::size_t bytes, Time now) {
+    flights_.push() = {now, static_cast<std::uint32_t>(bytes)};
+    ++statistics_.datagrams_sent;
+    statistics_.bytes_sent += bytes;
+}
+
+std::size_t Connection::take_budget(std::size_t cap, Time now) {
+    const bool unheard =
+        !flights_.empty() && now - flights_.front().sent > max_silence + rate_.round_trip();
+    const std::size_t allowed = unheard ? min_budget : rate_.budget();
+    statistics_.budget = cap == 0 ? allowed : std::min(cap, allowed);
+    return statistics_.budget;
+}
+
+std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
+    in.skip(1);
+    const Sequence sequence =
+        wire::expand(in.get(sequence_bits), sequence_bits, receipts_.newest());
+    const Sequence echo = sequence - 1 - wire::get_count(in, max_unsettled, echo_order);
+    opened_ack_.horizon = 0;
+    if (in.flag()) {
+        read(in, opened_ack_, known_);
+    }
+    inbox_.parse(in);
+    if (!in.failed() && !receipts_.is_acceptable(sequence)) {
+        count_stale();
+        return std::nullopt;
+    }
+    const Receipts::Receipt* echoed = receipts_.reported(echo);
+    if (in.failed() || echoed == nullptr || opened_ack_.horizon >= next_sequence()) {
+        count_malformed();
+        return std::nullopt;
+    }
+    return Arrival{sequence, *echoed};
+}
+
+Result<> Connection::accept(const Arrival& arrival, Bytes packet, std::uint32_t tag, Time now) {
+    ++statistics_.datagrams_received;
+    statistics_.bytes_received += packet.size();
+    receipts_.add({arrival.sequence, arrival.echo.sequence, tag, now});
+    if (inbox_.parsed_reliable() || receipts_.unreported() >= max_unreported) {
+        next_ack_ = Time::min();
+    }
+    if (opened_ack_.horizon > known_) {
+        take_acknowledgement(now);
+    }
+    return inbox_.commit(packet);
+}
+
+void Connection::take_acknowledgement(Time now) {
+    for (const Acknowledgement::Gap& gap :
+         std::span{opened_ack_.gaps}.first(opened_ack_.gap_count)) {
+        for (Sequence sequence = std::max(gap.first, known_ + 1); sequence <= gap.last;
+             ++sequence) {
+            flight(sequence).lost = true;
+        }
+    }
+    while (known_ < opened_ack_.horizon) {
+        if (const Flight& packet = flight(++known_); packet.lost) {
+            ++statistics_.datagrams_lost;
+            rate_.lost();
+        } else {
+            rate_.delivered(packet.bytes);
+        }
+    }
+    rate_.measured(std::max(now - flight(known_).sent - opened_ack_.held, Time{}), now);
+}
+
+ConnectionStatistics Connection::statistics() const {
+    ConnectionStatistics statistics = statistics_;
+    statistics.round_trip = rate_.round_trip();
+    statistics.loss = rate_.loss();
+    statistics.allowed_bits_per_second = rate_.bytes_per_second() * 8;
+    return statistics;
+}
+
+} // namespace entangle::connection

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "connection/fragment.hpp"
+#include "wire/ring.hpp"
+
+#include <map>
+
+namespace entangle::connection {
+
+/// A bound, with the name of the setting that it comes from.
+struct Limit {
+    std::size_t value = 0;
+    std::string_view name;
+
+    [[nodiscard]] Error exceeded() const {
+        return {Cause::limit_exceeded,
+                std::string{name} + " of " + std::to_string(value) + " was exceeded"};
+    }
+};
+
+/// Puts messages together and in order. No byte is ever accepted twice, since a packet that was
+/// reported lost is refused, so there are no repeats to look for.
+class Inbox {
+public:
+    struct Limits {
+        Limit message_bytes;
+        Limit buffered_bytes;
+    };
+
+    struct Delivery {
+        Channel channel{};
+        std::vector<std::byte> bytes;
+    };
+
+    explicit Inbox(Limits limits) : limits_{limits} {}
+
+    /// Notes the fragments of a packet, without acting on them.
+    void parse(wire::BitReader& in);
+    /// Takes in the fragments last parsed from this packet.
+    Result<> commit(Bytes packet);
+    [[nodiscard]] bool parsed_reliable() const;
+
+    /// Complete messages, for the caller to pop.
+    [[nodiscard]] wire::Ring<Delivery>& deliveries() { return deliveries_; }
+
+private:
+    struct Parsed {
+        Fragment fragment;
+        std::size_t position = 0;
+    };
+
+    struct Assembly {
+        std::vector<std::byte> bytes;
+        std::size_t received = 0;
+    };
+
+    using Key = std::pair<Channel, std::uint32_t>;
+
+    Result<> assemble(const Fragment& fragment, wire::BitReader in);
+    bool deliver_if_complete(Key key);
+
+    Limits limits_;
+    std::vector<Parsed> parsed_;
+    std::map<Key, Assembly> assemblies_;
+    std::size_t buffered_ = 0;
+    std::uint32_t next_ordered_ = 0;
+    wire::Ring<Delivery> deliveries_;
+};
+
+} // namespace entangle::connection

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "connection/fragment.hpp"
+#include "connection/receipts.hpp"
+
+namespace entangle::connection {
+
+/// Messages on their way out: cut to fit, and sent again when their packet is lost.
+class Outbox {
+public:
+    /// The message must not be empty. Returns its number in the channel.
+    std::uint32_t push(Channel channel, Bytes message, Time now);
+
+    /// Writes as many fragments as fit in `max_bits`, after which one more bit ends the list.
+    void write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, Time now);
+    /// Packets must be settled in order.
+    void settle(Sequence packet, bool delivered);
+
+    [[nodiscard]] bool has_unsent() const;
+    [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
+    /// Bytes held, counted until all earlier messages have arrived too. That makes it a bound on
+    /// what the receiver holds.
+    [[nodiscard]] std::size_t queued(Channel channel) const { return queue(channel).bytes; }
+    [[nodiscard]] std::size_t queued_reliable() const {
+        return queued(Channel::ordered) + queued(Channel::unordered);
+    }
+    [[nodiscard]] bool has_arrived(Channel channel, std::uint32_t number) const;
+
+private:
+    struct Message {
+        std::vector<std::byte> bytes;
+        std::uint32_t sent = 0;
+        std::uint32_t delivered = 0;
+        Time queued{};
+    };
+
+    struct Queue {
+        wire::Ring<Message> messages;
+        std::uint32_t first_number = 0;
+        /// The first message not wholly sent.
+        std::size_t next = 0;
+        std::size_t bytes = 0;
+
+        void pop();
+    };
+
+    struct Flight {
+        Sequence packet = 0;
+        Fragment fragment;
+    };
+
+    Queue& queue(Channel channel) { return queues_[static_cast<std::size_t>(channel)]; }
+    [[nodiscard]] const Queue& queue(Channel channel) const {
+        return queues_[static_cast<std::size_t>(channel)];
+    }
+    Message& message_of(const Fragment& fragment);
+    /// Returns how many of the fragment's bytes there was room for.
+    std::uint32_t write_part(wire::BitWriter& out, std::size_t end, Fragment fragment,
+                             Sequence packet);
+    bool write_next(wire::BitWriter& out, std::size_t end, Channel channel, Sequence packet);
+
+    std::array<Queue, channel_count> queues_;
+    wire::Ring<Fragment> lost_;
+    wire::Ring<Flight> flights_;
+    std::size_t first_channel_ = 0;
+    std::uint64_t bytes_written_ = 0;
+};
+
+} // namespace entangle::connection

@@ -1,0 +1,102 @@
+#include "connection/rate_control.hpp"
+
+#include <algorithm>
+
+namespace entangle::connection {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Rates are in bytes a second.
+constexpr double initial_rate = 250'000;
+constexpr double max_rate = 12'500'000;
+
+constexpr Time period = 100ms;
+constexpr Time era = 15s;
+/// Below the first the path counts as clear, and above the second as full.
+constexpr Time clear_queue = 35ms;
+constexpr Time full_queue = 60ms;
+constexpr double heavy_loss = 0.22;
+constexpr double min_gain = 0.02;
+constexpr double max_gain = 0.3;
+
+double seconds_in(Time span) {
+    return std::chrono::duration<double>{span}.count();
+}
+
+} // namespace
+
+RateControl::RateControl(Time send_interval)
+    : interval_{seconds_in(send_interval)},
+      min_rate_{(min_budget + 0.5) / interval_},
+      rate_{std::max(initial_rate, min_rate_)},
+      gain_{max_gain} {}
+
+void RateControl::delivered(std::size_t bytes) {
+    period_bytes_ += bytes;
+    loss_ -= loss_ * loss_weight;
+}
+
+void RateControl::measured(Time round_trip, Time now) {
+    if (!started_) {
+        started_ = true;
+        round_trip_ = round_trip;
+        period_start_ = era_start_ = above_minimum_ = now;
+    }
+    round_trip_ += (round_trip - round_trip_) / 8;
+    period_floor_ = std::min(period_floor_, round_trip);
+    if (now - period_start_ >= period) {
+        end_period(now);
+    }
+}
+
+void RateControl::end_period(Time now) {
+    const double delivered = static_cast<double>(period_bytes_) / seconds_in(now - period_start_);
+    delivery_rate_ += (delivered - delivery_rate_) / (delivery_rate_ > 0 ? 3 : 1);
+    if (now - era_start_ >= era) {
+        base_ = {Time::max(), base_[0]};
+        era_start_ = now;
+    }
+    base_[0] = std::min(base_[0], period_floor_);
+
+    // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
+    const Time queue = period_floor_ - std::min(base_[0], base_[1]);
+    congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
+    if (congested_periods_ >= 2) {
+        back_off(queue, now);
+    } else if (loss_ > heavy_loss) {
+        rate_ = std::min(rate_, delivery_rate_ / (1 - heavy_loss));
+        gain_ = min_gain;
+    } else if (queue < clear_queue) {
+        speed_up();
+    }
+    rate_ = std::clamp(rate_, min_rate_, std::max(max_rate, min_rate_));
+    above_minimum_ = rate_ > min_rate_ || congested_periods_ == 0 ? now : above_minimum_;
+
+    period_start_ = now;
+    period_bytes_ = 0;
+    period_floor_ = Time::max();
+    limited_ = false;
+}
+
+void RateControl::back_off(Time queue, Time now) {
+    capacity_ = std::max(capacity_, delivery_rate_);
+    rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.92));
+    gain_ = min_gain;
+    // Delay that outlasts sending next to nothing is not our queue: the route has changed.
+    if (now - above_minimum_ > 2s) {
+        base_ = {period_floor_, period_floor_};
+    }
+}
+
+void RateControl::speed_up() {
+    rate_ = std::max(rate_, capacity_ * 0.9);
+    capacity_ = 0;
+    // With no demand, the rate only drifts back to where a new connection starts.
+    if (limited_ || rate_ < initial_rate) {
+        rate_ *= 1 + gain_;
+        gain_ = std::min(gain_ * 1.25, max_gain);
+    }
+}
+
+} // namespace entangle::connection

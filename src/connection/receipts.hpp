@@ -1,0 +1,80 @@
+#pragma once
+
+#include "wire/codes.hpp"
+#include "wire/ring.hpp"
+
+#include <array>
+#include <optional>
+
+namespace entangle::connection {
+
+/// Numbers the packets of one direction, from 1.
+using Sequence = std::int64_t;
+
+inline constexpr unsigned sequence_bits = 15;
+/// The most packets whose fate the sender may not know. It keeps truncated numbers unambiguous.
+inline constexpr Sequence max_unsettled = 16'000;
+
+/// The fate of every packet up to `horizon`: received, unless in a gap. A packet in a gap will
+/// never be accepted, so both ends come to know exactly the same history.
+struct Acknowledgement {
+    struct Gap {
+        Sequence first = 0;
+        Sequence last = 0;
+    };
+    /// As many as always fit in the smallest datagram.
+    static constexpr std::size_t max_gaps = 20;
+
+    Sequence horizon = 0;
+    /// How long the packet at the horizon waited to be acknowledged.
+    Time held{};
+    std::size_t gap_count = 0;
+    /// Newest first. Those that the sender has confirmed knowing are left out.
+    std::array<Gap, max_gaps> gaps;
+};
+
+/// `near` is the newest horizon that the reader knows.
+void read(wire::BitReader& in, Acknowledgement& ack, Sequence near);
+
+/// The receiving end's record of which packets it took.
+class Receipts {
+public:
+    struct Receipt {
+        Sequence sequence = 0;
+        /// The newest horizon that the sender knew when it wrote the packet.
+        Sequence echo = 0;
+        /// The caller's note on the packet.
+        std::uint32_t tag = 0;
+        Time time{};
+    };
+
+    Receipts() { horizons_.push() = {}; }
+
+    [[nodiscard]] Sequence newest() const {
+        return ahead_.empty() ? horizon().sequence : ahead_.back().sequence;
+    }
+    /// False for a repeat, or for a packet already reported missing.
+    [[nodiscard]] bool is_acceptable(Sequence sequence);
+    /// The packet at a horizon that was reported and that a sender could still echo.
+    [[nodiscard]] const Receipt* reported(Sequence horizon) const;
+    /// No packet that can still be accepted echoes a horizon older than this.
+    [[nodiscard]] const Receipt& oldest_echo() const { return horizons_.front(); }
+    [[nodiscard]] std::size_t unreported() const { return ahead_.size(); }
+
+    void add(const Receipt& receipt);
+    /// Moves the horizon on as far as it can, and writes an acknowledgement.
+    void write(wire::BitWriter& out, Time now);
+
+private:
+    [[nodiscard]] const Receipt& horizon() const { return horizons_.back(); }
+    void advance(Time now);
+
+    /// Received beyond the horizon, in order.
+    wire::Ring<Receipt> ahead_;
+    wire::Ring<Receipt> horizons_;
+    wire::Ring<Acknowledgement::Gap> gaps_;
+    /// How long a gap is left open for a reordered packet. It grows whenever that was too short.
+    Time patience_{};
+};
+
+} // namespace entangle::connection

@@ -1,0 +1,99 @@
+#include "host/client_host.hpp"
+
+namespace entangle {
+
+Client::Client(entt::registry& registry, const Schema& schema, Transport& transport,
+               ClientSettings settings)
+    : host_{std::make_unique<host::ClientHost>(registry, schema, transport, std::move(settings))} {
+    bind(host_->lifecycle);
+}
+
+Client::~Client() {
+    disconnect();
+}
+
+void Client::update(Time now, Systems systems) {
+    host_->update(now, systems);
+}
+
+void Client::present(Time now) {
+    host_->foresight.present(now);
+}
+
+std::span<const Event> Client::events() const {
+    return host_->lifecycle.events().published();
+}
+
+ClientState Client::state() const {
+    return host_->uplink.client_state(host_->synced);
+}
+
+const Error& Client::disconnect_reason() const {
+    return host_->uplink.reason();
+}
+
+ClientId Client::id() const {
+    return host_->lifecycle.population().self();
+}
+
+float Client::progress() const {
+    return host_->progress;
+}
+
+void Client::disconnect(std::string reason) {
+    host_->uplink.close({Cause::closed, std::move(reason)});
+}
+
+Result<> Client::send_erased(detail::AnyValue message) {
+    return host_->send(message);
+}
+
+Result<> Client::set_input_erased(entt::entity entity, detail::AnyValue input) {
+    return host_->foresight.set_input(entity, input, host_->uplink.max_datagram() / 4);
+}
+
+Result<> Client::predict(entt::entity entity, bool enabled) {
+    return host_->foresight.choose(entity, enabled);
+}
+
+void Client::set_smoothing(const SmoothingSettings& smoothing) {
+    host_->foresight.set_smoothing(smoothing);
+}
+
+bool detail::read_confirmed(const Client& client, entt::entity entity, entt::id_type type,
+                            void* value) {
+    const replication::Replica& replica = client.host_->foresight.replica();
+    const replication::Mirror* mirror = replica.find(entity);
+    const schema::Type* component = schema::find(catalog_of(client).components, type);
+    const schema::Layout::Part* part =
+        mirror != nullptr && component != nullptr ? mirror->layout->find(*component) : nullptr;
+    if (part != nullptr) {
+        replica.writer().decode(*mirror, *part, value);
+    }
+    return part != nullptr;
+}
+
+std::optional<Tick> Client::confirmed_tick(entt::entity entity) const {
+    const replication::Mirror* mirror = host_->foresight.replica().find(entity);
+    return mirror != nullptr ? std::optional{host_->foresight.cadence().tick_of(mirror->frame)}
+                             : std::nullopt;
+}
+
+Tick Client::server_tick() const {
+    return host_->foresight.cadence().tick_of(host_->foresight.newest_frame());
+}
+
+double Client::view_tick() const {
+    return host_->foresight.presented_tick();
+}
+
+ConnectionStatistics Client::statistics() const {
+    return host_->uplink.connection() ? host_->uplink.connection()->statistics()
+                                      : ConnectionStatistics{};
+}
+
+PredictionStatistics Client::prediction_statistics() const {
+    return host_->foresight.statistics();
+}
+
+} // namespace entangle

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "host/lobby.hpp"
+#include "replication/replicator.hpp"
+#include "world/lifecycle.hpp"
+
+namespace entangle::host {
+
+/// A server's messages: routes those going out, and vets those coming in.
+class Post {
+public:
+    Post(Lobby& lobby, replication::Replicator& replicator, world::Lifecycle& lifecycle,
+         const ServerLimits& limits, std::size_t max_datagram);
+
+    Result<> queue(Recipients recipients, detail::AnyValue message);
+    /// Before a frame: notes who saw the entities that are about to go.
+    void note_last_observers();
+    /// After a frame: hands messages to their connections, as far as the entities they name are
+    /// there.
+    void route();
+    /// Raises events for the messages that a session has completed.
+    Result<> receive(Session& session);
+    /// Nulls the references to entities that the client cannot see.
+    void hide_unseen(const Session& session, schema::Value& value) const;
+
+private:
+    struct Pending {
+        Recipients recipients{ClientId::none};
+        Letter letter;
+        std::vector<entt::entity> entities;
+        bool observers_known = false;
+        std::vector<ClientId> observers;
+    };
+
+    void list_observers(Pending& pending) const;
+    void hand_over(Session* session, const Letter& letter);
+    void release_held(Session& session);
+    [[nodiscard]] bool is_ready(const Session& session, const Letter& letter) const;
+    void push(Session& session, const Letter& letter);
+
+    Lobby* lobby_;
+    replication::Replicator* replicator_;
+    world::Lifecycle* lifecycle_;
+    const ServerLimits* limits_;
+    std::size_t max_datagram_;
+    /// Systems may send from several threads.
+    std::mutex mutex_;
+    wire::Ring<Pending> pending_;
+    /// Clients with held messages, and clients whose queue has passed its limit.
+    std::vector<ClientId> holding_;
+    std::vector<ClientId> overfull_;
+    schema::Codec codec_;
+    Letter letter_;
+    wire::BitWriter out_;
+};
+
+} // namespace entangle::host

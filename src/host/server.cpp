@@ -1,0 +1,141 @@
+#include "host/server_host.hpp"
+#include "replication/export.hpp"
+
+namespace entangle {
+namespace {
+
+template <typename Action>
+Result<> with_session(const host::ServerHost& host, ClientId client, const Action& action) {
+    const Result<host::Session*> session = host.find_joined(client);
+    if (!session) {
+        return session.error();
+    }
+    action(**session);
+    return {};
+}
+
+} // namespace
+
+Server::Server(entt::registry& registry, const Schema& schema, Transport& transport,
+               ServerSettings settings)
+    : host_{std::make_unique<host::ServerHost>(registry, schema, transport, std::move(settings))} {
+    bind(host_->lifecycle);
+}
+
+Server::~Server() {
+    stop();
+    host_->lobby.close_all();
+}
+
+void Server::update(Time now, Systems systems) {
+    host_->update(now, systems);
+}
+
+Time Server::next_tick_time() const {
+    return host_->accumulator.next_due();
+}
+
+std::span<const Event> Server::events() const {
+    return host_->lifecycle.events().published();
+}
+
+Result<> Server::admit(ClientId client) {
+    return host_->lobby.admit(client);
+}
+
+Result<> Server::refuse(ClientId client, std::string reason) {
+    host::Session* session = host_->lobby.find(client);
+    if (session == nullptr || session->state != host::Session::State::asking) {
+        return Error{Cause::unknown_client, "that client is not waiting to be admitted"};
+    }
+    host_->lobby.dismiss(*session, {Cause::refused, std::move(reason)});
+    return {};
+}
+
+Result<> Server::kick(ClientId client, std::string reason) {
+    const Error error{Cause::kicked, std::move(reason)};
+    return with_session(*host_, client,
+                        [&](host::Session& session) { host_->lobby.dismiss(session, error); });
+}
+
+void Server::stop(std::string reason) {
+    host_->lobby.stop({Cause::server_stopped, std::move(reason)});
+}
+
+std::span<const ClientId> Server::clients() const {
+    return host_->lobby.clients();
+}
+
+Result<> Server::join_room(ClientId client, RoomId room) {
+    return with_session(*host_, client, [&](const host::Session& session) {
+        host_->replicator.interest().set_in_room(session.viewer, room, true);
+    });
+}
+
+Result<> Server::leave_room(ClientId client, RoomId room) {
+    return with_session(*host_, client, [&](const host::Session& session) {
+        host_->replicator.interest().set_in_room(session.viewer, room, false);
+    });
+}
+
+Result<> Server::set_budget(ClientId client, std::size_t bytes) {
+    if (bytes != 0 && bytes < connection::min_budget) {
+        return Error{Cause::invalid_argument, "a budget is at least 128 bytes, or 0 for no cap"};
+    }
+    return with_session(*host_, client, [&](host::Session& session) { session.budget = bytes; });
+}
+
+bool Server::sees(ClientId client, entt::entity entity) const {
+    const host::Session* session = host_->lobby.find(client);
+    const replication::EntityIndex index = host_->replicator.store().index_of(entity);
+    return session != nullptr && index != replication::none &&
+           host_->replicator.interest().find_watcher(session->viewer, index) != nullptr;
+}
+
+Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
+    return host_->post.queue(recipients, message);
+}
+
+Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
+    return host_->inputs.set(entity, input);
+}
+
+void Server::teleport(entt::entity entity) {
+    host_->step.teleport(entity);
+}
+
+Result<std::vector<std::byte>>
+Server::export_entities(std::span<const entt::entity> entities) const {
+    return replication::export_entities(host_->lifecycle.population(), entities);
+}
+
+Result<std::vector<entt::entity>> Server::adopt(Bytes exported) {
+    return replication::adopt(host_->lifecycle, exported);
+}
+
+ServerStatistics Server::statistics() const {
+    return {.clients = clients().size(),
+            .entities = host_->replicator.store().size(),
+            .sends = host_->replicator.store().frame(),
+            .changed_entities = host_->replicator.store().changed().size(),
+            .bytes_sent = host_->sender.bytes_sent(),
+            .datagrams_foreign = host_->lobby.foreign_datagrams(),
+            .values_clamped = host_->replicator.capture().values_clamped(),
+            .ticks_skipped = static_cast<std::uint64_t>(host_->accumulator.skipped())};
+}
+
+Result<ClientStatistics> Server::statistics(ClientId client) const {
+    const Result<host::Session*> session = host_->find_joined(client);
+    if (!session) {
+        return session.error();
+    }
+    const replication::View& view = host_->replicator.view((*session)->viewer);
+    ClientStatistics statistics{(*session)->connection.statistics(),
+                                host_->inputs.statistics(client), view.visible()};
+    for (const replication::View::Block& block : view.blocks()) {
+        statistics.waiting_entities += wire::count_bits(block.waiting);
+    }
+    return statistics;
+}
+
+} // namespace entangle

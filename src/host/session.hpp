@@ -1,0 +1,72 @@
+#pragma once
+
+#include "connection/connection.hpp"
+#include "host/handshake.hpp"
+#include "host/payload.hpp"
+#include "interest/grid.hpp"
+
+namespace entangle::host {
+
+/// Lets something happen at a rate, with a second's worth as a burst.
+class Allowance {
+public:
+    bool take(std::size_t per_second, Time now) {
+        paid_until_ = std::max(paid_until_, now) +
+                      Time{std::chrono::seconds{1}} / static_cast<Time::rep>(per_second);
+        return paid_until_ <= now + std::chrono::seconds{1};
+    }
+
+private:
+    Time paid_until_ = Time::min();
+};
+
+/// A client on the server, from its request to join until it is gone for good.
+struct Session {
+    enum class State : std::uint8_t {
+        /// The game has yet to admit it.
+        asking,
+        /// Its schema differs, and it is being sent ours so that it can say how.
+        mismatched,
+        playing,
+        interrupted,
+    };
+
+    Session(ClientId id, const connection::Connection::Settings& settings)
+        : claim{id}, connection{settings} {}
+
+    [[nodiscard]] ClientId id() const { return claim.client; }
+    [[nodiscard]] bool has_joined() const { return viewer != interest::none; }
+    /// Whether it is sent packets.
+    [[nodiscard]] bool is_reachable() const {
+        return peer && confirmed && state != State::interrupted;
+    }
+
+    Claim claim;
+    State state = State::asking;
+    std::optional<PeerId> peer;
+    /// It has answered its welcome.
+    bool confirmed = false;
+    /// The claim that it is resuming with, which holds until it has answered.
+    std::optional<Claim> resuming;
+    bool same_schema = false;
+    /// When it asked to join or was interrupted, and when it was last heard.
+    Time since{};
+    Time heard{};
+    Allowance datagrams;
+    Allowance messages;
+
+    interest::ViewerIndex viewer = interest::none;
+    std::size_t budget = 0;
+    /// The greatest lead since the last report, and the frame from which the next is due.
+    std::optional<std::uint16_t> lead;
+    replication::Frame next_report = 0;
+    /// How many of its slots could use shared records in this frame.
+    std::size_t demand = 0;
+    /// Messages that wait for the client to have the entities they name, and their weight.
+    std::vector<Letter> held;
+    std::size_t held_bytes = 0;
+
+    connection::Connection connection;
+};
+
+} // namespace entangle::host

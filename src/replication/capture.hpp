@@ -1,0 +1,88 @@
+#pragma once
+
+#include "interest/interest.hpp"
+#include "replication/shadow.hpp"
+#include "replication/store.hpp"
+#include "world/population.hpp"
+
+#include <entangle/statistics.hpp>
+
+#include <set>
+
+namespace entangle::replication {
+
+/// The point that interest goes by, read from an object of the position's component.
+[[nodiscard]] glm::vec3 position_in(const schema::PositionField& field, const std::byte* object);
+
+/// Brings the store up to date with the registry, once a frame.
+class Capture {
+public:
+    Capture(world::Population& population, Store& store, interest::Interest& interest,
+            const Log& log);
+    Capture(const Capture&) = delete;
+    Capture& operator=(const Capture&) = delete;
+    ~Capture();
+
+    /// Starts following an entity, whose values the next `read_changes` takes.
+    EntityIndex add(entt::entity entity, NetRef ref);
+    void remove(EntityIndex index);
+    void read_changes();
+
+    /// Entities whose components came or went in the last `read_changes`.
+    [[nodiscard]] std::span<const EntityIndex> reshaped() const { return reshaped_; }
+    /// Counts a value that did not fit its field, and names the field once.
+    void report_misfit(const std::string& path);
+    [[nodiscard]] std::uint64_t values_clamped() const { return values_clamped_; }
+
+private:
+    /// One component's storage, and what has been heard from it.
+    class Source final : public detail::StorageWatcher {
+    public:
+        Source(const world::Column& storage, const Store& store);
+
+        void added_or_removed(entt::entity entity) override { note(restructured, entity); }
+        void patched(entt::entity entity) override;
+
+        const world::Column* column;
+        Concern concern;
+        bool is_position;
+        /// Its bytes do not tell whether it changed: it owns memory or names entities.
+        bool opaque;
+        /// Entities that have it and are not tracked by signals alone.
+        std::size_t compared = 0;
+        Shadow shadow;
+        std::vector<entt::entity> restructured;
+        std::vector<entt::entity> signalled;
+
+    private:
+        void note(std::vector<entt::entity>& list, entt::entity entity) const;
+
+        const Store* store_;
+    };
+
+    const Layout& layout_of(entt::entity entity, const schema::Archetype& archetype);
+    void count_compared(const Layout& layout, bool adding);
+    void restructure(EntityIndex index);
+    void read_all(EntityIndex index);
+    void compare(Source& source);
+    void read(EntityIndex index, const Source& source, const std::byte* object);
+    void read_parcels(EntityIndex index, const Layout::Part& part, Concern concern,
+                      const std::byte* object);
+
+    world::Population* population_;
+    Store* store_;
+    interest::Interest* interest_;
+    const Log* log_;
+    std::vector<Source> sources_;
+    std::vector<EntityIndex> added_;
+    std::vector<EntityIndex> reshaped_;
+    std::uint64_t values_clamped_ = 0;
+    std::set<const std::string*> reported_;
+
+    schema::Selection selection_;
+    std::vector<Lane> lanes_;
+    schema::Codec codec_;
+    schema::Value value_;
+};
+
+} // namespace entangle::replication

@@ -1,0 +1,58 @@
+#include "replication/mirror.hpp"
+
+namespace entangle::replication {
+
+MirrorWriter::MirrorWriter(world::Lifecycle& lifecycle)
+    : population_{&lifecycle.population()}, events_{&lifecycle.events()} {
+    for (const schema::Type& type : population_->catalog().components) {
+        blanks_.emplace_back(type);
+    }
+}
+
+bool MirrorWriter::is_waiting(const Mirror& mirror, const Layout::Part& part) const {
+    const auto is_missing = [&](NetRef ref) {
+        return ref != NetRef{} && population_->directory().resolve(ref) == entt::null;
+    };
+    return std::ranges::any_of(
+        std::span{mirror.parcels}.subspan(part.first_parcel, part.parcel_count),
+        [&](const schema::Value& value) { return std::ranges::any_of(value.refs, is_missing); });
+}
+
+void MirrorWriter::decode(const Mirror& mirror, const Layout::Part& part, void* object) const {
+    if (part.lane_count > 0) {
+        part.type->dequantise(&mirror.lanes[part.first_lane], object);
+    }
+    for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
+         ++place) {
+        codec_.decode(*mirror.layout->parcels[place].node, mirror.parcels[place], object,
+                      [&](NetRef ref) { return population_->directory().resolve(ref); });
+    }
+}
+
+void MirrorWriter::write(const Mirror& mirror, const Layout::Part& part, bool announce) {
+    const schema::Type& type = *part.type;
+    if (type.behaviour.waits && is_waiting(mirror, part)) {
+        remove(mirror, type, announce);
+        return;
+    }
+    const world::Column& column = population_->column(type);
+    Event::Kind kind = Event::Kind::component_changed;
+    if (std::byte* object = column.find(mirror.entity)) [[likely]] {
+        decode(mirror, part, object);
+    } else if (!column.has(mirror.entity)) {
+        decode(mirror, part, blanks_[type.index][0]);
+        column.ensure(mirror.entity, blanks_[type.index][0]);
+        kind = Event::Kind::component_added;
+    }
+    if (announce) {
+        events_->add(kind, mirror.entity, type.value->type);
+    }
+}
+
+void MirrorWriter::remove(const Mirror& mirror, const schema::Type& type, bool announce) {
+    if (population_->column(type).storage().remove(mirror.entity) && announce) {
+        events_->add(Event::Kind::component_removed, mirror.entity, type.value->type);
+    }
+}
+
+} // namespace entangle::replication

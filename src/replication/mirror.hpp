@@ -1,0 +1,51 @@
+#pragma once
+
+#include "replication/format.hpp"
+#include "schema/value.hpp"
+#include "world/lifecycle.hpp"
+
+namespace entangle::replication {
+
+/// The newest state that a client has received for one entity.
+struct Mirror {
+    static constexpr SlotIndex no_slot = ~SlotIndex{0};
+
+    entt::entity entity = entt::null;
+    Frame frame = 0;
+    const Layout* layout = nullptr;
+    std::vector<Lane> lanes;
+    /// Prediction is in charge of its predicted components, so they are not written.
+    bool held = false;
+    bool owned = false;
+    /// The game has chosen to predict it.
+    bool chosen = false;
+    /// `no_slot` while it is frozen.
+    SlotIndex slot = no_slot;
+    NetRef ref;
+    Profile profile;
+    std::vector<schema::Value> parcels;
+};
+
+/// Puts mirrored state into the registry's components.
+class MirrorWriter {
+public:
+    explicit MirrorWriter(world::Lifecycle& lifecycle);
+
+    /// Writes, adds or, if it waits for a reference, removes one component. `announce` raises the
+    /// event for whichever it was.
+    void write(const Mirror& mirror, const Layout::Part& part, bool announce);
+    void remove(const Mirror& mirror, const schema::Type& type, bool announce);
+    /// Overwrites the replicated members of an object of the part's type.
+    void decode(const Mirror& mirror, const Layout::Part& part, void* object) const;
+
+private:
+    [[nodiscard]] bool is_waiting(const Mirror& mirror, const Layout::Part& part) const;
+
+    world::Population* population_;
+    world::EventLog* events_;
+    /// By component index. A new component is filled in here first, so that signals see its value.
+    std::vector<world::Objects> blanks_;
+    mutable schema::Codec codec_;
+};
+
+} // namespace entangle::replication

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "replication/view.hpp"
+
+namespace entangle::replication {
+
+/// The room that a frame's records have, in bits.
+struct Room {
+    /// In the first packet, and in each further one.
+    std::size_t first = 0;
+    std::size_t further = 0;
+    /// In all, out of which each further packet also pays its `overhead`.
+    std::size_t total = 0;
+    std::size_t overhead = 0;
+};
+
+/// Lays records out in chunks, one for each packet, within a budget.
+class Packer {
+public:
+    struct Chunk {
+        std::size_t first_bit = 0;
+        std::size_t bit_count = 0;
+        std::size_t first_mark = 0;
+        std::size_t mark_count = 0;
+    };
+
+    void begin(const Room& room, Addressing addressing);
+    /// Makes sure that `bits` more fit in the present chunk, starting the next if need be.
+    bool reserve(std::size_t bits);
+    /// Adds a record with its address, unless there is no room for it.
+    bool add(SlotIndex slot, bool removal, Bytes source, std::size_t from, std::size_t bits);
+    /// Adds the shared records of the lowest of these slots, for as long as they have short ones
+    /// and the chunk has room, and returns those added.
+    Bits add_shared(std::size_t block, Bits slots, const EntityIndex* entities,
+                    const std::uint32_t* ranks, const std::uint64_t* entries);
+    void finish();
+
+    /// What is left in all, and of that in the present chunk.
+    [[nodiscard]] std::size_t remaining() const {
+        return total_ - std::min(total_, stream_.size() + closing_bits_);
+    }
+    [[nodiscard]] std::size_t remaining_here() const {
+        return std::min(remaining(), end_ - std::min(end_, stream_.size()));
+    }
+    /// The most that a chunk holds, and that starting one may cost.
+    [[nodiscard]] std::size_t capacity() const;
+    [[nodiscard]] std::size_t chunk_cost() const;
+    [[nodiscard]] std::size_t address_bits(SlotIndex next, SlotIndex slot) const;
+
+    /// There is always one, which may hold no records.
+    [[nodiscard]] std::span<const Chunk> chunks() const { return chunks_; }
+    [[nodiscard]] std::span<const Mark> marks(const Chunk& chunk) const {
+        return std::span{marks_}.subspan(chunk.first_mark, chunk.mark_count);
+    }
+    [[nodiscard]] Bytes bytes() const { return stream_.padded_bytes(); }
+
+private:
+    template <bool Sparse>
+    Bits copy_shared(std::size_t block, Bits slots, const EntityIndex* entities,
+                     const std::uint32_t* ranks, const std::uint64_t* entries);
+    void open_chunk(std::size_t room);
+    void close_chunk();
+    Mark& mark_for(std::size_t block);
+
+    Room room_;
+    Addressing addressing_;
+    wire::BitWriter stream_;
+    std::vector<Chunk> chunks_;
+    std::vector<Mark> marks_;
+    std::size_t opening_bits_ = 0;
+    std::size_t closing_bits_ = 0;
+    /// Positions in the stream: where the present chunk's records must end, and where all must.
+    std::size_t end_ = 0;
+    std::size_t total_ = 0;
+    SlotIndex next_ = 0;
+};
+
+} // namespace entangle::replication

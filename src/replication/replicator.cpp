@@ -1,0 +1,131 @@
+#include "replication/replicator.hpp"
+
+namespace entangle::replication {
+namespace {
+
+glm::vec3 mask_of(Axes axes) {
+    return {1, axes == Axes::xz ? 0 : 1, axes == Axes::xy ? 0 : 1};
+}
+
+} // namespace
+
+Replicator::Replicator(world::Population& population, const Cadence& cadence,
+                       const InterestSettings& settings, const Log& log)
+    : population_{&population},
+      store_{population.catalog(), cadence},
+      interest_{settings.hysteresis, mask_of(settings.axes), adapt(settings)},
+      capture_{population, store_, interest_, log} {}
+
+interest::Interest::Predicate Replicator::adapt(const InterestSettings& settings) {
+    if (!settings.predicate) {
+        return nullptr;
+    }
+    return [this, predicate = settings.predicate](ViewerIndex viewer, EntityIndex entity) {
+        return predicate(clients_[viewer], store_.details(entity).entity);
+    };
+}
+
+ViewerIndex Replicator::add_viewer(ClientId client) {
+    if (free_viewers_.empty()) {
+        free_viewers_.push_back(static_cast<ViewerIndex>(views_.size()));
+        views_.emplace_back();
+        clients_.emplace_back();
+    }
+    const ViewerIndex viewer = free_viewers_.back();
+    free_viewers_.pop_back();
+    clients_[viewer] = client;
+    viewers_[client] = viewer;
+    interest_.add_viewer(viewer);
+    return viewer;
+}
+
+void Replicator::remove_viewer(ViewerIndex viewer) {
+    interest_.remove_viewer(viewer, views_[viewer].entities());
+    views_[viewer] = {};
+    viewers_.erase(std::exchange(clients_[viewer], ClientId::none));
+    leaving_viewers_.push_back(viewer);
+}
+
+void Replicator::next_frame() {
+    store_.begin_frame();
+    shared_.begin_frame();
+    take_journal();
+    capture_.read_changes();
+    take_notes();
+    rules_.read();
+    store_.end_frame();
+
+    for (const auto changed : {capture_.reshaped(), rules_.reclassified()}) {
+        for (const EntityIndex entity : changed) {
+            for (const interest::Watcher watcher : interest_.watchers(entity)) {
+                classify(watcher, entity);
+            }
+        }
+    }
+    interest_.update(*this);
+    for (const EntityIndex entity : store_.woken()) {
+        for (const interest::Watcher watcher : interest_.watchers(entity)) {
+            views_[watcher.viewer].wake(watcher.slot);
+        }
+    }
+    free_viewers_.insert(free_viewers_.end(), leaving_viewers_.begin(), leaving_viewers_.end());
+    leaving_viewers_.clear();
+}
+
+void Replicator::take_journal() {
+    world::Population::Journal& journal = population_->journal();
+    for (const entt::entity entity : journal.departures) {
+        if (const EntityIndex index = store_.index_of(entity); index != none) {
+            for (const interest::Watcher watcher : interest_.watchers(index)) {
+                views_[watcher.viewer].close(watcher.slot, true);
+            }
+            capture_.remove(index);
+        }
+    }
+    for (const entt::entity entity : journal.arrivals) {
+        const NetRef ref = population_->ref(entity);
+        if (ref && store_.index_of(entity) == none &&
+            !population_->registry().all_of<Despawning>(entity)) {
+            capture_.add(entity, ref);
+        }
+    }
+    journal.departures.clear();
+    journal.arrivals.clear();
+}
+
+void Replicator::take_notes() {
+    for (const auto& [entity, key] : keys_) {
+        if (const EntityIndex index = store_.index_of(entity); index != none) {
+            store_.details(index).profile.key = key;
+        }
+    }
+    for (const entt::entity entity : jumps_) {
+        const EntityIndex index = store_.index_of(entity);
+        if (index != none && store_.details(index).born != store_.frame()) {
+            store_.reshape(index, *store_.state(index).layout);
+            ++store_.details(index).profile.jumps;
+            store_.details(index).jumped = store_.frame();
+        }
+    }
+    keys_.clear();
+    jumps_.clear();
+}
+
+void Replicator::classify(interest::Watcher watcher, EntityIndex entity) {
+    const bool owned = interest_.rules(entity).owner == watcher.viewer;
+    const bool predicted =
+        owned && (store_.state(entity).layout->predicted || store_.details(entity).profile.key);
+    views_[watcher.viewer].classify(watcher.slot, owned, predicted, store_.details(entity).group);
+}
+
+std::uint32_t Replicator::entered(ViewerIndex viewer, EntityIndex entity) {
+    const SlotIndex slot = views_[viewer].open(entity, store_.frame());
+    classify({viewer, slot}, entity);
+    return slot;
+}
+
+void Replicator::left(interest::Watcher watcher) {
+    views_[watcher.viewer].close(watcher.slot, false);
+}
+
+} // namespace entangle::replication

@@ -1,0 +1,152 @@
+#include "replication/store.hpp"
+
+namespace entangle::replication {
+
+Store::Store(const schema::Catalog& catalog, const Cadence& cadence)
+    : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog} {}
+
+void Store::begin_frame() {
+    ++frame_;
+    for (const EntityIndex index : changed_) {
+        ranks_[index] = 0;
+    }
+    changed_.clear();
+    woken_.clear();
+    std::swap(moving_, were_moving_);
+    moving_.clear();
+}
+
+void Store::end_frame() {
+    const std::size_t really_moving = moving_.size();
+    for (const EntityIndex index : were_moving_) {
+        const State& state = states_[index];
+        if (state.layout != nullptr && state.last_change == frame_ - 1) {
+            const unsigned concern = (state.concerned[0] == frame_ - 1 ? 1U : 0U) |
+                                     (state.concerned[1] == frame_ - 1 ? 2U : 0U);
+            touch(index, static_cast<Concern>(concern));
+        }
+    }
+    moving_.resize(really_moving);
+}
+
+Lane* Store::allocate_row(const Layout& layout) {
+    const std::size_t width = layout.lanes.size();
+    free_rows_.resize(std::max(free_rows_.size(), width + 1));
+    std::vector<Lane*>& rows = free_rows_[width];
+    if (rows.empty()) {
+        // History is left uninitialised, so that the system commits only what changes touch.
+        pages_.push_back(
+            std::make_unique_for_overwrite<Lane[]>((1 + cadence_.window) * page_rows * width + 1));
+        for (std::size_t row = page_rows; row-- > 0;) {
+            rows.push_back(pages_.back().get() + row * width);
+        }
+    }
+    Lane* row = rows.back();
+    rows.pop_back();
+    std::fill_n(row, width, 0);
+    return row;
+}
+
+EntityIndex Store::add(entt::entity entity, NetRef ref, const Layout& layout) {
+    if (free_.empty()) {
+        free_.push_back(static_cast<EntityIndex>(states_.size()));
+        states_.emplace_back();
+        standings_.emplace_back();
+        details_.emplace_back();
+        ranks_.push_back(0);
+    }
+    const EntityIndex index = free_.back();
+    free_.pop_back();
+    // Its first values count as already there, since no client has anything earlier.
+    states_[index] = {.row = allocate_row(layout),
+                      .layout = &layout,
+                      .last_change = frame_,
+                      .forgotten = frame_,
+                      .reshaped = frame_,
+                      .concerned = {frame_, frame_}};
+    standings_[index] = {};
+    details_[index] = {.ref = ref, .entity = entity, .born = frame_};
+    details_[index].parcels.resize(layout.parcels.size());
+
+    const auto place = static_cast<std::size_t>(entt::to_entity(entity));
+    indices_.resize(std::max(indices_.size(), place + 1), {entt::null, none});
+    indices_[place] = {entity, index};
+    return index;
+}
+
+void Store::remove(EntityIndex index) {
+    State& state = states_[index];
+    free_rows_[state.layout->lanes.size()].push_back(state.row);
+    state = {};
+    indices_[entt::to_entity(details_[index].entity)] = {entt::null, none};
+    details_[index] = {};
+    free_.push_back(index);
+}
+
+void Store::save_row(EntityIndex index) {
+    State& state = states_[index];
+    const Frame gap = frame_ - state.last_change;
+    const Frame kept = gap < cadence_.window ? cadence_.window - gap : 0;
+    if (const std::uint64_t dropped = state.changes >> kept; dropped != 0) {
+        state.forgotten = state.last_change - kept - static_cast<Frame>(std::countr_zero(dropped));
+    }
+    state.changes = (kept == 0 ? 0 : (state.changes & wire::low_bits(kept)) << gap) | 1U;
+    state.last_change = frame_;
+    Lane* saved = plane(state, frame_);
+    for (std::size_t lane = 0, count = state.layout->lanes.size(); lane < count; ++lane) {
+        saved[lane] = state.row[lane];
+    }
+    standings_[index].travel_before_last_change = standings_[index].travel;
+    if (gap > 1) {
+        woken_.push_back(index);
+    }
+    if (state.layout->interpolated) {
+        moving_.push_back(index);
+    }
+}
+
+void Store::reshape(EntityIndex index, const Layout& layout) {
+    touch(index, Concern::all);
+    State& state = states_[index];
+    if (std::exchange(state.reshaped, frame_) != frame_) {
+        ++details_[index].profile.serial;
+    }
+    if (state.layout != &layout) {
+        const State before = state;
+        state.layout = &layout;
+        state.row = allocate_row(layout);
+        move_parts(before, state, details_[index].parcels);
+        free_rows_[before.layout->lanes.size()].push_back(before.row);
+    }
+}
+
+/// History moves too, so that lag compensation can look back past a change of components.
+void Store::move_parts(const State& from, const State& to, std::vector<Parcel>& parcels) const {
+    std::vector<Parcel> moved(to.layout->parcels.size());
+    for (const Layout::Part& part : to.layout->parts) {
+        const Layout::Part* old = from.layout->find(*part.type);
+        if (old == nullptr) {
+            continue;
+        }
+        for (std::uint64_t changes = to.changes; changes != 0; changes &= changes - 1) {
+            const Frame frame = to.last_change - static_cast<Frame>(std::countr_zero(changes));
+            std::copy_n(plane(from, frame) + old->first_lane, part.lane_count,
+                        plane(to, frame) + part.first_lane);
+        }
+        std::copy_n(from.row + old->first_lane, part.lane_count, to.row + part.first_lane);
+        const auto first = parcels.begin() + old->first_parcel;
+        std::move(first, first + part.parcel_count, moved.begin() + part.first_parcel);
+    }
+    parcels = std::move(moved);
+}
+
+void Store::backfill(EntityIndex index, const Layout::Part& part) {
+    const State& state = states_[index];
+    for (std::uint64_t changes = state.changes; changes != 0; changes &= changes - 1) {
+        const Frame frame = state.last_change - static_cast<Frame>(std::countr_zero(changes));
+        std::copy_n(state.row + part.first_lane, part.lane_count,
+                    plane(state, frame) + part.first_lane);
+    }
+}
+
+} // namespace entangle::replication

@@ -1,0 +1,164 @@
+#pragma once
+
+#include "interest/grid.hpp"
+#include "replication/format.hpp"
+#include "schema/value.hpp"
+
+namespace entangle::replication {
+
+using interest::EntityIndex;
+using interest::none;
+
+/// Whom a change concerns.
+enum class Concern : std::uint8_t { others = 1, owner = 2, all = 3 };
+
+/// The quantised state of every replicated entity, and enough of its past to code against.
+///
+/// History is an undo log: a change first saves the row in the plane of its frame, so an entity
+/// that does not change costs nothing.
+class Store {
+public:
+    /// What coding an update reads.
+    struct State {
+        Lane* row = nullptr;
+        const Layout* layout = nullptr;
+        /// Bit `i` is set if the row changed at `last_change - i`.
+        std::uint64_t changes = 0;
+        Frame last_change = 0;
+        /// The newest change that has left `changes`.
+        Frame forgotten = 0;
+        /// No baseline from before this applies.
+        Frame reshaped = 0;
+        Frame parcel_change = 0;
+        /// The last change that concerned others, and the owner.
+        std::array<Frame, 2> concerned{};
+    };
+
+    /// What ranking under a tight budget reads.
+    struct Standing {
+        /// Adds up how far all lanes have moved, and wraps.
+        std::uint32_t travel = 0;
+        std::uint32_t travel_before_last_change = 0;
+        float importance = 1;
+    };
+
+    struct Parcel {
+        schema::Value value;
+        Frame changed = 0;
+    };
+
+    struct Details {
+        NetRef ref;
+        entt::entity entity = entt::null;
+        Frame born = 0;
+        Frame jumped = 0;
+        Profile profile;
+        /// The id of its group's leader.
+        NetId group{};
+        std::vector<Parcel> parcels;
+    };
+
+    Store(const schema::Catalog& catalog, const Cadence& cadence);
+
+    void begin_frame();
+    /// Ends the frame's changes. An interpolated entity that has just stopped counts as changed
+    /// once more, which tells clients that it is at rest and not merely waiting for room.
+    void end_frame();
+
+    EntityIndex add(entt::entity entity, NetRef ref, const Layout& layout);
+    void remove(EntityIndex index);
+    /// Call before writing to an entity's row or parcels.
+    void touch(EntityIndex index, Concern concern) {
+        State& state = states_[index];
+        if (state.last_change != frame_) {
+            save_row(index);
+        }
+        const auto bits = static_cast<unsigned>(concern);
+        if ((bits & 1U) != 0 && std::exchange(state.concerned[0], frame_) != frame_) {
+            changed_.push_back(index);
+            ranks_[index] = static_cast<std::uint32_t>(changed_.size());
+        }
+        state.concerned[1] = (bits & 2U) != 0 ? frame_ : state.concerned[1];
+    }
+    /// Makes every client's next record of the entity a whole one, in this layout.
+    void reshape(EntityIndex index, const Layout& layout);
+    /// Gives a part that a reshape added its present value throughout history.
+    void backfill(EntityIndex index, const Layout::Part& part);
+
+    /// The row as it was at the end of a frame, or null if that is no longer known.
+    [[nodiscard]] const Lane* row_at(const State& state, Frame frame) const {
+        if (frame >= state.last_change) {
+            return state.row;
+        }
+        const Frame span = state.last_change - frame;
+        const std::uint64_t later =
+            span < 64 ? state.changes & wire::low_bits(span) : state.changes;
+        const Frame next_change = state.last_change + 1 - wire::bits_for(later);
+        const bool known = frame >= state.forgotten && frame_ - next_change < cadence_.window;
+        return known ? plane(state, next_change) : nullptr;
+    }
+
+    [[nodiscard]] EntityIndex index_of(entt::entity entity) const {
+        const auto place = static_cast<std::size_t>(entt::to_entity(entity));
+        return place < indices_.size() && indices_[place].first == entity ? indices_[place].second
+                                                                          : none;
+    }
+
+    [[nodiscard]] const State& state(EntityIndex index) const { return states_[index]; }
+    [[nodiscard]] State& state(EntityIndex index) { return states_[index]; }
+    [[nodiscard]] const Standing& standing(EntityIndex index) const { return standings_[index]; }
+    [[nodiscard]] Standing& standing(EntityIndex index) { return standings_[index]; }
+    [[nodiscard]] const Details& details(EntityIndex index) const { return details_[index]; }
+    [[nodiscard]] Details& details(EntityIndex index) { return details_[index]; }
+
+    /// Entities whose change in this frame concerns those who do not own them.
+    [[nodiscard]] std::span<const EntityIndex> changed() const { return changed_; }
+    /// By entity: one more than its place in `changed`, or 0.
+    [[nodiscard]] const std::uint32_t* ranks() const { return ranks_.data(); }
+    /// Entities that changed in this frame but not in the last.
+    [[nodiscard]] std::span<const EntityIndex> woken() const { return woken_; }
+
+    [[nodiscard]] Frame frame() const { return frame_; }
+    [[nodiscard]] const Cadence& cadence() const { return cadence_; }
+    [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
+    [[nodiscard]] schema::Layouts& layouts() { return layouts_; }
+    [[nodiscard]] std::size_t size() const { return states_.size() - free_.size(); }
+
+private:
+    /// A page holds the present plane and each plane of history for this many rows. It is not a
+    /// power of two, so that the planes of a row do not compete for the same cache lines.
+    static constexpr std::size_t page_rows = 120;
+
+    [[nodiscard]] Lane* plane(const State& state, Frame frame) const {
+        return state.row +
+               (1 + (frame & (cadence_.window - 1))) * page_rows * state.layout->lanes.size();
+    }
+
+    void save_row(EntityIndex index);
+    Lane* allocate_row(const Layout& layout);
+    void move_parts(const State& from, const State& to, std::vector<Parcel>& parcels) const;
+
+    const schema::Catalog* catalog_;
+    Cadence cadence_;
+    schema::Layouts layouts_;
+    Frame frame_ = 0;
+
+    std::vector<State> states_;
+    std::vector<Standing> standings_;
+    std::vector<Details> details_;
+    std::vector<std::uint32_t> ranks_;
+    std::vector<EntityIndex> free_;
+    std::vector<std::pair<entt::entity, EntityIndex>> indices_;
+
+    std::vector<EntityIndex> changed_;
+    std::vector<EntityIndex> woken_;
+    /// Interpolated entities that changed in this frame, and in the last.
+    std::vector<EntityIndex> moving_;
+    std::vector<EntityIndex> were_moving_;
+
+    std::vector<std::unique_ptr<Lane[]>> pages_;
+    /// By row width.
+    std::vector<std::vector<Lane*>> free_rows_;
+};
+
+} // namespace entangle::replication

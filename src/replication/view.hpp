@@ -1,0 +1,193 @@
+#pragma once
+
+#include "replication/store.hpp"
+#include "wire/ring.hpp"
+
+namespace entangle::replication {
+
+/// Some slots out of 64 in a row.
+using Bits = std::uint64_t;
+
+constexpr Bits bit_of(SlotIndex slot) {
+    return Bits{1} << (slot % 64);
+}
+
+/// Calls `visit(slot)` for each bit of a block, lowest first.
+template <typename Visit>
+void each_slot(std::size_t block, Bits bits, const Visit& visit) {
+    for (; bits != 0; bits &= bits - 1) {
+        visit(
+            static_cast<SlotIndex>(block * 64 + static_cast<std::size_t>(std::countr_zero(bits))));
+    }
+}
+
+/// The slots of one block that a packet carried.
+struct Mark {
+    std::uint32_t block = 0;
+    Bits states = 0;
+    Bits removals = 0;
+};
+
+/// What the server knows of one client's copy of the world.
+///
+/// The common case, an entity that changes in every frame and whose packets arrive, is kept in
+/// bit sets alone: acknowledging it takes one operation for 64 slots.
+class View {
+public:
+    enum class Status : std::uint8_t { free, unknown, spawning, spawned, despawning };
+
+    /// Three baselines, and one more while the newest frame is still being acknowledged.
+    static constexpr std::size_t recent_count = 4;
+
+    /// A bit for each of 64 slots.
+    struct Block {
+        Bits used = 0;
+        /// Its entity may have changed since the last frame.
+        Bits awake = 0;
+        /// It must be sent, changed or not.
+        Bits owed = 0;
+        /// It cannot take a shared record, for a reason kept in its `Slot`.
+        Bits special = 0;
+        /// It travels together with others.
+        Bits bound = 0;
+        /// It is in a large transfer, and nothing else is sent for it meanwhile.
+        Bits in_transit = 0;
+        /// It has not been acknowledged yet.
+        Bits fresh = 0;
+        /// It has been passed over for lack of room, since `Slot::waiting_since`.
+        Bits waiting = 0;
+        /// A reference in it was sent as hidden.
+        Bits masked = 0;
+        /// It was acknowledged in each of `recent_frames`.
+        std::array<Bits, recent_count> acked{};
+
+        [[nodiscard]] Bits steady() const { return acked[0] & acked[1] & acked[2] & ~special; }
+    };
+
+    struct Slot {
+        Status status = Status::free;
+        /// The client may have heard of it, so its end must be sent too.
+        bool announced = false;
+        bool owned = false;
+        bool predicted = false;
+        bool destroyed = false;
+        /// It was in view when the client joined.
+        bool initial = false;
+        Frame opened = 0;
+        /// When a hidden entity that it refers to came into view.
+        Frame relinked = 0;
+        /// Acknowledged frames from before `recent_frames`, newest first.
+        std::array<Frame, 3> older{};
+        NetId group{};
+    };
+
+    /// What ranking keeps for a slot.
+    struct Claim {
+        Frame waiting_since = 0;
+        std::uint32_t travel = 0;
+        float closeness = 0;
+    };
+
+    struct Transit {
+        /// The transfer's number in its channel.
+        std::uint32_t message = 0;
+        Frame frame = 0;
+        SlotIndex slot = 0;
+        NetId id{};
+        bool removal = false;
+    };
+
+    SlotIndex open(EntityIndex entity, Frame frame);
+    void close(SlotIndex slot, bool destroyed);
+    void classify(SlotIndex slot, bool owned, bool predicted, NetId group);
+    void wake(SlotIndex slot) { block_of(slot).awake |= bit_of(slot); }
+    void relink(SlotIndex slot, Frame frame);
+
+    /// Whether the slot must be sent in this frame. It forgets an entity that has stopped changing.
+    bool check_due(SlotIndex slot, const Store& store);
+    /// Whether it is due, and nothing else of its entity is in the way.
+    bool is_ready(SlotIndex slot, const Store& store) {
+        return check_due(slot, store) && (transits_.empty() || !is_held_back(slot, store));
+    }
+    /// The newest acknowledged frames of the slot; 0 where there are fewer.
+    [[nodiscard]] std::array<Frame, 3> baselines(SlotIndex slot) const;
+    /// The baselines of the slots that are `steady`.
+    [[nodiscard]] std::array<Frame, 3> recent_frames() const {
+        return {recent_frames_[0], recent_frames_[1], recent_frames_[2]};
+    }
+
+    void begin_frame();
+    /// Records the next packet. Every packet is recorded, in order, even one with no marks.
+    void sent(Frame frame, std::span<const Mark> marks);
+    void end_frame(Frame frame, bool trimmed);
+    /// Takes the fate of the oldest packet.
+    void settle(bool delivered);
+    /// The frame of the last packet settled, which the client acknowledged.
+    [[nodiscard]] Frame settled_frame() const { return settled_frame_; }
+
+    void begin_transit(const Transit& transit);
+    template <typename HasArrived>
+    void end_transits(const HasArrived& has_arrived) {
+        std::erase_if(transits_, [&](const Transit& transit) {
+            return has_arrived(transit.message) && (arrive(transit), true);
+        });
+    }
+    /// Whether this slot, or an earlier one of its entity that it must not pass, is in transit.
+    [[nodiscard]] bool is_held_back(SlotIndex slot, const Store& store) const;
+
+    [[nodiscard]] std::span<Block> blocks() { return blocks_; }
+    [[nodiscard]] std::span<const Block> blocks() const { return blocks_; }
+    [[nodiscard]] Block& block_of(SlotIndex slot) { return blocks_[slot / 64]; }
+    [[nodiscard]] const Block& block_of(SlotIndex slot) const { return blocks_[slot / 64]; }
+    [[nodiscard]] const Slot& slot(SlotIndex index) const { return slots_[index]; }
+    [[nodiscard]] Claim& claim(SlotIndex index) { return claims_[index]; }
+    [[nodiscard]] const Claim& claim(SlotIndex index) const { return claims_[index]; }
+    /// By slot; `none` where it is free or despawning.
+    [[nodiscard]] std::span<const EntityIndex> entities() const { return entities_; }
+
+    [[nodiscard]] std::size_t visible() const { return visible_; }
+    [[nodiscard]] bool trimmed() const { return trimmed_; }
+    [[nodiscard]] bool has_transits() const { return !transits_.empty(); }
+    [[nodiscard]] Frame last_frame() const { return last_frame_; }
+    [[nodiscard]] Frame last_opening() const { return last_opening_; }
+    /// Of the entities in view at the first send: how many, and how many have yet to arrive.
+    [[nodiscard]] std::uint32_t initial_total() const { return initial_total_; }
+    [[nodiscard]] std::uint32_t initial_remaining() const { return initial_remaining_; }
+
+private:
+    struct Packet {
+        Frame frame = 0;
+        std::uint32_t marks = 0;
+    };
+
+    void grow();
+    void release(SlotIndex slot);
+    void forget_acks(SlotIndex slot);
+    void refresh_bits(SlotIndex slot);
+    void confirm_spawn(SlotIndex slot);
+    void rotate(Frame frame);
+    void acknowledge(const Mark& mark, Frame frame);
+    void lose(const Mark& mark, std::size_t later_marks);
+    void arrive(const Transit& transit);
+
+    std::vector<Block> blocks_;
+    std::vector<EntityIndex> entities_;
+    std::vector<Slot> slots_;
+    std::vector<Claim> claims_;
+    std::array<Frame, recent_count> recent_frames_{};
+    wire::Ring<Packet> packets_;
+    wire::Ring<Mark> marks_;
+    std::vector<Transit> transits_;
+
+    /// No block before this has a free slot.
+    std::size_t first_vacancy_ = 0;
+    std::size_t visible_ = 0;
+    Frame settled_frame_ = 0;
+    Frame last_frame_ = 0;
+    Frame last_opening_ = 0;
+    std::uint32_t initial_total_ = 0;
+    std::uint32_t initial_remaining_ = 0;
+    bool trimmed_ = false;
+};
+
+} // namespace entangle::replication

@@ -1,0 +1,231 @@
+#include "schema/compile_type.hpp"
+#include "schema/description.hpp"
+
+namespace entangle::schema {
+namespace {
+
+Error invalid(std::string why) {
+    return {Cause::invalid_schema, std::move(why)};
+}
+
+std::vector<Type>& shelf(Catalog& catalog, Category category) {
+    switch (category) {
+    case Category::component:
+        return catalog.components;
+    case Category::message:
+        return catalog.messages;
+    case Category::input:
+        return catalog.inputs;
+    default:
+        return catalog.locals;
+    }
+}
+
+Result<> check_unique(const detail::TypeDeclaration& type, const Draft& draft) {
+    const bool numbered = type.category != Category::structure && type.category != Category::local;
+    for (const detail::TypeDeclaration& other : draft.types) {
+        if (&other == &type) {
+            break;
+        }
+        if (numbered && other.category == type.category && other.id == type.id) {
+            return invalid(other.name + " and " + type.name + " have the same id, " +
+                           std::to_string(type.id));
+        }
+        const bool share_storage = other.storage != nullptr && type.storage != nullptr;
+        if (other.value->type == type.value->type &&
+            (other.category == type.category || share_storage)) {
+            return invalid(other.name + " and " + type.name + " register the same C++ type");
+        }
+    }
+    return {};
+}
+
+Result<> add_types(Catalog& catalog, const Draft& draft) {
+    for (const detail::TypeDeclaration& declaration : draft.types) {
+        if (Result<> unique = check_unique(declaration, draft); !unique) {
+            return unique;
+        }
+        if (declaration.behaviour.predicted && declaration.behaviour.audience == Audience::others) {
+            return invalid(declaration.name + " is predicted by its owner, who is not sent it");
+        }
+        Result<Type> type = compile_type(declaration, draft);
+        if (!type) {
+            return type.error();
+        }
+        if (declaration.category != Category::structure) {
+            shelf(catalog, declaration.category).push_back(*std::move(type));
+        }
+    }
+    for (auto* types : {&catalog.components, &catalog.messages, &catalog.inputs, &catalog.locals}) {
+        std::ranges::stable_sort(*types, {}, &Type::id);
+        for (std::uint32_t index = 0; Type & type : *types) {
+            type.index = index++;
+        }
+    }
+    return {};
+}
+
+Result<> set_position(Catalog& catalog, const Type& type, const Node& field) {
+    if (catalog.position) {
+        return invalid(field.path + " is a second position; a schema has one");
+    }
+    PositionField position{.component = type.index};
+    for (const Node& axis : field.children) {
+        if (axis.kind == Node::Kind::scalar && axis.scalar.kind != wire::Scalar::Kind::rotation) {
+            position.axes.push_back(axis.scalar);
+            position.axes.back().offsets[0] =
+                static_cast<std::uint32_t>(field.offset + axis.offset);
+        }
+    }
+    const std::size_t axes = position.axes.size();
+    if (field.kind != Node::Kind::group || axes != field.children.size() || axes < 2 || axes > 3) {
+        return invalid(field.path + ": a position is a vector of two or three numbers");
+    }
+    catalog.position = std::move(position);
+    return {};
+}
+
+Result<> find_position(Catalog& catalog, const Draft& draft) {
+    for (const detail::TypeDeclaration& declaration : draft.types) {
+        for (std::size_t index = 0; index < declaration.fields.size(); ++index) {
+            if (declaration.fields[index].is_position) {
+                const Type& type = *find(catalog.components, declaration.value->type);
+                if (Result<> set = set_position(catalog, type, type.root.children[index]); !set) {
+                    return set;
+                }
+            }
+        }
+    }
+    return {};
+}
+
+Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declaration,
+                                    const Catalog& catalog) {
+    Archetype archetype{.id = declaration.id,
+                        .name = declaration.name,
+                        .local = declaration.local,
+                        .settings = declaration.settings,
+                        .role_components = declaration.contents.role_components};
+    const auto lists = [&](const Type& type) {
+        return std::ranges::count(archetype.listings, type.index, &Listing::component) > 0;
+    };
+    for (const detail::Listing& listing : declaration.contents.components) {
+        const Type* type = find(catalog.components, listing.component->type);
+        if (type == nullptr) {
+            return invalid(declaration.name + ": " +
+                           not_registered(listing.component->type_name, "a component").message);
+        }
+        if (lists(*type) || type->behaviour.singleton) {
+            return invalid(declaration.name + " lists " + type->name +
+                           (lists(*type) ? " twice" : ", which is a singleton"));
+        }
+        archetype.listings.push_back(
+            {type->index, !listing.updated || type->behaviour.once, listing.optional});
+    }
+    if (const Type& parent = *find(catalog.components, entt::type_hash<Parent>::value());
+        !lists(parent)) {
+        archetype.listings.push_back({.component = parent.index, .optional = true});
+    }
+    std::ranges::sort(archetype.listings, {}, &Listing::component);
+    return archetype;
+}
+
+Result<> add_archetypes(Catalog& catalog, const Draft& draft) {
+    Archetype& marked =
+        catalog.archetypes.emplace_back(Archetype{.id = no_archetype, .name = "marked"});
+    for (const Type& type : catalog.components) {
+        marked.listings.push_back({type.index, type.behaviour.once, true});
+    }
+    for (const Draft::ArchetypeDeclaration& declaration : draft.archetypes) {
+        if (const Archetype* other = catalog.find(declaration.id)) {
+            return invalid(other->name + " and " + declaration.name + " have the same id, " +
+                           std::to_string(declaration.id.value));
+        }
+        Result<Archetype> archetype = compile_archetype(declaration, catalog);
+        if (!archetype) {
+            return archetype.error();
+        }
+        catalog.archetypes.push_back(*std::move(archetype));
+    }
+    std::ranges::sort(catalog.archetypes, {},
+                      [](const Archetype& a) { return std::pair{a.local, a.id.value}; });
+    for (std::uint32_t index = 0; Archetype & archetype : catalog.archetypes) {
+        archetype.index = index++;
+        catalog.sent_archetypes += archetype.local ? 0 : 1;
+    }
+    for (const auto& [id, recipe] : draft.recipes) {
+        const Archetype* archetype = catalog.find(id);
+        if (archetype == nullptr || !recipe) {
+            return invalid("the construct function for archetype " + std::to_string(id.value) +
+                           (recipe ? " has no such archetype" : " is empty"));
+        }
+        catalog.archetypes[archetype->index].recipes.push_back(recipe);
+    }
+    return {};
+}
+
+} // namespace
+} // namespace entangle::schema
+
+namespace entangle {
+
+std::uint64_t Schema::hash() const {
+    return catalog_->hash;
+}
+
+std::uint32_t Schema::tick_rate() const {
+    return catalog_->tick_rate;
+}
+
+SchemaBuilder::SchemaBuilder() : draft_{std::make_unique<schema::Draft>()} {
+    component<Parent>(first_reserved_id, "Parent").field("entity", &Parent::entity);
+}
+
+SchemaBuilder::SchemaBuilder(SchemaBuilder&&) noexcept = default;
+SchemaBuilder& SchemaBuilder::operator=(SchemaBuilder&&) noexcept = default;
+SchemaBuilder::~SchemaBuilder() = default;
+
+void SchemaBuilder::tick_rate(std::uint32_t hertz) {
+    draft_->tick_rate = hertz;
+}
+
+ArchetypeBuilder SchemaBuilder::archetype(ArchetypeId id, std::string name,
+                                          ArchetypeSettings settings) {
+    draft_->archetypes.push_back({.id = id, .name = std::move(name), .settings = settings});
+    return ArchetypeBuilder{draft_->archetypes.back().contents};
+}
+
+ArchetypeBuilder SchemaBuilder::local_archetype(ArchetypeId id, std::string name,
+                                                ArchetypeSettings settings) {
+    const ArchetypeBuilder builder = archetype(id, std::move(name), settings);
+    draft_->archetypes.back().local = true;
+    return builder;
+}
+
+void SchemaBuilder::construct(ArchetypeId id, Recipe recipe) {
+    draft_->recipes.emplace_back(id, std::move(recipe));
+}
+
+detail::TypeDeclaration& SchemaBuilder::declare(detail::Category category, std::uint32_t id,
+                                                std::string name, const detail::ValueAccess& value,
+                                                const detail::StorageAccess* storage) {
+    draft_->types.push_back({category, id, std::move(name), &value, storage});
+    return draft_->types.back();
+}
+
+Result<Schema> SchemaBuilder::build() const {
+    if (draft_->tick_rate < 1 || draft_->tick_rate > 1000) {
+        return schema::invalid("the tick rate must be from 1 to 1000");
+    }
+    auto catalog = std::make_shared<schema::Catalog>();
+    catalog->tick_rate = draft_->tick_rate;
+    for (const auto step : {schema::add_types, schema::find_position, schema::add_archetypes}) {
+        if (Result<> done = step(*catalog, *draft_); !done) {
+            return done.error();
+        }
+    }
+    catalog->hash = schema::hash_of(schema::describe(*catalog));
+    return Schema{std::move(catalog)};
+}
+
+} // namespace entangle

@@ -1,0 +1,24 @@
+#include "schema/catalog.hpp"
+
+namespace entangle::schema {
+
+bool Node::has_references() const {
+    return kind == Kind::reference || std::ranges::any_of(children, &Node::has_references);
+}
+
+const Archetype* Catalog::find(ArchetypeId id) const {
+    const auto found = std::ranges::find(archetypes, id, &Archetype::id);
+    return found == archetypes.end() ? nullptr : &*found;
+}
+
+const Type* find(const std::vector<Type>& types, entt::id_type type) {
+    const auto found = std::ranges::find(types, type, [](const Type& t) { return t.value->type; });
+    return found == types.end() ? nullptr : &*found;
+}
+
+Error not_registered(std::string_view type_name, std::string_view what) {
+    return {Cause::unknown_type,
+            std::string{type_name} + " is not registered as " + std::string{what}};
+}
+
+} // namespace entangle::schema

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "wire/scalar.hpp"
+
+#include <entangle/detail/describe.hpp>
+#include <entangle/result.hpp>
+
+namespace entangle::schema {
+
+/// Picks the encoding of a bool, number or quaternion. An error does not name the field.
+[[nodiscard]] Result<wire::Scalar> compile_scalar(const detail::Member& member,
+                                                  const FieldOption& option);
+
+} // namespace entangle::schema

@@ -1,0 +1,250 @@
+#include "schema/compile_type.hpp"
+
+#include "schema/compile_scalar.hpp"
+
+namespace entangle::schema {
+namespace {
+
+using detail::Member;
+using detail::Shape;
+
+constexpr std::size_t max_nesting = 16;
+/// Longer arrays travel as parcels, since every lane costs history on both sides.
+constexpr std::size_t max_array_in_lanes = 16;
+
+Error at_field(const std::string& path, const std::string& why) {
+    return {Cause::invalid_schema, path + ": " + why};
+}
+
+FieldOption merge(const std::vector<FieldOption>& options) {
+    FieldOption merged;
+    const auto take = [](auto& to, const auto& from) { to = from ? from : to; };
+    for (const FieldOption& option : options) {
+        take(merged.precision, option.precision);
+        take(merged.min, option.min);
+        take(merged.max, option.max);
+        take(merged.angle_bits, option.angle_bits);
+        take(merged.rotation_bits, option.rotation_bits);
+        take(merged.max_length, option.max_length);
+        take(merged.max_size, option.max_size);
+    }
+    return merged;
+}
+
+bool contains(const Member& member, Shape shape) {
+    return member.shape == shape || (member.shape != Shape::rotation &&
+                                     std::ranges::any_of(member.children, [&](const Member& m) {
+                                         return contains(m, shape);
+                                     }));
+}
+
+/// The name of an option that nothing in the member could use.
+const char* useless_option(const Member& member, const FieldOption& option) {
+    const bool real = contains(member, Shape::real);
+    const std::array<std::pair<bool, const char*>, 6> options{{
+        {option.precision && !real, "precision"},
+        {option.angle_bits && !real, "angle"},
+        {option.min && !real && !contains(member, Shape::integer), "range"},
+        {option.rotation_bits && !contains(member, Shape::rotation), "rotation"},
+        {option.max_length && !contains(member, Shape::text), "max_length"},
+        {option.max_size && !contains(member, Shape::list), "max_size"},
+    }};
+    const auto found = std::ranges::find_if(options, [](const auto& entry) { return entry.first; });
+    return found == options.end() ? nullptr : found->second;
+}
+
+/// An upper bound, as a double because bounds multiply.
+double max_bytes(const Node& node) {
+    double inside = 0;
+    for (const Node& child : node.children) {
+        inside += max_bytes(child);
+    }
+    const auto count = static_cast<double>(node.count);
+    switch (node.kind) {
+    case Node::Kind::scalar: {
+        double bits = 0;
+        for (unsigned lane = 0; lane < node.scalar.lane_count(); ++lane) {
+            bits += node.scalar.lane_format(lane).width;
+        }
+        return bits / 8;
+    }
+    case Node::Kind::reference:
+        return 12;
+    case Node::Kind::text:
+    case Node::Kind::custom:
+        return count;
+    case Node::Kind::group:
+        return inside;
+    default:
+        return count * std::max(inside, 0.125);
+    }
+}
+
+class NodeCompiler {
+public:
+    explicit NodeCompiler(const Draft& draft) : draft_{&draft} {}
+
+    Result<> structure(Node& node, const detail::TypeDeclaration& declaration) {
+        if (depth_ == max_nesting) {
+            return at_field(node.path, "structs nest more than 16 deep, or contain themselves");
+        }
+        if (declaration.serializer) {
+            if (!declaration.fields.empty()) {
+                return at_field(node.path, "it has both fields and a serializer");
+            }
+            node.kind = Node::Kind::custom;
+            node.serializer = declaration.serializer;
+            node.version = declaration.serializer->version;
+            node.count = declaration.serializer->max_bytes;
+            node.access = declaration.value;
+        }
+        ++depth_;
+        for (const detail::FieldDeclaration& field : declaration.fields) {
+            const std::string path = node.path + "." + field.member.name;
+            const FieldOption option = merge(field.options);
+            if (const char* name = useless_option(field.member, option)) {
+                return at_field(path, std::string{name} + "() does not apply to its type");
+            }
+            const auto same_place = [&](const Node& n) { return n.offset == field.member.offset; };
+            if (std::ranges::any_of(node.children, same_place)) {
+                return at_field(path, "the member is registered twice");
+            }
+            if (Result<> added = add_child(node, field.member, path, option); !added) {
+                return added;
+            }
+        }
+        --depth_;
+        return {};
+    }
+
+private:
+    Result<> add_child(Node& parent, const Member& member, const std::string& path,
+                       const FieldOption& option) {
+        Node& node = parent.children.emplace_back();
+        node.path = path;
+        node.offset = member.offset;
+        switch (member.shape) {
+        case Shape::reference:
+            node.kind = Node::Kind::reference;
+            return {};
+        case Shape::text:
+            node.kind = Node::Kind::text;
+            node.count = option.max_length.value_or(0);
+            return node.count > 0 ? Result<>{} : at_field(path, "a string needs a max_length()");
+        case Shape::list:
+        case Shape::optional:
+        case Shape::array:
+            return sequence(node, member, option);
+        case Shape::vector:
+            return vector(node, member, option);
+        case Shape::structure:
+            return nested(node, member);
+        default:
+            const Result<wire::Scalar> scalar = compile_scalar(member, option);
+            if (!scalar) {
+                return at_field(path, scalar.error().message);
+            }
+            node.kind = Node::Kind::scalar;
+            node.scalar = *scalar;
+            return {};
+        }
+    }
+
+    Result<> sequence(Node& node, const Member& member, const FieldOption& option) {
+        node.stride = member.stride;
+        node.container = member.container;
+        if (member.shape == Shape::optional) {
+            node.kind = Node::Kind::optional;
+            node.count = 1;
+            return add_child(node, member.children[0], node.path, option);
+        }
+        node.kind = member.shape == Shape::list ? Node::Kind::list : Node::Kind::array;
+        node.count = member.shape == Shape::list ? option.max_size.value_or(0) : member.count;
+        if (member.shape == Shape::list && node.count == 0) {
+            return at_field(node.path, "a vector needs a max_size()");
+        }
+        return add_child(node, member.children[0], node.path + "[]", option);
+    }
+
+    Result<> vector(Node& node, const Member& member, const FieldOption& option) {
+        for (std::size_t part = 0; part < member.children.size(); ++part) {
+            const std::string name = part < 4 ? std::string(1, "xyzw"[part]) : std::to_string(part);
+            if (Result<> added =
+                    add_child(node, member.children[part], node.path + "." + name, option);
+                !added) {
+                return added;
+            }
+        }
+        return {};
+    }
+
+    Result<> nested(Node& node, const Member& member) {
+        for (const Category category :
+             {Category::structure, Category::component, Category::message, Category::input}) {
+            for (const detail::TypeDeclaration& declaration : draft_->types) {
+                if (declaration.category == category && declaration.value->type == member.type) {
+                    return structure(node, declaration);
+                }
+            }
+        }
+        return at_field(node.path, std::string{member.type_name} +
+                                       " is not registered; use structure<T>() or an Adapter");
+    }
+
+    const Draft* draft_;
+    std::size_t depth_ = 0;
+};
+
+void split_node(Type& type, const Node& node, std::size_t base, const std::string& path) {
+    const std::size_t offset = base + node.offset;
+    if (node.kind == Node::Kind::scalar) {
+        Leaf& leaf = type.leaves.emplace_back(
+            Leaf{node.scalar, static_cast<std::uint32_t>(type.lanes.size()), path});
+        for (std::uint32_t& part : leaf.scalar.offsets) {
+            part += static_cast<std::uint32_t>(offset);
+        }
+        for (unsigned lane = 0; lane < node.scalar.lane_count(); ++lane) {
+            type.lanes.push_back(node.scalar.lane_format(lane));
+        }
+    } else if (node.kind == Node::Kind::group) {
+        for (const Node& child : node.children) {
+            split_node(type, child, offset, path + child.path.substr(node.path.size()));
+        }
+    } else if (node.kind == Node::Kind::array && node.count <= max_array_in_lanes) {
+        for (std::size_t index = 0; index < node.count; ++index) {
+            split_node(type, node.children[0], offset + index * node.stride,
+                       path + "[" + std::to_string(index) + "]");
+        }
+    } else {
+        Node& parcel = type.parcels.emplace_back(node);
+        parcel.offset = offset;
+        parcel.path = path;
+    }
+}
+
+} // namespace
+
+Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draft& draft) {
+    Type type{.category = declaration.category,
+              .id = declaration.id,
+              .name = declaration.name,
+              .behaviour = declaration.behaviour,
+              .value = declaration.value,
+              .storage = declaration.storage,
+              .presented = declaration.presented};
+    type.root.path = declaration.name;
+    if (Result<> compiled = NodeCompiler{draft}.structure(type.root, declaration); !compiled) {
+        return compiled.error();
+    }
+    if (max_bytes(type.root) > static_cast<double>(max_value_bytes)) {
+        return at_field(type.name, "its bounds allow more than the limit of 4 MiB for one value");
+    }
+    split_into_lanes(type);
+    return type;
+}
+
+void split_into_lanes(Type& type) {
+    split_node(type, type.root, 0, type.name);
+}
+
+} // namespace entangle::schema

@@ -1,0 +1,106 @@
+#include "schema/layout.hpp"
+
+namespace entangle::schema {
+namespace {
+
+bool is_usual(const Listing& listing, const Catalog& catalog, bool owner) {
+    const Audience excluded = owner ? Audience::others : Audience::owner;
+    return !listing.optional &&
+           catalog.components[listing.component].behaviour.audience != excluded;
+}
+
+void add_part(Layout& layout, const Type& type, bool once) {
+    Layout::Part part{.type = &type,
+                      .once = once,
+                      .first_lane = static_cast<std::uint32_t>(layout.lanes.size()),
+                      .first_parcel = static_cast<std::uint32_t>(layout.parcels.size())};
+    if (!once) {
+        layout.lanes.insert(layout.lanes.end(), type.lanes.begin(), type.lanes.end());
+    }
+    const bool has_fields = !type.lanes.empty() || !type.parcels.empty();
+    for (const Node& node : once&& has_fields ? std::span{&type.root, 1} : type.parcels) {
+        layout.parcels.push_back({&node, node.has_references()});
+    }
+    part.lane_count = static_cast<std::uint32_t>(layout.lanes.size()) - part.first_lane;
+    part.parcel_count = static_cast<std::uint32_t>(layout.parcels.size()) - part.first_parcel;
+    layout.part_of[type.index] = static_cast<std::uint32_t>(layout.parts.size());
+    layout.parts.push_back(part);
+    layout.predicted |= part.predicted();
+    layout.interpolated |= type.behaviour.interpolated;
+}
+
+} // namespace
+
+const Layout& Layouts::get(const Archetype& archetype, const Selection& selection) {
+    const auto [place, is_new] = by_archetype_[archetype.index].try_emplace(selection);
+    Layout& layout = place->second;
+    if (is_new) {
+        layout.archetype = &archetype;
+        layout.index = size_++;
+        layout.selection = selection;
+        fill(layout);
+        layout.for_others = share_without(layout, Audience::owner);
+        layout.for_owner = share_without(layout, Audience::others);
+    }
+    return layout;
+}
+
+void Layouts::fill(Layout& layout) const {
+    layout.part_of.assign(catalog_->components.size(), Layout::absent);
+    for (const Audience audience : {Audience::others, Audience::everyone, Audience::owner}) {
+        for (const std::uint32_t position : layout.selection) {
+            const Listing& listing = layout.archetype->listings[position];
+            const Type& type = catalog_->components[listing.component];
+            if (type.behaviour.audience == audience) {
+                add_part(layout, type, listing.once);
+            }
+        }
+    }
+}
+
+Layout::Share Layouts::share_without(const Layout& layout, Audience excluded) {
+    Selection kept = layout.selection;
+    std::erase_if(kept, [&](std::uint32_t position) {
+        const std::uint32_t component = layout.archetype->listings[position].component;
+        return catalog_->components[component].behaviour.audience == excluded;
+    });
+    const Layout& shared = get(*layout.archetype, kept);
+    if (excluded == Audience::owner) {
+        return {&shared};
+    }
+    return {&shared, static_cast<std::uint32_t>(layout.lanes.size() - shared.lanes.size()),
+            static_cast<std::uint32_t>(layout.parcels.size() - shared.parcels.size())};
+}
+
+// The wire lists the positions at which the selection differs from the usual one.
+
+void put_selection(wire::BitWriter& out, const Layout& layout, const Catalog& catalog, bool owner) {
+    std::size_t next = 0;
+    const std::vector<Listing>& listings = layout.archetype->listings;
+    for (std::size_t position = 0; position < listings.size(); ++position) {
+        const bool present = layout.part_of[listings[position].component] != Layout::absent;
+        if (present != is_usual(listings[position], catalog, owner)) {
+            wire::put_count(out, position - next + 1);
+            next = position + 1;
+        }
+    }
+    wire::put_count(out, 0);
+}
+
+void get_selection(wire::BitReader& in, const Archetype& archetype, const Catalog& catalog,
+                   bool owner, Selection& selection) {
+    selection.clear();
+    const auto count = static_cast<std::uint32_t>(archetype.listings.size());
+    std::uint32_t until_exception = wire::get_count(in, count);
+    for (std::uint32_t position = 0; position < count; ++position) {
+        const bool exception = until_exception > 0 && --until_exception == 0;
+        if (exception) {
+            until_exception = wire::get_count(in, count - position - 1);
+        }
+        if (exception != is_usual(archetype.listings[position], catalog, owner)) {
+            selection.push_back(position);
+        }
+    }
+}
+
+} // namespace entangle::schema

@@ -1,0 +1,107 @@
+#pragma once
+
+// Whole values: the parcels of components, messages, inputs and exports.
+
+#include "schema/catalog.hpp"
+
+namespace entangle::schema {
+
+/// Stands for a reference whose target the receiver may not know of.
+inline constexpr NetRef hidden_ref{NetId::invalid, Epoch::first};
+
+/// A value in wire form. Its references are kept apart, since each receiver gets its own.
+struct Value {
+    wire::BitWriter bits;
+    std::vector<NetRef> refs;
+
+    [[nodiscard]] bool is_blank() const { return bits.size() == 0 && refs.empty(); }
+
+    bool operator==(const Value& other) const {
+        return bits.size() == other.bits.size() && refs == other.refs &&
+               std::ranges::equal(bits.bytes(), other.bits.bytes());
+    }
+};
+
+enum class Fidelity : std::uint8_t { wire, full };
+
+/// Turns objects into bits and back. It keeps scratch space, so each thread needs its own.
+class Codec {
+public:
+    explicit Codec(Fidelity fidelity = Fidelity::wire) : fidelity_{fidelity} {}
+
+    /// Encodes the node, which lies at its offset in `object`. `ref_of` translates entities.
+    /// Returns the first part that did not fit and was clamped, if any.
+    template <typename RefOf>
+    const Node* encode(const Node& node, const void* object, Value& value, const RefOf& ref_of) {
+        value.bits.clear();
+        value.refs.clear();
+        entities_.clear();
+        misfit_ = nullptr;
+        too_long_ = nullptr;
+        put(node, static_cast<const std::byte*>(object), value.bits);
+        for (const entt::entity entity : entities_) {
+            value.refs.push_back(ref_of(entity));
+        }
+        return misfit_;
+    }
+
+    /// The first string, vector or custom value that the last `encode` had to cut short.
+    [[nodiscard]] const Node* too_long() const { return too_long_; }
+
+    /// Decodes a value that came from `encode` or `read`. `resolve` translates references.
+    template <typename Resolve>
+    void decode(const Node& node, const Value& value, void* object, const Resolve& resolve) {
+        entities_.clear();
+        for (const NetRef ref : value.refs) {
+            entities_.push_back(resolve(ref));
+        }
+        wire::BitReader in{value.bits.bytes()};
+        references_ = 0;
+        get(node, in, static_cast<std::byte*>(object));
+    }
+
+    /// Takes one value out of untrusted bits, or fails the reader.
+    void read(const Node& node, wire::BitReader& in, Value& value);
+
+private:
+    void put(const Node& node, const std::byte* enclosing, wire::BitWriter& out);
+    void put_scalar(const Node& node, const std::byte* object, wire::BitWriter& out);
+    void put_custom(const Node& node, const std::byte* object, wire::BitWriter& out);
+    std::size_t put_size(const Node& node, std::size_t size, std::size_t kept,
+                         wire::BitWriter& out);
+    /// With no object, these only check and skip.
+    void get(const Node& node, wire::BitReader& in, std::byte* enclosing);
+    void get_scalar(const Node& node, wire::BitReader& in, std::byte* object) const;
+    void get_sequence(const Node& node, wire::BitReader& in, std::byte* object);
+    void get_custom(const Node& node, wire::BitReader& in, std::byte* object);
+
+    Fidelity fidelity_;
+    std::vector<entt::entity> entities_;
+    std::size_t references_ = 0;
+    std::vector<std::byte> custom_;
+    const Node* misfit_ = nullptr;
+    const Node* too_long_ = nullptr;
+};
+
+/// The value as people read it.
+[[nodiscard]] std::string to_text(const Node& node, const Value& value);
+
+/// The error for a value that did not fit its field.
+[[nodiscard]] Error misfit_error(const Node& node);
+
+void put_ref(wire::BitWriter& out, NetRef ref);
+[[nodiscard]] NetRef get_ref(wire::BitReader& in);
+
+/// Writes a value for `Codec::read`, with each reference as `show` gives it.
+template <typename Show = std::identity>
+void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) {
+    out.append(value.bits.bytes(), 0, value.bits.size());
+    for (const NetRef ref : value.refs) {
+        put_ref(out, ref ? show(ref) : ref);
+    }
+}
+
+/// The length of a string, vector or custom value whose bound is `max`.
+[[nodiscard]] std::size_t get_length(wire::BitReader& in, std::size_t max);
+
+} // namespace entangle::schema

@@ -1,0 +1,131 @@
+#include "schema/value.hpp"
+#include "world/population.hpp"
+
+#include <entangle/testing.hpp>
+
+namespace entangle::testing {
+namespace {
+
+class Comparer {
+public:
+    Comparer(const Server& server, const Client& client)
+        : server_{&server},
+          client_{&client},
+          catalog_{&detail::catalog_of(server)},
+          originals_{world::columns_of(server.registry(), catalog_->components)},
+          copies_{world::columns_of(client.registry(), detail::catalog_of(client).components)} {}
+
+    Comparison run() {
+        const entt::registry& copies = client_->registry();
+        for (const auto [entity, identity] :
+             server_->registry()
+                 .view<const Identity, const Replicated>(entt::exclude<Despawning>)
+                 .each()) {
+            ref_ = identity.ref;
+            if (server_->sees(client_->id(), entity)) {
+                const entt::entity copy = client_->resolve(ref_);
+                if (expect(copy != entt::null && !copies.all_of<OutOfView>(copy),
+                           "it is missing on the client")) {
+                    compare_entity(entity, copy, *catalog_->find(identity.archetype));
+                }
+            }
+        }
+        for (const entt::entity copy : copies.view<const Identity>(entt::exclude<OutOfView>)) {
+            if (ref_ = client_->ref(copy); ref_ && !world::is_local(ref_)) {
+                expect(server_->sees(client_->id(), server_->resolve(ref_)),
+                       "the client should not have it");
+            }
+        }
+        return result_;
+    }
+
+private:
+    bool expect(bool holds, std::string_view otherwise) {
+        ++result_.values_checked;
+        if (!holds && result_.mismatches++ == 0) {
+            result_.first_mismatch = "entity " +
+                                     std::to_string(static_cast<std::uint64_t>(ref_.id)) + ": " +
+                                     std::string{otherwise};
+        }
+        return holds;
+    }
+
+    static ClientId owner_of(const World& world, entt::entity entity) {
+        const auto* owner = world.registry().try_get<Owner>(entity);
+        return owner != nullptr ? owner->client : ClientId::none;
+    }
+
+    void compare_entity(entt::entity entity, entt::entity copy,
+                        const schema::Archetype& archetype) {
+        const ClientId owner = owner_of(*server_, entity);
+        expect(owner == owner_of(*client_, copy), "its owner differs");
+        const auto excluded =
+            owner == client_->id() ? schema::Audience::others : schema::Audience::owner;
+        for (const schema::Listing& listing : archetype.listings) {
+            const schema::Type& type = catalog_->components[listing.component];
+            const world::Objects confirmed{type};
+            const bool sent =
+                detail::read_confirmed(*client_, copy, type.value->type, confirmed[0]);
+            const bool due =
+                originals_[type.index].has(entity) && type.behaviour.audience != excluded;
+            if (expect(sent == due, type.name + (due ? " is missing" : " should not be there")) &&
+                due && !listing.once) {
+                const bool predicted =
+                    type.behaviour.predicted && client_->registry().all_of<AutonomousProxy>(copy);
+                const bool from_mirror = predicted || type.behaviour.waits;
+                if (from_mirror ||
+                    expect(copies_[type.index].has(copy), type.name + " is missing")) {
+                    compare_values(type, originals_[type.index].find(entity),
+                                   from_mirror ? confirmed[0] : copies_[type.index].find(copy));
+                }
+            }
+        }
+    }
+
+    void compare_values(const schema::Type& type, const std::byte* original,
+                        const std::byte* copy) {
+        if (original == nullptr) {
+            return;
+        }
+        // The original takes the same trip as the copy, as not every encoding survives a second.
+        const world::Objects arrived{type};
+        codec_.encode(type.root, original, expected_, [&](entt::entity entity) {
+            return server_->sees(client_->id(), entity) ? server_->ref(entity) : NetRef{};
+        });
+        codec_.decode(type.root, expected_, arrived[0],
+                      [&](NetRef ref) { return client_->resolve(ref); });
+        const auto ref_of = [&](entt::entity entity) {
+            return std::as_const(client_->registry()).all_of<OutOfView>(entity)
+                       ? NetRef{}
+                       : client_->ref(entity);
+        };
+        codec_.encode(type.root, arrived[0], expected_, ref_of);
+        codec_.encode(type.root, copy, actual_, ref_of);
+        const bool same = expected_ == actual_;
+        expect(same, same ? ""
+                          : type.name + " is " + schema::to_text(type.root, actual_) +
+                                " instead of " + schema::to_text(type.root, expected_));
+    }
+
+    const Server* server_;
+    const Client* client_;
+    const schema::Catalog* catalog_;
+    std::vector<world::Column> originals_;
+    std::vector<world::Column> copies_;
+    Comparison result_;
+    NetRef ref_;
+    schema::Codec codec_;
+    schema::Value expected_;
+    schema::Value actual_;
+};
+
+} // namespace
+
+Comparison compare(const Server& server, const Client& client) {
+    if (detail::catalog_of(server).hash != detail::catalog_of(client).hash) {
+        return {1, 1, "the schemas differ"};
+    }
+    return Comparer{server, client}.run();
+}
+
+} // namespace entangle::testing

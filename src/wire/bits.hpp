@@ -1,0 +1,175 @@
+#pragma once
+
+#include <entangle/transport.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <vector>
+
+namespace entangle::wire {
+
+static_assert(std::endian::native == std::endian::little, "bits are moved in little-endian words");
+
+/// The most bits that one `put` or `get` moves.
+inline constexpr unsigned max_word_bits = 56;
+
+constexpr std::uint64_t low_bits(unsigned count) {
+    return (std::uint64_t{1} << count) - 1;
+}
+
+/// The bits that it takes to write any value up to `max`.
+constexpr unsigned bits_for(std::uint64_t max) {
+    return 64U - static_cast<unsigned>(std::countl_zero(max));
+}
+
+/// `std::popcount` is a library call where the processor's baseline lacks the instruction.
+constexpr std::size_t count_bits(std::uint64_t bits) {
+    bits -= bits >> 1U & 0x5555'5555'5555'5555U;
+    bits = (bits & 0x3333'3333'3333'3333U) + (bits >> 2U & 0x3333'3333'3333'3333U);
+    return ((bits + (bits >> 4U)) & 0x0F0F'0F0F'0F0F'0F0FU) * 0x0101'0101'0101'0101U >> 56U;
+}
+
+constexpr std::size_t bytes_for(std::size_t bits) {
+    return (bits + 7) / 8;
+}
+
+/// Writes bits, lowest first, where there is known to be room. A local copy lives in registers.
+struct BitCursor {
+    std::byte* at = nullptr;
+    std::uint64_t pending = 0;
+    unsigned used = 0;
+
+    /// `value` must fit in `count` bits.
+    void put(std::uint64_t value, unsigned count) {
+        pending |= value << used;
+        used += count;
+        std::memcpy(at, &pending, sizeof pending);
+        at += used / 8;
+        pending >>= used & ~7U;
+        used %= 8;
+    }
+};
+
+/// Reads bits, lowest first. Past the end it reads zeros and fails, so callers may check once.
+class BitReader {
+public:
+    explicit BitReader(Bytes bytes, std::size_t position = 0)
+        : bytes_{bytes}, position_{position} {}
+
+    /// At least the next `max_word_bits` bits.
+    [[nodiscard]] std::uint64_t peek() const {
+        const std::size_t byte = position_ / 8;
+        std::uint64_t word = 0;
+        if (byte + sizeof word <= bytes_.size()) [[likely]] {
+            std::memcpy(&word, bytes_.data() + byte, sizeof word);
+        } else {
+            for (std::size_t index = bytes_.size(); index > byte; --index) {
+                word = word << 8U | std::to_integer<std::uint64_t>(bytes_[index - 1]);
+            }
+        }
+        return word >> (position_ % 8);
+    }
+
+    void skip(std::size_t count) { position_ += count; }
+
+    std::uint64_t get(unsigned count) {
+        const std::uint64_t value = peek() & low_bits(count);
+        position_ += count;
+        return value;
+    }
+
+    bool flag() { return get(1) != 0; }
+
+    void get_bytes(std::span<std::byte> out) {
+        for (std::byte& byte : out) {
+            byte = static_cast<std::byte>(get(8));
+        }
+    }
+
+    void fail() { position_ = std::max(position_, size() + 1); }
+    [[nodiscard]] bool failed() const { return position_ > size(); }
+    /// Whether all was read, but for the zeros that fill the last byte.
+    [[nodiscard]] bool finished() const { return !failed() && remaining() < 8 && peek() == 0; }
+    [[nodiscard]] std::size_t position() const { return position_; }
+    [[nodiscard]] std::size_t remaining() const { return failed() ? 0 : size() - position_; }
+    [[nodiscard]] Bytes bytes() const { return bytes_; }
+
+private:
+    [[nodiscard]] std::size_t size() const { return bytes_.size() * 8; }
+
+    Bytes bytes_;
+    std::size_t position_;
+};
+
+/// Writes bits, lowest first, to a buffer that grows and is kept for reuse.
+class BitWriter {
+public:
+    void put(std::uint64_t value, unsigned count) {
+        BitCursor cursor = borrow(count);
+        cursor.put(value, count);
+        give_back(cursor);
+    }
+
+    void flag(bool set) { put(set ? 1U : 0U, 1); }
+
+    /// Copies `count` bits that start `from` bits into `source`.
+    void append(Bytes source, std::size_t from, std::size_t count) {
+        BitReader reader{source, from};
+        BitCursor cursor = borrow(count);
+        for (; count > max_word_bits; count -= max_word_bits) {
+            cursor.put(reader.get(max_word_bits), max_word_bits);
+        }
+        cursor.put(reader.get(static_cast<unsigned>(count)), static_cast<unsigned>(count));
+        give_back(cursor);
+    }
+
+    void append(Bytes source) { append(source, 0, source.size() * 8); }
+
+    /// A cursor with room for `count` more bits. Give it back before any other call.
+    [[nodiscard]] BitCursor borrow(std::size_t count) {
+        const std::size_t needed = (size_ + count) / 8 + 2 * sizeof(std::uint64_t);
+        if (needed > buffer_.size()) [[unlikely]] {
+            buffer_.resize(needed * 2);
+        }
+        return {buffer_.data() + size_ / 8, pending_, static_cast<unsigned>(size_ % 8)};
+    }
+
+    void give_back(const BitCursor& cursor) {
+        size_ = static_cast<std::size_t>(cursor.at - buffer_.data()) * 8 + cursor.used;
+        pending_ = cursor.pending;
+    }
+
+    /// Takes back all after the first `count` bits.
+    void truncate(std::size_t count) {
+        size_ = count;
+        pending_ = 0;
+        if (count % 8 != 0) {
+            buffer_[count / 8] &= static_cast<std::byte>(low_bits(count % 8));
+            pending_ = std::to_integer<std::uint64_t>(buffer_[count / 8]);
+        }
+    }
+
+    void clear() { truncate(0); }
+    void pad_to_byte() { put(0, (8 - size_ % 8) % 8); }
+
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] Bytes bytes() const { return {buffer_.data(), bytes_for(size_)}; }
+    /// The same with whatever follows in the buffer, which lets a reader take whole words.
+    [[nodiscard]] Bytes padded_bytes() const { return buffer_; }
+
+private:
+    std::vector<std::byte> buffer_;
+    std::size_t size_ = 0;
+    std::uint64_t pending_ = 0;
+};
+
+/// Measures what an encoder would write.
+struct BitCounter {
+    std::size_t size = 0;
+
+    void put(std::uint64_t /*value*/, unsigned count) { size += count; }
+    void flag(bool /*set*/) { ++size; }
+};
+
+} // namespace entangle::wire

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "wire/codes.hpp"
+
+namespace entangle::wire {
+
+/// One quantised number. All fixed-size state is rows of these.
+using Lane = std::uint32_t;
+
+struct LaneFormat {
+    /// Arithmetic on the lane wraps at this many bits.
+    std::uint8_t width = 32;
+    /// A signed number with no stated range, so small values deserve short codes.
+    bool open = false;
+    /// A measure that tends to go on changing at the same rate, unlike a count or a flag.
+    bool continuous = false;
+};
+
+/// `to - from`, the short way round.
+constexpr std::int32_t difference(Lane to, Lane from, LaneFormat format) {
+    const unsigned spare = 32U - format.width;
+    return static_cast<std::int32_t>((to - from) << spare) >> spare;
+}
+
+constexpr Lane wrap(Lane value, LaneFormat format) {
+    return value & static_cast<Lane>(low_bits(format.width));
+}
+
+template <typename Writer>
+void put_lane(Writer& out, Lane value, LaneFormat format) {
+    if (format.open) {
+        put_sized(out, zigzag(static_cast<std::int32_t>(value)));
+    } else {
+        out.put(value, format.width);
+    }
+}
+
+inline Lane get_lane(BitReader& in, LaneFormat format) {
+    return format.open ? static_cast<Lane>(unzigzag(get_sized<Lane>(in)))
+                       : static_cast<Lane>(in.get(format.width));
+}
+
+} // namespace entangle::wire

@@ -1,0 +1,277 @@
+#include "wire/scalar.hpp"
+
+#include <charconv>
+#include <limits>
+#include <numbers>
+
+namespace entangle::wire {
+namespace {
+
+constexpr double full_turn = 2 * std::numbers::pi;
+
+using Quaternion = std::array<double, 4>;
+
+std::uint64_t join(const Scalar& scalar, const Lane* lanes) {
+    return scalar.lane_count() == 1 ? lanes[0] : std::uint64_t{lanes[1]} << 32U | lanes[0];
+}
+
+void split(const Scalar& scalar, std::uint64_t value, Lane* lanes) {
+    lanes[0] = static_cast<Lane>(value);
+    if (scalar.lane_count() == 2) {
+        lanes[1] = static_cast<Lane>(value >> 32U);
+    }
+}
+
+template <typename Unsigned>
+std::uint64_t load_as(const std::byte* at, bool is_signed) {
+    Unsigned value = 0;
+    std::memcpy(&value, at, sizeof value);
+    return is_signed ? static_cast<std::uint64_t>(static_cast<std::make_signed_t<Unsigned>>(value))
+                     : value;
+}
+
+std::uint64_t load_integer(const Scalar& scalar, const std::byte* object) {
+    const std::byte* at = object + scalar.offsets[0];
+    switch (scalar.bytes) {
+    case 1:
+        return load_as<std::uint8_t>(at, scalar.is_signed);
+    case 2:
+        return load_as<std::uint16_t>(at, scalar.is_signed);
+    case 4:
+        return load_as<std::uint32_t>(at, scalar.is_signed);
+    default:
+        return load_as<std::uint64_t>(at, scalar.is_signed);
+    }
+}
+
+void store_integer(const Scalar& scalar, std::uint64_t value, std::byte* object) {
+    for (unsigned byte = 0; byte < scalar.bytes; ++byte) {
+        object[scalar.offsets[0] + byte] = static_cast<std::byte>(value >> (8 * byte));
+    }
+}
+
+bool quantise_integer(const Scalar& scalar, const std::byte* object, Lane* lanes) {
+    const std::uint64_t value = load_integer(scalar, object);
+    if (!scalar.bounded) {
+        split(scalar, value, lanes);
+        return true;
+    }
+    const auto low = static_cast<std::uint64_t>(scalar.low);
+    const bool below =
+        scalar.is_signed ? static_cast<std::int64_t>(value) < scalar.low : value < low;
+    split(scalar, below ? 0 : std::min(value - low, scalar.span), lanes);
+    return !below && value - low <= scalar.span;
+}
+
+double finite(double value, const Scalar& scalar) {
+    const double max = scalar.bytes == sizeof(float) ? double{std::numeric_limits<float>::max()}
+                                                     : std::numeric_limits<double>::max();
+    return std::isnan(value) ? 0 : std::clamp(value, -max, max);
+}
+
+bool quantise_exact(const Scalar& scalar, double value, Lane* lanes) {
+    const double kept = finite(value, scalar);
+    split(scalar,
+          scalar.bytes == sizeof(float) ? std::bit_cast<std::uint32_t>(static_cast<float>(kept))
+                                        : std::bit_cast<std::uint64_t>(kept),
+          lanes);
+    return std::isfinite(value);
+}
+
+double exact_value(const Scalar& scalar, const Lane* lanes) {
+    return scalar.bytes == sizeof(float) ? double{std::bit_cast<float>(lanes[0])}
+                                         : std::bit_cast<double>(join(scalar, lanes));
+}
+
+bool quantise_angle(const Scalar& scalar, double radians, Lane* lanes) {
+    const bool fits = std::isfinite(radians);
+    if (!(std::abs(radians) < 1e9)) {
+        radians = fits ? std::fmod(radians, full_turn) : 0;
+    }
+    const std::int64_t steps = Scalar::nearest(radians * scalar.steps_per_unit);
+    lanes[0] = static_cast<Lane>(static_cast<std::uint64_t>(steps) & low_bits(scalar.bits));
+    return fits;
+}
+
+/// An odd number of levels, so that zero is one of them.
+double rotation_middle(const Scalar& scalar) {
+    return static_cast<double>(low_bits(scalar.bits - 1U));
+}
+
+std::size_t largest_part(const Quaternion& parts) {
+    const auto smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
+    return static_cast<std::size_t>(std::ranges::max_element(parts, smaller) - parts.begin());
+}
+
+void pack_rotation(const Scalar& scalar, const Quaternion& parts, double length, Lane* lanes) {
+    const std::size_t largest = largest_part(parts);
+    const double middle = rotation_middle(scalar);
+    const double scale = std::copysign(middle * std::numbers::sqrt2 / length, parts[largest]);
+    *lanes++ = static_cast<Lane>(largest);
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+        if (part != largest) {
+            *lanes++ = static_cast<Lane>(
+                Scalar::nearest(std::clamp(parts[part] * scale, -middle, middle) + middle));
+        }
+    }
+}
+
+Quaternion unpack_rotation(const Scalar& scalar, const Lane* lanes) {
+    const std::size_t largest = *lanes++ % 4;
+    const double middle = rotation_middle(scalar);
+    Quaternion parts{};
+    double squares = 0;
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+        if (part != largest) {
+            parts[part] = (*lanes++ - middle) / (middle * std::numbers::sqrt2);
+            squares += parts[part] * parts[part];
+        }
+    }
+    parts[largest] = std::sqrt(std::max(0.0, 1 - squares));
+    if (squares > 1) {
+        for (double& part : parts) {
+            part /= std::sqrt(squares);
+        }
+    }
+    return parts;
+}
+
+bool quantise_rotation(const Scalar& scalar, const std::byte* object, Lane* lanes) {
+    Quaternion parts{};
+    double squares = 0;
+    for (unsigned part = 0; part < parts.size(); ++part) {
+        parts[part] = scalar.load_real(object, part);
+        squares += parts[part] * parts[part];
+    }
+    const bool fits = std::isfinite(squares) && squares > 1e-12;
+    pack_rotation(scalar, fits ? parts : Quaternion{0, 0, 0, 1}, fits ? std::sqrt(squares) : 1,
+                  lanes);
+    return fits;
+}
+
+template <typename Real>
+std::string shortest(Real value) {
+    std::array<char, 32> text{};
+    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+} // namespace
+
+unsigned Scalar::lane_count() const {
+    switch (kind) {
+    case Kind::rotation:
+        return 4;
+    case Kind::integer:
+        return (bounded ? span > low_bits(32) : bytes == 8) ? 2 : 1;
+    case Kind::exact:
+        return bytes == 8 ? 2 : 1;
+    default:
+        return 1;
+    }
+}
+
+LaneFormat Scalar::lane_format(unsigned lane) const {
+    const auto width = [](unsigned count) { return static_cast<std::uint8_t>(count); };
+    const unsigned range_bits = std::clamp(bits_for(span >> (32 * (lane % 2))), 1U, 32U);
+    switch (kind) {
+    case Kind::boolean:
+        return {.width = 1};
+    case Kind::exact:
+        return {.continuous = true};
+    case Kind::angle:
+        return {.width = bits, .continuous = true};
+    case Kind::rotation:
+        return {.width = lane == 0 ? width(2) : bits, .continuous = lane != 0};
+    default:
+        return {width(bounded ? range_bits : 32), !bounded, kind == Kind::stepped};
+    }
+}
+
+double Scalar::load_whole(const std::byte* object) const {
+    const std::uint64_t value = load_integer(*this, object);
+    return is_signed ? static_cast<double>(static_cast<std::int64_t>(value))
+                     : static_cast<double>(value);
+}
+
+bool Scalar::quantise_other(const std::byte* object, Lane* lanes) const {
+    switch (kind) {
+    case Kind::boolean:
+        lanes[0] = object[offsets[0]] != std::byte{0} ? 1 : 0;
+        return true;
+    case Kind::integer:
+        return quantise_integer(*this, object, lanes);
+    case Kind::exact:
+        return quantise_exact(*this, load_real(object), lanes);
+    case Kind::angle:
+        return quantise_angle(*this, load_real(object), lanes);
+    default:
+        return quantise_rotation(*this, object, lanes);
+    }
+}
+
+void Scalar::dequantise_other(const Lane* lanes, std::byte* object) const {
+    switch (kind) {
+    case Kind::boolean:
+        object[offsets[0]] = static_cast<std::byte>(lanes[0] & 1U);
+        break;
+    case Kind::integer: {
+        const std::uint64_t value = join(*this, lanes);
+        store_integer(*this,
+                      bounded ? static_cast<std::uint64_t>(low) + std::min(value, span) : value,
+                      object);
+        break;
+    }
+    case Kind::exact:
+        store_real(object, finite(exact_value(*this, lanes), *this));
+        break;
+    case Kind::angle:
+        store_real(object, difference(lanes[0], 0, {.width = bits}) * step);
+        break;
+    default:
+        const Quaternion parts = unpack_rotation(*this, lanes);
+        for (unsigned part = 0; part < parts.size(); ++part) {
+            store_real(object, parts[part], part);
+        }
+    }
+}
+
+bool Scalar::holds(const Lane* lanes) const {
+    if (kind == Kind::exact) {
+        return std::isfinite(exact_value(*this, lanes));
+    }
+    return !bounded || join(*this, lanes) <= span;
+}
+
+std::string Scalar::to_text(const Lane* lanes) const {
+    Scalar packed = *this;
+    packed.offsets = {0, 8, 16, 24};
+    std::array<std::byte, 32> object{};
+    packed.dequantise(lanes, object.data());
+    const auto real = [&](unsigned part) {
+        const double value = packed.load_real(object.data(), part);
+        return bytes == sizeof(float) ? shortest(static_cast<float>(value)) : shortest(value);
+    };
+    switch (kind) {
+    case Kind::boolean:
+        return lanes[0] != 0 ? "true" : "false";
+    case Kind::integer: {
+        const std::uint64_t value = load_integer(packed, object.data());
+        return is_signed ? std::to_string(static_cast<std::int64_t>(value)) : std::to_string(value);
+    }
+    case Kind::rotation:
+        return std::string{"["}.append(real(0)) + ", " + real(1) + ", " + real(2) + ", " + real(3) +
+               "]";
+    default:
+        return real(0);
+    }
+}
+
+std::string shortest_text(float value) {
+    return shortest(value);
+}
+
+std::string shortest_text(double value) {
+    return shortest(value);
+}
+
+} // namespace entangle::wire

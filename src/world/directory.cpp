@@ -1,0 +1,48 @@
+#include "world/directory.hpp"
+
+namespace entangle::world {
+
+void Directory::bury(NetRef ref, Tick tick, Ending ending) {
+    Tombstone& stone =
+        tombstones_.try_emplace(ref.id, Tombstone{ref.epoch, tick, ending}).first->second;
+    if (ref.epoch > stone.epoch || (ref.epoch == stone.epoch && ending == Ending::despawned)) {
+        stone.epoch = ref.epoch;
+        stone.ending = ending;
+    }
+    stone.tick = std::max(stone.tick, tick);
+    burials_.push() = {stone.tick, ref.id};
+}
+
+void Directory::forget_before(Tick tick) {
+    for (; !burials_.empty() && burials_.front().first < tick; burials_.pop()) {
+        const auto found = tombstones_.find(burials_.front().second);
+        if (found != tombstones_.end() && found->second.tick < tick) {
+            tombstones_.erase(found);
+        }
+    }
+}
+
+void Directory::forget_all() {
+    tombstones_.clear();
+    burials_.clear();
+}
+
+Novelty Directory::judge(NetRef ref, Tick tick) const {
+    if (const auto found = tombstones_.find(ref.id); found != tombstones_.end()) {
+        const Tombstone& stone = found->second;
+        const bool over = stone.ending == Ending::despawned || tick <= stone.tick;
+        if (ref.epoch < stone.epoch || (ref.epoch == stone.epoch && over)) {
+            return Novelty::stale;
+        }
+    }
+    const Entry entry = find(ref.id);
+    if (entry.entity == entt::null) {
+        return Novelty::fresh;
+    }
+    if (ref.epoch == entry.epoch) {
+        return Novelty::duplicate;
+    }
+    return ref.epoch > entry.epoch ? Novelty::supersedes : Novelty::stale;
+}
+
+} // namespace entangle::world

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "wire/ring.hpp"
+
+#include <entangle/ids.hpp>
+
+#include <entt/container/dense_map.hpp>
+#include <entt/entity/entity.hpp>
+
+namespace entangle::world {
+
+/// What a spawn means, given what is already known of its id.
+enum class Novelty : std::uint8_t { fresh, duplicate, supersedes, stale };
+
+/// Why an entity is no longer here.
+enum class Ending : std::uint8_t { despawned, left_view };
+
+/// Finds local entities by reference, and remembers the recently ended.
+class Directory {
+public:
+    struct Entry {
+        entt::entity entity = entt::null;
+        Epoch epoch{};
+    };
+
+    void add(NetRef ref, entt::entity entity) {
+        live_.insert_or_assign(ref.id, Entry{entity, ref.epoch});
+    }
+    void remove(NetId id) { live_.erase(id); }
+
+    /// Whichever life of the id is here.
+    [[nodiscard]] Entry find(NetId id) const {
+        const auto found = live_.find(id);
+        return found == live_.end() ? Entry{} : found->second;
+    }
+
+    [[nodiscard]] entt::entity resolve(NetRef ref) const {
+        const Entry entry = find(ref.id);
+        return entry.epoch == ref.epoch ? entry.entity : entt::entity{entt::null};
+    }
+
+    /// Leaves a tombstone. After a despawn it stops every spawn of this or an older epoch; after
+    /// leaving view, only those from `tick` or before.
+    void bury(NetRef ref, Tick tick, Ending ending);
+    /// Drops the tombstones from before `tick`.
+    void forget_before(Tick tick);
+    void forget_all();
+
+    /// Judges a spawn that was announced at `tick`.
+    [[nodiscard]] Novelty judge(NetRef ref, Tick tick) const;
+    [[nodiscard]] std::size_t tombstones() const { return tombstones_.size(); }
+
+private:
+    struct Tombstone {
+        Epoch epoch{};
+        Tick tick{};
+        Ending ending{};
+    };
+
+    entt::dense_map<NetId, Entry> live_;
+    entt::dense_map<NetId, Tombstone> tombstones_;
+    wire::Ring<std::pair<Tick, NetId>> burials_;
+};
+
+} // namespace entangle::world

@@ -1,0 +1,58 @@
+#include "world/event_log.hpp"
+
+namespace entangle::world {
+
+EventLog::EventLog(const Directory& directory) {
+    for (Batch& batch : batches_) {
+        batch.directory = &directory;
+        batch.clear();
+    }
+}
+
+void EventLog::add_error(Event::Kind kind, ClientId client, Error error) {
+    open_->add({kind, client}).error = std::move(error);
+}
+
+void EventLog::add_join_request(ClientId client, Bytes ticket) {
+    open_->add({Event::Kind::join_requested, client}).ticket.assign(ticket.begin(), ticket.end());
+}
+
+void EventLog::add_message(const schema::Type& type, ClientId sender, schema::Value& value) {
+    Detail& detail = open_->add({Event::Kind::message, sender, entt::null, type.value->type});
+    detail.type = &type;
+    std::swap(detail.value, value);
+}
+
+void EventLog::publish() {
+    std::swap(open_, shown_);
+    open_->clear();
+}
+
+bool EventLog::Batch::decode(std::uint32_t index, void* message) const {
+    const Detail& detail = details[index];
+    if (detail.type == nullptr) {
+        return false;
+    }
+    codec.decode(detail.type->root, detail.value, message,
+                 [this](NetRef ref) { return directory->resolve(ref); });
+    return true;
+}
+
+void EventLog::Batch::clear() {
+    events.clear();
+    details.clear();
+    details.push();
+}
+
+EventLog::Detail& EventLog::Batch::add(Event event) {
+    event.detail_index = static_cast<std::uint32_t>(details.size());
+    event.details = this;
+    events.push_back(event);
+    Detail& detail = details.push();
+    detail.error = {};
+    detail.ticket.clear();
+    detail.type = nullptr;
+    return detail;
+}
+
+} // namespace entangle::world

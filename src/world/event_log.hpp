@@ -1,0 +1,72 @@
+#pragma once
+
+#include "schema/value.hpp"
+#include "wire/ring.hpp"
+#include "world/directory.hpp"
+
+#include <entangle/events.hpp>
+
+#include <array>
+
+namespace entangle::world {
+
+/// Collects events, and shows them to the game an update at a time. Calls that the game makes
+/// while reading them add to the next batch, so what it reads stays put.
+class EventLog {
+public:
+    explicit EventLog(const Directory& directory);
+    EventLog(const EventLog&) = delete;
+    EventLog& operator=(const EventLog&) = delete;
+    ~EventLog() = default;
+
+    void add(Event::Kind kind, entt::entity entity, entt::id_type type = 0) {
+        open_->events.push_back({kind, {}, entity, type, 0, open_});
+    }
+
+    void add(Event::Kind kind, ClientId client, entt::entity entity = entt::null) {
+        open_->events.push_back({kind, client, entity, 0, 0, open_});
+    }
+
+    void add_error(Event::Kind kind, ClientId client, Error error);
+    void add_join_request(ClientId client, Bytes ticket);
+    /// Takes the value, leaving spare buffers in its place.
+    void add_message(const schema::Type& type, ClientId sender, schema::Value& value);
+
+    /// Ends an update: what was added becomes what is shown.
+    void publish();
+    [[nodiscard]] std::span<const Event> published() const { return shown_->events; }
+
+private:
+    struct Detail {
+        Error error;
+        std::vector<std::byte> ticket;
+        const schema::Type* type = nullptr;
+        schema::Value value;
+    };
+
+    class Batch final : public detail::EventDetails {
+    public:
+        bool decode(std::uint32_t index, void* message) const override;
+        [[nodiscard]] const Error& error(std::uint32_t index) const override {
+            return details[index].error;
+        }
+        [[nodiscard]] Bytes ticket(std::uint32_t index) const override {
+            return details[index].ticket;
+        }
+
+        void clear();
+        Detail& add(Event event);
+
+        std::vector<Event> events;
+        /// The first is blank, for events that have none.
+        wire::Ring<Detail> details;
+        const Directory* directory = nullptr;
+        mutable schema::Codec codec;
+    };
+
+    std::array<Batch, 2> batches_;
+    Batch* open_ = batches_.data();
+    Batch* shown_ = &batches_[1];
+};
+
+} // namespace entangle::world

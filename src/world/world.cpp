@@ -1,0 +1,87 @@
+#include "world/lifecycle.hpp"
+
+namespace entangle {
+namespace {
+
+class PrefabSpawner final : public Prefab {
+public:
+    explicit PrefabSpawner(world::Lifecycle& lifecycle)
+        : lifecycle_{&lifecycle}, transaction_{lifecycle} {}
+
+    Result<> finish() { return outcome_ ? transaction_.commit() : outcome_; }
+
+private:
+    entt::entity add_erased(ArchetypeId id, std::span<const detail::AnyValue> values,
+                            const detail::Initialiser& initial) override {
+        const auto archetype = lifecycle_->check_spawn(id, values);
+        const Result<NetRef> ref =
+            archetype ? lifecycle_->allocate(**archetype) : archetype.error();
+        if (outcome_ && !ref) {
+            outcome_ = ref.error();
+        }
+        // Even after a failure the game's function gets an entity that it can go on using.
+        entt::registry& registry = lifecycle_->population().registry();
+        const entt::entity entity =
+            ref ? transaction_.create({*archetype, *ref}) : registry.create();
+        initial(entt::handle{registry, entity});
+        return entity;
+    }
+
+    world::Lifecycle* lifecycle_;
+    world::Lifecycle::Transaction transaction_;
+    Result<> outcome_;
+};
+
+} // namespace
+
+Result<NetRef> World::spawn_erased(ArchetypeId archetype, std::span<const detail::AnyValue> values,
+                                   detail::Initialiser initial) {
+    const auto found = lifecycle_->check_spawn(archetype, values);
+    return found ? lifecycle_->queue_spawn(**found, std::move(initial)) : found.error();
+}
+
+void World::spawn_prefab(std::function<void(Prefab&)> build) {
+    lifecycle_->queue([lifecycle = lifecycle_, build = std::move(build)] {
+        PrefabSpawner spawner{*lifecycle};
+        build(spawner);
+        return spawner.finish();
+    });
+}
+
+void World::despawn(entt::entity entity) {
+    lifecycle_->queue_despawn(entity);
+}
+
+void World::despawn(NetRef ref) {
+    lifecycle_->queue_despawn(ref);
+}
+
+void World::commit() {
+    lifecycle_->commit();
+}
+
+entt::entity World::resolve(NetRef ref) const {
+    return lifecycle_->population().directory().resolve(ref);
+}
+
+NetRef World::ref(entt::entity entity) const {
+    return lifecycle_->population().ref(entity);
+}
+
+const entt::sparse_set& World::entities(ArchetypeId archetype) const {
+    return lifecycle_->population().members(archetype);
+}
+
+Tick World::tick() const {
+    return lifecycle_->population().tick();
+}
+
+entt::registry& World::registry() const {
+    return lifecycle_->population().registry();
+}
+
+const schema::Catalog& detail::catalog_of(const World& world) {
+    return world.lifecycle_->population().catalog();
+}
+
+} // namespace entangle
