@@ -12,3 +12,7 @@ endif()
 if(ENTANGLE_ENET)
     add_subdirectory(enet)
 endif()
+
+if(ENTANGLE_TBB)
+    add_subdirectory(tbb)
+endif()

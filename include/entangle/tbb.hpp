@@ -1,0 +1,24 @@
+#pragma once
+
+#include <entangle/executor.hpp>
+
+#include <memory>
+
+namespace entangle {
+
+/// A ready executor on oneTBB, for games with no job system. Link `entangle::tbb`.
+class TbbExecutor final : public Executor {
+public:
+    /// Uses up to this many threads, the caller's among them; 0 is one for each core.
+    explicit TbbExecutor(std::size_t threads = 0);
+    ~TbbExecutor() override;
+
+    [[nodiscard]] std::size_t concurrency() const override;
+    void run(Job& job, std::size_t parts) override;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace entangle

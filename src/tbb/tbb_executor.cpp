@@ -1,0 +1,39 @@
+#include <entangle/tbb.hpp>
+
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+
+namespace entangle {
+
+struct TbbExecutor::State {
+    explicit State(int threads) : arena{threads} {}
+
+    tbb::task_arena arena;
+};
+
+TbbExecutor::TbbExecutor(std::size_t threads) {
+    // An arena allocates for each thread that it is promised, and counts them in 16 bits.
+    constexpr std::size_t most_threads = 4096;
+    state_ =
+        std::make_unique<State>(threads == 0 ? tbb::task_arena::automatic
+                                             : static_cast<int>(std::min(threads, most_threads)));
+    state_->arena.initialize();
+}
+
+TbbExecutor::~TbbExecutor() = default;
+
+std::size_t TbbExecutor::concurrency() const {
+    return static_cast<std::size_t>(state_->arena.max_concurrency());
+}
+
+void TbbExecutor::run(Job& job, std::size_t parts) {
+    state_->arena.execute([&] {
+        tbb::parallel_for(
+            std::size_t{0}, parts, [&](std::size_t part) { job.run(part); },
+            tbb::simple_partitioner{});
+    });
+}
+
+} // namespace entangle
