@@ -15,5 +15,6 @@ add_subdirectory(src)
 
 if(ENTANGLE_DEVELOP)
     enable_testing()
+    add_subdirectory(examples)
     add_subdirectory(tests)
 endif()
