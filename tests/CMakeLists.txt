@@ -36,3 +36,8 @@ target_compile_options(doc_snippets PRIVATE -O0)
 set_target_properties(doc_snippets PROPERTIES UNITY_BUILD ON)
 add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/doc_excerpts.cmake)
+
+if(TARGET bench_parts)
+    entangle_tests(bench_tests bench tbb)
+    target_link_libraries(bench_tests PRIVATE bench_parts entangle::tbb)
+endif()

@@ -1,0 +1,23 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# The parts that have tests.
+add_library(bench_parts STATIC
+    input/link_trace.cpp input/motion_trace.cpp input/table.cpp
+    scene/check.cpp scene/crowd.cpp scene/exchange.cpp scene/model.cpp)
+entangle_configure(bench_parts)
+target_include_directories(bench_parts PUBLIC .)
+target_link_libraries(bench_parts PUBLIC entangle::core fmt::fmt PkgConfig::xxhash)
+
+file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp)
+entangle_program(entangle-bench main.cpp meter.cpp report.cpp scene/stage.cpp ${runs})
+target_link_libraries(entangle-bench PRIVATE
+    bench_parts entangle::tbb entangle::udp CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+# Most of each file's compile time is EnTT's, so they are compiled together.
+set_target_properties(bench_parts entangle-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Nothing in these is timed, and optimising their libraries is slow.
+set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "report.hpp"
+
+namespace bench {
+
+// Each of these is in runs/, in the file of its name.
+
+struct Scene;
+
+struct SceneOptions {
+    std::size_t ticks = 300;
+    std::size_t threads = 1;
+};
+Report run_scene(const Scene& scene, const SceneOptions& options);
+
+struct TraceOptions {
+    std::string file;
+    int ack_lag = 3;
+    bool udp = false;
+    /// Stops early; 0 plays the whole file.
+    std::size_t ticks = 0;
+};
+Report run_trace(const TraceOptions& options);
+
+struct RealTimeOptions {
+    std::size_t clients = 0;
+    int seconds = 0;
+};
+Report run_swarm(const RealTimeOptions& options);
+Report run_sockets(const RealTimeOptions& options);
+
+struct PredictOptions {
+    /// A recorded link; empty for the default one.
+    std::string link;
+    std::size_t ticks = 36'000;
+};
+Report run_predict(const PredictOptions& options);
+
+struct GrowthOptions {
+    std::string folder = ".";
+    std::size_t ticks = 100;
+};
+Report run_growth(const GrowthOptions& options);
+
+Report run_rollback();
+Report run_decode(std::size_t ticks);
+Report run_congestion();
+Report run_resume();
+
+} // namespace bench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "common.hpp"
+
+#include <vector>
+
+namespace bench {
+
+/// The least value that this share of the values does not exceed; zero if there are none.
+double quantile(std::vector<double> values, double share);
+
+/// Times calls, and counts their heap allocations, on all threads.
+class Meter {
+public:
+    template <typename Work>
+    void measure(const Work& work) {
+        const Time cpu_start = cpu_time();
+        const std::uint64_t allocated = allocations_so_far();
+        const Time start = real_time();
+        work();
+        const Time end = real_time();
+        allocations_ += allocations_so_far() - allocated;
+        cpu_ms_.push_back(in_milliseconds(cpu_time() - cpu_start));
+        wall_ms_.push_back(in_milliseconds(end - start));
+    }
+
+    [[nodiscard]] double cpu_ms(double share = 0.5) const { return quantile(cpu_ms_, share); }
+    [[nodiscard]] double wall_ms(double share = 0.5) const { return quantile(wall_ms_, share); }
+    [[nodiscard]] std::uint64_t allocations() const { return allocations_; }
+    [[nodiscard]] std::size_t calls() const { return wall_ms_.size(); }
+
+private:
+    static Time cpu_time();
+    static std::uint64_t allocations_so_far();
+
+    std::vector<double> cpu_ms_;
+    std::vector<double> wall_ms_;
+    std::uint64_t allocations_ = 0;
+};
+
+/// Of the whole process: the server, the clients and the benchmark itself.
+double peak_rss_mib();
+
+} // namespace bench

@@ -1,0 +1,113 @@
+#include "benchmarks.hpp"
+#include "scene/check.hpp"
+#include "scene/stage.hpp"
+
+#include <entangle/tbb.hpp>
+
+#include <fmt/format.h>
+
+namespace bench {
+
+namespace {
+
+/// Checks the full clients: exactly, or on a budget against the ticks that they have reached.
+class Referee {
+public:
+    Referee(const Scene& scene, Stage& stage) : stage_{stage} {
+        if (scene.budget > 0) {
+            lag_.emplace();
+        }
+    }
+
+    void remember() {
+        if (lag_) {
+            lag_->record(stage_.server().tick(), stage_.crowd().truth());
+        }
+    }
+
+    void check() {
+        const Crowd& crowd = stage_.crowd();
+        for (std::size_t index = 0; index < stage_.full_clients().size(); ++index) {
+            const entangle::Client& client = stage_.full_clients()[index].client;
+            if (lag_) {
+                lag_->check(index, crowd.truth(), crowd.sight(index), client, tally_);
+            } else {
+                check_view(crowd.truth(), crowd.sight(index), client, tally_);
+            }
+        }
+    }
+
+    void add_to(Report& report) const {
+        if (lag_) {
+            report.add("longest_wait_ms", 1000 * ratio(lag_->longest_wait(), scene_rate));
+            if (lag_->longest_wait() >= scene_rate) {
+                report.failures.emplace_back("a visible entity went a second without an update");
+            }
+        }
+        report.add(tally_);
+    }
+
+private:
+    Stage& stage_;
+    std::optional<LagCheck> lag_;
+    Tally tally_;
+};
+
+Report describe_scene(const Scene& scene) {
+    Report report;
+    report.add("scene", std::string{scene.name});
+    report.add("clients", scene.clients);
+    report.add("entities", scene.entities);
+    report.add("movers", scene.movers);
+    report.add("side_m", scene.side);
+    if (scene.is_spatial()) {
+        report.add("radius_m", scene.radius);
+    }
+    return report;
+}
+
+} // namespace
+
+Report run_scene(const Scene& scene, const SceneOptions& options) {
+    // The count changes slowly, and takes longer than a tick.
+    constexpr std::size_t ticks_per_census = 10;
+
+    std::optional<entangle::TbbExecutor> executor;
+    Stage stage{scene, options.threads > 1 ? &executor.emplace(options.threads) : nullptr};
+    Referee referee{scene, stage};
+    const auto play_tick = [&](Meter* meter) {
+        stage.crowd().advance();
+        stage.tick(meter);
+        referee.remember();
+    };
+
+    for (std::size_t tick = 0; tick < warm_up_ticks; ++tick) {
+        play_tick(nullptr);
+    }
+    stage.exchange().reset_counts();
+    Meter meter;
+    std::uint64_t movers_in_view = 0;
+    std::uint64_t censuses = 0;
+    for (std::size_t tick = 0; tick < options.ticks; ++tick) {
+        play_tick(&meter);
+        referee.check();
+        if (tick % ticks_per_census == 0) {
+            movers_in_view += stage.crowd().movers_in_view();
+            ++censuses;
+        }
+    }
+
+    const double bytes_per_tick = ratio(stage.exchange().bytes_sent(), options.ticks);
+    Report report = describe_scene(scene);
+    report.add("threads", options.threads);
+    report.add(meter);
+    report.add("bytes_per_client_tick", ratio(bytes_per_tick, scene.clients));
+    report.add("bits_per_mover", ratio(8 * bytes_per_tick, ratio(movers_in_view, censuses)));
+    report.add("peak_rss_mib", peak_rss_mib());
+    report.add("bytes_hash", fmt::format("{:016x}", stage.exchange().hash()));
+    report.add("world_checksum", stage.crowd().checksum());
+    referee.add_to(report);
+    return report;
+}
+
+} // namespace bench

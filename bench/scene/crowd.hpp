@@ -1,0 +1,35 @@
+#pragma once
+
+#include "scene/scene.hpp"
+
+namespace bench {
+
+/// The game of a scene: it fills a server's registry, and moves it between the server's updates.
+class Crowd {
+public:
+    Crowd(const Scene& scene, entangle::Server& server);
+
+    /// One tick: the movers walk, and a hundredth of all entities get a new health.
+    void advance();
+    void walk();
+
+    /// Gives the scene's client number `index` its viewpoint.
+    void seat(std::size_t index, entangle::ClientId client);
+    [[nodiscard]] Sight sight(std::size_t index) const;
+
+    [[nodiscard]] const Truth& truth() const { return truth_; }
+    /// The movers inside each client's radius, summed over the clients.
+    [[nodiscard]] std::uint64_t movers_in_view() const;
+    /// The sum of all coordinates and healths, which shows that two programs played the same game.
+    [[nodiscard]] double checksum() const;
+
+private:
+    [[nodiscard]] entt::handle entity(std::size_t index) const;
+
+    Scene scene_;
+    entangle::Server& server_;
+    Truth truth_;
+    Random wounds_{0};
+};
+
+} // namespace bench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "scene/model.hpp"
+
+#include <array>
+#include <string_view>
+
+namespace bench {
+
+struct Scene {
+    std::string_view name;
+    std::string_view summary;
+    std::size_t clients = 0;
+    std::size_t entities = 0;
+    /// The first entities move. Client `i` looks from entity `i`.
+    std::size_t movers = 0;
+    /// The side of the square, which is centred on the origin, in metres.
+    double side = 0;
+    double radius = unlimited;
+    /// Bytes for each client and tick; 0 is no cap.
+    std::size_t budget = 0;
+    /// The chance that a datagram is lost, in each direction.
+    double loss = 0;
+
+    [[nodiscard]] bool is_spatial() const { return radius != unlimited; }
+    [[nodiscard]] entangle::Schema schema() const { return body_schema({.spatial = is_spatial()}); }
+};
+
+inline constexpr Scene arena_scene{"arena", "64 clients see all of 1,000 movers", 64, 1000, 1000,
+                                   200};
+inline constexpr Scene crowd_scene{
+    "crowd", "1,000 clients among 10,000 movers", 1000, 10'000, 10'000, 1000, 100};
+
+inline constexpr std::array scenes{
+    arena_scene,
+    crowd_scene,
+    Scene{"idle", "1,000 clients among 100,000 entities, of which 1,000 move", 1000, 100'000, 1000,
+          1000, 50},
+    Scene{"mega", "10,000 clients among 100,000 movers", 10'000, 100'000, 100'000, 3162, 100},
+    Scene{"squeeze", "crowd under a budget of 256 bytes, with 5% loss", 1000, 10'000, 10'000, 1000,
+          100, 256, 0.05},
+};
+
+} // namespace bench

@@ -1,0 +1,32 @@
+#include <entangle/tbb.hpp>
+
+#include <gmock/gmock.h>
+
+#include <vector>
+
+namespace entangle {
+namespace {
+
+struct CountingJob final : Executor::Job {
+    void run(std::size_t part) override { ++runs.at(part); }
+
+    std::vector<int> runs;
+};
+
+TEST(TbbExecutor, RunsEachPartOnce) {
+    TbbExecutor executor{2};
+    for (const std::size_t parts : {0U, 1U, 1000U}) {
+        CountingJob job;
+        job.runs.resize(parts);
+        executor.run(job, parts);
+        EXPECT_EQ(job.runs, std::vector<int>(parts, 1));
+    }
+}
+
+TEST(TbbExecutor, HasTheThreadsAskedForOrOneForEachCore) {
+    EXPECT_EQ(TbbExecutor{2}.concurrency(), 2U);
+    EXPECT_GE(TbbExecutor{}.concurrency(), 1U);
+}
+
+} // namespace
+} // namespace entangle
