@@ -13,6 +13,12 @@ function(entangle_tests name)
     add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
+find_package(Threads REQUIRED)
+entangle_tests(core_tests support schema world interest replication prediction host)
+target_link_libraries(core_tests PRIVATE Threads::Threads)
+# Most of a test file's build time goes to the same few EnTT storages.
+set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+
 set(transport_folders link)
 set(transport_libraries)
 if(ENTANGLE_UDP)

@@ -1,0 +1,78 @@
+#include "support/match.hpp"
+
+#include <map>
+
+namespace entangle::test {
+namespace {
+
+/// For each shot at a target that crosses at 10 m/s, how far from the aim the server found it.
+std::vector<float> aiming_errors(ServerSettings settings, const LinkFaults& link) {
+    Match match{std::move(settings)};
+    const Guest& guest = match.join(link);
+    const entt::entity pawn = match.pawn(guest);
+    const entt::entity target = match.place(0);
+    match.set_speed(target, 10);
+    match.run(180);
+
+    float aim = 0;
+    std::map<Tick, float> aims;
+    std::vector<float> errors;
+    guest.player.systems = [&](Step& step) { aims.try_emplace(step.tick(), aim); };
+    match.systems = [&](Step& step) {
+        play(step);
+        if (aims.contains(step.tick())) {
+            const Position seen = step.as_seen_by<Position>(pawn, target).value();
+            errors.push_back(std::abs(seen.value.x - aims[step.tick()]));
+        }
+    };
+    while (errors.size() < 1000) {
+        aim = guest.shown_x(target).value();
+        guest.drive(pawn, {});
+        match.advance(Time{1s} / 144);
+    }
+    return errors;
+}
+
+std::ptrdiff_t hits_among(const std::vector<float>& errors) {
+    return std::ranges::count_if(errors, [](float error) { return error <= 0.25F; });
+}
+
+TEST(Rewind, GivesThePoseThatTheShooterSawNotATickOff) {
+    for (const std::uint32_t ticks_per_send : {1U, 3U}) {
+        const auto errors =
+            aiming_errors({.ticks_per_send = ticks_per_send}, LinkFaults::symmetric(150ms));
+        EXPECT_LT(std::ranges::max(errors), 0.03F);
+    }
+}
+
+TEST(Rewind, ShotsAtTheShownPositionHitOnATypicalLink) {
+    EXPECT_GE(hits_among(aiming_errors({}, typical_link())), 990);
+}
+
+TEST(Rewind, WithoutItTheyMiss) {
+    EXPECT_LT(hits_among(aiming_errors({.max_rewind = 0ms}, typical_link())), 100);
+}
+
+TEST(Rewind, IsCappedAndIsThePresentForAViewerThatNoClientDrives) {
+    Match match{{.max_rewind = 100ms}};
+    const entt::entity laggard = match.pawn(match.join(LinkFaults::symmetric(400ms)));
+    const entt::entity bot = match.place(0, Kind::pawn);
+    const entt::entity target = match.place(0);
+    match.set_speed(target, 10);
+    match.run(120);
+    const entt::entity newborn = match.place(0);
+    int steps = 0;
+    match.systems = [&](Step& step) {
+        ++steps;
+        play(step);
+        EXPECT_NEAR(step.as_seen_by<Position>(laggard, target)->value.x, match.x(target) - 1, 0.2F);
+        EXPECT_EQ(step.as_seen_by<Position>(bot, target)->value.x, match.x(target));
+        EXPECT_FALSE(step.as_seen_by<Position>(laggard, newborn));
+        EXPECT_FALSE(step.as_seen_by<Position>(laggard, nobody));
+    };
+    match.run(2);
+    EXPECT_EQ(steps, 2);
+}
+
+} // namespace
+} // namespace entangle::test
