@@ -5,6 +5,8 @@ project(entangle VERSION 0.1.0 LANGUAGES CXX
 option(ENTANGLE_UDP "Build entangle::udp (needs Asio and OpenSSL)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_ENET "Build entangle::enet (needs ENet)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_TBB "Build entangle::tbb (needs oneTBB)" ${PROJECT_IS_TOP_LEVEL})
+
+option(ENTANGLE_KIT "Build entangle::kit (needs Bullet)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_STRICT "Compile with strict warnings as errors" OFF)
 
@@ -19,5 +21,6 @@ if(ENTANGLE_DEVELOP)
     if(ENTANGLE_UDP AND ENTANGLE_TBB AND LINUX)
         add_subdirectory(bench)
     endif()
+
     add_subdirectory(tests)
 endif()

@@ -15,4 +15,7 @@ endif()
 
 if(ENTANGLE_TBB)
     add_subdirectory(tbb)
+
+if(ENTANGLE_KIT)
+    add_subdirectory(kit)
 endif()

@@ -46,4 +46,11 @@ add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
 if(TARGET bench_parts)
     entangle_tests(bench_tests bench tbb)
     target_link_libraries(bench_tests PRIVATE bench_parts entangle::tbb)
+
+if(ENTANGLE_KIT AND ENTANGLE_UDP)
+    entangle_tests(kit_tests kit arena)
+    target_link_libraries(kit_tests PRIVATE arena_game)
+elseif(ENTANGLE_KIT)
+    entangle_tests(kit_tests kit)
+    target_link_libraries(kit_tests PRIVATE entangle::kit)
 endif()

@@ -1,0 +1,57 @@
+#pragma once
+
+// Each command returns the program's exit status, or throws a Failure.
+
+#include "game/server.hpp"
+
+#include <entangle/udp.hpp>
+
+namespace arena {
+
+inline constexpr std::uint16_t default_port = 27'900;
+
+/// Faults that a client adds to its real link.
+struct BadLink {
+    int round_trip_ms = 0;
+    int loss_percent = 0;
+};
+
+struct ServerOptions {
+    /// How this program was called, for the command that joins it.
+    std::string program;
+    entangle::UdpServerSettings udp{.port = default_port};
+    MatchSettings match;
+    /// 0 is until interrupted.
+    double seconds = 0;
+};
+
+struct JoinOptions {
+    entangle::UdpClientSettings udp{.port = default_port};
+    BadLink link;
+    std::uint32_t bots = 0;
+    double seconds = 0;
+};
+
+struct DemoOptions {
+    BadLink link{.round_trip_ms = 100, .loss_percent = 2};
+    std::uint32_t bots = 4;
+    double seconds = 0;
+    bool headless = false;
+    bool json = false;
+};
+
+/// The end of a game, which the window has shown already.
+struct Disconnection : Failure {
+    using Failure::Failure;
+};
+
+int run_server(const ServerOptions& options);
+int run_client(const JoinOptions& options);
+int run_bots(const JoinOptions& options);
+int run_demo(const DemoOptions& options);
+int run_pile(bool json);
+
+/// Shows the message in a window, if there is a screen.
+void show_failure(std::string_view message);
+
+} // namespace arena

@@ -1,0 +1,130 @@
+#include "commands/loop.hpp"
+#include "commands/parts.hpp"
+#include "window/window.hpp"
+
+#include <fmt/format.h>
+
+#include <deque>
+
+namespace arena {
+
+using entangle::ClientState;
+
+namespace {
+
+constexpr std::uint32_t max_frame_rate = 144;
+
+void print_join_command(const ServerOptions& options, const entangle::UdpServer& socket) {
+    const std::string& host = options.udp.host;
+    const bool everywhere = host == "0.0.0.0" || host == "::";
+    fmt::print("Listening on {}, port {}. Ctrl-C stops. To join:\n\n"
+               "  {} client {} --port {} --fingerprint {}\n\n",
+               host, socket.port(), options.program, everywhere ? "127.0.0.1" : host, socket.port(),
+               socket.fingerprint());
+    if (everywhere) {
+        fmt::print("From another machine, put this one's address in place of 127.0.0.1.\n\n");
+    }
+    std::fflush(stdout);
+}
+
+} // namespace
+
+NetworkBot::NetworkBot(const entangle::UdpClientSettings& server, BadLink link, std::uint32_t seed)
+    : socket_{require(entangle::UdpClient::create(server))},
+      link_{*socket_,
+            entangle::LinkFaults::symmetric(std::chrono::milliseconds{link.round_trip_ms},
+                                            link.loss_percent / 100.0),
+            seed},
+      brain_{~seed} {}
+
+void NetworkBot::update(Time now) {
+    if (const entt::entity self = game_.fighter(); self != entt::null) {
+        game_.give(resting_ ? Orders{} : brain_.think(game_.registry(), self));
+    }
+    game_.update(now);
+}
+
+void LiveLine::update(entangle::Server& server, Time now) {
+    if (!start_) {
+        start_ = last_ = now;
+    }
+    const std::chrono::duration<double> span = now - last_;
+    if (span < std::chrono::seconds{1}) {
+        return;
+    }
+    const entangle::ServerStatistics totals = server.statistics();
+    const auto bytes = static_cast<double>(totals.bytes_sent - bytes_);
+    const auto clients = static_cast<double>(std::max<std::size_t>(totals.clients, 1));
+    const Score& score = *server.singleton<Score>();
+    fmt::print("{:4.0f} s  {} clients  {} entities, {:3} changing  {:4.0f} kbit/s a client  "
+               "red {} : {} blue\n",
+               std::chrono::duration<double>{now - *start_}.count(), totals.clients,
+               totals.entities, totals.changed_entities, bytes * 8 / 1000 / span.count() / clients,
+               score.red, score.blue);
+    std::fflush(stdout);
+    last_ = now;
+    bytes_ = totals.bytes_sent;
+}
+
+void play_in_window(const entangle::UdpClientSettings& server, BadLink link, double seconds) {
+    const auto socket = require(entangle::UdpClient::create(server));
+    Window window{*socket,
+                  {.round_trip_ms = link.round_trip_ms, .loss_percent = link.loss_percent}};
+    repeat(max_frame_rate, seconds, [&](Time now) { return window.frame(now); });
+    if (const auto& client = window.game().network(); client.state() == ClientState::disconnected) {
+        throw Disconnection{client.disconnect_reason().message};
+    }
+}
+
+void show_failure(std::string_view message) {
+    if (Display::is_available()) {
+        Window::show_failure(message);
+    }
+}
+
+int run_server(const ServerOptions& options) {
+    const auto socket = require(entangle::UdpServer::listen(options.udp));
+    GameServer game{*socket, options.match};
+    print_join_command(options, *socket);
+    LiveLine line;
+    repeat(server_update_rate, options.seconds, [&](Time now) {
+        game.update(now);
+        line.update(game.network(), now);
+        return true;
+    });
+    game.network().stop(interrupted ? "the server was stopped with Ctrl-C" : "the match is over");
+    return 0;
+}
+
+int run_client(const JoinOptions& options) {
+    play_in_window(options.udp, options.link, options.seconds);
+    return 0;
+}
+
+int run_bots(const JoinOptions& options) {
+    std::deque<NetworkBot> bots;
+    for (std::uint32_t seed = 0; seed < options.bots; ++seed) {
+        bots.emplace_back(options.udp, options.link, seed);
+    }
+    std::vector<ClientState> states(bots.size(), ClientState::connecting);
+    const auto count = [&](ClientState state) { return std::ranges::count(states, state); };
+    repeat(tick_rate, options.seconds, [&](Time /*now*/) {
+        for (std::size_t i = 0; i < bots.size(); ++i) {
+            bots[i].update(clock_now());
+            const entangle::Client& client = bots[i].network();
+            if (std::exchange(states[i], client.state()) == client.state()) {
+                continue;
+            }
+            if (client.state() == ClientState::disconnected) {
+                fmt::print(stderr, "bot {}: {}\n", i + 1, client.disconnect_reason().message);
+            } else if (count(ClientState::playing) == std::ssize(bots)) {
+                fmt::print("All {} bots are playing. Ctrl-C stops.\n", bots.size());
+                std::fflush(stdout);
+            }
+        }
+        return count(ClientState::disconnected) < std::ssize(bots);
+    });
+    return count(ClientState::disconnected) == 0 ? 0 : 1;
+}
+
+} // namespace arena

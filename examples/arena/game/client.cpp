@@ -1,0 +1,96 @@
+#include "game/client.hpp"
+
+#include "game/level.hpp"
+
+namespace arena {
+
+namespace {
+
+entangle::Schema client_schema() {
+    entangle::SchemaBuilder types = shared_types();
+    types.local_archetype(Kind::decal, "Decal", {.lifetime = 20 * tick_rate});
+    types.local_archetype(Kind::blast, "Blast", {.lifetime = tick_rate / 2});
+    types.local_archetype(Kind::beam, "Beam", {.lifetime = tick_rate / 2});
+    return require(types.build());
+}
+
+} // namespace
+
+GameClient::GameClient(entangle::Transport& transport)
+    : client_{registry_, client_schema(), transport, {.reconnect_for = std::chrono::seconds{10}}} {
+    build_level(registry_);
+}
+
+void GameClient::update(Time now) {
+    now_ = now;
+    client_.update(now, [this](entangle::Step& step) { play_tick(step, physics_, *this); });
+    for (const entangle::Event& event : client_.events()) {
+        if (const auto blast = event.message<Blast>()) {
+            require(client_.spawn(Kind::blast, *blast, Effect{now}));
+        } else if (const auto beam = event.message<Beam>(); beam && beam->from != beam->to) {
+            const glm::vec3 way = beam->to - beam->from;
+            show_shot({beam->from, normalize(way), length(way) + 0.1F}, entt::null);
+        }
+    }
+    client_.present(now);
+}
+
+void GameClient::give(const Orders& orders) {
+    if (const entt::entity self = fighter(); self != entt::null) {
+        require(client_.set_input(self, orders.controls));
+        require(client_.set_input(self, orders.trigger));
+    }
+}
+
+entt::entity GameClient::fighter() const {
+    // No other fighter's ammunition is sent here.
+    return registry_.view<Fighter, Ammunition>(entt::exclude<entangle::Despawning>).front();
+}
+
+std::optional<kit::Transform> GameClient::shown(entt::entity entity) const {
+    if (!registry_.valid(entity)) {
+        return std::nullopt;
+    }
+    if (!registry_.all_of<entangle::Identity>(entity)) {
+        return registry_.get<kit::Transform>(entity);
+    }
+    const auto* presented = registry_.try_get<entangle::Presented<kit::Transform>>(entity);
+    return presented != nullptr ? std::optional{presented->value} : std::nullopt;
+}
+
+std::optional<kit::Hit> GameClient::pick(const kit::Ray& ray) const {
+    return trace(registry_, ray, [&](entt::entity entity) {
+        const bool is_unseen = !registry_.any_of<Scenery, entangle::Identity>(entity);
+        return is_unseen || entity == fighter() ? std::nullopt : shown(entity);
+    });
+}
+
+void GameClient::rail_fired(entangle::Step& step, entt::entity shooter, const kit::Ray& ray) {
+    // A replay runs ticks whose effects have been shown already.
+    if (!step.replaying()) {
+        show_shot(ray, shooter);
+    }
+}
+
+// The rocket is gone at once, but its blast waits for the server, which knows what it did.
+void GameClient::rocket_hit(entangle::Step& /*step*/, entt::entity /*rocket*/,
+                            glm::vec3 /*point*/) {}
+
+void GameClient::show_shot(const kit::Ray& ray, entt::entity shooter) {
+    // Another's beam arrives cut short at any fighter that it hit.
+    const auto hit = trace(registry_, ray, [&](entt::entity entity) {
+        const bool passes =
+            entity == shooter || (shooter == entt::null && registry_.all_of<Fighter>(entity));
+        return passes ? std::nullopt : shown(entity);
+    });
+    const glm::vec3 end = ray.at(hit ? hit->distance : ray.length);
+    require(client_.spawn(Kind::beam, Beam{ray.origin, end}, Effect{now_}));
+    if (hit && registry_.any_of<Scenery, kit::RigidBody>(hit->entity)) {
+        const kit::Transform pose = *shown(hit->entity);
+        const glm::quat undo = conjugate(pose.rotation);
+        require(client_.spawn(
+            Kind::decal, Decal{hit->entity, undo * (end - pose.position), undo * hit->normal}));
+    }
+}
+
+} // namespace arena

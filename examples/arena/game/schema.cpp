@@ -1,0 +1,55 @@
+#include "game/types.hpp"
+
+namespace arena {
+
+using entangle::angle;
+using entangle::precision;
+using entangle::range;
+
+entangle::SchemaBuilder shared_types() {
+    entangle::SchemaBuilder types;
+    types.tick_rate(tick_rate);
+
+    types.component<Fighter>(1, "Fighter")
+        .field("team", &Fighter::team, range(Team::red, Team::blue));
+    types.component<Ammunition>(2, "Ammunition")
+        .field("rockets", &Ammunition::rockets, range(0, Ammunition::max_rockets))
+        .field("cooldown", &Ammunition::cooldown)
+        .field("reload", &Ammunition::reload)
+        .owner_only()
+        .predicted();
+    types.component<Rocket>(3, "Rocket").field("shooter", &Rocket::shooter);
+    types.component<Turret>(4, "Turret").field("target", &Turret::target);
+    types.singleton<Score>(5, "Score").field("red", &Score::red).field("blue", &Score::blue);
+
+    types.input<Trigger>(1, "Trigger")
+        .field("pitch", &Trigger::pitch, angle(14))
+        .field("rocket", &Trigger::rocket)
+        .field("rail", &Trigger::rail);
+
+    // Effects are released when the interpolated view reaches their tick, so that a blast is seen
+    // together with the crates that it throws.
+    types.message<Blast>(1, "Blast")
+        .field("position", &Blast::position, precision(0.01F))
+        .unreliable()
+        .on_timeline();
+    types.message<Beam>(2, "Beam")
+        .field("from", &Beam::from, precision(0.01F))
+        .field("to", &Beam::to, precision(0.01F))
+        .unreliable()
+        .on_timeline();
+    types.message<BudgetRequest>(3, "BudgetRequest")
+        .field("kbit_per_second", &BudgetRequest::kbit_per_second, range(64, 8192));
+
+    kit::register_types(types, {.position = 0.002F, .rotation_bits = 9})
+        .player.at_spawn<Fighter>()
+        .updates<Ammunition>();
+    types.archetype(Kind::rocket, "Rocket", {.lifetime = 3 * tick_rate})
+        .updates<kit::Transform, kit::Motion>()
+        .at_spawn<Rocket>();
+    types.archetype(Kind::turret, "Turret").updates<kit::Transform, Turret>();
+    types.archetype(Kind::match, "Match").updates<Score>();
+    return types;
+}
+
+} // namespace arena

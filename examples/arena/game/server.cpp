@@ -1,0 +1,206 @@
+#include "game/server.hpp"
+
+#include "game/bot.hpp"
+#include "game/level.hpp"
+
+namespace arena {
+
+using entangle::Event;
+using entangle::Recipients;
+using entangle::Step;
+
+namespace {
+
+constexpr int rail_damage = 35;
+constexpr float blast_damage = 75;
+constexpr float blast_speed = 13;
+constexpr float turret_range = 18;
+constexpr std::int64_t respawn_ticks = 2 * tick_rate;
+
+/// A controller that lives on the server alone. Clients see only the fighter that it drives.
+struct Bot {
+    entt::entity fighter = entt::null;
+    Brain brain;
+};
+
+struct Respawn {
+    entangle::Tick tick{};
+};
+
+entangle::Schema server_schema() {
+    entangle::SchemaBuilder types = shared_types();
+    types.local_archetype(Kind::bot, "Bot");
+    return require(types.build());
+}
+
+Team smaller_team(const entt::registry& registry) {
+    int red_lead = 0;
+    for (const auto [entity, fighter] : registry.view<Fighter>().each()) {
+        red_lead += fighter.team == Team::red ? 1 : -1;
+    }
+    return red_lead < 0 ? Team::red : Team::blue;
+}
+
+} // namespace
+
+GameServer::GameServer(entangle::Transport& transport, const MatchSettings& settings)
+    : server_{registry_,
+              server_schema(),
+              transport,
+              {.budget = budget_of(default_budget_kbit),
+               .interest = {.axes = entangle::Axes::xz},
+               .limits = {.max_clients = settings.max_clients}}} {
+    build_level(registry_);
+    require(server_.spawn(Kind::match));
+    require(server_.spawn(Kind::turret, kit::Transform{turret_position}));
+    for (const glm::vec3 position : crate_positions()) {
+        require(server_.spawn(kit::prop, kit::Transform{position},
+                              kit::Collider{kit::Shape::box(glm::vec3{crate_size})}));
+    }
+    for (std::uint32_t seed = 0; seed < settings.bots; ++seed) {
+        server_.spawn_prefab([this, seed](entangle::Prefab& prefab) {
+            prefab.add(Kind::bot, Bot{add_fighter(prefab), Brain{seed}});
+        });
+    }
+    server_.commit();
+}
+
+void GameServer::update(Time now) {
+    server_.update(now, [this](Step& step) { tick(step); });
+    for (const Event& event : server_.events()) {
+        handle(event);
+    }
+}
+
+void GameServer::handle(const Event& event) {
+    if (event.kind == Event::Kind::joined) {
+        server_.spawn_prefab([this, client = event.client](entangle::Prefab& prefab) {
+            const entt::entity fighter = add_fighter(prefab);
+            registry_.emplace<kit::Ownership>(fighter, client);
+            registry_.emplace<entangle::Viewpoint>(fighter, client, view_radius);
+        });
+        server_.commit();
+    } else if (event.kind == Event::Kind::disconnected) {
+        for (const auto [entity, viewpoint] : registry_.view<entangle::Viewpoint>().each()) {
+            if (viewpoint.client == event.client) {
+                server_.despawn(entity);
+            }
+        }
+    } else if (const auto request = event.message<BudgetRequest>()) {
+        // This fails only if the client has left since it asked.
+        std::ignore = server_.set_budget(event.client, budget_of(request->kbit_per_second));
+    }
+}
+
+entt::entity GameServer::add_fighter(entangle::Prefab& prefab) {
+    const Team team = smaller_team(registry_);
+    return prefab.add(kit::player, Fighter{team}, kit::Transform{spawn_point(team, ++spawns_)});
+}
+
+void GameServer::tick(Step& step) {
+    if (paused_) {
+        return;
+    }
+    play_tick(step, physics_, *this);
+    respawn_fighters(step);
+    aim_turrets(step);
+    drive_bots(step);
+}
+
+void GameServer::drive_bots(Step& step) {
+    for (auto [entity, bot] : step.view<Bot>().each()) {
+        const Orders orders = bot.brain.think(registry_, bot.fighter);
+        require(server_.set_input(bot.fighter, orders.controls));
+        require(server_.set_input(bot.fighter, orders.trigger));
+    }
+}
+
+// The target is a plain entity. Each client reads it as its own copy of that rocket, or as null.
+void GameServer::aim_turrets(Step& step) {
+    for (auto [entity, turret, pose] : step.view<Turret, kit::Transform>().each()) {
+        float nearest = turret_range;
+        turret.target = entt::null;
+        for (const auto [target, rocket, place] : step.view<Rocket, kit::Transform>().each()) {
+            const glm::vec3 way = place.position - pose.position;
+            if (length(way) < nearest) {
+                nearest = length(way);
+                turret.target = target;
+                const glm::quat facing = glm::quatLookAt(normalize(way), {0, 1, 0});
+                pose.rotation = glm::slerp(pose.rotation, facing, 0.3F);
+            }
+        }
+    }
+}
+
+void GameServer::respawn_fighters(Step& step) {
+    for (auto [entity, respawn, fighter, pose] :
+         step.view<Respawn, Fighter, kit::Transform>().each()) {
+        if (step.tick() >= respawn.tick) {
+            pose.position = spawn_point(fighter.team, ++spawns_);
+            step.teleport(entity);
+            registry_.replace<kit::Motion>(entity);
+            registry_.replace<kit::Health>(entity);
+            registry_.replace<Ammunition>(entity);
+            registry_.remove<Respawn>(entity);
+        }
+    }
+}
+
+void GameServer::rail_fired(Step& step, entt::entity shooter, const kit::Ray& ray) {
+    // Lag compensation: the shot meets everything where the shooter saw it.
+    const auto hit = trace(registry_, ray, [&](entt::entity target) {
+        if (!registry_.all_of<entangle::Replicated>(target)) {
+            return std::optional{registry_.get<kit::Transform>(target)};
+        }
+        return target == shooter ? std::nullopt : step.as_seen_by<kit::Transform>(shooter, target);
+    });
+    const glm::vec3 end = ray.at(hit ? hit->distance : ray.length);
+    if (hit) {
+        hurt(hit->entity, shooter, rail_damage);
+        physics_.push(hit->entity, ray.direction * 50.0F,
+                      registry_.get<kit::Transform>(hit->entity).position);
+    }
+    // The shooter drew its own beam when it fired.
+    const auto* owner = registry_.try_get<kit::Ownership>(shooter);
+    require(server_.send(owner != nullptr ? Recipients::all_but(owner->client) : Recipients::all(),
+                         Beam{ray.origin, end}));
+}
+
+void GameServer::rocket_hit(Step& /*step*/, entt::entity rocket, glm::vec3 point) {
+    for (const entt::entity entity : physics_.within(point, blast_radius)) {
+        const glm::vec3 away = registry_.get<kit::Transform>(entity).position - point;
+        const float strength = std::max(0.0F, 1 - length(away) / blast_radius);
+        const glm::vec3 lifted{away.x, std::abs(away.y) + 0.8F, away.z};
+        knock(entity, normalize(lifted) * blast_speed * strength, point);
+        hurt(entity, registry_.get<Rocket>(rocket).shooter,
+             static_cast<int>(blast_damage * strength));
+    }
+    require(server_.send(Recipients::observers_of(rocket), Blast{point}));
+}
+
+void GameServer::knock(entt::entity entity, glm::vec3 velocity, glm::vec3 point) {
+    if (registry_.all_of<kit::Character>(entity)) {
+        registry_.get<kit::Motion>(entity).linear += velocity;
+    } else if (const auto* body = registry_.try_get<kit::RigidBody>(entity)) {
+        // A little off centre, so that it tumbles.
+        const glm::vec3 centre = registry_.get<kit::Transform>(entity).position;
+        physics_.push(entity, velocity * body->mass, mix(centre, point, 0.1F));
+    }
+}
+
+void GameServer::hurt(entt::entity victim, entt::entity attacker, int damage) {
+    const auto* target = registry_.try_get<Fighter>(victim);
+    const auto* enemy = registry_.valid(attacker) ? registry_.try_get<Fighter>(attacker) : nullptr;
+    if (!target || !enemy || target->team == enemy->team || is_down(registry_, victim)) {
+        return;
+    }
+    auto& health = registry_.get<kit::Health>(victim);
+    health.points = static_cast<std::uint16_t>(std::max(health.points - damage, 0));
+    if (health.points == 0) {
+        Score& score = *server_.singleton<Score>();
+        ++(enemy->team == Team::red ? score.red : score.blue);
+        registry_.emplace<Respawn>(victim, server_.tick() + respawn_ticks);
+    }
+}
+
+} // namespace arena

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "game/rules.hpp"
+
+#include <entangle/server.hpp>
+
+namespace arena {
+
+struct MatchSettings {
+    /// Fighters that the server plays itself.
+    std::uint32_t bots = 4;
+    std::size_t max_clients = 128;
+};
+
+/// Runs the match: the shared rules, and all that only the authority decides.
+class GameServer final : Consequences {
+public:
+    GameServer(entangle::Transport& transport, const MatchSettings& settings);
+
+    void update(Time now);
+    /// Goes on replicating a world that stands still, so that clients can be compared with it.
+    void pause() { paused_ = true; }
+
+    [[nodiscard]] entangle::Server& network() { return server_; }
+
+private:
+    void handle(const entangle::Event& event);
+    entt::entity add_fighter(entangle::Prefab& prefab);
+
+    void tick(entangle::Step& step);
+    void drive_bots(entangle::Step& step);
+    void aim_turrets(entangle::Step& step);
+    void respawn_fighters(entangle::Step& step);
+
+    void rail_fired(entangle::Step& step, entt::entity shooter, const kit::Ray& ray) override;
+    void rocket_hit(entangle::Step& step, entt::entity rocket, glm::vec3 point) override;
+    void knock(entt::entity entity, glm::vec3 velocity, glm::vec3 point);
+    void hurt(entt::entity victim, entt::entity attacker, int damage);
+
+    entt::registry registry_;
+    kit::Physics physics_{registry_};
+    entangle::Server server_;
+    std::uint32_t spawns_ = 0;
+    bool paused_ = false;
+};
+
+} // namespace arena

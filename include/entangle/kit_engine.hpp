@@ -1,0 +1,60 @@
+#pragma once
+
+#include <entangle/kit_shapes.hpp>
+
+#include <entt/entity/entity.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace entangle::kit {
+
+/// Makes an entity with a `Collider` fall, tumble and yield to pushes.
+struct RigidBody {
+    /// Without a positive mass, the body is fixed.
+    float mass = 10;
+    float friction = 0.5F;
+};
+
+struct BodyState {
+    entt::entity entity = entt::null;
+    Transform transform;
+    Motion motion;
+};
+
+/// A rigid-body simulator, with one body for each entity. Implement it to bind another engine.
+///
+/// It knows nothing of the registry or the network, and need not be deterministic: characters and
+/// casts use it only to find what is near.
+class Engine {
+public:
+    Engine() = default;
+    Engine(const Engine&) = delete;
+    Engine& operator=(const Engine&) = delete;
+    virtual ~Engine() = default;
+
+    /// Without `dynamics`, the body is an obstacle that only `place` moves.
+    virtual void add(const BodyState& state, const Shape& shape,
+                     const std::optional<RigidBody>& dynamics) = 0;
+    /// Also wakes what rested on the body.
+    virtual void remove(entt::entity entity) = 0;
+    /// Puts a body somewhere else. Wakes it, and what rested on it.
+    virtual void place(const BodyState& state) = 0;
+    /// Applies an impulse to a dynamic body at a point of the world, and wakes it.
+    virtual void push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) = 0;
+    /// Simulates, and appends the dynamic bodies that were awake.
+    virtual void step(float dt, std::vector<BodyState>& moved) = 0;
+    /// Appends at least the bodies that reach into this box, in any order.
+    virtual void find(glm::vec3 low, glm::vec3 high, std::vector<entt::entity>& found) = 0;
+    [[nodiscard]] virtual std::size_t body_count() const = 0;
+};
+
+struct BulletSettings {
+    /// For rigid bodies. Characters have their own, in `Gait`.
+    glm::vec3 gravity{0, -9.81F, 0};
+    int solver_iterations = 10;
+};
+
+[[nodiscard]] std::unique_ptr<Engine> bullet_engine(const BulletSettings& settings = {});
+
+} // namespace entangle::kit

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <glm/gtc/quaternion.hpp>
+#include <glm/vec3.hpp>
+
+#include <optional>
+
+namespace entangle::kit {
+
+// Units are metres, seconds, kilograms and radians. Y is up, and an entity faces along its -Z.
+
+/// Where an entity's centre is, and how it is turned.
+struct Transform {
+    glm::vec3 position{0};
+    glm::quat rotation{1, 0, 0, 0};
+
+    bool operator==(const Transform&) const = default;
+};
+
+/// Velocities, in world axes.
+struct Motion {
+    glm::vec3 linear{0};
+    glm::vec3 angular{0};
+
+    bool operator==(const Motion&) const = default;
+};
+
+/// All points within `radius` of a box. That covers boxes, spheres and capsules.
+struct Shape {
+    glm::vec3 half_extents{0.5F};
+    float radius = 0;
+
+    static Shape box(glm::vec3 size) { return {size / 2.0F, 0}; }
+    static Shape sphere(float radius) { return {glm::vec3{0}, radius}; }
+    /// Upright; `height` includes both caps.
+    static Shape capsule(float radius, float height) {
+        return {{0, height / 2 - radius, 0}, radius};
+    }
+
+    [[nodiscard]] bool is_capsule() const { return half_extents.x == 0 && half_extents.z == 0; }
+};
+
+/// How a point lies to a shape.
+struct Separation {
+    /// To the surface; negative inside.
+    float distance = 0;
+    /// Outward, at the nearest point of the surface.
+    glm::vec3 normal{0};
+};
+
+/// A ray, or with a radius the path of a ball.
+struct Ray {
+    glm::vec3 origin{0};
+    /// Of length 1.
+    glm::vec3 direction{0, 0, -1};
+    float length = 0;
+    float radius = 0;
+
+    [[nodiscard]] glm::vec3 at(float distance) const { return origin + direction * distance; }
+};
+
+// These take the pose as an argument, so that it can come from `Step::as_seen_by` or `Presented`.
+
+[[nodiscard]] Separation separation(const Shape& shape, const Transform& pose, glm::vec3 point);
+
+/// How far along the ray it first touches the shape, and the normal there. A ray that starts
+/// inside touches at 0.
+[[nodiscard]] std::optional<Separation> cast(const Shape& shape, const Transform& pose,
+                                             const Ray& ray);
+
+} // namespace entangle::kit

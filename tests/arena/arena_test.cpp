@@ -1,0 +1,150 @@
+#include "game/client.hpp"
+#include "game/level.hpp"
+#include "game/server.hpp"
+
+#include <entangle/link.hpp>
+
+#include <gtest/gtest.h>
+
+namespace arena {
+namespace {
+
+/// Two opposed players, each 200 ms from the server, in virtual time.
+class Arena : public ::testing::Test {
+protected:
+    struct Seat {
+        explicit Seat(entangle::MemoryNetwork& network) : end{network.client()} {}
+
+        std::unique_ptr<entangle::Transport> end;
+        entangle::FaultyTransport link{
+            *end, entangle::LinkFaults::symmetric(std::chrono::milliseconds{200})};
+        GameClient game{link};
+    };
+
+    void SetUp() override {
+        run(240);
+        ASSERT_TRUE(shooter.fighter() != entt::null && target.fighter() != entt::null);
+        on_server<kit::Transform>(shooter).position = {28, 0.9F, -2};
+        on_server<kit::Transform>(target).position = {15, 0.9F, -2};
+        run(90);
+    }
+
+    void run(int ticks) {
+        for (int i = 0; i < ticks; ++i) {
+            now += Time{std::chrono::seconds{1}} / tick_rate;
+            server.update(now);
+            shooter.update(now);
+            target.update(now);
+        }
+    }
+
+    template <typename Component>
+    Component& on_server(GameClient& client) {
+        const entangle::NetRef ref = client.network().ref(client.fighter());
+        return server.network().registry().get<Component>(server.network().resolve(ref));
+    }
+
+    entt::entity target_for_shooter() {
+        return shooter.network().resolve(target.network().ref(target.fighter()));
+    }
+
+    void fire_at(glm::vec3 point, Trigger trigger) {
+        Orders orders{.trigger = trigger};
+        orders.aim_along(point - muzzle_of(*shooter.shown(shooter.fighter())));
+        shooter.give(orders);
+        run(2);
+        shooter.give({});
+    }
+
+    void rail_the_target() {
+        fire_at(shooter.shown(target_for_shooter())->position, {.rail = true});
+    }
+
+    entangle::MemoryNetwork network;
+    GameServer server{network.server(), {.bots = 0}};
+    Seat first{network};
+    Seat second{network};
+    GameClient& shooter = first.game;
+    GameClient& target = second.game;
+    Time now{};
+};
+
+TEST_F(Arena, TheRailGunHitsARunnerWhereTheShooterSawIt) {
+    target.give({.controls = {.move = {0, 1}}});
+    run(35);
+    const glm::vec3 seen = shooter.shown(target_for_shooter())->position;
+    ASSERT_GT(distance(seen, on_server<kit::Transform>(target).position), 0.6);
+    rail_the_target();
+    run(30);
+    EXPECT_LT(on_server<kit::Health>(target).points, 100);
+}
+
+TEST_F(Arena, DecalsAreMadeAtOnceAndOnlyOnClients) {
+    fire_at({20, 2, 8}, {.rail = true});
+    run(1);
+    EXPECT_EQ(shooter.registry().view<Decal>().size(), 1U);
+    on_server<kit::Transform>(shooter).position.x += 1; // The replay must not make another.
+    run(60);
+    EXPECT_EQ(shooter.registry().view<Decal>().size(), 1U);
+    EXPECT_EQ(target.registry().view<Decal>().size(), 1U);
+    EXPECT_EQ(server.network().registry().view<Decal>().size(), 0U);
+}
+
+TEST_F(Arena, ARocketExistsAtOnceIsConfirmedAndIsTrackedByTheTurret) {
+    const std::uint64_t rollbacks = shooter.network().prediction_statistics().rollbacks;
+    fire_at({0, 8, 3}, {.rocket = true});
+    const entt::entity rocket = shooter.registry().view<Rocket>().front();
+    ASSERT_TRUE(rocket != entt::null);
+    EXPECT_EQ(server.network().entities(Kind::rocket).size(), 0U);
+    run(60);
+    EXPECT_TRUE(server.network().resolve(shooter.network().ref(rocket)) != entt::null);
+    const auto turrets = shooter.registry().view<Turret>();
+    EXPECT_EQ(turrets.get<Turret>(turrets.front()).target, rocket);
+    run(120);
+    EXPECT_EQ(shooter.registry().view<Rocket>().size(), 0U);
+    EXPECT_EQ(shooter.network().prediction_statistics().rollbacks, rollbacks);
+}
+
+TEST_F(Arena, ABlastThrowsCrates) {
+    fire_at({12, 1, 12}, {.rocket = true});
+    float fastest = 0;
+    for (int i = 0; i < 90; ++i) {
+        run(1);
+        for (const auto [entity, body, motion] :
+             server.network().registry().view<kit::RigidBody, kit::Motion>().each()) {
+            fastest = std::max(fastest, length(motion.linear));
+        }
+    }
+    EXPECT_GT(fastest, 4);
+}
+
+TEST_F(Arena, OnlyTheOwnerKnowsItsAmmunition) {
+    EXPECT_EQ(shooter.registry().view<Fighter>().size(), 2U);
+    EXPECT_FALSE(shooter.registry().all_of<Ammunition>(target_for_shooter()));
+    EXPECT_TRUE(shooter.registry().all_of<Ammunition>(shooter.fighter()));
+}
+
+TEST_F(Arena, AKillScoresAndTheVictimRespawns) {
+    for (int shot = 0; shot < 3; ++shot) {
+        rail_the_target();
+        run(40);
+    }
+    EXPECT_TRUE(is_down(target.registry(), target.fighter()));
+    const Score score = *target.network().singleton<Score>();
+    EXPECT_EQ(score.red + score.blue, 1U);
+    run(150);
+    EXPECT_FALSE(is_down(target.registry(), target.fighter()));
+    EXPECT_GT(std::abs(target.shown(target.fighter())->position.x), 22);
+}
+
+TEST_F(Arena, TheServerGrantsABudgetAndRemovesAFighterThatLeaves) {
+    require(shooter.network().send(BudgetRequest{128}));
+    target.network().disconnect();
+    run(60);
+    EXPECT_EQ(server.network().statistics(shooter.network().id())->connection.budget,
+              budget_of(128));
+    EXPECT_EQ(shooter.registry().view<Fighter>().size(), 1U);
+}
+
+} // namespace
+} // namespace arena

@@ -1,0 +1,159 @@
+#include "kit/playground.hpp"
+
+#include <random>
+
+namespace entangle::kit {
+namespace {
+
+std::size_t solid_entities(const entt::registry& registry) {
+    const auto solids = registry.view<Collider, Transform>(entt::exclude<Despawning>);
+    return static_cast<std::size_t>(std::distance(solids.begin(), solids.end()));
+}
+
+TEST_F(Playground, AfterTenThousandSpawnsAndDespawnsEachLiveEntityHasOneBody) {
+    std::mt19937 random{1};
+    std::vector<entt::entity> live;
+    for (int spawned = 0; spawned < 10'100; ++spawned) {
+        const glm::vec3 place{5 + spawned % 20 * 2, 3, spawned / 20 % 20 * 2};
+        const NetRef made =
+            *harness.server.spawn(spawned % 10 == 0 ? player : prop, Transform{place});
+        harness.server.commit();
+        live.push_back(harness.server.resolve(made));
+        if (spawned % 25 != 24) {
+            continue;
+        }
+        harness.run();
+        ASSERT_EQ(physics.engine().body_count(), solid_entities(harness.registry));
+        while (live.size() > 100) {
+            std::swap(live[random() % live.size()], live.back());
+            if (random() % 2 == 0) {
+                harness.server.despawn(live.back());
+            } else {
+                harness.registry.destroy(live.back());
+            }
+            live.pop_back();
+        }
+    }
+    harness.run(120);
+    // The floor and the client's player are the other two.
+    EXPECT_EQ(physics.engine().body_count(), 102U);
+    EXPECT_EQ(remote_physics->engine().body_count(), 102U);
+}
+
+TEST_F(Playground, SleepingPropsCostNoBytes) {
+    const auto bytes_in_a_second = [&] {
+        const std::uint64_t before = harness.server.statistics().bytes_sent;
+        harness.run(60);
+        return harness.server.statistics().bytes_sent - before;
+    };
+    const std::uint64_t empty = bytes_in_a_second();
+    for (int i = 0; i < 50; ++i) {
+        add_crate({5 + i % 5 * 2, 2 + i / 25 * 2, i / 5 % 5 * 2});
+    }
+    EXPECT_GT(bytes_in_a_second(), 2 * empty);
+    harness.run(400);
+    EXPECT_LE(bytes_in_a_second(), empty);
+    EXPECT_TRUE(harness.converge());
+    for (const auto [entity, body, motion] : harness.registry.view<RigidBody, Motion>().each()) {
+        EXPECT_EQ(motion, Motion{});
+    }
+}
+
+TEST_F(Playground, ASleepingPropFallsWhenItsSupportGoes) {
+    const entt::entity lower = add_crate({5, 0.5F, 0});
+    const entt::entity upper = add_crate({5, 1.5F, 0});
+    harness.run(300);
+    harness.server.despawn(lower);
+    harness.run(60);
+    EXPECT_NEAR(position_of(upper).y, 0.5, 0.02);
+}
+
+TEST_F(Playground, ASleepingPropObeysPushesAndWrites) {
+    const entt::entity crate = add_crate({5, 0.5F, 0});
+    harness.run(300);
+    physics.push(crate, {0, 50, 0}, position_of(crate));
+    harness.run(15);
+    EXPECT_GT(position_of(crate).y, 1.2);
+
+    harness.run(300);
+    harness.registry.get<Motion>(crate).linear.y = 5;
+    harness.run(15);
+    EXPECT_GT(position_of(crate).y, 1.2);
+
+    harness.run(300);
+    harness.registry.get<Transform>(crate).position = {-9, 3, 0};
+    harness.run(120);
+    EXPECT_LT(distance(position_of(crate), {-9, 0.5F, 0}), 0.05);
+}
+
+TEST_F(Playground, RemovingTheColliderReleasesTheBody) {
+    const entt::entity crate = add_crate({5, 0.5F, 0});
+    harness.run();
+    ASSERT_EQ(physics.engine().body_count(), 3U);
+    harness.registry.remove<Collider>(crate);
+    EXPECT_EQ(physics.engine().body_count(), 2U);
+}
+
+TEST_F(Playground, CastsFindTheFirstAcceptedBody) {
+    const entt::entity first = add_crate({5, 0.5F, 0});
+    const entt::entity second = add_crate({8, 0.5F, 0});
+    harness.run();
+    const Ray ray{{2, 0.5F, 0}, {1, 0, 0}, 20};
+    const auto hit = physics.cast(ray);
+    ASSERT_TRUE(hit);
+    EXPECT_EQ(hit->entity, first);
+    EXPECT_NEAR(hit->distance, 2.5, 0.01);
+    EXPECT_NEAR(hit->normal.x, -1, 0.001);
+    EXPECT_EQ(physics.cast(ray, [&](entt::entity entity) { return entity != first; })->entity,
+              second);
+    EXPECT_FALSE(physics.cast({ray.origin, ray.direction, 2}));
+    EXPECT_EQ(physics.within({6.5F, 1.2F, 0}, 1.1F).size(), 2U);
+    EXPECT_TRUE(physics.within({6.5F, 1.2F, 0}, 0.9F).empty());
+}
+
+TEST(Shapes, RaysAndBallsTouchWhereGeometrySays) {
+    const Transform ahead{{0, 0, -10}};
+    const auto reach = [&](const Shape& shape, glm::vec3 origin, float radius = 0) {
+        return cast(shape, ahead, {origin, {0, 0, -1}, 50, radius})
+            .value_or(Separation{-1})
+            .distance;
+    };
+    EXPECT_NEAR(reach(Shape::sphere(1), {0.6F, 0, 0}), 9.2, 0.001);
+    EXPECT_NEAR(reach(Shape::capsule(1, 6), {0, 2.6F, 0}), 9.2, 0.001);
+    EXPECT_NEAR(reach(Shape::box({2, 2, 2}), {0.99F, 0.99F, 0}), 9, 0.001);
+    EXPECT_NEAR(reach(Shape::box({2, 2, 2}), {1.6F, 0, 0}, 1), 8.2, 0.001);
+    EXPECT_EQ(reach(Shape::box({2, 2, 2}), {1.01F, 0, 0}), -1);
+    EXPECT_EQ(reach(Shape::sphere(1), {0, 0, -12}), -1);
+    EXPECT_EQ(reach(Shape::sphere(1), {0, 0, -10}), 0);
+}
+
+/// The least that an engine can be. It simulates nothing, and finds everything.
+class ListEngine final : public Engine {
+public:
+    void add(const BodyState& state, const Shape& /*shape*/,
+             const std::optional<RigidBody>& /*dynamics*/) override {
+        bodies_.push_back(state.entity);
+    }
+    void remove(entt::entity entity) override { std::erase(bodies_, entity); }
+    void place(const BodyState& /*state*/) override {}
+    void push(entt::entity /*entity*/, glm::vec3 /*impulse*/, glm::vec3 /*point*/) override {}
+    void step(float /*dt*/, std::vector<BodyState>& /*moved*/) override {}
+    void find(glm::vec3 /*low*/, glm::vec3 /*high*/, std::vector<entt::entity>& found) override {
+        found.insert(found.end(), bodies_.begin(), bodies_.end());
+    }
+    [[nodiscard]] std::size_t body_count() const override { return bodies_.size(); }
+
+private:
+    std::vector<entt::entity> bodies_;
+};
+
+TEST_F(Playground, AClientOnAnotherEnginePredictsExactly) {
+    remote_physics.emplace(remote.registry, std::make_unique<ListEngine>());
+    add_slope(1, 20, 8);
+    const std::uint64_t before = rollbacks();
+    EXPECT_GT(drive({.move = {1, 0.2F}}, 180), 2.5);
+    EXPECT_EQ(rollbacks(), before);
+}
+
+} // namespace
+} // namespace entangle::kit
