@@ -5,7 +5,6 @@ project(entangle VERSION 0.1.0 LANGUAGES CXX
 option(ENTANGLE_UDP "Build entangle::udp (needs Asio and OpenSSL)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_ENET "Build entangle::enet (needs ENet)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_TBB "Build entangle::tbb (needs oneTBB)" ${PROJECT_IS_TOP_LEVEL})
-
 option(ENTANGLE_KIT "Build entangle::kit (needs Bullet)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_STRICT "Compile with strict warnings as errors" OFF)

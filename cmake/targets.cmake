@@ -31,10 +31,3 @@ function(entangle_program name)
     entangle_configure(${name})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
-
-# Unity builds parse each header once already, and clang-tidy cannot read GCC's precompiled ones.
-function(entangle_precompile target)
-    if(NOT CMAKE_UNITY_BUILD)
-        target_precompile_headers(${target} PRIVATE ${ARGN})
-    endif()
-endfunction()

@@ -9,6 +9,7 @@ endfunction()
 entangle_example(predict)
 if(ENTANGLE_UDP)
     entangle_example(hello entangle::udp)
+endif()
 
 if(ENTANGLE_KIT AND ENTANGLE_UDP)
     add_subdirectory(arena)

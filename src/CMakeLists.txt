@@ -3,7 +3,6 @@ file(GLOB core_sources CONFIGURE_DEPENDS
     prediction/*.cpp host/*.cpp link/*.cpp testing/*.cpp)
 entangle_library(core ${core_sources})
 target_link_libraries(entangle_core PUBLIC EnTT::EnTT glm::glm)
-entangle_precompile(entangle_core <entt/entity/registry.hpp> <glm/glm.hpp>)
 
 if(ENTANGLE_UDP)
     add_subdirectory(udp)
@@ -15,6 +14,7 @@ endif()
 
 if(ENTANGLE_TBB)
     add_subdirectory(tbb)
+endif()
 
 if(ENTANGLE_KIT)
     add_subdirectory(kit)

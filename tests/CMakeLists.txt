@@ -9,15 +9,12 @@ function(entangle_tests name)
     target_link_libraries(${name} PRIVATE entangle::core GTest::gmock GTest::gtest_main)
     # Optimising test bodies takes far longer than running them.
     target_compile_options(${name} PRIVATE -O0)
-    entangle_precompile(${name} <gmock/gmock.h> <entt/entity/registry.hpp> <glm/glm.hpp>)
     add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
 find_package(Threads REQUIRED)
 entangle_tests(core_tests support schema world interest replication prediction host)
 target_link_libraries(core_tests PRIVATE Threads::Threads)
-# Most of a test file's build time goes to the same few EnTT storages.
-set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 
 set(transport_folders link)
 set(transport_libraries)
@@ -39,13 +36,13 @@ add_library(doc_snippets OBJECT ${snippets})
 entangle_configure(doc_snippets)
 target_link_libraries(doc_snippets PRIVATE entangle::core)
 target_compile_options(doc_snippets PRIVATE -O0)
-set_target_properties(doc_snippets PROPERTIES UNITY_BUILD ON)
 add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/doc_excerpts.cmake)
 
 if(TARGET bench_parts)
     entangle_tests(bench_tests bench tbb)
     target_link_libraries(bench_tests PRIVATE bench_parts entangle::tbb)
+endif()
 
 if(ENTANGLE_KIT AND ENTANGLE_UDP)
     entangle_tests(kit_tests kit arena)

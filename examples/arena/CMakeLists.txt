@@ -12,13 +12,11 @@ add_library(arena_game STATIC ${game_sources})
 entangle_configure(arena_game)
 target_include_directories(arena_game PUBLIC .)
 target_link_libraries(arena_game PUBLIC entangle::kit)
-entangle_precompile(arena_game <entt/entity/registry.hpp> <glm/gtc/quaternion.hpp>)
 
 file(GLOB program_sources CONFIGURE_DEPENDS main.cpp commands/*.cpp window/*.cpp)
 entangle_program(arena ${program_sources})
 target_link_libraries(arena PRIVATE arena_game entangle::udp CLI11::CLI11 fmt::fmt
     nlohmann_json::nlohmann_json SDL2::SDL2 PkgConfig::imgui Threads::Threads)
-entangle_precompile(arena <entt/entity/registry.hpp> <glm/gtc/quaternion.hpp> <fmt/format.h>)
 if(NOT MSVC)
     # Optimising the option parser takes longer than compiling the whole game.
     set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
