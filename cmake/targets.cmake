@@ -9,7 +9,9 @@ function(entangle_configure target)
     if(ENTANGLE_STRICT)
         target_compile_options(${target} PRIVATE
             -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast
-            -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers -Werror)
+            -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers -Werror
+            # GCC takes the sources that a unity file includes for headers.
+            $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
     endif()
 endfunction()
 

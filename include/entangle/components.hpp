@@ -49,8 +49,8 @@ struct Presented {
 /// Spawned entities have it too. Removing it despawns the clients' copies only.
 struct Replicated {};
 
-/// The client whose input drives the entity. It always sees the entity, and predicts it.
-/// Clients get this component too.
+/// The client whose input drives the entity, and that predicts it. It always sees the entity,
+/// unless that follows a parent or leader which it cannot see. Clients get this component too.
 struct Owner {
     ClientId client{};
 };

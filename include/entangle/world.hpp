@@ -72,7 +72,8 @@ private:
 ///
 /// Spawns and despawns are queued, and committed at the barriers before and after each step, so
 /// no system sees them happen. `spawn`, `spawn_prefab` and `despawn` may be called from several
-/// threads at once; all else belongs to the thread that calls `update`.
+/// threads at once, during a step or between updates; all else belongs to the thread that calls
+/// `update`.
 class World {
 public:
     World(const World&) = delete;
