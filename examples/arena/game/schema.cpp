@@ -48,7 +48,6 @@ entangle::SchemaBuilder shared_types() {
         .updates<kit::Transform, kit::Motion>()
         .at_spawn<Rocket>();
     types.archetype(Kind::turret, "Turret").updates<kit::Transform, Turret>();
-    types.archetype(Kind::match, "Match").updates<Score>();
     return types;
 }
 

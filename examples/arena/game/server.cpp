@@ -51,7 +51,6 @@ GameServer::GameServer(entangle::Transport& transport, const MatchSettings& sett
                .interest = {.axes = entangle::Axes::xz},
                .limits = {.max_clients = settings.max_clients}}} {
     build_level(registry_);
-    require(server_.spawn(Kind::match));
     require(server_.spawn(Kind::turret, kit::Transform{turret_position}));
     for (const glm::vec3 position : crate_positions()) {
         require(server_.spawn(kit::prop, kit::Transform{position},

@@ -16,7 +16,7 @@ inline constexpr float view_radius = 30;
 inline constexpr std::uint32_t default_budget_kbit = 512;
 
 /// The arena's archetypes. Fighters and crates are the kit's Player and Prop.
-enum class Kind : std::uint8_t { rocket = 1, turret, match, bot, decal, blast, beam };
+enum class Kind : std::uint8_t { rocket = 1, turret, bot, decal, blast, beam };
 
 enum class Team : std::uint8_t { red, blue };
 
