@@ -13,8 +13,10 @@ function(entangle_tests name)
 endfunction()
 
 find_package(Threads REQUIRED)
-entangle_tests(core_tests support schema world interest replication prediction host)
-target_link_libraries(core_tests PRIVATE Threads::Threads)
+find_package(rapidcheck REQUIRED)
+entangle_tests(core_tests
+    support wire schema world connection interest replication prediction host)
+target_link_libraries(core_tests PRIVATE Threads::Threads rapidcheck)
 
 set(transport_folders link)
 set(transport_libraries)

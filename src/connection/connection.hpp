@@ -63,6 +63,7 @@ public:
         }
     }
 
+    void prefetch() const { flights_.prefetch(); }
     [[nodiscard]] Outbox& outbox() { return outbox_; }
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
     [[nodiscard]] Inbox& inbox() { return inbox_; }

@@ -159,12 +159,28 @@ Sender::Sender(replication::Replicator& replicator, Transport& transport, Execut
       writers_(executor.concurrency() > 1 ? executor.concurrency() * parts_per_thread : 1,
                PacketWriter{replicator, transport.max_datagram(), frames_per_second}) {}
 
+/// Each stage loads what the next one's addresses are in.
+void Sender::prefetch(std::span<Session* const> coming, bool writing) const {
+    if (coming.size() <= 3) {
+        return;
+    }
+    wire::prefetch(coming[3], sizeof(Session));
+    if (coming[2]->has_joined()) {
+        wire::prefetch(&replicator_->view(coming[2]->viewer), sizeof(View));
+    }
+    coming[1]->connection.prefetch();
+    if (coming[1]->has_joined()) {
+        replicator_->view(coming[1]->viewer).prefetch(writing);
+    }
+}
+
 template <typename Visit>
-void Sender::each_session(std::span<Session* const> sessions, const Visit& visit) {
+void Sender::each_session(std::span<Session* const> sessions, bool writing, const Visit& visit) {
     const std::size_t parts = std::min(writers_.size(), sessions.size());
     replication::run_parts(*executor_, parts, [&](std::size_t part) {
         for (std::size_t index = sessions.size() * part / parts;
              index < sessions.size() * (part + 1) / parts; ++index) {
+            prefetch(sessions.subspan(index), writing);
             visit(*sessions[index], writers_[part]);
         }
     });
@@ -191,7 +207,7 @@ void Sender::settle(Session& session) {
 }
 
 void Sender::send(std::span<Session* const> sessions, Time now) {
-    each_session(sessions, [&](Session& session, PacketWriter&) { settle(session); });
+    each_session(sessions, false, [&](Session& session, PacketWriter&) { settle(session); });
     for (const Session* session : sessions) {
         if (session->demand > 0) {
             replicator_->shared().request(replicator_->view(session->viewer).recent_frames(),
@@ -199,7 +215,7 @@ void Sender::send(std::span<Session* const> sessions, Time now) {
         }
     }
     replicator_->shared().build(*executor_);
-    each_session(sessions, [&](Session& session, PacketWriter& writer) {
+    each_session(sessions, true, [&](Session& session, PacketWriter& writer) {
         if (session.is_reachable()) {
             writer.write(session, now);
         }

@@ -46,7 +46,8 @@ public:
 
 private:
     template <typename Visit>
-    void each_session(std::span<Session* const> sessions, const Visit& visit);
+    void each_session(std::span<Session* const> sessions, bool writing, const Visit& visit);
+    void prefetch(std::span<Session* const> coming, bool writing) const;
     void settle(Session& session);
 
     replication::Replicator* replicator_;

@@ -37,10 +37,10 @@ void AuthorityStep::run(const Systems& systems) {
 void AuthorityStep::round_predicted(const schema::Type& type) {
     const world::Population& population = lifecycle_->population();
     const auto round = [&](entt::entity entity) {
-        std::byte* object = population.column(type).find(entity);
-        if (const schema::Leaf* misfit =
-                object != nullptr ? round_to_wire(type, object) : nullptr) {
-            replicator_->capture().report_misfit(misfit->path);
+        if (std::byte* object = population.column(type).find(entity)) {
+            round_to_wire(type, object, [&](const schema::Leaf& leaf) {
+                replicator_->capture().report_misfit(leaf.path);
+            });
         }
     };
     for (const schema::Archetype& archetype : population.catalog().archetypes) {

@@ -50,16 +50,6 @@ void blend(const schema::Type& type, const std::byte* from, const std::byte* to,
     }
 }
 
-const schema::Leaf* round_to_wire(const schema::Type& type, std::byte* object) {
-    const schema::Leaf* misfit = nullptr;
-    for (const schema::Leaf& leaf : type.leaves) {
-        std::array<wire::Lane, Scalar::max_lanes> lanes{};
-        misfit = leaf.scalar.quantise(object, lanes.data()) ? misfit : &leaf;
-        leaf.scalar.dequantise(lanes.data(), object);
-    }
-    return misfit;
-}
-
 void Offset::set(const schema::Type& type, const std::byte* shown, const std::byte* actual) {
     parts_.resize(type.leaves.size());
     strength_ = 1;

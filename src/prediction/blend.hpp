@@ -9,8 +9,18 @@ namespace entangle::prediction {
 void blend(const schema::Type& type, const std::byte* from, const std::byte* to, double share,
            std::byte* out);
 
-/// Makes an object hold exactly what the wire would deliver. Returns a leaf that did not fit.
-const schema::Leaf* round_to_wire(const schema::Type& type, std::byte* object);
+/// Makes an object hold exactly what the wire would deliver, calling `on_misfit(leaf)` for each
+/// value that had to be clamped.
+template <typename OnMisfit>
+void round_to_wire(const schema::Type& type, std::byte* object, const OnMisfit& on_misfit) {
+    for (const schema::Leaf& leaf : type.leaves) {
+        std::array<wire::Lane, wire::Scalar::max_lanes> lanes{};
+        if (!leaf.scalar.quantise(object, lanes.data())) {
+            on_misfit(leaf);
+        }
+        leaf.scalar.dequantise(lanes.data(), object);
+    }
+}
 
 /// A visible difference from the true value, which fades.
 class Offset {

@@ -13,7 +13,7 @@ InputBuffer::InputBuffer(world::Population& population, std::int64_t repeat_tick
                          std::size_t max_driven)
     : population_{&population},
       repeat_ticks_{repeat_ticks},
-      max_streams_{max_driven * population.catalog().inputs.size()},
+      max_driven_{max_driven},
       window_{std::max<std::int64_t>(population.catalog().tick_rate, 16)},
       columns_{world::columns_of(population.registry(), population.catalog().inputs)} {
     for (const schema::Type& type : population.catalog().inputs) {
@@ -32,13 +32,18 @@ InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::
     if (found != streams_.end() && found->second.driver == driver) {
         return &found->second;
     }
-    if (driver != ClientId::none && drivers_[driver].streams >= max_streams_) {
-        return nullptr;
+    if (driver != ClientId::none) {
+        Driver& client = drivers_[driver];
+        const bool is_new = std::ranges::count(client.driven, entity) == 0;
+        if (is_new && client.distinct >= max_driven_) {
+            return nullptr;
+        }
+        client.distinct += is_new ? 1 : 0;
+        client.driven.push_back(entity);
     }
     if (found != streams_.end()) {
         release(found->second);
     }
-    ++drivers_[driver].streams;
     Stream& stream = streams_[stream_key(entity, type)] = {entity, &type, driver};
     stream.ahead.resize(driver == ClientId::none ? 1 : static_cast<std::size_t>(window_));
     return &stream;
@@ -46,7 +51,9 @@ InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::
 
 void InputBuffer::release(const Stream& stream) {
     if (const auto driver = drivers_.find(stream.driver); driver != drivers_.end()) {
-        driver->second.streams -= std::min<std::size_t>(driver->second.streams, 1);
+        std::vector<entt::entity>& driven = driver->second.driven;
+        driven.erase(std::ranges::find(driven, stream.entity));
+        driver->second.distinct -= std::ranges::count(driven, stream.entity) == 0 ? 1U : 0U;
     }
     if (std::byte* held = columns_[stream.type->index].find(stream.entity)) {
         stream.type->value->assign(held, blanks_[stream.type->index][0]);

@@ -41,7 +41,9 @@ private:
 
     struct Driver {
         InputStatistics statistics;
-        std::size_t streams = 0;
+        /// An entity appears once for each type of input.
+        std::vector<entt::entity> driven;
+        std::size_t distinct = 0;
     };
 
     [[nodiscard]] ClientId owner_of(entt::entity entity) const;
@@ -52,7 +54,7 @@ private:
 
     world::Population* population_;
     std::int64_t repeat_ticks_;
-    std::size_t max_streams_;
+    std::size_t max_driven_;
     /// How many ticks ahead an input may be.
     std::int64_t window_;
     std::vector<world::Column> columns_;

@@ -119,7 +119,7 @@ void Predictor::run(Tick tick, bool replaying, const Systems& systems) {
         }
         for (const world::Column& column : columns_) {
             if (std::byte* object = column.find(subject.entity)) {
-                round_to_wire(column.type(), object);
+                round_to_wire(column.type(), object, [](const schema::Leaf&) {});
             }
         }
         subject.history.save(subject.entity, tick);

@@ -93,7 +93,7 @@ void Presenter::add_state(const replication::Mirror& mirror, double tick, double
         if (overrun) {
             const world::Objects& scratch = scratch_[channel.type->index];
             channel.track.sample(moment_.view, moment_.reach, scratch[0], scratch[1]);
-            channel.type->quantise(scratch[0], lanes_.data());
+            channel.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
         }
         channel.track.prepare(tick, moment_.view, rested, overrun ? lanes_.data() : nullptr);
         channel.track.add(tick, lanes + part.first_lane);

@@ -193,9 +193,7 @@ void Capture::read(EntityIndex index, const Source& source, const std::byte* obj
         return;
     }
     Lane* fresh = lanes_.data();
-    if (const schema::Leaf* misfit = type.quantise(object, fresh)) [[unlikely]] {
-        report_misfit(misfit->path);
-    }
+    type.quantise(object, fresh, [this](const schema::Leaf& leaf) { report_misfit(leaf.path); });
     Lane* row = state.row + part->first_lane;
     std::uint32_t travel = 0;
     for (std::uint32_t lane = 0; lane < count; ++lane) {
@@ -221,7 +219,8 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, Concern 
     for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
          ++place) {
         const schema::Node& node = *store_->state(index).layout->parcels[place].node;
-        if (const schema::Node* misfit = codec_.encode(node, object, value_, ref_of)) {
+        codec_.encode(node, object, value_, ref_of);
+        for (const schema::Node* misfit : codec_.misfits()) {
             report_misfit(misfit->path);
         }
         Store::Parcel& parcel = store_->details(index).parcels[place];

@@ -117,7 +117,14 @@ Bits Packer::copy_shared(std::size_t block, Bits slots, const EntityIndex* entit
             break;
         }
         if (Sparse || slot != next) {
-            addressing.put_address(out, next, slot);
+            // Through a copy, so that the cursor's address is never taken and it stays in
+            // registers.
+            wire::WordWriter address;
+            addressing.put_address(address, next, slot);
+            if (address.size > wire::max_word_bits) {
+                break;
+            }
+            out.put(address.bits, address.size);
         }
         out.put(entry & wire::low_bits(SharedRecords::length_shift), length);
         next = slot + 1;

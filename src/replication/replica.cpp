@@ -51,12 +51,13 @@ Result<> Replica::apply(Decoder& decoder, Frame frame, Horizon oldest) {
     decoder_ = &decoder;
     frame_ = frame;
     tick_ = decoder.cadence().tick_of(frame);
+    full_ = false;
     decoder.commit(oldest, [this](const Decoder::Record& record) { take(record); });
     relink();
     // A packet from before this would be dropped as too late.
     population_->directory().forget_before(tick_ - std::int64_t{max_lateness + 1} *
                                                        decoder.cadence().ticks_per_frame);
-    if (by_entity_.size() > max_entities_.value && !make_room()) {
+    if (full_) {
         return max_entities_.exceeded();
     }
     if (referrers_.size() > max_references_.value) {
@@ -152,6 +153,9 @@ void Replica::arrive(const Decoder::Record& record) {
 }
 
 void Replica::create(const Decoder::Record& record) {
+    if (full_ = full_ || !make_room(); full_) {
+        return;
+    }
     const Decoder::Head& head = decoder_->head(record);
     const schema::Archetype& archetype = *record.layout->archetype;
     MirrorIndex index = no_mirror;

@@ -92,6 +92,7 @@ private:
     Decoder* decoder_ = nullptr;
     Frame frame_ = 0;
     Tick tick_{};
+    bool full_ = false;
 };
 
 } // namespace entangle::replication

@@ -71,14 +71,18 @@ void Replica::bind(MirrorIndex index, SlotIndex slot) {
 }
 
 bool Replica::make_room() {
-    for (const Mirror& mirror : mirrors_) {
-        if (by_entity_.size() > max_entities_.value && mirror.entity != entt::null &&
-            mirror.slot == Mirror::no_slot) {
-            lifecycle_->events().add(Event::Kind::despawned, mirror.entity);
-            population_->registry().destroy(mirror.entity);
-        }
+    if (by_entity_.size() < max_entities_.value) {
+        return true;
     }
-    return by_entity_.size() <= max_entities_.value;
+    const auto frozen = std::ranges::find_if(mirrors_, [](const Mirror& mirror) {
+        return mirror.entity != entt::null && mirror.slot == Mirror::no_slot;
+    });
+    if (frozen == mirrors_.end()) {
+        return false;
+    }
+    lifecycle_->events().add(Event::Kind::despawned, frozen->entity);
+    population_->registry().destroy(frozen->entity);
+    return true;
 }
 
 void Replica::take_parcel(MirrorIndex index, Decoder::Parcel& parcel) {

@@ -82,10 +82,7 @@ void SharedRecords::build_batch(Table& table, std::size_t batch) const {
             continue;
         }
         const Layout& layout = *state.layout->for_others.layout;
-        const wire::Baselines baselines{store_->row_at(state, frames[0]),
-                                        store_->row_at(state, frames[1]),
-                                        store_->row_at(state, frames[2])};
-        spill.pad_to_byte();
+        const wire::Baselines baselines = store_->rows_at(state, frames);
         const std::size_t start = spill.size();
         wire::BitCursor out = spill.borrow(max_update_bits(layout) + layout.parcels.size());
         const std::byte* first = out.at;
@@ -101,6 +98,7 @@ void SharedRecords::build_batch(Table& table, std::size_t batch) const {
                                                                                   << length_shift;
         } else {
             spill.give_back(out);
+            spill.pad_to_byte();
             entry = spilled << length_shift | start << spill_length_bits | length;
         }
     }

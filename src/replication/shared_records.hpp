@@ -10,9 +10,16 @@ namespace entangle::replication {
 inline bool put_update(wire::BitCursor& out, std::span<const wire::LaneFormat> formats,
                        const Lane* row, const wire::Baselines& baselines,
                        const wire::Predictor& predictor, bool parcels_changed) {
-    const bool woken = parcels_changed || wire::wakes(formats, row, baselines);
+    // The op comes first but depends on the lanes, which mostly fit in a register meanwhile.
+    wire::WordWriter word;
+    const bool woken =
+        wire::put_moving_lanes(word, formats, row, baselines, predictor) || parcels_changed;
     put_op(out, woken ? Op::wake : Op::update);
-    wire::put_moving_lanes(out, formats, row, baselines, predictor);
+    if (word.size <= wire::max_word_bits) {
+        out.put(word.bits, word.size);
+    } else {
+        wire::put_moving_lanes(out, formats, row, baselines, predictor);
+    }
     if (woken) {
         wire::put_still_lanes(out, formats, row, baselines);
     }

@@ -98,6 +98,18 @@ public:
         return known ? plane(state, next_change) : nullptr;
     }
 
+    /// The rows at frames that are known, newest first, and all before the present one.
+    [[nodiscard]] wire::Baselines rows_at(const State& state,
+                                          const std::array<Frame, 3>& frames) const {
+        const Frame span = frame_ - frames[2];
+        if (state.last_change == frame_ && span < cadence_.window &&
+            (~state.changes & wire::low_bits(span)) == 0) {
+            return {plane(state, frames[0] + 1), plane(state, frames[1] + 1),
+                    plane(state, frames[2] + 1)};
+        }
+        return {row_at(state, frames[0]), row_at(state, frames[1]), row_at(state, frames[2])};
+    }
+
     [[nodiscard]] EntityIndex index_of(entt::entity entity) const {
         const auto place = static_cast<std::size_t>(entt::to_entity(entity));
         return place < indices_.size() && indices_[place].first == entity ? indices_[place].second

@@ -117,16 +117,30 @@ bool View::check_due(SlotIndex slot, const Store& store) {
 }
 
 std::array<Frame, 3> View::baselines(SlotIndex slot) const {
-    std::array<Frame, recent_count + 2> frames{};
+    std::array<Frame, recent_count + 3> frames{};
     std::size_t count = 0;
     for (std::size_t age = 0; age < recent_frames_.size(); ++age) {
         frames[count] = recent_frames_[age];
         count += block_of(slot).acked[age] >> (slot % 64) & 1U;
     }
     if (count < 3) {
-        std::ranges::copy(slots_[slot].older, &frames[count]);
+        const std::array<Frame, 3>& older = slots_[slot].older;
+        frames[count] = older[0];
+        frames[count + 1] = older[1];
+        frames[count + 2] = older[2];
     }
     return {frames[0], frames[1], frames[2]};
+}
+
+void View::prefetch(bool with_entities) const {
+    constexpr std::size_t max_bytes = 4096;
+    wire::prefetch(blocks_.data(), std::min(blocks_.size() * sizeof(Block), max_bytes));
+    packets_.prefetch();
+    marks_.prefetch();
+    if (with_entities) {
+        wire::prefetch(entities_.data(),
+                       std::min(entities_.size() * sizeof(EntityIndex), max_bytes));
+    }
 }
 
 void View::begin_frame() {

@@ -116,6 +116,7 @@ public:
         return {recent_frames_[0], recent_frames_[1], recent_frames_[2]};
     }
 
+    void prefetch(bool with_entities) const;
     void begin_frame();
     /// Records the next packet. Every packet is recorded, in order, even one with no marks.
     void sent(Frame frame, std::span<const Mark> marks);

@@ -72,17 +72,15 @@ struct Type {
     const detail::StorageAccess* storage = nullptr;
     detail::StorageGetter presented = nullptr;
 
-    /// Returns the first leaf that did not fit, if any.
-    const Leaf* quantise(const void* object, wire::Lane* row) const {
-        const Leaf* misfit = nullptr;
+    /// Calls `on_misfit(leaf)` for each value that had to be clamped.
+    template <typename OnMisfit>
+    void quantise(const void* object, wire::Lane* row, const OnMisfit& on_misfit) const {
         for (const Leaf& leaf : leaves) {
-            if (!leaf.scalar.quantise(static_cast<const std::byte*>(object),
-                                      row + leaf.first_lane) &&
-                misfit == nullptr) {
-                misfit = &leaf;
+            if (!leaf.scalar.quantise(static_cast<const std::byte*>(object), row + leaf.first_lane))
+                [[unlikely]] {
+                on_misfit(leaf);
             }
         }
-        return misfit;
     }
 
     void dequantise(const wire::Lane* row, void* object) const {

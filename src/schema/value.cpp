@@ -68,8 +68,8 @@ void Codec::put_scalar(const Node& node, const std::byte* object, wire::BitWrite
         return;
     }
     std::array<Lane, Scalar::max_lanes> lanes{};
-    if (!scalar.quantise(object, lanes.data()) && misfit_ == nullptr) {
-        misfit_ = &node;
+    if (!scalar.quantise(object, lanes.data())) {
+        misfits_.push_back(&node);
     }
     for (unsigned lane = 0; lane < scalar.lane_count(); ++lane) {
         wire::put_lane(out, lanes[lane], scalar.lane_format(lane));
@@ -89,7 +89,7 @@ void Codec::put_custom(const Node& node, const std::byte* object, wire::BitWrite
 std::size_t Codec::put_size(const Node& node, std::size_t size, std::size_t kept,
                             wire::BitWriter& out) {
     if (kept < size) {
-        misfit_ = misfit_ == nullptr ? &node : misfit_;
+        misfits_.push_back(&node);
         too_long_ = too_long_ == nullptr ? &node : too_long_;
     }
     out.put(kept, wire::bits_for(node.count));

@@ -36,15 +36,17 @@ public:
         value.bits.clear();
         value.refs.clear();
         entities_.clear();
-        misfit_ = nullptr;
+        misfits_.clear();
         too_long_ = nullptr;
         put(node, static_cast<const std::byte*>(object), value.bits);
         for (const entt::entity entity : entities_) {
             value.refs.push_back(ref_of(entity));
         }
-        return misfit_;
+        return misfits_.empty() ? nullptr : misfits_.front();
     }
 
+    /// Every part that the last `encode` clamped.
+    [[nodiscard]] std::span<const Node* const> misfits() const { return misfits_; }
     /// The first string, vector or custom value that the last `encode` had to cut short.
     [[nodiscard]] const Node* too_long() const { return too_long_; }
 
@@ -79,7 +81,7 @@ private:
     std::vector<entt::entity> entities_;
     std::size_t references_ = 0;
     std::vector<std::byte> custom_;
-    const Node* misfit_ = nullptr;
+    std::vector<const Node*> misfits_;
     const Node* too_long_ = nullptr;
 };
 

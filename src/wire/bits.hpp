@@ -164,6 +164,17 @@ private:
     std::uint64_t pending_ = 0;
 };
 
+/// Collects a short code in one register. Once `size` passes 64, `bits` means nothing.
+struct WordWriter {
+    std::uint64_t bits = 0;
+    unsigned size = 0;
+
+    void put(std::uint64_t value, unsigned count) {
+        bits |= value << (size % 64);
+        size += count;
+    }
+};
+
 /// Measures what an encoder would write.
 struct BitCounter {
     std::size_t size = 0;

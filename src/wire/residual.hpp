@@ -38,12 +38,13 @@ public:
     [[nodiscard]] Guess guess(Lane newest, std::int32_t recent, std::int32_t earlier) const {
         const std::int64_t rate = recent * recent_;
         const std::int64_t swerve = earlier_ == 0 ? 0 : earlier * earlier_ - rate;
-        const std::int64_t bend = swerve < 0 ? -swerve : swerve;
+        const std::int64_t bend = std::max(swerve, -swerve);
         // Rates within a step of each other differ by rounding, so their mean is the better one.
-        const std::int64_t smoothed = rate + (bend <= unit ? swerve >> 1 : 0);
+        const std::int64_t smoothed =
+            rate + (swerve >> 1 & -static_cast<std::int64_t>(bend <= unit));
         const auto error = static_cast<std::uint64_t>((bend + unit / 2) * spread_) >> 11U;
         return {newest + static_cast<Lane>((smoothed * age_ + unit / 2) >> 8),
-                std::min(bits_for(error), 30U)};
+                std::min(bits_for(error << 1U | 1U) - 1, 30U)};
     }
 
 private:
@@ -73,7 +74,7 @@ inline constexpr std::uint32_t first_escaped = 513;
 inline constexpr unsigned max_residual_bits = 50;
 
 template <typename Writer>
-void put_residual(Writer& out, std::uint32_t value, unsigned order) {
+inline void put_residual(Writer& out, std::uint32_t value, unsigned order) {
     struct Code {
         std::uint32_t bits : 24;
         std::uint32_t length : 8;
@@ -94,8 +95,9 @@ void put_residual(Writer& out, std::uint32_t value, unsigned order) {
         const Code code = codes[high];
         out.put(code.bits | (value & low_bits(order)) << code.length, code.length + order);
     } else {
-        out.put(0, escape_zeros);
-        put_sized(out, value);
+        WordWriter escape{0, escape_zeros};
+        put_sized(escape, value);
+        out.put(escape.bits, escape.size);
     }
 }
 
@@ -134,17 +136,25 @@ inline Predictor::Guess guess_lane(const Predictor& predictor, const Baselines& 
                            difference(rows[1][lane], rows[2][lane], format));
 }
 
-/// Writes the errors of the lanes that are not still.
+/// Writes the errors of the lanes that are not still, and returns whether any still one changed.
+/// It works on copies, which no store to the output can alias, so that they stay in registers.
 template <typename Writer>
-void put_moving_lanes(Writer& out, std::span<const LaneFormat> formats, const Lane* row,
-                      const Baselines& rows, const Predictor& predictor) {
+bool put_moving_lanes(Writer& writer, std::span<const LaneFormat> formats, const Lane* row,
+                      const Baselines& baselines, const Predictor& predictor) {
+    Writer out = writer;
+    const Baselines rows = baselines;
+    Lane woken = 0;
     for (std::size_t lane = 0; lane < formats.size(); ++lane) {
         const LaneFormat format = formats[lane];
-        if (!is_still(rows, lane, format)) {
+        if (is_still(rows, lane, format)) {
+            woken |= row[lane] ^ rows[0][lane];
+        } else {
             const auto [value, order] = guess_lane(predictor, rows, lane, format);
             put_residual(out, zigzag(difference(row[lane], value, format)), order);
         }
     }
+    writer = out;
+    return woken != 0;
 }
 
 /// Reads the lanes that are not still, and takes the others from the newest baseline.

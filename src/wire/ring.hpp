@@ -1,5 +1,7 @@
 #pragma once
 
+#include "wire/prefetch.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cstddef>
@@ -30,6 +32,15 @@ public:
     void pop(std::size_t count = 1) {
         head_ = (head_ + count) & mask_;
         size_ -= count;
+    }
+
+    /// Prefetches both ends.
+    void prefetch() const {
+        if (!items_.empty()) {
+            for (const std::size_t index : {std::size_t{0}, std::size_t{3}, size_, size_ + 3}) {
+                wire::prefetch(&(*this)[index]);
+            }
+        }
     }
 
     void pop_back() { --size_; }

@@ -122,6 +122,31 @@ TEST(Limits, DrivenEntities) {
                 match.statistics(guest).inputs.excess > 0);
 }
 
+TEST(Limits, DrivenEntitiesAreCountedWhateverTheirInputTypes) {
+    struct Aim {
+        bool up = false;
+    };
+    struct Trigger {
+        bool pulled = false;
+    };
+    SchemaBuilder types;
+    types.input<Aim>(1, "Aim").field("up", &Aim::up);
+    types.input<Trigger>(2, "Trigger").field("pulled", &Trigger::pulled);
+    types.archetype(1, "Gun");
+    testing::Harness game{*types.build(), {.server = {.limits = {.max_driven_entities = 1}}}};
+    Client& client = game.add_player().client;
+    ASSERT_TRUE(game.converge());
+    const NetRef first = *game.server.spawn(1, Owner{client.id()});
+    const NetRef second = *game.server.spawn(1, Owner{client.id()});
+    ASSERT_TRUE(game.converge());
+    ASSERT_TRUE(client.set_input(client.resolve(first), Aim{true}));
+    ASSERT_TRUE(client.set_input(client.resolve(second), Aim{true}));
+    ASSERT_TRUE(client.set_input(client.resolve(first), Trigger{true}));
+    game.run(30);
+    EXPECT_TRUE((game.registry.all_of<Aim, Trigger>(game.server.resolve(first))));
+    EXPECT_FALSE(game.registry.all_of<Aim>(game.server.resolve(second)));
+}
+
 TEST(Limits, EntitiesOnAClient) {
     Match match;
     match.crates(10);

@@ -154,7 +154,7 @@ TEST_F(Interpolation, AnEntityThatReturnsManyTimesNeverGlidesFromItsOldPlace) {
 
 TEST_F(Interpolation, AnEntityThatTheBudgetStarvesNeverMovesBackOrAhead) {
     ASSERT_TRUE(match.server.set_budget(guest.id(), 128));
-    for (int count = 0; count < 200; ++count) {
+    for (int count = 0; count < 400; ++count) {
         match.set_speed(match.place(0), static_cast<float>(count % 9));
     }
     match.set_speed(mover, 3);

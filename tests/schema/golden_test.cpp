@@ -21,7 +21,7 @@ std::uint64_t digest_of(const Datagrams& datagrams) {
 }
 
 TEST(Golden, SchemaHash) {
-    EXPECT_EQ(game_schema().hash(), 0U);
+    EXPECT_EQ(game_schema().hash(), 14508091072934866336U);
 }
 
 TEST(Golden, WireBytes) {
@@ -40,8 +40,8 @@ TEST(Golden, WireBytes) {
     pair.run(30);
     pair.server.despawn(crate);
     pair.run(30);
-    EXPECT_EQ(digest_of(pair.tap.incoming), 0U);
-    EXPECT_EQ(digest_of(pair.tap.outgoing), 0U);
+    EXPECT_EQ(digest_of(pair.tap.incoming), 8131021884848981605U);
+    EXPECT_EQ(digest_of(pair.tap.outgoing), 6583333296195105646U);
 }
 
 } // namespace

@@ -1,0 +1,111 @@
+#include "connection/connection.hpp"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+namespace entangle::connection {
+namespace {
+
+using Datagram = std::vector<std::byte>;
+
+constexpr Time beat = std::chrono::milliseconds{16};
+
+struct End {
+    Connection connection{{beat, {}, {{1U << 20U, "message"}, {1U << 24U, "buffer"}}}};
+
+    Datagram send(Time now) {
+        wire::BitWriter out;
+        connection.begin_packet(out, now);
+        connection.outbox().write(out, 800, connection.next_sequence(), now);
+        connection.end_packet(out.bytes().size(), now);
+        return {out.bytes().begin(), out.bytes().end()};
+    }
+
+    /// The packet's number, if it was accepted.
+    std::optional<Sequence> receive(const Datagram& datagram, Time now) {
+        wire::BitReader in{datagram};
+        const auto arrival = connection.open(in);
+        return arrival && connection.accept(*arrival, datagram, 0, now)
+                   ? std::optional{arrival->sequence}
+                   : std::nullopt;
+    }
+};
+
+/// Loses, repeats and reorders.
+struct BadPath {
+    std::minstd_rand random{5};
+    std::multimap<int, Datagram> under_way;
+
+    void carry(int now, const Datagram& datagram) {
+        for (auto copies = random() % 3; copies > 0; --copies) {
+            under_way.emplace(now + static_cast<int>(random() % 9), datagram);
+        }
+    }
+
+    template <typename Take>
+    void deliver(int now, const Take& take) {
+        for (; !under_way.empty() && under_way.begin()->first <= now;
+             under_way.erase(under_way.begin())) {
+            take(under_way.begin()->second);
+        }
+    }
+};
+
+TEST(Connection, BothEndsAgreeOnEveryPacketAndMessageAcrossTheNumbersWrap) {
+    constexpr int packets = 34'000;
+    End sender;
+    End receiver;
+    BadPath there;
+    BadPath back;
+    std::vector<bool> accepted(packets + 1);
+    std::vector<bool> reported{false};
+    std::size_t queued = 0;
+    std::size_t delivered = 0;
+    const auto message = [](std::size_t number) {
+        return Datagram(number % 300 + 1, static_cast<std::byte>(number));
+    };
+
+    for (int step = 0; step < packets; ++step) {
+        const Time now = beat * step;
+        if (step % 20 == 0 && step < packets - 500) {
+            sender.connection.outbox().push(Channel::ordered, message(queued++), now);
+        }
+        there.carry(step, sender.send(now));
+        there.deliver(step, [&](const Datagram& datagram) {
+            if (const auto sequence = receiver.receive(datagram, now)) {
+                EXPECT_FALSE(accepted[static_cast<std::size_t>(*sequence)]);
+                accepted[static_cast<std::size_t>(*sequence)] = true;
+            }
+        });
+        for (auto& inbox = receiver.connection.inbox().deliveries(); !inbox.empty(); inbox.pop()) {
+            ASSERT_EQ(inbox.front().bytes, message(delivered++));
+        }
+        back.carry(step, receiver.send(now));
+        back.deliver(step, [&](const Datagram& datagram) { sender.receive(datagram, now); });
+        sender.connection.settle([&](bool arrived) { reported.push_back(arrived); });
+        receiver.connection.settle([](bool) {});
+    }
+    EXPECT_EQ(delivered, queued);
+    ASSERT_GT(reported.size(), std::size_t{packets - 100});
+    accepted.resize(reported.size());
+    EXPECT_EQ(reported, accepted);
+    EXPECT_EQ(receiver.connection.statistics().datagrams_malformed, 0U);
+}
+
+TEST(Connection, APacketReportedMissingIsRefusedAndTeachesPatience) {
+    End sender;
+    End receiver;
+    const auto overtaken_is_accepted = [&](Time now) {
+        const Datagram early = sender.send(now);
+        receiver.receive(sender.send(now), now);
+        receiver.send(now);
+        return receiver.receive(early, now + beat / 4).has_value();
+    };
+    EXPECT_FALSE(overtaken_is_accepted(beat));
+    EXPECT_TRUE(overtaken_is_accepted(beat * 2));
+}
+
+} // namespace
+} // namespace entangle::connection

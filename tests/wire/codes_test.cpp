@@ -1,0 +1,107 @@
+#include "wire/residual.hpp"
+#include "wire/ring.hpp"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+namespace entangle::wire {
+namespace {
+
+/// Checks a property on the same inputs in every run.
+template <typename Property>
+bool always(const Property& property) {
+    const rc::detail::TestResult result = rc::detail::checkTestable(
+        property, rc::detail::TestMetadata{}, rc::detail::TestParams{.seed = 7, .maxSuccess = 200});
+    if (!result.is<rc::detail::SuccessResult>()) {
+        rc::detail::printResultMessage(result, std::cerr);
+    }
+    return result.is<rc::detail::SuccessResult>();
+}
+
+TEST(Codes, EveryNumberComesBackFromEveryCode) {
+    EXPECT_TRUE(always([](const std::vector<std::pair<std::uint64_t, std::uint8_t>>& items) {
+        BitWriter out;
+        for (const auto& [number, shift] : items) {
+            const auto narrow = static_cast<std::uint32_t>(number >> (shift % 64U));
+            put_sized(out, number >> (shift % 64U));
+            put_count(out, narrow, shift % 16U);
+            put_residual(out, narrow, shift % 31U);
+        }
+        BitReader in{out.bytes()};
+        for (const auto& [number, shift] : items) {
+            const auto narrow = static_cast<std::uint32_t>(number >> (shift % 64U));
+            RC_ASSERT(get_sized<std::uint64_t>(in) == number >> (shift % 64U));
+            RC_ASSERT(get_count(in, low_bits(32), shift % 16U) == narrow);
+            RC_ASSERT(get_residual(in, shift % 31U) == narrow);
+        }
+        RC_ASSERT(in.finished());
+    }));
+}
+
+TEST(Codes, AnyRowComesBackFromAnyBaselines) {
+    EXPECT_TRUE(always([](const std::vector<std::array<Lane, 5>>& lanes,
+                          const std::array<std::uint8_t, 3>& gaps) {
+        std::vector<LaneFormat> formats;
+        std::array<std::vector<Lane>, 4> rows;
+        for (const std::array<Lane, 5>& lane : lanes) {
+            formats.push_back(
+                {static_cast<std::uint8_t>(lane[4] % 32 + 1), false, lane[4] % 3 != 0});
+            for (std::size_t row = 0; row < rows.size(); ++row) {
+                rows[row].push_back(wrap(lane[4] % 5 == 0 ? lane[0] : lane[row], formats.back()));
+            }
+        }
+        const std::uint32_t age = gaps[0] % 20U + 1;
+        const Predictor predictor{{age, age + gaps[1] % 20U, age + gaps[1] % 20U + gaps[2] % 20U}};
+        const Baselines baselines{rows[1].data(), rows[2].data(), rows[3].data()};
+        BitWriter out;
+        BitCursor cursor = out.borrow(lanes.size() * max_lane_bits);
+        put_moving_lanes(cursor, formats, rows[0].data(), baselines, predictor);
+        put_still_lanes(cursor, formats, rows[0].data(), baselines);
+        out.give_back(cursor);
+
+        std::vector<Lane> decoded(lanes.size());
+        BitReader in{out.bytes()};
+        get_moving_lanes(in, formats, decoded.data(), baselines, predictor);
+        get_still_lanes(in, formats, decoded.data(), baselines);
+        RC_ASSERT(decoded == rows[0]);
+        RC_ASSERT(in.finished());
+    }));
+}
+
+TEST(Codes, SteadyMotionIsPredictedExactlyAcrossAWrap) {
+    const std::array<LaneFormat, 1> angle{{{10, false, true}}};
+    const std::array<Lane, 4> rows{76, 1010, 980, 950};
+    const Baselines baselines{&rows[1], &rows[2], &rows[3]};
+    EXPECT_EQ(wrap(guess_lane(Predictor{{3, 4, 5}}, baselines, 0, angle[0]).value, angle[0]),
+              rows[0]);
+}
+
+TEST(Codes, AReaderFailsPastTheEndAndAboveABound) {
+    BitWriter out;
+    put_count(out, 9);
+    BitReader bounded{out.bytes()};
+    EXPECT_EQ(get_count(bounded, 8), 0U);
+    EXPECT_TRUE(bounded.failed());
+    BitReader greedy{out.bytes()};
+    greedy.get(9);
+    EXPECT_TRUE(greedy.failed());
+}
+
+TEST(Codes, TruncatedNumbersExpandToTheNearest) {
+    EXPECT_EQ(expand(2, 15, 32'766), 32'770);
+    EXPECT_EQ(expand(32'766, 15, 32'770), 32'766);
+}
+
+TEST(Ring, KeepsItsOrderWhileItWrapsAndGrows) {
+    Ring<int> ring;
+    int pushed = 0;
+    for (int popped = 0; popped < 100; ++popped, ring.pop()) {
+        ring.push() = pushed++;
+        ring.push() = pushed++;
+        ASSERT_EQ(ring.front(), popped);
+        ASSERT_EQ(ring.back(), pushed - 1);
+    }
+}
+
+} // namespace
+} // namespace entangle::wire
