@@ -22,4 +22,8 @@ if(ENTANGLE_DEVELOP)
     endif()
 
     add_subdirectory(tests)
+    # The soak measures the heap through glibc.
+    if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+        add_subdirectory(sim)
+    endif()
 endif()

@@ -1,0 +1,13 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+entangle_program(entangle-sim ${sources})
+target_include_directories(entangle-sim PRIVATE .)
+target_link_libraries(entangle-sim PRIVATE
+    entangle::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# Optimising the oracle further costs more time than a run saves.
+target_compile_options(entangle-sim PRIVATE -O1)
+
+add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)

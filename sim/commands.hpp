@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sim {
+
+struct SeedOptions {
+    std::uint64_t first = 1;
+    std::uint64_t last = 1;
+    bool json = false;
+    bool trace = false;
+};
+
+struct SoakOptions {
+    int hours = 24;
+    std::uint64_t seed = 1;
+    bool json = false;
+};
+
+/// Each prints its findings, and returns whether all was well.
+[[nodiscard]] bool run_seeds(const SeedOptions& options);
+[[nodiscard]] bool run_soak(const SoakOptions& options);
+
+} // namespace sim

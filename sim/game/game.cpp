@@ -1,0 +1,158 @@
+#include "game/game.hpp"
+
+#include "report.hpp"
+
+namespace sim {
+namespace {
+
+using entangle::precision;
+using entangle::range;
+using entangle::SchemaBuilder;
+
+void declare_values(SchemaBuilder& types) {
+    types.component<Position>(1, "Position")
+        .position("value", &Position::value, precision(position_step))
+        .predicted()
+        .interpolated();
+    types.component<Pose>(2, "Pose")
+        .field("yaw", &Pose::yaw, entangle::angle(yaw_bits))
+        .field("rotation", &Pose::rotation, entangle::rotation(rotation_bits))
+        .field("aim", &Pose::aim, precision(aim_step), range(-aim_limit, aim_limit))
+        .interpolated();
+    types.component<Stats>(3, "Stats")
+        .field("alert", &Stats::alert)
+        .field("level", &Stats::level, range(lowest_level, highest_level))
+        .field("balance", &Stats::balance)
+        .field("token", &Stats::token)
+        .field("mood", &Stats::mood, range(Mood::calm, Mood::angry))
+        .field("ratio", &Stats::ratio)
+        .field("mass", &Stats::mass)
+        .field("extent", &Stats::extent);
+    types.structure<Item>("Item").field("count", &Item::count).field("maker", &Item::maker);
+    types.component<Cargo>(4, "Cargo")
+        .field("label", &Cargo::label, entangle::max_length(longest_label))
+        .field("items", &Cargo::items, entangle::max_size(most_items))
+        .field("price", &Cargo::price)
+        .field("slots", &Cargo::slots);
+    types.component<Blob>(5, "Blob").serializer(
+        1, largest_value,
+        [](const Blob& blob, std::vector<std::byte>& out) {
+            const auto bytes = std::as_bytes(std::span{blob.bytes});
+            out.insert(out.end(), bytes.begin(), bytes.end());
+        },
+        [](Blob& blob, entangle::Bytes in) {
+            blob.bytes.assign(reinterpret_cast<const char*>(in.data()), in.size());
+            return true;
+        });
+    types.component<Flight>(6, "Flight")
+        .field("velocity", &Flight::velocity, precision(position_step))
+        .field("fuse", &Flight::fuse)
+        .predicted();
+}
+
+void declare_behaviours(SchemaBuilder& types) {
+    types.component<Link>(7, "Link").field("target", &Link::target);
+    types.component<Tether>(8, "Tether").field("ends", &Tether::ends).waits_for_references();
+    types.component<Secret>(9, "Secret").field("value", &Secret::value).owner_only();
+    types.component<Rumour>(10, "Rumour").field("value", &Rumour::value).except_owner();
+    types.component<Birthmark>(11, "Birthmark")
+        .field("insertion", &Birthmark::insertion)
+        .field("value", &Birthmark::value)
+        .sent_once();
+    types.component<Origin>(12, "Origin").field("value", &Origin::value);
+    types.component<Flag>(13, "Flag");
+    types.singleton<Score>(14, "Score").field("value", &Score::value);
+    types.input<Command>(1, "Command")
+        .field("author", &Command::author)
+        .field("stamp", &Command::stamp)
+        .field("east", &Command::east, range(-1, 1))
+        .field("north", &Command::north, range(-1, 1))
+        .field("shots", &Command::shots, range(0, 3));
+}
+
+template <Channel channel>
+auto declare_note(SchemaBuilder& types, std::string title) {
+    using Message = Note<channel>;
+    return types.message<Message>(channel, std::move(title))
+        .field("serial", &Message::serial)
+        .field("subject", &Message::subject)
+        .field("text", &Message::text, entangle::max_length(largest_value));
+}
+
+entangle::ArchetypeBuilder declare_kind(SchemaBuilder& types, Kind kind, std::string title,
+                                        entangle::ArchetypeSettings settings = {}) {
+    auto archetype = types.archetype(kind, std::move(title), settings);
+    types.construct(kind, [](entt::handle entity, entangle::Role) -> entangle::Result<> {
+        entity.emplace_or_replace<Scripted>();
+        return {};
+    });
+    return archetype.may_have<Cargo, Blob, Link, Tether, Secret, Rumour, Birthmark, Flag>();
+}
+
+void walk(entangle::Step& step) {
+    constexpr float speed = 9;
+    for (auto [pawn, position, command] : step.view<Position, const Command>().each()) {
+        const glm::vec3 heading{command.east, 0, command.north};
+        position.value += heading * speed * step.dt();
+        position.value = glm::clamp(position.value, -world_edge, world_edge);
+        const int shots = step.registry().all_of<Jammed>(pawn) ? 0 : command.shots;
+        for (int shot = 0; shot < shots; ++shot) {
+            const Flight flight{heading * 2.F * speed,
+                                static_cast<std::uint8_t>(2 + command.stamp % 24)};
+            require(step.spawn(pawn, Kind::rocket, position, flight), "Step::spawn");
+        }
+    }
+}
+
+void fly(entangle::Step& step) {
+    for (auto [rocket, position, flight] : step.view<Position, Flight>().each()) {
+        position.value += flight.velocity * step.dt();
+        if (flight.fuse > 0) {
+            --flight.fuse;
+        } else if (step.registry().remove<Dud>(rocket) != 0) {
+            flight.fuse = 20;
+        } else {
+            step.despawn(rocket);
+        }
+    }
+}
+
+} // namespace
+
+entangle::Schema make_schema(std::uint32_t tick_rate) {
+    SchemaBuilder types;
+    types.tick_rate(tick_rate);
+    declare_values(types);
+    declare_behaviours(types);
+
+    declare_note<Channel::ordered>(types, "Ordered");
+    declare_note<Channel::timed>(types, "Timed").on_timeline();
+    declare_note<Channel::unordered>(types, "Unordered").unordered();
+    declare_note<Channel::unreliable>(types, "Unreliable").unreliable();
+
+    declare_kind(types, Kind::pawn, "Pawn").updates<Position, Stats>().may_have<Pose>();
+    declare_kind(types, Kind::prop, "Prop", {.predictable = true})
+        .updates<Position, Pose>()
+        .at_spawn<Origin>()
+        .may_have<Stats>();
+    declare_kind(types, Kind::statue, "Statue", {.freeze_out_of_view = true})
+        .updates<Position>()
+        .may_have<Pose, Stats>();
+    declare_kind(types, Kind::ledger, "Ledger", {.signals_only = true})
+        .updates<Stats>()
+        .may_have<Pose>();
+    declare_kind(types, Kind::rocket, "Rocket", {.lifetime = 40})
+        .updates<Position, Flight>()
+        .may_have<Pose, Stats>();
+
+    const auto schema = types.build();
+    require(schema, "SchemaBuilder::build");
+    return *schema;
+}
+
+void play(entangle::Step& step) {
+    walk(step);
+    fly(step);
+}
+
+} // namespace sim

@@ -1,0 +1,193 @@
+#pragma once
+
+// A game with no purpose but to use every kind of field, component, archetype and message.
+
+#include <entangle/entangle.hpp>
+
+#include <glm/glm.hpp>
+#include <glm/gtc/quaternion.hpp>
+
+namespace sim {
+
+using entangle::ClientId;
+using entangle::NetRef;
+using entangle::Tick;
+
+inline constexpr float world_edge = 50;
+inline constexpr float position_step = 0.01F;
+inline constexpr float aim_step = 0.125F;
+inline constexpr float aim_limit = 20;
+inline constexpr unsigned yaw_bits = 10;
+inline constexpr unsigned rotation_bits = 12;
+inline constexpr int lowest_level = -5;
+inline constexpr int highest_level = 100;
+inline constexpr std::size_t longest_label = 24;
+inline constexpr std::size_t most_items = 4;
+inline constexpr std::size_t largest_value = 3000;
+
+enum class Kind : std::uint8_t {
+    pawn = 1, ///< Driven by inputs.
+    prop,     ///< Has a component that is sent only at spawn.
+    statue,   ///< Freezes out of view.
+    ledger,   ///< Has no position, and is tracked by signals only.
+    rocket,   ///< Spawned and despawned by prediction.
+};
+
+struct Position {
+    glm::vec3 value{};
+};
+
+struct Pose {
+    float yaw = 0;
+    glm::quat rotation{1, 0, 0, 0};
+    glm::vec2 aim{};
+};
+
+enum class Mood : std::uint8_t { calm, wary, angry };
+
+/// Reaches the library through an adapter.
+struct Extent {
+    float width = 0;
+    float height = 0;
+};
+
+struct Stats {
+    bool alert = false;
+    std::int16_t level = 0;
+    std::int64_t balance = 0;
+    std::uint64_t token = 0;
+    Mood mood{};
+    float ratio = 0;
+    double mass = 0;
+    Extent extent;
+};
+
+struct Item {
+    std::uint8_t count = 0;
+    entt::entity maker = entt::null;
+};
+
+struct Cargo {
+    std::string label;
+    std::vector<Item> items;
+    std::optional<std::int32_t> price;
+    std::array<std::uint16_t, 3> slots{};
+};
+
+struct Link {
+    entt::entity target = entt::null;
+};
+
+/// Waits for its references.
+struct Tether {
+    std::array<entt::entity, 2> ends{entt::null, entt::null};
+};
+
+/// For the owner only.
+struct Secret {
+    std::uint32_t value = 0;
+};
+
+/// For all but the owner.
+struct Rumour {
+    std::uint32_t value = 0;
+};
+
+/// Sent once. Writes keep `insertion`, which tells a new component from a changed one.
+struct Birthmark {
+    std::uint32_t insertion = 0;
+    std::uint32_t value = 0;
+};
+
+/// Props send it at spawn, marked entities as updates, and other archetypes never.
+struct Origin {
+    std::uint32_t value = 0;
+};
+
+struct Flag {};
+
+/// Has its own serializer, and may be larger than a datagram.
+struct Blob {
+    std::string bytes;
+};
+
+struct Flight {
+    glm::vec3 velocity{};
+    std::uint8_t fuse = 0;
+};
+
+/// The singleton.
+struct Score {
+    std::uint32_t value = 0;
+};
+
+/// The input. `stamp` tells one from another, and is 0 only in the default.
+struct Command {
+    ClientId author{};
+    std::uint32_t stamp = 0;
+    std::int8_t east = 0;
+    std::int8_t north = 0;
+    std::uint8_t shots = 0;
+
+    auto operator<=>(const Command&) const = default;
+};
+
+enum class Channel : std::uint8_t { ordered, timed, unordered, unreliable };
+
+template <Channel>
+struct Note {
+    std::uint32_t serial = 0;
+    entt::entity subject = entt::null;
+    std::string text;
+};
+
+/// Calls `function` with an empty note of the channel's type.
+template <typename Function>
+auto with_note(Channel channel, Function function) {
+    switch (channel) {
+    case Channel::ordered:
+        return function(Note<Channel::ordered>{});
+    case Channel::timed:
+        return function(Note<Channel::timed>{});
+    case Channel::unordered:
+        return function(Note<Channel::unordered>{});
+    default:
+        return function(Note<Channel::unreliable>{});
+    }
+}
+
+// Local components.
+
+/// The script may pick this entity. Recipes add it on clients too.
+struct Scripted {};
+/// The server does not fire the shots that the pawn's owner predicts.
+struct Jammed {};
+/// The server does not despawn the rocket when its owner predicts it.
+struct Dud {};
+/// A client predicts this entity without owning it.
+struct Chosen {};
+
+struct Drift {
+    glm::vec3 velocity{};
+};
+
+/// Hides the entity from the clients whose id, modulo 8, is among these bits.
+struct Fog {
+    std::uint8_t clients = 0;
+
+    [[nodiscard]] bool hides_from(ClientId client) const {
+        return ((unsigned{clients} >> (static_cast<unsigned>(client) % 8U)) & 1U) != 0;
+    }
+};
+
+[[nodiscard]] entangle::Schema make_schema(std::uint32_t tick_rate);
+
+/// The systems that the server runs and clients predict.
+void play(entangle::Step& step);
+
+} // namespace sim
+
+template <>
+struct entangle::Adapter<sim::Extent> {
+    static auto parts(sim::Extent& extent) { return std::tie(extent.width, extent.height); }
+};

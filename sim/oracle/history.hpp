@@ -1,0 +1,88 @@
+#pragma once
+
+#include "oracle/state.hpp"
+
+#include <deque>
+#include <map>
+#include <set>
+
+namespace sim {
+
+/// What the script has told the server about one client.
+struct Terms {
+    std::set<entangle::RoomId> rooms;
+    std::size_t budget = 0;
+};
+
+using Sessions = std::map<ClientId, Terms>;
+
+/// Who sees an entity, with a bit for each of a frame's clients. Hysteresis separates the two.
+struct Sight {
+    std::uint64_t must = 0;
+    std::uint64_t may = 0;
+};
+
+/// One replicated entity at the end of one tick.
+struct Entry {
+    NetRef ref;
+    entangle::ArchetypeId archetype;
+    ClientId owner{};
+    /// Its group's leader, and the entity that it takes its visibility from.
+    NetRef leader;
+    NetRef above;
+    Sight sight;
+    std::shared_ptr<const State> state;
+};
+
+/// The server at the end of one tick.
+struct Frame {
+    Tick tick{};
+    std::vector<ClientId> clients;
+    /// Sorted by reference.
+    std::vector<Entry> entries;
+
+    [[nodiscard]] const Entry* find(NetRef ref) const;
+    [[nodiscard]] std::uint64_t bit(ClientId client) const;
+    [[nodiscard]] bool must_see(ClientId client, NetRef ref) const;
+    [[nodiscard]] bool may_see(ClientId client, NetRef ref) const;
+};
+
+/// A plain record of what the server's registry held, and of who was entitled to see it.
+class History {
+public:
+    explicit History(entangle::InterestSettings interest) : interest_{std::move(interest)} {}
+
+    /// Call after every tick.
+    void record(const entangle::Server& server, const Sessions& sessions);
+    void keep_last(std::size_t frames);
+
+    [[nodiscard]] const Frame& latest() const { return *frames_.back(); }
+    /// Null if the tick has not come, or is forgotten.
+    [[nodiscard]] std::shared_ptr<const Frame> at(Tick tick) const;
+
+    /// Whether a remembered frame from `first` to `last` passes the test. It tries the newest
+    /// first.
+    template <typename Test>
+    [[nodiscard]] bool any(Tick first, Tick last, Test test) const {
+        const Tick oldest = frames_.front()->tick;
+        for (Tick tick = std::min(last, latest().tick); tick >= std::max(first, oldest);
+             tick = tick - 1) {
+            if (test(*frames_[static_cast<std::size_t>(tick - oldest)])) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// Whether the client had to see the entity at every tick from `first` to `last`.
+    [[nodiscard]] bool always_seen(ClientId client, NetRef ref, Tick first, Tick last) const;
+    /// The latest ticks at which the entity's existence, owner, group or visibility changed.
+    [[nodiscard]] std::string story(ClientId client, NetRef ref) const;
+
+private:
+    entangle::InterestSettings interest_;
+    std::deque<std::shared_ptr<const Frame>> frames_;
+    State scratch_;
+};
+
+} // namespace sim

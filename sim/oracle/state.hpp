@@ -1,0 +1,57 @@
+#pragma once
+
+#include "game/game.hpp"
+
+namespace sim {
+
+/// The components that reach clients.
+using Parts =
+    entt::type_list<Position, Pose, Stats, Cargo, Blob, Flight, Link, Tether, Secret, Rumour,
+                    Birthmark, Origin, Flag, Score, entangle::Owner, entangle::Parent>;
+
+template <typename Component>
+inline constexpr std::size_t part_of = entt::type_list_index_v<Component, Parts>;
+
+[[nodiscard]] std::string_view part_name(std::size_t part);
+
+struct Number {
+    const char* field = "";
+    double value = 0;
+    /// The wire's precision; 0 is exact.
+    double step = 0;
+    bool is_angle = false;
+
+    bool operator==(const Number&) const = default;
+};
+
+struct Reference {
+    /// Invalid if the handle is null, or names nothing that is replicated.
+    NetRef target;
+    bool is_null = true;
+
+    bool operator==(const Reference&) const = default;
+};
+
+/// One component, in a form that means the same on every machine.
+struct Value {
+    bool present = false;
+    std::vector<Number> numbers;
+    std::vector<Reference> references;
+
+    bool operator==(const Value&) const = default;
+};
+
+using State = std::array<Value, Parts::size>;
+
+/// Reuse `state`, so that this allocates little. Values out of range become the nearest in range.
+void read_state(const entangle::Server& server, entt::entity entity, State& state);
+/// Predicted components are read as last confirmed.
+void read_state(const entangle::Client& client, entt::entity entity, State& state);
+
+/// Describes the first number of `shown` that is over half a step from `actual`; blank if none is.
+[[nodiscard]] std::string number_mismatch(const Value& actual, const Value& shown);
+
+/// The life that a client's handle stands for, even while it only lingers to be drawn.
+[[nodiscard]] NetRef identity_of(const entt::registry& registry, entt::entity entity);
+
+} // namespace sim

@@ -1,0 +1,64 @@
+#include "oracle/traffic_check.hpp"
+
+#include "report.hpp"
+
+#include <utility>
+
+namespace sim {
+
+void TrafficCheck::tap(entangle::LinkFaults& faults) {
+    faults.incoming.script = [this](entangle::Time, entangle::Bytes datagram) {
+        ++seen_.down;
+        bytes_down_ += datagram.size();
+        return entangle::Time{};
+    };
+    faults.outgoing.script = [this](entangle::Time, entangle::Bytes) {
+        ++seen_.up;
+        return entangle::Time{};
+    };
+}
+
+void TrafficCheck::check(bool steady, std::size_t budget) {
+    const Counts seen = std::exchange(seen_, {});
+    const std::size_t bytes = std::exchange(bytes_down_, 0);
+    const std::optional<Counts> before = std::exchange(sent_, std::nullopt);
+    const auto far = server_.statistics(client_.id());
+    if (!steady || !far) {
+        recent_.clear();
+        return;
+    }
+    const entangle::ConnectionStatistics near = client_.statistics();
+    if (near.datagrams_malformed + far->connection.datagrams_malformed != 0) {
+        fail("client {} took {} datagrams for malformed, and the server {} of that client's",
+             number(client_.id()), near.datagrams_malformed, far->connection.datagrams_malformed);
+    }
+    sent_ = {far->connection.datagrams_sent, near.datagrams_sent};
+    if (!before) {
+        return;
+    }
+    if (sent_->down - before->down > seen.down || sent_->up - before->up > seen.up) {
+        fail("client {}: a datagram was too large for the link, which saw {} of {} from the server "
+             "and {} of {} from the client",
+             number(client_.id()), seen.down, sent_->down - before->down, seen.up,
+             sent_->up - before->up);
+    }
+    check_budget({bytes, budget});
+}
+
+void TrafficCheck::check_budget(Spending spending) {
+    recent_.push_back(spending);
+    if (recent_.size() > ticks_per_send_) {
+        recent_.pop_front();
+    }
+    Spending total;
+    for (const Spending& tick : recent_) {
+        total.bytes += tick.bytes;
+        total.budget = std::max(total.budget, tick.budget == 0 ? SIZE_MAX : tick.budget);
+    }
+    if (total.bytes > total.budget) {
+        fail("client {} was sent {} bytes in one send, on a budget of {}", number(client_.id()),
+             total.bytes, total.budget);
+    }
+}
+
+} // namespace sim

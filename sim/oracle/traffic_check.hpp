@@ -1,0 +1,45 @@
+#pragma once
+
+#include <entangle/testing.hpp>
+
+namespace sim {
+
+/// Counts one client's datagrams on the link, before any fault strikes them.
+///
+/// The network drops a datagram that is too large without a word, so one shows here as counted by
+/// its sender but never seen.
+class TrafficCheck {
+public:
+    TrafficCheck(const entangle::Server& server, const entangle::Client& client,
+                 std::uint32_t ticks_per_send)
+        : server_{server}, client_{client}, ticks_per_send_{ticks_per_send} {}
+
+    /// Makes these faults report to this object, which must stay where it is.
+    void tap(entangle::LinkFaults& faults);
+    /// Call after every tick. It is `steady` if the client was updated and kept its connection.
+    void check(bool steady, std::size_t budget);
+
+private:
+    struct Counts {
+        std::uint64_t down = 0;
+        std::uint64_t up = 0;
+    };
+
+    struct Spending {
+        std::size_t bytes = 0;
+        std::size_t budget = 0;
+    };
+
+    void check_budget(Spending spending);
+
+    const entangle::Server& server_;
+    const entangle::Client& client_;
+    std::uint32_t ticks_per_send_;
+    Counts seen_;
+    std::size_t bytes_down_ = 0;
+    /// What the two ends had sent a tick ago, if that tick was steady.
+    std::optional<Counts> sent_;
+    std::deque<Spending> recent_;
+};
+
+} // namespace sim

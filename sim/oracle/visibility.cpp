@@ -1,0 +1,106 @@
+#include "oracle/visibility.hpp"
+
+#include <algorithm>
+
+namespace sim {
+
+bool is_replicated(const entt::registry& registry, entt::entity entity) {
+    return registry.valid(entity) &&
+           registry.all_of<entangle::Identity, entangle::Replicated>(entity) &&
+           !registry.all_of<entangle::Despawning>(entity);
+}
+
+template <typename Test>
+std::uint64_t Visibility::clients_that(Test test) const {
+    std::uint64_t passed = 0;
+    std::uint64_t bit = 1;
+    for (const auto& [client, terms] : sessions_) {
+        passed |= test(client, terms) ? bit : 0;
+        bit <<= 1U;
+    }
+    return passed;
+}
+
+Visibility::Visibility(const entt::registry& registry, const entangle::InterestSettings& interest,
+                       const Sessions& sessions)
+    : registry_{registry}, interest_{interest}, sessions_{sessions} {
+    registry.view<entangle::Viewpoint, Position>(entt::exclude<entangle::Despawning>).each([&](const entangle::Viewpoint& viewpoint,
+                                                            const Position& position) {
+        const std::uint64_t bit =
+            clients_that([&](ClientId client, const Terms&) { return client == viewpoint.client; });
+        eyes_.push_back({bit, position.value, viewpoint.radius});
+    });
+}
+
+Sight Visibility::sight(entt::entity entity) const {
+    const auto* owner = registry_.try_get<entangle::Owner>(entity);
+    const std::uint64_t owning = clients_that(
+        [&](ClientId client, const Terms&) { return owner != nullptr && client == owner->client; });
+    const std::uint64_t admitted = registry_.all_of<entangle::OwnerOnly>(entity) ? owning : ~0ULL;
+    if (const entt::entity next = above(entity); next != entt::null) {
+        const Sight inherited = sight(next);
+        return {inherited.must & admitted, inherited.may & admitted};
+    }
+    const Sight own = by_own_rules(entity);
+    return {(own.must & admitted) | owning, (own.may & admitted) | owning};
+}
+
+entt::entity Visibility::above(entt::entity entity) const {
+    const entt::entity first = named_above(entity);
+    std::vector<entt::entity> passed;
+    for (entt::entity next = first; next != entt::null; next = named_above(next)) {
+        if (next == entity) {
+            return entt::null;
+        }
+        if (std::ranges::find(passed, next) != passed.end()) {
+            break;
+        }
+        passed.push_back(next);
+    }
+    return first;
+}
+
+bool Visibility::is_member(entt::entity entity) const {
+    const auto* group = registry_.try_get<entangle::Group>(entity);
+    return group != nullptr && group->leader != entity && is_replicated(registry_, group->leader);
+}
+
+entt::entity Visibility::named_above(entt::entity entity) const {
+    if (is_member(entity)) {
+        return registry_.get<entangle::Group>(entity).leader;
+    }
+    const auto* parent = registry_.try_get<entangle::Parent>(entity);
+    return parent && is_replicated(registry_, parent->entity) ? parent->entity : entt::null;
+}
+
+Sight Visibility::by_own_rules(entt::entity entity) const {
+    const auto* rooms = registry_.try_get<entangle::Rooms>(entity);
+    const std::uint64_t allowed = clients_that([&](ClientId client, const Terms& terms) {
+        const auto is_shared = [&](entangle::RoomId room) { return terms.rooms.contains(room); };
+        return (rooms == nullptr || std::ranges::any_of(rooms->ids, is_shared)) &&
+               (!interest_.predicate || interest_.predicate(client, entity));
+    });
+    const auto* position = registry_.try_get<Position>(entity);
+    if (position == nullptr || registry_.all_of<entangle::AlwaysRelevant>(entity)) {
+        return {allowed, allowed};
+    }
+    const Sight near = by_distance(position->value);
+    return {near.must & allowed, near.may & allowed};
+}
+
+Sight Visibility::by_distance(glm::vec3 place) const {
+    // The server may measure between positions that are rounded for the wire.
+    constexpr float rounding = 2 * position_step;
+    const glm::vec3 counted{1, interest_.axes == entangle::Axes::xz ? 0 : 1,
+                            interest_.axes == entangle::Axes::xy ? 0 : 1};
+    Sight sight;
+    for (const Eye& eye : eyes_) {
+        const float distance = glm::length((place - eye.place) * counted);
+        sight.must |= distance <= eye.radius - rounding ? eye.client : 0;
+        sight.may |=
+            distance <= eye.radius * (1 + interest_.hysteresis) + rounding ? eye.client : 0;
+    }
+    return sight;
+}
+
+} // namespace sim

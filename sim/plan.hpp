@@ -1,0 +1,42 @@
+#pragma once
+
+#include "dice.hpp"
+
+#include <entangle/testing.hpp>
+
+namespace sim {
+
+/// All that stays the same throughout a run.
+struct Plan {
+    std::uint64_t seed = 0;
+    std::uint32_t tick_rate = 30;
+    entangle::testing::HarnessSettings harness;
+    entangle::ClientSettings client;
+
+    /// The script spawns no more once there are this many entities.
+    std::size_t population = 0;
+    std::size_t most_players = 0;
+    /// The first players, who may drop out but are never kicked and never leave.
+    std::size_t residents = 0;
+    double operations_per_tick = 0;
+    /// The chance that a kind of operation takes part at all. Leaving some out lets the others
+    /// reach states that they would disturb.
+    double variety = 1;
+    /// Scales every fault, from 0 to 1.
+    double severity = 0;
+    std::size_t least_budget = 128;
+    bool fog = false;
+
+    [[nodiscard]] std::int64_t ticks_in(entangle::Time span) const {
+        return span * tick_rate / std::chrono::seconds{1};
+    }
+    /// How long after the links heal every client must match the server.
+    [[nodiscard]] std::int64_t ticks_to_converge(std::size_t budget) const;
+    [[nodiscard]] std::string describe() const;
+};
+
+[[nodiscard]] Plan random_plan(std::uint64_t seed);
+[[nodiscard]] std::size_t random_budget(const Plan& plan, Dice& dice);
+[[nodiscard]] entangle::Faults random_faults(const Plan& plan, Dice& dice);
+
+} // namespace sim

@@ -1,0 +1,109 @@
+// Changes who may see what.
+
+#include "script/operations.hpp"
+
+namespace sim {
+namespace {
+
+entangle::RoomId random_room(Dice& dice) {
+    return dice.one_of({entangle::RoomId{0}, entangle::RoomId{1}, entangle::RoomId{4'000'000'000}});
+}
+
+/// Sets the component on an entity, or as often as `removal` says takes it away.
+template <typename Component>
+bool set_or_remove(Stage& stage, double removal, Component component) {
+    const entt::handle entity = pick_entity(stage);
+    if (!entity) {
+        return false;
+    }
+    if (stage.dice.chance(removal)) {
+        stage.trace("  removes it");
+        return entity.remove<Component>() != 0;
+    }
+    if (entity.all_of<Component>() && stage.dice.chance(0.5)) {
+        entity.patch<Component>([&](Component& held) { held = std::move(component); });
+    } else {
+        entity.emplace_or_replace<Component>(std::move(component));
+    }
+    return true;
+}
+
+bool change_owner(Stage& stage) {
+    const ClientId client = pick_client(stage);
+    return client != ClientId::none && set_or_remove(stage, 0.4, entangle::Owner{client});
+}
+
+bool change_rooms(Stage& stage) {
+    entangle::Rooms rooms;
+    for (int count = stage.dice.between(0, 3); count > 0; --count) {
+        rooms.ids.push_back(random_room(stage.dice));
+    }
+    return set_or_remove(stage, 0.6, std::move(rooms));
+}
+
+bool join_or_leave_room(Stage& stage) {
+    const ClientId client = pick_client(stage);
+    if (client == ClientId::none) {
+        return false;
+    }
+    const entangle::RoomId room = random_room(stage.dice);
+    std::set<entangle::RoomId>& rooms = stage.sessions.at(client).rooms;
+    if (rooms.insert(room).second) {
+        require(stage.server.join_room(client, room), "Server::join_room");
+    } else {
+        rooms.erase(room);
+        require(stage.server.leave_room(client, room), "Server::leave_room");
+    }
+    return true;
+}
+
+bool change_viewpoint(Stage& stage) {
+    const entangle::Viewpoint viewpoint{pick_client(stage), stage.dice.real(1, 70)};
+    return viewpoint.client != ClientId::none && set_or_remove(stage, 0.4, viewpoint);
+}
+
+bool change_fog(Stage& stage) {
+    return stage.plan.fog &&
+           set_or_remove(stage, 0.5, Fog{stage.dice.between<std::uint8_t>(0, 255)});
+}
+
+/// Any entity will do, so chains and cycles come about by themselves.
+template <typename Relation>
+bool relate(Stage& stage) {
+    return set_or_remove(stage, 0.45, Relation{pick_entity(stage).entity()});
+}
+
+bool change_importance(Stage& stage) {
+    return set_or_remove(stage, 0.3,
+                         entangle::Importance{stage.dice.one_of({0.F, 0.25F, 4.F, 1000.F})});
+}
+
+bool change_budget(Stage& stage) {
+    const ClientId client = pick_client(stage);
+    if (client == ClientId::none) {
+        return false;
+    }
+    const std::size_t budget = random_budget(stage.plan, stage.dice);
+    stage.trace("  to {} bytes", budget);
+    stage.sessions.at(client).budget = budget;
+    require(stage.server.set_budget(client, budget), "Server::set_budget");
+    return true;
+}
+
+} // namespace
+
+std::vector<Operation> interest_operations() {
+    return {{"change owner", 35, change_owner},
+            {"change rooms", 20, change_rooms},
+            {"join or leave room", 15, join_or_leave_room},
+            {"change viewpoint", 15, change_viewpoint},
+            {"change fog", 25, change_fog},
+            {"toggle always relevant", 15, toggle<entangle::AlwaysRelevant>},
+            {"toggle owner only", 10, toggle<entangle::OwnerOnly>},
+            {"change parent", 20, relate<entangle::Parent>},
+            {"change group", 20, relate<entangle::Group>},
+            {"change importance", 5, change_importance},
+            {"change budget", 2, change_budget}};
+}
+
+} // namespace sim
