@@ -23,9 +23,18 @@ void Track::add(double tick, const wire::Lane* lanes) {
     drop_first(states_.size() > max_states ? 1 : 0);
 }
 
-bool Track::is_at_rest() const {
+std::size_t Track::previous() const {
     const std::size_t last = states_.size() - 1;
-    return last == 0 || states_[last].cut || std::equal(row(last - 1), row(last), row(last));
+    for (std::size_t index = last; index > 0 && !states_[index].cut; --index) {
+        if (!states_[index - 1].made_up) {
+            return index - 1;
+        }
+    }
+    return last;
+}
+
+bool Track::is_at_rest() const {
+    return std::equal(row(previous()), row(previous() + 1), row(states_.size() - 1));
 }
 
 void Track::prepare(double tick, double view, double rested, const wire::Lane* shown) {
@@ -38,10 +47,11 @@ void Track::prepare(double tick, double view, double rested, const wire::Lane* s
             // The newest state is repeated. Growing first keeps its lanes where they are.
             lanes_.reserve(lanes_.size() + type_->lanes.size());
             std::copy_n(row(states_.size() - 1), type_->lanes.size(), std::back_inserter(lanes_));
-            states_.push_back({until});
+            states_.push_back({.tick = until, .made_up = until > rested});
         }
     } else if (shown != nullptr && view > last_tick() && view < tick) {
         add(view, shown);
+        states_.back().made_up = true;
     }
 }
 
@@ -51,8 +61,8 @@ void Track::sample(double view, double reach, std::byte* out, std::byte* scratch
     type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
     if (next == states_.size()) {
         if (reach > 0 && !is_at_rest()) {
-            const double from = states_[next - 2].tick;
-            type_->dequantise(row(next - 2), scratch);
+            const double from = states_[previous()].tick;
+            type_->dequantise(row(previous()), scratch);
             blend(*type_, scratch, out,
                   (std::min(view, last_tick() + reach) - from) / (last_tick() - from), out);
         }
@@ -64,9 +74,9 @@ void Track::sample(double view, double reach, std::byte* out, std::byte* scratch
 }
 
 void Track::forget_before(double view) {
-    // Two are kept behind the view, for extrapolation.
+    // Extrapolation needs two received states, which may have a made-up one between them.
     std::size_t count = 0;
-    while (count + 2 < states_.size() && states_[count + 2].tick <= view) {
+    while (count + 3 < states_.size() && states_[count + 3].tick <= view) {
         ++count;
     }
     drop_first(count);

@@ -31,11 +31,15 @@ private:
         double tick = 0;
         /// It does not follow on from the one before.
         bool cut = false;
+        /// It is what was shown, not what was sent, so it says nothing about speed.
+        bool made_up = false;
     };
 
     [[nodiscard]] const wire::Lane* row(std::size_t index) const {
         return lanes_.data() + index * type_->lanes.size();
     }
+    /// The received state before the newest, or the newest if there is none to follow on from.
+    [[nodiscard]] std::size_t previous() const;
     [[nodiscard]] bool is_at_rest() const;
     void drop_first(std::size_t count);
 
