@@ -12,6 +12,7 @@ struct Binding {
     Transform transform;
     Motion motion;
     bool dynamic = false;
+    bool character = false;
 };
 
 bool has_mass(const RigidBody* body) {
@@ -125,11 +126,15 @@ private:
         const Motion motion = dynamic ? registry_.get_or_emplace<Motion>(entity) : Motion{};
         engine_->add({entity, pose, motion}, collider.shape,
                      dynamic ? std::optional{*body} : std::nullopt);
-        registry_.emplace<Binding>(entity, pose, motion, dynamic);
+        registry_.emplace<Binding>(entity, pose, motion, dynamic,
+ registry_.all_of<Character>(entity));
     }
 
     void follow(entt::entity entity, Binding& binding, const Transform& pose, Motion motion) {
-        if (pose != binding.transform || motion != binding.motion) {
+        // Turning on the spot changes nothing about an upright capsule.
+        const bool moved = binding.character ? pose.position != binding.transform.position
+                                             : pose != binding.transform;
+        if (moved || motion != binding.motion) {
             binding.transform = pose;
             binding.motion = motion;
             engine_->place({entity, pose, motion});
@@ -157,7 +162,10 @@ private:
                 shove(obstacle, gait, dt);
             }
         }
-        follow(entity, registry_.get<Binding>(entity), pose, {});
+        // At rest it still shifts by what rounding will undo, which must not wake the props nearby.
+        if (motion.linear != glm::vec3{0}) {
+            follow(entity, registry_.get<Binding>(entity), pose, {});
+        }
     }
 
     // Characters pass through each other: a client cannot know where the others are by now.

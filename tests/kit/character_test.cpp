@@ -131,6 +131,19 @@ TEST_F(Playground, StandsOnACrate) {
     EXPECT_NEAR(position_of(crate).x, 5, 0.05);
 }
 
+TEST_F(Playground, ACrateSleepsUnderACharacterThatOnlyLooksAround) {
+    // Its top is between two of the heights that a position is rounded to.
+    const NetRef crate =
+        *harness.server.spawn(prop, Transform{{5, 0.6F, 0}}, Collider{Shape::box({2, 1.001F, 2})});
+    on_server<Transform>().position = {5, 4, 0};
+    drive({}, 60);
+    for (int i = 0; i < 30; ++i) {
+        drive({.yaw = static_cast<float>(i) / 10}, 10);
+    }
+    ASSERT_NEAR(feet().y, 1, 0.02);
+    EXPECT_EQ(harness.registry.get<Motion>(harness.server.resolve(crate)), Motion{});
+}
+
 TEST_F(Playground, PushingACrateCorrectsSmoothly) {
     const entt::entity crate = add_crate({3, 0.5F, 0});
     drive({}, 30);
