@@ -27,7 +27,8 @@ void add_join(CLI::App& command, JoinOptions& options) {
     command.add_option("HOST", options.udp.host, "The server's address or name")
         ->required()
         ->default_str("");
-    command.add_option("--port", options.udp.port, "The server's port");
+    command.add_option("--port", options.udp.port, "The server's port")
+        ->check(CLI::Range(1, 65535));
     command.add_option("--fingerprint", options.udp.fingerprint,
                        "As the server printed it; needed unless HOST is loopback");
     add_bad_link(command, options.link);
@@ -36,7 +37,8 @@ void add_join(CLI::App& command, JoinOptions& options) {
 
 void add_server(CLI::App& command, ServerOptions& options) {
     command.add_option("--listen", options.udp.host, "The address to listen on; :: is all");
-    command.add_option("--port", options.udp.port, "The port to listen on; 0 picks one");
+    command.add_option("--port", options.udp.port, "The port to listen on; 0 picks one")
+        ->check(CLI::Range(0, 65535));
     command.add_option("--key", options.udp.key_file,
                        "A key file, made if missing, that keeps the fingerprint the same");
     command.add_option("--bots", options.match.bots, "Fighters that the server plays itself")

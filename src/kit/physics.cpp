@@ -127,7 +127,7 @@ private:
         engine_->add({entity, pose, motion}, collider.shape,
                      dynamic ? std::optional{*body} : std::nullopt);
         registry_.emplace<Binding>(entity, pose, motion, dynamic,
- registry_.all_of<Character>(entity));
+                                   registry_.all_of<Character>(entity));
     }
 
     void follow(entt::entity entity, Binding& binding, const Transform& pose, Motion motion) {

@@ -15,14 +15,25 @@ constexpr glm::ivec3 pile_size{15, 4, 15};
 constexpr std::size_t crate_count = pile_size.x * pile_size.y * pile_size.z;
 constexpr std::size_t ploughing_seconds = 20;
 constexpr std::size_t patience = 120 * tick_rate;
-constexpr std::uint32_t cap_kbit = 256;
+/// 0 is no cap. The last is far less than the pile needs, so that crates must wait their turn.
+constexpr std::array<std::uint32_t, 3> caps_kbit{0, 256, 64};
+/// Acknowledgements make the mean size of an empty packet vary by less than this.
+constexpr double header_spread = 0.25;
+
+/// Bytes a tick while nothing moves.
+struct RestingCost {
+    /// An entity that the client predicts is confirmed in every packet, even if it is unchanged.
+    double playing = 0;
+    /// Once the client only watches.
+    double watching = 0;
+};
 
 struct PileReport {
     double mean_kbit = 0;
     double peak_kbit = 0;
     double mean_changing = 0;
     double metres_ploughed = 0;
-    double resting_bytes_per_tick = 0;
+    RestingCost resting;
     std::size_t fewest_crates = crate_count;
     entangle::testing::Comparison comparison;
 };
@@ -88,19 +99,25 @@ public:
         come_to_rest();
         harness_.after_update = {};
         report.comparison = entangle::testing::compare(harness_.server, player_.client);
-        report.resting_bytes_per_tick = resting_bytes_per_tick();
+        report.resting = rest();
         return report;
     }
 
-    double resting_bytes_per_tick() {
+    RestingCost rest() {
         require(player_.client.set_input(self(), kit::Controls{}));
+        const double playing = bytes_per_tick();
+        harness_.registry.remove<kit::Ownership>(harness_.server.resolve(ref_));
+        return {playing, bytes_per_tick()};
+    }
+
+private:
+    double bytes_per_tick() {
         harness_.run(tick_rate);
         const std::uint64_t before = bytes();
         harness_.run(2 * tick_rate);
         return static_cast<double>(bytes() - before) / (2 * tick_rate);
     }
 
-private:
     static void lay_floor(entt::registry& registry) {
         const entt::entity floor = registry.create();
         registry.emplace<kit::Transform>(floor, glm::vec3{0, -2, 0});
@@ -141,19 +158,23 @@ private:
     entangle::NetRef ref_;
 };
 
-nlohmann::json describe(std::string_view name, const PileReport& report) {
+nlohmann::json describe(std::uint32_t cap_kbit, const PileReport& report) {
     fmt::print("{}\n"
                "  ploughing  {:.0f} kbit/s, {:.0f} in the worst second; {:.0f} entities changing a "
                "tick; {:.0f} m run\n"
-               "  at rest    {:.1f} bytes a tick\n"
+               "  at rest    {:.1f} bytes a tick playing, {:.1f} watching\n"
                "  client     never under {} crates; {} values checked, {} mismatches\n",
-               name, report.mean_kbit, report.peak_kbit, report.mean_changing,
-               report.metres_ploughed, report.resting_bytes_per_tick, report.fewest_crates,
+               cap_kbit == 0 ? "No cap" : fmt::format("Capped at {} kbit/s", cap_kbit),
+               report.mean_kbit, report.peak_kbit, report.mean_changing, report.metres_ploughed,
+               report.resting.playing, report.resting.watching, report.fewest_crates,
                report.comparison.values_checked, report.comparison.mismatches);
-    return {{"mean_kbit_per_second", report.mean_kbit},
+    std::fflush(stdout);
+    return {{"cap_kbit_per_second", cap_kbit},
+            {"mean_kbit_per_second", report.mean_kbit},
             {"peak_kbit_per_second", report.peak_kbit},
             {"mean_changing_entities", report.mean_changing},
-            {"resting_bytes_per_tick", report.resting_bytes_per_tick},
+            {"resting_bytes_per_tick", report.resting.playing},
+            {"watching_bytes_per_tick", report.resting.watching},
             {"fewest_crates", report.fewest_crates},
             {"values_checked", report.comparison.values_checked},
             {"mismatches", report.comparison.mismatches}};
@@ -162,23 +183,23 @@ nlohmann::json describe(std::string_view name, const PileReport& report) {
 } // namespace
 
 int run_pile(bool json) {
-    const double headers = Pile{0, 0}.resting_bytes_per_tick();
+    const RestingCost empty = Pile{0, 0}.rest();
     fmt::print("{} crates at 2 mm and 9 bits, {} Hz, 100 ms round trip, {} s of ploughing.\n"
-               "With no crates at all, a tick costs {:.1f} bytes.\n",
-               crate_count, tick_rate, ploughing_seconds, headers);
-    const PileReport uncapped = Pile{crate_count, 0}.plough();
-    const PileReport capped = Pile{crate_count, cap_kbit}.plough();
-    const nlohmann::json report{{"empty_bytes_per_tick", headers},
-                                {"uncapped", describe("No cap", uncapped)},
-                                {"capped", describe("Capped at 256 kbit/s", capped)}};
+               "With no crates at all, a tick costs {:.1f} bytes playing, {:.1f} watching.\n",
+               crate_count, tick_rate, ploughing_seconds, empty.playing, empty.watching);
+    nlohmann::json report{{"header_bytes_per_tick", empty.watching}};
+    bool holds = true;
+    for (const std::uint32_t cap : caps_kbit) {
+        const PileReport run = Pile{crate_count, cap}.plough();
+        report["runs"].push_back(describe(cap, run));
+        holds = holds && run.comparison && run.fewest_crates == crate_count &&
+                run.resting.watching <= empty.watching + header_spread &&
+                (cap == 0 || run.peak_kbit <= cap);
+    }
     if (json) {
         fmt::print("{}\n", report.dump());
     }
-    const auto holds = [&](const PileReport& run) {
-        return run.comparison && run.fewest_crates == crate_count &&
-               run.resting_bytes_per_tick <= headers + 1;
-    };
-    return holds(uncapped) && holds(capped) && capped.peak_kbit <= cap_kbit ? 0 : 1;
+    return holds ? 0 : 1;
 }
 
 } // namespace arena

@@ -3,6 +3,9 @@
 #include "game/types.hpp"
 #include "window/canvas.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace arena {
 
 namespace {
@@ -18,6 +21,13 @@ T* made(T* object) {
 } // namespace
 
 bool Display::is_available() {
+#ifdef __linux__
+    // Looking for a screen that is not there makes Wayland's library print an error.
+    if (std::ranges::none_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"},
+                             SDL_getenv)) {
+        return false;
+    }
+#endif
     SDL_SetHint(SDL_HINT_NO_SIGNAL_HANDLERS, "1");
     // With no screen, SDL falls back on a driver that shows nothing.
     return SDL_Init(SDL_INIT_VIDEO) == 0 &&

@@ -97,19 +97,23 @@ void Overlay::measure(const entangle::Client& client, Time now) {
     append(loss_, link.loss * 100);
     append(kbit_, rate(link.bytes_received, bytes_) * 8 / 1000);
     append(rollbacks_, rate(client.prediction_statistics().rollbacks, rollback_count_));
+    frame_rate_ = rate(client.prediction_statistics().frames, frames_);
 }
 
 void Overlay::draw(const Pen& pen, const GameClient& game, const Switches& switches) const {
-    pen.rectangle({margin, margin}, {panel_width, 336}, colours::ink, 0.85F);
+    pen.rectangle({margin, margin}, {panel_width, 358}, colours::ink, 0.93F);
     draw_graph(pen, 0, "round trip", fmt::format("{:.0f} ms", round_trip_.back()), round_trip_, 250,
                colours::cyan);
-    draw_graph(pen, 1, "loss", fmt::format("{:.1f} %", loss_.back()), loss_, 10, colours::red);
+    draw_graph(pen, 1, "loss to the server", fmt::format("{:.1f} %", loss_.back()), loss_, 10,
+               colours::red);
     draw_graph(pen, 2, "received",
                fmt::format("{:.0f} of {} kbit/s", kbit_.back(), switches.budget_kbit), kbit_,
                static_cast<float>(switches.budget_kbit), colours::green);
     draw_graph(pen, 3, "rollbacks", fmt::format("{:.0f} a second", rollbacks_.back()), rollbacks_,
                tick_rate, colours::yellow);
     draw_switches(pen, switches);
+    draw_row(pen, {margin + 10, margin + 336}, "frames",
+             fmt::format("{:.0f} a second", frame_rate_), colours::grey);
 
     const glm::vec2 window{Canvas::size};
     pen.rectangle({0, window.y - 24}, {window.x, 24}, colours::ink, 0.85F);

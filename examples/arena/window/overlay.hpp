@@ -20,7 +20,9 @@ private:
     Series loss_{};
     Series kbit_{};
     Series rollbacks_{};
+    double frame_rate_ = 0;
     Time sampled_{};
+    std::uint64_t frames_ = 0;
     std::uint64_t bytes_ = 0;
     std::uint64_t rollback_count_ = 0;
 };
