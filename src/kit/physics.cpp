@@ -7,6 +7,10 @@ namespace entangle::kit {
 
 namespace {
 
+/// How far a character may stray from its body. Moving the body wakes the props nearby, and a
+/// character that followed every tremor of the one it stands on would never let it sleep.
+constexpr float character_slack = 0.01F;
+
 /// Ties an entity to its body. It holds what the engine last knew, to notice the game's writes.
 struct Binding {
     Transform transform;
@@ -94,7 +98,7 @@ private:
 
     std::span<const entt::entity> find(glm::vec3 low, glm::vec3 high) {
         found_.clear();
-        engine_->find(low, high, found_);
+        engine_->find(low - character_slack, high + character_slack, found_);
         return found_;
     }
 
@@ -132,7 +136,8 @@ private:
 
     void follow(entt::entity entity, Binding& binding, const Transform& pose, Motion motion) {
         // Turning on the spot changes nothing about an upright capsule.
-        const bool moved = binding.character ? pose.position != binding.transform.position
+        const bool moved = binding.character ? distance(pose.position, binding.transform.position) >
+                                                   character_slack
                                              : pose != binding.transform;
         if (moved || motion != binding.motion) {
             binding.transform = pose;

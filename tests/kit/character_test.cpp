@@ -144,6 +144,19 @@ TEST_F(Playground, ACrateSleepsUnderACharacterThatOnlyLooksAround) {
     EXPECT_EQ(harness.registry.get<Motion>(harness.server.resolve(crate)), Motion{});
 }
 
+TEST_F(Playground, CratesSleepUnderCharactersThatNoClientOwns) {
+    for (int i = 0; i < 10; ++i) {
+        const glm::vec3 place{5 + 3 * i, 0.6F, 0};
+        add_crate(place);
+        ASSERT_TRUE(harness.server.spawn(
+            player, Transform{place + glm::vec3{0.03F * static_cast<float>(i), 2, 0}}));
+    }
+    drive({}, 400);
+    for (const auto [entity, body, motion] : harness.registry.view<RigidBody, Motion>().each()) {
+        EXPECT_EQ(motion, Motion{});
+    }
+}
+
 TEST_F(Playground, PushingACrateCorrectsSmoothly) {
     const entt::entity crate = add_crate({3, 0.5F, 0});
     drive({}, 30);

@@ -107,6 +107,7 @@ public:
         require(player_.client.set_input(self(), kit::Controls{}));
         const double playing = bytes_per_tick();
         harness_.registry.remove<kit::Ownership>(harness_.server.resolve(ref_));
+        come_to_rest();
         return {playing, bytes_per_tick()};
     }
 
