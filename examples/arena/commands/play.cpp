@@ -72,7 +72,7 @@ void play_in_window(const entangle::UdpClientSettings& server, BadLink link, dou
                   {.round_trip_ms = link.round_trip_ms, .loss_percent = link.loss_percent}};
     repeat(max_frame_rate, seconds, [&](Time now) { return window.frame(now); });
     if (const auto& client = window.game().network(); client.state() == ClientState::disconnected) {
-        throw Disconnection{client.disconnect_reason().message};
+        throw Disconnection{why_disconnected(client)};
     }
 }
 
@@ -116,7 +116,7 @@ int run_bots(const JoinOptions& options) {
                 continue;
             }
             if (client.state() == ClientState::disconnected) {
-                fmt::print(stderr, "bot {}: {}\n", i + 1, client.disconnect_reason().message);
+                fmt::print(stderr, "bot {}: {}\n", i + 1, why_disconnected(client));
             } else if (count(ClientState::playing) == std::ssize(bots)) {
                 fmt::print("All {} bots are playing. Ctrl-C stops.\n", bots.size());
                 std::fflush(stdout);

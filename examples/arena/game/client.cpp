@@ -93,4 +93,16 @@ void GameClient::show_shot(const kit::Ray& ray, entt::entity shooter) {
     }
 }
 
+std::string why_disconnected(const entangle::Client& client) {
+    // These two name a setting, which means nothing to a player.
+    switch (const entangle::Error& reason = client.disconnect_reason(); reason.cause) {
+    case entangle::Cause::timed_out:
+        return "the server has stopped answering";
+    case entangle::Cause::server_full:
+        return "the server is full";
+    default:
+        return reason.message;
+    }
+}
+
 } // namespace arena

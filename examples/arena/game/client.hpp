@@ -50,4 +50,7 @@ private:
     Time now_{};
 };
 
+/// Why the client is disconnected, in a player's words.
+[[nodiscard]] std::string why_disconnected(const entangle::Client& client);
+
 } // namespace arena

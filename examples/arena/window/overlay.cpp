@@ -70,6 +70,7 @@ void draw_fighter_state(const Pen& pen, const kit::Health& health, const Ammunit
     const glm::vec2 corner{Canvas::size.x - margin - 200, margin};
     pen.rectangle(corner, {200, 52}, colours::ink, 0.85F);
     pen.text(corner + glm::vec2{10, 9}, "health", colours::grey);
+    pen.rectangle(corner + glm::vec2{72, 11}, {118, 10}, colours::green, 0.15F);
     pen.rectangle(corner + glm::vec2{72, 11},
                   {118 * static_cast<float>(health.points) / kit::Health{}.points, 10},
                   colours::green);

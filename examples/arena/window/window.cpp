@@ -132,7 +132,7 @@ std::string Window::status() const {
     case ClientState::interrupted:
         return "The server has gone silent. Trying to resume...";
     case ClientState::disconnected:
-        return fmt::format("Disconnected: {}. Press Esc.", client.disconnect_reason().message);
+        return fmt::format("Disconnected: {}. Press Esc.", why_disconnected(client));
     case ClientState::playing:
         break;
     }
