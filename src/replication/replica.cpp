@@ -238,7 +238,9 @@ void Replica::end(MirrorIndex index, world::Ending ending) {
     const entt::entity entity = mirror.entity;
     const bool despawned = ending == world::Ending::despawned;
     const Event::Kind event = despawned ? Event::Kind::despawned : Event::Kind::left_view;
-    population_->directory().bury(mirror.ref, tick_, ending);
+    // A removal may be repeated after the entity is back in another slot, so its tick is no bar.
+    const Tick last_seen = decoder_->cadence().tick_of(mirror.frame);
+    population_->directory().bury(mirror.ref, despawned ? tick_ : last_seen, ending);
     if (!despawned && mirror.layout->archetype->settings.freeze_out_of_view) {
         bind(index, Mirror::no_slot);
         observer_->froze(mirror);
