@@ -154,6 +154,7 @@ void Foresight::present(Time now) {
     presenter_.present(
         {.view = timeline(),
          .reach = smoothing_.interpolation ? rate_.ticks_in(smoothing_.max_extrapolation) : 0,
+         .heard = view_clock_.newest(),
          .share = std::clamp(share, 0.0, 1.0),
          .fade = std::exp2(-half_lives)});
     presented_ = {now, timeline()};

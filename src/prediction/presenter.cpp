@@ -92,7 +92,8 @@ void Presenter::add_state(const replication::Mirror& mirror, double tick, double
                              moment_.view > channel.track.last_tick();
         if (overrun) {
             const world::Objects& scratch = scratch_[channel.type->index];
-            channel.track.sample(moment_.view, moment_.reach, scratch[0], scratch[1]);
+            channel.track.sample(moment_.view, moment_.reach, moment_.heard, scratch[0],
+                                 scratch[1]);
             channel.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
         }
         channel.track.prepare(tick, moment_.view, rested, overrun ? lanes_.data() : nullptr);
@@ -200,7 +201,7 @@ bool Presenter::evaluate(entt::entity entity, const Shown& shown, Channel& chann
     if (channel.track.empty()) {
         return true;
     }
-    channel.track.sample(moment_.view, shown.halted ? 0 : moment_.reach, out,
+    channel.track.sample(moment_.view, shown.halted ? 0 : moment_.reach, moment_.heard, out,
                          scratch_[type.index][1]);
     return shown.predicted || moment_.view >= channel.track.first_tick() ||
            channel.presented->contains(entity);

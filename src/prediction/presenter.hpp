@@ -15,6 +15,8 @@ public:
         /// The tick on the timeline, and how far past its newest state an entity may be carried.
         double view = 0;
         double reach = 0;
+        /// The newest tick that anything has arrived from.
+        double heard = 0;
         /// How far prediction is from its previous tick to its latest.
         double share = 1;
         /// What is left of a correction since the last frame.

@@ -55,16 +55,18 @@ void Track::prepare(double tick, double view, double rested, const wire::Lane* s
     }
 }
 
-void Track::sample(double view, double reach, std::byte* out, std::byte* scratch) const {
+void Track::sample(double view, double reach, double heard, std::byte* out,
+                   std::byte* scratch) const {
     auto next = static_cast<std::size_t>(std::ranges::upper_bound(states_, view, {}, &State::tick) -
                                          states_.begin());
     type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
     if (next == states_.size()) {
-        if (reach > 0 && !is_at_rest()) {
+        const double overdue = std::max(std::min(view, heard) - (last_tick() + reach), 0.0);
+        const double ahead = std::min(view - last_tick(), reach) - overdue;
+        if (ahead > 0 && !is_at_rest()) {
             const double from = states_[previous()].tick;
             type_->dequantise(row(previous()), scratch);
-            blend(*type_, scratch, out,
-                  (std::min(view, last_tick() + reach) - from) / (last_tick() - from), out);
+            blend(*type_, scratch, out, 1 + ahead / (last_tick() - from), out);
         }
     } else if (next > 0 && !states_[next].cut) {
         const double from = states_[next - 1].tick;

@@ -17,8 +17,10 @@ public:
     void prepare(double tick, double view, double rested, const wire::Lane* shown);
 
     /// Writes the value at `view` to `out`, carrying on for at most `reach` ticks past the newest
-    /// state. `scratch` is another object of the type.
-    void sample(double view, double reach, std::byte* out, std::byte* scratch) const;
+    /// state. Once the server has been `heard` from later than that, the value returns to that
+    /// state, as the word that it stopped there may be all that was lost. `scratch` is another
+    /// object of the type.
+    void sample(double view, double reach, double heard, std::byte* out, std::byte* scratch) const;
     /// Drops what the view has passed.
     void forget_before(double view);
 
