@@ -24,10 +24,13 @@ Result<> Post::queue(Recipients recipients, detail::AnyValue message) {
     pending.observers_known = false;
     pending.entities.clear();
     pending.letter.tick = lifecycle_->population().tick();
-    // References are looked up at the send, by when an entity marked just now has one.
-    Result<> taken = pending.letter.take(
-        message, lifecycle_->population().catalog(), codec_, limits_->max_message_bytes,
-        [&](entt::entity entity) { return pending.entities.push_back(entity), NetRef{}; });
+    const world::Population& population = lifecycle_->population();
+    pending.observed = population.ref(recipients.entity());
+    Result<> taken = pending.letter.take(message, lifecycle_->population().catalog(), codec_,
+                                         limits_->max_message_bytes, [&](entt::entity entity) {
+                                             return pending.entities.push_back(entity),
+                                                    population.shared_ref(entity);
+                                         });
     if (!taken) {
         pending_.pop_back();
     }
@@ -49,9 +52,10 @@ void Post::note_last_observers() {
     const world::Population& population = lifecycle_->population();
     for (std::size_t index = 0; index < pending_.size(); ++index) {
         const Recipients& recipients = pending_[index].recipients;
+        const NetRef present = population.ref(recipients.entity());
+        const bool reborn = pending_[index].observed && pending_[index].observed != present;
         if (recipients.kind() == Recipients::Kind::observers &&
-            (!population.ref(recipients.entity()) ||
-             population.registry().all_of<Despawning>(recipients.entity()))) {
+            (!present || reborn || population.registry().all_of<Despawning>(recipients.entity()))) {
             list_observers(pending_[index]);
         }
     }
@@ -64,9 +68,12 @@ void Post::route() {
     });
     for (; !pending_.empty(); pending_.pop()) {
         Pending& pending = pending_.front();
-        std::ranges::transform(
-            pending.entities, pending.letter.value.refs.begin(),
-            [&](entt::entity entity) { return lifecycle_->population().shared_ref(entity); });
+        // An entity that was marked just before the call has its reference only now.
+        auto& refs = pending.letter.value.refs;
+        std::ranges::transform(pending.entities, refs, refs.begin(),
+                               [&](entt::entity entity, NetRef ref) {
+                                   return ref ? ref : lifecycle_->population().shared_ref(entity);
+                               });
         const Recipients& recipients = pending.recipients;
         if (recipients.kind() == Recipients::Kind::one) {
             hand_over(lobby_->find(recipients.client()), pending.letter);

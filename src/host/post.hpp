@@ -28,6 +28,8 @@ private:
         Recipients recipients{ClientId::none};
         Letter letter;
         std::vector<entt::entity> entities;
+        /// The life whose observers are meant, if the entity had one at the call.
+        NetRef observed;
         bool observers_known = false;
         std::vector<ClientId> observers;
     };
