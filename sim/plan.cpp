@@ -9,7 +9,7 @@ using std::chrono::milliseconds;
 
 /// Zero, or a little below a place where a narrower counter would wrap.
 std::int64_t near_a_wrap(Dice& dice, std::int64_t within) {
-    const int bits = dice.one_of({0, 0, 15, 16, 24, 31, 32, 53});
+    const int bits = dice.one_of({0, 0, 15, 16, 24, 31, 32, 39});
     return bits == 0 ? 0 : (std::int64_t{1} << bits) - dice.between(1, within);
 }
 

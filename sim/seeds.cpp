@@ -55,11 +55,11 @@ bool run_seeds(const SeedOptions& options) {
     announce_crashes();
     Tally tally;
     std::vector<std::uint64_t> failed;
-    double slowest = 0;
+    std::pair<double, std::uint64_t> slowest;
     const std::uint64_t seeds = options.last - options.first + 1;
     for (std::uint64_t done = 0; done < seeds; ++done) {
         if (const auto share = run_seed(options.first + done, tally, options.trace)) {
-            slowest = std::max(slowest, *share);
+            slowest = std::max(slowest, {*share, options.first + done});
         } else {
             failed.push_back(options.first + done);
         }
@@ -69,14 +69,15 @@ bool run_seeds(const SeedOptions& options) {
         const nlohmann::ordered_json report{{"seeds", seeds},
                                             {"failures", failed.size()},
                                             {"failed_seeds", failed},
-                                            {"slowest_convergence", slowest},
+                                            {"slowest_convergence", slowest.first},
+                                            {"slowest_seed", slowest.second},
                                             {"counts", tally}};
         fmt::print("{}\n", report.dump());
     } else {
         fmt::print("{} seeds, {} failures; {} ticks, {} entity states and {} messages checked; the "
-                   "slowest convergence took {:.0f}% of the time allowed\n",
+                   "slowest convergence took {:.0f}% of the time allowed (seed {})\n",
                    seeds, failed.size(), tally["ticks"], tally["entity states checked"],
-                   tally["messages checked"], slowest * 100);
+                   tally["messages checked"], slowest.first * 100, slowest.second);
     }
     return failed.empty();
 }

@@ -1,7 +1,6 @@
 #include "simulation.hpp"
 
 #include "oracle/convergence.hpp"
-#include "oracle/visibility.hpp"
 
 namespace sim {
 namespace {
@@ -140,7 +139,10 @@ void Simulation::follow_server() {
 
 void Simulation::follow(Seat& seat) {
     const entangle::Client& client = seat.player.client;
-    if (seat.is_gone() && !seat.dismissed) {
+    // A server that gives up on a client before its welcome has got through closes the connection.
+    const bool never_joined = client.id() == ClientId::none &&
+                              client.disconnect_reason().cause == entangle::Cause::closed;
+    if (seat.is_gone() && !seat.dismissed && !never_joined) {
         fail("client {} was disconnected: {}", number(client.id()),
              client.disconnect_reason().message);
     }
@@ -192,7 +194,8 @@ std::string Simulation::unheard_input(ClientId client) const {
     const entt::registry& registry = stage_.registry;
     for (const entt::entity pawn : stage_.server.entities(Kind::pawn)) {
         const auto [owner, command] = registry.try_get<entangle::Owner, Command>(pawn);
-        if (is_replicated(registry, pawn) && owner != nullptr && owner->client == client &&
+        if (stage_.history.latest().must_see(client, stage_.server.ref(pawn)) && owner != nullptr &&
+            owner->client == client &&
             (command == nullptr || *command != script_.resting_input(client))) {
             return fmt::format("client {}: its input does not reach entity {}", number(client),
                                name(identity_of(registry, pawn)));

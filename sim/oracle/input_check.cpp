@@ -14,7 +14,7 @@ struct LastApplied {
 } // namespace
 
 void InputCheck::note_predicted(const entangle::Step& step) {
-    for (const auto [pawn, command] : step.view<const Command>().each()) {
+    for (const auto [pawn, command] : step.registry().view<const Command>().each()) {
         given_.emplace(step.tick(), command);
     }
 }
@@ -23,6 +23,8 @@ std::size_t InputCheck::check_applied(const entangle::Step& step) {
     entt::registry& registry = step.registry();
     std::size_t on_time = 0;
     for (const auto [pawn, command] : step.view<const Command>().each()) {
+        const Command last =
+            std::exchange(registry.get_or_emplace<LastApplied>(pawn).command, command);
         if (command == Command{} || !is_replicated(registry, pawn)) {
             continue;
         }
@@ -31,8 +33,6 @@ std::size_t InputCheck::check_applied(const entangle::Step& step) {
             fail("entity {} is driven by client {}, which does not own it",
                  name(identity_of(registry, pawn)), number(command.author));
         }
-        const Command last =
-            std::exchange(registry.get_or_emplace<LastApplied>(pawn).command, command);
         if (given_.contains({step.tick(), command})) {
             ++on_time;
         } else if (owner != nullptr && command != last) {

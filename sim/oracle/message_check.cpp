@@ -98,12 +98,15 @@ bool MessageCheck::is_addressed(const Letter& letter, Route route) const {
     if (letter.to_server != route.to_server) {
         return false;
     }
-    if (!letter.observed) {
-        return std::ranges::find(letter.clients, route.client) != letter.clients.end();
+    if (std::ranges::find(letter.clients, route.client) != letter.clients.end()) {
+        return true;
     }
-    return history_.any(
-        letter.tick - ticks_per_send_, letter.tick + (ticks_per_send_ - 1),
-        [&](const Frame& frame) { return frame.may_see(route.client, letter.observed); });
+    return history_.any(letter.tick - ticks_per_send_, letter.tick + (ticks_per_send_ - 1),
+                        [&](const Frame& frame) {
+                            return letter.all_but ? letter.all_but != route.client &&
+                                                        frame.bit(route.client) != 0
+                                                  : frame.may_see(route.client, letter.observed);
+                        });
 }
 
 std::string MessageCheck::arrival_fault(std::uint32_t serial, Route route) {

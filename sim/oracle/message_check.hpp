@@ -12,6 +12,8 @@ struct Letter {
     bool to_server = false;
     /// The clients that it goes to, or the one that it comes from.
     std::vector<ClientId> clients;
+    /// It may also reach those who join before it is sent, other than this client.
+    std::optional<ClientId> all_but;
     /// In place of `clients`: it goes to those who see this entity.
     NetRef observed;
     /// The first tick that can carry it.

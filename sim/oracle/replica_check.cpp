@@ -17,12 +17,13 @@ std::size_t ReplicaCheck::check() {
     }
     check_departures();
     std::size_t checked = 0;
-    for (const auto [entity, identity] : client_.registry().view<entangle::Identity>().each()) {
-        if (identity.ref && client_.resolve(identity.ref) == entity) {
-            check_entity(entity, identity.ref);
+    for (const entt::entity entity : client_.registry().view<entangle::Identity>()) {
+        const NetRef ref = identity_of(client_.registry(), entity);
+        if (ref && client_.resolve(ref) == entity) {
+            check_entity(entity, ref);
             ++checked;
-        } else if (identity.ref && !client_.registry().all_of<entangle::Despawning>(entity)) {
-            reject(identity.ref, "has a copy that it does not resolve to");
+        } else if (ref && !client_.registry().all_of<entangle::Despawning>(entity)) {
+            reject(ref, "has a copy that it does not resolve to");
         }
     }
     return checked;

@@ -189,7 +189,9 @@ std::string number_mismatch(const Value& actual, const Value& shown) {
 NetRef identity_of(const entt::registry& registry, entt::entity entity) {
     const auto* identity =
         registry.valid(entity) ? registry.try_get<entangle::Identity>(entity) : nullptr;
-    return identity ? identity->ref : NetRef{};
+    // A predicted spawn has a local id until the server's takes its place.
+    constexpr entangle::NetId first_local_id{std::uint64_t{1} << 63U};
+    return identity && identity->ref.id < first_local_id ? identity->ref : NetRef{};
 }
 
 } // namespace sim

@@ -9,7 +9,7 @@ namespace sim {
 void TrafficCheck::tap(entangle::LinkFaults& faults) {
     faults.incoming.script = [this](entangle::Time, entangle::Bytes datagram) {
         ++seen_.down;
-        bytes_down_ += datagram.size();
+        seen_.bytes_down += datagram.size();
         return entangle::Time{};
     };
     faults.outgoing.script = [this](entangle::Time, entangle::Bytes) {
@@ -20,7 +20,6 @@ void TrafficCheck::tap(entangle::LinkFaults& faults) {
 
 void TrafficCheck::check(bool steady, std::size_t budget) {
     const Counts seen = std::exchange(seen_, {});
-    const std::size_t bytes = std::exchange(bytes_down_, 0);
     const std::optional<Counts> before = std::exchange(sent_, std::nullopt);
     const auto far = server_.statistics(client_.id());
     if (!steady || !far) {
@@ -32,7 +31,7 @@ void TrafficCheck::check(bool steady, std::size_t budget) {
         fail("client {} took {} datagrams for malformed, and the server {} of that client's",
              number(client_.id()), near.datagrams_malformed, far->connection.datagrams_malformed);
     }
-    sent_ = {far->connection.datagrams_sent, near.datagrams_sent};
+    sent_ = {far->connection.datagrams_sent, near.datagrams_sent, far->connection.bytes_sent};
     if (!before) {
         return;
     }
@@ -42,7 +41,11 @@ void TrafficCheck::check(bool steady, std::size_t budget) {
              number(client_.id()), seen.down, sent_->down - before->down, seen.up,
              sent_->up - before->up);
     }
-    check_budget({bytes, budget});
+    // The answer to a repeated request to join is no part of a send, and the server does not count
+    // it.
+    const bool has_handshake = seen.down > sent_->down - before->down;
+    check_budget(
+        {has_handshake ? sent_->bytes_down - before->bytes_down : seen.bytes_down, budget});
 }
 
 void TrafficCheck::check_budget(Spending spending) {

@@ -23,6 +23,7 @@ private:
     struct Counts {
         std::uint64_t down = 0;
         std::uint64_t up = 0;
+        std::uint64_t bytes_down = 0;
     };
 
     struct Spending {
@@ -36,7 +37,6 @@ private:
     const entangle::Client& client_;
     std::uint32_t ticks_per_send_;
     Counts seen_;
-    std::size_t bytes_down_ = 0;
     /// What the two ends had sent a tick ago, if that tick was steady.
     std::optional<Counts> sent_;
     std::deque<Spending> recent_;

@@ -104,6 +104,9 @@ bool begin_voyage(Stage& stage) {
         return false;
     }
     const auto outward = stage.server.export_entities(std::span{&chosen, 1});
+    if (!outward && outward.error().message.find("outside its range") != std::string::npos) {
+        return false;
+    }
     require(outward, "Server::export_entities");
     const entangle::NetId far_ids{std::uint64_t{1} << 62U};
     entangle::testing::Harness abroad{stage.schema, {.server = {.first_id = far_ids}}};

@@ -38,6 +38,7 @@ entangle::Recipients address(Stage& stage, Letter& letter) {
         letter.clients = {client};
         return client;
     }
+    letter.all_but = client;
     std::ranges::remove_copy(stage.server.clients(), std::back_inserter(letter.clients), client);
     return client == ClientId::none ? Recipients::all() : Recipients::all_but(client);
 }

@@ -37,7 +37,7 @@ entt::entity pick_copy(Stage& stage, const entangle::Client& client) {
     if (entities.empty()) {
         return entt::null;
     }
-    const NetRef ref = client.ref(stage.dice.among(entities));
+    const NetRef ref = identity_of(client.registry(), stage.dice.among(entities));
     stage.trace("  picks entity {}", name(ref));
     return copy_in_view(client, ref);
 }

@@ -100,7 +100,8 @@ bool predict_unowned(Stage& stage) {
         return false;
     }
     const entt::handle copy{seat->player.registry, pick_copy(stage, seat->player.client)};
-    if (!copy || copy.get<entangle::Identity>().archetype != Kind::prop) {
+    if (!copy || copy.get<entangle::Identity>().archetype != Kind::prop ||
+        !seat->player.client.confirmed<Position>(copy)) {
         return false;
     }
     copy.emplace_or_replace<Chosen>();
