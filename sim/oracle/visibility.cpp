@@ -24,12 +24,12 @@ std::uint64_t Visibility::clients_that(Test test) const {
 Visibility::Visibility(const entt::registry& registry, const entangle::InterestSettings& interest,
                        const Sessions& sessions)
     : registry_{registry}, interest_{interest}, sessions_{sessions} {
-    registry.view<entangle::Viewpoint, Position>(entt::exclude<entangle::Despawning>).each([&](const entangle::Viewpoint& viewpoint,
-                                                            const Position& position) {
-        const std::uint64_t bit =
-            clients_that([&](ClientId client, const Terms&) { return client == viewpoint.client; });
-        eyes_.push_back({bit, position.value, viewpoint.radius});
-    });
+    registry.view<entangle::Viewpoint, Position>(entt::exclude<entangle::Despawning>)
+        .each([&](const entangle::Viewpoint& viewpoint, const Position& position) {
+            const std::uint64_t bit = clients_that(
+                [&](ClientId client, const Terms&) { return client == viewpoint.client; });
+            eyes_.push_back({bit, position.value, viewpoint.radius});
+        });
 }
 
 Sight Visibility::sight(entt::entity entity) const {

@@ -43,7 +43,8 @@ void RateControl::measured(Time round_trip, Time now) {
         round_trip_ = round_trip;
         period_start_ = era_start_ = above_minimum_ = now;
     }
-    round_trip_ += (round_trip - round_trip_) / 8;
+    // A client is acknowledged only a few times a second, so each of its samples counts for more.
+    round_trip_ += (round_trip - round_trip_) / (now - period_start_ >= 2 * period ? 2 : 8);
     period_floor_ = std::min(period_floor_, round_trip);
     if (now - period_start_ >= period) {
         end_period(now);

@@ -44,13 +44,14 @@ void Foresight::start(const replication::Cadence& cadence, ClientId self) {
     view_clock_ = ViewClock{rate_.per_second()};
     presented_.reset();
     ticking_ = false;
-    newest_frame_ = last_trimmed_ = owned_frame_ = reconciled_frame_ = 0;
+    newest_frame_ = last_trimmed_ = last_complete_ = owned_frame_ = reconciled_frame_ = 0;
 }
 
 void Foresight::packet_arrived(Frame frame, bool trimmed, std::optional<std::uint16_t> lead,
                                Time now) {
     origin_ = origin_.value_or(now);
-    last_trimmed_ = trimmed ? std::max(last_trimmed_, frame) : last_trimmed_;
+    Frame& last_alike = trimmed ? last_trimmed_ : last_complete_;
+    last_alike = std::max(last_alike, frame);
     if (frame > newest_frame_) {
         newest_frame_ = frame;
         view_clock_.arrived(tick_of(frame), cadence_.ticks_per_frame, local(now));
@@ -154,7 +155,8 @@ void Foresight::present(Time now) {
     presenter_.present(
         {.view = timeline(),
          .reach = smoothing_.interpolation ? rate_.ticks_in(smoothing_.max_extrapolation) : 0,
-         .heard = view_clock_.newest(),
+         // An entity that is waiting for room has not stopped, but none waits for long.
+         .heard = std::max(tick_of(last_complete_), view_clock_.newest() - 2 * rate_.per_second()),
          .share = std::clamp(share, 0.0, 1.0),
          .fade = std::exp2(-half_lives)});
     presented_ = {now, timeline()};

@@ -83,7 +83,9 @@ private:
     std::optional<LastFrame> presented_;
     bool ticking_ = false;
     replication::Frame newest_frame_ = 0;
+    /// The newest frames in which changes were left out, and in which none were.
     replication::Frame last_trimmed_ = 0;
+    replication::Frame last_complete_ = 0;
     /// The newest frame that told of the entities this client owns, and the newest checked.
     replication::Frame owned_frame_ = 0;
     replication::Frame reconciled_frame_ = 0;

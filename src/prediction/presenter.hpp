@@ -15,7 +15,7 @@ public:
         /// The tick on the timeline, and how far past its newest state an entity may be carried.
         double view = 0;
         double reach = 0;
-        /// The newest tick that anything has arrived from.
+        /// The newest tick at which an entity that was not sent cannot have been moving.
         double heard = 0;
         /// How far prediction is from its previous tick to its latest.
         double share = 1;

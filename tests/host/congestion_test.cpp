@@ -47,6 +47,15 @@ TEST_F(Congestion, TheRateFitsABottleneckAndRecoversAfterIt) {
     EXPECT_GT(sent_rate(60), 0.95 * full_rate);
 }
 
+TEST(RoundTrip, AClientsFigureFollowsAChangeWithinThreeSeconds) {
+    Match match;
+    const Guest& guest = match.join(LinkFaults::symmetric(50ms));
+    match.run(120);
+    guest.player.link.faults() = LinkFaults::symmetric(300ms);
+    match.run(180);
+    EXPECT_GT(guest.client.statistics().round_trip, 280ms);
+}
+
 TEST_F(Congestion, RandomLossDoesNotCollapseTheRate) {
     guest.set_loss(0.1);
     match.run(300);

@@ -19,7 +19,7 @@ TEST(Input, IsAppliedOnceAtItsOwnTickThoughDatagramsAreLostAndRepeated) {
     };
     match.run(300);
 
-    using Applied = std::map<Tick, int>;
+    using Applied = std::map<Tick, decltype(Controls::run)>;
     const auto recorder = [](Applied& applied) {
         return [&applied](Step& step) {
             step.view<Controls>().each([&](Controls input) { applied[step.tick()] = input.run; });

@@ -25,7 +25,7 @@ AssertionResult fails(const Result<T>& result, Cause cause, std::string_view wor
 
 /// Spawns at once.
 template <typename... Components>
-entt::entity make(World& world, Kind kind, Components... components) {
+entt::entity make(World& world, Kind kind, const Components&... components) {
     const NetRef ref = *world.spawn(kind, std::move(components)...);
     world.commit();
     return world.resolve(ref);
