@@ -74,9 +74,9 @@ entangle::Faults random_faults(const Plan& plan, Dice& dice) {
             .reorder_delay = time_up_to(dice.one_of({100.0, 400.0, 3000.0}))};
 }
 
-std::int64_t Plan::ticks_to_converge(std::size_t budget) const {
-    constexpr std::size_t backlog = 32 * std::size_t{1024};
-    const auto sends = static_cast<std::int64_t>(budget == 0 ? 0 : backlog / budget);
+std::int64_t Plan::ticks_to_converge() const {
+    // Enough for 32 KiB at the least budget, which is where congestion control may be after loss.
+    constexpr std::int64_t sends = 256;
     return ticks_in(std::chrono::seconds{10}) + sends * harness.server.ticks_per_send;
 }
 

@@ -31,7 +31,7 @@ struct Plan {
         return span * tick_rate / std::chrono::seconds{1};
     }
     /// How long after the links heal every client must match the server.
-    [[nodiscard]] std::int64_t ticks_to_converge(std::size_t budget) const;
+    [[nodiscard]] std::int64_t ticks_to_converge() const;
     [[nodiscard]] std::string describe() const;
 };
 

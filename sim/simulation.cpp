@@ -48,10 +48,7 @@ void Simulation::run(std::int64_t ticks) {
 
 double Simulation::converge() {
     script_.calm();
-    std::int64_t allowed = stage_.plan.ticks_to_converge(stage_.plan.harness.server.budget);
-    for (const auto& [client, terms] : stage_.sessions) {
-        allowed = std::max(allowed, stage_.plan.ticks_to_converge(terms.budget));
-    }
+    const std::int64_t allowed = stage_.plan.ticks_to_converge();
     // A match can be luck while old datagrams are under way, so it has to last.
     const std::int64_t lasting = stage_.plan.ticks_in(std::chrono::milliseconds{500});
     std::int64_t last_difference = 0;
@@ -80,7 +77,7 @@ void Simulation::forget() {
     stage_.history.keep_last(2 * std::size_t{stage_.plan.harness.server.ticks_per_send});
     stage_.messages.forget();
     for (Seat& seat : stage_.seats) {
-        seat.replica.forget_before(tick());
+        seat.replica.forget_departed();
     }
 }
 

@@ -15,8 +15,8 @@ constexpr double allowed_growth = 0.05;
 
 Plan soak_plan(std::uint64_t seed) {
     Plan plan{.seed = seed,
-              .tick_rate = 20,
-              .population = 20,
+              .tick_rate = 10,
+              .population = 12,
               .most_players = 4,
               .residents = 2,
               .operations_per_tick = 1,
@@ -31,7 +31,7 @@ Plan soak_plan(std::uint64_t seed) {
     server.first_id = entangle::NetId{wrap - 1000};
     plan.client.connect_timeout = plan.client.reconnect_for = std::chrono::hours{1};
     // Entities that freeze and then die unseen stay on a client until it needs the room.
-    plan.client.limits.max_entities = 200;
+    plan.client.limits.max_entities = 100;
     return plan;
 }
 

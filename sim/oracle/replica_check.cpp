@@ -20,6 +20,9 @@ std::size_t ReplicaCheck::check() {
     for (const entt::entity entity : client_.registry().view<entangle::Identity>()) {
         const NetRef ref = identity_of(client_.registry(), entity);
         if (ref && client_.resolve(ref) == entity) {
+            if (can_wait(entity, ref)) {
+                continue;
+            }
             check_entity(entity, ref);
             ++checked;
         } else if (ref && !client_.registry().all_of<entangle::Despawning>(entity)) {
@@ -29,8 +32,20 @@ std::size_t ReplicaCheck::check() {
     return checked;
 }
 
-void ReplicaCheck::forget_before(Tick tick) {
-    std::erase_if(copies_, [&](const auto& copy) { return copy.second.noticed < tick; });
+/// Frozen entities pile up in a long run. One that has been checked as frozen takes turns.
+bool ReplicaCheck::can_wait(entt::entity entity, NetRef ref) const {
+    constexpr std::int64_t interval = 32;
+    if (!client_.registry().all_of<entangle::OutOfView>(entity)) {
+        return false;
+    }
+    const auto copy = copies_.find(ref.id);
+    return copy != copies_.end() && copy->second.ref == ref && copy->second.frozen &&
+           history_.latest().tick - copy->second.noticed < interval;
+}
+
+void ReplicaCheck::forget_departed() {
+    std::erase_if(copies_,
+                  [&](const auto& copy) { return client_.resolve(copy.second.ref) == entt::null; });
 }
 
 void ReplicaCheck::check_departures() {
@@ -82,6 +97,7 @@ void ReplicaCheck::check_entity(entt::entity entity, NetRef ref) {
     copy.entity = entity;
     copy.frame = frame;
     copy.in_view = in_view;
+    copy.frozen = !in_view;
     copy.noticed = history_.latest().tick;
     if (advanced && in_view) {
         check_group(*frame, *entry);

@@ -12,8 +12,7 @@ public:
 
     /// Call after each of the client's updates. Returns how many entities it checked.
     std::size_t check();
-    /// Forgets the entities that the client last had before this tick.
-    void forget_before(Tick tick);
+    void forget_departed();
 
 private:
     /// What the client last showed under one id.
@@ -22,7 +21,8 @@ private:
         entt::entity entity = entt::null;
         std::shared_ptr<const Frame> frame;
         bool in_view = false;
-        /// The server's tick when it was last on the client.
+        bool frozen = false;
+        /// The server's tick when it was last checked.
         Tick noticed{};
         Value birthmark;
         Value origin;
@@ -31,6 +31,7 @@ private:
     template <typename... Arguments>
     [[noreturn]] void reject(NetRef ref, std::string_view what, const Arguments&... details) const;
 
+    [[nodiscard]] bool can_wait(entt::entity entity, NetRef ref) const;
     void check_departures();
     void check_entity(entt::entity entity, NetRef ref);
     void check_order(const Copy& copy, NetRef ref, Tick tick) const;
