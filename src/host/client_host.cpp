@@ -80,7 +80,10 @@ bool ClientHost::packet(Bytes datagram) {
         result = foresight.replica().apply(*decoder_, frame,
                                            Horizon::of(connection.receipts().oldest_echo()));
     }
-    if (result && (result = take_deliveries())) {
+    if (result) {
+        result = take_deliveries();
+    }
+    if (result) {
         take_progress(header);
     } else {
         uplink.close(result.error());
@@ -110,7 +113,8 @@ Result<> ClientHost::take_deliveries() {
             uplink.connection()->count_malformed();
         } else if (held_.empty() && !letter_.type->behaviour.on_timeline) {
             lifecycle.events().add_message(*letter_.type, ClientId::none, letter_.value);
-        } else if ((held_bytes_ += letter_.weight()) <= settings.limits.max_buffered_bytes) {
+        } else if (held_bytes_ + letter_.weight() <= settings.limits.max_buffered_bytes) {
+            held_bytes_ += letter_.weight();
             held_.push_back(letter_);
         } else {
             return connection::Limit{settings.limits.max_buffered_bytes,

@@ -12,9 +12,7 @@ std::size_t history_depth(const schema::Catalog& catalog) {
 }
 
 bool needs_lead(const schema::Catalog& catalog) {
-    return !catalog.inputs.empty() ||
-           std::ranges::any_of(catalog.components,
-                               [](const schema::Type& t) { return t.behaviour.predicted; });
+    return !catalog.inputs.empty() || catalog.has_prediction();
 }
 
 } // namespace

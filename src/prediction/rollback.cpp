@@ -109,7 +109,10 @@ void Predictor::reconcile(Tick confirmed, const Systems& systems) {
         }
         if (confirmed > present || !subject.history.has(confirmed)) {
             unchecked = true;
-        } else if ((report = find_mismatch(subject, confirmed))) {
+            continue;
+        }
+        report = find_mismatch(subject, confirmed);
+        if (report) {
             report->entity = subject.entity;
             report->tick = confirmed;
         }

@@ -153,7 +153,8 @@ void Replica::arrive(const Decoder::Record& record) {
 }
 
 void Replica::create(const Decoder::Record& record) {
-    if (full_ = full_ || !make_room(); full_) {
+    full_ = full_ || !make_room();
+    if (full_) {
         return;
     }
     const Decoder::Head& head = decoder_->head(record);

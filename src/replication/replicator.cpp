@@ -111,15 +111,20 @@ void Replicator::take_notes() {
     jumps_.clear();
 }
 
+bool Replicator::is_predicted(ViewerIndex viewer, EntityIndex entity) const {
+    return interest_.rules(entity).owner == viewer &&
+           (store_.state(entity).layout->predicted || store_.details(entity).profile.key);
+}
+
 void Replicator::classify(interest::Watcher watcher, EntityIndex entity) {
-    const bool owned = interest_.rules(entity).owner == watcher.viewer;
-    const bool predicted =
-        owned && (store_.state(entity).layout->predicted || store_.details(entity).profile.key);
-    views_[watcher.viewer].classify(watcher.slot, owned, predicted, store_.details(entity).group);
+    views_[watcher.viewer].classify(watcher.slot, interest_.rules(entity).owner == watcher.viewer,
+                                    is_predicted(watcher.viewer, entity),
+                                    store_.details(entity).group);
 }
 
 std::uint32_t Replicator::entered(ViewerIndex viewer, EntityIndex entity) {
-    const SlotIndex slot = views_[viewer].open(entity, store_.frame());
+    const Bits reserved = has_prediction_ && !is_predicted(viewer, entity) ? View::front_slots : 0;
+    const SlotIndex slot = views_[viewer].open(entity, store_.frame(), reserved);
     classify({viewer, slot}, entity);
     return slot;
 }

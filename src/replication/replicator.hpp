@@ -45,9 +45,11 @@ private:
     interest::Interest::Predicate adapt(const InterestSettings& settings);
     void take_journal();
     void take_notes();
+    [[nodiscard]] bool is_predicted(ViewerIndex viewer, EntityIndex entity) const;
     void classify(interest::Watcher watcher, EntityIndex entity);
 
     world::Population* population_;
+    bool has_prediction_ = population_->catalog().has_prediction();
     Store store_;
     interest::Interest interest_;
     SharedRecords shared_{store_};

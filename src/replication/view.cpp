@@ -17,16 +17,22 @@ void View::grow() {
     claims_.resize(entities_.size());
 }
 
-SlotIndex View::open(EntityIndex entity, Frame frame) {
-    while (first_vacancy_ < blocks_.size() && ~blocks_[first_vacancy_].used == 0) {
-        ++first_vacancy_;
+SlotIndex View::open(EntityIndex entity, Frame frame, Bits reserved) {
+    const auto taken = [&](std::size_t index) {
+        return blocks_[index].used | (index == 0 ? reserved : 0);
+    };
+    std::size_t index =
+        blocks_.empty() || ~taken(0) != 0 ? 0 : std::max<std::size_t>(first_vacancy_, 1);
+    while (index < blocks_.size() && ~taken(index) == 0) {
+        ++index;
     }
-    if (first_vacancy_ == blocks_.size()) {
+    first_vacancy_ = index > 0 ? index : first_vacancy_;
+    if (index == blocks_.size()) {
         grow();
     }
-    Block& block = blocks_[first_vacancy_];
-    const auto slot = static_cast<SlotIndex>(first_vacancy_ * 64 +
-                                             static_cast<std::size_t>(std::countr_one(block.used)));
+    Block& block = blocks_[index];
+    const auto slot = static_cast<SlotIndex>(
+        index * 64 + static_cast<std::size_t>(std::countr_one(taken(index))));
     for (Bits* bits : {&block.used, &block.awake, &block.owed, &block.fresh}) {
         *bits |= bit_of(slot);
     }

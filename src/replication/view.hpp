@@ -97,7 +97,11 @@ public:
         bool removal = false;
     };
 
-    SlotIndex open(EntityIndex entity, Frame frame);
+    /// Slots that are cheap to address, kept for predicted entities since every packet names those.
+    static constexpr Bits front_slots = 0xF;
+
+    /// Takes the lowest free slot, passing over those of the first block that are `reserved`.
+    SlotIndex open(EntityIndex entity, Frame frame, Bits reserved);
     void close(SlotIndex slot, bool destroyed);
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group);
     void wake(SlotIndex slot) { block_of(slot).awake |= bit_of(slot); }
@@ -180,7 +184,7 @@ private:
     wire::Ring<Mark> marks_;
     std::vector<Transit> transits_;
 
-    /// No block before this has a free slot.
+    /// No block before this has a free slot, but for the first.
     std::size_t first_vacancy_ = 0;
     std::size_t visible_ = 0;
     Frame settled_frame_ = 0;

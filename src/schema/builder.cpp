@@ -57,7 +57,7 @@ Result<> add_types(Catalog& catalog, const Draft& draft) {
         }
     }
     for (auto* types : {&catalog.components, &catalog.messages, &catalog.inputs, &catalog.locals}) {
-        std::ranges::stable_sort(*types, {}, &Type::id);
+        std::ranges::sort(*types, {}, [](const Type& t) { return std::tie(t.id, t.name); });
         for (std::uint32_t index = 0; Type & type : *types) {
             type.index = index++;
         }

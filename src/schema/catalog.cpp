@@ -11,6 +11,11 @@ const Archetype* Catalog::find(ArchetypeId id) const {
     return found == archetypes.end() ? nullptr : &*found;
 }
 
+bool Catalog::has_prediction() const {
+    return std::ranges::any_of(components,
+                               [](const Type& type) { return type.behaviour.predicted; });
+}
+
 const Type* find(const std::vector<Type>& types, entt::id_type type) {
     const auto found = std::ranges::find(types, type, [](const Type& t) { return t.value->type; });
     return found == types.end() ? nullptr : &*found;

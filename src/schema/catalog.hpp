@@ -133,6 +133,7 @@ struct Catalog {
 
     [[nodiscard]] const Archetype& marked() const { return archetypes[sent_archetypes - 1]; }
     [[nodiscard]] const Archetype* find(ArchetypeId id) const;
+    [[nodiscard]] bool has_prediction() const;
 };
 
 /// The type in `types` with this EnTT hash, if any.

@@ -54,7 +54,7 @@ Result<Scalar> compile_stepped(Scalar scalar, const FieldOption& option) {
     if (scalar.bounded) {
         const double low = std::round(option.min->real * scalar.steps_per_unit);
         const double span = std::round(option.max->real * scalar.steps_per_unit) - low;
-        if (!(span >= 0 && span < 0x1p32 && std::abs(low) < 0x1p50)) {
+        if (const bool sound = span >= 0 && span < 0x1p32 && std::abs(low) < 0x1p50; !sound) {
             return unsuitable("its range must run upward, over fewer than 2^32 steps");
         }
         scalar.low = static_cast<std::int64_t>(low);

@@ -93,7 +93,8 @@ void get_selection(wire::BitReader& in, const Archetype& archetype, const Catalo
     const auto count = static_cast<std::uint32_t>(archetype.listings.size());
     std::uint32_t until_exception = wire::get_count(in, count);
     for (std::uint32_t position = 0; position < count; ++position) {
-        const bool exception = until_exception > 0 && --until_exception == 0;
+        const bool exception = until_exception == 1;
+        until_exception -= until_exception > 0 ? 1 : 0;
         if (exception) {
             until_exception = wire::get_count(in, count - position - 1);
         }

@@ -40,7 +40,7 @@ TEST(Golden, WireBytes) {
     pair.run(30);
     pair.server.despawn(crate);
     pair.run(30);
-    EXPECT_EQ(digest_of(pair.tap.incoming), 8131021884848981605U);
+    EXPECT_EQ(digest_of(pair.tap.incoming), 5988453184852900642U);
     EXPECT_EQ(digest_of(pair.tap.outgoing), 6583333296195105646U);
 }
 

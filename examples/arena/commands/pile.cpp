@@ -195,6 +195,7 @@ int run_pile(bool json) {
         report["runs"].push_back(describe(cap, run));
         holds = holds && run.comparison && run.fewest_crates == crate_count &&
                 run.resting.watching <= empty.watching + header_spread &&
+                run.resting.playing <= empty.playing + header_spread &&
                 (cap == 0 || run.peak_kbit <= cap);
     }
     if (json) {
