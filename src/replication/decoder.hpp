@@ -72,6 +72,17 @@ public:
     }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }
 
+    /// Like `Layouts::sweep`, for those used outside the decoder. It ends the last parse's records.
+    template <typename ListUsed>
+    void sweep_layouts(const ListUsed& list_used) {
+        layouts_.sweep([&](auto keep) {
+            list_used(keep);
+            for (const Slot& slot : slots_) {
+                keep(slot.layout);
+            }
+        });
+    }
+
 private:
     struct Slot {
         const Layout* layout = nullptr;

@@ -54,6 +54,11 @@ Result<> Replica::apply(Decoder& decoder, Frame frame, Horizon oldest) {
     full_ = false;
     decoder.commit(oldest, [this](const Decoder::Record& record) { take(record); });
     relink();
+    decoder.sweep_layouts([&](auto keep) {
+        for (const Mirror& mirror : mirrors_) {
+            keep(mirror.entity != entt::null ? mirror.layout : nullptr);
+        }
+    });
     // A packet from before this would be dropped as too late.
     population_->directory().forget_before(tick_ - std::int64_t{max_lateness + 1} *
                                                        decoder.cadence().ticks_per_frame);

@@ -7,6 +7,11 @@ Store::Store(const schema::Catalog& catalog, const Cadence& cadence)
 
 void Store::begin_frame() {
     ++frame_;
+    layouts_.sweep([&](auto keep) {
+        for (const State& state : states_) {
+            keep(state.layout);
+        }
+    });
     for (const EntityIndex index : changed_) {
         ranks_[index] = 0;
     }

@@ -36,13 +36,28 @@ const Layout& Layouts::get(const Archetype& archetype, const Selection& selectio
     Layout& layout = place->second;
     if (is_new) {
         layout.archetype = &archetype;
-        layout.index = size_++;
+        ++size_;
         layout.selection = selection;
         fill(layout);
         layout.for_others = share_without(layout, Audience::owner);
         layout.for_owner = share_without(layout, Audience::others);
     }
     return layout;
+}
+
+void Layouts::keep(const Layout* layout) {
+    if (layout != nullptr && !std::exchange(layout->kept_, true)) {
+        keep(layout->for_others.layout);
+        keep(layout->for_owner.layout);
+    }
+}
+
+void Layouts::drop_unkept() {
+    for (auto& layouts : by_archetype_) {
+        size_ -= static_cast<std::uint32_t>(std::erase_if(
+            layouts, [](const auto& entry) { return !std::exchange(entry.second.kept_, false); }));
+    }
+    next_sweep_ = 2 * size_ + sweep_slack;
 }
 
 void Layouts::fill(Layout& layout) const {

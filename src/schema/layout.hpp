@@ -39,8 +39,6 @@ struct Layout {
     };
 
     const Archetype* archetype = nullptr;
-    /// Dense, in the order of first use.
-    std::uint32_t index = 0;
     Selection selection;
     std::vector<Part> parts;
     std::vector<wire::LaneFormat> lanes;
@@ -60,9 +58,13 @@ struct Layout {
     }
 
     [[nodiscard]] const Share& share(bool owner) const { return owner ? for_owner : for_others; }
+
+private:
+    friend class Layouts;
+    mutable bool kept_ = false;
 };
 
-/// Makes each layout once. They stay where they are for as long as this lasts.
+/// Makes each layout once. It stays where it is until a `sweep` finds it unused.
 class Layouts {
 public:
     explicit Layouts(const Catalog& catalog) : catalog_{&catalog} {}
@@ -70,13 +72,28 @@ public:
     const Layout& get(const Archetype& archetype, const Selection& selection);
     [[nodiscard]] std::size_t size() const { return size_; }
 
+    /// Components that come and go can make a great many combinations. Once enough have piled up,
+    /// this drops all but those that `list_used` passes to its argument, where null is ignored.
+    template <typename ListUsed>
+    void sweep(const ListUsed& list_used) {
+        if (size_ >= next_sweep_) [[unlikely]] {
+            list_used(&Layouts::keep);
+            drop_unkept();
+        }
+    }
+
 private:
+    static constexpr std::uint32_t sweep_slack = 64;
+
+    static void keep(const Layout* layout);
+    void drop_unkept();
     void fill(Layout& layout) const;
     Layout::Share share_without(const Layout& layout, Audience excluded);
 
     const Catalog* catalog_;
     std::vector<std::map<Selection, Layout>> by_archetype_{catalog_->archetypes.size()};
     std::uint32_t size_ = 0;
+    std::uint32_t next_sweep_ = sweep_slack;
 };
 
 /// Writes which components a client gets: one bit if they are those that a spawn starts with.
