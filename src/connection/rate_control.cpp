@@ -17,6 +17,8 @@ constexpr Time era = 15s;
 constexpr Time clear_queue = 35ms;
 constexpr Time full_queue = 60ms;
 constexpr double heavy_loss = 0.22;
+/// So many packets in a row show that heavy loss is over, long before a slow sender's average does.
+constexpr std::size_t clean_run = 10;
 constexpr double min_gain = 0.02;
 constexpr double max_gain = 0.3;
 
@@ -35,6 +37,12 @@ RateControl::RateControl(Time send_interval)
 void RateControl::delivered(std::size_t bytes) {
     period_bytes_ += bytes;
     loss_ -= loss_ * loss_weight;
+    ++delivered_in_a_row_;
+}
+
+void RateControl::lost() {
+    loss_ += (1 - loss_) * loss_weight;
+    delivered_in_a_row_ = 0;
 }
 
 void RateControl::measured(Time round_trip, Time now) {
@@ -65,7 +73,7 @@ void RateControl::end_period(Time now) {
     congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
     if (congested_periods_ >= 2) {
         back_off(queue, now);
-    } else if (loss_ > heavy_loss) {
+    } else if (loss_ > heavy_loss && delivered_in_a_row_ < clean_run) {
         rate_ = std::min(rate_, delivery_rate_ / (1 - heavy_loss));
         gain_ = min_gain;
     } else if (queue < clear_queue) {

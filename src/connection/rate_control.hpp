@@ -16,7 +16,7 @@ public:
     explicit RateControl(Time send_interval);
 
     void delivered(std::size_t bytes);
-    void lost() { loss_ += (1 - loss_) * loss_weight; }
+    void lost();
     void measured(Time round_trip, Time now);
     /// There was more to send than the budget allowed.
     void limited() { limited_ = true; }
@@ -41,6 +41,7 @@ private:
     double capacity_ = 0;
     double delivery_rate_ = 0;
     double loss_ = 0;
+    std::size_t delivered_in_a_row_ = 0;
     Time round_trip_{};
     bool started_ = false;
     bool limited_ = false;

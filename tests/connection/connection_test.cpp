@@ -94,6 +94,28 @@ TEST(Connection, BothEndsAgreeOnEveryPacketAndMessageAcrossTheNumbersWrap) {
     EXPECT_EQ(receiver.connection.statistics().datagrams_malformed, 0U);
 }
 
+TEST(RateControl, ASlowSenderSpeedsUpSoonAfterHeavyLossEnds) {
+    constexpr Time interval = beat * 10;
+    RateControl rate{interval};
+    Time now{};
+    const auto send = [&](int losses) {
+        for (; losses > 0; --losses, now += interval) {
+            rate.lost();
+        }
+        rate.delivered(min_budget);
+        rate.limited();
+        rate.measured(beat, now += interval);
+    };
+    for (int count = 0; count < 100; ++count) {
+        send(3);
+    }
+    ASSERT_EQ(rate.budget(), min_budget);
+    for (int count = 0; count < 30; ++count) {
+        send(0);
+    }
+    EXPECT_GT(rate.budget(), 4 * min_budget);
+}
+
 TEST(Connection, APacketReportedMissingIsRefusedAndTeachesPatience) {
     End sender;
     End receiver;

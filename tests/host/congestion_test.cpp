@@ -19,7 +19,8 @@ struct Congestion : ::testing::Test {
     }
 
     double sent_rate(std::size_t ticks) {
-        return static_cast<double>(match.bytes_over(guest, ticks) * 8 * 60 / ticks);
+        return static_cast<double>(match.bytes_over(guest, ticks) * 8 * 60) /
+               static_cast<double>(ticks);
     }
 
     std::mt19937 random{1};
