@@ -6,15 +6,15 @@
 
 namespace {
 
-bool parse_seed(std::string_view text, std::uint64_t& seed) {
+bool parse_seed(const std::string& text, std::uint64_t& seed) {
     const char* const end = text.data() + text.size();
     const auto [stop, error] = std::from_chars(text.data(), end, seed);
     return error == std::errc{} && stop == end;
 }
 
-void parse_seeds(std::string_view text, sim::SeedOptions& options) {
+void parse_seeds(const std::string& text, sim::SeedOptions& options) {
     const std::size_t dots = text.find("..");
-    const std::string_view last = dots == std::string_view::npos ? text : text.substr(dots + 2);
+    const std::string last = dots == std::string::npos ? text : text.substr(dots + 2);
     if (!parse_seed(text.substr(0, dots), options.first) || !parse_seed(last, options.last) ||
         options.first == 0 || options.first > options.last) {
         throw CLI::ValidationError{"--seeds", "expected FIRST..LAST, with 1 <= FIRST <= LAST"};
