@@ -196,7 +196,9 @@ void Uplink::send(const wire::BitWriter& payload) {
         const bool has_inputs = count == 0 && payload.size() > 0 &&
                                 out_.size() + 1 + payload.size() <= max_datagram() * 8;
         const std::size_t used = out_.size() + 1 + (has_inputs ? payload.size() : 2);
-        const std::size_t room = std::min(budget, max_datagram()) * 8;
+        // Inputs are never held back, so they must not use up what messages may take.
+        const std::size_t room =
+            std::min(budget * 8 + (has_inputs ? payload.size() : 0), max_datagram() * 8);
         connection.outbox().write(out_, room - std::min(room, used), connection.next_sequence(),
                                   now_);
         if (has_inputs) {
