@@ -12,7 +12,7 @@ target_compile_options(entangle-sim PRIVATE -O1)
 
 add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)
 
-# These need heavy loss to leave the rate at its least, which the first 200 seeds do not reach.
-foreach(seed 329 938 1870)
+# Corners that the first 200 seeds miss: the rate at its least, and more inputs than fit a datagram.
+foreach(seed 329 938 1870 4980)
     add_test(NAME simulator_${seed} COMMAND entangle-sim sim --seeds ${seed}..${seed})
 endforeach()

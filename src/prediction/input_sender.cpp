@@ -122,9 +122,12 @@ void InputSender::write_ticks(wire::BitWriter& out, Tick newest, std::uint32_t t
         const std::int32_t lag = lags_[place_of(newest - age)];
         wire::put_count(out, wire::zigzag(lag - std::exchange(previous, lag)), 4);
     }
-    for (const Stream& stream : streams_) {
+    // If not all fit, they take turns. A prime stride reaches each, and spreads its turns out.
+    constexpr std::size_t stride = 2'654'435'761;
+    const std::size_t first = static_cast<std::size_t>(newest) % streams_.size() * stride;
+    for (std::size_t index = 0; index < streams_.size(); ++index) {
         const std::size_t before = out.size();
-        write_stream(out, stream, newest, ticks);
+        write_stream(out, streams_[(first + index) % streams_.size()], newest, ticks);
         if (out.size() >= end) {
             out.truncate(before);
         }
