@@ -7,19 +7,19 @@
 namespace sim {
 
 void TrafficCheck::tap(entangle::LinkFaults& faults) {
-    faults.incoming.script = [this](entangle::Time, entangle::Bytes datagram) {
-        ++seen_.down;
-        seen_.bytes_down += datagram.size();
+    faults.incoming.script = [seen = seen_](entangle::Time, entangle::Bytes datagram) {
+        ++seen->down;
+        seen->bytes_down += datagram.size();
         return entangle::Time{};
     };
-    faults.outgoing.script = [this](entangle::Time, entangle::Bytes) {
-        ++seen_.up;
+    faults.outgoing.script = [seen = seen_](entangle::Time, entangle::Bytes) {
+        ++seen->up;
         return entangle::Time{};
     };
 }
 
 void TrafficCheck::check(bool steady, std::size_t budget) {
-    const Counts seen = std::exchange(seen_, {});
+    const Counts seen = std::exchange(*seen_, {});
     const std::optional<Counts> before = std::exchange(sent_, std::nullopt);
     const auto far = server_.statistics(client_.id());
     if (!steady || !far) {

@@ -14,7 +14,7 @@ public:
                  std::uint32_t ticks_per_send)
         : server_{server}, client_{client}, ticks_per_send_{ticks_per_send} {}
 
-    /// Makes these faults report to this object, which must stay where it is.
+    /// Makes these faults report to this object.
     void tap(entangle::LinkFaults& faults);
     /// Call after every tick. It is `steady` if the client was updated and kept its connection.
     void check(bool steady, std::size_t budget);
@@ -36,7 +36,8 @@ private:
     const entangle::Server& server_;
     const entangle::Client& client_;
     std::uint32_t ticks_per_send_;
-    Counts seen_;
+    /// Shared with the link, which still carries a farewell when its client is destroyed.
+    std::shared_ptr<Counts> seen_ = std::make_shared<Counts>();
     /// What the two ends had sent a tick ago, if that tick was steady.
     std::optional<Counts> sent_;
     std::deque<Spending> recent_;

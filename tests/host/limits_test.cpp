@@ -140,6 +140,7 @@ TEST(Limits, DrivenEntitiesAreCountedWhateverTheirInputTypes) {
     const NetRef second = *game.server.spawn(1, Owner{client.id()});
     ASSERT_TRUE(game.converge());
     ASSERT_TRUE(client.set_input(client.resolve(first), Aim{true}));
+    game.run(10);
     ASSERT_TRUE(client.set_input(client.resolve(second), Aim{true}));
     ASSERT_TRUE(client.set_input(client.resolve(first), Trigger{true}));
     game.run(30);
