@@ -98,7 +98,7 @@ bool is_kind(entt::handle entity, Kind kind) {
 template <typename Function, typename... Components>
 bool with_any(Stage& stage, entt::type_list<Components...> /*list*/, Function function) {
     int skipped = stage.dice.between(0, sizeof...(Components) - 1);
-    const auto call = [&]<typename Component>(Component blank) {
+    const auto call = [&]<typename Component>(const Component& blank) {
         stage.trace("  picks {}", part_name(part_of<Component>));
         return function(std::move(blank));
     };
