@@ -100,7 +100,7 @@ bool with_any(Stage& stage, entt::type_list<Components...> /*list*/, Function fu
     int skipped = stage.dice.between(0, sizeof...(Components) - 1);
     const auto call = [&]<typename Component>(const Component& blank) {
         stage.trace("  picks {}", part_name(part_of<Component>));
-        return function(std::move(blank));
+        return function(blank);
     };
     return ((skipped-- == 0 && call(Components{})) || ...);
 }
