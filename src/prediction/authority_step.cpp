@@ -14,11 +14,8 @@ AuthorityStep::AuthorityStep(world::Lifecycle& lifecycle, replication::Replicato
       lifecycle_{&lifecycle},
       replicator_{&replicator},
       inputs_{&inputs},
-      max_rewind_ticks_{max_rewind_ticks} {
-    for (const schema::Type& type : lifecycle.population().catalog().components) {
-        scratch_.emplace_back(type);
-    }
-}
+      max_rewind_ticks_{max_rewind_ticks},
+      scratch_{world::one_of_each(lifecycle.population().catalog().components)} {}
 
 void AuthorityStep::run(const Systems& systems) {
     begin(lifecycle_->population().tick() + 1, false);

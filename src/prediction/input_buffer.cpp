@@ -15,11 +15,8 @@ InputBuffer::InputBuffer(world::Population& population, std::int64_t repeat_tick
       repeat_ticks_{repeat_ticks},
       max_driven_{max_driven},
       window_{std::max<std::int64_t>(population.catalog().tick_rate, 16)},
-      columns_{world::columns_of(population.registry(), population.catalog().inputs)} {
-    for (const schema::Type& type : population.catalog().inputs) {
-        blanks_.emplace_back(type);
-    }
-}
+      columns_{world::columns_of(population.registry(), population.catalog().inputs)},
+      blanks_{world::one_of_each(population.catalog().inputs)} {}
 
 ClientId InputBuffer::owner_of(entt::entity entity) const {
     const auto* owner = std::as_const(population_->registry()).try_get<Owner>(entity);

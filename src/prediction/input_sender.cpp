@@ -16,11 +16,8 @@ const schema::Value* InputSender::Stream::at(Tick tick) const {
 InputSender::InputSender(world::Population& population, std::size_t history)
     : population_{&population},
       columns_{world::columns_of(population.registry(), population.catalog().inputs)},
-      lags_(history) {
-    for (const schema::Type& type : population.catalog().inputs) {
-        blanks_.emplace_back(type);
-    }
-}
+      blanks_{world::one_of_each(population.catalog().inputs)},
+      lags_(history) {}
 
 bool InputSender::is_owned(entt::entity entity) const {
     const auto* owner = std::as_const(population_->registry()).try_get<Owner>(entity);

@@ -176,14 +176,7 @@ void Predictor::commit_spawn(const Spawn& spawn) {
     }
     add_subject(*entity).key = spawn.key;
     schema::Selection selection;
-    for (std::uint32_t position = 0; const schema::Listing& listing : spawn.archetype->listings) {
-        if (population()
-                .column(population().catalog().components[listing.component])
-                .has(*entity)) {
-            selection.push_back(position);
-        }
-        ++position;
-    }
+    population().select(*entity, *spawn.archetype, selection);
     parts_.presenter->follow(*entity, layouts_.get(*spawn.archetype, selection), true, false);
     parts_.lifecycle->events().add(Event::Kind::spawned, *entity);
 }

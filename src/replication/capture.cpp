@@ -63,12 +63,7 @@ Capture::~Capture() {
 }
 
 const Layout& Capture::layout_of(entt::entity entity, const schema::Archetype& archetype) {
-    selection_.clear();
-    for (std::uint32_t position = 0; position < archetype.listings.size(); ++position) {
-        if (sources_[archetype.listings[position].component].column->has(entity)) {
-            selection_.push_back(position);
-        }
-    }
+    population_->select(entity, archetype, selection_);
     return store_->layouts().get(archetype, selection_);
 }
 

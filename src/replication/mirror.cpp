@@ -3,11 +3,9 @@
 namespace entangle::replication {
 
 MirrorWriter::MirrorWriter(world::Lifecycle& lifecycle)
-    : population_{&lifecycle.population()}, events_{&lifecycle.events()} {
-    for (const schema::Type& type : population_->catalog().components) {
-        blanks_.emplace_back(type);
-    }
-}
+    : population_{&lifecycle.population()},
+      events_{&lifecycle.events()},
+      blanks_{world::one_of_each(population_->catalog().components)} {}
 
 bool MirrorWriter::is_waiting(const Mirror& mirror, const Layout::Part& part) const {
     const auto is_missing = [&](NetRef ref) {

@@ -239,12 +239,8 @@ Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draf
     if (max_bytes(type.root) > static_cast<double>(max_value_bytes)) {
         return at_field(type.name, "its bounds allow more than the limit of 4 MiB for one value");
     }
-    split_into_lanes(type);
-    return type;
-}
-
-void split_into_lanes(Type& type) {
     split_node(type, type.root, 0, type.name);
+    return type;
 }
 
 } // namespace entangle::schema

@@ -11,7 +11,4 @@ inline constexpr std::size_t max_value_bytes = std::size_t{4} << 20U;
 [[nodiscard]] Result<Type> compile_type(const detail::TypeDeclaration& declaration,
                                         const Draft& draft);
 
-/// Fills a component's leaves, lanes and parcels from its root.
-void split_into_lanes(Type& type);
-
 } // namespace entangle::schema

@@ -81,4 +81,9 @@ private:
     std::size_t size_ = 0;
 };
 
+/// One object of each type, by the type's index.
+inline std::vector<Objects> one_of_each(const std::vector<schema::Type>& types) {
+    return {types.begin(), types.end()};
+}
+
 } // namespace entangle::world

@@ -165,6 +165,16 @@ const schema::Archetype& Population::archetype_of(entt::entity entity) const {
     return archetype != nullptr ? *archetype : catalog().marked();
 }
 
+void Population::select(entt::entity entity, const schema::Archetype& archetype,
+                        schema::Selection& selection) const {
+    selection.clear();
+    for (std::uint32_t position = 0; position < archetype.listings.size(); ++position) {
+        if (columns_[archetype.listings[position].component].has(entity)) {
+            selection.push_back(position);
+        }
+    }
+}
+
 const entt::sparse_set& Population::members(ArchetypeId archetype) const {
     const schema::Archetype* found = catalog().find(archetype);
     return found != nullptr ? *members_[found->index] : nobody_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "schema/layout.hpp"
 #include "world/column.hpp"
 #include "world/directory.hpp"
 
@@ -62,6 +63,9 @@ public:
         return is_local(own) ? NetRef{} : own;
     }
     [[nodiscard]] const schema::Archetype& archetype_of(entt::entity entity) const;
+    /// Lists those of the archetype's components that the entity has.
+    void select(entt::entity entity, const schema::Archetype& archetype,
+                schema::Selection& selection) const;
     [[nodiscard]] const entt::sparse_set& members(ArchetypeId archetype) const;
 
     [[nodiscard]] entt::registry& registry() const { return *registry_; }
