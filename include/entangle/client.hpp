@@ -1,6 +1,7 @@
 #pragma once
 
 #include <entangle/events.hpp>
+#include <entangle/explanation.hpp>
 #include <entangle/schema.hpp>
 #include <entangle/statistics.hpp>
 #include <entangle/step.hpp>
@@ -129,6 +130,8 @@ public:
 
     [[nodiscard]] ConnectionStatistics statistics() const;
     [[nodiscard]] PredictionStatistics prediction_statistics() const;
+    /// Why the entity or one of its components is missing here, as far as a client can tell.
+    [[nodiscard]] Explanation explain(NetRef ref) const;
 
 private:
     Result<> send_erased(detail::AnyValue message);

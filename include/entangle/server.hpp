@@ -2,9 +2,11 @@
 
 #include <entangle/events.hpp>
 #include <entangle/executor.hpp>
+#include <entangle/explanation.hpp>
 #include <entangle/schema.hpp>
 #include <entangle/statistics.hpp>
 #include <entangle/step.hpp>
+#include <entangle/traffic.hpp>
 
 namespace entangle {
 
@@ -161,6 +163,14 @@ public:
 
     [[nodiscard]] ServerStatistics statistics() const;
     [[nodiscard]] Result<ClientStatistics> statistics(ClientId client) const;
+    /// Why the client lacks the entity or lags on it, as of the last send. It may ask the
+    /// predicate again.
+    [[nodiscard]] Result<Explanation> explain(ClientId client, entt::entity entity) const;
+    /// Starts itemising what the client is sent, which is not done otherwise. Made on the client's
+    /// `joined` event, the meter counts from the first byte of the handshake.
+    [[nodiscard]] Result<TrafficMeter> measure(ClientId client);
+    /// Lends a clock for `ServerStatistics::time`; an empty one stops the timing.
+    void set_clock(std::function<Time()> clock);
 
 private:
     Result<> send_erased(Recipients recipients, detail::AnyValue message);

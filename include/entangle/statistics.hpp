@@ -59,6 +59,22 @@ struct ClientStatistics {
     std::size_t waiting_entities = 0;
 };
 
+/// The time that a server's updates have spent in each phase, by `Server::set_clock`.
+struct PhaseTimes {
+    /// Polling the transport, and reading acknowledgements, inputs and messages.
+    Time receive{};
+    /// The game's systems, with the barriers around them.
+    Time simulate{};
+    /// Finding and quantising what changed.
+    Time capture{};
+    /// Working out who sees what, the game's predicate included.
+    Time interest{};
+    /// Choosing what each client gets, and writing its packets.
+    Time encode{};
+    /// Handing them to the transport.
+    Time send{};
+};
+
 struct ServerStatistics {
     std::size_t clients = 0;
     std::size_t entities = 0;
@@ -72,6 +88,7 @@ struct ServerStatistics {
     std::uint64_t values_clamped = 0;
     /// Ticks given up because an update would have had to catch up more than `max_catch_up`.
     std::uint64_t ticks_skipped = 0;
+    PhaseTimes time;
 };
 
 /// A client's prediction and interpolation.

@@ -23,6 +23,7 @@ class Lifecycle;
 namespace detail {
 
 const schema::Catalog& catalog_of(const World& world);
+world::Lifecycle& lifecycle_of(World& world);
 
 template <typename... Values>
 std::array<AnyValue, sizeof...(Values)> erase_types(const Values&... values) {
@@ -127,6 +128,7 @@ protected:
 
 private:
     friend const schema::Catalog& detail::catalog_of(const World& world);
+    friend world::Lifecycle& detail::lifecycle_of(World& world);
 
     Result<NetRef> spawn_erased(ArchetypeId archetype, std::span<const detail::AnyValue> values,
                                 detail::Initialiser initial);

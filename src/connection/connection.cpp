@@ -36,13 +36,18 @@ std::size_t Connection::take_budget(std::size_t cap, Time now) {
     return statistics_.budget;
 }
 
-std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
+Connection::Header Connection::Header::read(wire::BitReader& in) {
     in.skip(1);
+    return {in.get(sequence_bits), wire::get_count(in, max_unsettled, echo_order), in.flag()};
+}
+
+std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
+    const Header header = Header::read(in);
     const Sequence sequence =
-        wire::expand(in.get(sequence_bits), sequence_bits, receipts_.newest());
-    const Sequence echo = sequence - 1 - wire::get_count(in, max_unsettled, echo_order);
+        wire::expand(header.truncated_sequence, sequence_bits, receipts_.newest());
+    const Sequence echo = sequence - 1 - header.unsettled;
     opened_ack_.horizon = 0;
-    if (in.flag()) {
+    if (header.acknowledges) {
         read(in, opened_ack_, known_);
     }
     inbox_.parse(in);

@@ -19,6 +19,16 @@ public:
         Inbox::Limits limits;
     };
 
+    /// What a packet starts with. An acknowledgement follows if it `acknowledges`.
+    struct Header {
+        std::uint64_t truncated_sequence = 0;
+        /// How many of the packets before it have a fate unknown to their sender.
+        std::uint32_t unsettled = 0;
+        bool acknowledges = false;
+
+        static Header read(wire::BitReader& in);
+    };
+
     /// A packet that has been read up to its payload.
     struct Arrival {
         Sequence sequence = 0;

@@ -25,6 +25,10 @@ public:
         return queued(Channel::ordered) + queued(Channel::unordered);
     }
     [[nodiscard]] bool has_arrived(Channel channel, std::uint32_t number) const;
+    /// The bytes of a reliable message that has not arrived yet.
+    [[nodiscard]] Bytes message(Channel channel, std::uint32_t number) const {
+        return queue(channel).messages[number - queue(channel).first_number].bytes;
+    }
 
 private:
     struct Message {

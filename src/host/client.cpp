@@ -1,4 +1,5 @@
 #include "host/client_host.hpp"
+#include "host/explain.hpp"
 
 namespace entangle {
 
@@ -94,6 +95,10 @@ ConnectionStatistics Client::statistics() const {
 
 PredictionStatistics Client::prediction_statistics() const {
     return host_->foresight.statistics();
+}
+
+Explanation Client::explain(NetRef ref) const {
+    return host::explain(host_->foresight.replica(), host_->lifecycle.population(), ref);
 }
 
 } // namespace entangle

@@ -23,6 +23,7 @@ void ClientHost::update(Time now, const Systems& systems) {
         send_packet(ticked);
     }
     lifecycle.events().publish();
+    lifecycle.probes().each([&](world::Probe& probe) { probe.updated(now); });
 }
 
 void ClientHost::send_packet(bool ticked) {

@@ -95,11 +95,12 @@ bool Claim::matches(const Claim& other) const {
     return differences == 0;
 }
 
-void send_control(Transport& transport, PeerId peer, const Control& control) {
+std::size_t send_control(Transport& transport, PeerId peer, const Control& control) {
     ControlWriter writer{.max_bytes = transport.max_datagram()};
     writer.out.put(control.index() << 1U | 1U, 8);
     std::visit(writer, control);
     transport.send(peer, writer.out.bytes());
+    return writer.out.bytes().size();
 }
 
 void send_farewell(Transport& transport, PeerId peer, const Error& reason) {

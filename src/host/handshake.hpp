@@ -53,7 +53,8 @@ struct Farewell {
 
 using Control = std::variant<Join, Wait, Welcome, Farewell>;
 
-void send_control(Transport& transport, PeerId peer, const Control& control);
+/// Returns the size of the datagram.
+std::size_t send_control(Transport& transport, PeerId peer, const Control& control);
 /// Sends a farewell several times, since nothing will acknowledge it.
 void send_farewell(Transport& transport, PeerId peer, const Error& reason);
 [[nodiscard]] std::optional<Control> read_control(Bytes datagram);

@@ -232,7 +232,7 @@ void Lobby::detach(Session& session) {
     }
 }
 
-void Lobby::answer(const Session& session) {
+void Lobby::answer(Session& session) {
     const ServerLimits& limits = parts_.settings->limits;
     const Welcome welcome{parts_.catalog->hash,
                           session.claim,
@@ -240,8 +240,9 @@ void Lobby::answer(const Session& session) {
                           parts_.cadence,
                           static_cast<std::uint32_t>(limits.max_message_bytes),
                           static_cast<std::uint32_t>(limits.max_queued_bytes)};
-    send_control(*parts_.transport, *session.peer,
-                 session.state == Session::State::asking ? Control{Wait{}} : Control{welcome});
+    session.meters.count_handshake(
+        send_control(*parts_.transport, *session.peer,
+                     session.state == Session::State::asking ? Control{Wait{}} : Control{welcome}));
 }
 
 Result<> Lobby::admit(ClientId client) {

@@ -78,7 +78,7 @@ private:
     bool resume(PeerId peer, const Claim& claim);
     void attach(Session& session, PeerId peer);
     void detach(Session& session);
-    void answer(const Session& session);
+    void answer(Session& session);
     void turn_away(PeerId peer, const Error& reason);
     void interrupt(Session& session, const Error& reason);
     void remove(Session& session, const Error& reason);

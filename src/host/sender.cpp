@@ -1,5 +1,6 @@
 #include "host/sender.hpp"
 
+#include "host/meter.hpp"
 #include "replication/parallel.hpp"
 
 namespace entangle::host {
@@ -44,8 +45,13 @@ void PacketWriter::begin_packet(Session& session, std::size_t max_bits, Time now
 }
 
 void PacketWriter::end_packet(Session& session, Time now) {
+    const std::size_t written = out_.size();
     out_.pad_to_byte();
     const std::size_t bytes = (out_.size() - start_) / 8;
+    if (!session.meters.empty()) [[unlikely]] {
+        session.meters.measure({out_.bytes().subspan(start_ / 8), out_.size() - written,
+                                &replicator_->view(session.viewer), &session.connection});
+    }
     session.connection.end_packet(bytes, now);
     packets_.emplace_back(*session.peer, bytes);
     budget_ = less(budget_, bytes);
@@ -206,7 +212,7 @@ void Sender::settle(Session& session) {
     }
 }
 
-void Sender::send(std::span<Session* const> sessions, Time now) {
+void Sender::send(std::span<Session* const> sessions, Time now, world::PhaseTimer& timer) {
     each_session(sessions, false, [&](Session& session, PacketWriter&) { settle(session); });
     for (const Session* session : sessions) {
         if (session->demand > 0) {
@@ -220,9 +226,11 @@ void Sender::send(std::span<Session* const> sessions, Time now) {
             writer.write(session, now);
         }
     });
+    timer.end(&PhaseTimes::encode);
     for (PacketWriter& writer : writers_) {
         bytes_sent_ += writer.flush(*transport_);
     }
+    timer.end(&PhaseTimes::send);
 }
 
 } // namespace entangle::host

@@ -41,7 +41,7 @@ public:
     Sender(replication::Replicator& replicator, Transport& transport, Executor& executor,
            float frames_per_second);
 
-    void send(std::span<Session* const> sessions, Time now);
+    void send(std::span<Session* const> sessions, Time now, world::PhaseTimer& timer);
     [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
 
 private:

@@ -1,3 +1,5 @@
+#include "host/explain.hpp"
+#include "host/meter.hpp"
 #include "host/server_host.hpp"
 #include "replication/export.hpp"
 
@@ -121,7 +123,8 @@ ServerStatistics Server::statistics() const {
             .bytes_sent = host_->sender.bytes_sent(),
             .datagrams_foreign = host_->lobby.foreign_datagrams(),
             .values_clamped = host_->replicator.capture().values_clamped(),
-            .ticks_skipped = static_cast<std::uint64_t>(host_->accumulator.skipped())};
+            .ticks_skipped = static_cast<std::uint64_t>(host_->accumulator.skipped()),
+            .time = host_->timer.times()};
 }
 
 Result<ClientStatistics> Server::statistics(ClientId client) const {
@@ -136,6 +139,29 @@ Result<ClientStatistics> Server::statistics(ClientId client) const {
         statistics.waiting_entities += wire::count_bits(block.waiting);
     }
     return statistics;
+}
+
+Result<Explanation> Server::explain(ClientId client, entt::entity entity) const {
+    const Result<host::Session*> session = host_->find_joined(client);
+    if (!session) {
+        return session.error();
+    }
+    return host::explain(host_->replicator, host_->lifecycle.population(), **session, entity);
+}
+
+Result<TrafficMeter> Server::measure(ClientId client) {
+    const Result<host::Session*> session = host_->find_joined(client);
+    if (!session) {
+        return session.error();
+    }
+    auto meter = std::make_shared<host::Meter>(host_->lifecycle.population().frozen_schema(),
+                                               host_->replicator.store());
+    (*session)->meters.add(meter, (*session)->connection.statistics().datagrams_sent == 0);
+    return TrafficMeter{std::move(meter)};
+}
+
+void Server::set_clock(std::function<Time()> clock) {
+    host_->timer.set_clock(std::move(clock));
 }
 
 } // namespace entangle

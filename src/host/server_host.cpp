@@ -39,22 +39,27 @@ void ServerHost::create_singletons() {
 }
 
 void ServerHost::update(Time now, const Systems& systems) {
+    timer.start();
     lobby.update(now);
+    timer.end(&PhaseTimes::receive);
     for (std::int64_t due = accumulator.take_due(now); due > 0; --due) {
         step.run(systems);
+        timer.end(&PhaseTimes::simulate);
         if ((step.tick() - cadence.start) % cadence.ticks_per_frame == 0) {
             send_frame(now);
         }
     }
     transport->flush();
+    timer.end(&PhaseTimes::send);
     lifecycle.events().publish();
+    lifecycle.probes().each([&](world::Probe& probe) { probe.updated(now); });
 }
 
 void ServerHost::send_frame(Time now) {
     post.note_last_observers();
-    replicator.next_frame();
+    replicator.next_frame(timer);
     post.route();
-    sender.send(lobby.sessions(), now);
+    sender.send(lobby.sessions(), now, timer);
 }
 
 void ServerHost::packet(Session& session, Bytes datagram) {

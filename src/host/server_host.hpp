@@ -31,6 +31,7 @@ public:
     Lobby lobby;
     Post post;
     Sender sender;
+    world::PhaseTimer timer;
 
 private:
     void joined(Session& session) override { session.viewer = replicator.add_viewer(session.id()); }

@@ -2,6 +2,7 @@
 
 #include "connection/connection.hpp"
 #include "host/handshake.hpp"
+#include "host/meters.hpp"
 #include "host/payload.hpp"
 #include "interest/grid.hpp"
 
@@ -65,6 +66,7 @@ struct Session {
     /// Messages that wait for the client to have the entities they name, and their weight.
     std::vector<Letter> held;
     std::size_t held_bytes = 0;
+    Meters meters;
 
     connection::Connection connection;
 };

@@ -311,10 +311,14 @@ bool Grid::is_near(EyeIndex eye, EntityIndex entity, bool seen) const {
            (seen ? reach.leave : reach.enter);
 }
 
+Grid::Sight Grid::sight(EyeIndex eye, EntityIndex entity) const {
+    return {std::sqrt(squared_distance(places_[entity].position, eyes_[eye].position)),
+            eyes_[eye].radius};
+}
+
 float Grid::closeness(EyeIndex eye, EntityIndex entity) const {
-    const float distance =
-        std::sqrt(squared_distance(places_[entity].position, eyes_[eye].position));
-    return distance < eyes_[eye].radius ? 1 - distance / eyes_[eye].radius : 0;
+    const auto [distance, radius] = sight(eye, entity);
+    return distance < radius ? 1 - distance / radius : 0;
 }
 
 void Grid::tune() {

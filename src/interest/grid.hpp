@@ -47,6 +47,11 @@ public:
 
     /// An entity that is `seen` already stays near for longer.
     [[nodiscard]] bool is_near(EyeIndex eye, EntityIndex entity, bool seen) const;
+    struct Sight {
+        float distance = 0;
+        float radius = 0;
+    };
+    [[nodiscard]] Sight sight(EyeIndex eye, EntityIndex entity) const;
     /// From 1 at the eye to 0 at its radius.
     [[nodiscard]] float closeness(EyeIndex eye, EntityIndex entity) const;
 

@@ -283,13 +283,25 @@ const Watcher* Interest::find_watcher(ViewerIndex viewer, EntityIndex entity) co
     return found != watchers.end() && found->viewer == viewer ? &*found : nullptr;
 }
 
-Verdict Interest::judge(ViewerIndex viewer, EntityIndex entity) const {
-    for (; subjects_[entity].follows != none; entity = subjects_[entity].follows) {
-        if (rules(entity).owner_only && rules(entity).owner != viewer) {
-            return Verdict::owner_only;
-        }
+EntityIndex Interest::decider(ViewerIndex viewer, EntityIndex entity) const {
+    while (subjects_[entity].follows != none &&
+           (!rules(entity).owner_only || rules(entity).owner == viewer)) {
+        entity = subjects_[entity].follows;
     }
-    return judge_root(viewer, entity, find_watcher(viewer, entity) != nullptr);
+    return entity;
+}
+
+Verdict Interest::judge(ViewerIndex viewer, EntityIndex entity) const {
+    const EntityIndex root = decider(viewer, entity);
+    return judge_root(viewer, root, find_watcher(viewer, root) != nullptr);
+}
+
+Grid::Sight Interest::best_sight(ViewerIndex viewer, EntityIndex entity) const {
+    const auto shortfall = [&](EyeIndex eye) {
+        const auto [distance, radius] = grid_.sight(eye, entity);
+        return distance - radius;
+    };
+    return grid_.sight(std::ranges::min(viewers_[viewer].eyes, {}, shortfall), entity);
 }
 
 Verdict Interest::judge_root(ViewerIndex viewer, EntityIndex entity, bool seen) const {

@@ -78,6 +78,10 @@ public:
     }
     [[nodiscard]] const Watcher* find_watcher(ViewerIndex viewer, EntityIndex entity) const;
     [[nodiscard]] Verdict judge(ViewerIndex viewer, EntityIndex entity) const;
+    /// The entity whose own rules give that verdict: this one, or one that it follows.
+    [[nodiscard]] EntityIndex decider(ViewerIndex viewer, EntityIndex entity) const;
+    /// Of the viewer's eye that lacks the least to reach the entity. Both must have a place.
+    [[nodiscard]] Grid::Sight best_sight(ViewerIndex viewer, EntityIndex entity) const;
     /// From 1 at one of the viewer's eyes to 0 at the edge of sight; 1 where distance plays no
     /// part.
     [[nodiscard]] float closeness(ViewerIndex viewer, EntityIndex entity) const;

@@ -125,6 +125,7 @@ void Predictor::reconcile(Tick confirmed, const Systems& systems) {
         if (*parts_.on_rollback) {
             (*parts_.on_rollback)(*report);
         }
+        parts_.lifecycle->probes().each([&](world::Probe& probe) { probe.rolled_back(*report); });
     }
 
     parts_.presenter->before_correction();

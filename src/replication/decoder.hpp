@@ -50,6 +50,9 @@ public:
     Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities);
 
     Outcome parse(wire::BitReader& in, const Source& source);
+    /// Reads the slot and the kind of the next record, unless the list ends here.
+    static std::optional<SlotIndex> read_address(wire::BitReader& in, Addressing addressing,
+                                                 SlotIndex next, Op& op);
 
     /// Takes in what was last parsed, and calls `apply(record)` for each usable record. `oldest`
     /// is the earliest horizon that any packet can still name.
@@ -99,8 +102,6 @@ private:
         NetRef ref;
     };
 
-    static std::optional<SlotIndex> read_address(wire::BitReader& in, Addressing addressing,
-                                                 SlotIndex next, Op& op);
     Outcome parse_record(wire::BitReader& in, Record& record);
     void parse_whole(wire::BitReader& in, Record& record, const Slot& slot);
     void parse_update(wire::BitReader& in, Record& record, const Slot& slot);

@@ -46,7 +46,7 @@ void Replicator::remove_viewer(ViewerIndex viewer) {
     leaving_viewers_.push_back(viewer);
 }
 
-void Replicator::next_frame() {
+void Replicator::next_frame(world::PhaseTimer& timer) {
     store_.begin_frame();
     shared_.begin_frame();
     take_journal();
@@ -54,6 +54,7 @@ void Replicator::next_frame() {
     take_notes();
     rules_.read();
     store_.end_frame();
+    timer.end(&PhaseTimes::capture);
 
     for (const auto changed : {capture_.reshaped(), rules_.reclassified()}) {
         for (const EntityIndex entity : changed) {
@@ -70,6 +71,7 @@ void Replicator::next_frame() {
     }
     free_viewers_.insert(free_viewers_.end(), leaving_viewers_.begin(), leaving_viewers_.end());
     leaving_viewers_.clear();
+    timer.end(&PhaseTimes::interest);
 }
 
 void Replicator::take_journal() {

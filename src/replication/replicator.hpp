@@ -2,6 +2,7 @@
 
 #include "replication/record_writer.hpp"
 #include "replication/rules.hpp"
+#include "world/phase_timer.hpp"
 
 #include <entangle/server.hpp>
 
@@ -23,7 +24,7 @@ public:
     void note_jump(entt::entity entity) { jumps_.push_back(entity); }
     void note_key(entt::entity entity, SpawnKey key) { keys_.emplace_back(entity, key); }
 
-    void next_frame();
+    void next_frame(world::PhaseTimer& timer);
 
     [[nodiscard]] Scene scene() const {
         return {&store_, &interest_, &population_->directory(), &shared_};

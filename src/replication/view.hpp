@@ -153,6 +153,7 @@ public:
     [[nodiscard]] std::size_t visible() const { return visible_; }
     [[nodiscard]] bool trimmed() const { return trimmed_; }
     [[nodiscard]] bool has_transits() const { return !transits_.empty(); }
+    [[nodiscard]] std::span<const Transit> transits() const { return transits_; }
     [[nodiscard]] Frame last_frame() const { return last_frame_; }
     [[nodiscard]] Frame last_opening() const { return last_opening_; }
     /// Of the entities in view at the first send: how many, and how many have yet to arrive.

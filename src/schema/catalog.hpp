@@ -72,6 +72,11 @@ struct Type {
     const detail::StorageAccess* storage = nullptr;
     detail::StorageGetter presented = nullptr;
 
+    /// The path of one of its parts without the type's name; empty for the whole.
+    [[nodiscard]] std::string_view field_name(std::string_view path) const {
+        return path.substr(std::min(name.size() + 1, path.size()));
+    }
+
     /// Calls `on_misfit(leaf)` for each value that had to be clamped.
     template <typename OnMisfit>
     void quantise(const void* object, wire::Lane* row, const OnMisfit& on_misfit) const {

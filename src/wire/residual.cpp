@@ -3,8 +3,6 @@
 namespace entangle::wire {
 namespace {
 
-/// Wider rows are split into blocks, each with a bit that says whether to look inside.
-constexpr std::size_t block_lanes = 8;
 constexpr unsigned waking_order = 2;
 
 /// A narrow count or flag costs less whole than as a difference.

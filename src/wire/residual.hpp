@@ -174,6 +174,9 @@ inline void get_moving_lanes(BitReader& in, std::span<const LaneFormat> formats,
 /// The most that the two `put_` functions write for one lane.
 inline constexpr std::size_t max_lane_bits = max_residual_bits + 2;
 
+/// Wider rows are split into blocks, each with a bit that says whether to look inside.
+inline constexpr std::size_t block_lanes = 8;
+
 /// Says which still lanes have changed, and to what.
 void put_still_lanes(BitCursor& out, std::span<const LaneFormat> formats, const Lane* row,
                      const Baselines& rows);

@@ -2,6 +2,7 @@
 
 #include "world/event_log.hpp"
 #include "world/population.hpp"
+#include "world/probes.hpp"
 
 #include <mutex>
 #include <thread>
@@ -82,6 +83,7 @@ public:
     [[nodiscard]] const Population& population() const { return population_; }
     [[nodiscard]] EventLog& events() { return events_; }
     [[nodiscard]] const EventLog& events() const { return events_; }
+    [[nodiscard]] Probes& probes() { return probes_; }
 
 private:
     struct Request {
@@ -96,6 +98,7 @@ private:
 
     Population population_;
     EventLog events_{population_.directory()};
+    Probes probes_;
     bool stepping_ = false;
     bool committing_ = false;
     std::vector<entt::entity> marks_;

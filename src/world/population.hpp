@@ -69,6 +69,7 @@ public:
     [[nodiscard]] const entt::sparse_set& members(ArchetypeId archetype) const;
 
     [[nodiscard]] entt::registry& registry() const { return *registry_; }
+    [[nodiscard]] const Schema& frozen_schema() const { return schema_; }
     [[nodiscard]] const schema::Catalog& catalog() const { return schema_.catalog(); }
     [[nodiscard]] const Column& column(const schema::Type& component) const {
         return columns_[component.index];

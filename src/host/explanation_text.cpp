@@ -1,0 +1,66 @@
+#include "wire/scalar.hpp"
+
+#include <entangle/explanation.hpp>
+
+namespace entangle {
+namespace {
+
+struct Wording {
+    std::string_view name;
+    std::string_view sentence;
+};
+
+/// By reason.
+constexpr std::array<Wording, 17> wordings{{
+    {"up_to_date", "The client has its newest state"},
+    {"in_flight", "Its newest change was sent, and is not yet acknowledged"},
+    {"spawn_unacknowledged", "Its spawn has gone unacknowledged"},
+    {"waiting_for_budget", "It has been waiting for room"},
+    {"in_transfer", "It is too large for a packet, and has been travelling in pieces"},
+    {"waiting_on_reference", "is withheld until the client has"},
+    {"client_silent", "The client has stopped answering"},
+    {"outside_radius", "is outside the client's view"},
+    {"no_viewpoint", "has a position, and the client has no Viewpoint"},
+    {"no_shared_room", "is in no room that the client has joined"},
+    {"owner_only", "is OwnerOnly, and the client is not its owner"},
+    {"hidden_by_predicate", "is hidden by InterestSettings::predicate"},
+    {"before_first_send", "It has not been through a send yet"},
+    {"not_replicated", "It is local to this machine, and is not replicated"},
+    {"despawned", "It has been despawned"},
+    {"not_received", "This client does not have it; Server::explain tells why"},
+    {"frozen", "It has left the client's view, and is kept at its last state"},
+}};
+static_assert(wordings.size() == static_cast<std::size_t>(Reason::frozen) + 1);
+
+std::string in_hundredths(float value) {
+    return wire::shortest_text(std::round(static_cast<double>(value) * 100) / 100);
+}
+
+} // namespace
+
+std::string_view to_string(Reason reason) {
+    return wordings.at(static_cast<std::size_t>(reason)).name;
+}
+
+std::string Explanation::text() const {
+    std::string words{wordings.at(static_cast<std::size_t>(reason)).sentence};
+    const std::string cause = "entity " + std::to_string(static_cast<std::uint64_t>(other.id));
+    if (reason >= Reason::outside_radius && reason <= Reason::hidden_by_predicate) {
+        words = (other ? "It follows " + cause + ", which " : "It ") + words;
+    }
+    if (reason >= Reason::spawn_unacknowledged && reason <= Reason::in_transfer) {
+        words += " since tick " + std::to_string(static_cast<std::int64_t>(since));
+    }
+    if (reason == Reason::outside_radius) {
+        words += ": " + in_hundredths(distance) + " from a viewpoint whose radius is " +
+                 in_hundredths(radius);
+    } else if (reason == Reason::waiting_for_budget) {
+        words += ", in a budget of " + std::to_string(budget) + " bytes a send";
+    } else if (reason == Reason::waiting_on_reference) {
+        words = "Its " + component + " " + words + " " +
+                (other ? cause : "an entity that it may not see");
+    }
+    return words + ".";
+}
+
+} // namespace entangle

@@ -1,0 +1,167 @@
+#include "replication/itemiser.hpp"
+
+#include "replication/decoder.hpp"
+
+namespace entangle::replication {
+namespace {
+
+wire::Baselines from_lane(const wire::Baselines& rows, std::size_t lane) {
+    return {rows[0] + lane, rows[1] + lane, rows[2] + lane};
+}
+
+} // namespace
+
+void Itemiser::itemise(wire::BitReader& in, const View& view, std::vector<Expense>& expenses) {
+    in_ = &in;
+    booked_ = in.position();
+    expenses_ = &expenses;
+    listed_ = nullptr;
+    if (in.flag()) {
+        const Addressing addressing{in.flag(), wire::get_count(in, Addressing::max_order, 1)};
+        Op op{};
+        for (SlotIndex next = 0;
+             const auto slot = Decoder::read_address(in, addressing, next, op);) {
+            if (in.failed() || *slot >= view.entities().size()) {
+                return;
+            }
+            next = *slot + 1;
+            const std::size_t kind_bits = op_codes[static_cast<std::size_t>(op)].length;
+            expenses.push_back({overhead::addressing, in.position() - kind_bits - booked_});
+            booked_ = in.position() - kind_bits;
+            book_read(overhead::record_kinds);
+            take_record(view, *slot, op);
+        }
+    }
+    book_read(overhead::addressing);
+}
+
+void Itemiser::take_record(const View& view, SlotIndex slot, Op op) {
+    const EntityIndex entity = view.entities()[slot];
+    if (entity == none) {
+        return;
+    }
+    const Store::State& state = store_->state(entity);
+    const bool owned = (view.block_of(slot).special & bit_of(slot)) != 0 && view.slot(slot).owned;
+    const Subject subject{&state, state.layout->share(owned), view.baselines(slot)};
+    list_lane_accounts(*subject.share.layout);
+    if (op == Op::spawn || op == Op::reshape) {
+        take_head(subject, op);
+    }
+    if (op == Op::update || op == Op::wake) {
+        take_update(subject, op == Op::wake);
+    } else {
+        take_whole_lanes(subject);
+    }
+    if (op != Op::update) {
+        take_parcels(*subject.share.layout, op != Op::spawn);
+    }
+}
+
+void Itemiser::take_head(const Subject& subject, Op op) {
+    if (NetRef ref; op == Op::spawn) {
+        get_identity(*in_, ref, store_->catalog(), store_->cadence());
+        book_read(overhead::identity);
+    }
+    Profile profile;
+    const bool owned = get_profile(*in_, profile, store_->cadence().tick_of(store_->frame()));
+    schema::get_selection(*in_, *subject.share.layout->archetype, store_->catalog(), owned,
+                          selection_);
+    book_read(overhead::shape);
+}
+
+void Itemiser::take_whole_lanes(const Subject& subject) {
+    const Lane* row = subject.state->row + subject.share.first_lane;
+    for (std::size_t lane = 0; lane < lane_accounts_.size(); ++lane) {
+        wire::BitCounter counter;
+        wire::put_lane(counter, row[lane], subject.share.layout->lanes[lane]);
+        book_and_skip(lane_accounts_[lane], counter.size);
+    }
+}
+
+void Itemiser::take_update(const Subject& subject, bool woken) {
+    if (subject.frames[0] == 0 || store_->row_at(*subject.state, subject.frames[0]) == nullptr) {
+        in_->fail();
+        return;
+    }
+    const Frame now = store_->frame();
+    const wire::Ages ages =
+        ages_of(subject.frames, now, subject.state->reshaped, store_->cadence().window);
+    const auto row_at = [&](std::uint32_t age) {
+        return store_->row_at(*subject.state, now - age) + subject.share.first_lane;
+    };
+    const Lane* row = row_at(0);
+    const wire::Baselines rows{row_at(ages[0]), row_at(ages[1]), row_at(ages[2])};
+    const wire::Predictor predictor{ages};
+    const Layout& layout = *subject.share.layout;
+    for (std::size_t lane = 0; lane < layout.lanes.size(); ++lane) {
+        wire::BitCounter counter;
+        wire::put_moving_lanes(counter, std::span{layout.lanes}.subspan(lane, 1), row + lane,
+                               from_lane(rows, lane), predictor);
+        book_and_skip(lane_accounts_[lane], counter.size);
+    }
+    if (woken) {
+        take_still_lanes(layout, row, rows);
+    }
+}
+
+void Itemiser::take_still_lanes(const Layout& layout, const Lane* row,
+                                const wire::Baselines& rows) {
+    const std::span formats{layout.lanes};
+    for (std::size_t first = 0; first < formats.size(); first += wire::block_lanes) {
+        const bool listed = formats.size() <= wire::block_lanes || in_->flag();
+        book_read(overhead::change_flags);
+        for (std::size_t lane = first;
+             listed && lane < std::min(first + wire::block_lanes, formats.size()); ++lane) {
+            std::array<std::byte, wire::bytes_for(wire::max_lane_bits) + 16> scratch{};
+            wire::BitCursor out{scratch.data()};
+            wire::put_still_lanes(out, formats.subspan(lane, 1), row + lane, from_lane(rows, lane));
+            const auto bits = static_cast<std::size_t>(out.at - scratch.data()) * 8 + out.used;
+            const std::size_t flag = std::min<std::size_t>(bits, 1);
+            book_and_skip(overhead::change_flags, flag);
+            book_and_skip(lane_accounts_[lane], bits - flag);
+        }
+    }
+}
+
+void Itemiser::take_parcels(const Layout& layout, bool flagged) {
+    for (const Layout::Part& part : layout.parts) {
+        const Account whole = ledger_->component(*layout.archetype, *part.type);
+        const auto first = static_cast<Account>(whole + 1 + part.type->leaves.size());
+        for (std::uint32_t index = 0; index < part.parcel_count; ++index) {
+            const bool present = !flagged || in_->flag();
+            book_read(overhead::change_flags);
+            if (present) {
+                codec_.read(*layout.parcels[part.first_parcel + index].node, *in_, value_);
+                book_read(part.once ? whole : first + index);
+            }
+        }
+    }
+}
+
+void Itemiser::list_lane_accounts(const Layout& layout) {
+    if (std::exchange(listed_, &layout) == &layout) {
+        return;
+    }
+    lane_accounts_.clear();
+    for (const Layout::Part& part : layout.parts) {
+        Account account = ledger_->component(*layout.archetype, *part.type);
+        for (const schema::Leaf& leaf : part.type->leaves) {
+            lane_accounts_.insert(lane_accounts_.end(), part.once ? 0 : leaf.scalar.lane_count(),
+                                  ++account);
+        }
+    }
+}
+
+void Itemiser::book_read(Account account) {
+    if (in_->position() > booked_) {
+        expenses_->push_back({account, in_->position() - booked_});
+        booked_ = in_->position();
+    }
+}
+
+void Itemiser::book_and_skip(Account account, std::size_t bits) {
+    in_->skip(bits);
+    book_read(account);
+}
+
+} // namespace entangle::replication
