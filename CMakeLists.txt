@@ -8,6 +8,7 @@ option(ENTANGLE_TBB "Build entangle::tbb (needs oneTBB)" ${PROJECT_IS_TOP_LEVEL}
 option(ENTANGLE_KIT "Build entangle::kit (needs Bullet)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_STRICT "Compile with strict warnings as errors" OFF)
+option(ENTANGLE_LIBFUZZER "Link entangle-fuzz with libFuzzer, as the fuzz preset does" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
@@ -25,5 +26,8 @@ if(ENTANGLE_DEVELOP)
     # The soak measures the heap through glibc.
     if(CMAKE_SYSTEM_NAME STREQUAL Linux)
         add_subdirectory(sim)
+        if(ENTANGLE_UDP)
+            add_subdirectory(fuzz)
+        endif()
     endif()
 endif()

@@ -2,12 +2,17 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-entangle_program(entangle-sim ${sources})
-target_include_directories(entangle-sim PRIVATE .)
-target_link_libraries(entangle-sim PRIVATE
-    entangle::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# The parts that the fuzzer shares.
+file(GLOB parts CONFIGURE_DEPENDS game/*.cpp oracle/*.cpp script/*.cpp)
+add_library(sim_parts STATIC plan.cpp simulation.cpp stage.cpp ${parts})
+entangle_configure(sim_parts)
+target_include_directories(sim_parts PUBLIC .)
+target_link_libraries(sim_parts PUBLIC entangle::core fmt::fmt)
+
+entangle_program(entangle-sim main.cpp seeds.cpp soak.cpp)
+target_link_libraries(entangle-sim PRIVATE sim_parts CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising the oracle further costs more time than a run saves.
+target_compile_options(sim_parts PRIVATE -O1)
 target_compile_options(entangle-sim PRIVATE -O1)
 
 add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)

@@ -46,6 +46,11 @@ void Simulation::run(std::int64_t ticks) {
     }
 }
 
+void Simulation::steer(std::uint64_t seed) {
+    stage_.dice = Dice{seed};
+    advance();
+}
+
 double Simulation::converge() {
     script_.calm();
     const std::int64_t allowed = stage_.plan.ticks_to_converge();

@@ -12,6 +12,8 @@ public:
 
     /// Plays under faults.
     void run(std::int64_t ticks);
+    /// Plays one tick, in which the seed makes all the script's choices.
+    void steer(std::uint64_t seed);
     /// Heals every link and requires convergence. Returns the share of the time allowed that it
     /// took.
     double converge();

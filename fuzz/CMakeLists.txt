@@ -1,0 +1,18 @@
+find_package(CLI11 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
+entangle_program(entangle-fuzz ends.cpp transcript.cpp ${targets})
+target_include_directories(entangle-fuzz PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(entangle-fuzz PRIVATE sim_parts entangle::udp OpenSSL::SSL)
+
+if(ENTANGLE_LIBFUZZER)
+    target_sources(entangle-fuzz PRIVATE libfuzzer.cpp)
+    target_link_libraries(entangle-fuzz PRIVATE CLI11::CLI11)
+    target_link_options(entangle-fuzz PRIVATE -fsanitize=fuzzer)
+    set_source_files_properties(libfuzzer.cpp PROPERTIES COMPILE_OPTIONS -O0)
+else()
+    target_sources(entangle-fuzz PRIVATE replay.cpp)
+    target_compile_options(entangle-fuzz PRIVATE -O0)
+    add_test(NAME fuzz_corpus COMMAND entangle-fuzz ${CMAKE_CURRENT_SOURCE_DIR}/corpus)
+endif()

@@ -1,0 +1,199 @@
+#include "ends.hpp"
+
+#include "report.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace sim;
+using namespace std::chrono_literals;
+using entangle::Event;
+
+entangle::ServerSettings server_settings(Setup setup) {
+    entangle::ServerSettings settings{.ticks_per_send = setup.slow_sends() ? 2U : 1U,
+                                      .max_catch_up = 2,
+                                      .manual_admission = setup.manual_admission()};
+    if (setup.low_limits()) {
+        settings.limits = {.max_clients = 2,
+                           .max_pending_joins = 2,
+                           .max_message_bytes = 1000,
+                           .max_queued_bytes = 2000,
+                           .max_datagrams_per_second = 40,
+                           .max_messages_per_second = 10,
+                           .max_driven_entities = 1};
+    }
+    return settings;
+}
+
+entangle::ClientSettings client_settings(Setup setup) {
+    return {.ticket = {std::byte{1}},
+            .timeout = 400ms,
+            .max_catch_up = 2,
+            .smoothing = {.prediction = !setup.plain_view(), .interpolation = !setup.plain_view()},
+            .limits = setup.low_limits() ? entangle::ClientLimits{6, 4, 500}
+                                         : entangle::ClientLimits{1000, 1000, 100'000},
+            .on_rollback = [](const entangle::RollbackReport&) {}};
+}
+
+std::string any_text(Dice& dice) {
+    return std::string(dice.one_of({0U, 3U, 3U, 3U, 20U, 300U}), 'x');
+}
+
+glm::vec3 any_place(Dice& dice) {
+    return {dice.real(-20, 20), 0, dice.real(-20, 20)};
+}
+
+/// A full queue is no finding, so the outcome of `send` does not matter.
+template <typename Send>
+void send_note(Dice& dice, entt::entity subject, const Send& send) {
+    with_note(dice.between<Channel>(0, 3), [&]<typename Message>(const Message&) {
+        static_cast<void>(send(Message{1, subject, any_text(dice)}));
+    });
+}
+
+/// Returns the entity that the event's message names, which must be null or alive.
+entt::entity read_note(const Event& event, const entt::registry& registry) {
+    entt::entity subject = entt::null;
+    for (int channel = 0; channel < 4; ++channel) {
+        with_note(static_cast<Channel>(channel), [&]<typename Message>(const Message&) {
+            subject = event.message<Message>().value_or(Message{.subject = subject}).subject;
+        });
+    }
+    if (subject != entt::null && !registry.valid(subject)) {
+        fail("a message names an entity that does not exist");
+    }
+    return subject;
+}
+
+} // namespace
+
+const entangle::Schema& game_schema() {
+    static const entangle::Schema schema = make_schema(tick_rate);
+    return schema;
+}
+
+void furnish(entt::handle entity, entt::entity other, Dice& dice) {
+    switch (dice.between(0, 7)) {
+    case 0:
+        entity.emplace_or_replace<Cargo>("label", std::vector{Item{2, other}}, dice.between(0, 9));
+        break;
+    case 1:
+        entity.emplace_or_replace<Blob>(any_text(dice));
+        break;
+    case 2:
+        entity.emplace_or_replace<Link>(other);
+        break;
+    case 3:
+        entity.emplace_or_replace<Tether>(std::array{other, entity.entity()});
+        break;
+    case 4:
+        entity.emplace_or_replace<Stats>(Stats{.token = dice.bits(), .mass = dice.fraction()});
+        break;
+    case 5:
+        entity.emplace_or_replace<Pose>(dice.real(-3, 3), glm::quat{any_place(dice)});
+        break;
+    case 6:
+        entity.emplace_or_replace<Birthmark>(1U, dice.between<std::uint32_t>(0, 9));
+        entity.emplace_or_replace<Flag>();
+        break;
+    default:
+        entity.emplace_or_replace<Secret>(1U);
+        entity.emplace_or_replace<Rumour>(2U);
+    }
+}
+
+ServerEnd::ServerEnd(entangle::Transport& transport, Setup setup, const entangle::Schema& schema)
+    : server{registry, schema, transport, server_settings(setup)}, dice_{setup.bits} {
+    for (const Kind kind : {Kind::prop, Kind::statue, Kind::ledger}) {
+        require(server.spawn(kind), "Server::spawn");
+    }
+}
+
+void ServerEnd::update(Time now) {
+    server.update(now, play);
+    for (const Event& event : server.events()) {
+        answer(event);
+    }
+    stir();
+}
+
+void ServerEnd::answer(const Event& event) {
+    // The client may have left in the update that brought the event, so these calls may fail.
+    if (event.kind == Event::Kind::join_requested) {
+        static_cast<void>(event.ticket().empty() ? server.refuse(event.client, "no ticket")
+                                                 : server.admit(event.client));
+    } else if (event.kind == Event::Kind::joined) {
+        require(server.spawn(Kind::pawn, entangle::Owner{event.client},
+                             entangle::Viewpoint{event.client, 18}),
+                "Server::spawn");
+    } else if (event.kind == Event::Kind::message) {
+        send_note(dice_, read_note(event, registry),
+                  [&](const auto& note) { return server.send(event.client, note); });
+    }
+}
+
+entt::entity ServerEnd::pick() {
+    const entt::sparse_set& all = registry.storage<Scripted>();
+    return all.empty() ? entt::entity{entt::null} : dice_.among(all);
+}
+
+void ServerEnd::stir() {
+    const entt::handle entity{registry, pick()};
+    const entt::entity other = pick();
+    const bool is_pawn = entity && server.entities(Kind::pawn).contains(entity);
+    switch (entity ? dice_.between(0, 11) : 0) {
+    case 0:
+        require(server.spawn(dice_.between<Kind>(2, 4)), "Server::spawn");
+        break;
+    case 1:
+        is_pawn ? server.teleport(entity) : server.despawn(entity.entity());
+        break;
+    case 2:
+        entity.remove<Cargo, Blob, Link, Tether, Flag>();
+        break;
+    case 3:
+        if (!is_pawn && entity.remove<entangle::Owner>() == 0 && !server.clients().empty()) {
+            entity.emplace<entangle::Owner>(server.clients().front());
+        }
+        break;
+    case 4:
+        entity.emplace_or_replace<entangle::Parent>(other);
+        break;
+    case 5:
+    case 6:
+    case 7:
+        entity.emplace_or_replace<Position>(any_place(dice_));
+        break;
+    default:
+        furnish(entity, other, dice_);
+    }
+    for (const entt::entity prop : server.entities(Kind::prop)) {
+        registry.get<Position>(prop).value.x += 0.25F;
+    }
+}
+
+ClientEnd::ClientEnd(entangle::Transport& transport, Setup setup)
+    : client{registry, game_schema(), transport, client_settings(setup)}, dice_{setup.bits} {}
+
+void ClientEnd::update(Time now) {
+    client.update(now, play);
+    client.present(now);
+    for (const Event& event : client.events()) {
+        read_note(event, registry);
+        if (event.kind == Event::Kind::spawned && dice_.chance(0.3)) {
+            static_cast<void>(client.predict(event.entity));
+        }
+    }
+    for (const entt::entity pawn : client.entities(Kind::pawn)) {
+        const Command command{.stamp = dice_.between<std::uint32_t>(0, 3),
+                              .east = dice_.between<std::int8_t>(-1, 1),
+                              .shots = dice_.chance(0.1)};
+        static_cast<void>(client.set_input(pawn, command));
+    }
+    if (dice_.chance(0.3)) {
+        send_note(dice_, registry.view<Scripted>().front(),
+                  [&](const auto& note) { return client.send(note); });
+    }
+}
+
+} // namespace fuzz

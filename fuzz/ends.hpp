@@ -1,0 +1,66 @@
+#pragma once
+
+// A server and a client that play the simulator's game. Each does the same whenever it is fed the
+// same, so that what one was sent in a recorded session makes sense to it again.
+
+#include "dice.hpp"
+#include "game/game.hpp"
+
+#include <entangle/link.hpp>
+
+namespace fuzz {
+
+using entangle::Time;
+
+inline constexpr std::uint32_t tick_rate = 20;
+inline constexpr Time tick_length = Time{std::chrono::seconds{1}} / tick_rate;
+
+[[nodiscard]] const entangle::Schema& game_schema();
+
+/// The first byte of an input, which picks the settings of both ends and the game's course.
+struct Setup {
+    unsigned bits = 0;
+
+    [[nodiscard]] bool manual_admission() const { return (bits & 1U) != 0; }
+    [[nodiscard]] bool slow_sends() const { return (bits & 2U) != 0; }
+    [[nodiscard]] std::size_t max_datagram() const { return (bits & 4U) != 0 ? 200 : 1200; }
+    [[nodiscard]] bool plain_view() const { return (bits & 24U) == 24; }
+    [[nodiscard]] bool has_bystander() const { return (bits & 224U) == 96; }
+    [[nodiscard]] bool low_limits() const { return (bits & 128U) != 0; }
+};
+
+/// Gives an entity, at random, a component or a new value for one.
+void furnish(entt::handle entity, entt::entity other, sim::Dice& dice);
+
+class ServerEnd {
+public:
+    ServerEnd(entangle::Transport& transport, Setup setup,
+              const entangle::Schema& schema = game_schema());
+
+    void update(Time now);
+
+    entt::registry registry;
+    entangle::Server server;
+
+private:
+    void answer(const entangle::Event& event);
+    void stir();
+    [[nodiscard]] entt::entity pick();
+
+    sim::Dice dice_;
+};
+
+class ClientEnd {
+public:
+    ClientEnd(entangle::Transport& transport, Setup setup);
+
+    void update(Time now);
+
+    entt::registry registry;
+    entangle::Client client;
+
+private:
+    sim::Dice dice_;
+};
+
+} // namespace fuzz

@@ -1,0 +1,179 @@
+// The formats that stand alone. The first byte picks one.
+
+#include "ends.hpp"
+#include "report.hpp"
+#include "schema/description.hpp"
+#include "target.hpp"
+#include "udp/identity.hpp"
+#include "udp/session.hpp"
+
+#include <entangle/ticket.hpp>
+
+namespace fuzz {
+namespace {
+
+namespace schema = entangle::schema;
+namespace udp = entangle::udp;
+namespace wire = entangle::wire;
+
+struct LoneServer {
+    entangle::MemoryNetwork network;
+    entt::registry registry;
+    entangle::Server server{registry, game_schema(), network.server()};
+};
+
+constexpr std::size_t checksum_bytes = 8;
+
+/// The input lacks the checksum, which no mutation would get right.
+bool adopt_export(Bytes body) {
+    wire::BitWriter sealed;
+    sealed.append(body);
+    wire::put_wide(sealed, wire::fingerprint(body), 64);
+    LoneServer host;
+    const auto adopted = host.server.adopt(sealed.bytes());
+    if (!adopted && host.registry.storage<entangle::Identity>().size() != 0) {
+        sim::fail("a refused export has left an entity behind");
+    }
+    if (adopted) {
+        const auto plug = host.network.client();
+        ClientEnd watcher{*plug, {}};
+        for (int tick = 0; tick < 4; ++tick) {
+            watcher.update(tick * tick_length);
+            host.server.update(tick * tick_length);
+        }
+        if (watcher.client.statistics().datagrams_malformed != 0) {
+            sim::fail("what was adopted cannot be replicated");
+        }
+    }
+    return static_cast<bool>(adopted);
+}
+
+std::vector<Input> export_seeds() {
+    std::vector<Input> seeds;
+    LoneServer host;
+    for (sim::Dice dice{1}; seeds.size() < 12;) {
+        const entangle::NetRef leader = *host.server.spawn(dice.between<sim::Kind>(1, 4));
+        const entangle::NetRef member = *host.server.spawn(dice.between<sim::Kind>(1, 4));
+        host.server.commit();
+        const std::array both{host.server.resolve(leader), host.server.resolve(member)};
+        host.registry.emplace<entangle::Group>(both[1], both[0]);
+        furnish({host.registry, both[0]}, both[1], dice);
+        furnish({host.registry, both[1]}, both[0], dice);
+        seeds.push_back(*host.server.export_entities(both));
+        seeds.back().resize(seeds.back().size() - checksum_bytes);
+    }
+    return seeds;
+}
+
+const schema::Description& our_description() {
+    static const schema::Description ours = schema::describe(game_schema().catalog());
+    return ours;
+}
+
+bool compare_description(Bytes input) {
+    wire::BitReader in{input};
+    const schema::Description theirs = schema::read_description(in);
+    return !schema::differences({&theirs, "there"}, {&our_description(), "here"}).empty() &&
+           in.finished();
+}
+
+std::vector<Input> description_seeds() {
+    wire::BitWriter out;
+    schema::write(out, {our_description().begin(), our_description().begin() + 12});
+    return {{out.bytes().begin(), out.bytes().end()}};
+}
+
+entangle::TicketKey ticket_key() {
+    return {.secret = Input(32, std::byte{1}), .audience = "fuzz"};
+}
+
+bool redeem_ticket(Bytes input) {
+    entangle::TicketChecker checker{ticket_key()};
+    const bool redeemed = static_cast<bool>(checker.redeem(input, {}));
+    if (checker.redeem(input, {})) {
+        sim::fail("a ticket was good twice");
+    }
+    return redeemed;
+}
+
+std::vector<Input> ticket_seeds() {
+    const std::chrono::sys_seconds expiry{std::chrono::seconds{30}};
+    return {*entangle::issue_ticket(ticket_key(), wire::bytes_of("account"), expiry)};
+}
+
+bool split_records(Bytes input) {
+    const udp::Records records{input};
+    std::size_t covered = 0;
+    for (const udp::Record& record : records) {
+        covered += record.bytes.size();
+        if (record.client_random() &&
+            udp::Records{udp::refusal_alert(record, udp::Refusal::server_full)}.empty()) {
+            sim::fail("a refusal is not a record");
+        }
+    }
+    if (!records.empty() && covered != input.size()) {
+        sim::fail("the records do not make up their datagram");
+    }
+    return !records.empty();
+}
+
+/// What a real client sends first, to a socket on loopback; then that twice in one datagram.
+std::vector<Input> record_seeds() {
+    entangle::UdpStatistics statistics;
+    udp::Socket ear{statistics, udp::largest_datagram};
+    udp::Socket mouth{statistics, udp::largest_datagram};
+    const auto loopback = [](std::uint16_t port) {
+        return udp::Address{.ip = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 255, 127, 0, 0, 1},
+                            .port = port};
+    };
+    sim::require(ear.bind(loopback(0)), "bind");
+    sim::require(mouth.connect(loopback(ear.port())), "connect");
+    const udp::Context context = *udp::Context::create(1200, udp::client_curves);
+    udp::Session::create(context, mouth)->connect(loopback(ear.port()), {});
+    udp::DatagramBuffer buffer;
+    const Bytes hello = ear.receive(buffer).value().datagram;
+    std::vector<Input> seeds(2, Input{hello.begin(), hello.end()});
+    std::ranges::copy(hello, std::back_inserter(seeds.back()));
+    return seeds;
+}
+
+bool trust_fingerprint(Bytes input) {
+    static const udp::Context context = *udp::Context::create(1200, udp::client_curves);
+    static udp::Digest pin;
+    const std::string text{reinterpret_cast<const char*>(input.data()), input.size()};
+    return static_cast<bool>(
+        udp::install_trust(context.ssl.get(), {.fingerprint = text}, false, pin));
+}
+
+std::vector<Input> fingerprint_seeds() {
+    const std::string text = udp::to_hex(ticket_key().secret);
+    const Bytes bytes = wire::bytes_of(text);
+    return {{bytes.begin(), bytes.end()}};
+}
+
+constexpr std::array<Target, 5> formats{{{adopt_export, export_seeds},
+                                         {compare_description, description_seeds},
+                                         {redeem_ticket, ticket_seeds},
+                                         {split_records, record_seeds},
+                                         {trust_fingerprint, fingerprint_seeds}}};
+
+bool read_format(Bytes input) {
+    const Target& format = formats.at(take_byte(input) % formats.size());
+    return format.run(input);
+}
+
+std::vector<Input> format_seeds() {
+    std::vector<Input> seeds;
+    for (std::size_t index = 0; index < formats.size(); ++index) {
+        for (const Input& seed : formats.at(index).seeds()) {
+            seeds.push_back({static_cast<std::byte>(index)});
+            std::ranges::copy(seed, std::back_inserter(seeds.back()));
+        }
+    }
+    return seeds;
+}
+
+const bool formats_added = add_target("formats", {read_format, format_seeds});
+
+} // namespace
+} // namespace fuzz

@@ -1,0 +1,76 @@
+// A server, fed by up to four peers from before their join on. An honest client may look on, and
+// must not suffer.
+
+#include "report.hpp"
+#include "transcript.hpp"
+
+namespace fuzz {
+namespace {
+
+/// Joins before the peers do, and must then get every send.
+class Bystander {
+public:
+    explicit Bystander(entangle::MemoryNetwork& network) : plug_{network.client()} {}
+
+    void update(Time now, const entangle::Server& server) {
+        client_.update(now);
+        if (client_.state() == entangle::ClientState::connecting) {
+            return;
+        }
+        if (client_.statistics().datagrams_malformed != 0 ||
+            client_.disconnect_reason().cause != entangle::Cause{} ||
+            server.tick() - client_.server_tick() > 2) {
+            sim::fail("a peer has harmed another client: {}", client_.disconnect_reason().message);
+        }
+    }
+
+private:
+    std::unique_ptr<entangle::Transport> plug_;
+    entt::registry registry_;
+    entangle::Client client_{registry_, game_schema(), *plug_, {.ticket = {std::byte{1}}}};
+};
+
+bool feed_server(Bytes input) {
+    const Setup setup{take_byte(input)};
+    entangle::MemoryNetwork network{setup.max_datagram()};
+    const std::array plugs{network.client(), network.client(), network.client(), network.client()};
+    std::array puppets{Puppet{*plugs[0]}, Puppet{*plugs[1]}, Puppet{*plugs[2]}, Puppet{*plugs[3]}};
+    ServerEnd end{network.server(), setup};
+    std::optional<Bystander> bystander;
+    Time now{};
+    const auto pass = [&](Time span) {
+        // An honest client is never silent for long.
+        span = bystander ? tick_length : span;
+        end.update(now += span);
+        if (bystander) {
+            bystander->update(now, end.server);
+        }
+    };
+    if (setup.has_bystander()) {
+        bystander.emplace(network);
+        bystander->update(now, end.server);
+        for (int tick = 0; tick < 4; ++tick) {
+            pass(tick_length);
+        }
+    }
+
+    bool understood = false;
+    while (!input.empty()) {
+        const Move move = take_move(input);
+        puppets.at(move.seat).make(move);
+        if (move.wait > Time{}) {
+            pass(move.wait);
+        }
+        if (const auto first = end.server.statistics(entangle::ClientId{1})) {
+            understood = first->connection.datagrams_received > 0 &&
+                         first->connection.datagrams_malformed == 0;
+        }
+    }
+    return understood;
+}
+
+const bool server_added =
+    add_target("server", {feed_server, [] { return record_sessions(Side::server); }});
+
+} // namespace
+} // namespace fuzz
