@@ -1,9 +1,26 @@
 #include "replication/store.hpp"
 
 namespace entangle::replication {
+namespace {
+
+/// Room for the widest row. It is no power of two, so that the planes of a row do not compete for
+/// the same cache lines.
+std::size_t page_lanes_for(const schema::Catalog& catalog) {
+    constexpr std::size_t unit = 600;
+    std::size_t widest = 0;
+    for (const schema::Type& type : catalog.components) {
+        widest += type.lanes.size();
+    }
+    return (widest / unit + 1) * unit;
+}
+
+} // namespace
 
 Store::Store(const schema::Catalog& catalog, const Cadence& cadence)
-    : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog} {}
+    : catalog_{&catalog},
+      cadence_{cadence},
+      layouts_{catalog},
+      page_lanes_{page_lanes_for(catalog)} {}
 
 void Store::begin_frame() {
     ++frame_;
@@ -39,12 +56,13 @@ Lane* Store::allocate_row(const Layout& layout) {
     free_rows_.resize(std::max(free_rows_.size(), width + 1));
     std::vector<Lane*>& rows = free_rows_[width];
     if (rows.empty()) {
-        // History is left uninitialised, so that the system commits only what changes touch.
-        pages_.push_back(
-            std::make_unique_for_overwrite<Lane[]>((1 + cadence_.window) * page_rows * width + 1));
-        for (std::size_t row = page_rows; row-- > 0;) {
-            rows.push_back(pages_.back().get() + row * width);
+        if (pages_.empty() || lanes_taken_ + width > page_lanes_) {
+            // History is left uninitialised, so that the system commits only what changes touch.
+            pages_.push_back(
+                std::make_unique_for_overwrite<Lane[]>((1 + cadence_.window) * page_lanes_));
+            lanes_taken_ = 0;
         }
+        rows.push_back(pages_.back().get() + std::exchange(lanes_taken_, lanes_taken_ + width));
     }
     Lane* row = rows.back();
     rows.pop_back();

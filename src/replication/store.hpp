@@ -137,13 +137,8 @@ public:
     [[nodiscard]] std::size_t size() const { return states_.size() - free_.size(); }
 
 private:
-    /// A page holds the present plane and each plane of history for this many rows. It is not a
-    /// power of two, so that the planes of a row do not compete for the same cache lines.
-    static constexpr std::size_t page_rows = 120;
-
     [[nodiscard]] Lane* plane(const State& state, Frame frame) const {
-        return state.row +
-               (1 + (frame & (cadence_.window - 1))) * page_rows * state.layout->lanes.size();
+        return state.row + (1 + (frame & (cadence_.window - 1))) * page_lanes_;
     }
 
     void save_row(EntityIndex index);
@@ -168,7 +163,11 @@ private:
     std::vector<EntityIndex> moving_;
     std::vector<EntityIndex> were_moving_;
 
+    /// A page holds the present plane and each plane of history, for rows of any width.
     std::vector<std::unique_ptr<Lane[]>> pages_;
+    /// The lanes in a page's plane, and how many of the last page's are given out.
+    std::size_t page_lanes_;
+    std::size_t lanes_taken_ = 0;
     /// By row width.
     std::vector<std::vector<Lane*>> free_rows_;
 };
