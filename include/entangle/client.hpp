@@ -10,12 +10,13 @@ namespace entangle {
 
 class Client;
 
-namespace detail {
-bool read_confirmed(const Client& client, entt::entity entity, entt::id_type type, void* value);
-}
 namespace host {
 class ClientHost;
 }
+namespace detail {
+bool read_confirmed(const Client& client, entt::entity entity, entt::id_type type, void* value);
+host::ClientHost& host_of(Client& client);
+} // namespace detail
 
 /// How a client hides the delay. It can be changed during play.
 struct SmoothingSettings {
@@ -138,6 +139,7 @@ private:
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
     friend bool detail::read_confirmed(const Client& client, entt::entity entity,
                                        entt::id_type type, void* value);
+    friend host::ClientHost& detail::host_of(Client& client);
 
     std::unique_ptr<host::ClientHost> host_;
 };

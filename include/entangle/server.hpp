@@ -10,8 +10,13 @@
 
 namespace entangle {
 
+class Server;
+
 namespace host {
 class ServerHost;
+}
+namespace detail {
+host::ServerHost& host_of(Server& server);
 }
 
 /// The axes of a position that count toward distance.
@@ -175,6 +180,7 @@ public:
 private:
     Result<> send_erased(Recipients recipients, detail::AnyValue message);
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
+    friend host::ServerHost& detail::host_of(Server& server);
 
     std::unique_ptr<host::ServerHost> host_;
 };

@@ -13,6 +13,10 @@ Client::~Client() {
     disconnect();
 }
 
+host::ClientHost& detail::host_of(Client& client) {
+    return *client.host_;
+}
+
 void Client::update(Time now, Systems systems) {
     host_->update(now, systems);
 }

@@ -39,6 +39,7 @@ void ClientHost::send_packet(bool ticked) {
 }
 
 void ClientHost::joined(const Welcome& welcome) {
+    taps.frame_ended();
     foresight.start(welcome.cadence, welcome.claim.client);
     decoder_.emplace(lifecycle.population().catalog(), welcome.cadence,
                      settings.limits.max_entities);
@@ -77,6 +78,9 @@ bool ClientHost::packet(Bytes datagram) {
 
     Result<> result = connection.accept(*arrival, datagram, frame, uplink.now());
     if (result) {
+        if (frame > foresight.newest_frame()) {
+            taps.frame_ended();
+        }
         foresight.packet_arrived(frame, header.trimmed, header.lead, uplink.now());
         result = foresight.replica().apply(*decoder_, frame,
                                            Horizon::of(connection.receipts().oldest_echo()));
@@ -110,9 +114,14 @@ Result<> ClientHost::take_deliveries() {
             if (Result<> taken = take_transfer(delivery.bytes); !taken) {
                 return taken;
             }
-        } else if (!letter_.read(delivery.bytes, lifecycle.population().catalog(), codec_)) {
+            continue;
+        }
+        if (!letter_.read(delivery.bytes, lifecycle.population().catalog(), codec_)) {
             uplink.connection()->count_malformed();
-        } else if (held_.empty() && !letter_.type->behaviour.on_timeline) {
+            continue;
+        }
+        taps.letter(letter_);
+        if (held_.empty() && !letter_.type->behaviour.on_timeline) {
             lifecycle.events().add_message(*letter_.type, ClientId::none, letter_.value);
         } else if (held_bytes_ + letter_.weight() <= settings.limits.max_buffered_bytes) {
             held_bytes_ += letter_.weight();

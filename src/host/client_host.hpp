@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/payload.hpp"
+#include "host/tap.hpp"
 #include "host/uplink.hpp"
 #include "prediction/foresight.hpp"
 
@@ -19,6 +19,7 @@ public:
     world::Lifecycle lifecycle;
     prediction::Foresight foresight;
     Uplink uplink;
+    Taps taps;
     bool synced = false;
     float progress = 0;
 

@@ -45,6 +45,8 @@ public:
     void stop(const Error& reason);
     /// Closes the peers that were kept in case they missed their farewell.
     void close_all();
+    /// Clients that join from now on get ids above this.
+    void skip_ids_to(ClientId last) { last_client_ = static_cast<std::uint32_t>(last); }
 
     [[nodiscard]] Session* find(ClientId client) const;
     /// In the order of their ids.

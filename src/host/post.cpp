@@ -37,6 +37,10 @@ Result<> Post::queue(Recipients recipients, detail::AnyValue message) {
     return taken;
 }
 
+void Post::replay(Letter letter) {
+    pending_.push() = {Recipients::all(), std::move(letter)};
+}
+
 void Post::list_observers(Pending& pending) const {
     pending.observers_known = true;
     pending.observers.clear();
@@ -61,7 +65,7 @@ void Post::note_last_observers() {
     }
 }
 
-void Post::route() {
+void Post::route(const Taps& taps) {
     std::erase_if(holding_, [&](ClientId client) {
         Session* session = lobby_->find(client);
         return session == nullptr || (release_held(*session), session->held.empty());
@@ -75,7 +79,9 @@ void Post::route() {
                                    return ref ? ref : lifecycle_->population().shared_ref(entity);
                                });
         const Recipients& recipients = pending.recipients;
-        if (recipients.kind() == Recipients::Kind::one) {
+        const bool to_one = recipients.kind() == Recipients::Kind::one;
+        taps.letter(pending.letter, to_one ? recipients.client() : ClientId::none);
+        if (to_one) {
             hand_over(lobby_->find(recipients.client()), pending.letter);
         } else if (recipients.kind() == Recipients::Kind::all_but) {
             for (Session* session : lobby_->sessions()) {

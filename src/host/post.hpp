@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/lobby.hpp"
+#include "host/tap.hpp"
 #include "replication/replicator.hpp"
 #include "world/lifecycle.hpp"
 
@@ -13,11 +14,13 @@ public:
          const ServerLimits& limits, std::size_t max_datagram);
 
     Result<> queue(Recipients recipients, detail::AnyValue message);
+    /// Queues a recorded message for all clients.
+    void replay(Letter letter);
     /// Before a frame: notes who saw the entities that are about to go.
     void note_last_observers();
     /// After a frame: hands messages to their connections, as far as the entities they name are
     /// there.
-    void route();
+    void route(const Taps& taps);
     /// Raises events for the messages that a session has completed.
     Result<> receive(Session& session);
     /// Nulls the references to entities that the client cannot see.

@@ -73,7 +73,7 @@ FrameHeader PacketWriter::header_for(Session& session) const {
 
 void PacketWriter::write(Session& session, Time now) {
     Connection& connection = session.connection;
-    budget_ = connection.take_budget(session.budget, now);
+    budget_ = session.paced ? connection.take_budget(session.budget, now) : session.budget;
     if (!session.has_joined()) {
         begin_packet(session, std::min(budget_, max_datagram_) * 8, now);
         end_packet(session, now);

@@ -29,6 +29,10 @@ Server::~Server() {
     host_->lobby.close_all();
 }
 
+host::ServerHost& detail::host_of(Server& server) {
+    return *server.host_;
+}
+
 void Server::update(Time now, Systems systems) {
     host_->update(now, systems);
 }

@@ -58,7 +58,8 @@ void ServerHost::update(Time now, const Systems& systems) {
 void ServerHost::send_frame(Time now) {
     post.note_last_observers();
     replicator.next_frame(timer);
-    post.route();
+    post.route(taps);
+    taps.frame_ended();
     sender.send(lobby.sessions(), now, timer);
 }
 

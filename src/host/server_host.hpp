@@ -32,6 +32,7 @@ public:
     Post post;
     Sender sender;
     world::PhaseTimer timer;
+    Taps taps;
 
 private:
     void joined(Session& session) override { session.viewer = replicator.add_viewer(session.id()); }

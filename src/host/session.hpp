@@ -39,7 +39,7 @@ struct Session {
     [[nodiscard]] bool has_joined() const { return viewer != interest::none; }
     /// Whether it is sent packets.
     [[nodiscard]] bool is_reachable() const {
-        return peer && confirmed && state != State::interrupted;
+        return peer && confirmed && !muted && state != State::interrupted;
     }
 
     Claim claim;
@@ -58,6 +58,9 @@ struct Session {
 
     interest::ViewerIndex viewer = interest::none;
     std::size_t budget = 0;
+    /// A playback turns congestion control off, and leaves out the frames that were never received.
+    bool paced = true;
+    bool muted = false;
     /// The greatest lead since the last report, and the frame from which the next is due.
     std::optional<std::uint16_t> lead;
     replication::Frame next_report = 0;

@@ -162,8 +162,7 @@ void Uplink::take_description(Bytes datagram) {
     const std::vector<std::string> found =
         schema::differences({&theirs, "on the server"}, {&ours, "on the client"});
     std::string message = "the schemas differ";
-    message += found.empty() || text.failed() ? "" : ": " + found.front();
-    message += found.size() > 1 ? " (and " + std::to_string(found.size() - 1) + " more)" : "";
+    message += found.empty() || text.failed() ? "" : ": " + schema::summarise(found);
     close({Cause::schema_mismatch, std::move(message)});
 }
 

@@ -51,6 +51,9 @@ void Replicator::next_frame(world::PhaseTimer& timer) {
     shared_.begin_frame();
     take_journal();
     capture_.read_changes();
+    if (feed_) {
+        feed_(store_);
+    }
     take_notes();
     rules_.read();
     store_.end_frame();

@@ -24,6 +24,9 @@ public:
     void note_jump(entt::entity entity) { jumps_.push_back(entity); }
     void note_key(entt::entity entity, SpawnKey key) { keys_.emplace_back(entity, key); }
 
+    /// Has `feed` write recorded state into the store in each frame, after the registry's changes.
+    void set_feed(std::function<void(Store&)> feed) { feed_ = std::move(feed); }
+
     void next_frame(world::PhaseTimer& timer);
 
     [[nodiscard]] Scene scene() const {
@@ -65,6 +68,7 @@ private:
     std::vector<ViewerIndex> leaving_viewers_;
     std::vector<entt::entity> jumps_;
     std::vector<std::pair<entt::entity, SpawnKey>> keys_;
+    std::function<void(Store&)> feed_;
 };
 
 } // namespace entangle::replication

@@ -135,6 +135,8 @@ struct Catalog {
     std::vector<Archetype> archetypes;
     std::uint32_t sent_archetypes = 0;
     std::optional<PositionField> position;
+    /// In a playback, the client is sent every component, whomever it was meant for.
+    bool reveals_all = false;
 
     [[nodiscard]] const Archetype& marked() const { return archetypes[sent_archetypes - 1]; }
     [[nodiscard]] const Archetype* find(ArchetypeId id) const;

@@ -210,7 +210,7 @@ void split_node(Type& type, const Node& node, std::size_t base, const std::strin
         for (const Node& child : node.children) {
             split_node(type, child, offset, path + child.path.substr(node.path.size()));
         }
-    } else if (node.kind == Node::Kind::array && node.count <= max_array_in_lanes) {
+    } else if (!is_parcel(node)) {
         for (std::size_t index = 0; index < node.count; ++index) {
             split_node(type, node.children[0], offset + index * node.stride,
                        path + "[" + std::to_string(index) + "]");
@@ -236,11 +236,24 @@ Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draf
     if (Result<> compiled = NodeCompiler{draft}.structure(type.root, declaration); !compiled) {
         return compiled.error();
     }
+    if (Result<> split = split_type(type); !split) {
+        return split.error();
+    }
+    return type;
+}
+
+Result<> split_type(Type& type) {
     if (max_bytes(type.root) > static_cast<double>(max_value_bytes)) {
         return at_field(type.name, "its bounds allow more than the limit of 4 MiB for one value");
     }
     split_node(type, type.root, 0, type.name);
-    return type;
+    return {};
+}
+
+bool is_parcel(const Node& node) {
+    return node.kind == Node::Kind::array
+               ? node.count > max_array_in_lanes
+               : node.kind != Node::Kind::scalar && node.kind != Node::Kind::group;
 }
 
 } // namespace entangle::schema

@@ -183,4 +183,9 @@ std::vector<std::string> differences(Side first, Side second) {
     return found;
 }
 
+std::string summarise(const std::vector<std::string>& differences) {
+    const std::size_t more = differences.size() - 1;
+    return differences.front() + (more > 0 ? " (and " + to_string(more) + " more)" : "");
+}
+
 } // namespace entangle::schema

@@ -31,5 +31,7 @@ struct Side {
 
 /// A sentence for each difference, leaving out the insides of what one side lacks altogether.
 [[nodiscard]] std::vector<std::string> differences(Side first, Side second);
+/// The first of some differences, and how many more there are.
+[[nodiscard]] std::string summarise(const std::vector<std::string>& differences);
 
 } // namespace entangle::schema

@@ -74,6 +74,9 @@ void Layouts::fill(Layout& layout) const {
 }
 
 Layout::Share Layouts::share_without(const Layout& layout, Audience excluded) {
+    if (catalog_->reveals_all) {
+        return {&layout};
+    }
     Selection kept = layout.selection;
     std::erase_if(kept, [&](std::uint32_t position) {
         const std::uint32_t component = layout.archetype->listings[position].component;
