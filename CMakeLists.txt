@@ -6,6 +6,9 @@ option(ENTANGLE_UDP "Build entangle::udp (needs Asio and OpenSSL)" ${PROJECT_IS_
 option(ENTANGLE_ENET "Build entangle::enet (needs ENet)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_TBB "Build entangle::tbb (needs oneTBB)" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_KIT "Build entangle::kit (needs Bullet)" ${PROJECT_IS_TOP_LEVEL})
+option(ENTANGLE_INSPECTOR
+       "Build entangle::inspector (needs cpp-httplib, prometheus-cpp and nlohmann-json)"
+       ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_STRICT "Compile with strict warnings as errors" OFF)
 option(ENTANGLE_LIBFUZZER "Link entangle-fuzz with libFuzzer, as the fuzz preset does" OFF)
@@ -18,7 +21,7 @@ add_subdirectory(src)
 if(ENTANGLE_DEVELOP)
     enable_testing()
     add_subdirectory(examples)
-    if(ENTANGLE_UDP AND ENTANGLE_TBB AND LINUX)
+    if(ENTANGLE_UDP AND ENTANGLE_TBB AND ENTANGLE_INSPECTOR AND LINUX)
         add_subdirectory(bench)
     endif()
 

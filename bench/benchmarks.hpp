@@ -13,6 +13,7 @@ struct SceneOptions {
     std::size_t threads = 1;
 };
 Report run_scene(const Scene& scene, const SceneOptions& options);
+Report run_inspected(const Scene& scene, std::size_t ticks);
 
 struct TraceOptions {
     std::string file;

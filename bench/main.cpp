@@ -68,12 +68,15 @@ private:
 
     void add_scenes() {
         for (const Scene& scene : scenes) {
-            CLI::App& command =
-                add(scene.name, scene.summary, [this, &scene] { return run_scene(scene, scene_); });
+            CLI::App& command = add(scene.name, scene.summary, [this, &scene] {
+                return inspect_ ? run_inspected(scene, scene_.ticks) : run_scene(scene, scene_);
+            });
             add_ticks(command, scene_.ticks)->capture_default_str();
             command.add_option("--threads", scene_.threads, "Threads for the server")
                 ->check(CLI::Range(1, 256))
                 ->capture_default_str();
+            command.add_flag("--inspect", inspect_, "Compare with the inspector's page open")
+                ->excludes("--threads");
         }
     }
 
@@ -114,6 +117,7 @@ private:
     CLI::Option* trace_file_ = nullptr;
     std::function<Report()> chosen_;
     bool json_ = false;
+    bool inspect_ = false;
     SceneOptions scene_;
     TraceOptions trace_;
     RealTimeOptions swarm_{.clients = 32, .seconds = 10};

@@ -55,10 +55,22 @@ double quantile(std::vector<double> values, double share) {
     return values[static_cast<std::size_t>(std::max(rank, 1.0)) - 1];
 }
 
-Time Meter::cpu_time() {
+namespace {
+
+Time read_clock(clockid_t clock) {
     timespec used{};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    clock_gettime(clock, &used);
     return std::chrono::seconds{used.tv_sec} + Time{used.tv_nsec};
+}
+
+} // namespace
+
+Time Meter::cpu_time() {
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+Time Meter::thread_cpu_time() {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 std::uint64_t Meter::allocations_so_far() {

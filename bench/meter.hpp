@@ -14,6 +14,7 @@ class Meter {
 public:
     template <typename Work>
     void measure(const Work& work) {
+        thread_cpu_ -= thread_cpu_time();
         const Time cpu_start = cpu_time();
         const std::uint64_t allocated = allocations_so_far();
         const Time start = real_time();
@@ -22,19 +23,27 @@ public:
         allocations_ += allocations_so_far() - allocated;
         cpu_ms_.push_back(in_milliseconds(cpu_time() - cpu_start));
         wall_ms_.push_back(in_milliseconds(end - start));
+        thread_cpu_ += thread_cpu_time();
     }
 
     [[nodiscard]] double cpu_ms(double share = 0.5) const { return quantile(cpu_ms_, share); }
     [[nodiscard]] double wall_ms(double share = 0.5) const { return quantile(wall_ms_, share); }
     [[nodiscard]] std::uint64_t allocations() const { return allocations_; }
     [[nodiscard]] std::size_t calls() const { return wall_ms_.size(); }
+    [[nodiscard]] double mean_thread_cpu_ms() const {
+        return ratio(in_milliseconds(thread_cpu_), calls());
+    }
+
+    /// Of the process, and of the calling thread.
+    static Time cpu_time();
+    static Time thread_cpu_time();
 
 private:
-    static Time cpu_time();
     static std::uint64_t allocations_so_far();
 
     std::vector<double> cpu_ms_;
     std::vector<double> wall_ms_;
+    Time thread_cpu_{};
     std::uint64_t allocations_ = 0;
 };
 

@@ -11,6 +11,6 @@ if(ENTANGLE_UDP)
     entangle_example(hello entangle::udp)
 endif()
 
-if(ENTANGLE_KIT AND ENTANGLE_UDP)
+if(ENTANGLE_KIT AND ENTANGLE_UDP AND ENTANGLE_INSPECTOR)
     add_subdirectory(arena)
 endif()

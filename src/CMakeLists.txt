@@ -16,6 +16,10 @@ if(ENTANGLE_TBB)
     add_subdirectory(tbb)
 endif()
 
+if(ENTANGLE_INSPECTOR)
+    add_subdirectory(inspector)
+endif()
+
 if(ENTANGLE_KIT)
     add_subdirectory(kit)
 endif()

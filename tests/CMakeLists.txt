@@ -17,6 +17,13 @@ find_package(rapidcheck REQUIRED)
 entangle_tests(core_tests
     support wire schema world connection interest replication prediction host)
 target_link_libraries(core_tests PRIVATE Threads::Threads rapidcheck)
+if(ENTANGLE_INSPECTOR)
+    find_package(nlohmann_json REQUIRED)
+    target_sources(core_tests PRIVATE inspector/inspector_test.cpp)
+    set_source_files_properties(inspector/inspector_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    target_link_libraries(core_tests PRIVATE
+        entangle::inspector PkgConfig::httplib nlohmann_json::nlohmann_json)
+endif()
 
 set(transport_folders link)
 set(transport_libraries)
@@ -46,7 +53,7 @@ if(TARGET bench_parts)
     target_link_libraries(bench_tests PRIVATE bench_parts entangle::tbb)
 endif()
 
-if(ENTANGLE_KIT AND ENTANGLE_UDP)
+if(TARGET arena_game)
     entangle_tests(kit_tests kit arena)
     target_link_libraries(kit_tests PRIVATE arena_game)
 elseif(ENTANGLE_KIT)

@@ -32,6 +32,7 @@ public:
 
     [[nodiscard]] Crowd& crowd() { return crowd_; }
     [[nodiscard]] Exchange& exchange() { return exchange_; }
+    [[nodiscard]] entangle::Server& server() { return server_; }
     [[nodiscard]] const entangle::Server& server() const { return server_; }
     [[nodiscard]] const std::deque<FullClient>& full_clients() const { return full_clients_; }
 

@@ -23,6 +23,11 @@ void add_bad_link(CLI::App& command, BadLink& link) {
         ->check(CLI::Range(0, 100));
 }
 
+void add_inspect(CLI::App& command, InspectorPort& port) {
+    command.add_option("--inspect", port, "Serve the inspector on this port; 0 picks one")
+        ->check(CLI::Range(0, 65535));
+}
+
 void add_join(CLI::App& command, JoinOptions& options) {
     command.add_option("HOST", options.udp.host, "The server's address or name")
         ->required()
@@ -31,6 +36,12 @@ void add_join(CLI::App& command, JoinOptions& options) {
         ->check(CLI::Range(1, 65535));
     command.add_option("--fingerprint", options.udp.fingerprint,
                        "As the server printed it; needed unless HOST is loopback");
+    command.add_option("--name", options.name, "The player's name")
+        ->check([](const std::string& name) {
+            return name.size() > Name::max_bytes ? fmt::format("at most {} bytes", Name::max_bytes)
+                                                 : "";
+        });
+    add_inspect(command, options.inspect);
     add_bad_link(command, options.link);
     add_seconds(command, options.seconds);
 }
@@ -45,6 +56,7 @@ void add_server(CLI::App& command, ServerOptions& options) {
         ->check(CLI::Range(0, 256));
     command.add_option("--max-clients", options.match.max_clients, "Joins beyond this are refused")
         ->check(CLI::Range(1, 1024));
+    add_inspect(command, options.inspect);
     add_seconds(command, options.seconds);
 }
 

@@ -16,11 +16,15 @@ struct BadLink {
     int loss_percent = 0;
 };
 
+/// The port of an inspector, if there is to be one.
+using InspectorPort = std::optional<std::uint16_t>;
+
 struct ServerOptions {
     /// How this program was called, for the command that joins it.
     std::string program;
     entangle::UdpServerSettings udp{.port = default_port};
     MatchSettings match;
+    InspectorPort inspect;
     /// 0 is until interrupted.
     double seconds = 0;
 };
@@ -28,6 +32,8 @@ struct ServerOptions {
 struct JoinOptions {
     entangle::UdpClientSettings udp{.port = default_port};
     BadLink link;
+    std::string name;
+    InspectorPort inspect;
     std::uint32_t bots = 0;
     double seconds = 0;
 };

@@ -16,13 +16,14 @@ namespace {
 
 constexpr double default_headless_seconds = 10;
 constexpr double seconds_to_converge = 20;
+constexpr std::uint16_t any_port = 0;
 
 /// A server on a free loopback port, and bots that join it there.
 class LocalMatch {
 public:
     explicit LocalMatch(const DemoOptions& options) {
         for (std::uint32_t seed = 0; seed < options.bots; ++seed) {
-            bots_.emplace_back(address(), options.link, seed);
+            bots_.emplace_back(JoinOptions{address(), options.link}, seed);
         }
     }
 
@@ -54,6 +55,7 @@ public:
     }
 
     [[nodiscard]] entangle::Server& server() { return game_.network(); }
+    [[nodiscard]] entangle::Client& first_bot() { return bots_.front().network(); }
 
 private:
     entangle::testing::Comparison compare() {
@@ -79,6 +81,7 @@ private:
 };
 
 void play_headless(LocalMatch& match, double seconds) {
+    const auto inspector = inspect(match.first_bot(), any_port);
     LiveLine line;
     repeat(server_update_rate, seconds > 0 ? seconds : default_headless_seconds, [&](Time now) {
         match.update(now);
@@ -97,7 +100,11 @@ void play_with_window(LocalMatch& match, const DemoOptions& options) {
         });
     });
     try {
-        play_in_window(address, options.link, options.seconds);
+        play_in_window({.udp = address,
+                        .link = options.link,
+                        .name = "You",
+                        .inspect = any_port,
+                        .seconds = options.seconds});
     } catch (...) {
         closed = true;
         hosting.get();
@@ -111,6 +118,7 @@ void play_with_window(LocalMatch& match, const DemoOptions& options) {
 
 int run_demo(const DemoOptions& options) {
     LocalMatch match{options};
+    const auto inspector = inspect(match.server(), any_port);
     if (options.headless || !Display::is_available()) {
         play_headless(match, options.seconds);
     } else {

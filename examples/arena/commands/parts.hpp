@@ -6,6 +6,7 @@
 #include "game/bot.hpp"
 #include "game/client.hpp"
 
+#include <entangle/inspector.hpp>
 #include <entangle/link.hpp>
 
 namespace arena {
@@ -16,7 +17,7 @@ inline constexpr std::uint32_t server_update_rate = 4 * tick_rate;
 /// A bot that joins over the network, as a person would.
 class NetworkBot {
 public:
-    NetworkBot(const entangle::UdpClientSettings& server, BadLink link, std::uint32_t seed);
+    NetworkBot(const JoinOptions& options, std::uint32_t seed);
 
     void update(Time now);
     /// Stands still from now on.
@@ -44,6 +45,10 @@ private:
 };
 
 /// Opens a window on the server, and plays until it is closed. Fails if the game had ended.
-void play_in_window(const entangle::UdpClientSettings& server, BadLink link, double seconds);
+void play_in_window(const JoinOptions& options);
+
+/// Opens an inspector if there is a port for it, and prints its address.
+std::optional<entangle::Inspector> inspect(entangle::Server& server, InspectorPort port);
+std::optional<entangle::Inspector> inspect(entangle::Client& client, InspectorPort port);
 
 } // namespace arena

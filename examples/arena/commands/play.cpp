@@ -27,15 +27,37 @@ void print_join_command(const ServerOptions& options, const entangle::UdpServer&
     std::fflush(stdout);
 }
 
+template <typename Side>
+std::optional<entangle::Inspector> open_inspector(Side& side, std::string_view whose,
+                                                  InspectorPort port) {
+    if (!port) {
+        return std::nullopt;
+    }
+    entangle::Inspector inspector = require(entangle::Inspector::open(side, {.port = *port}));
+    fmt::print("Inspect the {} at {}\n", whose, inspector.address());
+    std::fflush(stdout);
+    return inspector;
+}
+
 } // namespace
 
-NetworkBot::NetworkBot(const entangle::UdpClientSettings& server, BadLink link, std::uint32_t seed)
-    : socket_{require(entangle::UdpClient::create(server))},
+std::optional<entangle::Inspector> inspect(entangle::Server& server, InspectorPort port) {
+    return open_inspector(server, "server", port);
+}
+
+std::optional<entangle::Inspector> inspect(entangle::Client& client, InspectorPort port) {
+    return open_inspector(client, "client", port);
+}
+
+NetworkBot::NetworkBot(const JoinOptions& options, std::uint32_t seed)
+    : socket_{require(entangle::UdpClient::create(options.udp))},
       link_{*socket_,
-            entangle::LinkFaults::symmetric(std::chrono::milliseconds{link.round_trip_ms},
-                                            link.loss_percent / 100.0),
+            entangle::LinkFaults::symmetric(std::chrono::milliseconds{options.link.round_trip_ms},
+                                            options.link.loss_percent / 100.0),
             seed},
-      brain_{~seed} {}
+      brain_{~seed} {
+    game_.set_name(options.name);
+}
 
 void NetworkBot::update(Time now) {
     if (const entt::entity self = game_.fighter(); self != entt::null) {
@@ -66,11 +88,14 @@ void LiveLine::update(entangle::Server& server, Time now) {
     bytes_ = totals.bytes_sent;
 }
 
-void play_in_window(const entangle::UdpClientSettings& server, BadLink link, double seconds) {
-    const auto socket = require(entangle::UdpClient::create(server));
+void play_in_window(const JoinOptions& options) {
+    const BadLink link = options.link;
+    const auto socket = require(entangle::UdpClient::create(options.udp));
     Window window{*socket,
                   {.round_trip_ms = link.round_trip_ms, .loss_percent = link.loss_percent}};
-    repeat(max_frame_rate, seconds, [&](Time now) { return window.frame(now); });
+    window.game().set_name(options.name);
+    const auto inspector = inspect(window.game().network(), options.inspect);
+    repeat(max_frame_rate, options.seconds, [&](Time now) { return window.frame(now); });
     if (const auto& client = window.game().network(); client.state() == ClientState::disconnected) {
         throw Disconnection{why_disconnected(client)};
     }
@@ -85,6 +110,7 @@ void show_failure(std::string_view message) {
 int run_server(const ServerOptions& options) {
     const auto socket = require(entangle::UdpServer::listen(options.udp));
     GameServer game{*socket, options.match};
+    const auto inspector = inspect(game.network(), options.inspect);
     print_join_command(options, *socket);
     LiveLine line;
     repeat(server_update_rate, options.seconds, [&](Time now) {
@@ -97,15 +123,16 @@ int run_server(const ServerOptions& options) {
 }
 
 int run_client(const JoinOptions& options) {
-    play_in_window(options.udp, options.link, options.seconds);
+    play_in_window(options);
     return 0;
 }
 
 int run_bots(const JoinOptions& options) {
     std::deque<NetworkBot> bots;
     for (std::uint32_t seed = 0; seed < options.bots; ++seed) {
-        bots.emplace_back(options.udp, options.link, seed);
+        bots.emplace_back(options, seed);
     }
+    const auto inspector = inspect(bots.front().network(), options.inspect);
     std::vector<ClientState> states(bots.size(), ClientState::connecting);
     const auto count = [&](ClientState state) { return std::ranges::count(states, state); };
     repeat(tick_rate, options.seconds, [&](Time /*now*/) {

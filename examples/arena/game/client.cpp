@@ -25,7 +25,10 @@ void GameClient::update(Time now) {
     now_ = now;
     client_.update(now, [this](entangle::Step& step) { play_tick(step, physics_, *this); });
     for (const entangle::Event& event : client_.events()) {
-        if (const auto blast = event.message<Blast>()) {
+        if (event.kind == entangle::Event::Kind::joined && !name_.text.empty()) {
+            // This fails only if the server has already gone.
+            std::ignore = client_.send(name_);
+        } else if (const auto blast = event.message<Blast>()) {
             require(client_.spawn(Kind::blast, *blast, Effect{now}));
         } else if (const auto beam = event.message<Beam>(); beam && beam->from != beam->to) {
             const glm::vec3 way = beam->to - beam->from;

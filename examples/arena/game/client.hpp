@@ -27,6 +27,8 @@ public:
     /// Call it every frame. Afterwards the registry holds what to draw.
     void update(Time now);
     void give(const Orders& orders);
+    /// Call it before joining. With no name, the server makes one up.
+    void set_name(std::string name) { name_.text = std::move(name); }
 
     /// This player's fighter, or null before it has arrived.
     [[nodiscard]] entt::entity fighter() const;
@@ -47,6 +49,7 @@ private:
     entt::registry registry_;
     kit::Physics physics_{registry_};
     entangle::Client client_;
+    Name name_;
     Time now_{};
 };
 

@@ -3,6 +3,7 @@
 namespace arena {
 
 using entangle::angle;
+using entangle::max_length;
 using entangle::precision;
 using entangle::range;
 
@@ -21,6 +22,7 @@ entangle::SchemaBuilder shared_types() {
     types.component<Rocket>(3, "Rocket").field("shooter", &Rocket::shooter);
     types.component<Turret>(4, "Turret").field("target", &Turret::target);
     types.singleton<Score>(5, "Score").field("red", &Score::red).field("blue", &Score::blue);
+    types.component<Name>(6, "Name").field("text", &Name::text, max_length(Name::max_bytes));
 
     types.input<Trigger>(1, "Trigger")
         .field("pitch", &Trigger::pitch, angle(14))
@@ -40,10 +42,11 @@ entangle::SchemaBuilder shared_types() {
         .on_timeline();
     types.message<BudgetRequest>(3, "BudgetRequest")
         .field("kbit_per_second", &BudgetRequest::kbit_per_second, range(64, 8192));
+    types.message<Name>(4, "Name").field("text", &Name::text, max_length(Name::max_bytes));
 
     kit::register_types(types, {.position = 0.002F, .rotation_bits = 9})
         .player.at_spawn<Fighter>()
-        .updates<Ammunition>();
+        .updates<Ammunition, Name>();
     types.archetype(Kind::rocket, "Rocket", {.lifetime = 3 * tick_rate})
         .updates<kit::Transform, kit::Motion>()
         .at_spawn<Rocket>();

@@ -58,7 +58,8 @@ GameServer::GameServer(entangle::Transport& transport, const MatchSettings& sett
     }
     for (std::uint32_t seed = 0; seed < settings.bots; ++seed) {
         server_.spawn_prefab([this, seed](entangle::Prefab& prefab) {
-            prefab.add(Kind::bot, Bot{add_fighter(prefab), Brain{seed}});
+            const Name name{"Bot " + std::to_string(seed + 1)};
+            prefab.add(Kind::bot, Bot{add_fighter(prefab, name), Brain{seed}});
         });
     }
     server_.commit();
@@ -74,7 +75,8 @@ void GameServer::update(Time now) {
 void GameServer::handle(const Event& event) {
     if (event.kind == Event::Kind::joined) {
         server_.spawn_prefab([this, client = event.client](entangle::Prefab& prefab) {
-            const entt::entity fighter = add_fighter(prefab);
+            const Name name{"Player " + std::to_string(static_cast<std::uint32_t>(client))};
+            const entt::entity fighter = add_fighter(prefab, name);
             registry_.emplace<kit::Ownership>(fighter, client);
             registry_.emplace<entangle::Viewpoint>(fighter, client, view_radius);
         });
@@ -85,15 +87,22 @@ void GameServer::handle(const Event& event) {
                 server_.despawn(entity);
             }
         }
+    } else if (const auto wanted = event.message<Name>()) {
+        for (auto [entity, name, viewpoint] : registry_.view<Name, entangle::Viewpoint>().each()) {
+            if (viewpoint.client == event.client) {
+                name = *wanted;
+            }
+        }
     } else if (const auto request = event.message<BudgetRequest>()) {
         // This fails only if the client has left since it asked.
         std::ignore = server_.set_budget(event.client, budget_of(request->kbit_per_second));
     }
 }
 
-entt::entity GameServer::add_fighter(entangle::Prefab& prefab) {
+entt::entity GameServer::add_fighter(entangle::Prefab& prefab, const Name& name) {
     const Team team = smaller_team(registry_);
-    return prefab.add(kit::player, Fighter{team}, kit::Transform{spawn_point(team, ++spawns_)});
+    return prefab.add(kit::player, Fighter{team}, name,
+                      kit::Transform{spawn_point(team, ++spawns_)});
 }
 
 void GameServer::tick(Step& step) {

@@ -25,7 +25,7 @@ public:
 
 private:
     void handle(const entangle::Event& event);
-    entt::entity add_fighter(entangle::Prefab& prefab);
+    entt::entity add_fighter(entangle::Prefab& prefab, const Name& name);
 
     void tick(entangle::Step& step);
     void drive_bots(entangle::Step& step);

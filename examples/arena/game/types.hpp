@@ -24,6 +24,13 @@ struct Fighter {
     Team team{};
 };
 
+/// A fighter's. A client asks for one by sending it as a message.
+struct Name {
+    static constexpr std::size_t max_bytes = 64;
+
+    std::string text;
+};
+
 /// Only the owner is told, and predicts it.
 struct Ammunition {
     static constexpr std::uint8_t max_rockets = 6;

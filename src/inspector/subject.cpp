@@ -1,0 +1,147 @@
+#include "inspector/subject.hpp"
+
+#include "inspector/sampler.hpp"
+#include "world/lifecycle.hpp"
+
+namespace entangle::inspector {
+namespace {
+
+constexpr std::size_t links_per_update = 1024;
+constexpr std::size_t max_rollbacks = 200;
+constexpr std::size_t max_rollback_text = 256;
+
+class ServerSubject final : public Subject {
+public:
+    explicit ServerSubject(Server& server) : Subject{server}, server_{&server}, sampler_{server} {}
+
+    bool gather(Overview& overview) override {
+
+        const std::span<const ClientId> clients = listed_clients(overview);
+        for (const ClientId client : clients.first(std::min(clients.size(), links_per_update))) {
+            if (const Result<ClientStatistics> statistics = server_->statistics(client)) {
+                overview.links.push_back({client, {}, *statistics});
+            }
+        }
+        if (clients.size() > links_per_update) {
+            return false;
+        }
+        name_links(overview.links);
+        stamp(overview);
+        overview.server = server_->statistics();
+        sampler_.gather(overview);
+        return true;
+    }
+
+    [[nodiscard]] bool knows(ClientId client) const override {
+        return static_cast<bool>(server_->explain(client, entt::null));
+    }
+    [[nodiscard]] bool sees(ClientId client, entt::entity entity) const override {
+        return server_->sees(client, entity);
+    }
+    [[nodiscard]] Explanation explain(ClientId client, entt::entity entity) const override {
+        return *server_->explain(client, entity);
+    }
+
+    void updated(Time now) override {
+        Subject::updated(now);
+        sampler_.drop_unwatched(now);
+    }
+
+private:
+    /// Those that the overview still lacks, by id.
+    std::span<const ClientId> listed_clients(const Overview& overview) {
+        if (overview.links.empty()) {
+            clients_.assign(server_->clients().begin(), server_->clients().end());
+            std::ranges::sort(clients_);
+            return clients_;
+        }
+        return {std::ranges::upper_bound(clients_, overview.links.back().client), clients_.end()};
+    }
+
+    void name_links(std::vector<Link>& links) {
+        for (const auto [entity, viewpoint] : server_->registry().view<const Viewpoint>().each()) {
+            if (std::string label = reader().label(entity); !label.empty()) {
+                const auto link =
+                    std::ranges::lower_bound(links, viewpoint.client, {}, &Link::client);
+                if (link != links.end() && link->client == viewpoint.client) {
+                    link->name = std::move(label);
+                }
+            }
+        }
+    }
+
+    Server* server_;
+    Sampler sampler_;
+    std::vector<ClientId> clients_;
+};
+
+class ClientSubject final : public Subject {
+public:
+    explicit ClientSubject(Client& client) : Subject{client}, client_{&client} {}
+
+    bool gather(Overview& overview) override {
+        stamp(overview);
+        overview.links = {{client_->id(), {}, {client_->statistics()}}};
+        overview.prediction = client_->prediction_statistics();
+        overview.rollbacks.assign(rollbacks_.begin(), rollbacks_.end());
+        return true;
+    }
+
+    [[nodiscard]] bool knows(ClientId /*client*/) const override { return true; }
+    [[nodiscard]] bool sees(ClientId client, entt::entity entity) const override {
+        return explain(client, entity).in_view;
+    }
+    [[nodiscard]] Explanation explain(ClientId /*client*/, entt::entity entity) const override {
+        const NetRef ref = client_->ref(entity);
+        return ref ? client_->explain(ref) : Explanation{Reason::not_replicated};
+    }
+
+    void rolled_back(const RollbackReport& report) override {
+        if (rollbacks_.size() == max_rollbacks) {
+            rollbacks_.pop_front();
+        }
+        const auto clipped = [](const std::string& text) {
+            return std::string{wire::clip(text, max_rollback_text)};
+        };
+        rollbacks_.push_back({client_->prediction_statistics().rollbacks,
+                              reader().caption(report.entity),
+                              {report.entity, report.tick, report.field, clipped(report.predicted),
+                               clipped(report.confirmed)}});
+    }
+
+private:
+    Client* client_;
+    std::deque<Rollback> rollbacks_;
+};
+
+template <typename Kind, typename Side>
+std::shared_ptr<Subject> attach(Side& side) {
+    auto subject = std::make_shared<Kind>(side);
+    detail::lifecycle_of(side).probes().add(subject);
+    return subject;
+}
+
+} // namespace
+
+Subject::Subject(World& world) : reader_{detail::lifecycle_of(world).population()} {}
+
+void Subject::stamp(Overview& overview) const {
+    overview.now = now_;
+    overview.tick = reader_.population().tick();
+    overview.tick_rate = reader_.population().catalog().tick_rate;
+}
+
+void Subject::updated(Time now) {
+    now_ = now;
+    desk_.serve(now);
+}
+
+std::shared_ptr<Subject> subject_of(Server& server) {
+    return attach<ServerSubject>(server);
+}
+
+std::shared_ptr<Subject> subject_of(Client& client) {
+    return attach<ClientSubject>(client);
+}
+
+} // namespace entangle::inspector
