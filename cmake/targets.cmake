@@ -5,6 +5,8 @@ function(entangle_configure target)
     if(NOT MSVC)
         # Fused multiply-add would round differently from one processor to the next.
         target_compile_options(${target} PRIVATE -ffp-contract=off)
+        # Vectors pass only between functions that are inlined, so no calling convention applies.
+        target_compile_options(${target} PRIVATE -Wno-psabi)
     endif()
     if(ENTANGLE_STRICT)
         target_compile_options(${target} PRIVATE
@@ -22,6 +24,9 @@ function(entangle_library name)
     entangle_configure(entangle_${name})
     set_target_properties(entangle_${name} PROPERTIES
         EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+    # Otherwise GCC inlines no function of position-independent code into another.
+    target_compile_options(entangle_${name} PRIVATE
+        $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
     target_include_directories(entangle_${name}
         PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
         PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,7 +1,6 @@
 #include "host/sender.hpp"
 
 #include "host/meter.hpp"
-#include "replication/parallel.hpp"
 
 namespace entangle::host {
 namespace {
@@ -9,8 +8,8 @@ namespace {
 using connection::Connection;
 using replication::View;
 
-/// Several parts for each thread, so that one slow part does not keep the others waiting.
-constexpr std::size_t parts_per_thread = 8;
+/// Clients move slowly, so their order is worked out only once in this many frames.
+constexpr replication::Frame arrangement_period = 32;
 /// A packet for messages alone is not started with less room than this.
 constexpr std::size_t min_message_packet = 40;
 
@@ -112,9 +111,12 @@ void PacketWriter::write_records(Session& session, FrameHeader& header, Time now
     const replication::Room room{std::min(less(max_datagram_ * 8, used), total),
                                  max_datagram_ * 8 - further, total, further + 7};
 
+    const replication::Frame frame = replicator_->store().frame();
+    if (const std::size_t steady = view.count_steady(); steady > 0) {
+        demand_.add({view.recent_ages(frame), steady});
+    }
     replication::RecordWriter writer{replicator_->scene(), view, session.viewer};
     header.trimmed = !frame_writer_.write(writer, room, session.connection.outbox());
-    const replication::Frame frame = replicator_->store().frame();
     const replication::Packer& packer = frame_writer_.packer();
     for (bool first = true; const replication::Packer::Chunk& chunk : packer.chunks()) {
         if (!std::exchange(first, false)) {
@@ -161,39 +163,47 @@ Sender::Sender(replication::Replicator& replicator, Transport& transport, Execut
                float frames_per_second)
     : replicator_{&replicator},
       transport_{&transport},
-      executor_{&executor},
-      writers_(executor.concurrency() > 1 ? executor.concurrency() * parts_per_thread : 1,
-               PacketWriter{replicator, transport.max_datagram(), frames_per_second}) {}
+      writers_{executor, {replicator, transport.max_datagram(), frames_per_second}} {}
 
-/// Each stage loads what the next one's addresses are in.
-void Sender::prefetch(std::span<Session* const> coming, bool writing) const {
-    if (coming.size() <= 3) {
-        return;
+void Sender::arrange(std::span<Session* const> sessions) {
+    // Any order of the indices is a right one, so it need not follow sessions that come and go.
+    if (order_.size() > sessions.size()) {
+        std::erase_if(order_, [&](const auto& entry) { return entry.second >= sessions.size(); });
     }
-    wire::prefetch(coming[3], sizeof(Session));
-    if (coming[2]->has_joined()) {
-        wire::prefetch(&replicator_->view(coming[2]->viewer), sizeof(View));
+    while (order_.size() < sessions.size()) {
+        order_.emplace_back(0, order_.size());
     }
-    coming[1]->connection.prefetch();
-    if (coming[1]->has_joined()) {
-        replicator_->view(coming[1]->viewer).prefetch(writing);
+    if (replicator_->store().frame() % arrangement_period == 0) {
+        for (auto& [locality, index] : order_) {
+            const Session& session = *sessions[index];
+            locality = session.has_joined() ? replicator_->interest().locality(session.viewer) : 0;
+        }
+        std::ranges::sort(order_);
     }
 }
 
-template <typename Visit>
-void Sender::each_session(std::span<Session* const> sessions, bool writing, const Visit& visit) {
-    const std::size_t parts = std::min(writers_.size(), sessions.size());
-    replication::run_parts(*executor_, parts, [&](std::size_t part) {
-        for (std::size_t index = sessions.size() * part / parts;
-             index < sessions.size() * (part + 1) / parts; ++index) {
-            prefetch(sessions.subspan(index), writing);
-            visit(*sessions[index], writers_[part]);
-        }
-    });
+/// Each stage loads what the next one's addresses are in.
+void Sender::prefetch(std::span<Session* const> sessions, std::span<const Turn> coming) const {
+    if (coming.size() <= 4) {
+        return;
+    }
+    const auto ahead = [&](std::size_t steps) -> const Session& {
+        return *sessions[coming[steps].second];
+    };
+    wire::prefetch_object(ahead(4));
+    if (ahead(3).has_joined()) {
+        wire::prefetch_object(replicator_->view(ahead(3).viewer));
+    }
+    if (ahead(2).has_joined()) {
+        ahead(2).connection.prefetch();
+        replicator_->view(ahead(2).viewer).prefetch_blocks();
+    }
+    if (ahead(1).has_joined()) {
+        replicator_->view(ahead(1).viewer).prefetch_slots();
+    }
 }
 
 void Sender::settle(Session& session) {
-    session.demand = 0;
     if (!session.has_joined()) {
         session.connection.settle([](bool) {});
         return;
@@ -205,31 +215,30 @@ void Sender::settle(Session& session) {
             return session.connection.outbox().has_arrived(connection::Channel::bulk, message);
         });
     }
-    if (session.is_reachable()) {
-        for (const View::Block& block : view.blocks()) {
-            session.demand += wire::count_bits(block.steady() & block.awake);
-        }
-    }
 }
 
 void Sender::send(std::span<Session* const> sessions, Time now, world::PhaseTimer& timer) {
-    each_session(sessions, false, [&](Session& session, PacketWriter&) { settle(session); });
-    for (const Session* session : sessions) {
-        if (session->demand > 0) {
-            replicator_->shared().request(replicator_->view(session->viewer).recent_frames(),
-                                          session->demand);
-        }
-    }
-    replicator_->shared().build(*executor_);
-    each_session(sessions, true, [&](Session& session, PacketWriter& writer) {
-        if (session.is_reachable()) {
-            writer.write(session, now);
+    replicator_->shared().build(demand_);
+    demand_.clear();
+    arrange(sessions);
+    writers_.run(sessions.size(), 1, [&](PacketWriter& writer, std::size_t first, std::size_t end) {
+        for (std::size_t place = first; place < end; ++place) {
+            prefetch(sessions, std::span{order_}.subspan(place, end - place));
+            Session& session = *sessions[order_[place].second];
+            settle(session);
+            if (session.is_reachable()) {
+                writer.write(session, now);
+            }
         }
     });
     timer.end(&PhaseTimes::encode);
-    for (PacketWriter& writer : writers_) {
+    writers_.collect([&](PacketWriter& writer) {
         bytes_sent_ += writer.flush(*transport_);
-    }
+        for (const replication::Demand::Entry& entry : writer.demand().entries()) {
+            demand_.add(entry);
+        }
+        writer.demand().clear();
+    });
     timer.end(&PhaseTimes::send);
 }
 

@@ -3,6 +3,7 @@
 #include "host/session.hpp"
 #include "replication/frame_writer.hpp"
 #include "replication/replicator.hpp"
+#include "wire/parallel.hpp"
 
 namespace entangle::host {
 
@@ -15,6 +16,7 @@ public:
     void write(Session& session, Time now);
     /// Sends what was written, and returns its size.
     std::size_t flush(Transport& transport);
+    [[nodiscard]] replication::Demand& demand() { return demand_; }
 
 private:
     void begin_packet(Session& session, std::size_t max_bits, Time now);
@@ -27,6 +29,7 @@ private:
     std::size_t max_datagram_;
     replication::Frame frames_per_report_;
     replication::FrameWriter frame_writer_;
+    replication::Demand demand_;
     /// The packets so far, each from a byte boundary.
     wire::BitWriter out_;
     std::vector<std::pair<PeerId, std::size_t>> packets_;
@@ -45,15 +48,19 @@ public:
     [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
 
 private:
-    template <typename Visit>
-    void each_session(std::span<Session* const> sessions, bool writing, const Visit& visit);
-    void prefetch(std::span<Session* const> coming, bool writing) const;
+    /// A session's locality and its index.
+    using Turn = std::pair<std::uint32_t, std::uint32_t>;
+
+    void arrange(std::span<Session* const> sessions);
+    void prefetch(std::span<Session* const> sessions, std::span<const Turn> coming) const;
     void settle(Session& session);
 
     replication::Replicator* replicator_;
     Transport* transport_;
-    Executor* executor_;
-    std::vector<PacketWriter> writers_;
+    wire::Team<PacketWriter> writers_;
+    replication::Demand demand_;
+    /// Neighbours take turns together, as they read the same entities.
+    std::vector<Turn> order_;
     std::uint64_t bytes_sent_ = 0;
 };
 

@@ -11,14 +11,15 @@ ServerHost::ServerHost(entt::registry& registry, const Schema& schema, Transport
       rate{schema.tick_rate()},
       cadence{cadence_of(settings, schema.tick_rate())},
       accumulator{rate, settings.max_catch_up},
+      executor{settings.executor != nullptr ? settings.executor : &inline_executor},
       lifecycle{registry, schema, world::Side::server, {settings.first_id, settings.last_id}},
-      replicator{lifecycle.population(), cadence, settings.interest, settings.log},
+      replicator{lifecycle.population(), cadence, settings.interest, settings.log, *executor},
       inputs{lifecycle.population(), rate.whole_ticks_in(settings.input_repeat),
              settings.limits.max_driven_entities},
       step{lifecycle, replicator, inputs, rate.ticks_in(settings.max_rewind)},
       lobby{{transport, &schema.catalog(), &settings, cadence, &lifecycle.events(), this}},
       post{lobby, replicator, lifecycle, settings.limits, link.max_datagram()},
-      sender{replicator, link, settings.executor != nullptr ? *settings.executor : inline_executor,
+      sender{replicator, link, *executor,
              static_cast<float>(rate.per_second() / settings.ticks_per_send)} {
     lifecycle.population().set_tick(settings.start_tick);
     create_singletons();

@@ -3,7 +3,7 @@
 #include "host/post.hpp"
 #include "host/sender.hpp"
 #include "prediction/authority_step.hpp"
-#include "replication/parallel.hpp"
+#include "wire/parallel.hpp"
 #include "world/tick_rate.hpp"
 
 namespace entangle::host {
@@ -23,7 +23,8 @@ public:
     world::TickRate rate;
     replication::Cadence cadence;
     world::Accumulator accumulator;
-    replication::InlineExecutor inline_executor;
+    wire::InlineExecutor inline_executor;
+    Executor* executor;
     world::Lifecycle lifecycle;
     replication::Replicator replicator;
     prediction::InputBuffer inputs;

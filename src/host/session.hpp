@@ -64,8 +64,6 @@ struct Session {
     /// The greatest lead since the last report, and the frame from which the next is due.
     std::optional<std::uint16_t> lead;
     replication::Frame next_report = 0;
-    /// How many of its slots could use shared records in this frame.
-    std::size_t demand = 0;
     /// Messages that wait for the client to have the entities they name, and their weight.
     std::vector<Letter> held;
     std::size_t held_bytes = 0;

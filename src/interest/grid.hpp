@@ -1,25 +1,12 @@
 #pragma once
 
-#include <entt/container/dense_map.hpp>
-#include <glm/vec3.hpp>
+#include "interest/cells.hpp"
+#include "wire/parallel.hpp"
+#include "wire/prefetch.hpp"
 
-#include <cstdint>
-#include <memory_resource>
-#include <vector>
+#include <cmath>
 
 namespace entangle::interest {
-
-using EntityIndex = std::uint32_t;
-using ViewerIndex = std::uint32_t;
-using EyeIndex = std::uint32_t;
-
-inline constexpr std::uint32_t none = ~std::uint32_t{0};
-
-/// A viewer and an entity whose relation may have changed.
-struct Pair {
-    ViewerIndex viewer = 0;
-    EntityIndex entity = 0;
-};
 
 /// Tells which entities are near which eyes, at a cost that follows how far things move.
 ///
@@ -29,9 +16,20 @@ struct Pair {
 class Grid {
 public:
     /// `axes` is 1 for each axis that counts, and 0 for the others.
-    Grid(float hysteresis, glm::vec3 axes, std::pmr::memory_resource& memory);
+    Grid(float hysteresis, glm::vec3 axes, std::pmr::memory_resource& memory, Executor& executor);
 
     void place(EntityIndex entity, glm::vec3 position);
+    /// Does the same for an entity that stays in its cell, or else nothing and returns false.
+    /// Threads may move different entities, each adding to `pairs` of its own.
+    bool try_move(EntityIndex entity, glm::vec3 position, Pairs& pairs) {
+        if (!contains(entity)) {
+            return false;
+        }
+        Place& place = places_[entity];
+        place.position = sanitise(position);
+        return squared_distance(place.position, place.anchor) <= slack_ * slack_ ||
+               try_anchor(entity, pairs);
+    }
     void remove(EntityIndex entity);
     [[nodiscard]] bool contains(EntityIndex entity) const {
         return entity < places_.size() && places_[entity].cell != none;
@@ -42,8 +40,9 @@ public:
     void remove_eye(EyeIndex eye);
     [[nodiscard]] ViewerIndex viewer_of(EyeIndex eye) const { return eyes_[eye].viewer; }
 
-    /// Fits the cells and the slack to the eyes' radii, if those have changed much.
-    void tune();
+    /// Adds the pairs of the eyes that have moved, and fits the cells and the slack to the eyes'
+    /// radii if those have changed much. Call it before an entity is next placed or removed.
+    void settle_eyes();
 
     /// An entity that is `seen` already stays near for longer.
     [[nodiscard]] bool is_near(EyeIndex eye, EntityIndex entity, bool seen) const;
@@ -55,90 +54,99 @@ public:
     /// From 1 at the eye to 0 at its radius.
     [[nodiscard]] float closeness(EyeIndex eye, EntityIndex entity) const;
 
+    /// A number that is mostly close for eyes that are close.
+    [[nodiscard]] std::uint32_t locality(EyeIndex eye) const;
+    void prefetch_entity(EntityIndex entity) const {
+        wire::prefetch(places_.data() + std::min<std::size_t>(entity, places_.size()));
+    }
+    void prefetch_eye(EyeIndex eye) const { wire::prefetch_object(eyes_[eye].cover.reach); }
+
     /// Adds all that could be near the eye, or all eyes that the entity could be near, to `pairs`.
     void list_near_eye(EyeIndex eye);
     void list_near_entity(EntityIndex entity);
     /// Every change adds the pairs that it took across a radius. The caller empties this.
-    [[nodiscard]] std::vector<Pair>& pairs() { return pairs_; }
+    [[nodiscard]] Pairs& pairs() { return pairs_; }
 
 private:
-    /// The default is nowhere: nothing is near it.
-    struct Reach {
-        glm::vec3 anchor{};
-        /// Squared radii.
-        float enter = -1;
-        float leave = -1;
-    };
+    /// The share of the hysteresis band by which an anchor may lag.
+    static constexpr float slack_share = 0.2F;
+    /// Keeps squared distances finite.
+    static constexpr float max_coordinate = 1e15F;
 
-    struct Box {
-        glm::ivec3 low{1};
-        glm::ivec3 high{0};
-
-        bool operator==(const Box&) const = default;
-        [[nodiscard]] bool contains(glm::ivec3 cell) const;
-    };
-
-    struct Eye {
+    /// An eye's reach, and the cells that it is listed in.
+    struct Cover {
         Reach reach;
-        ViewerIndex viewer = none;
-        float radius = 0;
-        glm::vec3 position{};
         Box box;
-        /// It covers too many cells to be listed in each.
+        /// It covers too many cells to be listed in each, and is listed `everywhere`.
         bool wide = false;
     };
 
-    /// Coordinates are kept apart so that a sweep vectorises.
-    struct Cell {
-        explicit Cell(std::pmr::memory_resource* memory)
-            : x{memory}, y{memory}, z{memory}, entities{memory}, eyes{memory} {}
-
-        glm::ivec3 coordinates{};
-        std::pmr::vector<float> x;
-        std::pmr::vector<float> y;
-        std::pmr::vector<float> z;
-        std::pmr::vector<EntityIndex> entities;
-        std::pmr::vector<EyeIndex> eyes;
-    };
-
-    struct Place {
-        glm::vec3 position{};
-        glm::vec3 anchor{};
-        std::uint32_t cell = none;
+    struct Listing {
+        CellIndex cell = none;
         std::uint32_t offset = 0;
     };
 
-    [[nodiscard]] glm::vec3 sanitise(glm::vec3 position) const;
+    struct Eye {
+        Cover cover;
+        ViewerIndex viewer = none;
+        float radius = 0;
+        glm::vec3 position{};
+        /// Its place in `moves_`, while that has any.
+        std::uint32_t last_move = 0;
+        std::pmr::vector<Listing> listings;
+    };
+
+    struct EyeMove {
+        EyeIndex eye = none;
+        ViewerIndex viewer = none;
+        Cover before;
+        Cover after;
+    };
+
+    struct alignas(32) Place {
+        glm::vec3 position{};
+        glm::vec3 anchor{};
+        CellIndex cell = none;
+        std::uint32_t offset = 0;
+    };
+
+    [[nodiscard]] glm::vec3 sanitise(glm::vec3 position) const {
+        const bool sane =
+            std::abs(position.x) + std::abs(position.y) + std::abs(position.z) <= max_coordinate;
+        return (sane ? position : limit(position)) * axes_;
+    }
+    [[nodiscard]] static glm::vec3 limit(glm::vec3 position);
     [[nodiscard]] glm::ivec3 cell_at(glm::vec3 position) const;
-    std::uint32_t open_cell(glm::ivec3 coordinates);
-    void close_if_empty(std::uint32_t cell);
-    void link(EntityIndex entity, std::uint32_t cell);
+    void link(EntityIndex entity);
     void unlink(EntityIndex entity);
-    void cross_entity(const std::pmr::vector<EyeIndex>& eyes, EntityIndex entity, glm::vec3 from,
-                      glm::vec3 to);
+    bool try_anchor(EntityIndex entity, Pairs& pairs);
 
     void anchor_eye(EyeIndex index);
-    void list_eye(EyeIndex index, const Box& box, bool wide);
-    void sweep(const Eye& eye, const Reach& before, const Reach& after);
-    void sweep_cell(const Cell& cell, ViewerIndex viewer, const Reach& before, const Reach& after);
+    void cover(EyeIndex index, const Cover& after);
+    void unlist(Listing listing);
+    void sweep(const EyeMove& move, Pairs& pairs) const;
+    void publish(const EyeMove& move);
+    void sweep_moves();
+    void tune();
     void rebuild();
 
     float hysteresis_;
     glm::vec3 axes_;
-    std::pmr::memory_resource* memory_;
-    /// The least and the typical radius that the grid is fitted to.
+    /// The least and the typical radius that the grid is fitted to, and how far an entity may
+    /// stray.
     float least_radius_ = 100;
     float cell_size_ = 100;
+    float slack_ = least_radius_ * hysteresis_ * slack_share;
     bool radii_changed_ = false;
 
+    std::pmr::memory_resource* memory_;
+    Cells cells_;
     std::vector<Place> places_;
     std::vector<Eye> eyes_;
     std::vector<EyeIndex> free_eyes_;
-    std::pmr::vector<EyeIndex> wide_eyes_;
-    std::vector<Cell> cells_;
-    std::vector<std::uint32_t> free_cells_;
-    entt::dense_map<std::uint64_t, std::uint32_t> cell_index_;
-    std::vector<Pair> pairs_;
+    std::vector<EyeMove> moves_;
+    wire::Team<Pairs> sweepers_;
+    Pairs pairs_;
 };
 
 } // namespace entangle::interest

@@ -4,8 +4,8 @@
 
 namespace entangle::interest {
 
-Interest::Interest(float hysteresis, glm::vec3 axes, Predicate predicate)
-    : grid_{hysteresis, axes, pool_}, predicate_{std::move(predicate)} {}
+Interest::Interest(float hysteresis, glm::vec3 axes, Predicate predicate, Executor& executor)
+    : grid_{hysteresis, axes, pool_, executor}, predicate_{std::move(predicate)} {}
 
 void Interest::add(EntityIndex entity) {
     while (entity >= subjects_.size()) {
@@ -33,6 +33,10 @@ void Interest::place(EntityIndex entity, glm::vec3 position) {
         mark_changed(entity);
     }
     grid_.place(entity, position);
+}
+
+void Interest::reconsider(const Pairs& pairs) {
+    grid_.pairs().insert(grid_.pairs().end(), pairs.begin(), pairs.end());
 }
 
 void Interest::unplace(EntityIndex entity) {
@@ -181,7 +185,7 @@ void Interest::list_candidates(EntityIndex entity) {
     const Subject& subject = subjects_[entity];
     const bool anywhere = subject.rules.always || !grid_.contains(entity);
     set_unbound(entity, anywhere && subject.follows == none);
-    std::vector<Pair>& pairs = grid_.pairs();
+    Pairs& pairs = grid_.pairs();
     for (const Watcher& watcher : subject.watchers) {
         pairs.push_back({watcher.viewer, entity});
     }
@@ -223,34 +227,57 @@ void Interest::update(Listener& listener) {
             entry = eyes_.erase(entry);
         }
     }
-    grid_.tune();
+    grid_.settle_eyes();
     if (std::exchange(links_changed_, false)) {
         resolve_leaders();
     }
-    std::vector<Pair>& pairs = grid_.pairs();
-    const auto settle_all = [&] {
-        // NOLINTNEXTLINE(modernize-loop-convert): settling a leader adds its followers.
-        for (std::size_t index = 0; index < pairs.size(); ++index) {
-            settle(pairs[index], listener);
-        }
-        pairs.clear();
-    };
     for (const EntityIndex entity : changed_) {
         subjects_[entity].changed = false;
         if (subjects_[entity].alive) {
             list_candidates(entity);
-            settle_all();
+            settle_pairs(listener);
         }
     }
     changed_.clear();
-    settle_all();
+    settle_pairs(listener);
     for (ViewerIndex viewer = 0; viewer < viewers_.size(); ++viewer) {
         if (viewers_[viewer].alive &&
             (std::exchange(viewers_[viewer].changed, false) || predicate_)) {
             list_candidates_of_viewer(viewer);
-            settle_all();
+            settle_pairs(listener);
         }
     }
+}
+
+void Interest::settle_pairs(Listener& listener) {
+    Pairs& pairs = grid_.pairs();
+    // Settling a leader adds its followers.
+    for (std::size_t first = 0, end = 0; first < pairs.size(); first = end) {
+        end = pairs.size();
+        wire::pipeline(
+            end - first,
+            [&](std::size_t index) {
+                const Pair pair = pairs[first + index];
+                prefetch(pair.entity);
+                prefetch_place(pair.entity);
+                wire::prefetch_object(viewers_[pair.viewer]);
+                listener.prefetch(pair, false);
+            },
+            [&](std::size_t index) {
+                const Pair pair = pairs[first + index];
+                const std::span<const Watcher> seen_by = watchers(pair.entity);
+                wire::prefetch(seen_by.data(), std::min<std::size_t>(seen_by.size_bytes(), 512));
+                wire::prefetch(viewers_[pair.viewer].eyes.data());
+                listener.prefetch(pair, true);
+            },
+            [&](std::size_t index) {
+                for (const EyeIndex eye : viewers_[pairs[first + index].viewer].eyes) {
+                    grid_.prefetch_eye(eye);
+                }
+            },
+            [&](std::size_t index) { settle(pairs[first + index], listener); });
+    }
+    pairs.clear();
 }
 
 void Interest::settle(Pair pair, Listener& listener) {
@@ -336,6 +363,14 @@ float Interest::closeness(ViewerIndex viewer, EntityIndex entity) const {
         closest = std::max(closest, grid_.closeness(eye, entity));
     }
     return closest;
+}
+
+std::uint32_t Interest::locality(ViewerIndex viewer) const {
+    const Viewer& client = viewers_[viewer];
+    if (!client.eyes.empty()) {
+        return grid_.locality(client.eyes[0]);
+    }
+    return client.rooms.empty() ? 0 : static_cast<std::uint32_t>(client.rooms[0]);
 }
 
 } // namespace entangle::interest

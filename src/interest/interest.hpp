@@ -43,6 +43,8 @@ public:
     public:
         virtual std::uint32_t entered(ViewerIndex viewer, EntityIndex entity) = 0;
         virtual void left(Watcher watcher) = 0;
+        /// The pair may soon enter or leave. This comes twice, the second time `closely`.
+        virtual void prefetch(Pair pair, bool closely) const = 0;
 
     protected:
         ~Listener() = default;
@@ -50,12 +52,18 @@ public:
 
     using Predicate = std::function<bool(ViewerIndex, EntityIndex)>;
 
-    Interest(float hysteresis, glm::vec3 axes, Predicate predicate);
+    Interest(float hysteresis, glm::vec3 axes, Predicate predicate, Executor& executor);
 
     void add(EntityIndex entity);
     /// Its watchers are dropped without a report.
     void remove(EntityIndex entity);
     void place(EntityIndex entity, glm::vec3 position);
+    /// Does the same where that is simple, or else returns false. Threads may move different
+    /// entities; each passes what it gathers in `pairs` to `reconsider` afterwards.
+    bool try_move(EntityIndex entity, glm::vec3 position, Pairs& pairs) {
+        return grid_.try_move(entity, position, pairs);
+    }
+    void reconsider(const Pairs& pairs);
     void unplace(EntityIndex entity);
     void set_rules(EntityIndex entity, const Rules& rules);
     [[nodiscard]] const Rules& rules(EntityIndex entity) const { return subjects_[entity].rules; }
@@ -85,9 +93,14 @@ public:
     /// From 1 at one of the viewer's eyes to 0 at the edge of sight; 1 where distance plays no
     /// part.
     [[nodiscard]] float closeness(ViewerIndex viewer, EntityIndex entity) const;
+    /// A number that is mostly close for viewers that see the same things.
+    [[nodiscard]] std::uint32_t locality(ViewerIndex viewer) const;
+
+    void prefetch(EntityIndex entity) const { wire::prefetch(&subjects_[entity]); }
+    void prefetch_place(EntityIndex entity) const { grid_.prefetch_entity(entity); }
 
 private:
-    struct Subject {
+    struct alignas(64) Subject {
         explicit Subject(std::pmr::memory_resource* memory) : watchers{memory} {}
 
         std::pmr::vector<Watcher> watchers;
@@ -123,11 +136,11 @@ private:
     [[nodiscard]] Verdict judge_root(ViewerIndex viewer, EntityIndex entity, bool seen) const;
     [[nodiscard]] std::span<const std::pair<EntityIndex, EntityIndex>>
     followers(EntityIndex leader) const;
+    void settle_pairs(Listener& listener);
     void settle(Pair pair, Listener& listener);
 
     // Small lists come and go all the time, and a pool keeps that off the heap.
-    std::pmr::monotonic_buffer_resource arena_;
-    std::pmr::unsynchronized_pool_resource pool_{&arena_};
+    std::pmr::unsynchronized_pool_resource pool_{{0, std::size_t{64} * 1024}};
     Grid grid_;
     Predicate predicate_;
     std::vector<Subject> subjects_;

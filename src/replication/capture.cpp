@@ -3,32 +3,13 @@
 namespace entangle::replication {
 namespace {
 
-/// Keeps one wild lane from drowning the rest, or wrapping the sum.
-constexpr std::uint32_t max_lane_travel = 4096;
-
-Concern concern_of(schema::Audience audience) {
-    if (audience == schema::Audience::everyone) {
-        return Concern::all;
-    }
-    return audience == schema::Audience::owner ? Concern::owner : Concern::others;
-}
+/// Fewer runs of elements are not worth another thread.
+constexpr std::size_t compare_grain = 32;
 
 } // namespace
 
-glm::vec3 position_in(const schema::PositionField& field, const std::byte* object) {
-    const auto axis = [&](std::size_t index) {
-        const wire::Scalar& scalar = field.axes[index];
-        return static_cast<float>(scalar.blends() ? scalar.load_real(object)
-                                                  : scalar.load_whole(object));
-    };
-    return {axis(0), axis(1), field.axes.size() > 2 ? axis(2) : 0};
-}
-
 Capture::Source::Source(const world::Column& storage, const Store& store)
     : column{&storage},
-      concern{concern_of(storage.type().behaviour.audience)},
-      is_position{store.catalog().position &&
-                  store.catalog().position->component == storage.type().index},
       opaque{!storage.type().value->trivially_copyable || storage.type().root.has_references()},
       store_{&store} {}
 
@@ -46,13 +27,17 @@ void Capture::Source::patched(entt::entity entity) {
 }
 
 Capture::Capture(world::Population& population, Store& store, interest::Interest& interest,
-                 const Log& log)
-    : population_{&population}, store_{&store}, interest_{&interest}, log_{&log} {
+                 const Log& log, Executor& executor)
+    : population_{&population},
+      store_{&store},
+      interest_{&interest},
+      log_{&log},
+      readers_{executor, {store, interest}},
+      reader_{store, interest} {
     sources_.reserve(store.catalog().components.size());
     for (const schema::Type& type : store.catalog().components) {
         type.storage->watch(population.registry(),
                             sources_.emplace_back(population.column(type), store), true);
-        lanes_.resize(std::max(lanes_.size(), type.lanes.size()));
     }
 }
 
@@ -106,13 +91,11 @@ void Capture::read_changes() {
         source.restructured.clear();
     }
     for (Source& source : sources_) {
+        reader_.begin(source.column->type(), false);
         for (const entt::entity entity : source.signalled) {
-            const EntityIndex index = store_->index_of(entity);
-            if (const std::byte* object = source.column->find(entity);
-                index != none && object != nullptr) {
-                read(index, source, object);
-            }
+            add_object(store_->index_of(entity), source.column->find(entity));
         }
+        finish(reader_);
         source.signalled.clear();
         if (source.compared > 0 && !source.column->is_tag()) {
             compare(source);
@@ -142,71 +125,76 @@ void Capture::restructure(EntityIndex index) {
     }
 }
 
+void Capture::add_object(EntityIndex index, const std::byte* object) {
+    if (index != none && object != nullptr) {
+        reader_.add({index, object});
+    }
+}
+
 void Capture::read_all(EntityIndex index) {
     for (const Layout::Part& part : store_->state(index).layout->parts) {
-        const Source& source = sources_[part.type->index];
-        if (const std::byte* object = source.column->find(store_->details(index).entity)) {
-            read(index, source, object);
-        }
+        reader_.begin(*part.type, false);
+        add_object(index, sources_[part.type->index].column->find(store_->details(index).entity));
+        finish(reader_);
     }
 }
 
 void Capture::compare(Source& source) {
-    const bool always = source.column->type().root.has_references();
-    const auto visit = [&](entt::entity entity, const std::byte* object) {
-        const EntityIndex index = store_->index_of(entity);
-        if (index != none &&
-            (always || !store_->state(index).layout->archetype->settings.signals_only)) {
-            read(index, source, object);
-        }
-    };
+    const world::Column& column = *source.column;
+    const std::span entities{column.storage().data(), column.storage().size()};
+    const std::size_t length = std::min(Shadow::run_length, column.page_size());
+    const bool skip_signalled = !column.type().root.has_references();
     if (!source.opaque) {
-        source.shadow.each_changed(*source.column, visit);
-        return;
+        source.shadow.follow(column);
     }
-    const entt::sparse_set& storage = source.column->storage();
-    for (std::size_t position = 0; position < storage.size(); ++position) {
-        visit(storage.data()[position], source.column->at(position));
-    }
+    const auto read_runs = [&](LaneReader& reader, std::size_t first_run, std::size_t end_run) {
+        const std::size_t size = column.type().value->size;
+        reader.begin(column.type(), skip_signalled);
+        for (std::size_t first = first_run * length; first < end_run * length; first += length) {
+            const auto run = entities.subspan(first, std::min(length, entities.size() - first));
+            const std::byte* objects = column.at(first);
+            for (std::uint64_t changed = source.opaque
+                                             ? ~std::uint64_t{0} >> (64 - run.size())
+                                             : source.shadow.take_changes(first, run, objects);
+                 changed != 0; changed &= changed - 1) {
+                const auto at = static_cast<std::size_t>(std::countr_zero(changed));
+                if (const EntityIndex index = store_->index_of(run[at]); index != none) {
+                    reader.add({index, objects + at * size});
+                }
+            }
+        }
+        reader.flush();
+    };
+    readers_.run((entities.size() + length - 1) / length, compare_grain, read_runs);
+    // All pairs come before any that placing adds, however the work was split.
+    readers_.collect([&](LaneReader& reader) { take_pairs(reader); });
+    readers_.collect([&](LaneReader& reader) { finish(reader); });
 }
 
-void Capture::read(EntityIndex index, const Source& source, const std::byte* object) {
-    const schema::Type& type = source.column->type();
-    const Store::State& state = store_->state(index);
-    const Layout::Part* part = state.layout->find(type);
-    if (part == nullptr) {
-        return;
-    }
-    if (source.is_position) {
+void Capture::take_pairs(LaneReader& reader) {
+    interest_->reconsider(reader.findings().pairs);
+    reader.findings().pairs.clear();
+}
+
+void Capture::finish(LaneReader& reader) {
+    reader.flush();
+    take_pairs(reader);
+    LaneReader::Findings& findings = reader.findings();
+    for (const auto [index, object] : findings.unplaced) {
         interest_->place(index, position_in(*store_->catalog().position, object));
     }
-    if (part->parcel_count > 0) {
-        read_parcels(index, *part, source.concern, object);
+    for (const auto [index, object] : findings.parcelled) {
+        read_parcels(index, *store_->state(index).layout->find(reader.type()), object);
     }
-    const std::uint32_t count = part->lane_count;
-    if (count == 0) {
-        return;
+    for (const std::string* path : findings.misfits) {
+        report_misfit(*path);
     }
-    Lane* fresh = lanes_.data();
-    type.quantise(object, fresh, [this](const schema::Leaf& leaf) { report_misfit(leaf.path); });
-    Lane* row = state.row + part->first_lane;
-    std::uint32_t travel = 0;
-    for (std::uint32_t lane = 0; lane < count; ++lane) {
-        const std::int64_t change = wire::difference(fresh[lane], row[lane], type.lanes[lane]);
-        travel +=
-            static_cast<std::uint32_t>(std::min<std::int64_t>(std::abs(change), max_lane_travel));
-    }
-    if (travel > 0) {
-        store_->touch(index, source.concern);
-        store_->standing(index).travel += travel;
-        for (std::uint32_t lane = 0; lane < count; ++lane) {
-            row[lane] = fresh[lane];
-        }
-    }
+    findings.unplaced.clear();
+    findings.parcelled.clear();
+    findings.misfits.clear();
 }
 
-void Capture::read_parcels(EntityIndex index, const Layout::Part& part, Concern concern,
-                           const std::byte* object) {
+void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object) {
     const auto ref_of = [&](entt::entity entity) {
         const EntityIndex target = store_->index_of(entity);
         return target == none ? NetRef{} : store_->details(target).ref;
@@ -224,7 +212,7 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, Concern 
         }
         parcel.value = value_;
         if (parcel.changed == 0 || !part.once) {
-            store_->touch(index, concern);
+            store_->touch(index, concern_of(*part.type));
             parcel.changed = store_->state(index).parcel_change = store_->frame();
         }
     }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "interest/interest.hpp"
+#include "replication/lane_reader.hpp"
 #include "replication/shadow.hpp"
-#include "replication/store.hpp"
 #include "world/population.hpp"
 
 #include <entangle/statistics.hpp>
@@ -11,14 +10,11 @@
 
 namespace entangle::replication {
 
-/// The point that interest goes by, read from an object of the position's component.
-[[nodiscard]] glm::vec3 position_in(const schema::PositionField& field, const std::byte* object);
-
 /// Brings the store up to date with the registry, once a frame.
 class Capture {
 public:
     Capture(world::Population& population, Store& store, interest::Interest& interest,
-            const Log& log);
+            const Log& log, Executor& executor);
     Capture(const Capture&) = delete;
     Capture& operator=(const Capture&) = delete;
     ~Capture();
@@ -44,8 +40,6 @@ private:
         void patched(entt::entity entity) override;
 
         const world::Column* column;
-        Concern concern;
-        bool is_position;
         /// Its bytes do not tell whether it changed: it owns memory or names entities.
         bool opaque;
         /// Entities that have it and are not tracked by signals alone.
@@ -65,14 +59,19 @@ private:
     void restructure(EntityIndex index);
     void read_all(EntityIndex index);
     void compare(Source& source);
-    void read(EntityIndex index, const Source& source, const std::byte* object);
-    void read_parcels(EntityIndex index, const Layout::Part& part, Concern concern,
-                      const std::byte* object);
+    void add_object(EntityIndex index, const std::byte* object);
+    void take_pairs(LaneReader& reader);
+    /// Reads the rest of the reader's objects, and acts on its findings.
+    void finish(LaneReader& reader);
+    void read_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object);
 
     world::Population* population_;
     Store* store_;
     interest::Interest* interest_;
     const Log* log_;
+    /// For whole storages, and for single objects.
+    wire::Team<LaneReader> readers_;
+    LaneReader reader_;
     std::vector<Source> sources_;
     std::vector<EntityIndex> added_;
     std::vector<EntityIndex> reshaped_;
@@ -80,7 +79,6 @@ private:
     std::set<const std::string*> reported_;
 
     schema::Selection selection_;
-    std::vector<Lane> lanes_;
     schema::Codec codec_;
     schema::Value value_;
 };

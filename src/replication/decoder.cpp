@@ -15,28 +15,6 @@ Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::si
       max_slots_{std::min<std::size_t>(max_entities, 1U << 28U) * 4 + 1024},
       layouts_{catalog} {}
 
-std::optional<SlotIndex> Decoder::read_address(wire::BitReader& in, Addressing addressing,
-                                               SlotIndex next, Op& op) {
-    std::uint64_t slot = next;
-    if (addressing.sparse) {
-        const auto zeros =
-            static_cast<unsigned>(std::countr_zero(in.peek() | std::uint64_t{1} << 31U));
-        in.skip(zeros + 1);
-        slot += std::uint64_t{zeros} << addressing.order | in.get(addressing.order);
-    }
-    op = get_op(in);
-    if (op == Op::jump) {
-        const std::uint32_t distance =
-            wire::get_count(in, wire::low_bits(31), addressing.sparse ? 0 : addressing.order);
-        if (distance == 0) {
-            return std::nullopt;
-        }
-        slot = distance == 1 ? wire::get_sized<SlotIndex>(in) : slot + distance - 1;
-        op = get_op(in);
-    }
-    return static_cast<SlotIndex>(std::min(slot, wire::low_bits(32)));
-}
-
 Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
     source_ = source;
     ++parses_;
@@ -45,16 +23,16 @@ Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
     parcels_.clear();
     lane_count_ = 0;
     if (in.flag()) {
-        const Addressing addressing{in.flag(), wire::get_count(in, Addressing::max_order, 1)};
+        const Addressing addressing = get_addressing(in);
         Op op{};
-        for (SlotIndex next = 0; const auto slot = read_address(in, addressing, next, op);) {
-            next = *slot + 1;
-            if (in.failed() || op == Op::jump) {
+        for (SlotIndex slot = 0; (op = addressing.get_address(in, slot)) != Op::end; ++slot) {
+            if (in.failed() || op >= Op::skip) {
                 return Outcome::malformed;
             }
-            if (const Outcome outcome =
-                    parse_record(in, records_.emplace_back(Record{.op = op, .slot = *slot}));
-                outcome != Outcome::sound) {
+            Record& record = records_.emplace_back();
+            record.op = op;
+            record.slot = slot;
+            if (const Outcome outcome = parse_record(in, record); outcome != Outcome::sound) {
                 return outcome;
             }
         }
@@ -69,6 +47,8 @@ Decoder::Outcome Decoder::parse_record(wire::BitReader& in, Record& record) {
         }
         slots_.resize(record.slot + std::size_t{1});
     }
+    // Slots mostly come in a row.
+    slots_[std::min<std::size_t>(record.slot + 4, slots_.size() - 1)].history.prefetch();
     Slot& slot = slots_[record.slot];
     const bool is_removal = record.op == Op::leave || record.op == Op::despawn;
     const bool is_whole = record.op == Op::spawn || record.op == Op::reshape;
@@ -127,11 +107,13 @@ void Decoder::parse_update(wire::BitReader& in, Record& record, const Slot& slot
         rows[1] = ages[1] == ages[0] ? rows[0] : rows[1];
         rows[2] = ages[2] == ages[1] ? rows[1] : rows[2];
         Lane* row = add_row(record);
-        wire::get_moving_lanes(in, slot.layout->lanes, row, rows, wire::Predictor{ages});
+        const wire::RowFormat& format = slot.layout->row_format;
+        wire::widest(
+            [&] { wire::get_moving_lanes(in, format, row, rows, wire::Extrapolator{ages}); });
         if (record.op == Op::update) {
             return;
         }
-        wire::get_still_lanes(in, slot.layout->lanes, row, rows);
+        wire::get_still_lanes(in, format, row, rows, slot.layout->parcels.empty());
     }
     parse_parcels(in, record);
 }

@@ -50,9 +50,6 @@ public:
     Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities);
 
     Outcome parse(wire::BitReader& in, const Source& source);
-    /// Reads the slot and the kind of the next record, unless the list ends here.
-    static std::optional<SlotIndex> read_address(wire::BitReader& in, Addressing addressing,
-                                                 SlotIndex next, Op& op);
 
     /// Takes in what was last parsed, and calls `apply(record)` for each usable record. `oldest`
     /// is the earliest horizon that any packet can still name.

@@ -38,8 +38,6 @@ enum class Op : std::uint8_t {
     update,
     /// Against baselines, saying which still lanes and parcels changed.
     wake,
-    /// Not a record: moves to another slot, or ends the packet.
-    jump,
     spawn,
     leave,
     despawn,
@@ -47,6 +45,10 @@ enum class Op : std::uint8_t {
     reshape,
     /// All lanes whole, when the baseline has left the server's history.
     restate,
+    /// Not records: these move on by some slots, move to a stated one, and end the list.
+    skip,
+    seek,
+    end,
 };
 
 struct OpCode {
@@ -54,14 +56,17 @@ struct OpCode {
     std::uint8_t length;
 };
 
-inline constexpr std::array<OpCode, 8> op_codes{{{0b1, 1},
-                                                 {0b10, 2},
-                                                 {0b100, 3},
-                                                 {0b00000, 5},
-                                                 {0b01000, 5},
-                                                 {0b10000, 5},
-                                                 {0b011000, 6},
-                                                 {0b111000, 6}}};
+inline constexpr unsigned max_op_bits = 7;
+inline constexpr std::array<OpCode, 10> op_codes{{{0b1, 1},
+                                                  {0b10, 2},
+                                                  {0b00000, 5},
+                                                  {0b01000, 5},
+                                                  {0b0011000, 7},
+                                                  {0b0111000, 7},
+                                                  {0b1011000, 7},
+                                                  {0b100, 3},
+                                                  {0b1111000, 7},
+                                                  {0b10000, 5}}};
 
 template <typename Writer>
 void put_op(Writer& out, Op op) {
@@ -69,23 +74,35 @@ void put_op(Writer& out, Op op) {
     out.put(code.bits, code.length);
 }
 
-inline Op get_op(wire::BitReader& in) {
+ENTANGLE_INLINE Op get_op(wire::BitReader& in) {
+    static constexpr auto by_bits = [] {
+        std::array<Op, 1U << max_op_bits> table{};
+        for (std::size_t op = 0; op < op_codes.size(); ++op) {
+            for (std::size_t bits = op_codes[op].bits; bits < table.size();
+                 bits += std::size_t{1} << op_codes[op].length) {
+                table[bits] = static_cast<Op>(op);
+            }
+        }
+        return table;
+    }();
     const std::uint64_t word = in.peek();
-    std::size_t op = 0;
-    while ((word & wire::low_bits(op_codes[op].length)) != op_codes[op].bits) {
-        ++op;
+    // As a branch, the usual op lets the reader run on without waiting for the tables.
+    if ((word & 1U) != 0) [[likely]] {
+        in.skip(1);
+        return Op::update;
     }
-    in.skip(op_codes[op].length);
-    return static_cast<Op>(op);
+    const Op op = by_bits[word & wire::low_bits(max_op_bits)];
+    in.skip(op_codes[static_cast<std::size_t>(op)].length);
+    return op;
 }
 
 /// How the records of a packet name their slots. Each follows the last unless told otherwise:
-/// by a jump where most slots are sent, or by a gap before every record where few are.
+/// by a skip where most slots are sent, or by a gap before every record where few are.
 struct Addressing {
     static constexpr unsigned max_order = 15;
-    /// A longer unary gap gives way to a jump.
+    /// A longer unary gap gives way to a seek.
     static constexpr std::uint32_t max_quotient = 30;
-    static constexpr std::size_t max_bits = 64;
+    static constexpr std::size_t max_bits = 72;
 
     bool sparse = false;
     /// About the logarithm of a typical gap.
@@ -93,33 +110,54 @@ struct Addressing {
 
     /// Writes what takes the reader from slot `next` to `slot`.
     template <typename Writer>
-    void put_address(Writer& out, SlotIndex next, SlotIndex slot) const {
+    ENTANGLE_INLINE void put_address(Writer& out, SlotIndex next, SlotIndex slot) const {
         const std::uint32_t gap = slot - next;
         if (sparse && slot >= next && gap >> order <= max_quotient) {
             const unsigned zeros = gap >> order;
             out.put(((gap & wire::low_bits(order)) << 1U | 1U) << zeros, zeros + 1 + order);
         } else if (!sparse && slot > next) {
-            put_jump(out, std::uint64_t{gap} + 1);
+            put_op(out, Op::skip);
+            wire::put_count(out, gap - 1, order);
         } else if (slot != next) {
-            put_jump(out, 1);
+            put_aside(out, Op::seek);
             wire::put_sized(out, slot);
         }
     }
 
+    /// Reads an address and the op after it. `slot` goes in as the one after the last record's.
+    ENTANGLE_INLINE Op get_address(wire::BitReader& in, SlotIndex& slot) const {
+        std::uint64_t gap = 0;
+        if (sparse) {
+            const auto zeros =
+                static_cast<unsigned>(std::countr_zero(in.peek() | std::uint64_t{1} << 31U));
+            in.skip(zeros + 1);
+            gap = std::uint64_t{zeros} << order | in.get(order);
+        }
+        Op op = get_op(in);
+        if (op == Op::seek) {
+            slot = wire::get_sized<SlotIndex>(in);
+        } else if (op == Op::skip) {
+            gap += 1 + wire::get_count(in, wire::low_bits(31), order);
+        }
+        if (op == Op::seek || op == Op::skip) {
+            op = get_op(in);
+        }
+        slot = static_cast<SlotIndex>(std::min(slot + gap, wire::low_bits(32)));
+        return op;
+    }
+
     template <typename Writer>
     void put_end(Writer& out) const {
-        put_jump(out, 0);
+        put_aside(out, Op::end);
     }
 
 private:
-    /// 0 ends the packet, 1 is followed by a slot, and more skips one slot fewer than it says.
     template <typename Writer>
-    void put_jump(Writer& out, std::uint64_t distance) const {
+    void put_aside(Writer& out, Op op) const {
         if (sparse) {
             out.put(1, 1 + order);
         }
-        put_op(out, Op::jump);
-        wire::put_count(out, distance, sparse ? 0 : order);
+        put_op(out, op);
     }
 };
 
@@ -129,6 +167,11 @@ void put_opening(Writer& out, Addressing addressing) {
     out.flag(true);
     out.flag(addressing.sparse);
     wire::put_count(out, addressing.order, 1);
+}
+
+/// Reads the rest of an opening whose first bit was 1.
+inline Addressing get_addressing(wire::BitReader& in) {
+    return {in.flag(), wire::get_count(in, Addressing::max_order, 1)};
 }
 
 /// Names a predicted spawn among those of one owner and archetype.

@@ -12,85 +12,101 @@ constexpr std::size_t max_transfer_backlog = 256 * std::size_t{1024};
 /// Only for choosing how to write addresses.
 constexpr std::size_t typical_record_bits = 24;
 
-Bits singles_to_check(const View::Block& block) {
-    return (block.awake | block.owed) & ~block.bound;
-}
-
 unsigned order_for(std::size_t skipped, std::size_t gaps) {
     return std::min(wire::bits_for(skipped / std::max<std::size_t>(gaps, 1) / 2),
                     Addressing::max_order);
 }
 
-Addressing addressing_for(const View& view) {
-    std::size_t count = 0;
-    std::size_t runs = 0;
-    std::size_t span = 0;
-    Bits carry = 1;
-    for (std::size_t index = 0; index < view.blocks().size(); ++index) {
-        const Bits bits = view.blocks()[index].awake | view.blocks()[index].owed;
-        count += wire::count_bits(bits);
-        runs += wire::count_bits(bits & ~(bits << 1U | std::exchange(carry, bits >> 63U)));
-        span = bits == 0 ? span : index * 64 + wire::bits_for(bits);
+/// Picks the cheaper way to address the slots that it is shown, block by block.
+class AddressCensus {
+public:
+    void add(std::size_t block, Bits slots) {
+        count_ += wire::count_bits(slots);
+        runs_ += wire::count_bits(slots & ~(slots << 1U | std::exchange(carry_, slots >> 63U)));
+        span_ = slots == 0 ? span_ : block * 64 + wire::bits_for(slots);
     }
-    const unsigned gap_order = order_for(span - count, count);
-    const unsigned jump_order =
-        std::clamp(order_for(span - count + runs, runs), 2U, Addressing::max_order + 1) - 1;
-    const std::size_t sparse_bits = count * (gap_order + 1) + ((span - count) >> gap_order);
-    return sparse_bits < runs * (jump_order + 6) ? Addressing{true, gap_order}
-                                                 : Addressing{false, jump_order};
+
+    [[nodiscard]] Addressing best() const {
+        const std::size_t skipped = span_ - count_;
+        const unsigned gap_order = order_for(skipped, count_);
+        const unsigned skip_order = order_for(skipped, runs_);
+        const std::size_t sparse_bits = count_ * (gap_order + 1) + (skipped >> gap_order);
+        return sparse_bits < runs_ * (skip_order + 5) ? Addressing{true, gap_order}
+                                                      : Addressing{false, skip_order};
+    }
+
+private:
+    std::size_t count_ = 0;
+    std::size_t runs_ = 0;
+    std::size_t span_ = 0;
+    Bits carry_ = 1;
+};
+
+bool is_unit(std::uint32_t item) {
+    return (item & unit_flag) != 0;
 }
 
 } // namespace
 
 bool FrameWriter::write(RecordWriter& writer, const Room& room, connection::Outbox& outbox) {
+    writer_ = &writer;
     outbox_ = &outbox;
     reserved_ = 0;
-    records_.clear();
     writer.find_relinks();
     units_.collect(writer.view(), writer.store());
     // A client that was short of room in the last frame most likely is again.
-    const bool complete =
-        (!writer.view().trimmed() && write_all(writer, room)) || write_ranked(writer, room);
+    const bool complete = (!writer.view().trimmed() && write_all(room)) || write_ranked(room);
     packer_.finish();
     return complete;
 }
 
-bool FrameWriter::write_all(RecordWriter& writer, const Room& room) {
-    packer_.begin(room, addressing_for(writer.view()));
-    for (const Units::Unit& unit : units_.due()) {
-        if (!add_unit(writer, unit.slots)) {
-            return false;
+bool FrameWriter::write_all(const Room& room) {
+    View& view = writer_->view();
+    drafts_.begin(*writer_);
+    choices_.resize(view.blocks().size());
+    AddressCensus census;
+    std::size_t batched = 0;
+    std::size_t drafted = 0;
+    for (std::size_t block = 0; block < choices_.size(); ++block) {
+        const View::Block& bits = view.blocks()[block];
+        const Bits steady = bits.singles() & bits.steady() & ~bits.in_transit;
+        const Bits shared = writer_->table() ? steady : 0;
+        const Bits own = view.check_ready(block, bits.singles() & ~shared, writer_->store());
+        choices_[block] = shared | own;
+        census.add(block, steady | own);
+        drafts_.take_shared(block, shared);
+        each_slot(block, own, [&](SlotIndex slot) { batch_[batched++] = slot; });
+        if (batched >= UpdateCoder::batch_size || block + 1 == choices_.size()) {
+            // Every record takes a bit at least, so the rest need not be coded to know.
+            if (drafted += batched; drafted > room.total) {
+                return false;
+            }
+            drafts_.code({batch_.data(), std::exchange(batched, 0)});
         }
     }
-    for (std::size_t block = 0; block < writer.view().blocks().size(); ++block) {
-        if (!write_block(writer, block)) {
-            return false;
-        }
-    }
-    return true;
+    packer_.begin(room, census.best());
+    return std::ranges::all_of(units_.due(),
+                               [&](const Units::Unit& unit) { return add_unit(unit.slots); }) &&
+           pack_choices();
 }
 
-bool FrameWriter::write_block(RecordWriter& writer, std::size_t block) {
-    View& view = writer.view();
-    const View::Block& state = view.blocks()[block];
-    const Bits steady = writer.table() != nullptr ? state.steady() & ~state.in_transit : 0;
-    for (Bits left = singles_to_check(state); left != 0; left &= left - 1) {
-        // The steady slots below the first that is not.
-        const Bits others = left & ~steady;
-        if (const Bits run = left & ((others & (0 - others)) - 1); run != 0) {
-            left &= ~packer_.add_shared(block, run, view.entities().data(), writer.store().ranks(),
-                                        writer.table()->entries.data());
-            if (left == 0) {
+bool FrameWriter::pack_choices() {
+    View& view = writer_->view();
+    for (std::size_t block = 0; block < choices_.size(); ++block) {
+        for (Bits left = choices_[block]; left != 0; left &= left - 1) {
+            if (left &= ~packer_.add_short(block, left, drafts_.by_slot()); left == 0) {
                 break;
             }
-        }
-        const auto slot =
-            static_cast<SlotIndex>(block * 64 + static_cast<std::size_t>(std::countr_zero(left)));
-        if (view.is_ready(slot, writer.store())) {
-            records_.clear();
-            writer.write(slot, records_);
-            if (!packer_.add(slot, view.entities()[slot] == none, records_.padded_bytes(), 0,
-                             records_.size())) {
+            const auto slot =
+                static_cast<SlotIndex>(block * 64) + static_cast<SlotIndex>(std::countr_zero(left));
+            // The table has no record for an entity that has stopped, or needs more than an update.
+            if (!drafts_.by_slot()[slot]) {
+                if (view.check_ready(block, bit_of(slot), writer_->store()) == 0) {
+                    continue;
+                }
+                drafts_.code({&slot, 1});
+            }
+            if (!pack(slot)) {
                 return false;
             }
         }
@@ -98,77 +114,90 @@ bool FrameWriter::write_block(RecordWriter& writer, std::size_t block) {
     return true;
 }
 
-SlotIndex FrameWriter::rank(RecordWriter& writer) {
-    View& view = writer.view();
-    SlotIndex highest = 0;
-    ranking_.clear();
-    for (std::size_t block = 0; block < view.blocks().size(); ++block) {
-        each_slot(block, singles_to_check(view.blocks()[block]), [&](SlotIndex slot) {
-            if (view.is_ready(slot, writer.store())) {
-                ranking_.add(slot, ranking_.level_of(slot, writer));
-                highest = slot;
-            }
-        });
-    }
-    for (std::uint32_t index = 0; index < units_.due().size(); ++index) {
-        std::uint8_t level = 0;
-        for (const SlotIndex slot : units_.due()[index].slots) {
-            const bool owed = (view.block_of(slot).owed & bit_of(slot)) != 0;
-            level = owed ? std::max(level, ranking_.level_of(slot, writer)) : level;
-        }
-        if (!units_.due()[index].predicted) {
-            ranking_.add(index | unit_flag, level);
-        }
-    }
-    return highest;
+bool FrameWriter::pack(SlotIndex slot) {
+    const Coded record = drafts_.by_slot()[slot];
+    return record.is_short() ? packer_.add(slot, record)
+                             : packer_.add(slot, drafts_.locate(record));
 }
 
-bool FrameWriter::write_ranked(RecordWriter& writer, const Room& room) {
-    View& view = writer.view();
-    const SlotIndex highest = rank(writer);
+/// Returns the highest single slot.
+SlotIndex FrameWriter::rank() {
+    View& view = writer_->view();
+    std::size_t highest = 0;
+    ranking_.begin(*writer_);
+    for (std::size_t block = 0; block < view.blocks().size(); ++block) {
+        if (const Bits ready =
+                view.check_ready(block, view.blocks()[block].singles(), writer_->store());
+            ready != 0) {
+            ranking_.add_slots(block, ready);
+            highest = block * 64 + wire::bits_for(ready) - 1;
+        }
+    }
+    for (std::uint32_t index = 0; index < units_.due().size(); ++index) {
+        if (!units_.due()[index].predicted) {
+            ranking_.add_unit(index | unit_flag, units_.due()[index].slots);
+        }
+    }
+    return static_cast<SlotIndex>(highest);
+}
+
+bool FrameWriter::write_ranked(const Room& room) {
+    const SlotIndex highest = rank();
     const std::size_t expected = std::min(ranking_.size(), room.total / typical_record_bits);
     // Gaps in this code cost a fixed amount each plus a share of their sum, which is known before
     // the choice is made. So the room that a choice needs is too.
     addressing_ = {true, order_for(highest - std::min<std::size_t>(highest, expected), expected)};
     packer_.begin(room, addressing_);
-    records_.clear();
-    chosen_.assign(view.blocks().size(), 0);
-    spans_.resize(std::max(spans_.size(), view.entities().size()));
+    drafts_.begin(*writer_);
+    choices_.assign(writer_->view().blocks().size(), 0);
 
     bool complete = true;
     if (!units_.due().empty() && units_.due()[0].predicted) {
-        complete =
-            add_unit(writer, units_.due()[0].slots) || transfer(writer, units_.due()[0].slots);
+        complete = add_unit(units_.due()[0].slots) || transfer(units_.due()[0].slots);
     }
     const bool after_units = !units_.due().empty();
     reserved_ = (highest >> addressing_.order) + 1 +
                 (after_units ? packer_.address_bits(highest + 1, highest) : 0);
+    complete &= choose_in_order();
+    return pack_choices() && complete;
+}
+
+/// Codes the first of the items, as many as are likely to fit, and returns how many that is.
+std::size_t FrameWriter::draft_likely(std::span<const std::uint32_t> items, std::size_t chosen) {
+    const std::size_t left = packer_.remaining() - std::min(packer_.remaining(), reserved_);
+    const std::size_t likely = chosen == 0 ? left / typical_record_bits : left * chosen / reserved_;
+    items = items.first(std::min({likely + max_misses, UpdateCoder::batch_size, items.size()}));
+    const std::span singles{items.begin(), std::ranges::find_if(items, is_unit)};
+    drafts_.code(singles);
+    return singles.size();
+}
+
+bool FrameWriter::choose_in_order() {
+    bool complete = true;
     int misses = 0;
-    bool first = true;
-    ranking_.each([&](std::uint32_t item) {
-        const bool is_unit = (item & unit_flag) != 0;
-        const auto slots =
-            is_unit ? units_.due()[item & ~unit_flag].slots : std::span<const SlotIndex>{&item, 1};
-        if (!(is_unit ? add_unit(writer, slots) : choose(writer, item))) {
+    std::size_t index = 0;
+    for (std::size_t coded = 0; index < ranking_.size() && misses < max_misses; ++index) {
+        const std::span<const std::uint32_t> items = ranking_.from(index);
+        if (index >= coded) {
+            coded = index + draft_likely(items, index);
+        }
+        const std::uint32_t item = items[0];
+        if (!is_unit(item) && choose(item)) [[likely]] {
+            continue;
+        }
+        const auto slots = is_unit(item) ? units_.due()[item & ~unit_flag].slots : items.first(1);
+        if (!is_unit(item) || !add_unit(slots)) {
             // What does not fit even at the head of the queue never will.
-            const bool too_large = first || tried_bits_ > packer_.capacity();
-            complete &= too_large && transfer(writer, slots);
+            const bool too_large = index == 0 || tried_bits_ > packer_.capacity();
+            complete &= too_large && transfer(slots);
             misses += too_large ? 0 : 1;
         }
-        first = false;
-        return misses < max_misses;
-    });
-
-    for (std::size_t block = 0; block < chosen_.size(); ++block) {
-        each_slot(block, chosen_[block], [&](SlotIndex slot) {
-            complete &= packer_.add(slot, view.entities()[slot] == none, records_.padded_bytes(),
-                                    spans_[slot].from, spans_[slot].bits);
-        });
     }
+    ranking_.end(index);
     return complete;
 }
 
-bool FrameWriter::has_room_for(std::size_t bits) const {
+inline bool FrameWriter::has_room_for(std::size_t bits) const {
     const std::size_t needed = reserved_ + bits;
     if (needed <= packer_.remaining_here()) {
         return true;
@@ -178,43 +207,29 @@ bool FrameWriter::has_room_for(std::size_t bits) const {
            needed + chunks * packer_.chunk_cost() <= packer_.remaining();
 }
 
-bool FrameWriter::choose(RecordWriter& writer, SlotIndex slot) {
-    const std::size_t from = records_.size();
-    writer.write(slot, records_);
-    tried_bits_ = records_.size() - from + addressing_.order + 1;
+inline bool FrameWriter::choose(SlotIndex slot) {
+    tried_bits_ = drafts_.size_of(slot) + addressing_.order + 1;
     if (!has_room_for(tried_bits_)) {
-        records_.truncate(from);
         return false;
     }
     reserved_ += tried_bits_ - (addressing_.order == 0 ? 1 : 0);
-    chosen_[slot / 64] |= bit_of(slot);
-    spans_[slot] = {static_cast<std::uint32_t>(from),
-                    static_cast<std::uint32_t>(records_.size() - from)};
+    choices_[slot / 64] |= bit_of(slot);
     return true;
 }
 
-bool FrameWriter::add_unit(RecordWriter& writer, std::span<const SlotIndex> slots) {
-    spans_.resize(std::max(spans_.size(), writer.view().entities().size()));
-    const std::size_t start = records_.size();
+bool FrameWriter::add_unit(std::span<const SlotIndex> slots) {
+    drafts_.code(slots);
     tried_bits_ = Addressing::max_bits;
     for (SlotIndex next = slots[0]; const SlotIndex slot : slots) {
-        const std::size_t from = records_.size();
-        writer.write(slot, records_);
-        spans_[slot] = {static_cast<std::uint32_t>(from),
-                        static_cast<std::uint32_t>(records_.size() - from)};
         tried_bits_ +=
-            spans_[slot].bits + packer_.address_bits(std::exchange(next, slot + 1), slot);
+            drafts_.size_of(slot) + packer_.address_bits(std::exchange(next, slot + 1), slot);
     }
-    const bool fits = has_room_for(tried_bits_) && packer_.reserve(tried_bits_);
-    for (const SlotIndex slot : fits ? slots : slots.first(0)) {
-        packer_.add(slot, writer.view().entities()[slot] == none, records_.padded_bytes(),
-                    spans_[slot].from, spans_[slot].bits);
-    }
-    records_.truncate(start);
-    return fits;
+    return has_room_for(tried_bits_) && packer_.reserve(tried_bits_) &&
+           std::ranges::all_of(slots, [&](SlotIndex slot) { return pack(slot); });
 }
 
-bool FrameWriter::transfer(RecordWriter& writer, std::span<const SlotIndex> slots) {
+bool FrameWriter::transfer(std::span<const SlotIndex> slots) {
+    RecordWriter& writer = *writer_;
     if (outbox_->queued(connection::Channel::bulk) > max_transfer_backlog) {
         return false;
     }
@@ -225,7 +240,7 @@ bool FrameWriter::transfer(RecordWriter& writer, std::span<const SlotIndex> slot
     put_opening(out, addressing);
     for (SlotIndex next = 0; const SlotIndex slot : slots) {
         addressing.put_address(out, std::exchange(next, slot + 1), slot);
-        writer.write(slot, out, true);
+        writer.write_standalone(slot, out);
     }
     addressing.put_end(out);
     const std::uint32_t message = outbox_->push(connection::Channel::bulk, out.bytes(), {});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connection/outbox.hpp"
+#include "replication/drafts.hpp"
 #include "replication/packer.hpp"
 #include "replication/ranking.hpp"
 #include "replication/units.hpp"
@@ -20,33 +21,34 @@ public:
     [[nodiscard]] const Packer& packer() const { return packer_; }
 
 private:
-    struct Span {
-        std::uint32_t from = 0;
-        std::uint32_t bits = 0;
-    };
-
-    bool write_all(RecordWriter& writer, const Room& room);
-    bool write_block(RecordWriter& writer, std::size_t block);
-    bool write_ranked(RecordWriter& writer, const Room& room);
-    SlotIndex rank(RecordWriter& writer);
+    bool write_all(const Room& room);
+    bool write_ranked(const Room& room);
+    SlotIndex rank();
+    /// Returns whether all went out.
+    bool choose_in_order();
     /// Each returns whether there was room, leaving `reserved_` untouched by others.
-    bool add_unit(RecordWriter& writer, std::span<const SlotIndex> slots);
-    bool choose(RecordWriter& writer, SlotIndex slot);
+    bool add_unit(std::span<const SlotIndex> slots);
+    bool choose(SlotIndex slot);
     [[nodiscard]] bool has_room_for(std::size_t bits) const;
-    bool transfer(RecordWriter& writer, std::span<const SlotIndex> slots);
+    std::size_t draft_likely(std::span<const std::uint32_t> items, std::size_t chosen);
+    bool pack_choices();
+    bool pack(SlotIndex slot);
+    bool transfer(std::span<const SlotIndex> slots);
 
+    RecordWriter* writer_ = nullptr;
+    connection::Outbox* outbox_ = nullptr;
     Packer packer_;
     Ranking ranking_;
     Units units_;
+    Drafts drafts_;
     Addressing addressing_;
-    connection::Outbox* outbox_ = nullptr;
-    wire::BitWriter records_;
     /// The size of what was last tried.
     std::size_t tried_bits_ = 0;
-    /// Single records chosen but not yet packed: their room, their slots, and by slot their place.
+    /// Single records chosen but not yet packed, by block, and the room that they need.
+    std::vector<Bits> choices_;
     std::size_t reserved_ = 0;
-    std::vector<Bits> chosen_;
-    std::vector<Span> spans_;
+    /// Scratch for slots that are coded together.
+    std::array<SlotIndex, 2 * UpdateCoder::batch_size> batch_{};
 };
 
 } // namespace entangle::replication

@@ -1,15 +1,6 @@
 #include "replication/itemiser.hpp"
 
-#include "replication/decoder.hpp"
-
 namespace entangle::replication {
-namespace {
-
-wire::Baselines from_lane(const wire::Baselines& rows, std::size_t lane) {
-    return {rows[0] + lane, rows[1] + lane, rows[2] + lane};
-}
-
-} // namespace
 
 void Itemiser::itemise(wire::BitReader& in, const View& view, std::vector<Expense>& expenses) {
     in_ = &in;
@@ -17,19 +8,17 @@ void Itemiser::itemise(wire::BitReader& in, const View& view, std::vector<Expens
     expenses_ = &expenses;
     listed_ = nullptr;
     if (in.flag()) {
-        const Addressing addressing{in.flag(), wire::get_count(in, Addressing::max_order, 1)};
+        const Addressing addressing = get_addressing(in);
         Op op{};
-        for (SlotIndex next = 0;
-             const auto slot = Decoder::read_address(in, addressing, next, op);) {
-            if (in.failed() || *slot >= view.entities().size()) {
+        for (SlotIndex slot = 0; (op = addressing.get_address(in, slot)) != Op::end; ++slot) {
+            if (in.failed() || slot >= view.entities().size()) {
                 return;
             }
-            next = *slot + 1;
             const std::size_t kind_bits = op_codes[static_cast<std::size_t>(op)].length;
             expenses.push_back({overhead::addressing, in.position() - kind_bits - booked_});
             booked_ = in.position() - kind_bits;
             book_read(overhead::record_kinds);
-            take_record(view, *slot, op);
+            take_record(view, slot, op);
         }
     }
     book_read(overhead::addressing);
@@ -91,35 +80,11 @@ void Itemiser::take_update(const Subject& subject, bool woken) {
     };
     const Lane* row = row_at(0);
     const wire::Baselines rows{row_at(ages[0]), row_at(ages[1]), row_at(ages[2])};
-    const wire::Predictor predictor{ages};
     const Layout& layout = *subject.share.layout;
-    for (std::size_t lane = 0; lane < layout.lanes.size(); ++lane) {
-        wire::BitCounter counter;
-        wire::put_moving_lanes(counter, std::span{layout.lanes}.subspan(lane, 1), row + lane,
-                               from_lane(rows, lane), predictor);
-        book_and_skip(lane_accounts_[lane], counter.size);
-    }
+    LaneBooker booker{this};
+    wire::put_moving_lanes(booker, layout.row_format, row, rows, wire::Extrapolator{ages});
     if (woken) {
-        take_still_lanes(layout, row, rows);
-    }
-}
-
-void Itemiser::take_still_lanes(const Layout& layout, const Lane* row,
-                                const wire::Baselines& rows) {
-    const std::span formats{layout.lanes};
-    for (std::size_t first = 0; first < formats.size(); first += wire::block_lanes) {
-        const bool listed = formats.size() <= wire::block_lanes || in_->flag();
-        book_read(overhead::change_flags);
-        for (std::size_t lane = first;
-             listed && lane < std::min(first + wire::block_lanes, formats.size()); ++lane) {
-            std::array<std::byte, wire::bytes_for(wire::max_lane_bits) + 16> scratch{};
-            wire::BitCursor out{scratch.data()};
-            wire::put_still_lanes(out, formats.subspan(lane, 1), row + lane, from_lane(rows, lane));
-            const auto bits = static_cast<std::size_t>(out.at - scratch.data()) * 8 + out.used;
-            const std::size_t flag = std::min<std::size_t>(bits, 1);
-            book_and_skip(overhead::change_flags, flag);
-            book_and_skip(lane_accounts_[lane], bits - flag);
-        }
+        wire::put_still_lanes(booker, layout.row_format, row, rows, layout.parcels.empty());
     }
 }
 

@@ -24,11 +24,24 @@ private:
         std::array<Frame, 3> frames;
     };
 
+    /// A writer that books what it is given, and skips as much of the packet.
+    struct LaneBooker {
+        Itemiser* itemiser;
+        Account account = overhead::change_flags;
+
+        void lane(std::size_t index) {
+            const std::vector<Account>& accounts = itemiser->lane_accounts_;
+            account = index < accounts.size() ? accounts[index] : Account{overhead::change_flags};
+        }
+        void put(std::uint64_t /*value*/, unsigned count) const {
+            itemiser->book_and_skip(account, count);
+        }
+    };
+
     void take_record(const View& view, SlotIndex slot, Op op);
     void take_head(const Subject& subject, Op op);
     void take_whole_lanes(const Subject& subject);
     void take_update(const Subject& subject, bool woken);
-    void take_still_lanes(const Layout& layout, const Lane* row, const wire::Baselines& rows);
     void take_parcels(const Layout& layout, bool flagged);
 
     void list_lane_accounts(const Layout& layout);

@@ -1,7 +1,5 @@
 #include "replication/packer.hpp"
 
-#include "replication/shared_records.hpp"
-
 namespace entangle::replication {
 
 void Packer::begin(const Room& room, Addressing addressing) {
@@ -77,56 +75,49 @@ Mark& Packer::mark_for(std::size_t block) {
     return marks_.back();
 }
 
-bool Packer::add(SlotIndex slot, bool removal, Bytes source, std::size_t from, std::size_t bits) {
-    if (bits + Addressing::max_bits > remaining_here()) {
-        const std::size_t here = address_bits(next_, slot);
-        if (bits + here > remaining_here() &&
-            !reserve(bits + std::max(here, address_bits(0, slot)))) {
-            return false;
-        }
+bool Packer::add(SlotIndex slot, const BitSpan& record) {
+    const std::size_t here = address_bits(next_, slot);
+    if (record.size + here > remaining_here() &&
+        !reserve(record.size + std::max(here, address_bits(0, slot)))) {
+        return false;
     }
-    wire::BitCursor out = stream_.borrow(Addressing::max_bits);
-    addressing_.put_address(out, next_, slot);
-    stream_.give_back(out);
-    stream_.append(source, from, bits);
+    addressing_.put_address(stream_, next_, slot);
+    stream_.append(record.source, record.from, record.size);
     next_ = slot + 1;
-    Mark& mark = mark_for(slot / 64);
-    (removal ? mark.removals : mark.states) |= bit_of(slot);
+    mark_for(slot / 64).slots |= bit_of(slot);
     return true;
 }
 
+bool Packer::add(SlotIndex slot, Coded record) {
+    const std::uint64_t bits = record.bits();
+    return add(slot, {std::as_bytes(std::span{&bits, 1}), 0, record.size()});
+}
+
 template <bool Sparse>
-Bits Packer::copy_shared(std::size_t block, Bits slots, const EntityIndex* entities,
-                         const std::uint32_t* ranks, const std::uint64_t* entries) {
-    constexpr std::size_t max_record_bytes = (Addressing::max_bits + wire::max_word_bits) / 8 + 1;
-    const std::size_t room = remaining_here();
-    if (room / 8 <= max_record_bytes) {
-        return 0;
-    }
+ENTANGLE_INLINE Bits Packer::copy_short(std::size_t block, Bits slots, const Coded* by_slot) {
     const Addressing addressing{Sparse, addressing_.order};
-    wire::BitCursor out = stream_.borrow(room);
-    const std::byte* last_start = out.at + room / 8 - max_record_bytes;
     const auto first = static_cast<SlotIndex>(block * 64);
+    auto room = static_cast<std::ptrdiff_t>(remaining_here());
+    wire::BitCursor out = stream_.borrow(remaining_here());
     SlotIndex next = next_;
     Bits left = slots;
-    for (; left != 0 && out.at < last_start; left &= left - 1) {
+    for (; left != 0; left &= left - 1) {
         const SlotIndex slot = first + static_cast<SlotIndex>(std::countr_zero(left));
-        const std::uint64_t entry = entries[ranks[entities[slot]]];
-        const auto length = static_cast<unsigned>(entry >> SharedRecords::length_shift);
-        if (length - 1 >= wire::max_word_bits) {
+        const Coded record = by_slot[slot];
+        if (!record.is_short()) [[unlikely]] {
             break;
         }
+        wire::WordWriter word{record.bits(), record.size()};
         if (Sparse || slot != next) {
-            // Through a copy, so that the cursor's address is never taken and it stays in
-            // registers.
-            wire::WordWriter address;
-            addressing.put_address(address, next, slot);
-            if (address.size > wire::max_word_bits) {
-                break;
-            }
-            out.put(address.bits, address.size);
+            word = {};
+            addressing.put_address(word, next, slot);
+            word.put(record.bits(), record.size());
+            room = word.size > wire::max_word_bits ? 0 : room;
         }
-        out.put(entry & wire::low_bits(SharedRecords::length_shift), length);
+        if (room -= word.size; room < 0) [[unlikely]] {
+            break;
+        }
+        out.put(word.bits, word.size);
         next = slot + 1;
     }
     stream_.give_back(out);
@@ -134,13 +125,13 @@ Bits Packer::copy_shared(std::size_t block, Bits slots, const EntityIndex* entit
     return slots & ~left;
 }
 
-Bits Packer::add_shared(std::size_t block, Bits slots, const EntityIndex* entities,
-                        const std::uint32_t* ranks, const std::uint64_t* entries) {
-    const Bits added = addressing_.sparse
-                           ? copy_shared<true>(block, slots, entities, ranks, entries)
-                           : copy_shared<false>(block, slots, entities, ranks, entries);
+Bits Packer::add_short(std::size_t block, Bits slots, const Coded* by_slot) {
+    const Bits added = wire::widest([&] {
+        return addressing_.sparse ? copy_short<true>(block, slots, by_slot)
+                                  : copy_short<false>(block, slots, by_slot);
+    });
     if (added != 0) {
-        mark_for(block).states |= added;
+        mark_for(block).slots |= added;
     }
     return added;
 }

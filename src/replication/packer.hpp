@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replication/coded_records.hpp"
 #include "replication/view.hpp"
 
 namespace entangle::replication {
@@ -28,11 +29,11 @@ public:
     /// Makes sure that `bits` more fit in the present chunk, starting the next if need be.
     bool reserve(std::size_t bits);
     /// Adds a record with its address, unless there is no room for it.
-    bool add(SlotIndex slot, bool removal, Bytes source, std::size_t from, std::size_t bits);
-    /// Adds the shared records of the lowest of these slots, for as long as they have short ones
-    /// and the chunk has room, and returns those added.
-    Bits add_shared(std::size_t block, Bits slots, const EntityIndex* entities,
-                    const std::uint32_t* ranks, const std::uint64_t* entries);
+    bool add(SlotIndex slot, const BitSpan& record);
+    bool add(SlotIndex slot, Coded record);
+    /// Adds the records of the lowest of these slots, for as long as they are short and the chunk
+    /// has room, and returns those added.
+    Bits add_short(std::size_t block, Bits slots, const Coded* by_slot);
     void finish();
 
     /// What is left in all, and of that in the present chunk.
@@ -56,8 +57,7 @@ public:
 
 private:
     template <bool Sparse>
-    Bits copy_shared(std::size_t block, Bits slots, const EntityIndex* entities,
-                     const std::uint32_t* ranks, const std::uint64_t* entries);
+    Bits copy_short(std::size_t block, Bits slots, const Coded* by_slot);
     void open_chunk(std::size_t room);
     void close_chunk();
     Mark& mark_for(std::size_t block);

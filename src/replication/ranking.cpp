@@ -3,66 +3,176 @@
 namespace entangle::replication {
 namespace {
 
-/// Closeness changes slowly, so each slot takes it anew once in this many frames.
-constexpr Frame closeness_period = 16;
+/// Closeness changes slowly, so each slot takes it anew once in 32 frames.
+constexpr Bits closeness_turns = 0x1'0000'0001;
 /// The weight of an unknown entity, as seconds that a known one of weight 1 would have waited.
 constexpr float unknown_seconds = 16;
+constexpr Ranking::Level cut_margin = 3;
+/// A claim keeps the high bits of the weight of its closeness.
+constexpr unsigned closeness_shift = 16;
 
-/// A float's exponent and first three digits: eight levels for each doubling, from 1/16 up.
-std::uint8_t level_for(float score) {
-    constexpr std::uint32_t least = (127 - 4) * 8;
-    return static_cast<std::uint8_t>(
-        std::clamp(std::bit_cast<std::uint32_t>(score) >> 20U, least, least + 254) - least);
+/// A logarithm to base 2 with 23 binary places, straight between powers of two.
+std::int32_t weight_of(float factor) {
+    return std::bit_cast<std::int32_t>(factor) - std::bit_cast<std::int32_t>(1.0F);
+}
+
+/// The least importance is a sixteenth, and every other factor is at least 1.
+Ranking::Level level_for(std::int32_t weight) {
+    return static_cast<Ranking::Level>((weight >> 20) + 4 * 8);
+}
+
+float urgency(float waited, float patience) {
+    const float overdue = waited / patience;
+    // With the greatest of the other factors, the limit still has a level.
+    return std::min(waited * (1 + overdue * overdue * overdue * overdue), 0x1p48F);
 }
 
 } // namespace
 
-std::uint8_t Ranking::level_of(SlotIndex slot, const RecordWriter& writer) const {
-    View& view = writer.view();
-    View::Block& block = view.block_of(slot);
-    View::Claim& claim = view.claim(slot);
-    const Frame now = writer.store().frame();
-    const EntityIndex entity = view.entities()[slot];
-    const bool starts_waiting =
-        (std::exchange(block.waiting, block.waiting | bit_of(slot)) & bit_of(slot)) == 0;
-    claim.waiting_since = starts_waiting ? now : claim.waiting_since;
-    if (entity == none) {
-        return levels - 1;
+Ranking::Ranking(float frames_per_second) : frames_per_second_{frames_per_second} {
+    for (std::size_t frames = 0; frames <= max_wait; ++frames) {
+        wait_weights_[frames] =
+            weight_of(urgency(static_cast<float>(frames + 1), frames_per_second / 2));
     }
-    const Store::Standing& standing = writer.store().standing(entity);
-    claim.travel = starts_waiting ? standing.travel_before_last_change : claim.travel;
-    const bool fresh = (block.fresh & bit_of(slot)) != 0;
-    if ((now + slot) % closeness_period == 0 || (starts_waiting && (fresh || !view.trimmed()))) {
-        claim.closeness = writer.scene().interest->closeness(writer.viewer(), entity);
+    for (std::size_t bits = 0; bits < change_weights_.size(); ++bits) {
+        change_weights_[bits] = weight_of(1 + static_cast<float>(bits) / 4);
     }
-
-    const bool unknown = fresh && view.slot(slot).status == View::Status::unknown;
-    const auto waited = static_cast<float>(now - claim.waiting_since + 1);
-    const float overdue = waited * (unknown ? 1.0F : 2.0F) / frames_per_second_;
-    const float urgency =
-        waited * (1 + overdue * overdue * overdue * overdue) * standing.importance;
-    const float change = 1 + static_cast<float>(wire::bits_for(standing.travel - claim.travel)) / 4;
-    const float head_start =
-        unknown ? unknown_seconds * frames_per_second_ * std::max(standing.importance, 1.0F) : 0;
-    return level_for((head_start + urgency * (unknown ? 1 : change)) * (1 + 2 * claim.closeness));
 }
 
-void Ranking::clear() {
-    entries_.clear();
-    for (std::size_t level = lowest_; level <= highest_; ++level) {
-        first_[level] = end;
+void Ranking::begin(const RecordWriter& writer) {
+    writer_ = &writer;
+    count_ = sorted_count_ = 0;
+    floor_ = levels;
+    removals_.clear();
+    if (const std::size_t slots = writer.view().entities().size(); entries_.size() < slots) {
+        entries_.resize(2 * slots);
+        band_.resize(2 * slots);
+        sorted_.resize(2 * slots);
+        sorted_levels_.resize(2 * slots);
+        removals_.reserve(2 * slots);
     }
-    lowest_ = levels;
-    highest_ = 0;
 }
 
-void Ranking::add(std::uint32_t item, std::uint8_t level) {
-    const auto place = static_cast<std::uint32_t>(entries_.size());
-    entries_.push_back({item});
-    (first_[level] == end ? first_[level] : entries_[last_[level]].next) = place;
-    last_[level] = place;
-    lowest_ = std::min<std::size_t>(lowest_, level);
-    highest_ = std::max<std::size_t>(highest_, level);
+void Ranking::update_claims(std::size_t block, Bits slots) {
+    View& view = writer_->view();
+    View::Block& bits = view.blocks()[block];
+    const Store& store = writer_->store();
+    const Bits starting = slots & ~std::exchange(bits.waiting, bits.waiting | slots);
+    each_slot(block, starting, [&](SlotIndex slot) {
+        View::Claim& claim = view.claim(slot);
+        claim.waiting_since = store.frame();
+        claim.travel = store.standing(view.entities()[slot]).travel_before_last_change & 0xFF'FFFFU;
+    });
+    const Bits unmeasured = view.trimmed() ? starting & bits.fresh : starting;
+    const Bits in_turn = slots & closeness_turns << store.frame() % 32;
+    each_slot(block, unmeasured | in_turn, [&](SlotIndex slot) {
+        const float closeness =
+            writer_->scene().interest->closeness(writer_->viewer(), view.entities()[slot]);
+        view.claim(slot).closeness =
+            static_cast<std::uint8_t>(weight_of(1 + 2 * closeness) >> closeness_shift);
+    });
+}
+
+Ranking::Level Ranking::level_of_unknown(SlotIndex slot) const {
+    const View::Claim& claim = writer_->view().claim(slot);
+    const float importance = writer_->store().standing(writer_->view().entities()[slot]).importance;
+    const auto waited = static_cast<float>(
+        std::min<std::size_t>(writer_->store().frame() - claim.waiting_since, max_wait) + 1);
+    const float head_start = unknown_seconds * frames_per_second_ * std::max(importance, 1.0F);
+    return level_for(weight_of(head_start + urgency(waited, frames_per_second_) * importance) +
+                     (claim.closeness << closeness_shift));
+}
+
+void Ranking::add_slots(std::size_t block, Bits slots) {
+    const View& view = writer_->view();
+    const View::Block& bits = view.blocks()[block];
+    each_slot(block, slots & bits.special, [&](SlotIndex slot) {
+        if (view.entities()[slot] == none) {
+            removals_.push_back(slot);
+            slots &= ~bit_of(slot);
+        }
+    });
+    update_claims(block, slots);
+    each_slot(block, slots & bits.fresh, [&](SlotIndex slot) {
+        if (view.slot(slot).status == View::Status::unknown) {
+            entries_[count_++] = {slot, level_of_unknown(slot)};
+            slots &= ~bit_of(slot);
+        }
+    });
+    count_ += wire::widest([&] {
+        const Store& store = writer_->store();
+        const Frame now = store.frame();
+        Entry* entry = entries_.data() + count_;
+        each_slot(block, slots, [&](SlotIndex slot) {
+            const View::Claim claim = view.claim(slot);
+            const Store::Standing& standing = store.standing(view.entities()[slot]);
+            const std::uint32_t travel = (standing.travel - claim.travel) & 0xFF'FFFFU;
+            *entry++ = {
+                slot,
+                level_for(
+                    wait_weights_[std::min<std::size_t>(now - claim.waiting_since, max_wait)] +
+                    change_weights_[wire::bits_for(travel)] + weight_of(standing.importance) +
+                    (claim.closeness << closeness_shift))};
+        });
+        return wire::count_bits(slots);
+    });
+}
+
+void Ranking::add_unit(std::uint32_t item, std::span<const SlotIndex> slots) {
+    const std::size_t first = count_;
+    const std::size_t removals = removals_.size();
+    for (const SlotIndex slot : slots) {
+        add_slots(slot / 64, writer_->view().block_of(slot).owed & bit_of(slot));
+    }
+    Level highest = 0;
+    for (; count_ > first; --count_) {
+        highest = std::max(highest, entries_[count_ - 1].level);
+    }
+    if (removals_.size() > removals) {
+        removals_.resize(removals);
+        removals_.push_back(item);
+    } else {
+        entries_[count_++] = {item, highest};
+    }
+}
+
+/// Most of what waits goes on waiting, so at first only what is near the last cut or above is
+/// sorted.
+void Ranking::sort_more() {
+    const bool is_first = floor_ == levels;
+    const Level cut = writer_->view().cut();
+    const std::size_t ceiling =
+        std::exchange(floor_, is_first ? cut - std::min(cut, cut_margin) : 0);
+    if (is_first) {
+        std::ranges::copy(removals_, sorted_.begin());
+        std::fill_n(sorted_levels_.begin(), sorted_count_ = removals_.size(), cut);
+    }
+    Entry* end = band_.data();
+    for (const std::size_t floor = floor_; const Entry entry : std::span{entries_}.first(count_)) {
+        *end = entry;
+        end += entry.level - floor < ceiling - floor ? 1 : 0;
+    }
+    const std::span band{band_.data(), end};
+    std::size_t highest = floor_;
+    for (const Entry entry : band) {
+        ++places_[entry.level];
+        highest = std::max<std::size_t>(highest, entry.level);
+    }
+    auto place = static_cast<std::uint32_t>(sorted_count_);
+    for (std::size_t level = highest + 1; level-- > floor_;) {
+        place += std::exchange(places_[level], place);
+    }
+    for (const Entry entry : band) {
+        const std::uint32_t at = places_[entry.level]++;
+        sorted_[at] = entry.item;
+        sorted_levels_[at] = entry.level;
+    }
+    std::ranges::fill(std::span{places_}.first(highest + 1).subspan(floor_), 0);
+    sorted_count_ = place;
+}
+
+void Ranking::end(std::size_t taken) {
+    writer_->view().cut() = taken == size() ? Level{0} : sorted_levels_[taken - 1];
 }
 
 } // namespace entangle::replication

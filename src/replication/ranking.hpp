@@ -11,45 +11,57 @@ namespace entangle::replication {
 /// half a second the wait outgrows everything else, so nothing starves.
 class Ranking {
 public:
-    static constexpr std::uint32_t end = ~std::uint32_t{0};
+    /// A higher level goes first. There are eight for each doubling of a claim.
+    using Level = std::uint16_t;
 
-    explicit Ranking(float frames_per_second) : frames_per_second_{frames_per_second} {}
+    explicit Ranking(float frames_per_second);
 
-    /// A higher level goes first. It notes that the slot is waiting, until it is sent.
-    [[nodiscard]] std::uint8_t level_of(SlotIndex slot, const RecordWriter& writer) const;
-
-    void clear();
-    /// Items of one level keep their order.
-    void add(std::uint32_t item, std::uint8_t level);
-
-    /// Calls `take(item)` from the highest level down, until that returns false.
-    template <typename Take>
-    void each(const Take& take) const {
-        for (std::size_t level = highest_ + 1; level-- > lowest_;) {
-            for (std::uint32_t place = first_[level]; place != end; place = entries_[place].next) {
-                if (!take(entries_[place].item)) {
-                    return;
-                }
-            }
+    void begin(const RecordWriter& writer);
+    /// Adds slots of one block, which count as waiting until they are sent.
+    void add_slots(std::size_t block, Bits slots);
+    /// Adds an item that stands for several slots, with the highest claim of those that are due.
+    void add_unit(std::uint32_t item, std::span<const SlotIndex> slots);
+    [[nodiscard]] std::size_t size() const { return removals_.size() + count_; }
+    /// Some of the items from this place on, counting from the highest level. Those of one level
+    /// keep their order. Places must be asked for in turn.
+    [[nodiscard]] std::span<const std::uint32_t> from(std::size_t place) {
+        while (place == sorted_count_) {
+            sort_more();
         }
+        return std::span{sorted_}.first(sorted_count_).subspan(place);
     }
-
-    [[nodiscard]] std::size_t size() const { return entries_.size(); }
+    /// So many items were looked at.
+    void end(std::size_t taken);
 
 private:
-    static constexpr std::size_t levels = 256;
+    static constexpr std::size_t levels = 512;
+    static constexpr std::size_t max_wait = 1023;
 
     struct Entry {
         std::uint32_t item = 0;
-        std::uint32_t next = end;
+        Level level = 0;
     };
 
+    void sort_more();
+    void update_claims(std::size_t block, Bits slots);
+    [[nodiscard]] Level level_of_unknown(SlotIndex slot) const;
+
     float frames_per_second_;
+    // The factors of a claim, as logarithms: by frames waited, and by the bits of the travel since.
+    std::array<std::int32_t, max_wait + 1> wait_weights_{};
+    std::array<std::int32_t, 25> change_weights_{};
+
+    const RecordWriter* writer_ = nullptr;
     std::vector<Entry> entries_;
-    std::array<std::uint32_t, levels> first_{};
-    std::array<std::uint32_t, levels> last_{};
-    std::size_t lowest_ = 0;
-    std::size_t highest_ = levels - 1;
+    std::size_t count_ = 0;
+    std::vector<SlotIndex> removals_;
+    std::vector<Entry> band_;
+    /// All from `floor_` up, and their levels.
+    std::vector<std::uint32_t> sorted_;
+    std::vector<Level> sorted_levels_;
+    std::size_t sorted_count_ = 0;
+    std::size_t floor_ = levels;
+    std::array<std::uint32_t, levels> places_{};
 };
 
 } // namespace entangle::replication

@@ -2,56 +2,109 @@
 
 namespace entangle::replication {
 
-void RecordWriter::write(SlotIndex slot, wire::BitWriter& out, bool standalone) {
+ENTANGLE_INLINE RecordWriter::Subject RecordWriter::subject_of(SlotIndex slot) const {
     const EntityIndex entity = view_->entities()[slot];
-    if (entity == none) {
+    const bool special = (view_->block_of(slot).special & bit_of(slot)) != 0;
+    const bool owned = special && view_->slot(slot).owned;
+    const Store::State& state = store().state(entity);
+    return {slot,
+            entity,
+            &state,
+            state.layout->share(owned),
+            owned,
+            special ? view_->slot(slot).relinked : 0,
+            view_->baselines(slot)};
+}
+
+ENTANGLE_INLINE bool RecordWriter::find_baselines(const Subject& subject, Update& update) const {
+    const Store::State& state = *subject.state;
+    const Frame now = store().frame();
+    const wire::Ages ages = ages_of(subject.frames, now, state.reshaped, store().cadence().window);
+    const wire::Baselines rows =
+        store().rows_at(state, {now - ages[0], now - ages[1], now - ages[2]});
+    if (rows[0] == nullptr) {
+        return false;
+    }
+    const std::uint32_t first = subject.share.first_lane;
+    update = {subject.share.layout,
+              state.row + first,
+              {rows[0] + first, rows[1] + first, rows[2] + first},
+              wire::Extrapolator{ages}};
+    return true;
+}
+
+ENTANGLE_INLINE bool RecordWriter::plan(SlotIndex slot, Update& update) const {
+    if (view_->entities()[slot] == none) {
+        return false;
+    }
+    const Subject subject = subject_of(slot);
+    wire::prefetch(subject.state->row);
+    if (subject.baseline() < subject.state->reshaped ||
+        (std::max(subject.state->parcel_change, subject.relinked) > subject.baseline() &&
+         has_outdated_parcels(subject_of(slot)))) {
+        wire::prefetch_object(store().details(subject.entity));
+        return false;
+    }
+    if (!find_baselines(subject, update)) {
+        return false;
+    }
+    for (const Lane* row : update.baselines) {
+        wire::prefetch(row);
+    }
+    return true;
+}
+
+void RecordWriter::code(std::span<const SlotIndex> slots, UpdateCoder& coder, Coded* by_slot) {
+    for (const SlotIndex slot : slots) {
+        if (const EntityIndex entity = view_->entities()[slot]; entity != none) {
+            wire::prefetch(&store().state(entity));
+        }
+    }
+    std::uint64_t unplanned = 0;
+    for (std::size_t index = 0; index < slots.size(); ++index) {
+        if (plan(slots[index], coder.next())) {
+            coder.add(by_slot[slots[index]]);
+        } else {
+            unplanned |= std::uint64_t{1} << index;
+        }
+    }
+    coder.flush();
+    each_slot(0, unplanned, [&](std::size_t index) {
+        const std::size_t from = coder.longer().stream().size();
+        write(slots[index], coder.longer().stream(), false);
+        by_slot[slots[index]] = coder.longer().keep(from);
+    });
+}
+
+void RecordWriter::write(SlotIndex slot, wire::BitWriter& out, bool standalone) {
+    if (view_->entities()[slot] == none) {
         put_op(out, view_->slot(slot).destroyed ? Op::despawn : Op::leave);
         return;
     }
-    const View::Block& block = view_->block_of(slot);
-    const bool steady = (block.steady() & bit_of(slot)) != 0;
-    if (steady && table_ != nullptr && !standalone && table_->copy(store().ranks()[entity], out)) {
-        return;
-    }
-    const bool special = (block.special & bit_of(slot)) != 0;
-    const bool owned = special && view_->slot(slot).owned;
-    const Store::State& state = store().state(entity);
-    const std::array<Frame, 3> frames = view_->baselines(slot);
-    const Subject subject{slot,     entity,
-                          &state,   state.layout->share(owned),
-                          owned,    special ? view_->slot(slot).relinked : 0,
-                          frames[0]};
-    if (standalone || frames[0] < state.reshaped) {
+    const Subject subject = subject_of(slot);
+    if (standalone || subject.baseline() < subject.state->reshaped) {
         write_whole(subject, out);
         return;
     }
-    if (store().row_at(state, frames[0]) == nullptr) {
+    if (Update update; !find_baselines(subject, update)) {
         put_op(out, Op::restate);
         write_lanes(subject, out);
-        write_parcels(subject, out);
-        return;
+    } else {
+        const wire::RowFormat& format = update.layout->row_format;
+        put_op(out, Op::wake);
+        wire::BitCursor cursor = out.borrow(wire::max_row_bits(format));
+        wire::put_moving_lanes(cursor, format, update.row, update.baselines, update.extrapolator);
+        wire::put_still_lanes(cursor, format, update.row, update.baselines, false);
+        out.give_back(cursor);
     }
-    const Frame now = store().frame();
-    const wire::Ages ages = ages_of(frames, now, state.reshaped, store().cadence().window);
-    const auto row = [&](std::uint32_t age) {
-        return store().row_at(state, now - age) + subject.share.first_lane;
-    };
-    const Layout& layout = *subject.share.layout;
-    wire::BitCursor cursor = out.borrow(max_update_bits(layout));
-    const bool woken =
-        put_update(cursor, layout.lanes, row(0), {row(ages[0]), row(ages[1]), row(ages[2])},
-                   wire::Predictor{ages}, has_outdated_parcels(subject));
-    out.give_back(cursor);
-    if (woken) {
-        write_parcels(subject, out);
-    }
+    write_parcels(subject, out);
 }
 
 void RecordWriter::write_whole(const Subject& subject, wire::BitWriter& out) {
     const Store::Details& details = store().details(subject.entity);
     const Layout& layout = *subject.share.layout;
-    put_op(out, subject.baseline == 0 ? Op::spawn : Op::reshape);
-    if (subject.baseline == 0) {
+    put_op(out, subject.baseline() == 0 ? Op::spawn : Op::reshape);
+    if (subject.baseline() == 0) {
         put_identity(out, details.ref, *layout.archetype, store().catalog(), store().cadence());
     }
     put_profile(out, details.profile, subject.owned, store().cadence().tick_of(store().frame()));
@@ -62,7 +115,7 @@ void RecordWriter::write_whole(const Subject& subject, wire::BitWriter& out) {
 
 void RecordWriter::write_lanes(const Subject& subject, wire::BitWriter& out) {
     const Lane* row = subject.state->row + subject.share.first_lane;
-    wire::BitCursor cursor = out.borrow(max_update_bits(*subject.share.layout));
+    wire::BitCursor cursor = out.borrow(wire::max_row_bits(subject.share.layout->row_format));
     for (const wire::LaneFormat format : subject.share.layout->lanes) {
         wire::put_lane(cursor, *row++, format);
     }
@@ -71,15 +124,12 @@ void RecordWriter::write_lanes(const Subject& subject, wire::BitWriter& out) {
 
 bool RecordWriter::is_outdated(const Subject& subject, std::size_t parcel) const {
     return store().details(subject.entity).parcels[subject.share.first_parcel + parcel].changed >
-               subject.baseline ||
-           (subject.relinked > subject.baseline &&
+               subject.baseline() ||
+           (subject.relinked > subject.baseline() &&
             subject.share.layout->parcels[parcel].has_references);
 }
 
 bool RecordWriter::has_outdated_parcels(const Subject& subject) const {
-    if (std::max(subject.state->parcel_change, subject.relinked) <= subject.baseline) {
-        return false;
-    }
     for (std::size_t parcel = 0; parcel < subject.share.layout->parcels.size(); ++parcel) {
         if (is_outdated(subject, parcel)) {
             return true;
@@ -98,7 +148,7 @@ void RecordWriter::write_parcels(const Subject& subject, wire::BitWriter& out) {
     };
     for (std::size_t parcel = 0; parcel < subject.share.layout->parcels.size(); ++parcel) {
         const bool outdated = is_outdated(subject, parcel);
-        if (subject.baseline != 0) {
+        if (subject.baseline() != 0) {
             out.flag(outdated);
         }
         if (outdated) {

@@ -33,10 +33,12 @@ public:
         : scene_{scene},
           view_{&view},
           viewer_{viewer},
-          table_{scene.shared->find(view.recent_frames())} {}
+          table_{scene.shared->find(view.recent_ages(scene.store->frame()))} {}
 
-    /// A record that is `standalone` needs no baseline to be read.
-    void write(SlotIndex slot, wire::BitWriter& out, bool standalone = false);
+    /// Codes the records of at most 64 slots into `by_slot`. Long ones go with the coder's.
+    void code(std::span<const SlotIndex> slots, UpdateCoder& coder, Coded* by_slot);
+    /// Writes a record that needs no baseline to be read.
+    void write_standalone(SlotIndex slot, wire::BitWriter& out) { write(slot, out, true); }
     /// Marks the slots whose hidden references can now be sent.
     void find_relinks();
 
@@ -44,7 +46,7 @@ public:
     [[nodiscard]] const Store& store() const { return *scene_.store; }
     [[nodiscard]] View& view() const { return *view_; }
     [[nodiscard]] interest::ViewerIndex viewer() const { return viewer_; }
-    [[nodiscard]] const SharedRecords::Table* table() const { return table_; }
+    [[nodiscard]] SharedRecords::Table table() const { return table_; }
 
 private:
     struct Subject {
@@ -54,10 +56,18 @@ private:
         Layout::Share share;
         bool owned;
         Frame relinked;
-        /// The newest frame that the client is known to have; 0 if none.
-        Frame baseline;
+        /// The newest frames that the client is known to have; 0 where there are fewer.
+        std::array<Frame, 3> frames;
+
+        [[nodiscard]] Frame baseline() const { return frames[0]; }
     };
 
+    [[nodiscard]] Subject subject_of(SlotIndex slot) const;
+    /// Returns false if the newest baseline has left the store's history.
+    bool find_baselines(const Subject& subject, Update& update) const;
+    /// Returns false if the record is more than an update. It starts loading what either reads.
+    bool plan(SlotIndex slot, Update& update) const;
+    void write(SlotIndex slot, wire::BitWriter& out, bool standalone);
     void write_whole(const Subject& subject, wire::BitWriter& out);
     static void write_lanes(const Subject& subject, wire::BitWriter& out);
     void write_parcels(const Subject& subject, wire::BitWriter& out);
@@ -67,7 +77,7 @@ private:
     Scene scene_;
     View* view_;
     interest::ViewerIndex viewer_;
-    const SharedRecords::Table* table_;
+    SharedRecords::Table table_;
 };
 
 } // namespace entangle::replication

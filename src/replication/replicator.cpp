@@ -10,11 +10,12 @@ glm::vec3 mask_of(Axes axes) {
 } // namespace
 
 Replicator::Replicator(world::Population& population, const Cadence& cadence,
-                       const InterestSettings& settings, const Log& log)
+                       const InterestSettings& settings, const Log& log, Executor& executor)
     : population_{&population},
       store_{population.catalog(), cadence},
-      interest_{settings.hysteresis, mask_of(settings.axes), adapt(settings)},
-      capture_{population, store_, interest_, log} {}
+      interest_{settings.hysteresis, mask_of(settings.axes), adapt(settings), executor},
+      shared_{store_, executor},
+      capture_{population, store_, interest_, log, executor} {}
 
 interest::Interest::Predicate Replicator::adapt(const InterestSettings& settings) {
     if (!settings.predicate) {
@@ -28,7 +29,7 @@ interest::Interest::Predicate Replicator::adapt(const InterestSettings& settings
 ViewerIndex Replicator::add_viewer(ClientId client) {
     if (free_viewers_.empty()) {
         free_viewers_.push_back(static_cast<ViewerIndex>(views_.size()));
-        views_.emplace_back();
+        views_.emplace_back(&view_memory_);
         clients_.emplace_back();
     }
     const ViewerIndex viewer = free_viewers_.back();
@@ -41,14 +42,13 @@ ViewerIndex Replicator::add_viewer(ClientId client) {
 
 void Replicator::remove_viewer(ViewerIndex viewer) {
     interest_.remove_viewer(viewer, views_[viewer].entities());
-    views_[viewer] = {};
+    views_[viewer] = View{&view_memory_};
     viewers_.erase(std::exchange(clients_[viewer], ClientId::none));
     leaving_viewers_.push_back(viewer);
 }
 
 void Replicator::next_frame(world::PhaseTimer& timer) {
     store_.begin_frame();
-    shared_.begin_frame();
     take_journal();
     capture_.read_changes();
     if (feed_) {
@@ -67,14 +67,27 @@ void Replicator::next_frame(world::PhaseTimer& timer) {
         }
     }
     interest_.update(*this);
-    for (const EntityIndex entity : store_.woken()) {
-        for (const interest::Watcher watcher : interest_.watchers(entity)) {
-            views_[watcher.viewer].wake(watcher.slot);
-        }
-    }
+    wake_watchers();
     free_viewers_.insert(free_viewers_.end(), leaving_viewers_.begin(), leaving_viewers_.end());
     leaving_viewers_.clear();
     timer.end(&PhaseTimes::interest);
+}
+
+void Replicator::wake_watchers() {
+    const std::span<const EntityIndex> woken = store_.woken();
+    wire::pipeline(
+        woken.size(), [&](std::size_t index) { interest_.prefetch(woken[index]); },
+        [&](std::size_t index) { wire::prefetch(interest_.watchers(woken[index]).data(), 128); },
+        [&](std::size_t index) {
+            for (const interest::Watcher watcher : interest_.watchers(woken[index])) {
+                wire::prefetch(&views_[watcher.viewer].block_of(watcher.slot).awake);
+            }
+        },
+        [&](std::size_t index) {
+            for (const interest::Watcher watcher : interest_.watchers(woken[index])) {
+                views_[watcher.viewer].wake(watcher.slot);
+            }
+        });
 }
 
 void Replicator::take_journal() {
@@ -136,6 +149,15 @@ std::uint32_t Replicator::entered(ViewerIndex viewer, EntityIndex entity) {
 
 void Replicator::left(interest::Watcher watcher) {
     views_[watcher.viewer].close(watcher.slot, false);
+}
+
+void Replicator::prefetch(interest::Pair pair, bool closely) const {
+    if (closely) {
+        views_[pair.viewer].prefetch_opening();
+    } else {
+        wire::prefetch_object(views_[pair.viewer]);
+        wire::prefetch(&store_.details(pair.entity).group);
+    }
 }
 
 } // namespace entangle::replication

@@ -15,7 +15,7 @@ using interest::ViewerIndex;
 class Replicator final : interest::Interest::Listener {
 public:
     Replicator(world::Population& population, const Cadence& cadence,
-               const InterestSettings& settings, const Log& log);
+               const InterestSettings& settings, const Log& log, Executor& executor);
 
     ViewerIndex add_viewer(ClientId client);
     void remove_viewer(ViewerIndex viewer);
@@ -45,10 +45,12 @@ public:
 private:
     std::uint32_t entered(ViewerIndex viewer, EntityIndex entity) override;
     void left(interest::Watcher watcher) override;
+    void prefetch(interest::Pair pair, bool closely) const override;
 
     interest::Interest::Predicate adapt(const InterestSettings& settings);
     void take_journal();
     void take_notes();
+    void wake_watchers();
     [[nodiscard]] bool is_predicted(ViewerIndex viewer, EntityIndex entity) const;
     void classify(interest::Watcher watcher, EntityIndex entity);
 
@@ -56,10 +58,12 @@ private:
     bool has_prediction_ = population_->catalog().has_prediction();
     Store store_;
     interest::Interest interest_;
-    SharedRecords shared_{store_};
+    SharedRecords shared_;
     Capture capture_;
     RuleReader::Viewers viewers_;
     RuleReader rules_{*population_, store_, interest_, viewers_};
+    /// Views grow and shrink as clients move about, and a pool keeps that off the heap.
+    std::pmr::unsynchronized_pool_resource view_memory_{{0, std::size_t{64} * 1024}};
     /// By viewer.
     std::vector<View> views_;
     std::vector<ClientId> clients_;

@@ -1,107 +1,105 @@
 #include "replication/shared_records.hpp"
 
-#include "replication/parallel.hpp"
-
 namespace entangle::replication {
 namespace {
 
-/// The entry of a spilled record has its length in the low bits, and its position above them.
-constexpr unsigned spill_length_bits = 24;
+/// Fewer entities are not worth another thread.
+constexpr std::size_t coding_grain = 512;
 
 } // namespace
 
-bool SharedRecords::Table::copy(std::uint32_t rank, wire::BitWriter& out) const {
-    const std::uint64_t length = entries[rank] >> length_shift;
-    const std::uint64_t rest = entries[rank] & wire::low_bits(length_shift);
-    if (length == spilled) {
-        out.append(spills[(rank - 1) / batch_size].padded_bytes(), rest >> spill_length_bits,
-                   rest & wire::low_bits(spill_length_bits));
-    } else {
-        out.put(rest, static_cast<unsigned>(length));
-    }
-    return length != 0;
-}
-
-void SharedRecords::begin_frame() {
-    used_ = 0;
-}
-
-void SharedRecords::request(const std::array<Frame, 3>& frames, std::size_t slots) {
-    if (slots == 0 || store_->frame() - frames[2] >= store_->cadence().window) {
-        return;
-    }
-    const std::span in_use{tables_.data(), used_};
-    if (const auto found = std::ranges::find(in_use, frames, &Table::frames);
-        found != in_use.end()) {
-        found->demand += slots;
-    } else if (used_ < max_tables) {
-        tables_.resize(std::max(tables_.size(), ++used_));
-        tables_[used_ - 1].frames = frames;
-        tables_[used_ - 1].demand = slots;
+void Demand::add(const Entry& entry) {
+    if (const auto found = std::ranges::find(entries_, entry.ages, &Entry::ages);
+        found != entries_.end()) {
+        found->slots += entry.slots;
+    } else if (entries_.size() < max_entries) {
+        entries_.push_back(entry);
     }
 }
 
-void SharedRecords::build(Executor& executor) {
-    // Coding in bulk costs well under half as much for each record as coding on demand.
-    const std::size_t count = store_->changed().size();
-    const std::span in_use{tables_.data(), used_};
-    used_ -= std::ranges::partition(in_use, [&](const Table& table) {
-                 return table.demand * 2 > count;
-             }).size();
-
-    const std::size_t batches = (count + batch_size - 1) / batch_size;
-    for (Table& table : in_use.first(used_)) {
-        table.entries.resize(std::max(table.entries.size(), std::bit_ceil(count + 1)));
-        table.spills.resize(std::max(table.spills.size(), batches));
+SharedRecords::SharedRecords(const Store& store, Executor& executor)
+    : store_{&store}, coders_{executor, UpdateCoder{}} {
+    keys_.reserve(max_tables);
+    for (std::size_t part = 0; part < coders_.size(); ++part) {
+        coders_[part] = UpdateCoder{part + 1};
     }
-    run_parts(executor, used_ == 0 ? 0 : batches, [&](std::size_t batch) {
-        for (Table& table : in_use.first(used_)) {
-            build_batch(table, batch);
+}
+
+void SharedRecords::choose_tables(Demand& demand) {
+    const std::size_t lasting =
+        store_->changed().size() - std::min(store_->changed().size(), store_->woken().size());
+    const Frame now = store_->frame();
+    keys_.clear();
+    std::ranges::sort(demand.entries(), std::greater{}, &Demand::Entry::slots);
+    for (const auto& [ages, slots] : demand.entries()) {
+        if (slots > lasting && ages[2] < store_->cadence().window && keys_.size() < max_tables) {
+            keys_.push_back(
+                {ages, {now - ages[0], now - ages[1], now - ages[2]}, wire::Extrapolator{ages}});
         }
-    });
+    }
 }
 
-const SharedRecords::Table* SharedRecords::find(const std::array<Frame, 3>& frames) const {
-    const std::span in_use{tables_.data(), used_};
-    const auto found = std::ranges::find(in_use, frames, &Table::frames);
-    return found == in_use.end() ? nullptr : &*found;
-}
-
-void SharedRecords::build_batch(Table& table, std::size_t batch) const {
-    const std::array<Frame, 3> frames = table.frames;
-    const wire::Predictor predictor{ages_of(frames, store_->frame(), 0, store_->cadence().window)};
-    const std::span<const EntityIndex> changed = store_->changed();
-    wire::BitWriter& spill = table.spills[batch];
-    spill.clear();
-    for (std::size_t place = batch * batch_size;
-         place < std::min((batch + 1) * batch_size, changed.size()); ++place) {
-        const Store::State& state = store_->state(changed[place]);
-        std::uint64_t& entry = table.entries[place + 1];
-        if (state.reshaped > frames[2] || state.parcel_change > frames[0]) {
-            entry = 0;
-            continue;
-        }
-        const Layout& layout = *state.layout->for_others.layout;
-        const wire::Baselines baselines = store_->rows_at(state, frames);
-        const std::size_t start = spill.size();
-        wire::BitCursor out = spill.borrow(max_update_bits(layout) + layout.parcels.size());
-        const std::byte* first = out.at;
-        if (put_update(out, layout.lanes, state.row, baselines, predictor, false)) {
-            for (std::size_t parcel = 0; parcel < layout.parcels.size(); ++parcel) {
-                out.put(0, 1);
+void SharedRecords::build(Demand& demand) {
+    choose_tables(demand);
+    lines_.resize(std::max(lines_.size(), (keys_.size() + line_tables - 1) / line_tables));
+    for (std::vector<Line>& lines : lines_) {
+        lines.resize(store_->extent());
+        for (const EntityIndex entity : store_->changed_before()) {
+            if (store_->news(entity).concerns_others == 0) {
+                lines[entity] = {};
             }
         }
-        const auto length = static_cast<std::uint64_t>(out.at - first) * 8 + out.used;
-        if (length <= wire::max_word_bits) {
-            std::memcpy(&entry, first, sizeof entry);
-            entry = (entry & wire::low_bits(static_cast<unsigned>(length))) | length
-                                                                                  << length_shift;
-        } else {
-            spill.give_back(out);
-            spill.pad_to_byte();
-            entry = spilled << length_shift | start << spill_length_bits | length;
-        }
     }
+    if (!keys_.empty()) {
+        coders_.run(store_->changed().size(), coding_grain,
+                    [&](UpdateCoder& coder, std::size_t first, std::size_t end) {
+                        code(store_->changed().subspan(first, end - first), coder);
+                    });
+    }
+}
+
+SharedRecords::Table SharedRecords::find(const wire::Ages& ages) const {
+    const auto place =
+        static_cast<std::size_t>(std::ranges::find(keys_, ages, &Key::ages) - keys_.begin());
+    return place == keys_.size() ? Table{}
+                                 : Table{lines_[place / line_tables].data(), place % line_tables};
+}
+
+void SharedRecords::code(std::span<const EntityIndex> entities, UpdateCoder& coder) {
+    const auto age = [](std::size_t which) {
+        return [which](const Key& key) { return key.ages[which]; };
+    };
+    const std::uint32_t newest = std::ranges::min(keys_, {}, age(0)).ages[0];
+    const std::uint32_t oldest = std::ranges::max(keys_, {}, age(2)).ages[2];
+    const auto add_entity = [&](EntityIndex entity) {
+        const Store::State state = store_->state(entity);
+        for (std::size_t table = 0; const Key& key : keys_) {
+            Coded& record = lines_[table / line_tables][entity].records[table % line_tables];
+            ++table;
+            // One that did not change in the newest baseline's frame was hardly sent in it.
+            if ((state.changes >> key.ages[0] & 1U) == 0 || state.reshaped > key.frames[2] ||
+                state.parcel_change > key.frames[0]) {
+                record = {};
+                continue;
+            }
+            coder.next() = {state.layout->for_others.layout, state.row,
+                            store_->rows_at(state, key.frames), key.extrapolator};
+            coder.add(record);
+        }
+    };
+    coder.longer().clear();
+    wire::pipeline(
+        entities.size(),
+        [&](std::size_t index) { wire::prefetch(&store_->state(entities[index])); },
+        [&](std::size_t index) {
+            wire::prefetch(&lines_[0][entities[index]]);
+            if (const Store::State& state = store_->state(entities[index]);
+                state.changes >> newest != 0) {
+                store_->prefetch_past(state, newest, oldest);
+            }
+        },
+        [&](std::size_t index) { add_entity(entities[index]); });
+    coder.flush();
 }
 
 } // namespace entangle::replication

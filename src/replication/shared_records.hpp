@@ -1,75 +1,86 @@
 #pragma once
 
 #include "replication/store.hpp"
-
-#include <entangle/executor.hpp>
+#include "replication/update_coder.hpp"
+#include "wire/parallel.hpp"
 
 namespace entangle::replication {
 
-/// Writes an `update` or `wake` record up to its parcels, and returns whether it is a `wake`.
-inline bool put_update(wire::BitCursor& out, std::span<const wire::LaneFormat> formats,
-                       const Lane* row, const wire::Baselines& baselines,
-                       const wire::Predictor& predictor, bool parcels_changed) {
-    // The op comes first but depends on the lanes, which mostly fit in a register meanwhile.
-    wire::WordWriter word;
-    const bool woken =
-        wire::put_moving_lanes(word, formats, row, baselines, predictor) || parcels_changed;
-    put_op(out, woken ? Op::wake : Op::update);
-    if (word.size <= wire::max_word_bits) {
-        out.put(word.bits, word.size);
-    } else {
-        wire::put_moving_lanes(out, formats, row, baselines, predictor);
-    }
-    if (woken) {
-        wire::put_still_lanes(out, formats, row, baselines);
-    }
-    return woken;
-}
-
-/// The most that `put_update` writes.
-inline std::size_t max_update_bits(const Layout& layout) {
-    return 2 + layout.lanes.size() * wire::max_lane_bits;
-}
-
-/// The frame's updates, coded once for all the clients that have the same baselines.
-class SharedRecords {
+/// How many slots could use shared records, by the ages of their baselines.
+class Demand {
 public:
-    /// A record's length is in the top byte of its entry, and the record in the rest. An entry of
-    /// 0 means that there is none. One of length `spilled` locates a longer record instead.
-    static constexpr unsigned length_shift = wire::max_word_bits;
-    static constexpr std::uint64_t spilled = 255;
-
-    struct Table {
-        std::array<Frame, 3> frames{};
-        /// How many slots could use it.
-        std::size_t demand = 0;
-        /// By `Store::ranks`.
-        std::vector<std::uint64_t> entries;
-        /// The longer records, a buffer for each batch of ranks.
-        std::vector<wire::BitWriter> spills;
-
-        /// Appends the record of a rank, if there is one.
-        bool copy(std::uint32_t rank, wire::BitWriter& out) const;
+    struct Entry {
+        wire::Ages ages{};
+        std::size_t slots = 0;
     };
 
-    explicit SharedRecords(const Store& store) : store_{&store} {}
+    Demand() { entries_.reserve(max_entries); }
 
-    void begin_frame();
-    void request(const std::array<Frame, 3>& frames, std::size_t slots);
-    /// Fills the tables that are in enough demand to pay for themselves.
-    void build(Executor& executor);
-    [[nodiscard]] const Table* find(const std::array<Frame, 3>& frames) const;
+    void add(const Entry& entry);
+    void clear() { entries_.clear(); }
+    [[nodiscard]] std::span<Entry> entries() { return entries_; }
 
 private:
-    static constexpr std::size_t batch_size = 512;
-    static constexpr std::size_t max_tables = 64;
+    /// Ages that are rarer than all these would get no table anyway.
+    static constexpr std::size_t max_entries = 64;
 
-    void build_batch(Table& table, std::size_t batch) const;
+    std::vector<Entry> entries_;
+};
+
+/// The frame's updates, coded once for all the clients that have the same baselines. A record is
+/// the same whether or not it is shared, so which tables exist affects only the time taken.
+class SharedRecords {
+    /// An entity's records in several tables. Clients that stand close together read the same
+    /// cache lines, whatever their delay.
+    struct alignas(64) Line {
+        std::array<Coded, 8> records;
+    };
+
+public:
+    /// The records for one set of ages.
+    class Table {
+    public:
+        Table() = default;
+        Table(const Line* lines, std::size_t column) : lines_{lines}, column_{column} {}
+
+        explicit operator bool() const { return lines_ != nullptr; }
+        /// There is none for an entity that has not changed, or needs more than an update.
+        Coded operator[](EntityIndex entity) const { return lines_[entity].records[column_]; }
+
+    private:
+        const Line* lines_ = nullptr;
+        std::size_t column_ = 0;
+    };
+
+    SharedRecords(const Store& store, Executor& executor);
+
+    /// Fills the tables that paid for themselves in the last frame, since a client's delay changes
+    /// slowly. Call it in every frame.
+    void build(Demand& demand);
+    [[nodiscard]] Table find(const wire::Ages& ages) const;
+    /// Of a long record from a table, whose place is never 0.
+    [[nodiscard]] BitSpan locate(Coded record) const {
+        return coders_[record.place() - 1].longer()[record];
+    }
+
+private:
+    static constexpr std::size_t line_tables = 8;
+    static constexpr std::size_t max_tables = 4 * line_tables;
+
+    struct Key {
+        wire::Ages ages{};
+        std::array<Frame, 3> frames{};
+        wire::Extrapolator extrapolator;
+    };
+
+    void choose_tables(Demand& demand);
+    void code(std::span<const EntityIndex> entities, UpdateCoder& coder);
 
     const Store* store_;
-    /// Those in use come first. The rest keep their buffers.
-    std::vector<Table> tables_;
-    std::size_t used_ = 0;
+    std::vector<Key> keys_;
+    /// For each eight tables, by entity.
+    std::vector<std::vector<Line>> lines_;
+    wire::Team<UpdateCoder> coders_;
 };
 
 } // namespace entangle::replication

@@ -24,14 +24,19 @@ public:
         first_ = end_ = 0;
     }
 
-    [[nodiscard]] bool empty() const { return first_ == end_; }
-    [[nodiscard]] const Lane* newest() const { return &words_[end_ - stride_] + header; }
+    /// Starts loading what `find` and `add` read.
+    void prefetch() const {
+        wire::prefetch(words_.data() + first_, 4 * sizeof(Lane) * stride_);
+        wire::prefetch(words_.data() + end_ - std::min(end_, stride_),
+                       2 * sizeof(Lane) * stride_ + 32);
+    }
 
     /// Finds the three newest rows within the horizon, and their frames; 0 for those missing.
     ///
     /// If the newest has been dropped for its age, the oldest kept stands in. The server codes
     /// against so old a baseline only if nothing has changed for longer still.
-    void find(Horizon horizon, std::array<Frame, 3>& frames, wire::Baselines& rows) const {
+    ENTANGLE_INLINE void find(Horizon horizon, std::array<Frame, 3>& frames,
+                              wire::Baselines& rows) const {
         std::uint32_t at = first_;
         while (at + stride_ < end_ && is_within(at + stride_, horizon)) {
             at += stride_;
@@ -50,7 +55,7 @@ public:
                (is_within(first_ + 3 * stride_, oldest) || end_ - first_ >= max_rows * stride_)) {
             first_ += stride_;
         }
-        if (end_ + stride_ > words_.size()) {
+        if (end_ + stride_ + wire::pack_lanes > words_.size()) {
             make_room();
         }
         std::uint32_t at = end_;
@@ -65,9 +70,7 @@ public:
         Lane* entry = &words_[at];
         entry[0] = place.frame;
         entry[1] = place.sequence;
-        for (std::uint32_t word = header, count = stride_; word < count; ++word) {
-            entry[word] = row[word - header];
-        }
+        wire::copy_lanes(row, stride_ - header, entry + header);
     }
 
 private:
@@ -85,7 +88,8 @@ private:
             std::copy(words_.begin() + first_, words_.begin() + end_, words_.begin());
         }
         end_ -= std::exchange(first_, 0);
-        words_.resize(std::max<std::size_t>(words_.size(), std::size_t{2} * (end_ + stride_)));
+        words_.resize(std::max<std::size_t>(words_.size(),
+                                            std::size_t{2} * (end_ + stride_) + wire::pack_lanes));
     }
 
     std::vector<Lane> words_;

@@ -3,24 +3,14 @@
 namespace entangle::replication {
 namespace {
 
-/// Room for the widest row. It is no power of two, so that the planes of a row do not compete for
-/// the same cache lines.
-std::size_t page_lanes_for(const schema::Catalog& catalog) {
-    constexpr std::size_t unit = 600;
-    std::size_t widest = 0;
-    for (const schema::Type& type : catalog.components) {
-        widest += type.lanes.size();
-    }
-    return (widest / unit + 1) * unit;
-}
+constexpr EntityIndex news_per_word = 8;
+static_assert(sizeof(Store::News) == 1);
+constexpr std::size_t page_lanes = 16'384;
 
 } // namespace
 
 Store::Store(const schema::Catalog& catalog, const Cadence& cadence)
-    : catalog_{&catalog},
-      cadence_{cadence},
-      layouts_{catalog},
-      page_lanes_{page_lanes_for(catalog)} {}
+    : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog} {}
 
 void Store::begin_frame() {
     ++frame_;
@@ -29,26 +19,39 @@ void Store::begin_frame() {
             keep(state.layout);
         }
     });
-    for (const EntityIndex index : changed_) {
-        ranks_[index] = 0;
-    }
+    std::ranges::fill(news_, News{});
+    std::swap(changed_, changed_before_);
     changed_.clear();
     woken_.clear();
-    std::swap(moving_, were_moving_);
-    moving_.clear();
 }
 
 void Store::end_frame() {
-    const std::size_t really_moving = moving_.size();
-    for (const EntityIndex index : were_moving_) {
+    for (const EntityIndex index : moving_) {
         const State& state = states_[index];
-        if (state.layout != nullptr && state.last_change == frame_ - 1) {
+        if (news_[index].changed == 0 && state.last_change == frame_ - 1) {
             const unsigned concern = (state.concerned[0] == frame_ - 1 ? 1U : 0U) |
                                      (state.concerned[1] == frame_ - 1 ? 2U : 0U);
             touch(index, static_cast<Concern>(concern));
+            news_[index].moving = 0;
         }
     }
-    moving_.resize(really_moving);
+    moving_.clear();
+    for (EntityIndex first = 0; first < news_.size(); first += news_per_word) {
+        std::uint64_t any = 0;
+        std::memcpy(&any, &news_[first], sizeof any);
+        for (EntityIndex index = first; any != 0; ++index, any >>= 8U) {
+            const News news = news_[index];
+            if (news.concerns_others != 0) {
+                changed_.push_back(index);
+            }
+            if (news.woken != 0) {
+                woken_.push_back(index);
+            }
+            if (news.moving != 0) {
+                moving_.push_back(index);
+            }
+        }
+    }
 }
 
 Lane* Store::allocate_row(const Layout& layout) {
@@ -56,13 +59,15 @@ Lane* Store::allocate_row(const Layout& layout) {
     free_rows_.resize(std::max(free_rows_.size(), width + 1));
     std::vector<Lane*>& rows = free_rows_[width];
     if (rows.empty()) {
-        if (pages_.empty() || lanes_taken_ + width > page_lanes_) {
+        const std::size_t length = (1 + cadence_.window) * width;
+        if (page_rest_.size() < length + wire::pack_lanes) {
             // History is left uninitialised, so that the system commits only what changes touch.
-            pages_.push_back(
-                std::make_unique_for_overwrite<Lane[]>((1 + cadence_.window) * page_lanes_));
-            lanes_taken_ = 0;
+            const std::size_t size = std::max(page_lanes, 8 * length);
+            pages_.push_back(std::make_unique_for_overwrite<Lane[]>(size));
+            page_rest_ = {pages_.back().get(), size};
         }
-        rows.push_back(pages_.back().get() + std::exchange(lanes_taken_, lanes_taken_ + width));
+        rows.push_back(page_rest_.data());
+        page_rest_ = page_rest_.subspan(length);
     }
     Lane* row = rows.back();
     rows.pop_back();
@@ -76,7 +81,10 @@ EntityIndex Store::add(entt::entity entity, NetRef ref, const Layout& layout) {
         states_.emplace_back();
         standings_.emplace_back();
         details_.emplace_back();
-        ranks_.push_back(0);
+        news_.resize((states_.size() / news_per_word + 1) * news_per_word);
+        for (auto* list : {&changed_, &changed_before_, &woken_, &moving_}) {
+            list->reserve(states_.capacity());
+        }
     }
     const EntityIndex index = free_.back();
     free_.pop_back();
@@ -86,7 +94,8 @@ EntityIndex Store::add(entt::entity entity, NetRef ref, const Layout& layout) {
                       .last_change = frame_,
                       .forgotten = frame_,
                       .reshaped = frame_,
-                      .concerned = {frame_, frame_}};
+                      .concerned = {frame_, frame_},
+                      .width = static_cast<std::uint32_t>(layout.lanes.size())};
     standings_[index] = {};
     details_[index] = {.ref = ref, .entity = entity, .born = frame_};
     details_[index].parcels.resize(layout.parcels.size());
@@ -115,17 +124,9 @@ void Store::save_row(EntityIndex index) {
     }
     state.changes = (kept == 0 ? 0 : (state.changes & wire::low_bits(kept)) << gap) | 1U;
     state.last_change = frame_;
-    Lane* saved = plane(state, frame_);
-    for (std::size_t lane = 0, count = state.layout->lanes.size(); lane < count; ++lane) {
-        saved[lane] = state.row[lane];
-    }
+    wire::copy_lanes(state.row, state.width, plane(state, frame_));
     standings_[index].travel_before_last_change = standings_[index].travel;
-    if (gap > 1) {
-        woken_.push_back(index);
-    }
-    if (state.layout->interpolated) {
-        moving_.push_back(index);
-    }
+    news_[index] = {.changed = 1, .woken = gap > 1, .moving = state.layout->interpolated};
 }
 
 void Store::reshape(EntityIndex index, const Layout& layout) {
@@ -137,6 +138,7 @@ void Store::reshape(EntityIndex index, const Layout& layout) {
     if (state.layout != &layout) {
         const State before = state;
         state.layout = &layout;
+        state.width = static_cast<std::uint32_t>(layout.lanes.size());
         state.row = allocate_row(layout);
         move_parts(before, state, details_[index].parcels);
         free_rows_[before.layout->lanes.size()].push_back(before.row);

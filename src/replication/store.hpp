@@ -3,6 +3,7 @@
 #include "interest/grid.hpp"
 #include "replication/format.hpp"
 #include "schema/value.hpp"
+#include "wire/prefetch.hpp"
 
 namespace entangle::replication {
 
@@ -19,7 +20,7 @@ enum class Concern : std::uint8_t { others = 1, owner = 2, all = 3 };
 class Store {
 public:
     /// What coding an update reads.
-    struct State {
+    struct alignas(64) State {
         Lane* row = nullptr;
         const Layout* layout = nullptr;
         /// Bit `i` is set if the row changed at `last_change - i`.
@@ -32,6 +33,8 @@ public:
         Frame parcel_change = 0;
         /// The last change that concerned others, and the owner.
         std::array<Frame, 2> concerned{};
+        /// The layout's number of lanes.
+        std::uint32_t width = 0;
     };
 
     /// What ranking under a tight budget reads.
@@ -40,6 +43,17 @@ public:
         std::uint32_t travel = 0;
         std::uint32_t travel_before_last_change = 0;
         float importance = 1;
+    };
+
+    /// What has happened to an entity in this frame.
+    struct News {
+        std::uint8_t changed : 1 = 0;
+        std::uint8_t concerns_others : 1 = 0;
+        /// It did not change in the last frame.
+        std::uint8_t woken : 1 = 0;
+        /// It is interpolated, and has not merely come to rest.
+        std::uint8_t moving : 1 = 0;
+        std::uint8_t unused : 4 = 0;
     };
 
     struct Parcel {
@@ -67,18 +81,16 @@ public:
 
     EntityIndex add(entt::entity entity, NetRef ref, const Layout& layout);
     void remove(EntityIndex index);
-    /// Call before writing to an entity's row or parcels.
+    /// Call before writing to an entity's row or parcels. Threads may touch different entities.
     void touch(EntityIndex index, Concern concern) {
         State& state = states_[index];
         if (state.last_change != frame_) {
             save_row(index);
         }
         const auto bits = static_cast<unsigned>(concern);
-        if ((bits & 1U) != 0 && std::exchange(state.concerned[0], frame_) != frame_) {
-            changed_.push_back(index);
-            ranks_[index] = static_cast<std::uint32_t>(changed_.size());
-        }
+        state.concerned[0] = (bits & 1U) != 0 ? frame_ : state.concerned[0];
         state.concerned[1] = (bits & 2U) != 0 ? frame_ : state.concerned[1];
+        news_[index].concerns_others |= bits & 1U;
     }
     /// Makes every client's next record of the entity a whole one, in this layout.
     void reshape(EntityIndex index, const Layout& layout);
@@ -98,9 +110,9 @@ public:
         return known ? plane(state, next_change) : nullptr;
     }
 
-    /// The rows at frames that are known, newest first, and all before the present one.
-    [[nodiscard]] wire::Baselines rows_at(const State& state,
-                                          const std::array<Frame, 3>& frames) const {
+    /// `row_at` for three earlier frames, newest first.
+    [[nodiscard]] ENTANGLE_INLINE wire::Baselines
+    rows_at(const State& state, const std::array<Frame, 3>& frames) const {
         const Frame span = frame_ - frames[2];
         if (state.last_change == frame_ && span < cadence_.window &&
             (~state.changes & wire::low_bits(span)) == 0) {
@@ -108,6 +120,23 @@ public:
                     plane(state, frames[2] + 1)};
         }
         return {row_at(state, frames[0]), row_at(state, frames[1]), row_at(state, frames[2])};
+    }
+
+    /// Starts loading what a change of the entity writes.
+    void prefetch_change(EntityIndex index) const {
+        wire::prefetch(states_[index].row);
+        wire::prefetch(plane(states_[index], frame_));
+        wire::prefetch(&standings_[index]);
+    }
+
+    /// Starts loading the row, and its states from `newest` to `oldest` frames ago if it has
+    /// changed in each.
+    void prefetch_past(const State& state, std::uint32_t newest, std::uint32_t oldest) const {
+        wire::prefetch(state.row);
+        for (std::uint32_t age = newest; age <= oldest; age += 3) {
+            wire::prefetch(plane(state, frame_ + 1 - age));
+        }
+        wire::prefetch(plane(state, frame_ + 1 - oldest));
     }
 
     [[nodiscard]] EntityIndex index_of(entt::entity entity) const {
@@ -125,8 +154,9 @@ public:
 
     /// Entities whose change in this frame concerns those who do not own them.
     [[nodiscard]] std::span<const EntityIndex> changed() const { return changed_; }
-    /// By entity: one more than its place in `changed`, or 0.
-    [[nodiscard]] const std::uint32_t* ranks() const { return ranks_.data(); }
+    /// The same of the last frame.
+    [[nodiscard]] std::span<const EntityIndex> changed_before() const { return changed_before_; }
+    [[nodiscard]] News news(EntityIndex index) const { return news_[index]; }
     /// Entities that changed in this frame but not in the last.
     [[nodiscard]] std::span<const EntityIndex> woken() const { return woken_; }
 
@@ -135,10 +165,12 @@ public:
     [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
     [[nodiscard]] schema::Layouts& layouts() { return layouts_; }
     [[nodiscard]] std::size_t size() const { return states_.size() - free_.size(); }
+    /// Above every index.
+    [[nodiscard]] std::size_t extent() const { return states_.size(); }
 
 private:
     [[nodiscard]] Lane* plane(const State& state, Frame frame) const {
-        return state.row + (1 + (frame & (cadence_.window - 1))) * page_lanes_;
+        return state.row + (1 + (frame & (cadence_.window - 1))) * state.width;
     }
 
     void save_row(EntityIndex index);
@@ -153,21 +185,19 @@ private:
     std::vector<State> states_;
     std::vector<Standing> standings_;
     std::vector<Details> details_;
-    std::vector<std::uint32_t> ranks_;
+    /// Padded to whole words.
+    std::vector<News> news_;
     std::vector<EntityIndex> free_;
     std::vector<std::pair<entt::entity, EntityIndex>> indices_;
 
     std::vector<EntityIndex> changed_;
+    std::vector<EntityIndex> changed_before_;
     std::vector<EntityIndex> woken_;
-    /// Interpolated entities that changed in this frame, and in the last.
     std::vector<EntityIndex> moving_;
-    std::vector<EntityIndex> were_moving_;
 
-    /// A page holds the present plane and each plane of history, for rows of any width.
+    /// Rows of every width, each followed by its history; and what is left of the last page.
     std::vector<std::unique_ptr<Lane[]>> pages_;
-    /// The lanes in a page's plane, and how many of the last page's are given out.
-    std::size_t page_lanes_;
-    std::size_t lanes_taken_ = 0;
+    std::span<Lane> page_rest_;
     /// By row width.
     std::vector<std::vector<Lane*>> free_rows_;
 };

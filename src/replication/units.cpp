@@ -28,7 +28,7 @@ void Units::collect(View& view, const Store& store) {
         bool blocked = false;
         for (; end < members_.size() && members_[end].first == group; ++end) {
             const SlotIndex slot = slots_[end] = members_[end].second;
-            due |= view.check_due(slot, store);
+            due |= view.check_due(slot / 64, bit_of(slot), store) != 0;
             blocked |= view.is_held_back(slot, store);
         }
         if (due && !blocked) {

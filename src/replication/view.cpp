@@ -1,18 +1,17 @@
 #include "replication/view.hpp"
 
 namespace entangle::replication {
+namespace {
+
+/// More would push the first out of the cache before they are used.
+constexpr std::size_t prefetched_blocks = 32;
+
+} // namespace
 
 void View::grow() {
     blocks_.emplace_back();
-    if (entities_.capacity() < blocks_.size() * 64) {
-        // Headroom, so that a view that breathes in and out does not allocate in a steady tick.
-        const std::size_t blocks = blocks_.size() * 3 / 2 + 1;
-        blocks_.reserve(blocks + 1);
-        entities_.reserve(blocks * 64);
-        slots_.reserve(blocks * 64);
-        claims_.reserve(blocks * 64);
-    }
     entities_.resize(blocks_.size() * 64, none);
+    older_.resize(entities_.size());
     slots_.resize(entities_.size());
     claims_.resize(entities_.size());
 }
@@ -37,6 +36,7 @@ SlotIndex View::open(EntityIndex entity, Frame frame, Bits reserved) {
         *bits |= bit_of(slot);
     }
     entities_[slot] = entity;
+    older_[slot] = {};
     slots_[slot] = {.status = Status::unknown, .opened = frame};
     last_opening_ = frame;
     ++visible_;
@@ -105,47 +105,74 @@ void View::refresh_bits(SlotIndex slot) {
     assign(block_of(slot).bound, entry.predicted || entry.group != NetId::invalid);
 }
 
-bool View::check_due(SlotIndex slot, const Store& store) {
-    Block& block = block_of(slot);
-    const Bits bit = bit_of(slot);
-    if ((block.awake & bit) != 0) {
-        const EntityIndex entity = entities_[slot];
-        if ((block.special & bit) == 0 && store.ranks()[entity] != 0) {
-            block.owed |= bit;
-            return true;
-        }
-        const Store::State& state = store.state(entity);
-        const bool owned = (block.special & bit) != 0 && slots_[slot].owned;
-        block.owed |= state.concerned[owned ? 1 : 0] > last_frame_ ? bit : 0;
-        block.awake &= state.last_change == store.frame() ? ~Bits{0} : ~bit;
-    }
-    return (block.owed & bit) != 0;
+Bits View::check_due(std::size_t block, Bits slots, const Store& store) {
+    Block& bits = blocks_[block];
+    // The news of this frame is all that a client needs who was sent the last.
+    const Bits plain = last_frame_ + 1 == store.frame() ? ~bits.special : 0;
+    const Bits unsure = slots & bits.awake & ~bits.owed;
+    Bits due = 0;
+    Bits lively = 0;
+    each_slot(block, unsure & plain, [&](SlotIndex slot) {
+        const Store::News news = store.news(entities_[slot]);
+        due |= Bits{news.concerns_others} << slot % 64;
+        lively |= Bits{news.changed} << slot % 64;
+    });
+    each_slot(block, unsure & ~plain, [&](SlotIndex slot) {
+        const Store::State& state = store.state(entities_[slot]);
+        const bool owned = (bits.special & bit_of(slot)) != 0 && slots_[slot].owned;
+        due |= state.concerned[owned ? 1 : 0] > last_frame_ ? bit_of(slot) : 0;
+        lively |= state.last_change == store.frame() ? bit_of(slot) : 0;
+    });
+    bits.awake &= lively | ~unsure;
+    bits.owed |= due;
+    return bits.owed & slots;
 }
 
-std::array<Frame, 3> View::baselines(SlotIndex slot) const {
-    std::array<Frame, recent_count + 3> frames{};
+Bits View::check_ready(std::size_t block, Bits slots, const Store& store) {
+    Bits ready = slots == 0 ? 0 : check_due(block, slots, store);
+    each_slot(block, transits_.empty() ? 0 : ready, [&](SlotIndex slot) {
+        ready &= is_held_back(slot, store) ? ~bit_of(slot) : ~Bits{0};
+    });
+    return ready;
+}
+
+std::size_t View::count_steady() const {
     std::size_t count = 0;
-    for (std::size_t age = 0; age < recent_frames_.size(); ++age) {
-        frames[count] = recent_frames_[age];
-        count += block_of(slot).acked[age] >> (slot % 64) & 1U;
+    for (const Block& block : blocks_) {
+        count += wire::count_bits(block.steady() & block.awake);
     }
-    if (count < 3) {
-        const std::array<Frame, 3>& older = slots_[slot].older;
-        frames[count] = older[0];
-        frames[count + 1] = older[1];
-        frames[count + 2] = older[2];
-    }
-    return {frames[0], frames[1], frames[2]};
+    return count;
 }
 
-void View::prefetch(bool with_entities) const {
-    constexpr std::size_t max_bytes = 4096;
-    wire::prefetch(blocks_.data(), std::min(blocks_.size() * sizeof(Block), max_bytes));
+void View::prefetch_blocks() const {
+    wire::prefetch(blocks_.data(), std::min(blocks_.size(), prefetched_blocks) * sizeof(Block));
     packets_.prefetch();
     marks_.prefetch();
-    if (with_entities) {
-        wire::prefetch(entities_.data(),
-                       std::min(entities_.size() * sizeof(EntityIndex), max_bytes));
+}
+
+void View::prefetch_opening() const {
+    wire::prefetch(blocks_.data());
+    wire::prefetch(blocks_.data() + std::min(first_vacancy_, blocks_.size()), sizeof(Block));
+}
+
+void View::prefetch_slots() const {
+    constexpr SlotIndex line_slots = 16;
+    for (std::size_t index = 0; index < std::min(blocks_.size(), prefetched_blocks); ++index) {
+        const Block& block = blocks_[index];
+        const Bits busy = block.awake | block.owed;
+        for (SlotIndex first = 0; first < 64; first += line_slots) {
+            const bool wanted = (busy >> first & wire::low_bits(line_slots)) != 0;
+            wire::prefetch(&entities_[wanted ? index * 64 + first : 0]);
+        }
+        if (trimmed_) {
+            wire::prefetch(&claims_[index * 64], wire::bits_for(busy) * sizeof(Claim));
+            wire::prefetch(&older_[index * 64], wire::bits_for(busy) * sizeof older_[0]);
+        } else {
+            each_slot(index, (busy & ~block.steady()) | block.ageing(),
+                      [&](SlotIndex slot) { wire::prefetch(&older_[slot]); });
+        }
+        each_slot(index, block.fresh | block.special,
+                  [&](SlotIndex slot) { wire::prefetch(&slots_[slot]); });
     }
 }
 
@@ -163,11 +190,14 @@ void View::begin_frame() {
 void View::sent(Frame frame, std::span<const Mark> marks) {
     packets_.push() = {frame, static_cast<std::uint32_t>(marks.size())};
     for (const Mark& mark : marks) {
-        marks_.push() = mark;
         Block& block = blocks_[mark.block];
-        block.owed &= ~(mark.states | mark.removals);
-        block.waiting &= ~(mark.states | mark.removals);
-        each_slot(mark.block, mark.states & block.fresh, [&](SlotIndex slot) {
+        Bits removals = 0;
+        each_slot(mark.block, mark.slots & block.special,
+                  [&](SlotIndex slot) { removals |= entities_[slot] == none ? bit_of(slot) : 0; });
+        marks_.push() = {mark.block, mark.slots & ~removals, removals};
+        block.owed &= ~mark.slots;
+        block.waiting &= ~mark.slots;
+        each_slot(mark.block, mark.slots & block.fresh, [&](SlotIndex slot) {
             slots_[slot].status = Status::spawning;
             slots_[slot].announced = true;
         });
@@ -197,11 +227,10 @@ void View::settle(bool delivered) {
 }
 
 void View::rotate(Frame frame) {
-    // The oldest frame drops out. Only slots that lack three newer ones need it saved.
     for (std::size_t index = 0; index < blocks_.size(); ++index) {
         std::array<Bits, recent_count>& acked = blocks_[index].acked;
-        each_slot(index, acked[3] & ~(acked[0] & acked[1] & acked[2]), [&](SlotIndex slot) {
-            std::array<Frame, 3>& older = slots_[slot].older;
+        each_slot(index, blocks_[index].ageing(), [&](SlotIndex slot) {
+            std::array<Frame, 3>& older = older_[slot];
             older = {recent_frames_[3], older[0], older[1]};
         });
         acked = {0, acked[0], acked[1], acked[2]};
@@ -209,7 +238,7 @@ void View::rotate(Frame frame) {
     recent_frames_ = {frame, recent_frames_[0], recent_frames_[1], recent_frames_[2]};
 }
 
-void View::acknowledge(const Mark& mark, Frame frame) {
+void View::acknowledge(const Carried& mark, Frame frame) {
     Block& block = blocks_[mark.block];
     block.acked[0] |= mark.states;
     each_slot(mark.block, mark.states & block.fresh, [&](SlotIndex slot) { confirm_spawn(slot); });
@@ -234,13 +263,13 @@ void View::confirm_spawn(SlotIndex slot) {
     entry.status = entry.status == Status::despawning ? entry.status : Status::spawned;
 }
 
-void View::lose(const Mark& mark, std::size_t later_marks) {
+void View::lose(const Carried& mark, std::size_t later_marks) {
     // Looking further for a later send of the same slots would cost more than sending them again.
     constexpr std::size_t max_lookahead = 128;
     Bits lost = mark.states | mark.removals;
     const std::size_t end = std::min(marks_.size(), later_marks + max_lookahead);
     for (std::size_t index = later_marks; index < end && lost != 0; ++index) {
-        if (const Mark& later = marks_[index]; later.block == mark.block) {
+        if (const Carried& later = marks_[index]; later.block == mark.block) {
             lost &= ~(later.states | later.removals);
         }
     }
@@ -270,7 +299,7 @@ void View::arrive(const Transit& transit) {
     }
     // The client has dropped all earlier states for the one that it was just sent.
     forget_acks(transit.slot);
-    slots_[transit.slot].older = {transit.frame};
+    older_[transit.slot] = {transit.frame};
     confirm_spawn(transit.slot);
 }
 

@@ -3,6 +3,8 @@
 #include "replication/store.hpp"
 #include "wire/ring.hpp"
 
+#include <memory_resource>
+
 namespace entangle::replication {
 
 /// Some slots out of 64 in a row.
@@ -24,8 +26,7 @@ void each_slot(std::size_t block, Bits bits, const Visit& visit) {
 /// The slots of one block that a packet carried.
 struct Mark {
     std::uint32_t block = 0;
-    Bits states = 0;
-    Bits removals = 0;
+    Bits slots = 0;
 };
 
 /// What the server knows of one client's copy of the world.
@@ -62,6 +63,10 @@ public:
         std::array<Bits, recent_count> acked{};
 
         [[nodiscard]] Bits steady() const { return acked[0] & acked[1] & acked[2] & ~special; }
+        /// Those that may be due, and travel alone.
+        [[nodiscard]] Bits singles() const { return (awake | owed) & ~bound; }
+        /// Those whose oldest recent frame is a baseline, and must be saved when it drops out.
+        [[nodiscard]] Bits ageing() const { return acked[3] & ~(acked[0] & acked[1] & acked[2]); }
     };
 
     struct Slot {
@@ -76,16 +81,15 @@ public:
         Frame opened = 0;
         /// When a hidden entity that it refers to came into view.
         Frame relinked = 0;
-        /// Acknowledged frames from before `recent_frames`, newest first.
-        std::array<Frame, 3> older{};
         NetId group{};
     };
 
     /// What ranking keeps for a slot.
     struct Claim {
         Frame waiting_since = 0;
-        std::uint32_t travel = 0;
-        float closeness = 0;
+        /// The low bits of its entity's `Standing::travel` by then.
+        std::uint32_t travel : 24 = 0;
+        std::uint32_t closeness : 8 = 0;
     };
 
     struct Transit {
@@ -100,6 +104,9 @@ public:
     /// Slots that are cheap to address, kept for predicted entities since every packet names those.
     static constexpr Bits front_slots = 0xF;
 
+    explicit View(std::pmr::memory_resource* memory)
+        : blocks_{memory}, entities_{memory}, older_{memory}, slots_{memory}, claims_{memory} {}
+
     /// Takes the lowest free slot, passing over those of the first block that are `reserved`.
     SlotIndex open(EntityIndex entity, Frame frame, Bits reserved);
     void close(SlotIndex slot, bool destroyed);
@@ -107,20 +114,35 @@ public:
     void wake(SlotIndex slot) { block_of(slot).awake |= bit_of(slot); }
     void relink(SlotIndex slot, Frame frame);
 
-    /// Whether the slot must be sent in this frame. It forgets an entity that has stopped changing.
-    bool check_due(SlotIndex slot, const Store& store);
-    /// Whether it is due, and nothing else of its entity is in the way.
-    bool is_ready(SlotIndex slot, const Store& store) {
-        return check_due(slot, store) && (transits_.empty() || !is_held_back(slot, store));
-    }
+    /// Those of a block's slots that must be sent in this frame. It forgets entities that have
+    /// stopped changing.
+    Bits check_due(std::size_t block, Bits slots, const Store& store);
+    /// Those that are due, and have nothing else of their entity in the way.
+    Bits check_ready(std::size_t block, Bits slots, const Store& store);
+
     /// The newest acknowledged frames of the slot; 0 where there are fewer.
-    [[nodiscard]] std::array<Frame, 3> baselines(SlotIndex slot) const;
-    /// The baselines of the slots that are `steady`.
-    [[nodiscard]] std::array<Frame, 3> recent_frames() const {
-        return {recent_frames_[0], recent_frames_[1], recent_frames_[2]};
+    [[nodiscard]] ENTANGLE_INLINE std::array<Frame, 3> baselines(SlotIndex slot) const {
+        // Without branches: under a tight budget, no two slots were acknowledged alike.
+        std::array<Frame, 3> frames = older_[slot];
+        for (std::size_t age = recent_count; age-- > 0;) {
+            const auto acked =
+                static_cast<Frame>(0 - (block_of(slot).acked[age] >> (slot % 64) & 1U));
+            frames = {frames[0] ^ ((frames[0] ^ recent_frames_[age]) & acked),
+                      frames[1] ^ ((frames[1] ^ frames[0]) & acked),
+                      frames[2] ^ ((frames[2] ^ frames[1]) & acked)};
+        }
+        return frames;
+    }
+    /// The ages of the baselines of the slots that are `steady`.
+    [[nodiscard]] wire::Ages recent_ages(Frame now) const {
+        return {now - recent_frames_[0], now - recent_frames_[1], now - recent_frames_[2]};
     }
 
-    void prefetch(bool with_entities) const;
+    /// Each starts loading what the next one reads, and the last what a frame does.
+    void prefetch_blocks() const;
+    void prefetch_slots() const;
+    void prefetch_opening() const;
+
     void begin_frame();
     /// Records the next packet. Every packet is recorded, in order, even one with no marks.
     void sent(Frame frame, std::span<const Mark> marks);
@@ -150,7 +172,11 @@ public:
     /// By slot; `none` where it is free or despawning.
     [[nodiscard]] std::span<const EntityIndex> entities() const { return entities_; }
 
+    /// The slots that could use shared records.
+    [[nodiscard]] std::size_t count_steady() const;
     [[nodiscard]] std::size_t visible() const { return visible_; }
+    /// The level at which the last ranking ran out of room.
+    [[nodiscard]] std::uint16_t& cut() { return cut_; }
     [[nodiscard]] bool trimmed() const { return trimmed_; }
     [[nodiscard]] bool has_transits() const { return !transits_.empty(); }
     [[nodiscard]] std::span<const Transit> transits() const { return transits_; }
@@ -166,23 +192,31 @@ private:
         std::uint32_t marks = 0;
     };
 
+    struct Carried {
+        std::uint32_t block = 0;
+        Bits states = 0;
+        Bits removals = 0;
+    };
+
     void grow();
     void release(SlotIndex slot);
     void forget_acks(SlotIndex slot);
     void refresh_bits(SlotIndex slot);
     void confirm_spawn(SlotIndex slot);
     void rotate(Frame frame);
-    void acknowledge(const Mark& mark, Frame frame);
-    void lose(const Mark& mark, std::size_t later_marks);
+    void acknowledge(const Carried& mark, Frame frame);
+    void lose(const Carried& mark, std::size_t later_marks);
     void arrive(const Transit& transit);
 
-    std::vector<Block> blocks_;
-    std::vector<EntityIndex> entities_;
-    std::vector<Slot> slots_;
-    std::vector<Claim> claims_;
+    std::pmr::vector<Block> blocks_;
+    std::pmr::vector<EntityIndex> entities_;
+    /// By slot: acknowledged frames from before `recent_frames_`, newest first.
+    std::pmr::vector<std::array<Frame, 3>> older_;
+    std::pmr::vector<Slot> slots_;
+    std::pmr::vector<Claim> claims_;
     std::array<Frame, recent_count> recent_frames_{};
     wire::Ring<Packet> packets_;
-    wire::Ring<Mark> marks_;
+    wire::Ring<Carried> marks_;
     std::vector<Transit> transits_;
 
     /// No block before this has a free slot, but for the first.
@@ -193,6 +227,7 @@ private:
     Frame last_opening_ = 0;
     std::uint32_t initial_total_ = 0;
     std::uint32_t initial_remaining_ = 0;
+    std::uint16_t cut_ = 0;
     bool trimmed_ = false;
 };
 

@@ -14,8 +14,10 @@ void add_part(Layout& layout, const Type& type, bool once) {
                       .once = once,
                       .first_lane = static_cast<std::uint32_t>(layout.lanes.size()),
                       .first_parcel = static_cast<std::uint32_t>(layout.parcels.size())};
-    if (!once) {
-        layout.lanes.insert(layout.lanes.end(), type.lanes.begin(), type.lanes.end());
+    for (const wire::LaneFormat format :
+         std::span{type.lanes}.first(once ? 0 : type.lanes.size())) {
+        layout.lanes.push_back(format);
+        layout.row_format.add(format);
     }
     const bool has_fields = !type.lanes.empty() || !type.parcels.empty();
     for (const Node& node : once&& has_fields ? std::span{&type.root, 1} : type.parcels) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schema/catalog.hpp"
+#include "wire/extrapolator.hpp"
 
 #include <map>
 
@@ -42,6 +43,7 @@ struct Layout {
     Selection selection;
     std::vector<Part> parts;
     std::vector<wire::LaneFormat> lanes;
+    wire::RowFormat row_format;
     std::vector<Parcel> parcels;
     /// By component index: its place in `parts`, or `absent`.
     std::vector<std::uint32_t> part_of;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "wire/widest.hpp"
+
 #include <entangle/transport.hpp>
 
 #include <algorithm>
@@ -58,15 +60,13 @@ public:
         : bytes_{bytes}, position_{position} {}
 
     /// At least the next `max_word_bits` bits.
-    [[nodiscard]] std::uint64_t peek() const {
+    [[nodiscard]] ENTANGLE_INLINE std::uint64_t peek() const {
         const std::size_t byte = position_ / 8;
         std::uint64_t word = 0;
         if (byte + sizeof word <= bytes_.size()) [[likely]] {
             std::memcpy(&word, bytes_.data() + byte, sizeof word);
         } else {
-            for (std::size_t index = bytes_.size(); index > byte; --index) {
-                word = word << 8U | std::to_integer<std::uint64_t>(bytes_[index - 1]);
-            }
+            word = last_word(bytes_, byte);
         }
         return word >> (position_ % 8);
     }
@@ -98,6 +98,14 @@ public:
 private:
     [[nodiscard]] std::size_t size() const { return bytes_.size() * 8; }
 
+    ENTANGLE_OUT_OF_LINE static std::uint64_t last_word(Bytes bytes, std::size_t first) {
+        std::uint64_t word = 0;
+        for (std::size_t index = bytes.size(); index > first; --index) {
+            word = word << 8U | std::to_integer<std::uint64_t>(bytes[index - 1]);
+        }
+        return word;
+    }
+
     Bytes bytes_;
     std::size_t position_;
 };
@@ -105,7 +113,7 @@ private:
 /// Writes bits, lowest first, to a buffer that grows and is kept for reuse.
 class BitWriter {
 public:
-    void put(std::uint64_t value, unsigned count) {
+    ENTANGLE_INLINE void put(std::uint64_t value, unsigned count) {
         BitCursor cursor = borrow(count);
         cursor.put(value, count);
         give_back(cursor);
@@ -127,10 +135,10 @@ public:
     void append(Bytes source) { append(source, 0, source.size() * 8); }
 
     /// A cursor with room for `count` more bits. Give it back before any other call.
-    [[nodiscard]] BitCursor borrow(std::size_t count) {
+    [[nodiscard]] ENTANGLE_INLINE BitCursor borrow(std::size_t count) {
         const std::size_t needed = (size_ + count) / 8 + 2 * sizeof(std::uint64_t);
         if (needed > buffer_.size()) [[unlikely]] {
-            buffer_.resize(needed * 2);
+            grow(needed);
         }
         return {buffer_.data() + size_ / 8, pending_, static_cast<unsigned>(size_ % 8)};
     }
@@ -159,6 +167,8 @@ public:
     [[nodiscard]] Bytes padded_bytes() const { return buffer_; }
 
 private:
+    ENTANGLE_OUT_OF_LINE void grow(std::size_t needed) { buffer_.resize(needed * 2); }
+
     std::vector<std::byte> buffer_;
     std::size_t size_ = 0;
     std::uint64_t pending_ = 0;

@@ -26,6 +26,24 @@ constexpr Lane wrap(Lane value, LaneFormat format) {
     return value & static_cast<Lane>(low_bits(format.width));
 }
 
+/// Rows are short, so that a call to `memcpy` would cost more than the copy.
+inline void copy_lanes(const Lane* from, std::size_t count, Lane* to) {
+    const auto copy = [&](std::size_t first, std::size_t length) {
+        std::memcpy(to + first, from + first, length * sizeof(Lane));
+    };
+    if (count > 8) {
+        copy(0, count);
+    } else if (count >= 4) {
+        copy(0, 4);
+        copy(count - 4, 4);
+    } else if (count >= 2) {
+        copy(0, 2);
+        copy(count - 2, 2);
+    } else if (count == 1) {
+        copy(0, 1);
+    }
+}
+
 template <typename Writer>
 void put_lane(Writer& out, Lane value, LaneFormat format) {
     if (format.open) {

@@ -1,18 +1,41 @@
 #pragma once
 
+#include "wire/widest.hpp"
+
 #include <cstddef>
 
 namespace entangle::wire {
 
 /// Starts loading memory that will be needed soon. With many clients, each one's state has left
 /// the cache by the next frame, and waiting for it a line at a time costs more than the work.
-inline void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] std::size_t bytes = 1) {
+ENTANGLE_INLINE void prefetch([[maybe_unused]] const void* start,
+                              [[maybe_unused]] std::size_t bytes = 1) {
 #if defined(__GNUC__)
     constexpr std::size_t cache_line = 64;
     for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
         __builtin_prefetch(static_cast<const char*>(start) + offset);
     }
+    // GCC takes a function that only prefetches for one with no effect, and drops calls to it.
+    __asm__ volatile("");
 #endif
+}
+
+template <typename T>
+ENTANGLE_INLINE void prefetch_object(const T& object) {
+    prefetch(&object, sizeof object);
+    prefetch(static_cast<const char*>(static_cast<const void*>(&object)) + sizeof object - 1);
+}
+
+/// Takes each index below `count` through the stages, a few indices apart, so that each stage can
+/// prefetch what the next one reads.
+template <typename... Stages>
+void pipeline(std::size_t count, const Stages&... stages) {
+    constexpr std::size_t spacing = 4;
+    for (std::size_t head = 0; count > 0 && head < count + spacing * (sizeof...(Stages) - 1);
+         ++head) {
+        std::size_t index = head + spacing;
+        (((index -= spacing) < count ? stages(index) : void()), ...);
+    }
 }
 
 } // namespace entangle::wire

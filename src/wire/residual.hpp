@@ -1,72 +1,10 @@
 #pragma once
 
-// Codes a row of lanes as the error of a prediction from up to three earlier rows. Nothing adapts
-// over time: each code's length is chosen from those rows, so a record can be shared by every
-// client that has them, and no loss can put the two ends out of step.
+// Codes a row of lanes as the errors of an extrapolator's guesses.
 
-#include "wire/lane.hpp"
-
-#include <array>
+#include "wire/extrapolator.hpp"
 
 namespace entangle::wire {
-
-/// How many sends ago the baselines were, newest first. A missing one repeats the one before it.
-using Ages = std::array<std::uint32_t, 3>;
-
-/// The rows at those ages.
-using Baselines = std::array<const Lane*, 3>;
-
-/// Extrapolates lanes from baselines of given ages.
-class Predictor {
-public:
-    /// The second and third age must be at most this, unless they repeat the first.
-    static constexpr std::uint32_t max_age = 64;
-
-    struct Guess {
-        Lane value;
-        /// About the logarithm of the error to expect.
-        unsigned order;
-    };
-
-    explicit Predictor(const Ages& ages)
-        : age_{std::min(ages[0], max_age)},
-          spread_{age_ * (age_ + 3)},
-          recent_{reciprocal(ages[1] - ages[0])},
-          earlier_{reciprocal(ages[2] - ages[1])} {}
-
-    /// `recent` and `earlier` are the lane's changes between the baselines.
-    [[nodiscard]] Guess guess(Lane newest, std::int32_t recent, std::int32_t earlier) const {
-        const std::int64_t rate = recent * recent_;
-        const std::int64_t swerve = earlier_ == 0 ? 0 : earlier * earlier_ - rate;
-        const std::int64_t bend = std::max(swerve, -swerve);
-        // Rates within a step of each other differ by rounding, so their mean is the better one.
-        const std::int64_t smoothed =
-            rate + (swerve >> 1 & -static_cast<std::int64_t>(bend <= unit));
-        const auto error = static_cast<std::uint64_t>((bend + unit / 2) * spread_) >> 11U;
-        return {newest + static_cast<Lane>((smoothed * age_ + unit / 2) >> 8),
-                std::min(bits_for(error << 1U | 1U) - 1, 30U)};
-    }
-
-private:
-    /// Rates are in 256ths of a step for each send.
-    static constexpr std::int64_t unit = 256;
-
-    static std::int64_t reciprocal(std::uint32_t gap) {
-        static constexpr auto table = [] {
-            std::array<std::int16_t, max_age + 1> values{};
-            for (std::size_t index = 1; index < values.size(); ++index) {
-                values[index] = static_cast<std::int16_t>((unit + index / 2) / index);
-            }
-            return values;
-        }();
-        return table[gap];
-    }
-
-    std::int64_t age_;
-    std::int64_t spread_;
-    std::int64_t recent_;
-    std::int64_t earlier_;
-};
 
 // A residual's high part is unary while below 3, then exponential, and past that an escape.
 inline constexpr unsigned escape_zeros = 11;
@@ -74,7 +12,7 @@ inline constexpr std::uint32_t first_escaped = 513;
 inline constexpr unsigned max_residual_bits = 50;
 
 template <typename Writer>
-inline void put_residual(Writer& out, std::uint32_t value, unsigned order) {
+ENTANGLE_INLINE void put_residual(Writer& out, std::uint32_t value, unsigned order) {
     struct Code {
         std::uint32_t bits : 24;
         std::uint32_t length : 8;
@@ -101,7 +39,7 @@ inline void put_residual(Writer& out, std::uint32_t value, unsigned order) {
     }
 }
 
-inline std::uint32_t get_residual(BitReader& in, unsigned order) {
+ENTANGLE_INLINE std::uint32_t get_residual(BitReader& in, unsigned order) {
     std::uint64_t word = in.peek();
     const auto zeros = static_cast<unsigned>(std::countr_zero(word | 1U << escape_zeros));
     if (zeros == escape_zeros) [[unlikely]] {
@@ -115,72 +53,133 @@ inline std::uint32_t get_residual(BitReader& in, unsigned order) {
     return static_cast<std::uint32_t>(high << order | (word >> digits & low_bits(order)));
 }
 
-/// A lane that is not continuous, or is the same in all baselines, is expected to hold still.
-inline bool is_still(const Baselines& rows, std::size_t lane, LaneFormat format) {
-    return !format.continuous ||
-           ((rows[0][lane] ^ rows[1][lane]) | (rows[1][lane] ^ rows[2][lane])) == 0;
-}
-
-/// Whether any still lane has changed.
-inline bool wakes(std::span<const LaneFormat> formats, const Lane* row, const Baselines& rows) {
-    bool changed = false;
-    for (std::size_t lane = 0; lane < formats.size(); ++lane) {
-        changed |= row[lane] != rows[0][lane] && is_still(rows, lane, formats[lane]);
-    }
-    return changed;
-}
-
-inline Predictor::Guess guess_lane(const Predictor& predictor, const Baselines& rows,
-                                   std::size_t lane, LaneFormat format) {
-    return predictor.guess(rows[0][lane], difference(rows[0][lane], rows[1][lane], format),
-                           difference(rows[1][lane], rows[2][lane], format));
-}
-
-/// Writes the errors of the lanes that are not still, and returns whether any still one changed.
-/// It works on copies, which no store to the output can alias, so that they stay in registers.
+/// Tells a writer that counts bits by lane whose bits come next. The row's size is no lane's.
 template <typename Writer>
-bool put_moving_lanes(Writer& writer, std::span<const LaneFormat> formats, const Lane* row,
-                      const Baselines& baselines, const Predictor& predictor) {
-    Writer out = writer;
-    const Baselines rows = baselines;
+void begin_lane(Writer& out, std::size_t lane) {
+    if constexpr (requires { out.lane(lane); }) {
+        out.lane(lane);
+    }
+}
+
+/// How far a pack of lanes is from its guesses, and the orders of their codes.
+struct alignas(sizeof(Pack)) Residuals {
+    Pack errors;
+    Pack orders;
+};
+
+ENTANGLE_INLINE Residuals find_residuals(const RowFormat& format, const Lane* row,
+                                         const Baselines& rows, const Extrapolator& extrapolator,
+                                         std::size_t first) {
+    const Extrapolator::Guesses guesses = extrapolator.guess(format, rows, first);
+    const Pack error =
+        sign_extend(((load(row + first) - guesses.value) ^ guesses.falling) - guesses.falling,
+                    load(format.pack_of(first).spare.data()));
+    return {error << 1U ^ shift_signed(error, 31), guesses.order};
+}
+
+/// Writes the errors of the pack's lanes that are not still, and returns whether any still one
+/// changed.
+template <typename Writer>
+ENTANGLE_INLINE bool put_residuals(Writer& out, const Residuals& residuals, std::size_t first,
+                                   std::size_t row_size) {
     Lane woken = 0;
-    for (std::size_t lane = 0; lane < formats.size(); ++lane) {
-        const LaneFormat format = formats[lane];
-        if (is_still(rows, lane, format)) {
-            woken |= row[lane] ^ rows[0][lane];
+    for (std::size_t lane = 0; lane < std::min(pack_lanes, row_size - first); ++lane) {
+        if (const Lane order = lane_of(residuals.orders, lane); order == Extrapolator::still) {
+            woken |= lane_of(residuals.errors, lane);
         } else {
-            const auto [value, order] = guess_lane(predictor, rows, lane, format);
-            put_residual(out, zigzag(difference(row[lane], value, format)), order);
+            begin_lane(out, first + lane);
+            put_residual(out, lane_of(residuals.errors, lane), order);
         }
     }
-    writer = out;
     return woken != 0;
 }
 
-/// Reads the lanes that are not still, and takes the others from the newest baseline.
-inline void get_moving_lanes(BitReader& in, std::span<const LaneFormat> formats, Lane* row,
-                             const Baselines& rows, const Predictor& predictor) {
-    for (std::size_t lane = 0; lane < formats.size(); ++lane) {
-        const LaneFormat format = formats[lane];
-        if (is_still(rows, lane, format)) {
-            row[lane] = rows[0][lane];
-        } else {
-            const auto [value, order] = guess_lane(predictor, rows, lane, format);
-            row[lane] = wrap(value + static_cast<Lane>(unzigzag(get_residual(in, order))), format);
-        }
+/// Both steps, for a whole row.
+template <typename Writer>
+ENTANGLE_INLINE bool put_moving_lanes(Writer& out, const RowFormat& format, const Lane* row,
+                                      const Baselines& rows, const Extrapolator& extrapolator) {
+    bool woken = false;
+    for (std::size_t first = 0; first < format.size(); first += pack_lanes) {
+        woken |= put_residuals(out, find_residuals(format, row, rows, extrapolator, first), first,
+                               format.size());
     }
+    return woken;
 }
 
-/// The most that the two `put_` functions write for one lane.
-inline constexpr std::size_t max_lane_bits = max_residual_bits + 2;
+/// Reads the lanes that are not still, and takes the others from the newest baseline.
+ENTANGLE_INLINE void get_moving_lanes(BitReader& reader, const RowFormat& format, Lane* row,
+                                      const Baselines& rows, const Extrapolator& extrapolator) {
+    BitReader in = reader;
+    for (std::size_t first = 0, size = format.size(); first < size; first += pack_lanes) {
+        const Extrapolator::Guesses guesses = extrapolator.guess(format, rows, first);
+        for (std::size_t lane = 0; lane < std::min(pack_lanes, size - first); ++lane) {
+            Lane value = lane_of(guesses.value, lane);
+            if (const Lane order = lane_of(guesses.order, lane); order != Extrapolator::still) {
+                const auto error = static_cast<Lane>(unzigzag(get_residual(in, order)));
+                const Lane falling = lane_of(guesses.falling, lane);
+                value += (error ^ falling) - falling;
+            }
+            row[first + lane] = value & ~Lane{0} >> format.pack_of(first).spare[lane];
+        }
+    }
+    reader = in;
+}
 
-/// Wider rows are split into blocks, each with a bit that says whether to look inside.
-inline constexpr std::size_t block_lanes = 8;
+/// The most that the two `put_` functions write.
+inline std::size_t max_row_bits(const RowFormat& format) {
+    return format.size() * (2 * max_residual_bits + 1) + 1;
+}
 
-/// Says which still lanes have changed, and to what.
-void put_still_lanes(BitCursor& out, std::span<const LaneFormat> formats, const Lane* row,
-                     const Baselines& rows);
-void get_still_lanes(BitReader& in, std::span<const LaneFormat> formats, Lane* row,
-                     const Baselines& rows);
+/// How still lanes that have changed are listed: each by its distance from the last, counted in
+/// still lanes, and its change. A bit before each says that the list goes on.
+struct Waking {
+    static constexpr unsigned change_order = 2;
+
+    static bool is_still(const Baselines& rows, std::size_t lane, LaneFormat format) {
+        return !format.continuous ||
+               ((rows[0][lane] ^ rows[1][lane]) | (rows[1][lane] ^ rows[2][lane])) == 0;
+    }
+
+    static unsigned gap_order(const RowFormat& format) { return bits_for(format.size() / 16); }
+
+    /// A narrow count or flag costs less whole than as a difference.
+    static bool is_sent_whole(LaneFormat format) {
+        return format.width <= (format.continuous ? 4 : 8);
+    }
+};
+
+/// Says which still lanes have changed, and to what. If `surely` one has, that goes without saying.
+template <typename Writer>
+void put_still_lanes(Writer& out, const RowFormat& format, const Lane* row, const Baselines& rows,
+                     bool surely) {
+    std::uint32_t gap = 0;
+    for (std::size_t lane = 0; lane < format.size(); ++lane) {
+        const LaneFormat own = format[lane];
+        if (!Waking::is_still(rows, lane, own)) {
+            continue;
+        }
+        const std::int32_t change = difference(row[lane], rows[0][lane], own);
+        if (change == 0) {
+            ++gap;
+            continue;
+        }
+        begin_lane(out, format.size());
+        if (!std::exchange(surely, false)) {
+            out.put(1, 1);
+        }
+        put_residual(out, std::exchange(gap, 0), Waking::gap_order(format));
+        begin_lane(out, lane);
+        if (Waking::is_sent_whole(own)) {
+            out.put(row[lane], own.width);
+        } else {
+            put_residual(out, zigzag(change) - 1, Waking::change_order);
+        }
+    }
+    begin_lane(out, format.size());
+    out.put(0, 1);
+}
+
+void get_still_lanes(BitReader& in, const RowFormat& format, Lane* row, const Baselines& rows,
+                     bool surely);
 
 } // namespace entangle::wire

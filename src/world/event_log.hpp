@@ -20,7 +20,8 @@ public:
     ~EventLog() = default;
 
     void add(Event::Kind kind, entt::entity entity, entt::id_type type = 0) {
-        open_->events.push_back({kind, {}, entity, type, 0, open_});
+        const Event event{kind, {}, entity, type, 0, open_};
+        open_->events.push_back(event);
     }
 
     void add(Event::Kind kind, ClientId client, entt::entity entity = entt::null) {

@@ -39,41 +39,59 @@ TEST(Codes, EveryNumberComesBackFromEveryCode) {
 }
 
 TEST(Codes, AnyRowComesBackFromAnyBaselines) {
-    EXPECT_TRUE(always([](const std::vector<std::array<Lane, 5>>& lanes,
-                          const std::array<std::uint8_t, 3>& gaps) {
-        std::vector<LaneFormat> formats;
-        std::array<std::vector<Lane>, 4> rows;
-        for (const std::array<Lane, 5>& lane : lanes) {
-            formats.push_back(
-                {static_cast<std::uint8_t>(lane[4] % 32 + 1), false, lane[4] % 3 != 0});
-            for (std::size_t row = 0; row < rows.size(); ++row) {
-                rows[row].push_back(wrap(lane[4] % 5 == 0 ? lane[0] : lane[row], formats.back()));
+    EXPECT_TRUE(always(
+        [](const std::vector<std::array<Lane, 5>>& lanes, const std::array<std::uint8_t, 3>& gaps) {
+            RowFormat format;
+            std::array<std::vector<Lane>, 4> rows;
+            for (const std::array<Lane, 5>& lane : lanes) {
+                format.add({static_cast<std::uint8_t>(lane[4] % 32 + 1), false, lane[4] % 3 != 0});
+                for (std::size_t row = 0; row < rows.size(); ++row) {
+                    rows[row].push_back(
+                        wrap(lane[4] % 5 == 0 ? lane[0] : lane[row], format[format.size() - 1]));
+                }
             }
-        }
-        const std::uint32_t age = gaps[0] % 20U + 1;
-        const Predictor predictor{{age, age + gaps[1] % 20U, age + gaps[1] % 20U + gaps[2] % 20U}};
-        const Baselines baselines{rows[1].data(), rows[2].data(), rows[3].data()};
-        BitWriter out;
-        BitCursor cursor = out.borrow(lanes.size() * max_lane_bits);
-        put_moving_lanes(cursor, formats, rows[0].data(), baselines, predictor);
-        put_still_lanes(cursor, formats, rows[0].data(), baselines);
-        out.give_back(cursor);
+            for (std::vector<Lane>& row : rows) {
+                row.resize(lanes.size() + pack_lanes, 0xDEAD);
+            }
+            const std::uint32_t age = gaps[0] % 20U + 1;
+            const Extrapolator extrapolator{
+                {age, age + gaps[1] % 20U, age + gaps[1] % 20U + gaps[2] % 20U}};
+            const Baselines baselines{rows[1].data(), rows[2].data(), rows[3].data()};
+            // The processor's widest instructions write it, and those of the baseline read it.
+            BitWriter out;
+            BitCursor cursor = out.borrow(max_row_bits(format));
+            const bool woken = widest([&] {
+                return put_moving_lanes(cursor, format, rows[0].data(), baselines, extrapolator);
+            });
+            put_still_lanes(cursor, format, rows[0].data(), baselines, woken);
+            out.give_back(cursor);
 
-        std::vector<Lane> decoded(lanes.size());
-        BitReader in{out.bytes()};
-        get_moving_lanes(in, formats, decoded.data(), baselines, predictor);
-        get_still_lanes(in, formats, decoded.data(), baselines);
-        RC_ASSERT(decoded == rows[0]);
-        RC_ASSERT(in.finished());
-    }));
+            std::vector<Lane> decoded(rows[0].size(), 0xDEAD);
+            BitReader in{out.bytes()};
+            get_moving_lanes(in, format, decoded.data(), baselines, extrapolator);
+            get_still_lanes(in, format, decoded.data(), baselines, woken);
+            RC_ASSERT(decoded == rows[0]);
+            RC_ASSERT(in.finished());
+        }));
 }
 
 TEST(Codes, SteadyMotionIsPredictedExactlyAcrossAWrap) {
-    const std::array<LaneFormat, 1> angle{{{10, false, true}}};
-    const std::array<Lane, 4> rows{76, 1010, 980, 950};
-    const Baselines baselines{&rows[1], &rows[2], &rows[3]};
-    EXPECT_EQ(wrap(guess_lane(Predictor{{3, 4, 5}}, baselines, 0, angle[0]).value, angle[0]),
-              rows[0]);
+    RowFormat angle;
+    angle.add({10, false, true});
+    const std::array<Lane, 4 + pack_lanes> rows{76, 1010, 980, 950};
+    const auto guesses = Extrapolator{{3, 4, 5}}.guess(angle, {&rows[1], &rows[2], &rows[3]}, 0);
+    EXPECT_EQ(wrap(lane_of(guesses.value, 0), angle[0]), rows[0]);
+}
+
+TEST(Codes, AnExactFloatInSteadyMotionCostsLessThanHalfItsBits) {
+    RowFormat exact;
+    exact.add({.continuous = true});
+    const std::array<float, 4 + pack_lanes> places{6.0F, 5.0F, 4.75F, 4.5F};
+    const auto rows = std::bit_cast<std::array<Lane, places.size()>>(places);
+    BitCounter counter;
+    put_moving_lanes(counter, exact, rows.data(), {&rows[1], &rows[2], &rows[3]},
+                     Extrapolator{{4, 5, 6}});
+    EXPECT_LT(counter.size, 16U);
 }
 
 TEST(Codes, AReaderFailsPastTheEndAndAboveABound) {

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "replication/format.hpp"
+
+namespace entangle::replication {
+
+/// A record that is ready to be packed. Most are short, and are held in this one word.
+class Coded {
+public:
+    /// No record.
+    Coded() = default;
+    Coded(std::uint64_t bits, unsigned size) : word_{bits << 8U | size} {}
+    /// Stands for a longer record, by its number in one of several `LongRecords`.
+    static Coded elsewhere(std::size_t place, std::size_t number) {
+        return {place << 32U | number, long_size};
+    }
+
+    explicit operator bool() const { return word_ != 0; }
+    [[nodiscard]] bool is_short() const { return size() - 1 < wire::max_word_bits; }
+    [[nodiscard]] unsigned size() const { return word_ & 0xFFU; }
+    [[nodiscard]] std::uint64_t bits() const { return word_ >> 8U; }
+    [[nodiscard]] std::size_t place() const { return bits() >> 32U; }
+    [[nodiscard]] std::size_t number() const { return bits() & wire::low_bits(32); }
+
+private:
+    static constexpr unsigned long_size = 255;
+
+    std::uint64_t word_ = 0;
+};
+
+/// Bits somewhere in a buffer.
+struct BitSpan {
+    Bytes source;
+    std::size_t from = 0;
+    std::size_t size = 0;
+};
+
+/// Holds the records that are too long for a word.
+class LongRecords {
+public:
+    explicit LongRecords(std::size_t place = 0) : place_{place} {}
+
+    void clear() {
+        stream_.clear();
+        spans_.clear();
+    }
+
+    /// Write a record here, then `keep` it.
+    [[nodiscard]] wire::BitWriter& stream() { return stream_; }
+
+    /// Takes all that was written from this bit on as a record.
+    Coded keep(std::size_t from) {
+        const std::size_t size = stream_.size() - from;
+        if (size <= wire::max_word_bits) {
+            const auto bits = static_cast<unsigned>(size);
+            const Coded record{wire::BitReader{stream_.padded_bytes(), from}.get(bits), bits};
+            stream_.truncate(from);
+            return record;
+        }
+        spans_.emplace_back(from, size);
+        return Coded::elsewhere(place_, spans_.size() - 1);
+    }
+
+    [[nodiscard]] BitSpan operator[](Coded record) const {
+        const auto [from, size] = spans_[record.number()];
+        return {stream_.padded_bytes(), from, size};
+    }
+
+private:
+    std::size_t place_;
+    wire::BitWriter stream_;
+    std::vector<std::pair<std::size_t, std::size_t>> spans_;
+};
+
+} // namespace entangle::replication

@@ -1,0 +1,49 @@
+#pragma once
+
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(__AVX2__)
+#define ENTANGLE_COMPILES_TWICE
+#endif
+
+// For what a `widest` loop calls often and rarely: only what is inlined gets its instructions.
+#ifdef __GNUC__
+#define ENTANGLE_INLINE [[gnu::always_inline]] inline
+#define ENTANGLE_OUT_OF_LINE [[gnu::noinline]]
+#define ENTANGLE_FLATTEN [[gnu::flatten]]
+#else
+#define ENTANGLE_INLINE inline
+#define ENTANGLE_OUT_OF_LINE
+#define ENTANGLE_FLATTEN
+#endif
+
+// Goes before a short loop that is to become vector instructions, which it would not once unrolled.
+#if defined(__clang__)
+#define ENTANGLE_VECTOR_LOOP _Pragma("clang loop unroll(disable)")
+#elif defined(__GNUC__)
+#define ENTANGLE_VECTOR_LOOP _Pragma("GCC unroll 1")
+#else
+#define ENTANGLE_VECTOR_LOOP
+#endif
+
+namespace entangle::wire {
+
+#ifdef ENTANGLE_COMPILES_TWICE
+template <typename Loop>
+[[gnu::target("avx2,bmi,bmi2,lzcnt,popcnt"), gnu::flatten]] auto with_avx2(const Loop& loop) {
+    return loop();
+}
+#endif
+
+/// Runs a hot loop with the widest instructions that the processor has. The baseline of x86-64
+/// lacks vector shifts, so there the same source is compiled a second time, for AVX2.
+template <typename Loop>
+auto widest(const Loop& loop) {
+#ifdef ENTANGLE_COMPILES_TWICE
+    // Every processor that has these two has the rest.
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) [[likely]] {
+        return with_avx2(loop);
+    }
+#endif
+    return loop();
+}
+
+} // namespace entangle::wire
