@@ -12,14 +12,15 @@ namespace bench {
 
 namespace {
 
-/// Asks what an open page does, as often in the scene's time, with a client and an entity chosen.
+/// Asks what an open page does, as often in the scene's time, at its dearest: with an entity
+/// chosen, and the bytes of all clients.
 class OpenPage {
 public:
     explicit OpenPage(std::uint16_t port) : port_{port} {}
 
     void tick() {
         if (ticks_ % scene_rate == 0) {
-            ask("/overview?client=1");
+            ask("/overview");
         }
         if (ticks_++ % (scene_rate / 2) == 0) {
             ask("/chart?client=1&entity=1");
@@ -65,11 +66,8 @@ Report run_inspected(const Scene& scene, std::size_t ticks) {
     // Two copies of the scene take turns, so that the machine's moods fall on both alike.
     Stage plain{scene, nullptr};
     Stage inspected{scene, nullptr};
-    const auto inspector = entangle::Inspector::open(inspected.server(), {.port = 0});
-    if (!inspector) {
-        throw std::runtime_error{inspector.error().message};
-    }
-    OpenPage page{inspector->port()};
+    const auto inspector = must(entangle::Inspector::open(inspected.server(), {.port = 0}));
+    OpenPage page{inspector.port()};
     const auto play = [&](std::size_t count, Meter& without, Meter& with) {
         for (std::size_t tick = 0; tick < count || page.is_waiting(); ++tick) {
             if (tick < count) {
@@ -85,6 +83,9 @@ Report run_inspected(const Scene& scene, std::size_t ticks) {
 
     Meter warming;
     play(warm_up_ticks, warming, warming);
+    // The handshakes held random secrets.
+    plain.exchange().reset_counts();
+    inspected.exchange().reset_counts();
     const auto other_threads = [] { return Meter::cpu_time() - Meter::thread_cpu_time(); };
     const Time before = other_threads();
     Meter without;

@@ -9,7 +9,7 @@ namespace entangle {
 
 /// Why a client lacks an entity, or lags on it. Later releases may add reasons.
 enum class Reason : std::uint8_t {
-    up_to_date, ///< It has the entity, in its newest state.
+    up_to_date, ///< It has the entity, and no newer state is known.
     in_flight,  ///< The newest change was sent, and is not yet acknowledged.
 
     // It is in view, and held up.

@@ -12,7 +12,7 @@ struct Wording {
 
 /// By reason.
 constexpr std::array<Wording, 17> wordings{{
-    {"up_to_date", "The client has its newest state"},
+    {"up_to_date", "The client has it, and no newer state is known"},
     {"in_flight", "Its newest change was sent, and is not yet acknowledged"},
     {"spawn_unacknowledged", "Its spawn has gone unacknowledged"},
     {"waiting_for_budget", "It has been waiting for room"},

@@ -126,12 +126,13 @@ std::string to_json(const Overview& overview, const Spending& sampled) {
     if (overview.server) {
         json["server"] = json_of(server_figures(), *overview.server);
         json["phases"] = json_of(phase_figures(), overview.server->time);
-        json["sampled"] = json_of(sampled);
     }
-    if (overview.chosen_sample) {
+    if (overview.server && overview.chosen == ClientId::none) {
+        json["bytes"] = json_of(sampled);
+    } else if (overview.chosen_sample) {
         Spending chosen;
         chosen.add(*overview.chosen_sample);
-        json["chosen"] = json_of(chosen);
+        json["bytes"] = json_of(chosen);
     }
     if (overview.prediction) {
         json["prediction"] = json_of(prediction_figures(), *overview.prediction);

@@ -60,8 +60,18 @@ const schema::Archetype* Reader::archetype(entt::entity entity) const {
 
 Caption Reader::caption(entt::entity entity) {
     const schema::Archetype* kind = archetype(entity);
-    return {entity, population_->shared_ref(entity).id, kind != nullptr ? kind->name : "",
-            label(entity)};
+    Caption caption{entity, population_->shared_ref(entity).id, {}, label(entity)};
+    if (kind != nullptr) {
+        caption.archetype = kind->name;
+    }
+    if (kind == &population_->catalog().marked()) {
+        for (const schema::Type& type : population_->catalog().components) {
+            if (type.behaviour.singleton && population_->column(type).has(entity)) {
+                caption.archetype = type.name;
+            }
+        }
+    }
+    return caption;
 }
 
 std::string Reader::text_of(const schema::Node& node, const std::byte* object) {

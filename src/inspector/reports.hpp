@@ -45,7 +45,7 @@ struct Rollback {
 };
 
 struct Overview {
-    /// Asked for: the client to itemise, if any.
+    /// Asked for: the client to itemise, or none for a sample of all.
     ClientId chosen{};
 
     Time now{};
@@ -55,7 +55,7 @@ struct Overview {
 
     // Of a server.
     std::optional<ServerStatistics> server;
-    /// What was sampled since the last overview.
+    /// What was sampled since the last overview that asked for it.
     std::vector<Sample> samples;
     /// The chosen client's, since it was chosen.
     std::optional<Sample> chosen_sample;

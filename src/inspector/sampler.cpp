@@ -5,10 +5,13 @@
 namespace entangle::inspector {
 
 void Sampler::gather(Overview& overview) {
+    if (overview.chosen != ClientId::none) {
+        read_chosen(overview);
+        return;
+    }
     read_sampled(overview.now);
     overview.samples = std::exchange(samples_, {});
     move_on(overview.now);
-    read_chosen(overview);
 }
 
 void Sampler::read_sampled(Time now) {

@@ -10,14 +10,15 @@ namespace entangle::inspector {
 /// chosen, and on a sample that goes round all of them.
 class Sampler {
 public:
-    static constexpr std::size_t max_sampled = 4;
+    static constexpr std::size_t max_sampled = 2;
     static constexpr std::size_t max_chosen = 4;
     /// A meter is dropped once it has gone unread for this long.
     static constexpr Time max_unread = std::chrono::seconds{5};
 
     explicit Sampler(Server& server) : server_{&server} {}
 
-    /// Adds the samples to an overview that has its time.
+    /// Adds the bytes to an overview that has its time: of its chosen client if it has one, and
+    /// else of the sample.
     void gather(Overview& overview);
     void drop_unwatched(Time now);
 

@@ -131,8 +131,8 @@ Site::Reply Site::answer(const httplib::Request& request) {
         return {.status = 400,
                 .body = "A client or entity is a number, and a search has at most 256 bytes."};
     }
-    if (request.path == "/overview" || request.path == "/metrics") {
-        return answer_overview(question.client, request.path == "/metrics");
+    if (const bool metrics = request.path == "/metrics"; metrics || request.path == "/overview") {
+        return answer_overview(metrics ? ClientId::none : question.client, metrics);
     }
     if (request.path == "/chart") {
         return answer_chart(std::move(question));

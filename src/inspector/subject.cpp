@@ -1,7 +1,8 @@
 #include "inspector/subject.hpp"
 
+#include "host/client_host.hpp"
+#include "host/server_host.hpp"
 #include "inspector/sampler.hpp"
-#include "world/lifecycle.hpp"
 
 namespace entangle::inspector {
 namespace {
@@ -33,10 +34,18 @@ public:
     }
 
     [[nodiscard]] bool knows(ClientId client) const override {
-        return static_cast<bool>(server_->explain(client, entt::null));
+        return static_cast<bool>(detail::host_of(*server_).find_joined(client));
     }
-    [[nodiscard]] bool sees(ClientId client, entt::entity entity) const override {
-        return server_->sees(client, entity);
+    [[nodiscard]] std::optional<entt::entity> seen(ClientId client,
+                                                   std::size_t slot) const override {
+        const host::ServerHost& host = detail::host_of(*server_);
+        const auto entities = host.replicator.view(host.lobby.find(client)->viewer).entities();
+        if (slot >= entities.size()) {
+            return std::nullopt;
+        }
+        return entities[slot] == replication::none
+                   ? entt::entity{entt::null}
+                   : host.replicator.store().details(entities[slot]).entity;
     }
     [[nodiscard]] Explanation explain(ClientId client, entt::entity entity) const override {
         return *server_->explain(client, entity);
@@ -88,8 +97,14 @@ public:
     }
 
     [[nodiscard]] bool knows(ClientId /*client*/) const override { return true; }
-    [[nodiscard]] bool sees(ClientId client, entt::entity entity) const override {
-        return explain(client, entity).in_view;
+    [[nodiscard]] std::optional<entt::entity> seen(ClientId /*client*/,
+                                                   std::size_t slot) const override {
+        const auto mirrors = detail::host_of(*client_).foresight.replica().mirrors();
+        if (slot >= mirrors.size()) {
+            return std::nullopt;
+        }
+        return mirrors[slot].slot == replication::Mirror::no_slot ? entt::entity{entt::null}
+                                                                  : mirrors[slot].entity;
     }
     [[nodiscard]] Explanation explain(ClientId /*client*/, entt::entity entity) const override {
         const NetRef ref = client_->ref(entity);

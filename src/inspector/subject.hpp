@@ -23,8 +23,11 @@ public:
     /// Gathers a piece, and returns whether the overview is complete.
     virtual bool gather(Overview& overview) = 0;
     [[nodiscard]] virtual bool knows(ClientId client) const = 0;
-    [[nodiscard]] virtual bool sees(ClientId client, entt::entity entity) const = 0;
-    /// The client must be known.
+
+    // For these the client must be known.
+    /// Goes through its view, which has gaps that give null. Past the end there is nothing.
+    [[nodiscard]] virtual std::optional<entt::entity> seen(ClientId client,
+                                                           std::size_t slot) const = 0;
     [[nodiscard]] virtual Explanation explain(ClientId client, entt::entity entity) const = 0;
 
     void updated(Time now) override;

@@ -56,20 +56,44 @@ bool Survey::step(Subject& subject) {
     if (!chart.known) {
         return true;
     }
-    if (next_ == 0 || scanned_) {
+    if (stage_ == Stage::finish) {
         find_eyes(subject);
-    }
-    if (scanned_) {
         finish(subject);
         return true;
     }
+    if (stage_ == Stage::view && read_view(subject)) {
+        stage_ = Stage::registry;
+        next_ = 0;
+        find_eyes(subject);
+    }
+    if (stage_ == Stage::registry && read_registry(subject)) {
+        stage_ = Stage::finish;
+    }
+    return false;
+}
+
+bool Survey::read_view(Subject& subject) {
+    for (const std::size_t end = next_ + entities_per_update; next_ < end; ++next_) {
+        const std::optional<entt::entity> entity = subject.seen(chart.client, next_);
+        if (!entity) {
+            return true;
+        }
+        if (*entity != entt::null) {
+            const std::size_t index = entt::to_entity(*entity);
+            seen_.resize(std::max(seen_.size(), index + 1));
+            seen_[index] = true;
+        }
+    }
+    return false;
+}
+
+bool Survey::read_registry(Subject& subject) {
     const auto& entities = subject.reader().population().registry().storage<entt::entity>();
     const std::size_t end = std::min(next_ + entities_per_update, entities.free_list());
     for (; next_ < end; ++next_) {
         consider(subject, entities.data()[next_]);
     }
-    scanned_ = next_ >= entities.free_list();
-    return false;
+    return next_ >= entities.free_list();
 }
 
 void Survey::find_eyes(Subject& subject) {
@@ -91,7 +115,8 @@ void Survey::consider(Subject& subject, entt::entity entity) {
     for (const Eye& eye : std::span{chart.eyes}.first(position ? chart.eyes.size() : 0)) {
         distance = std::min(distance, glm::distance(*position, eye.position));
     }
-    const bool seen = subject.sees(chart.client, entity);
+    const std::size_t index = entt::to_entity(entity);
+    const bool seen = index < seen_.size() && seen_[index];
     const bool found = !chart.search.empty() && matches(reader.caption(entity), chart.search);
     if (!seen && !found && !position && !reader.population().ref(entity)) {
         return;

@@ -36,13 +36,20 @@ private:
         std::vector<std::pair<float, entt::entity>> entries_;
     };
 
+    enum class Stage : std::uint8_t { view, registry, finish };
+
+    /// Each does a piece, and returns whether that was its last.
+    bool read_view(Subject& subject);
+    bool read_registry(Subject& subject);
     void find_eyes(Subject& subject);
     void consider(Subject& subject, entt::entity entity);
     void finish(Subject& subject);
     [[nodiscard]] Sighting sight(Subject& subject, entt::entity entity) const;
 
+    Stage stage_ = Stage::view;
     std::size_t next_ = 0;
-    bool scanned_ = false;
+    /// By the index of an entity.
+    std::vector<bool> seen_;
     Nearest found_{max_found};
     Nearest in_view_{max_in_view};
     Nearest hidden_{max_hidden};

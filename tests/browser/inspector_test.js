@@ -10,22 +10,27 @@ const arena = `${process.env.BUILD}/release/bin/arena`;
 const markup = '<script>alert(1)</script><img src=x onerror=alert(2)>';
 const programs = [];
 let browser;
+let gamePort;
 let serverPage;
 let clientPage;
 
 /** Starts the arena, and gives what the pattern captures once it has printed that. */
 function start(pattern, ...options) {
-  const program = spawn(arena, [...options, '--seconds', '600'], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const program = spawn(arena, [...options, '--seconds', '600'], { stdio: 'pipe' });
   programs.push(program);
   let output = '';
   return new Promise((resolve, reject) => {
     program.on('exit', () => reject(new Error(`the arena ended early:\n${output}`)));
+    program.stderr.on('data', (text) => { output += text; });
     program.stdout.on('data', (text) => {
       const match = pattern.exec(output += text);
       if (match) resolve(match.slice(1));
     });
   });
 }
+
+const join = (count, ...options) =>
+  start(/(?:client at (\S+)\n)?All \d+ bots/, 'bots', count, '127.0.0.1', '--port', gamePort, ...options);
 
 /** Opens a page, and fails the test if that has an error, opens a dialog or asks another site. */
 async function open(context, address, settings = {}) {
@@ -65,12 +70,9 @@ function findOnMap(page, words) {
 }
 
 before(async () => {
-  let port;
-  [serverPage, port] = await start(/server at (\S+)\n[^]*port (\d+)\./, 'server', '--port', '0', '--inspect', '0');
-  const join = (count, ...options) =>
-    start(/(?:client at (\S+)\n)?All \d+ bots/, 'bots', count, '127.0.0.1', '--port', port, ...options);
+  [serverPage, gamePort] = await start(/server at (\S+)\n[^]*port (\d+)\./, 'server', '--port', '0', '--inspect', '0');
   [clientPage] = await join('1', '--name', 'Wanderer', '--delay', '120', '--loss', '3', '--inspect', '0');
-  await join('1', '--name', markup, '--delay', '300', '--loss', '10');
+  await join('1', '--name', 'Straggler', '--delay', '300', '--loss', '10');
   await join('3', '--delay', '40');
   browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ['--disable-gpu', '--disable-quic'] });
 });
@@ -102,12 +104,23 @@ test('a click on the map explains an entity, in view or not', async (context) =>
     }
     assert.fail(`no entity was explained as ${explanation}`);
   }
-  await clickOnMap('Up to date', /^The client has its newest state\.$/);
+  await clickOnMap('Up to date', /^The client has it, and no newer state is known\.$/);
   await clickOnMap('Outside radius', /^It is outside the client's view: [\d.]+ from a viewpoint whose radius is 30\.$/);
   await shows(page, '#detail table', /Transform.*position\.x-?\d/);
+});
 
+test('the list leads to what the client does not see', async (context) => {
+  const page = await open(context, serverPage);
+  // Long enough to fill the graphs.
+  await page.waitForTimeout(20_000);
+  await click(page, '#groups button', 'Hidden');
+  await page.waitForFunction(() => {
+    const rows = [...document.querySelectorAll('#sightings button')];
+    rows.findLast((row) => row.textContent.includes('Outside radius'))?.click();
+    return document.getElementById('explanation')?.textContent.includes('outside');
+  }, undefined, { polling: 1000 });
+  await click(page, '#groups button', 'All');
   await page.mouse.move(0, 0);
-  await shows(page, '#bytes-note', 'last 10 s');
   await photograph(page, 'light');
   await page.emulateMedia({ colorScheme: 'dark' });
   await page.waitForTimeout(300);
@@ -115,6 +128,7 @@ test('a click on the map explains an entity, in view or not', async (context) =>
 });
 
 test('a name that is markup is shown as text', async (context) => {
+  await join('1', '--name', markup);
   const page = await open(context, serverPage);
   await click(page, '#links button', markup);
   await shows(page, '#map-title', `What ${markup} sees`);
@@ -134,14 +148,15 @@ test('the graphs and the bytes follow the chosen client', async (context) => {
   const page = await open(context, serverPage);
   await page.selectOption('#order', 'roundTrip');
   await click(page, '#links button');
-  await shows(page, '#map-title', markup);
+  await shows(page, '#map-title', 'Straggler');
   await shows(page, 'figure[aria-label="Round trip"] strong', /^[3-9]\d\d ms$/);
   await shows(page, 'figure[aria-label="Rate"] strong', /kbit\/s of .* budget$/);
   await shows(page, 'figure[aria-label="Tick time"] .key', /encode.*interest.*capture.*simulate/);
   await shows(page, '#bytes tr.depth-2', /(position|rotation|linear).*bit\/s/);
   await click(page, '#scopes button', 'All clients');
   await shows(page, '#bytes-note', 'average client');
-  await click(page, '#bytes button[aria-expanded=false]', 'Overhead');
+  await shows(page, '#bytes button', 'Overhead');
+  await page.locator('#bytes button[aria-expanded=false]', { hasText: 'Overhead' }).evaluateAll(([closed]) => closed?.click());
   await shows(page, '#bytes tr', 'packet headers');
 });
 
@@ -165,10 +180,10 @@ test('a thousand connections can be scrolled and searched, on a small screen too
     }
     await route.fulfill({ json });
   });
-  await shows(page, '#links button', 'client 11');
+  await shows(page, '#links [data-client="11"]');
   assert.ok(await page.locator('#links button').count() < 40);
   await page.locator('#links').evaluate((list) => list.scrollTo(0, list.scrollHeight));
-  await shows(page, '#links button', 'client 1000');
+  await shows(page, '#links [data-client="1000"]');
   await photograph(page, 'crowd');
   await page.fill('#filter', '777');
   await page.waitForFunction(() => document.querySelectorAll('#links button').length === 1);

@@ -164,31 +164,31 @@ TEST_F(Inspecting, NamesStayTextInThePageAndTheMetrics) {
     EXPECT_THAT(metrics, HasSubstr("entangle_connection_visible_entities{client=\"1\"} 1"));
 }
 
-TEST_F(Inspecting, TheBytesOfTheChosenClientAreThoseThatItWasSent) {
+TEST_F(Inspecting, TheBytesShownAreThoseThatWereSent) {
     match.set_speed(match.pawn(guest), 1);
-    const Json first = json("/overview?client=1");
-    match.run(60);
-    const Json second = json("/overview?client=1");
     const auto sent = [](const Json& overview) {
         return overview["links"]["sent_bytes_total"][0].get<int>();
     };
-    for (const char* scope : {"chosen", "sampled"}) {
+    for (const char* path : {"/overview?client=1", "/overview"}) {
+        const Json first = json(path);
+        match.run(60);
+        const Json second = json(path);
         int bits = 0;
-        for (const Json& item : second[scope]["items"]) {
+        for (const Json& item : second["bytes"]["items"]) {
             bits += item["bits"].get<int>();
         }
-        EXPECT_EQ(bits, 8 * (sent(second) - sent(first))) << scope;
+        EXPECT_EQ(bits, 8 * (sent(second) - sent(first))) << path;
+        EXPECT_GT(second["phases"]["encode"], first["phases"]["encode"]);
     }
-    EXPECT_GT(second["phases"]["encode"], 0);
 }
 
 TEST_F(Inspecting, SamplesAFewClientsAtATimeAndOnlyWhileAsked) {
     std::vector<entt::entity> crates;
-    for (int count = 0; count < 11; ++count) {
+    for (int count = 0; count < 5; ++count) {
         crates.push_back(make(match.server, Kind::crate, Owner{match.join().id()}, OwnerOnly{}));
     }
     const auto sampled_seconds = [&] {
-        return json("/overview")["sampled"]["seconds"].get<double>();
+        return json("/overview")["bytes"]["seconds"].get<double>();
     };
     constexpr double sampled = inspector::Sampler::max_sampled;
     EXPECT_EQ(sampled_seconds(), 0);
@@ -200,7 +200,7 @@ TEST_F(Inspecting, SamplesAFewClientsAtATimeAndOnlyWhileAsked) {
     sampled_seconds();
     match.registry.emplace<Label>(crates.back(), "only here");
     match.run(1200);
-    const Json later = json("/overview")["sampled"];
+    const Json later = json("/overview")["bytes"];
     EXPECT_THAT(later.dump(), HasSubstr("Label"));
     EXPECT_NEAR(later["seconds"].get<double>() - after_a_second, sampled * 5, 1);
 }

@@ -1,14 +1,12 @@
-import { byId, chip, el, onClick, render } from './dom.js';
+import { byId, el, onClick, render } from './dom.js';
 import { bitRate, count, percent } from './format.js';
 
 const windowSeconds = 10;
-const scopes = { chosen: 'This client', sampled: 'All clients' };
 const colours = { field: 'blue', message: 'violet', overhead: 'grey' };
 
-let scope = 'chosen';
 let client;
-/** By scope: the recent running totals, oldest first. */
-const readings = { chosen: [], sampled: [] };
+/** The recent running totals, oldest first. */
+let readings = [];
 /** Rows that the user has opened or closed. At first the largest at each level is open. */
 const opened = new Map();
 
@@ -49,34 +47,26 @@ function rowsUnder(parent, depth, total, seconds) {
 }
 
 function draw() {
-  const [before, after] = [readings[scope][0], readings[scope].at(-1)];
+  const [before, after] = [readings[0], readings.at(-1)];
   const seconds = after?.seconds - before?.seconds;
   const tree = seconds > 0 && treeOf(before, after);
-  render(byId('scopes'), Object.entries(scopes).map(([name, words]) => chip('scope', name, name === scope, words)));
   render(byId('bytes-note'), tree && `${bitRate(tree.bits / seconds)} over the last ${count(after.time - before.time)} s` +
-    (scope === 'sampled' ? ', for an average client of a rolling sample' : ''));
+    (client === undefined ? ', for an average client of a rolling sample' : ''));
   render(byId('byte-table'), tree?.bits > 0
     ? el('table', rowsUnder(tree, 0, tree.bits, seconds))
-    : el('p.empty', client === undefined ? 'Nothing is being sent.' : 'Measuring…'));
+    : el('p.empty', readings.length > 2 ? 'Nothing is being sent.' : 'Measuring…'));
 }
 
-onClick('scope', (name) => {
-  scope = name;
-  draw();
-});
 onClick('row', (key) => {
   opened.set(key, !opened.get(key));
   draw();
 });
 
-/** Takes an overview that was asked for with this client chosen. */
-export function showBytes(overview, chosen) {
-  for (const name of Object.keys(scopes)) {
-    const reading = overview[name];
-    const restarted = !(reading?.seconds >= readings[name].at(-1)?.seconds) || (name === 'chosen' && chosen !== client);
-    const recent = restarted ? [] : readings[name].filter(({ time }) => time > overview.seconds - windowSeconds - 0.5);
-    readings[name] = reading ? [...recent, { ...reading, time: overview.seconds }] : [];
-  }
-  client = chosen;
+/** Takes an overview that was asked for with this client, or with none for a sample of all. */
+export function showBytes({ bytes, seconds }, askedFor) {
+  const continues = askedFor === client && bytes?.seconds >= readings.at(-1)?.seconds;
+  const recent = continues ? readings.filter(({ time }) => time > seconds - windowSeconds - 0.5) : [];
+  readings = bytes ? [...recent, { ...bytes, time: seconds }] : [];
+  client = askedFor;
   draw();
 }

@@ -33,7 +33,7 @@ export class History {
       ...Object.fromEntries(phases),
     });
 
-    const sends = rate('server', 'sends_total');
+    const sends = overview.tick_rate * rate('server', 'sends_total') / ticks;
     this.links = new Map(rowsOf(overview.links).map((totals) => {
       const { points = [], totals: before } = this.links.get(totals.client) ?? {};
       const bits = (name) => Math.max(8 * (totals[name] - before?.[name]) / seconds, 0);

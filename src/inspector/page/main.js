@@ -2,7 +2,7 @@
 
 import { showBytes } from './bytes.js';
 import { linkName, showConnections } from './connections.js';
-import { byId, el, onClick, render } from './dom.js';
+import { byId, chip, el, onClick, render } from './dom.js';
 import { showEntities } from './entities.js';
 import { bitRate, count, rowsOf } from './format.js';
 import { showGraphs } from './graphs.js';
@@ -17,7 +17,12 @@ const blankChart = { eyes: [], sightings: [], in_view: 0, hidden: 0, found: 0 };
 // What the user has chosen. It is kept in the address, so that a link shows the same.
 const link = new URLSearchParams(location.hash.slice(1));
 const numberIn = (name) => (/^\d{1,9}$/.test(link.get(name)) ? Number(link.get(name)) : undefined);
-const choice = { client: numberIn('client'), entity: numberIn('entity'), search: link.get('search')?.slice(0, 64) };
+const choice = {
+  client: numberIn('client'),
+  entity: numberIn('entity'),
+  search: link.get('search')?.slice(0, 64),
+  scope: link.get('scope'),
+};
 const queryOf = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value || value === 0));
 
 const past = new History();
@@ -32,12 +37,14 @@ function showStatus(words, colour) {
   document.body.classList.toggle('stale', colour === 'red');
 }
 
+const showWell = () => (paused ? showStatus('Paused', 'amber') : showStatus('Live', 'teal'));
+
 async function ask(path, values) {
   try {
     const response = await fetch(`${path}?${queryOf(values)}`);
     if (!response.ok) return showStatus(await response.text(), 'red');
     const answer = await response.json();
-    showStatus(...(paused ? ['Paused', 'amber'] : ['Live', 'teal']));
+    showWell();
     return answer;
   } catch {
     return showStatus('The game is not answering.', 'red');
@@ -86,19 +93,21 @@ function draw() {
   showTotals();
   showConnections(past, choice.client);
   showGraphs(side(), past, chosen);
+  const all = choice.scope === 'all';
+  render(byId('scopes'), chip('scope', '', !all, 'This client'), chip('scope', 'all', all, 'All clients'));
   drawScene();
 }
 
 function drawScene() {
   const shown = { ...scene, side: side(), tickRate: overview.tick_rate };
   const chosen = past.links.get(scene.client);
-  render(byId('map-title'), chosen ? ['What ', el('bdi', linkName(chosen)), ' sees'] : 'No client');
+  render(byId('map-title'), chosen ? ['What ', el('bdi', linkName(chosen)), side() === 'server' ? ' sees' : ' has'] : 'No client');
   showEntities(shown);
   showMap(shown);
 }
 
 const refreshOverview = repeat(overviewInterval, async () => {
-  const { client } = choice;
+  const client = choice.scope === 'all' ? undefined : choice.client;
   const answer = await ask('overview', { client });
   if (!answer) return;
   // The game has been started anew.
@@ -126,12 +135,13 @@ const refreshChart = repeat(chartInterval, async () => {
 function choose(change) {
   Object.assign(choice, change);
   history.replaceState(null, '', `#${queryOf(choice)}`);
-  if ('client' in change) refreshOverview();
+  if ('client' in change || 'scope' in change) refreshOverview();
   refreshChart();
   draw();
 }
 
 onClick('client', (client) => choose({ client: Number(client) }));
+onClick('scope', (scope) => choose({ scope }));
 onClick('entity', (entity) => choose({ entity: Number(entity) }));
 startMap((entity) => choose({ entity }));
 byId('search').value = choice.search ?? '';
@@ -139,7 +149,7 @@ byId('search').oninput = ({ target }) => choose({ search: target.value.trim() })
 byId('pause').onclick = ({ target }) => {
   paused = !paused;
   target.setAttribute('aria-pressed', paused);
-  showStatus(...(paused ? ['Paused', 'amber'] : ['Live', 'teal']));
+  showWell();
 };
 addEventListener('resize', draw);
 matchMedia('(prefers-color-scheme: dark)').onchange = draw;

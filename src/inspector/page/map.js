@@ -34,9 +34,9 @@ function choosePlane(placed) {
 function fit(placed, selected, width, height) {
   const eyes = scene.chart.eyes.filter((eye) => eye.radius > 0 && eye.radius < 1e9);
   const sought = placed.filter((sighting) => sighting.found || sighting === selected);
-  const places = eyes.length ? [...eyes.map((eye) => ({ ...eye, radius: eye.radius * 1.15 })), ...sought] : placed;
+  const places = eyes.length ? [...eyes.map((eye) => ({ ...eye, radius: eye.radius * 1.08 })), ...sought] : placed;
   const [across, down] = [...plane.value].map((axis) => extent(places, axis));
-  const scale = Math.min((width - 40) / (across.size || 1), (height - 70) / (down.size || 1));
+  const scale = Math.min((width - 40) / (across.size || 1), (height - 120) / (down.size || 1));
   return { across: across.middle, down: down.middle, scale };
 }
 
@@ -79,11 +79,15 @@ function drawEyes({ pen, colour }) {
 }
 
 function drawEntities({ pen, colour }, placed) {
-  for (const band of ['hollow', ...Object.keys(bands).slice(0, -1)]) {
+  for (const band of Object.keys(bands)) {
     pen.strokeStyle = colour(band === 'hollow' ? 'faint' : 'card');
-    pen.fillStyle = colour(band);
+    pen.fillStyle = colour(band === 'local' ? 'grey' : band);
     for (const sighting of placed.filter((one) => bandOf(one, scene.tickRate) === band)) {
       pen.globalAlpha = scene.search && !sighting.found ? 0.25 : 1;
+      if (band === 'local') {
+        pen.fillRect(...project(sighting).map((middle) => middle - 2), 4, 4);
+        continue;
+      }
       circle(pen, sighting, (band === 'hollow' ? 2.8 : 3.8) + (sighting.label ? 1 : 0));
       if (band !== 'hollow') pen.fill();
       pen.stroke();
@@ -92,14 +96,20 @@ function drawEntities({ pen, colour }, placed) {
   pen.globalAlpha = 1;
 }
 
+/** Names the nearest entities, and leaves out a name that would cover another. */
 function drawMarks({ pen, colour }, placed, selected) {
-  const named = placed.filter((sighting) => sighting.label);
-  pen.lineJoin = 'round';
-  for (const sighting of named.length <= maxLabels ? named : []) {
+  const taken = [];
+  Object.assign(pen, { strokeStyle: colour('card'), fillStyle: colour('text'), lineWidth: 3, lineJoin: 'round' });
+  for (const sighting of placed.filter(({ label }) => label).slice(0, maxLabels)) {
+    const letters = [...sighting.label];
+    const text = letters.length > 16 ? `${letters.slice(0, 15).join('')}…` : sighting.label;
     const [x, y] = project(sighting);
-    Object.assign(pen, { strokeStyle: colour('card'), fillStyle: colour('text'), lineWidth: 3 });
-    pen.strokeText(sighting.label.slice(0, 32), x + 12, y + 4);
-    pen.fillText(sighting.label.slice(0, 32), x + 12, y + 4);
+    const end = x + pen.measureText(text).width + 4;
+    if (taken.every((other) => Math.abs(other.y - y) > 12 || other.end < x || end < other.x)) {
+      taken.push({ x, y, end });
+      pen.strokeText(text, x + 11, y + 4);
+      pen.fillText(text, x + 11, y + 4);
+    }
   }
   if (selected) {
     Object.assign(pen, { strokeStyle: colour('text'), lineWidth: 2 });
@@ -114,7 +124,7 @@ function draw() {
   const { sightings, detail } = scene.chart;
   const others = sightings.filter((sighting) => sighting.entity !== detail?.sighting.entity);
   const selected = detail && isPlaced(detail.sighting) ? detail.sighting : undefined;
-  const placed = [...others.filter(isPlaced), ...(selected ? [selected] : [])];
+  const placed = [...(selected ? [selected] : []), ...others.filter(isPlaced)];
   if (!planeChosen) choosePlane(placed);
   shown = { ...(camera ?? fit(placed, selected, width, height)), width, height, placed };
   if (!(shown.scale > 0)) return;
@@ -122,7 +132,7 @@ function draw() {
   drawEyes(surface);
   drawEntities(surface, placed);
   drawMarks(surface, placed, selected);
-  const known = Object.keys(bands).filter((band) => scene.side === 'server' || ['teal', 'violet', 'hollow'].includes(band));
+  const known = Object.keys(bands).filter((band) => scene.side === 'server' || !['blue', 'amber', 'red'].includes(band));
   render(byId('legend'), known.map((band) => el('span', el(`i.dot.${band}`), bands[band])),
     el('span.scale', placed.length ? `Grid: ${figure(step)}` : 'Nothing here has a position'));
 }

@@ -2,18 +2,19 @@
 
 import { milliseconds } from './format.js';
 
-/** In the order of the legend, and each drawn over those before it but for the last. */
+/** Each is drawn over those before it. */
 export const bands = {
-  teal: 'Up to date',
-  blue: 'Under 250 ms behind',
-  amber: 'Under 1 s',
-  red: 'More',
-  violet: 'Waits on a reference',
+  local: 'Local',
   hollow: 'Out of view',
+  teal: 'Up to date',
+  blue: '< 250 ms behind',
+  amber: '< 1 s',
+  red: 'Longer',
+  violet: 'Waits on a reference',
 };
 
 export function bandOf({ in_view: inView, reason, behind }, tickRate) {
-  if (!inView) return 'hollow';
+  if (!inView) return reason === 'not_replicated' ? 'local' : 'hollow';
   if (reason === 'waiting_on_reference') return 'violet';
   if (behind === 0) return 'teal';
   return behind < tickRate / 4 ? 'blue' : behind < tickRate ? 'amber' : 'red';
