@@ -9,6 +9,10 @@ option(ENTANGLE_KIT "Build entangle::kit (needs Bullet)" ${PROJECT_IS_TOP_LEVEL}
 option(ENTANGLE_INSPECTOR
        "Build entangle::inspector (needs cpp-httplib, prometheus-cpp and nlohmann-json)"
        ${PROJECT_IS_TOP_LEVEL})
+option(ENTANGLE_RECORDING "Build entangle::recording (needs zstd and xxHash)"
+       ${PROJECT_IS_TOP_LEVEL})
+option(ENTANGLE_COMMAND "Build the entangle command (needs CLI11, fmt and nlohmann-json)"
+       ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ENTANGLE_STRICT "Compile with strict warnings as errors" OFF)
 option(ENTANGLE_LIBFUZZER "Link entangle-fuzz with libFuzzer, as the fuzz preset does" OFF)
@@ -17,6 +21,9 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
+if(ENTANGLE_COMMAND AND ENTANGLE_RECORDING)
+    add_subdirectory(tools)
+endif()
 
 if(ENTANGLE_DEVELOP)
     enable_testing()
@@ -29,7 +36,7 @@ if(ENTANGLE_DEVELOP)
     # The soak measures the heap through glibc.
     if(CMAKE_SYSTEM_NAME STREQUAL Linux)
         add_subdirectory(sim)
-        if(ENTANGLE_UDP)
+        if(ENTANGLE_UDP AND TARGET command_parts)
             add_subdirectory(fuzz)
         endif()
     endif()

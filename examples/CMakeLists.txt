@@ -11,6 +11,6 @@ if(ENTANGLE_UDP)
     entangle_example(hello entangle::udp)
 endif()
 
-if(ENTANGLE_KIT AND ENTANGLE_UDP AND ENTANGLE_INSPECTOR)
+if(ENTANGLE_KIT AND ENTANGLE_UDP AND ENTANGLE_INSPECTOR AND ENTANGLE_RECORDING)
     add_subdirectory(arena)
 endif()

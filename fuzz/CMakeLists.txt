@@ -4,7 +4,7 @@ find_package(OpenSSL 3 REQUIRED)
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 entangle_program(entangle-fuzz ends.cpp transcript.cpp ${targets})
 target_include_directories(entangle-fuzz PRIVATE . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(entangle-fuzz PRIVATE sim_parts entangle::udp OpenSSL::SSL)
+target_link_libraries(entangle-fuzz PRIVATE sim_parts command_parts entangle::udp OpenSSL::SSL)
 
 if(ENTANGLE_LIBFUZZER)
     target_sources(entangle-fuzz PRIVATE libfuzzer.cpp)

@@ -20,6 +20,10 @@ if(ENTANGLE_INSPECTOR)
     add_subdirectory(inspector)
 endif()
 
+if(ENTANGLE_RECORDING)
+    add_subdirectory(recording)
+endif()
+
 if(ENTANGLE_KIT)
     add_subdirectory(kit)
 endif()

@@ -25,6 +25,16 @@ if(ENTANGLE_INSPECTOR)
         entangle::inspector PkgConfig::httplib nlohmann_json::nlohmann_json)
 endif()
 
+if(TARGET command_parts)
+    file(GLOB recording_tests CONFIGURE_DEPENDS recording/*.cpp)
+    target_sources(core_tests PRIVATE ${recording_tests})
+    target_link_libraries(core_tests PRIVATE command_parts)
+    set_source_files_properties(recording/command_test.cpp PROPERTIES
+        COMPILE_DEFINITIONS KEPT_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/recording/kept")
+    add_test(NAME command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/recording/command.sh
+             ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+endif()
+
 set(transport_folders link)
 set(transport_libraries)
 if(ENTANGLE_UDP)
@@ -55,7 +65,7 @@ endif()
 
 if(TARGET arena_game)
     entangle_tests(kit_tests kit arena)
-    target_link_libraries(kit_tests PRIVATE arena_game)
+    target_link_libraries(kit_tests PRIVATE arena_game entangle::recording)
 elseif(ENTANGLE_KIT)
     entangle_tests(kit_tests kit)
     target_link_libraries(kit_tests PRIVATE entangle::kit)

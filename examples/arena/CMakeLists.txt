@@ -15,11 +15,12 @@ target_link_libraries(arena_game PUBLIC entangle::kit)
 
 file(GLOB program_sources CONFIGURE_DEPENDS main.cpp commands/*.cpp window/*.cpp)
 entangle_program(arena ${program_sources})
-target_link_libraries(arena PRIVATE arena_game entangle::inspector entangle::udp CLI11::CLI11
-    fmt::fmt nlohmann_json::nlohmann_json SDL2::SDL2 PkgConfig::imgui Threads::Threads)
+target_link_libraries(arena PRIVATE arena_game entangle::inspector entangle::recording entangle::udp
+    CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json SDL2::SDL2 PkgConfig::imgui Threads::Threads)
 if(NOT MSVC)
     # Optimising the option parser takes longer than compiling the whole game.
     set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-add_test(NAME arena_demo COMMAND arena demo --headless --seconds 3 --bots 2)
+add_test(NAME arena_demo COMMAND arena demo --headless --seconds 3 --bots 2
+         --record demo.entrec --overwrite)

@@ -28,6 +28,15 @@ void add_inspect(CLI::App& command, InspectorPort& port) {
         ->check(CLI::Range(0, 65535));
 }
 
+void add_overwrite(CLI::App& command, FileOptions& options) {
+    command.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
+}
+
+void add_record(CLI::App& command, FileOptions& options) {
+    command.add_option("--record", options.file, "Save the match in this file, for `arena play`");
+    add_overwrite(command, options);
+}
+
 void add_join(CLI::App& command, JoinOptions& options) {
     command.add_option("HOST", options.udp.host, "The server's address or name")
         ->required()
@@ -57,6 +66,7 @@ void add_server(CLI::App& command, ServerOptions& options) {
     command.add_option("--max-clients", options.match.max_clients, "Joins beyond this are refused")
         ->check(CLI::Range(1, 1024));
     add_inspect(command, options.inspect);
+    add_record(command, options.record);
     add_seconds(command, options.seconds);
 }
 
@@ -66,6 +76,7 @@ void add_demo(CLI::App& command, DemoOptions& options) {
         ->check(CLI::Range(1, 100));
     add_bad_link(command, options.link);
     add_seconds(command, options.seconds);
+    add_record(command, options.record);
     command.add_flag("--json", options.json, "End with the result as JSON");
 }
 
@@ -81,6 +92,8 @@ int run(int argc, char** argv) {
     ServerOptions hosting{.program = argv[0]};
     JoinOptions joining;
     DemoOptions demo;
+    FileOptions saved;
+    double seconds = 0;
     bool json = false;
     int status = 0;
 
@@ -97,12 +110,21 @@ int run(int argc, char** argv) {
     auto& client =
         command("client", "Join a match in a window", [&] { return run_client(joining); });
     add_join(client, joining);
+    add_record(client, joining.record);
     auto& bots = command("bots", "Join a match with N bots", [&] { return run_bots(joining); });
     bots.add_option("N", joining.bots, "How many")
         ->required()
         ->check(CLI::Range(1, 1024))
         ->default_str("");
     add_join(bots, joining);
+    auto& play = command("play", "Watch a recording in a window",
+                         [&] { return run_playback(saved.file, seconds); });
+    play.add_option("FILE", saved.file, "As made by --record")->required();
+    add_seconds(play, seconds);
+    auto& schema = command("schema", "Save the schema, for `entangle schema diff`",
+                           [&] { return run_schema(saved); });
+    schema.add_option("FILE", saved.file, "The file to write")->required();
+    add_overwrite(schema, saved);
     command("pile", "Measure the traffic of 900 crates", [&] {
         return run_pile(json);
     }).add_flag("--json", json, "End with the result as JSON");

@@ -3,6 +3,7 @@
 #include "game/server.hpp"
 
 #include <entangle/link.hpp>
+#include <entangle/recording.hpp>
 
 #include <gtest/gtest.h>
 
@@ -144,6 +145,25 @@ TEST_F(Arena, TheServerGrantsABudgetAndRemovesAFighterThatLeaves) {
     EXPECT_EQ(server.network().statistics(shooter.network().id())->connection.budget,
               budget_of(128));
     EXPECT_EQ(shooter.registry().view<Fighter>().size(), 1U);
+}
+
+TEST_F(Arena, TheOrdinaryClientWatchesARecordingWithNoFighterOfItsOwn) {
+    const std::string file = ::testing::TempDir() + "arena-" + std::to_string(getpid());
+    auto recorder = require(entangle::Recorder::start(server.network(), file));
+    rail_the_target();
+    run(60);
+    require(recorder.finish());
+    const auto playback = require(entangle::Playback::open(file, require(shared_types().build())));
+    std::filesystem::remove(file);
+
+    GameClient watcher{*playback};
+    for (int frame = 0; frame < 200; ++frame) {
+        watcher.update(playback->clock(frame * Time{std::chrono::seconds{1}} / tick_rate));
+    }
+    const entt::entity victim = watcher.network().resolve(target.network().ref(target.fighter()));
+    EXPECT_LT(watcher.registry().get<kit::Health>(victim).points, kit::Health{}.points);
+    EXPECT_TRUE(watcher.registry().all_of<Ammunition>(victim));
+    EXPECT_TRUE(watcher.fighter() == entt::null);
 }
 
 } // namespace

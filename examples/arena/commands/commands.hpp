@@ -4,6 +4,7 @@
 
 #include "game/server.hpp"
 
+#include <entangle/recording.hpp>
 #include <entangle/udp.hpp>
 
 namespace arena {
@@ -19,12 +20,26 @@ struct BadLink {
 /// The port of an inspector, if there is to be one.
 using InspectorPort = std::optional<std::uint16_t>;
 
+/// A file to write, if any.
+struct FileOptions {
+    std::string file;
+    bool overwrite = false;
+
+    [[nodiscard]] entangle::IfExists if_exists() const {
+        if (std::error_code ignored; !overwrite && std::filesystem::exists(file, ignored)) {
+            throw Failure{file + " exists already; --overwrite replaces it"};
+        }
+        return overwrite ? entangle::IfExists::replace : entangle::IfExists::fail;
+    }
+};
+
 struct ServerOptions {
     /// How this program was called, for the command that joins it.
     std::string program;
     entangle::UdpServerSettings udp{.port = default_port};
     MatchSettings match;
     InspectorPort inspect;
+    FileOptions record;
     /// 0 is until interrupted.
     double seconds = 0;
 };
@@ -34,12 +49,14 @@ struct JoinOptions {
     BadLink link;
     std::string name;
     InspectorPort inspect;
+    FileOptions record;
     std::uint32_t bots = 0;
     double seconds = 0;
 };
 
 struct DemoOptions {
     BadLink link{.round_trip_ms = 100, .loss_percent = 2};
+    FileOptions record;
     std::uint32_t bots = 4;
     double seconds = 0;
     bool headless = false;
@@ -56,6 +73,8 @@ int run_client(const JoinOptions& options);
 int run_bots(const JoinOptions& options);
 int run_demo(const DemoOptions& options);
 int run_pile(bool json);
+int run_playback(const std::string& file, double seconds);
+int run_schema(const FileOptions& options);
 
 /// Shows the message in a window, if there is a screen.
 void show_failure(std::string_view message);

@@ -1,5 +1,6 @@
 #include "commands/loop.hpp"
 #include "commands/parts.hpp"
+#include "commands/recording.hpp"
 #include "window/display.hpp"
 
 #include <entangle/testing.hpp>
@@ -21,7 +22,7 @@ constexpr std::uint16_t any_port = 0;
 /// A server on a free loopback port, and bots that join it there.
 class LocalMatch {
 public:
-    explicit LocalMatch(const DemoOptions& options) {
+    explicit LocalMatch(const DemoOptions& options) : recording_{server(), options.record} {
         for (std::uint32_t seed = 0; seed < options.bots; ++seed) {
             bots_.emplace_back(JoinOptions{address(), options.link}, seed);
         }
@@ -33,6 +34,7 @@ public:
 
     void update(Time now) {
         game_.update(now);
+        recording_.check();
         if (now >= bots_due_) {
             bots_due_ = std::max(bots_due_ + Time{std::chrono::seconds{1}} / tick_rate, now);
             for (NetworkBot& bot : bots_) {
@@ -76,6 +78,7 @@ private:
 
     std::unique_ptr<entangle::UdpServer> socket_ = require(entangle::UdpServer::listen({}));
     GameServer game_{*socket_, {}};
+    Recording recording_;
     std::deque<NetworkBot> bots_;
     Time bots_due_{};
 };

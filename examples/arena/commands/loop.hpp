@@ -7,6 +7,8 @@
 
 namespace arena {
 
+inline constexpr std::uint32_t max_frame_rate = 144;
+
 /// Set by Ctrl-C.
 inline std::atomic<bool> interrupted{false};
 

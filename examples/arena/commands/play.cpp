@@ -1,5 +1,6 @@
 #include "commands/loop.hpp"
 #include "commands/parts.hpp"
+#include "commands/recording.hpp"
 #include "window/window.hpp"
 
 #include <fmt/format.h>
@@ -11,8 +12,6 @@ namespace arena {
 using entangle::ClientState;
 
 namespace {
-
-constexpr std::uint32_t max_frame_rate = 144;
 
 void print_join_command(const ServerOptions& options, const entangle::UdpServer& socket) {
     const std::string& host = options.udp.host;
@@ -95,7 +94,11 @@ void play_in_window(const JoinOptions& options) {
                   {.round_trip_ms = link.round_trip_ms, .loss_percent = link.loss_percent}};
     window.game().set_name(options.name);
     const auto inspector = inspect(window.game().network(), options.inspect);
-    repeat(max_frame_rate, options.seconds, [&](Time now) { return window.frame(now); });
+    Recording recording{window.game().network(), options.record};
+    repeat(max_frame_rate, options.seconds, [&](Time now) {
+        recording.check();
+        return window.frame(now);
+    });
     if (const auto& client = window.game().network(); client.state() == ClientState::disconnected) {
         throw Disconnection{why_disconnected(client)};
     }
@@ -111,10 +114,12 @@ int run_server(const ServerOptions& options) {
     const auto socket = require(entangle::UdpServer::listen(options.udp));
     GameServer game{*socket, options.match};
     const auto inspector = inspect(game.network(), options.inspect);
+    Recording recording{game.network(), options.record};
     print_join_command(options, *socket);
     LiveLine line;
     repeat(server_update_rate, options.seconds, [&](Time now) {
         game.update(now);
+        recording.check();
         line.update(game.network(), now);
         return true;
     });

@@ -25,9 +25,15 @@ void GameClient::update(Time now) {
     now_ = now;
     client_.update(now, [this](entangle::Step& step) { play_tick(step, physics_, *this); });
     for (const entangle::Event& event : client_.events()) {
-        if (event.kind == entangle::Event::Kind::joined && !name_.text.empty()) {
-            // This fails only if the server has already gone.
-            std::ignore = client_.send(name_);
+        if (event.kind == entangle::Event::Kind::joined) {
+            // After a seek, or a join afresh, the marks of another time would linger.
+            for (const entt::entity decal : client_.entities(Kind::decal)) {
+                client_.despawn(decal);
+            }
+            if (!name_.text.empty()) {
+                // This fails only if the server has already gone.
+                std::ignore = client_.send(name_);
+            }
         } else if (const auto blast = event.message<Blast>()) {
             require(client_.spawn(Kind::blast, *blast, Effect{now}));
         } else if (const auto beam = event.message<Beam>(); beam && beam->from != beam->to) {
@@ -46,8 +52,9 @@ void GameClient::give(const Orders& orders) {
 }
 
 entt::entity GameClient::fighter() const {
-    // No other fighter's ammunition is sent here.
-    return registry_.view<Fighter, Ammunition>(entt::exclude<entangle::Despawning>).front();
+    return registry_
+        .view<Fighter, Ammunition, entangle::AutonomousProxy>(entt::exclude<entangle::Despawning>)
+        .front();
 }
 
 std::optional<kit::Transform> GameClient::shown(entt::entity entity) const {

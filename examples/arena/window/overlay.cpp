@@ -83,6 +83,16 @@ void draw_fighter_state(const Pen& pen, const kit::Health& health, const Ammunit
 
 } // namespace
 
+void draw_standing(const Pen& pen, const GameClient& game, entt::entity fighter) {
+    if (const Score* score = game.network().singleton<Score>()) {
+        draw_score(pen, *score);
+    }
+    if (game.registry().all_of<kit::Health, Ammunition>(fighter)) {
+        const auto [health, ammunition] = game.registry().get<kit::Health, Ammunition>(fighter);
+        draw_fighter_state(pen, health, ammunition);
+    }
+}
+
 void Overlay::measure(const entangle::Client& client, Time now) {
     if (now - sampled_ < sample_period) {
         return;
@@ -122,14 +132,7 @@ void Overlay::draw(const Pen& pen, const GameClient& game, const Switches& switc
                 "W A S D run    Space jump    mouse aim    left button or F rocket    "
                 "right button or E rail gun    Esc quit",
                 colours::white);
-
-    if (const Score* score = game.network().singleton<Score>()) {
-        draw_score(pen, *score);
-    }
-    if (const entt::entity self = game.fighter(); self != entt::null) {
-        const auto [health, ammunition] = game.registry().get<kit::Health, Ammunition>(self);
-        draw_fighter_state(pen, health, ammunition);
-    }
+    draw_standing(pen, game, game.fighter());
 }
 
 } // namespace arena

@@ -5,6 +5,9 @@
 
 namespace arena {
 
+/// The score, and the health and rockets of a fighter whose ammunition is known.
+void draw_standing(const Pen& pen, const GameClient& game, entt::entity fighter);
+
 /// The graphs of the connection, the keys, the score and the fighter's state.
 class Overlay {
 public:
