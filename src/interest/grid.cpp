@@ -99,9 +99,9 @@ float Grid::closeness(EyeIndex eye, EntityIndex entity) const {
     return distance < radius ? 1 - distance / radius : 0;
 }
 
-/// The bits of the cell's coordinates, interleaved.
+/// The bits of its coordinates in quarter cells, interleaved.
 std::uint32_t Grid::locality(EyeIndex eye) const {
-    const glm::uvec3 cell{cell_at(eyes_[eye].position)};
+    const glm::uvec3 cell{cell_at(eyes_[eye].position * 4.0F)};
     std::uint32_t key = 0;
     for (unsigned bit = 0; bit < 10; ++bit) {
         key |= ((cell.x >> bit & 1U) | (cell.y >> bit & 1U) << 1U | (cell.z >> bit & 1U) << 2U)

@@ -15,17 +15,18 @@ public:
         return {place << 32U | number, long_size};
     }
 
-    explicit operator bool() const { return word_ != 0; }
-    [[nodiscard]] bool is_short() const { return size() - 1 < wire::max_word_bits; }
+    explicit operator bool() const { return word_ != missing_size; }
+    [[nodiscard]] bool is_short() const { return size() <= wire::max_word_bits; }
     [[nodiscard]] unsigned size() const { return word_ & 0xFFU; }
     [[nodiscard]] std::uint64_t bits() const { return word_ >> 8U; }
     [[nodiscard]] std::size_t place() const { return bits() >> 32U; }
     [[nodiscard]] std::size_t number() const { return bits() & wire::low_bits(32); }
 
 private:
+    static constexpr unsigned missing_size = 254;
     static constexpr unsigned long_size = 255;
 
-    std::uint64_t word_ = 0;
+    std::uint64_t word_ = missing_size;
 };
 
 /// Bits somewhere in a buffer.

@@ -69,7 +69,7 @@ inline constexpr std::array<OpCode, 10> op_codes{{{0b1, 1},
                                                   {0b10000, 5}}};
 
 template <typename Writer>
-void put_op(Writer& out, Op op) {
+constexpr void put_op(Writer& out, Op op) {
     const OpCode code = op_codes[static_cast<std::size_t>(op)];
     out.put(code.bits, code.length);
 }
@@ -110,7 +110,7 @@ struct Addressing {
 
     /// Writes what takes the reader from slot `next` to `slot`.
     template <typename Writer>
-    ENTANGLE_INLINE void put_address(Writer& out, SlotIndex next, SlotIndex slot) const {
+    ENTANGLE_INLINE constexpr void put_address(Writer& out, SlotIndex next, SlotIndex slot) const {
         const std::uint32_t gap = slot - next;
         if (sparse && slot >= next && gap >> order <= max_quotient) {
             const unsigned zeros = gap >> order;
@@ -153,7 +153,7 @@ struct Addressing {
 
 private:
     template <typename Writer>
-    void put_aside(Writer& out, Op op) const {
+    constexpr void put_aside(Writer& out, Op op) const {
         if (sparse) {
             out.put(1, 1 + order);
         }

@@ -94,7 +94,7 @@ bool FrameWriter::pack_choices() {
     View& view = writer_->view();
     for (std::size_t block = 0; block < choices_.size(); ++block) {
         for (Bits left = choices_[block]; left != 0; left &= left - 1) {
-            if (left &= ~packer_.add_short(block, left, drafts_.by_slot()); left == 0) {
+            if (left &= ~packer_.add_short(block, left, drafts_.by_slot(), left == choices_[block]); left == 0) {
                 break;
             }
             const auto slot =

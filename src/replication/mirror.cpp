@@ -27,7 +27,7 @@ void MirrorWriter::decode(const Mirror& mirror, const Layout::Part& part, void* 
     }
 }
 
-void MirrorWriter::write(const Mirror& mirror, const Layout::Part& part, bool announce) {
+void MirrorWriter::write_any(const Mirror& mirror, const Layout::Part& part, bool announce) {
     const schema::Type& type = *part.type;
     if (type.behaviour.waits && is_waiting(mirror, part)) {
         remove(mirror, type, announce);

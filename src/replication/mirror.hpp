@@ -33,12 +33,24 @@ public:
 
     /// Writes, adds or, if it waits for a reference, removes one component. `announce` raises the
     /// event for whichever it was.
-    void write(const Mirror& mirror, const Layout::Part& part, bool announce);
+    ENTANGLE_INLINE void write(const Mirror& mirror, const Layout::Part& part, bool announce) {
+        std::byte* object =
+            part.parcel_count == 0 ? population_->column(*part.type).find(mirror.entity) : nullptr;
+        if (object == nullptr) [[unlikely]] {
+            write_any(mirror, part, announce);
+            return;
+        }
+        part.type->dequantise(mirror.lanes.data() + part.first_lane, object);
+        if (announce) {
+            events_->add(Event::Kind::component_changed, mirror.entity, part.type->value->type);
+        }
+    }
     void remove(const Mirror& mirror, const schema::Type& type, bool announce);
     /// Overwrites the replicated members of an object of the part's type.
     void decode(const Mirror& mirror, const Layout::Part& part, void* object) const;
 
 private:
+    void write_any(const Mirror& mirror, const Layout::Part& part, bool announce);
     [[nodiscard]] bool is_waiting(const Mirror& mirror, const Layout::Part& part) const;
 
     world::Population* population_;

@@ -33,7 +33,8 @@ public:
     bool add(SlotIndex slot, Coded record);
     /// Adds the records of the lowest of these slots, for as long as they are short and the chunk
     /// has room, and returns those added.
-    Bits add_short(std::size_t block, Bits slots, const Coded* by_slot);
+    /// `whole` says that it is the first try at the block.
+    Bits add_short(std::size_t block, Bits slots, const Coded* by_slot, bool whole);
     void finish();
 
     /// What is left in all, and of that in the present chunk.
@@ -56,7 +57,7 @@ public:
     [[nodiscard]] Bytes bytes() const { return stream_.padded_bytes(); }
 
 private:
-    template <bool Sparse>
+    bool copy_in_pairs(std::size_t block, Bits slots, const Coded* by_slot);
     Bits copy_short(std::size_t block, Bits slots, const Coded* by_slot);
     void open_chunk(std::size_t room);
     void close_chunk();

@@ -3,11 +3,10 @@
 namespace entangle::replication {
 namespace {
 
-/// Closeness changes slowly, so each slot takes it anew once in 32 frames.
-constexpr Bits closeness_turns = 0x1'0000'0001;
+/// Closeness changes slowly, so each quarter of a block takes it anew once in this many frames.
+constexpr std::size_t closeness_period = 32;
 /// The weight of an unknown entity, as seconds that a known one of weight 1 would have waited.
 constexpr float unknown_seconds = 16;
-constexpr Ranking::Level cut_margin = 3;
 /// A claim keeps the high bits of the weight of its closeness.
 constexpr unsigned closeness_shift = 16;
 
@@ -48,7 +47,6 @@ void Ranking::begin(const RecordWriter& writer) {
         entries_.resize(2 * slots);
         band_.resize(2 * slots);
         sorted_.resize(2 * slots);
-        sorted_levels_.resize(2 * slots);
         removals_.reserve(2 * slots);
     }
 }
@@ -64,8 +62,12 @@ void Ranking::update_claims(std::size_t block, Bits slots) {
         claim.travel = store.standing(view.entities()[slot]).travel_before_last_change & 0xFF'FFFFU;
     });
     const Bits unmeasured = view.trimmed() ? starting & bits.fresh : starting;
-    const Bits in_turn = slots & closeness_turns << store.frame() % 32;
-    each_slot(block, unmeasured | in_turn, [&](SlotIndex slot) {
+    const std::size_t turn = (store.frame() + 4 * block) % closeness_period;
+    const Bits measured = unmeasured | (turn < 4 ? slots & Bits{0xFFFF} << 16 * turn : 0);
+    each_slot(block, measured, [&](SlotIndex slot) {
+        writer_->scene().interest->prefetch_place(view.entities()[slot]);
+    });
+    each_slot(block, measured, [&](SlotIndex slot) {
         const float closeness =
             writer_->scene().interest->closeness(writer_->viewer(), view.entities()[slot]);
         view.claim(slot).closeness =
@@ -111,7 +113,7 @@ void Ranking::add_slots(std::size_t block, Bits slots) {
                 slot,
                 level_for(
                     wait_weights_[std::min<std::size_t>(now - claim.waiting_since, max_wait)] +
-                    change_weights_[wire::bits_for(travel)] + weight_of(standing.importance) +
+                    change_weights_[wire::bits_for(2 * travel + 1) - 1] + weight_of(standing.importance) +
                     (claim.closeness << closeness_shift))};
         });
         return wire::count_bits(slots);
@@ -124,7 +126,7 @@ void Ranking::add_unit(std::uint32_t item, std::span<const SlotIndex> slots) {
     for (const SlotIndex slot : slots) {
         add_slots(slot / 64, writer_->view().block_of(slot).owed & bit_of(slot));
     }
-    Level highest = 0;
+    std::uint32_t highest = 0;
     for (; count_ > first; --count_) {
         highest = std::max(highest, entries_[count_ - 1].level);
     }
@@ -136,16 +138,13 @@ void Ranking::add_unit(std::uint32_t item, std::span<const SlotIndex> slots) {
     }
 }
 
-/// Most of what waits goes on waiting, so at first only what is near the last cut or above is
-/// sorted.
+/// Most of what waits goes on waiting, so at first only what is above the view's cut is sorted.
 void Ranking::sort_more() {
     const bool is_first = floor_ == levels;
-    const Level cut = writer_->view().cut();
-    const std::size_t ceiling =
-        std::exchange(floor_, is_first ? cut - std::min(cut, cut_margin) : 0);
+    const std::size_t ceiling = std::exchange(floor_, is_first ? writer_->view().cut() : 0);
     if (is_first) {
         std::ranges::copy(removals_, sorted_.begin());
-        std::fill_n(sorted_levels_.begin(), sorted_count_ = removals_.size(), cut);
+        sorted_count_ = removals_.size();
     }
     Entry* end = band_.data();
     for (const std::size_t floor = floor_; const Entry entry : std::span{entries_}.first(count_)) {
@@ -162,17 +161,20 @@ void Ranking::sort_more() {
     for (std::size_t level = highest + 1; level-- > floor_;) {
         place += std::exchange(places_[level], place);
     }
-    for (const Entry entry : band) {
-        const std::uint32_t at = places_[entry.level]++;
-        sorted_[at] = entry.item;
-        sorted_levels_[at] = entry.level;
+    for (std::uint32_t* sorted = sorted_.data(); const Entry entry : band) {
+        sorted[places_[entry.level]++] = entry.item;
     }
     std::ranges::fill(std::span{places_}.first(highest + 1).subspan(floor_), 0);
     sorted_count_ = place;
 }
 
 void Ranking::end(std::size_t taken) {
-    writer_->view().cut() = taken == size() ? Level{0} : sorted_levels_[taken - 1];
+    Level& cut = writer_->view().cut();
+    if (floor_ < cut) {
+        cut = static_cast<Level>(cut * 15 / 16);
+    } else if (sorted_count_ > taken + taken / 4 + 8) {
+        cut = static_cast<Level>(cut + (sorted_count_ > 2 * taken ? 4 : 1));
+    }
 }
 
 } // namespace entangle::replication

@@ -39,7 +39,7 @@ private:
 
     struct Entry {
         std::uint32_t item = 0;
-        Level level = 0;
+        std::uint32_t level = 0;
     };
 
     void sort_more();
@@ -56,9 +56,8 @@ private:
     std::size_t count_ = 0;
     std::vector<SlotIndex> removals_;
     std::vector<Entry> band_;
-    /// All from `floor_` up, and their levels.
+    /// All from `floor_` up.
     std::vector<std::uint32_t> sorted_;
-    std::vector<Level> sorted_levels_;
     std::size_t sorted_count_ = 0;
     std::size_t floor_ = levels;
     std::array<std::uint32_t, levels> places_{};

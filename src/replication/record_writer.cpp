@@ -20,17 +20,11 @@ ENTANGLE_INLINE bool RecordWriter::find_baselines(const Subject& subject, Update
     const Store::State& state = *subject.state;
     const Frame now = store().frame();
     const wire::Ages ages = ages_of(subject.frames, now, state.reshaped, store().cadence().window);
-    const wire::Baselines rows =
-        store().rows_at(state, {now - ages[0], now - ages[1], now - ages[2]});
-    if (rows[0] == nullptr) {
-        return false;
-    }
-    const std::uint32_t first = subject.share.first_lane;
-    update = {subject.share.layout,
-              state.row + first,
-              {rows[0] + first, rows[1] + first, rows[2] + first},
-              wire::Extrapolator{ages}};
-    return true;
+    update.layout = subject.share.layout;
+    update.row = state.row + subject.share.first_lane;
+    update.extrapolator = wire::Extrapolator{ages};
+    return store().find_rows(state, {now - ages[0], now - ages[1], now - ages[2]},
+                             subject.share.first_lane, update.baselines);
 }
 
 ENTANGLE_INLINE bool RecordWriter::plan(SlotIndex slot, Update& update) const {
@@ -60,14 +54,17 @@ void RecordWriter::code(std::span<const SlotIndex> slots, UpdateCoder& coder, Co
             wire::prefetch(&store().state(entity));
         }
     }
-    std::uint64_t unplanned = 0;
-    for (std::size_t index = 0; index < slots.size(); ++index) {
-        if (plan(slots[index], coder.next())) {
-            coder.add(by_slot[slots[index]]);
-        } else {
-            unplanned |= std::uint64_t{1} << index;
+    const std::uint64_t unplanned = wire::widest([&] {
+        std::uint64_t others = 0;
+        for (std::size_t index = 0; index < slots.size(); ++index) {
+            if (plan(slots[index], coder.next())) {
+                coder.add(by_slot[slots[index]]);
+            } else {
+                others |= std::uint64_t{1} << index;
+            }
         }
-    }
+        return others;
+    });
     coder.flush();
     each_slot(0, unplanned, [&](std::size_t index) {
         const std::size_t from = coder.longer().stream().size();

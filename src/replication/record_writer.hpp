@@ -72,7 +72,7 @@ private:
     static void write_lanes(const Subject& subject, wire::BitWriter& out);
     void write_parcels(const Subject& subject, wire::BitWriter& out);
     [[nodiscard]] bool is_outdated(const Subject& subject, std::size_t parcel) const;
-    [[nodiscard]] bool has_outdated_parcels(const Subject& subject) const;
+    [[nodiscard]] ENTANGLE_OUT_OF_LINE bool has_outdated_parcels(const Subject& subject) const;
 
     Scene scene_;
     View* view_;

@@ -95,11 +95,10 @@ void Replica::update(MirrorIndex index, const Decoder::Record& record) {
     mirror.frame = frame_;
     std::size_t next_parcel = 0;
     for (const Layout::Part& part : layout.parts) {
-        Lane changed = 0;
-        for (std::uint32_t lane = part.first_lane, end = lane + part.lane_count; lane < end;
-             ++lane) {
-            changed |= std::exchange(mirror.lanes[lane], fresh[lane]) ^ fresh[lane];
-        }
+        Lane* lanes = mirror.lanes.data() + part.first_lane;
+        const Lane* news = fresh + part.first_lane;
+        bool changed = std::mismatch(news, news + part.lane_count, lanes).first != news + part.lane_count;
+        wire::copy_lanes(news, part.lane_count, lanes);
         for (; next_parcel < record.parcel_count; ++next_parcel) {
             Decoder::Parcel& parcel = decoder_->parcel(record, next_parcel);
             if (parcel.index >= part.first_parcel + part.parcel_count) {
@@ -110,10 +109,10 @@ void Replica::update(MirrorIndex index, const Decoder::Record& record) {
             if (part.once && !held.is_blank() ? held.refs != parcel.value.refs
                                               : held != parcel.value) {
                 take_parcel(index, parcel);
-                changed = 1;
+                changed = true;
             }
         }
-        if (changed != 0) {
+        if (changed) {
             write(index, part);
         }
     }

@@ -72,7 +72,8 @@ void SharedRecords::code(std::span<const EntityIndex> entities, UpdateCoder& cod
     const std::uint32_t newest = std::ranges::min(keys_, {}, age(0)).ages[0];
     const std::uint32_t oldest = std::ranges::max(keys_, {}, age(2)).ages[2];
     const auto add_entity = [&](EntityIndex entity) {
-        const Store::State state = store_->state(entity);
+        const Store::State& state = store_->state(entity);
+        const Layout* layout = state.layout->for_others.layout;
         for (std::size_t table = 0; const Key& key : keys_) {
             Coded& record = lines_[table / line_tables][entity].records[table % line_tables];
             ++table;
@@ -82,8 +83,11 @@ void SharedRecords::code(std::span<const EntityIndex> entities, UpdateCoder& cod
                 record = {};
                 continue;
             }
-            coder.next() = {state.layout->for_others.layout, state.row,
-                            store_->rows_at(state, key.frames), key.extrapolator};
+            Update& update = coder.next();
+            update.layout = layout;
+            update.row = state.row;
+            store_->find_rows(state, key.frames, 0, update.baselines);
+            update.extrapolator = key.extrapolator;
             coder.add(record);
         }
     };

@@ -110,16 +110,20 @@ public:
         return known ? plane(state, next_change) : nullptr;
     }
 
-    /// `row_at` for three earlier frames, newest first.
-    [[nodiscard]] ENTANGLE_INLINE wire::Baselines
-    rows_at(const State& state, const std::array<Frame, 3>& frames) const {
+    /// Finds the rows at three earlier frames, newest first, from a lane on. Returns false if the
+    /// first is no longer known; the others must be if it is.
+    ENTANGLE_INLINE bool find_rows(const State& state, const std::array<Frame, 3>& frames,
+                                   std::uint32_t first_lane, wire::Baselines& rows) const {
         const Frame span = frame_ - frames[2];
-        if (state.last_change == frame_ && span < cadence_.window &&
-            (~state.changes & wire::low_bits(span)) == 0) {
-            return {plane(state, frames[0] + 1), plane(state, frames[1] + 1),
-                    plane(state, frames[2] + 1)};
+        const bool changed_in_each = state.last_change == frame_ && span < cadence_.window &&
+                                     (~state.changes & wire::low_bits(span)) == 0;
+        if (!changed_in_each && row_at(state, frames[0]) == nullptr) {
+            return false;
         }
-        return {row_at(state, frames[0]), row_at(state, frames[1]), row_at(state, frames[2])};
+        for (std::size_t age = 0; age < frames.size(); ++age) {
+            rows[age] = (changed_in_each ? plane(state, frames[age] + 1) : row_at(state, frames[age])) + first_lane;
+        }
+        return true;
     }
 
     /// Starts loading what a change of the entity writes.

@@ -30,7 +30,7 @@ public:
             flush();
         }
     }
-    void flush();
+    ENTANGLE_OUT_OF_LINE void flush();
 
     [[nodiscard]] LongRecords& longer() { return longer_; }
     [[nodiscard]] const LongRecords& longer() const { return longer_; }

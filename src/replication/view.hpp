@@ -122,16 +122,25 @@ public:
 
     /// The newest acknowledged frames of the slot; 0 where there are fewer.
     [[nodiscard]] ENTANGLE_INLINE std::array<Frame, 3> baselines(SlotIndex slot) const {
-        // Without branches: under a tight budget, no two slots were acknowledged alike.
-        std::array<Frame, 3> frames = older_[slot];
+        // By table, without branches: under a tight budget, no two slots were acknowledged alike.
+        static constexpr auto picks = [] {
+            std::array<std::array<std::uint8_t, 4>, 1U << recent_count> table{};
+            for (unsigned acked = 0; acked < table.size(); ++acked) {
+                unsigned known = acked | 7U << recent_count;
+                for (std::size_t age = 0; age < 3; ++age, known &= known - 1) {
+                    table[acked][age] = static_cast<std::uint8_t>(std::countr_zero(known));
+                }
+            }
+            return table;
+        }();
+        std::size_t acked = 0;
         for (std::size_t age = recent_count; age-- > 0;) {
-            const auto acked =
-                static_cast<Frame>(0 - (block_of(slot).acked[age] >> (slot % 64) & 1U));
-            frames = {frames[0] ^ ((frames[0] ^ recent_frames_[age]) & acked),
-                      frames[1] ^ ((frames[1] ^ frames[0]) & acked),
-                      frames[2] ^ ((frames[2] ^ frames[1]) & acked)};
+            acked = acked * 2 + (block_of(slot).acked[age] >> (slot % 64) & 1U);
         }
-        return frames;
+        std::array<Frame, recent_count + 3> frames; // NOLINT(*-member-init)
+        std::memcpy(&frames[0], recent_frames_.data(), sizeof recent_frames_);
+        std::memcpy(&frames[recent_count], older_[slot].data(), sizeof older_[slot]);
+        return {frames[picks[acked][0]], frames[picks[acked][1]], frames[picks[acked][2]]};
     }
     /// The ages of the baselines of the slots that are `steady`.
     [[nodiscard]] wire::Ages recent_ages(Frame now) const {
@@ -175,7 +184,7 @@ public:
     /// The slots that could use shared records.
     [[nodiscard]] std::size_t count_steady() const;
     [[nodiscard]] std::size_t visible() const { return visible_; }
-    /// The level at which the last ranking ran out of room.
+    /// A level a little below where its rankings run out of room.
     [[nodiscard]] std::uint16_t& cut() { return cut_; }
     [[nodiscard]] bool trimmed() const { return trimmed_; }
     [[nodiscard]] bool has_transits() const { return !transits_.empty(); }

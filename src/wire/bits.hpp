@@ -179,7 +179,7 @@ struct WordWriter {
     std::uint64_t bits = 0;
     unsigned size = 0;
 
-    void put(std::uint64_t value, unsigned count) {
+    constexpr void put(std::uint64_t value, unsigned count) {
         bits |= value << (size % 64);
         size += count;
     }

@@ -24,7 +24,7 @@ constexpr std::int64_t expand(std::uint64_t truncated, unsigned width, std::int6
 
 /// Writes up to 64 bits.
 template <typename Writer>
-void put_wide(Writer& out, std::uint64_t value, unsigned count) {
+constexpr void put_wide(Writer& out, std::uint64_t value, unsigned count) {
     const unsigned low = std::min(count, 32U);
     out.put(value & low_bits(low), low);
     out.put(value >> low, count - low);
@@ -38,7 +38,7 @@ inline std::uint64_t get_wide(BitReader& in, unsigned count) {
 
 /// Exponential Golomb, for counts below 2^40 that are mostly under `2^order`.
 template <typename Writer>
-void put_count(Writer& out, std::uint64_t value, unsigned order = 0) {
+constexpr void put_count(Writer& out, std::uint64_t value, unsigned order = 0) {
     const std::uint64_t biased = value + (std::uint64_t{1} << order);
     const unsigned width = bits_for(biased >> 1U);
     out.put(std::uint64_t{1} << (width - order), width - order + 1);
@@ -60,7 +60,7 @@ inline std::uint32_t get_count(BitReader& in, std::uint64_t max, unsigned order 
 
 /// The length and then the digits, for numbers that may be of any size.
 template <typename Writer, typename Unsigned>
-void put_sized(Writer& out, Unsigned value) {
+constexpr void put_sized(Writer& out, Unsigned value) {
     constexpr unsigned full = sizeof(Unsigned) * 8;
     const unsigned length = std::min(bits_for(value), full - 1);
     out.put(length, bits_for(full - 1));

@@ -68,8 +68,7 @@ public:
         : age_{std::min(ages[0], max_age)},
           spread_{spread(age_)},
           recent_{reciprocal(ages[1] - ages[0])},
-          earlier_{reciprocal(ages[2] - ages[1])},
-          swerves_{earlier_ == 0 ? 0U : ~0U} {}
+          earlier_{reciprocal(ages[2] - ages[1])} {}
 
     /// Guesses the pack that starts at lane `first`.
     [[nodiscard]] ENTANGLE_INLINE Guesses guess(const RowFormat& format, const Baselines& rows,
@@ -86,7 +85,7 @@ public:
             smaller(((recent + 0x8000U) | (earlier + 0x8000U)) >> 16U << 3U, zero + 8U);
 
         const Pack rate = shift_signed(recent, coarse) * recent_;
-        const Pack swerve = (shift_signed(earlier, coarse) * earlier_ - rate) & swerves_;
+        const Pack swerve = (shift_signed(earlier, coarse) * earlier_ - rate) & shift_signed(zero - earlier_, 31);
         const Pack bend = smaller(smaller(swerve, zero - swerve), zero + max_bend);
         // Rates within a step of each other differ by rounding, so their mean is the better one.
         const Pack smoothed =
@@ -125,7 +124,6 @@ private:
     Lane spread_ = 0;
     Lane recent_ = 0;
     Lane earlier_ = 0;
-    Lane swerves_ = 0;
 };
 
 } // namespace entangle::wire

@@ -19,9 +19,8 @@ public:
     EventLog& operator=(const EventLog&) = delete;
     ~EventLog() = default;
 
-    void add(Event::Kind kind, entt::entity entity, entt::id_type type = 0) {
-        const Event event{kind, {}, entity, type, 0, open_};
-        open_->events.push_back(event);
+    ENTANGLE_FLATTEN void add(Event::Kind kind, entt::entity entity, entt::id_type type = 0) {
+        open_->events.push_back({kind, {}, entity, type, 0, open_});
     }
 
     void add(Event::Kind kind, ClientId client, entt::entity entity = entt::null) {
