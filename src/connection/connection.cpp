@@ -42,6 +42,12 @@ Connection::Header Connection::Header::read(wire::BitReader& in) {
 }
 
 std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
+    // Its scattered parts load side by side, instead of each when it is reached.
+    wire::prefetch_object(rate_);
+    wire::prefetch_object(inbox_);
+    wire::prefetch(&opened_ack_);
+    receipts_.prefetch();
+    flights_.prefetch();
     const Header header = Header::read(in);
     const Sequence sequence =
         wire::expand(header.truncated_sequence, sequence_bits, receipts_.newest());

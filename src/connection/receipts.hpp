@@ -61,6 +61,11 @@ public:
     [[nodiscard]] const Receipt& oldest_echo() const { return horizons_.front(); }
     [[nodiscard]] std::size_t unreported() const { return ahead_.size(); }
 
+    void prefetch() const {
+        ahead_.prefetch();
+        horizons_.prefetch();
+    }
+
     void add(const Receipt& receipt);
     /// Moves the horizon on as far as it can, and writes an acknowledgement.
     void write(wire::BitWriter& out, Time now);
@@ -70,9 +75,9 @@ private:
     void advance(Time now);
 
     /// Received beyond the horizon, in order.
-    wire::Ring<Receipt> ahead_;
-    wire::Ring<Receipt> horizons_;
-    wire::Ring<Acknowledgement::Gap> gaps_;
+    wire::Ring<Receipt> ahead_{32};
+    wire::Ring<Receipt> horizons_{8};
+    wire::Ring<Acknowledgement::Gap> gaps_{Acknowledgement::max_gaps};
     /// How long a gap is left open for a reordered packet. It grows whenever that was too short.
     Time patience_{};
 };

@@ -184,23 +184,23 @@ void Sender::arrange(std::span<Session* const> sessions) {
 
 /// Each stage loads what the next one's addresses are in.
 void Sender::prefetch(std::span<Session* const> sessions, std::span<const Turn> coming) const {
-    if (coming.size() <= 4) {
+    if (coming.size() <= 5) {
         return;
     }
     const auto ahead = [&](std::size_t steps) -> const Session& {
         return *sessions[coming[steps].second];
     };
-    wire::prefetch_object(ahead(4));
-    if (ahead(3).has_joined()) {
-        wire::prefetch_object(replicator_->view(ahead(3).viewer));
-    }
-    if (ahead(2).has_joined()) {
-        ahead(2).connection.prefetch();
-        replicator_->view(ahead(2).viewer).prefetch_blocks();
-    }
-    if (ahead(1).has_joined()) {
-        replicator_->view(ahead(1).viewer).prefetch_slots();
-    }
+    const auto with_view = [&](std::size_t steps, const auto& stage) {
+        if (ahead(steps).has_joined()) {
+            stage(std::as_const(*replicator_).view(ahead(steps).viewer));
+        }
+    };
+    wire::prefetch_object(ahead(5));
+    with_view(4, [](const View& view) { wire::prefetch_object(view); });
+    ahead(3).connection.prefetch();
+    with_view(3, [](const View& view) { view.prefetch_blocks(); });
+    with_view(2, [](const View& view) { view.prefetch_slots(); });
+    with_view(1, [&](const View& view) { view.prefetch_entities(replicator_->store()); });
 }
 
 void Sender::settle(Session& session) {

@@ -54,6 +54,7 @@ public:
 
     void prefetch_entities() const;
     void prefetch_eyes() const;
+    [[nodiscard]] bool has_entities() const { return entity_count_ > 0; }
     [[nodiscard]] bool empty() const { return entity_count_ == 0 && eye_count_ == 0; }
 
     glm::ivec3 coordinates{};

@@ -20,8 +20,9 @@ glm::vec3 Grid::limit(glm::vec3 position) {
     return position;
 }
 
+/// The origin is in the middle of a cell, so that level ground takes one layer of them and not two.
 glm::ivec3 Grid::cell_at(glm::vec3 position) const {
-    return glm::ivec3{glm::floor(glm::clamp(position * axes_ / cell_size_, -1e6F, 1e6F))};
+    return glm::ivec3{glm::floor(glm::clamp(position * axes_ / cell_size_ + 0.5F, -1e6F, 1e6F))};
 }
 
 void Grid::link(EntityIndex entity) {

@@ -98,12 +98,16 @@ void Grid::sweep(const EyeMove& move, Pairs& pairs) const {
     const Cover& after = move.after;
     // Each cell loads while the one before it is tested.
     const Cell* waiting = nullptr;
-    const auto pass = [&](const Cell* cell) {
-        if (cell != nullptr) {
-            cell->prefetch_entities();
+    const auto test_waiting = [&] {
+        if (waiting != nullptr) {
+            waiting->cross_entities(move.viewer, before.reach, after.reach, pairs);
         }
-        if (const Cell* ready = std::exchange(waiting, cell)) {
-            ready->cross_entities(move.viewer, before.reach, after.reach, pairs);
+    };
+    const auto pass = [&](const Cell* cell) {
+        if (cell != nullptr && cell->has_entities()) {
+            cell->prefetch_entities();
+            test_waiting();
+            waiting = cell;
         }
     };
     if (before.wide || after.wide) {
@@ -113,9 +117,18 @@ void Grid::sweep(const EyeMove& move, Pairs& pairs) const {
     } else {
         const auto pass_at = [&](glm::ivec3 coordinates) { pass(cells_.find(coordinates)); };
         before.box.each_outside(after.box, pass_at);
-        after.box.each_outside({}, pass_at);
+        if (const Eye& eye = eyes_[move.eye]; after.box == eye.cover.box && !eye.cover.wide) {
+            for (const Listing listing : eye.listings) {
+                wire::prefetch_object(cells_[listing.cell]);
+            }
+            for (const Listing listing : eye.listings) {
+                pass(&cells_[listing.cell]);
+            }
+        } else {
+            after.box.each_outside({}, pass_at);
+        }
     }
-    pass(nullptr);
+    test_waiting();
 }
 
 /// Gives the eye's cells its reach, unless it has moved again since.

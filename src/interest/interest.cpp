@@ -268,12 +268,12 @@ void Interest::settle_pairs(Listener& listener) {
                 const std::span<const Watcher> seen_by = watchers(pair.entity);
                 wire::prefetch(seen_by.data(), std::min<std::size_t>(seen_by.size_bytes(), 512));
                 wire::prefetch(viewers_[pair.viewer].eyes.data());
-                listener.prefetch(pair, true);
             },
             [&](std::size_t index) {
                 for (const EyeIndex eye : viewers_[pairs[first + index].viewer].eyes) {
                     grid_.prefetch_eye(eye);
                 }
+                listener.prefetch(pairs[first + index], true);
             },
             [&](std::size_t index) { settle(pairs[first + index], listener); });
     }

@@ -41,9 +41,12 @@ class LongRecords {
 public:
     explicit LongRecords(std::size_t place = 0) : place_{place} {}
 
+    /// It leaves room for some, so that the odd one in a steady tick does not allocate.
     void clear() {
         stream_.clear();
         spans_.clear();
+        spans_.reserve(usual_room);
+        stream_.give_back(stream_.borrow(usual_room * 128));
     }
 
     /// Write a record here, then `keep` it.
@@ -68,6 +71,8 @@ public:
     }
 
 private:
+    static constexpr std::size_t usual_room = 256;
+
     std::size_t place_;
     wire::BitWriter stream_;
     std::vector<std::pair<std::size_t, std::size_t>> spans_;

@@ -15,40 +15,37 @@ Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::si
       max_slots_{std::min<std::size_t>(max_entities, 1U << 28U) * 4 + 1024},
       layouts_{catalog} {}
 
-Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
-    source_ = source;
-    ++parses_;
-    records_.clear();
-    heads_.clear();
-    parcels_.clear();
-    lane_count_ = 0;
-    if (in.flag()) {
-        const Addressing addressing = get_addressing(in);
-        Op op{};
-        for (SlotIndex slot = 0; (op = addressing.get_address(in, slot)) != Op::end; ++slot) {
-            if (in.failed() || op >= Op::skip) {
-                return Outcome::malformed;
-            }
-            Record& record = records_.emplace_back();
-            record.op = op;
-            record.slot = slot;
-            if (const Outcome outcome = parse_record(in, record); outcome != Outcome::sound) {
-                return outcome;
-            }
-        }
+ENTANGLE_INLINE void Decoder::parse_update(wire::BitReader& in, Record& record, const Slot& slot) {
+    record.layout = slot.layout;
+    if (record.slot - first_forecast_ >= forecast_count_) {
+        forecast(record.slot, forecast_length_);
     }
-    return in.finished() ? Outcome::sound : Outcome::malformed;
+    const auto& [rows, first_guess] = forecasts_[record.slot - first_forecast_];
+    if (source_.transfer || rows[0] == nullptr) {
+        in.fail();
+        return;
+    }
+    if (record.op == Op::restate) {
+        parse_lanes(in, record);
+    } else {
+        Lane* row = add_row(record);
+        const wire::RowFormat& format = slot.layout->row_format;
+        wire::get_moving_lanes(in, format, row, &guesses_[first_guess]);
+        if (record.op == Op::update) {
+            return;
+        }
+        wire::get_still_lanes(in, format, row, rows, slot.layout->parcels.empty());
+    }
+    parse_parcels(in, record);
 }
 
-Decoder::Outcome Decoder::parse_record(wire::BitReader& in, Record& record) {
+ENTANGLE_INLINE Decoder::Outcome Decoder::parse_record(wire::BitReader& in, Record& record) {
     if (record.slot >= slots_.size()) {
         if (record.slot >= max_slots_) {
             return Outcome::malformed;
         }
         slots_.resize(record.slot + std::size_t{1});
     }
-    // Slots mostly come in a row.
-    slots_[std::min<std::size_t>(record.slot + 4, slots_.size() - 1)].history.prefetch();
     Slot& slot = slots_[record.slot];
     const bool is_removal = record.op == Op::leave || record.op == Op::despawn;
     const bool is_whole = record.op == Op::spawn || record.op == Op::reshape;
@@ -66,6 +63,79 @@ Decoder::Outcome Decoder::parse_record(wire::BitReader& in, Record& record) {
         parse_update(in, record, slot);
     }
     return in.failed() ? Outcome::malformed : Outcome::sound;
+}
+
+ENTANGLE_INLINE Decoder::Outcome Decoder::parse_records(wire::BitReader& in,
+                                                        Addressing addressing) {
+    Op op{};
+    for (SlotIndex slot = 0; (op = addressing.get_address(in, slot)) != Op::end; ++slot) {
+        if (in.failed() || op >= Op::skip) {
+            return Outcome::malformed;
+        }
+        Record& record = records_.emplace_back();
+        record.op = op;
+        record.slot = slot;
+        if (const Outcome outcome = parse_record(in, record); outcome != Outcome::sound) {
+            return outcome;
+        }
+    }
+    return Outcome::sound;
+}
+
+Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
+    source_ = source;
+    ++parses_;
+    records_.clear();
+    heads_.clear();
+    parcels_.clear();
+    lane_count_ = 0;
+    if (in.flag()) {
+        const Addressing addressing = get_addressing(in);
+        forecast_count_ = 0;
+        forecast_length_ = addressing.sparse ? 1 : forecasts_.size();
+        if (const Outcome outcome = wire::widest([&] { return parse_records(in, addressing); });
+            outcome != Outcome::sound) {
+            return outcome;
+        }
+    }
+    return in.finished() ? Outcome::sound : Outcome::malformed;
+}
+
+/// Guesses do not depend on the packet's bits, so several slots' can be worked out side by side.
+void Decoder::forecast(SlotIndex first, std::size_t count) {
+    first_forecast_ = first;
+    forecast_count_ = std::min(count, slots_.size() - first);
+    for (std::size_t slot = first + count; slot < std::min(first + 2 * count, slots_.size());
+         ++slot) {
+        slots_[slot].history.prefetch();
+    }
+    wire::widest([&] {
+        std::size_t guessed = 0;
+        for (std::size_t index = 0; index < forecast_count_; ++index) {
+            const Slot& slot = slots_[first + index];
+            wire::Baselines& rows = forecasts_[index].rows;
+            std::array<Frame, 3> frames{source_.frame};
+            if (slot.layout != nullptr) {
+                slot.history.find(source_.echo, frames, rows);
+            }
+            if (frames[0] >= source_.frame) {
+                rows[0] = nullptr;
+                continue;
+            }
+            const wire::Ages ages = ages_of(frames, source_.frame, 0, cadence_.window);
+            rows[1] = ages[1] == ages[0] ? rows[0] : rows[1];
+            rows[2] = ages[2] == ages[1] ? rows[1] : rows[2];
+            const wire::RowFormat& format = slot.layout->row_format;
+            if (guessed + format.size() >= guesses_.size()) [[unlikely]] {
+                guesses_.resize(2 * (guessed + format.size()) + 1);
+            }
+            forecasts_[index].first_guess = guessed;
+            const wire::Extrapolator extrapolator{ages};
+            for (std::size_t lane = 0; lane < format.size(); lane += wire::pack_lanes) {
+                guesses_[guessed++] = extrapolator.guess(format, rows, lane);
+            }
+        }
+    });
 }
 
 void Decoder::parse_whole(wire::BitReader& in, Record& record, const Slot& slot) {
@@ -88,33 +158,6 @@ void Decoder::parse_whole(wire::BitReader& in, Record& record, const Slot& slot)
         }
     }
     parse_lanes(in, record);
-    parse_parcels(in, record);
-}
-
-void Decoder::parse_update(wire::BitReader& in, Record& record, const Slot& slot) {
-    record.layout = slot.layout;
-    std::array<Frame, 3> frames{};
-    wire::Baselines rows{};
-    slot.history.find(source_.echo, frames, rows);
-    if (source_.transfer || frames[0] >= source_.frame) {
-        in.fail();
-        return;
-    }
-    if (record.op == Op::restate) {
-        parse_lanes(in, record);
-    } else {
-        const wire::Ages ages = ages_of(frames, source_.frame, 0, cadence_.window);
-        rows[1] = ages[1] == ages[0] ? rows[0] : rows[1];
-        rows[2] = ages[2] == ages[1] ? rows[1] : rows[2];
-        Lane* row = add_row(record);
-        const wire::RowFormat& format = slot.layout->row_format;
-        wire::widest(
-            [&] { wire::get_moving_lanes(in, format, row, rows, wire::Extrapolator{ages}); });
-        if (record.op == Op::update) {
-            return;
-        }
-        wire::get_still_lanes(in, format, row, rows, slot.layout->parcels.empty());
-    }
     parse_parcels(in, record);
 }
 
@@ -146,7 +189,7 @@ void Decoder::parse_parcels(wire::BitReader& in, Record& record) {
     }
 }
 
-bool Decoder::commit(Record& record, Horizon oldest) {
+ENTANGLE_FLATTEN bool Decoder::commit(Record& record, Horizon oldest) {
     Slot& slot = slots_[record.slot];
     const Frame frame = source_.frame;
     record.newest = frame > slot.newest;

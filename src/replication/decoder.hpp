@@ -52,14 +52,18 @@ public:
     Outcome parse(wire::BitReader& in, const Source& source);
 
     /// Takes in what was last parsed, and calls `apply(record)` for each usable record. `oldest`
-    /// is the earliest horizon that any packet can still name.
-    template <typename Apply>
-    void commit(Horizon oldest, const Apply& apply) {
-        for (Record& record : records_) {
-            if (commit(record, oldest)) {
-                apply(record);
-            }
-        }
+    /// is the earliest horizon that any packet can still name. Shortly before, `expect(slot,
+    /// closely)` is called twice.
+    template <typename Expect, typename Apply>
+    void commit(Horizon oldest, const Expect& expect, const Apply& apply) {
+        wire::pipeline(
+            records_.size(), [&](std::size_t index) { expect(records_[index].slot, false); },
+            [&](std::size_t index) { expect(records_[index].slot, true); },
+            [&](std::size_t index) {
+                if (commit(records_[index], oldest)) {
+                    apply(records_[index]);
+                }
+            });
     }
 
     [[nodiscard]] const Lane* lanes(const Record& record) const {
@@ -99,14 +103,23 @@ private:
         NetRef ref;
     };
 
+    /// What an update of a slot would be read against.
+    struct Forecast {
+        /// The first is null if the slot can take no update from this packet.
+        wire::Baselines rows{};
+        std::size_t first_guess = 0;
+    };
+
+    Outcome parse_records(wire::BitReader& in, Addressing addressing);
+    ENTANGLE_OUT_OF_LINE void forecast(SlotIndex first, std::size_t count);
     Outcome parse_record(wire::BitReader& in, Record& record);
-    void parse_whole(wire::BitReader& in, Record& record, const Slot& slot);
+    ENTANGLE_OUT_OF_LINE void parse_whole(wire::BitReader& in, Record& record, const Slot& slot);
     void parse_update(wire::BitReader& in, Record& record, const Slot& slot);
     Lane* add_row(Record& record);
-    void parse_lanes(wire::BitReader& in, Record& record);
-    void parse_parcels(wire::BitReader& in, Record& record);
+    ENTANGLE_OUT_OF_LINE void parse_lanes(wire::BitReader& in, Record& record);
+    ENTANGLE_OUT_OF_LINE void parse_parcels(wire::BitReader& in, Record& record);
     bool commit(Record& record, Horizon oldest);
-    bool commit_whole(const Record& record, Slot& slot) const;
+    ENTANGLE_OUT_OF_LINE bool commit_whole(const Record& record, Slot& slot) const;
 
     const schema::Catalog* catalog_;
     Cadence cadence_;
@@ -116,6 +129,12 @@ private:
 
     Source source_;
     std::uint32_t parses_ = 0;
+    /// For some slots in a row, where the list is dense enough for most to be used.
+    std::array<Forecast, 16> forecasts_{};
+    SlotIndex first_forecast_ = 0;
+    std::size_t forecast_count_ = 0;
+    std::size_t forecast_length_ = 1;
+    std::vector<wire::Extrapolator::Guesses> guesses_;
     std::vector<Record> records_;
     std::vector<Head> heads_;
     std::vector<Lane> lanes_;

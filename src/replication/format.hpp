@@ -108,6 +108,8 @@ struct Addressing {
     /// About the logarithm of a typical gap.
     unsigned order = 0;
 
+    bool operator==(const Addressing&) const = default;
+
     /// Writes what takes the reader from slot `next` to `slot`.
     template <typename Writer>
     ENTANGLE_INLINE constexpr void put_address(Writer& out, SlotIndex next, SlotIndex slot) const {

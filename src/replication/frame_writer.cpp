@@ -9,6 +9,8 @@ constexpr std::uint32_t unit_flag = 1U << 31U;
 constexpr int max_misses = 3;
 /// No transfer starts while this much is still on its way.
 constexpr std::size_t max_transfer_backlog = 256 * std::size_t{1024};
+/// Fewer are quicker to pack again than to look up.
+constexpr std::size_t min_reused_records = 32;
 /// Only for choosing how to write addresses.
 constexpr std::size_t typical_record_bits = 24;
 
@@ -72,9 +74,8 @@ bool FrameWriter::write_all(const Room& room) {
         const Bits steady = bits.singles() & bits.steady() & ~bits.in_transit;
         const Bits shared = writer_->table() ? steady : 0;
         const Bits own = view.check_ready(block, bits.singles() & ~shared, writer_->store());
-        choices_[block] = shared | own;
+        choices_[block] = {shared | own, shared};
         census.add(block, steady | own);
-        drafts_.take_shared(block, shared);
         each_slot(block, own, [&](SlotIndex slot) { batch_[batched++] = slot; });
         if (batched >= UpdateCoder::batch_size || block + 1 == choices_.size()) {
             // Every record takes a bit at least, so the rest need not be coded to know.
@@ -91,24 +92,43 @@ bool FrameWriter::write_all(const Room& room) {
 }
 
 bool FrameWriter::pack_choices() {
-    View& view = writer_->view();
     for (std::size_t block = 0; block < choices_.size(); ++block) {
-        for (Bits left = choices_[block]; left != 0; left &= left - 1) {
-            if (left &= ~packer_.add_short(block, left, drafts_.by_slot(), left == choices_[block]); left == 0) {
-                break;
-            }
-            const auto slot =
-                static_cast<SlotIndex>(block * 64) + static_cast<SlotIndex>(std::countr_zero(left));
-            // The table has no record for an entity that has stopped, or needs more than an update.
-            if (!drafts_.by_slot()[slot]) {
-                if (view.check_ready(block, bit_of(slot), writer_->store()) == 0) {
-                    continue;
-                }
-                drafts_.code({&slot, 1});
-            }
-            if (!pack(slot)) {
-                return false;
-            }
+        if (choices_[block].slots != 0 && !pack_block(block)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool FrameWriter::pack_block(std::size_t block) {
+    View& view = writer_->view();
+    const auto [slots, shared] = choices_[block];
+    const bool is_reusable = slots == shared && wire::count_bits(slots) >= min_reused_records;
+    const PackedBlocks::Key key{writer_->store().frame(), writer_->table().number(),
+                                packer_.addressing(), slots};
+    if (const BitSpan packed = is_reusable ? packed_.find(block, key, view) : BitSpan{};
+        packed.size > 0 && packer_.add_packed(block, slots, packed)) {
+        return true;
+    }
+    if (shared != 0) {
+        drafts_.take_shared(block, shared);
+    }
+    Bits left = slots & ~packer_.add_short(block, slots, drafts_.by_slot(), true);
+    if (left == 0 && is_reusable) {
+        packed_.keep(block, key, view, packer_.last_packed());
+    }
+    while (left != 0) {
+        const SlotIndex slot = lowest_slot(block, left);
+        // The table has no record for an entity that has stopped, or needs more than an update.
+        if (!drafts_.by_slot()[slot] &&
+            view.check_ready(block, bit_of(slot), writer_->store()) != 0) {
+            drafts_.code({&slot, 1});
+        }
+        if (drafts_.by_slot()[slot] && !pack(slot)) {
+            return false;
+        }
+        if (left &= left - 1; left != 0) {
+            left &= ~packer_.add_short(block, left, drafts_.by_slot(), false);
         }
     }
     return true;
@@ -149,7 +169,7 @@ bool FrameWriter::write_ranked(const Room& room) {
     addressing_ = {true, order_for(highest - std::min<std::size_t>(highest, expected), expected)};
     packer_.begin(room, addressing_);
     drafts_.begin(*writer_);
-    choices_.assign(writer_->view().blocks().size(), 0);
+    choices_.assign(writer_->view().blocks().size(), {});
 
     bool complete = true;
     if (!units_.due().empty() && units_.due()[0].predicted) {
@@ -181,10 +201,12 @@ bool FrameWriter::choose_in_order() {
         if (index >= coded) {
             coded = index + draft_likely(items, index);
         }
-        const std::uint32_t item = items[0];
-        if (!is_unit(item) && choose(item)) [[likely]] {
+        if (const std::size_t chosen = choose(items.first(std::min(items.size(), coded - index)));
+            chosen > 0) {
+            index += chosen - 1;
             continue;
         }
+        const std::uint32_t item = items[0];
         const auto slots = is_unit(item) ? units_.due()[item & ~unit_flag].slots : items.first(1);
         if (!is_unit(item) || !add_unit(slots)) {
             // What does not fit even at the head of the queue never will.
@@ -197,7 +219,7 @@ bool FrameWriter::choose_in_order() {
     return complete;
 }
 
-inline bool FrameWriter::has_room_for(std::size_t bits) const {
+bool FrameWriter::has_room_for(std::size_t bits) const {
     const std::size_t needed = reserved_ + bits;
     if (needed <= packer_.remaining_here()) {
         return true;
@@ -207,14 +229,23 @@ inline bool FrameWriter::has_room_for(std::size_t bits) const {
            needed + chunks * packer_.chunk_cost() <= packer_.remaining();
 }
 
-inline bool FrameWriter::choose(SlotIndex slot) {
-    tried_bits_ = drafts_.size_of(slot) + addressing_.order + 1;
-    if (!has_room_for(tried_bits_)) {
-        return false;
+std::size_t FrameWriter::choose(std::span<const SlotIndex> slots) {
+    const std::size_t here = packer_.remaining_here();
+    const std::size_t address = addressing_.order + 1;
+    // At order 0 the bit that ends each gap has been counted with the gaps.
+    const std::size_t counted = addressing_.order == 0 ? 1 : 0;
+    std::size_t chosen = 0;
+    for (const SlotIndex slot : slots) {
+        const std::size_t bits = drafts_.size_of(slot) + address;
+        if (reserved_ + bits > here && !has_room_for(bits)) {
+            tried_bits_ = bits;
+            break;
+        }
+        reserved_ += bits - counted;
+        choices_[slot / 64].slots |= bit_of(slot);
+        ++chosen;
     }
-    reserved_ += tried_bits_ - (addressing_.order == 0 ? 1 : 0);
-    choices_[slot / 64] |= bit_of(slot);
-    return true;
+    return chosen;
 }
 
 bool FrameWriter::add_unit(std::span<const SlotIndex> slots) {

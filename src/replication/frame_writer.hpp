@@ -2,6 +2,7 @@
 
 #include "connection/outbox.hpp"
 #include "replication/drafts.hpp"
+#include "replication/packed_blocks.hpp"
 #include "replication/packer.hpp"
 #include "replication/ranking.hpp"
 #include "replication/units.hpp"
@@ -21,31 +22,40 @@ public:
     [[nodiscard]] const Packer& packer() const { return packer_; }
 
 private:
+    /// The slots of a block that go out, and those of them that take shared records.
+    struct Choice {
+        Bits slots = 0;
+        Bits shared = 0;
+    };
+
     bool write_all(const Room& room);
     bool write_ranked(const Room& room);
     SlotIndex rank();
     /// Returns whether all went out.
     bool choose_in_order();
-    /// Each returns whether there was room, leaving `reserved_` untouched by others.
+    /// Returns whether there was room, leaving `reserved_` to the singles.
     bool add_unit(std::span<const SlotIndex> slots);
-    bool choose(SlotIndex slot);
+    /// Chooses drafted slots in turn, and returns how many there was room for.
+    std::size_t choose(std::span<const SlotIndex> slots);
     [[nodiscard]] bool has_room_for(std::size_t bits) const;
     std::size_t draft_likely(std::span<const std::uint32_t> items, std::size_t chosen);
     bool pack_choices();
+    bool pack_block(std::size_t block);
     bool pack(SlotIndex slot);
     bool transfer(std::span<const SlotIndex> slots);
 
     RecordWriter* writer_ = nullptr;
     connection::Outbox* outbox_ = nullptr;
     Packer packer_;
+    PackedBlocks packed_;
     Ranking ranking_;
     Units units_;
     Drafts drafts_;
     Addressing addressing_;
-    /// The size of what was last tried.
+    /// The size of what last did not fit.
     std::size_t tried_bits_ = 0;
     /// Single records chosen but not yet packed, by block, and the room that they need.
-    std::vector<Bits> choices_;
+    std::vector<Choice> choices_;
     std::size_t reserved_ = 0;
     /// Scratch for slots that are coded together.
     std::array<SlotIndex, 2 * UpdateCoder::batch_size> batch_{};

@@ -7,7 +7,7 @@
 namespace entangle::replication {
 
 /// The newest state that a client has received for one entity.
-struct Mirror {
+struct alignas(64) Mirror {
     static constexpr SlotIndex no_slot = ~SlotIndex{0};
 
     entt::entity entity = entt::null;
@@ -50,7 +50,8 @@ public:
     void decode(const Mirror& mirror, const Layout::Part& part, void* object) const;
 
 private:
-    void write_any(const Mirror& mirror, const Layout::Part& part, bool announce);
+    ENTANGLE_OUT_OF_LINE void write_any(const Mirror& mirror, const Layout::Part& part,
+                                        bool announce);
     [[nodiscard]] bool is_waiting(const Mirror& mirror, const Layout::Part& part) const;
 
     world::Population* population_;

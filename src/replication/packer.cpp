@@ -1,36 +1,8 @@
 #include "replication/packer.hpp"
 
+#include "replication/splice.hpp"
+
 namespace entangle::replication {
-namespace {
-
-/// With fewer of a block's slots taken, it is quicker to visit only those.
-constexpr int min_paired = 28;
-
-struct ShortAddress {
-    std::uint32_t bits = 0;
-    std::uint32_t size = 0;
-};
-
-/// The addresses of the gaps within a block. From a table they take no branch, and gaps fall at
-/// random.
-const std::array<ShortAddress, 64>& gap_addresses(Addressing addressing) {
-    static constexpr auto tables = [] {
-        std::array<std::array<ShortAddress, 64>, 2 * (Addressing::max_order + 1)> all{};
-        for (unsigned kind = 0; kind < all.size(); ++kind) {
-            for (SlotIndex gap = 0; gap < 64; ++gap) {
-                wire::WordWriter word;
-                Addressing{kind % 2 == 1, kind / 2}.put_address(word, 0, gap);
-                // A longer gap takes a seek, which depends on more than the gap.
-                const bool is_seek = kind % 2 == 1 && gap >> kind / 2 > Addressing::max_quotient;
-                all[kind][gap] = {static_cast<std::uint32_t>(word.bits), is_seek ? 63 : word.size};
-            }
-        }
-        return all;
-    }();
-    return tables[addressing.order * 2 + (addressing.sparse ? 1 : 0)];
-}
-
-} // namespace
 
 void Packer::begin(const Room& room, Addressing addressing) {
     room_ = room;
@@ -98,11 +70,12 @@ bool Packer::reserve(std::size_t bits) {
     return true;
 }
 
-Mark& Packer::mark_for(std::size_t block) {
+void Packer::mark(std::size_t block, Bits slots) {
     if (marks_.size() == chunks_.back().first_mark || marks_.back().block != block) {
-        marks_.push_back({static_cast<std::uint32_t>(block)});
+        marks_.emplace_back().block = static_cast<std::uint32_t>(block);
     }
-    return marks_.back();
+    marks_.back().slots |= slots;
+    next_ = static_cast<SlotIndex>(block * 64 + wire::bits_for(slots));
 }
 
 bool Packer::add(SlotIndex slot, const BitSpan& record) {
@@ -113,8 +86,7 @@ bool Packer::add(SlotIndex slot, const BitSpan& record) {
     }
     addressing_.put_address(stream_, next_, slot);
     stream_.append(record.source, record.from, record.size);
-    next_ = slot + 1;
-    mark_for(slot / 64).slots |= bit_of(slot);
+    mark(slot / 64, bit_of(slot));
     return true;
 }
 
@@ -123,86 +95,28 @@ bool Packer::add(SlotIndex slot, Coded record) {
     return add(slot, {std::as_bytes(std::span{&bits, 1}), 0, record.size()});
 }
 
-/// Copies a well-filled block two records at a time, with nothing in place of a missing one. It
-/// adds all or, if any is too long or there is no room, none.
-ENTANGLE_INLINE bool Packer::copy_in_pairs(std::size_t block, Bits slots, const Coded* by_slot) {
-    const Coded* records = by_slot + block * 64;
-    std::array<std::uint64_t, 64> bits;  // NOLINT(*-member-init)
-    std::array<std::uint64_t, 64> sizes; // NOLINT(*-member-init)
-    for (std::uint64_t at = 0; at < 64; ++at) {
-        const std::uint64_t taken = 0 - (slots >> at & 1U);
-        bits[at] = records[at].bits() & taken;
-        sizes[at] = records[at].size() & taken;
-    }
-    const auto add_address = [&](std::size_t at, std::uint64_t address, unsigned size) {
-        bits[at] = address | bits[at] << size % 64;
-        sizes[at] += size;
-    };
-    const auto first = static_cast<unsigned>(std::countr_zero(slots));
-    wire::WordWriter opening;
-    addressing_.put_address(opening, next_, static_cast<SlotIndex>(block * 64 + first));
-    add_address(first, opening.bits, opening.size);
-    const ShortAddress* addresses = gap_addresses(addressing_).data();
-    each_slot(0, slots & (slots - 1) & (addressing_.sparse ? slots : ~(slots << 1U)), [&](SlotIndex at) {
-        const ShortAddress address = addresses[std::countl_zero(slots << (64 - at))];
-        add_address(at, address.bits, address.size);
-    });
-
-    std::array<std::uint64_t, 32> pair_bits;  // NOLINT(*-member-init)
-    std::array<std::uint64_t, 32> pair_sizes; // NOLINT(*-member-init)
-    std::uint64_t total = 0;
-    std::uint64_t excess = 0;
-    for (std::size_t pair = 0; pair < 32; ++pair) {
-        pair_bits[pair] = bits[2 * pair] | bits[2 * pair + 1] << sizes[2 * pair] % 64;
-        pair_sizes[pair] = sizes[2 * pair] + sizes[2 * pair + 1];
-        total += pair_sizes[pair];
-        excess |= wire::max_word_bits - pair_sizes[pair];
-    }
-    if (excess >> 63U != 0 || total > remaining_here()) {
-        return false;
-    }
-    wire::BitCursor out = stream_.borrow(total);
-    for (std::size_t pair = 0; pair < 32; ++pair) {
-        out.put(pair_bits[pair], static_cast<unsigned>(pair_sizes[pair]));
-    }
-    stream_.give_back(out);
-    return true;
-}
-
-ENTANGLE_INLINE Bits Packer::copy_short(std::size_t block, Bits slots, const Coded* by_slot) {
-    const ShortAddress* addresses = gap_addresses(addressing_).data();
-    const Coded* records = by_slot + block * 64;
-    auto at = static_cast<unsigned>(std::countr_zero(slots));
-    wire::WordWriter address;
-    addressing_.put_address(address, next_, static_cast<SlotIndex>(block * 64 + at));
-    std::size_t room = remaining_here();
-    wire::BitCursor out = stream_.borrow(room);
-    Bits left = slots;
-    for (Coded record = records[at];; record = records[at]) {
-        const unsigned size = address.size + record.size();
-        if (size > wire::max_word_bits || size > room) [[unlikely]] {
-            break;
-        }
-        room -= size;
-        out.put(address.bits | record.bits() << address.size, size);
-        if (left &= left - 1; left == 0) {
-            break;
-        }
-        const unsigned last = std::exchange(at, static_cast<unsigned>(std::countr_zero(left)));
-        address = {addresses[at - last - 1].bits, addresses[at - last - 1].size};
-    }
-    stream_.give_back(out);
-    return slots & ~left;
-}
-
 Bits Packer::add_short(std::size_t block, Bits slots, const Coded* by_slot, bool whole) {
     const Bits added = wire::widest([&] {
-        return whole && std::popcount(slots) >= min_paired && copy_in_pairs(block, slots, by_slot) ? slots : copy_short(block, slots, by_slot); });
+        Splice splice{addressing_, by_slot + block * 64, slots, {}, remaining_here()};
+        addressing_.put_address(splice.first_address, next_, lowest_slot(block, slots));
+        packed_from_ = stream_.size() + splice.first_address.size;
+        return whole && splice.in_pairs(stream_) ? slots : splice.one_by_one(stream_);
+    });
     if (added != 0) {
-        next_ = static_cast<SlotIndex>(block * 64 + wire::bits_for(added));
-        mark_for(block).slots |= added;
+        mark(block, added);
     }
     return added;
+}
+
+bool Packer::add_packed(std::size_t block, Bits slots, const BitSpan& records) {
+    const SlotIndex first = lowest_slot(block, slots);
+    if (address_bits(next_, first) + records.size > remaining_here()) {
+        return false;
+    }
+    addressing_.put_address(stream_, next_, first);
+    stream_.append(records.source, records.from, records.size);
+    mark(block, slots);
+    return true;
 }
 
 } // namespace entangle::replication

@@ -35,6 +35,13 @@ public:
     /// has room, and returns those added.
     /// `whole` says that it is the first try at the block.
     Bits add_short(std::size_t block, Bits slots, const Coded* by_slot, bool whole);
+    /// Adds the records of these slots, with the addresses between them, if the chunk has room.
+    bool add_packed(std::size_t block, Bits slots, const BitSpan& records);
+    /// What the last `add_short` wrote, in that form.
+    [[nodiscard]] BitSpan last_packed() const {
+        return {stream_.padded_bytes(), packed_from_, stream_.size() - packed_from_};
+    }
+    [[nodiscard]] Addressing addressing() const { return addressing_; }
     void finish();
 
     /// What is left in all, and of that in the present chunk.
@@ -57,11 +64,9 @@ public:
     [[nodiscard]] Bytes bytes() const { return stream_.padded_bytes(); }
 
 private:
-    bool copy_in_pairs(std::size_t block, Bits slots, const Coded* by_slot);
-    Bits copy_short(std::size_t block, Bits slots, const Coded* by_slot);
     void open_chunk(std::size_t room);
     void close_chunk();
-    Mark& mark_for(std::size_t block);
+    void mark(std::size_t block, Bits slots);
 
     Room room_;
     Addressing addressing_;
@@ -74,6 +79,7 @@ private:
     std::size_t end_ = 0;
     std::size_t total_ = 0;
     SlotIndex next_ = 0;
+    std::size_t packed_from_ = 0;
 };
 
 } // namespace entangle::replication

@@ -40,13 +40,13 @@ Ranking::Ranking(float frames_per_second) : frames_per_second_{frames_per_second
 
 void Ranking::begin(const RecordWriter& writer) {
     writer_ = &writer;
-    count_ = sorted_count_ = 0;
-    floor_ = levels;
+    upper_.count = lower_.count = sorted_count_ = 0;
+    bands_sorted_ = 0;
     removals_.clear();
-    if (const std::size_t slots = writer.view().entities().size(); entries_.size() < slots) {
-        entries_.resize(2 * slots);
-        band_.resize(2 * slots);
-        sorted_.resize(2 * slots);
+    if (const std::size_t slots = writer.view().entities().size(); sorted_.size() < slots + 1) {
+        upper_.entries.resize(2 * slots + 1);
+        lower_.entries.resize(2 * slots + 1);
+        sorted_.resize(2 * slots + 1);
         removals_.reserve(2 * slots);
     }
 }
@@ -97,81 +97,88 @@ void Ranking::add_slots(std::size_t block, Bits slots) {
     update_claims(block, slots);
     each_slot(block, slots & bits.fresh, [&](SlotIndex slot) {
         if (view.slot(slot).status == View::Status::unknown) {
-            entries_[count_++] = {slot, level_of_unknown(slot)};
+            add({slot, level_of_unknown(slot)});
             slots &= ~bit_of(slot);
         }
     });
-    count_ += wire::widest([&] {
+    wire::widest([&] {
         const Store& store = writer_->store();
         const Frame now = store.frame();
-        Entry* entry = entries_.data() + count_;
+        const Level cut = writer_->view().cut();
+        Entry* upper = &upper_.entries[upper_.count];
+        Entry* lower = &lower_.entries[lower_.count];
         each_slot(block, slots, [&](SlotIndex slot) {
             const View::Claim claim = view.claim(slot);
             const Store::Standing& standing = store.standing(view.entities()[slot]);
             const std::uint32_t travel = (standing.travel - claim.travel) & 0xFF'FFFFU;
-            *entry++ = {
-                slot,
-                level_for(
-                    wait_weights_[std::min<std::size_t>(now - claim.waiting_since, max_wait)] +
-                    change_weights_[wire::bits_for(2 * travel + 1) - 1] + weight_of(standing.importance) +
-                    (claim.closeness << closeness_shift))};
+            const Level level = level_for(
+                wait_weights_[std::min<std::size_t>(now - claim.waiting_since, max_wait)] +
+                change_weights_[wire::bits_for(2 * travel + 1) - 1] +
+                weight_of(standing.importance) + (claim.closeness << closeness_shift));
+            // To both, and kept in one: a branch would go either way at random.
+            *upper = *lower = {slot, level};
+            upper += level >= cut ? 1 : 0;
+            lower += level >= cut ? 0 : 1;
         });
-        return wire::count_bits(slots);
+        upper_.count = static_cast<std::size_t>(upper - upper_.entries.data());
+        lower_.count = static_cast<std::size_t>(lower - lower_.entries.data());
     });
 }
 
+void Ranking::add(Entry entry) {
+    Band& band = entry.level >= writer_->view().cut() ? upper_ : lower_;
+    band.entries[band.count++] = entry;
+}
+
 void Ranking::add_unit(std::uint32_t item, std::span<const SlotIndex> slots) {
-    const std::size_t first = count_;
+    const std::array before{std::pair{&upper_, upper_.count}, std::pair{&lower_, lower_.count}};
     const std::size_t removals = removals_.size();
     for (const SlotIndex slot : slots) {
         add_slots(slot / 64, writer_->view().block_of(slot).owed & bit_of(slot));
     }
     std::uint32_t highest = 0;
-    for (; count_ > first; --count_) {
-        highest = std::max(highest, entries_[count_ - 1].level);
+    for (const auto& [band, count] : before) {
+        while (band->count > count) {
+            highest = std::max(highest, band->entries[--band->count].level);
+        }
     }
     if (removals_.size() > removals) {
         removals_.resize(removals);
         removals_.push_back(item);
     } else {
-        entries_[count_++] = {item, highest};
+        add({item, highest});
     }
 }
 
-/// Most of what waits goes on waiting, so at first only what is above the view's cut is sorted.
 void Ranking::sort_more() {
-    const bool is_first = floor_ == levels;
-    const std::size_t ceiling = std::exchange(floor_, is_first ? writer_->view().cut() : 0);
+    const bool is_first = bands_sorted_++ == 0;
     if (is_first) {
         std::ranges::copy(removals_, sorted_.begin());
         sorted_count_ = removals_.size();
     }
-    Entry* end = band_.data();
-    for (const std::size_t floor = floor_; const Entry entry : std::span{entries_}.first(count_)) {
-        *end = entry;
-        end += entry.level - floor < ceiling - floor ? 1 : 0;
-    }
-    const std::span band{band_.data(), end};
-    std::size_t highest = floor_;
-    for (const Entry entry : band) {
+    const Band& band = is_first ? upper_ : lower_;
+    const std::span entries{band.entries.data(), band.count};
+    const std::size_t floor = is_first ? writer_->view().cut() : 0;
+    std::size_t highest = floor;
+    for (const Entry entry : entries) {
         ++places_[entry.level];
         highest = std::max<std::size_t>(highest, entry.level);
     }
     auto place = static_cast<std::uint32_t>(sorted_count_);
-    for (std::size_t level = highest + 1; level-- > floor_;) {
+    for (std::size_t level = highest + 1; level-- > floor;) {
         place += std::exchange(places_[level], place);
     }
-    for (std::uint32_t* sorted = sorted_.data(); const Entry entry : band) {
+    for (std::uint32_t* sorted = sorted_.data(); const Entry entry : entries) {
         sorted[places_[entry.level]++] = entry.item;
     }
-    std::ranges::fill(std::span{places_}.first(highest + 1).subspan(floor_), 0);
+    std::ranges::fill(std::span{places_}.first(highest + 1).subspan(floor), 0);
     sorted_count_ = place;
 }
 
 void Ranking::end(std::size_t taken) {
     Level& cut = writer_->view().cut();
-    if (floor_ < cut) {
-        cut = static_cast<Level>(cut * 15 / 16);
+    if (bands_sorted_ > 1) {
+        cut = static_cast<Level>(taken > 2 * upper_.count ? cut / 2 : cut - std::min<int>(cut, 2));
     } else if (sorted_count_ > taken + taken / 4 + 8) {
         cut = static_cast<Level>(cut + (sorted_count_ > 2 * taken ? 4 : 1));
     }

@@ -21,7 +21,9 @@ public:
     void add_slots(std::size_t block, Bits slots);
     /// Adds an item that stands for several slots, with the highest claim of those that are due.
     void add_unit(std::uint32_t item, std::span<const SlotIndex> slots);
-    [[nodiscard]] std::size_t size() const { return removals_.size() + count_; }
+    [[nodiscard]] std::size_t size() const {
+        return removals_.size() + upper_.count + lower_.count;
+    }
     /// Some of the items from this place on, counting from the highest level. Those of one level
     /// keep their order. Places must be asked for in turn.
     [[nodiscard]] std::span<const std::uint32_t> from(std::size_t place) {
@@ -42,6 +44,12 @@ private:
         std::uint32_t level = 0;
     };
 
+    struct Band {
+        std::vector<Entry> entries;
+        std::size_t count = 0;
+    };
+
+    void add(Entry entry);
     void sort_more();
     void update_claims(std::size_t block, Bits slots);
     [[nodiscard]] Level level_of_unknown(SlotIndex slot) const;
@@ -52,14 +60,14 @@ private:
     std::array<std::int32_t, 25> change_weights_{};
 
     const RecordWriter* writer_ = nullptr;
-    std::vector<Entry> entries_;
-    std::size_t count_ = 0;
+    /// Those from the view's cut up are kept apart, since the rest mostly go on waiting and need no
+    /// sorting.
+    Band upper_;
+    Band lower_;
     std::vector<SlotIndex> removals_;
-    std::vector<Entry> band_;
-    /// All from `floor_` up.
     std::vector<std::uint32_t> sorted_;
     std::size_t sorted_count_ = 0;
-    std::size_t floor_ = levels;
+    int bands_sorted_ = 0;
     std::array<std::uint32_t, levels> places_{};
 };
 

@@ -47,12 +47,21 @@ Replica::~Replica() {
     population_->registry().on_destroy<Identity>().disconnect(this);
 }
 
+inline void Replica::prefetch(SlotIndex slot, bool closely) const {
+    if (slot < by_slot_.size() && by_slot_[slot] != no_mirror) {
+        const Mirror& mirror = mirrors_[by_slot_[slot]];
+        wire::prefetch(closely ? static_cast<const void*>(mirror.lanes.data()) : &mirror);
+    }
+}
+
 Result<> Replica::apply(Decoder& decoder, Frame frame, Horizon oldest) {
     decoder_ = &decoder;
     frame_ = frame;
     tick_ = decoder.cadence().tick_of(frame);
     full_ = false;
-    decoder.commit(oldest, [this](const Decoder::Record& record) { take(record); });
+    decoder.commit(
+        oldest, [this](SlotIndex slot, bool closely) { prefetch(slot, closely); },
+        [this](const Decoder::Record& record) { take(record); });
     relink();
     decoder.sweep_layouts([&](auto keep) {
         for (const Mirror& mirror : mirrors_) {
@@ -88,7 +97,16 @@ void Replica::take(const Decoder::Record& record) {
     }
 }
 
-void Replica::update(MirrorIndex index, const Decoder::Record& record) {
+ENTANGLE_INLINE void Replica::write(MirrorIndex index, const Layout::Part& part) {
+    const Mirror& mirror = mirrors_[index];
+    if (part.parcel_count > 0 && has_references(*mirror.layout, part)) {
+        deferred_.emplace_back(index, part.type);
+    } else if (!is_held(mirror, part)) {
+        writer_.write(mirror, part, true);
+    }
+}
+
+ENTANGLE_FLATTEN void Replica::update(MirrorIndex index, const Decoder::Record& record) {
     Mirror& mirror = mirrors_[index];
     const Layout& layout = *record.layout;
     const Lane* fresh = decoder_->lanes(record);
@@ -97,8 +115,11 @@ void Replica::update(MirrorIndex index, const Decoder::Record& record) {
     for (const Layout::Part& part : layout.parts) {
         Lane* lanes = mirror.lanes.data() + part.first_lane;
         const Lane* news = fresh + part.first_lane;
-        bool changed = std::mismatch(news, news + part.lane_count, lanes).first != news + part.lane_count;
-        wire::copy_lanes(news, part.lane_count, lanes);
+        bool changed = false;
+        for (std::uint32_t lane = 0; lane < part.lane_count && !changed; ++lane) {
+            changed = news[lane] != lanes[lane];
+        }
+        wire::copy_lanes(news, changed ? part.lane_count : 0, lanes);
         for (; next_parcel < record.parcel_count; ++next_parcel) {
             Decoder::Parcel& parcel = decoder_->parcel(record, next_parcel);
             if (parcel.index >= part.first_parcel + part.parcel_count) {
@@ -118,15 +139,6 @@ void Replica::update(MirrorIndex index, const Decoder::Record& record) {
     }
     if (layout.interpolated || mirror.owned) {
         observer_->sampled(mirror, frame_, fresh);
-    }
-}
-
-void Replica::write(MirrorIndex index, const Layout::Part& part) {
-    const Mirror& mirror = mirrors_[index];
-    if (part.parcel_count > 0 && has_references(*mirror.layout, part)) {
-        deferred_.emplace_back(index, part.type);
-    } else if (!is_held(mirror, part)) {
-        writer_.write(mirror, part, true);
     }
 }
 

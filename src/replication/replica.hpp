@@ -55,6 +55,7 @@ private:
     using MirrorIndex = std::uint32_t;
     static constexpr MirrorIndex no_mirror = ~MirrorIndex{0};
 
+    void prefetch(SlotIndex slot, bool closely) const;
     void take(const Decoder::Record& record);
     void update(MirrorIndex index, const Decoder::Record& record);
     void arrive(const Decoder::Record& record);
@@ -66,7 +67,7 @@ private:
     void drop_mirror(entt::entity entity);
     void bind(MirrorIndex index, SlotIndex slot);
     bool make_room();
-    void take_parcel(MirrorIndex index, Decoder::Parcel& parcel);
+    ENTANGLE_OUT_OF_LINE void take_parcel(MirrorIndex index, Decoder::Parcel& parcel);
     void list_references(MirrorIndex index, const schema::Value& value, bool adding);
     void set_owner(const Mirror& mirror);
     /// Components with references are written last, when all of the packet's entities are there.

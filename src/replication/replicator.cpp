@@ -76,16 +76,25 @@ void Replicator::next_frame(world::PhaseTimer& timer) {
 void Replicator::wake_watchers() {
     const std::span<const EntityIndex> woken = store_.woken();
     wire::pipeline(
-        woken.size(), [&](std::size_t index) { interest_.prefetch(woken[index]); },
+        woken.size(),
+        [&](std::size_t index) {
+            interest_.prefetch(woken[index]);
+            wire::prefetch(&store_.state(woken[index]));
+        },
         [&](std::size_t index) { wire::prefetch(interest_.watchers(woken[index]).data(), 128); },
         [&](std::size_t index) {
             for (const interest::Watcher watcher : interest_.watchers(woken[index])) {
-                wire::prefetch(&views_[watcher.viewer].block_of(watcher.slot).awake);
+                wire::prefetch(&views_[watcher.viewer].block_of(watcher.slot).owed);
             }
         },
         [&](std::size_t index) {
+            // A lone change is simply owed. Only one that goes on is worth a look in every frame.
+            const Store::State& state = store_.state(woken[index]);
+            const bool lone = (state.changes & 2U) == 0 &&
+                              std::min(state.concerned[0], state.concerned[1]) == store_.frame();
             for (const interest::Watcher watcher : interest_.watchers(woken[index])) {
-                views_[watcher.viewer].wake(watcher.slot);
+                View& view = views_[watcher.viewer];
+                lone ? view.owe(watcher.slot) : view.wake(watcher.slot);
             }
         });
 }
@@ -152,10 +161,14 @@ void Replicator::left(interest::Watcher watcher) {
 }
 
 void Replicator::prefetch(interest::Pair pair, bool closely) const {
-    if (closely) {
-        views_[pair.viewer].prefetch_opening();
+    const View& view = views_[pair.viewer];
+    if (!closely) {
+        wire::prefetch_object(view);
+    } else if (const interest::Watcher* watcher =
+                   interest_.find_watcher(pair.viewer, pair.entity)) {
+        view.prefetch_closing(watcher->slot);
     } else {
-        wire::prefetch_object(views_[pair.viewer]);
+        view.prefetch_opening();
         wire::prefetch(&store_.details(pair.entity).group);
     }
 }

@@ -61,8 +61,7 @@ void SharedRecords::build(Demand& demand) {
 SharedRecords::Table SharedRecords::find(const wire::Ages& ages) const {
     const auto place =
         static_cast<std::size_t>(std::ranges::find(keys_, ages, &Key::ages) - keys_.begin());
-    return place == keys_.size() ? Table{}
-                                 : Table{lines_[place / line_tables].data(), place % line_tables};
+    return place == keys_.size() ? Table{} : Table{lines_[place / line_tables].data(), place};
 }
 
 void SharedRecords::code(std::span<const EntityIndex> entities, UpdateCoder& coder) {

@@ -30,10 +30,12 @@ private:
 /// The frame's updates, coded once for all the clients that have the same baselines. A record is
 /// the same whether or not it is shared, so which tables exist affects only the time taken.
 class SharedRecords {
+    static constexpr std::size_t line_tables = 8;
+
     /// An entity's records in several tables. Clients that stand close together read the same
     /// cache lines, whatever their delay.
     struct alignas(64) Line {
-        std::array<Coded, 8> records;
+        std::array<Coded, line_tables> records;
     };
 
 public:
@@ -41,15 +43,19 @@ public:
     class Table {
     public:
         Table() = default;
-        Table(const Line* lines, std::size_t column) : lines_{lines}, column_{column} {}
+        Table(const Line* lines, std::size_t number) : lines_{lines}, number_{number} {}
 
         explicit operator bool() const { return lines_ != nullptr; }
         /// There is none for an entity that has not changed, or needs more than an update.
-        Coded operator[](EntityIndex entity) const { return lines_[entity].records[column_]; }
+        Coded operator[](EntityIndex entity) const {
+            return lines_[entity].records[number_ % line_tables];
+        }
+        /// Tells it from the frame's other tables.
+        [[nodiscard]] std::size_t number() const { return number_; }
 
     private:
         const Line* lines_ = nullptr;
-        std::size_t column_ = 0;
+        std::size_t number_ = 0;
     };
 
     SharedRecords(const Store& store, Executor& executor);
@@ -64,7 +70,6 @@ public:
     }
 
 private:
-    static constexpr std::size_t line_tables = 8;
     static constexpr std::size_t max_tables = 4 * line_tables;
 
     struct Key {

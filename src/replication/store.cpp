@@ -126,7 +126,8 @@ void Store::save_row(EntityIndex index) {
     state.last_change = frame_;
     wire::copy_lanes(state.row, state.width, plane(state, frame_));
     standings_[index].travel_before_last_change = standings_[index].travel;
-    news_[index] = {.changed = 1, .woken = gap > 1, .moving = state.layout->interpolated};
+    news_[index] = {
+        .changed = 1, .woken = (state.changes & 7U) != 7U, .moving = state.layout->interpolated};
 }
 
 void Store::reshape(EntityIndex index, const Layout& layout) {

@@ -49,7 +49,7 @@ public:
     struct News {
         std::uint8_t changed : 1 = 0;
         std::uint8_t concerns_others : 1 = 0;
-        /// It did not change in the last frame.
+        /// It did not change in both of the last two frames.
         std::uint8_t woken : 1 = 0;
         /// It is interpolated, and has not merely come to rest.
         std::uint8_t moving : 1 = 0;
@@ -121,7 +121,9 @@ public:
             return false;
         }
         for (std::size_t age = 0; age < frames.size(); ++age) {
-            rows[age] = (changed_in_each ? plane(state, frames[age] + 1) : row_at(state, frames[age])) + first_lane;
+            rows[age] =
+                (changed_in_each ? plane(state, frames[age] + 1) : row_at(state, frames[age])) +
+                first_lane;
         }
         return true;
     }
@@ -161,7 +163,7 @@ public:
     /// The same of the last frame.
     [[nodiscard]] std::span<const EntityIndex> changed_before() const { return changed_before_; }
     [[nodiscard]] News news(EntityIndex index) const { return news_[index]; }
-    /// Entities that changed in this frame but not in the last.
+    /// Entities that changed in this frame, and are not known to change in every one.
     [[nodiscard]] std::span<const EntityIndex> woken() const { return woken_; }
 
     [[nodiscard]] Frame frame() const { return frame_; }

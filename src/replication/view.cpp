@@ -155,6 +155,21 @@ void View::prefetch_opening() const {
     wire::prefetch(blocks_.data() + std::min(first_vacancy_, blocks_.size()), sizeof(Block));
 }
 
+void View::prefetch_closing(SlotIndex slot) const {
+    wire::prefetch_object(block_of(slot));
+    wire::prefetch(&entities_[slot]);
+    wire::prefetch(&slots_[slot]);
+}
+
+void View::prefetch_entities(const Store& store) const {
+    for (std::size_t index = 0; !trimmed_ && index < std::min(blocks_.size(), prefetched_blocks);
+         ++index) {
+        const Block& block = blocks_[index];
+        each_slot(index, block.singles() & ~block.steady() & ~block.special,
+                  [&](SlotIndex slot) { wire::prefetch(&store.state(entities_[slot])); });
+    }
+}
+
 void View::prefetch_slots() const {
     constexpr SlotIndex line_slots = 16;
     for (std::size_t index = 0; index < std::min(blocks_.size(), prefetched_blocks); ++index) {

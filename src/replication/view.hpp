@@ -14,12 +14,15 @@ constexpr Bits bit_of(SlotIndex slot) {
     return Bits{1} << (slot % 64);
 }
 
+constexpr SlotIndex lowest_slot(std::size_t block, Bits bits) {
+    return static_cast<SlotIndex>(block * 64 + static_cast<std::size_t>(std::countr_zero(bits)));
+}
+
 /// Calls `visit(slot)` for each bit of a block, lowest first.
 template <typename Visit>
-void each_slot(std::size_t block, Bits bits, const Visit& visit) {
+ENTANGLE_INLINE void each_slot(std::size_t block, Bits bits, const Visit& visit) {
     for (; bits != 0; bits &= bits - 1) {
-        visit(
-            static_cast<SlotIndex>(block * 64 + static_cast<std::size_t>(std::countr_zero(bits))));
+        visit(lowest_slot(block, bits));
     }
 }
 
@@ -43,7 +46,7 @@ public:
     /// A bit for each of 64 slots.
     struct Block {
         Bits used = 0;
-        /// Its entity may have changed since the last frame.
+        /// Its entity may have changed since the last frame, without that being `owed` yet.
         Bits awake = 0;
         /// It must be sent, changed or not.
         Bits owed = 0;
@@ -112,6 +115,7 @@ public:
     void close(SlotIndex slot, bool destroyed);
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group);
     void wake(SlotIndex slot) { block_of(slot).awake |= bit_of(slot); }
+    void owe(SlotIndex slot) { block_of(slot).owed |= bit_of(slot); }
     void relink(SlotIndex slot, Frame frame);
 
     /// Those of a block's slots that must be sent in this frame. It forgets entities that have
@@ -150,7 +154,10 @@ public:
     /// Each starts loading what the next one reads, and the last what a frame does.
     void prefetch_blocks() const;
     void prefetch_slots() const;
+    void prefetch_entities(const Store& store) const;
+    /// What `open` or `close` reads.
     void prefetch_opening() const;
+    void prefetch_closing(SlotIndex slot) const;
 
     void begin_frame();
     /// Records the next packet. Every packet is recorded, in order, even one with no marks.
@@ -224,8 +231,8 @@ private:
     std::pmr::vector<Slot> slots_;
     std::pmr::vector<Claim> claims_;
     std::array<Frame, recent_count> recent_frames_{};
-    wire::Ring<Packet> packets_;
-    wire::Ring<Carried> marks_;
+    wire::Ring<Packet> packets_{32};
+    wire::Ring<Carried> marks_{128};
     std::vector<Transit> transits_;
 
     /// No block before this has a free slot, but for the first.

@@ -54,7 +54,7 @@ public:
     /// In place of an order: the lane is not continuous, or is the same in all baselines.
     static constexpr std::uint32_t still = 31;
 
-    struct Guesses {
+    struct alignas(sizeof(Pack)) Guesses {
         Pack value;
         /// About the logarithm of the error to expect.
         Pack order;
@@ -85,7 +85,8 @@ public:
             smaller(((recent + 0x8000U) | (earlier + 0x8000U)) >> 16U << 3U, zero + 8U);
 
         const Pack rate = shift_signed(recent, coarse) * recent_;
-        const Pack swerve = (shift_signed(earlier, coarse) * earlier_ - rate) & shift_signed(zero - earlier_, 31);
+        const Pack swerve =
+            (shift_signed(earlier, coarse) * earlier_ - rate) & shift_signed(zero - earlier_, 31);
         const Pack bend = smaller(smaller(swerve, zero - swerve), zero + max_bend);
         // Rates within a step of each other differ by rounding, so their mean is the better one.
         const Pack smoothed =

@@ -106,12 +106,12 @@ ENTANGLE_INLINE bool put_moving_lanes(Writer& out, const RowFormat& format, cons
     return woken;
 }
 
-/// Reads the lanes that are not still, and takes the others from the newest baseline.
+/// Reads the lanes that are not still, given the guesses for each pack of the row.
 ENTANGLE_INLINE void get_moving_lanes(BitReader& reader, const RowFormat& format, Lane* row,
-                                      const Baselines& rows, const Extrapolator& extrapolator) {
+                                      const Extrapolator::Guesses* packs) {
     BitReader in = reader;
     for (std::size_t first = 0, size = format.size(); first < size; first += pack_lanes) {
-        const Extrapolator::Guesses guesses = extrapolator.guess(format, rows, first);
+        const Extrapolator::Guesses& guesses = *packs++;
         for (std::size_t lane = 0; lane < std::min(pack_lanes, size - first); ++lane) {
             Lane value = lane_of(guesses.value, lane);
             if (const Lane order = lane_of(guesses.order, lane); order != Extrapolator::still) {

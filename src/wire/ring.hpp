@@ -13,9 +13,15 @@ namespace entangle::wire {
 template <typename T>
 class Ring {
 public:
+    Ring() = default;
+    /// With room from the start for as many as it usually holds.
+    explicit Ring(std::size_t room) { reserve(room); }
+
     /// The new last element, holding whatever was last in its place.
     T& push() {
-        reserve(size_ + 1);
+        if (size_ == items_.size()) [[unlikely]] {
+            reserve(size_ + 1);
+        }
         return (*this)[size_++];
     }
 

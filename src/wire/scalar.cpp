@@ -224,9 +224,6 @@ void Scalar::dequantise_other(const Lane* lanes, std::byte* object) const {
     case Kind::exact:
         store_real(object, finite(exact_value(*this, lanes), *this));
         break;
-    case Kind::angle:
-        store_real(object, difference(lanes[0], 0, {.width = bits}) * step);
-        break;
     default:
         const Quaternion parts = unpack_rotation(*this, lanes);
         for (unsigned part = 0; part < parts.size(); ++part) {

@@ -66,6 +66,10 @@ struct Scalar {
 
     /// Any lanes give a value in range.
     void dequantise(const Lane* lanes, std::byte* object) const {
+        if (kind == Kind::angle) {
+            store_real(object, difference(lanes[0], 0, {.width = bits}) * step);
+            return;
+        }
         if (kind != Kind::stepped) {
             dequantise_other(lanes, object);
             return;

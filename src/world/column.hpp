@@ -27,7 +27,7 @@ public:
     }
 
     /// Null if the entity has none, or it is a tag.
-    [[nodiscard]] ENTANGLE_FLATTEN std::byte* find(entt::entity entity) const {
+    [[nodiscard]] std::byte* find(entt::entity entity) const {
         return is_tag() || !has(entity) ? nullptr : at(storage_->index(entity));
     }
 

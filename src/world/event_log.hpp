@@ -19,7 +19,7 @@ public:
     EventLog& operator=(const EventLog&) = delete;
     ~EventLog() = default;
 
-    ENTANGLE_FLATTEN void add(Event::Kind kind, entt::entity entity, entt::id_type type = 0) {
+    void add(Event::Kind kind, entt::entity entity, entt::id_type type = 0) {
         open_->events.push_back({kind, {}, entity, type, 0, open_});
     }
 

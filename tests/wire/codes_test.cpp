@@ -68,7 +68,11 @@ TEST(Codes, AnyRowComesBackFromAnyBaselines) {
 
             std::vector<Lane> decoded(rows[0].size(), 0xDEAD);
             BitReader in{out.bytes()};
-            get_moving_lanes(in, format, decoded.data(), baselines, extrapolator);
+            std::vector<Extrapolator::Guesses> guesses;
+            for (std::size_t first = 0; first < format.size(); first += pack_lanes) {
+                guesses.push_back(extrapolator.guess(format, baselines, first));
+            }
+            get_moving_lanes(in, format, decoded.data(), guesses.data());
             get_still_lanes(in, format, decoded.data(), baselines, woken);
             RC_ASSERT(decoded == rows[0]);
             RC_ASSERT(in.finished());
