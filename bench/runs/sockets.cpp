@@ -102,6 +102,9 @@ struct LiveServer {
                 throw std::runtime_error{"the server lost a client: " + event.error().message};
             }
         }
+        for (const entangle::ClientId client : server.clients()) {
+            short_sends += must(server.statistics(client)).waiting_entities > 0 ? 1U : 0U;
+        }
         std::this_thread::sleep_for(server.next_tick_time() - real_time());
     }
 
@@ -109,6 +112,8 @@ struct LiveServer {
     entangle::Server server;
     Crowd crowd;
     std::size_t joined = 0;
+    /// Sends in which congestion control left a client's changes out.
+    std::size_t short_sends = 0;
 };
 
 } // namespace
@@ -135,6 +140,7 @@ Report run_sockets(const RealTimeOptions& options) {
     play(joining, [&] { return joining.calls() == warm; });
 
     Meter steady;
+    live.short_sends = 0;
     const entangle::UdpStatistics before = socket->statistics();
     const Time start = real_time();
     play(steady, [&] { return in_seconds(real_time() - start) >= options.seconds; });
@@ -149,6 +155,7 @@ Report run_sockets(const RealTimeOptions& options) {
     report.add(steady);
     report.add("worst_tick_ms", steady.wall_ms(1));
     report.add("sends_per_second", sends_per_second);
+    report.add("short_send_ratio", ratio(live.short_sends, client_ticks));
     report.add("udp_bytes_per_client_tick",
                ratio(after.bytes_sent - before.bytes_sent, client_ticks));
     report.add("datagrams_per_client_tick",
@@ -156,6 +163,9 @@ Report run_sockets(const RealTimeOptions& options) {
     report.add("peak_rss_mib", peak_rss_mib());
     if (sends_per_second < 0.99 * scene_rate) {
         report.failures.push_back(fmt::format("the server did not hold {} Hz", scene_rate));
+    }
+    if (ratio(live.short_sends, client_ticks) > 0.01) {
+        report.failures.emplace_back("more than 1% of sends left changes out");
     }
     return report;
 }

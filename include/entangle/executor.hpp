@@ -5,6 +5,7 @@
 namespace entangle {
 
 /// Lends a server the game's threads. The bytes sent do not depend on how many there are.
+/// Its jobs read the registry and run none of the game's code.
 class Executor {
 public:
     class Job {

@@ -47,6 +47,7 @@ public:
     [[nodiscard]] Sequence next_sequence() const {
         return settled_ + static_cast<Sequence>(flights_.size()) + 1;
     }
+    [[nodiscard]] std::size_t unsettled() const { return flights_.size(); }
     /// A bound on the header and the empty fragment list of a further packet in this send.
     static constexpr std::size_t max_further_header_bits = 1 + sequence_bits + 27 + 1 + 1;
     /// The bytes that this send may use, under a cap if that is not 0.

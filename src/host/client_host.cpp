@@ -61,7 +61,8 @@ bool ClientHost::packet(Bytes datagram) {
     if (!arrival) {
         return false;
     }
-    const FrameHeader header = FrameHeader::read(in);
+    const FrameHeader header = FrameHeader::read(
+        in, static_cast<std::uint32_t>(arrival->sequence - 1 - arrival->echo.sequence));
     const Frame frame = arrival->echo.tag + header.age;
     Decoder::Outcome outcome = Decoder::Outcome::stale;
     if (in.failed() || frame <= arrival->echo.tag) {

@@ -28,9 +28,9 @@ void Meter::measure(const WrittenPacket& packet) {
     const auto book_read = [&](replication::Account account) {
         ledger_.book({account, in.position() - std::exchange(booked, in.position())});
     };
-    const bool acknowledges = connection::Connection::Header::read(in).acknowledges;
+    const auto header = connection::Connection::Header::read(in);
     book_read(overhead::packet_headers);
-    if (connection::Acknowledgement ack; acknowledges) {
+    if (connection::Acknowledgement ack; header.acknowledges) {
         connection::read(in, ack, packet.connection->receipts().newest());
         book_read(overhead::acknowledgements);
     }
@@ -42,7 +42,7 @@ void Meter::measure(const WrittenPacket& packet) {
         booked = in.position();
     }
     book_read(overhead::packet_headers);
-    FrameHeader::read(in);
+    FrameHeader::read(in, header.unsettled);
     book_read(overhead::frame_headers);
 
     expenses_.clear();

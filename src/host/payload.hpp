@@ -20,9 +20,13 @@ struct FrameHeader {
     /// For the client's input clock.
     std::optional<std::uint16_t> lead;
 
+    /// `unsettled` is as in the packet's header. With a packet to a frame, it tells the age too.
     template <typename Writer>
-    void write(Writer& out) const {
-        wire::put_count(out, age, 2);
+    void write(Writer& out, std::size_t unsettled) const {
+        out.flag(age == unsettled + 1);
+        if (age != unsettled + 1) {
+            wire::put_count(out, age, 2);
+        }
         const bool usual = !trimmed && remaining == 0 && !lead;
         out.flag(usual);
         if (usual) {
@@ -39,8 +43,8 @@ struct FrameHeader {
         }
     }
 
-    static FrameHeader read(wire::BitReader& in) {
-        FrameHeader header{wire::get_count(in, wire::low_bits(32), 2)};
+    static FrameHeader read(wire::BitReader& in, std::uint32_t unsettled) {
+        FrameHeader header{in.flag() ? unsettled + 1 : wire::get_count(in, wire::low_bits(32), 2)};
         if (in.flag()) {
             return header;
         }

@@ -17,7 +17,7 @@ constexpr std::size_t min_message_packet = 40;
 std::size_t payload_floor_bits(FrameHeader header) {
     header.trimmed = true;
     wire::BitCounter counter{1};
-    header.write(counter);
+    header.write(counter, header.age);
     return counter.size;
 }
 
@@ -88,7 +88,7 @@ void PacketWriter::write(Session& session, Time now) {
                  now);
     if (connection.stalled()) {
         header.trimmed = true;
-        header.write(out_);
+        header.write(out_, session.connection.unsettled());
         out_.flag(false);
         view.sent(replicator_->store().frame(), {});
         end_packet(session, now);
@@ -122,7 +122,7 @@ void PacketWriter::write_records(Session& session, FrameHeader& header, Time now
         if (!std::exchange(first, false)) {
             begin_packet(session, 0, now);
         }
-        header.write(out_);
+        header.write(out_, session.connection.unsettled());
         out_.append(packer.bytes(), chunk.first_bit, chunk.bit_count);
         view.sent(frame, packer.marks(chunk));
         end_packet(session, now);
@@ -141,7 +141,7 @@ void PacketWriter::write_leftover_messages(Session& session, const FrameHeader& 
             out_.truncate(start_);
             return;
         }
-        header.write(out_);
+        header.write(out_, session.connection.unsettled());
         out_.flag(false);
         replicator_->view(session.viewer).sent(replicator_->store().frame(), {});
         end_packet(session, now);

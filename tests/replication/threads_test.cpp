@@ -14,7 +14,7 @@ public:
     [[nodiscard]] std::size_t concurrency() const override { return threads_; }
 
     void run(Job& job, std::size_t parts) override {
-        most_parts = std::max(most_parts, parts);
+        ++jobs;
         std::vector<std::jthread> workers;
         workers.reserve(parts);
         for (std::size_t part = parts; part-- > 0;) {
@@ -22,7 +22,8 @@ public:
         }
     }
 
-    std::size_t most_parts = 0;
+    std::size_t jobs = 0;
+    std::size_t most_in_a_tick = 0;
 
 private:
     std::size_t threads_;
@@ -66,8 +67,51 @@ TEST(Threads, TheBytesSentDoNotDependOnTheirNumber) {
     for (const std::size_t threads : {2U, 5U}) {
         ThreadPerPart executor{threads};
         EXPECT_TRUE(traffic_under(&executor) == alone) << threads;
-        EXPECT_GT(executor.most_parts, 1U);
+        EXPECT_GT(executor.jobs, 0U);
     }
+}
+
+/// The same for a world so large that capture, sweeps and shared records are split too.
+std::vector<std::vector<std::byte>> traffic_of_a_large_world(ThreadPerPart* executor) {
+    constexpr std::size_t ticks = 40;
+    std::vector<std::vector<std::byte>> traffic(4);
+    Match match{{.executor = executor}};
+    std::mt19937 random{2};
+    std::vector<entt::entity> cameras;
+    for (std::vector<std::byte>& bytes : traffic) {
+        const Guest& guest = match.join();
+        for (int count = 0; count < 20; ++count) {
+            cameras.push_back(match.camera(guest, static_cast<float>(random() % 600), 12));
+        }
+        guest.downlink().script = [&bytes](Time, Bytes datagram) {
+            bytes.insert(bytes.end(), datagram.begin(), datagram.end());
+            return Time{};
+        };
+    }
+    std::vector<entt::entity> movers(4200);
+    for (std::size_t index = 0; index < movers.size(); ++index) {
+        movers[index] = match.place(static_cast<float>(random() % 600));
+        match.set_speed(movers[index], index % 4 == 0 ? 20 : 0);
+    }
+    for (std::size_t tick = 0; tick < ticks; ++tick) {
+        for (const entt::entity camera : cameras) {
+            match.x(camera) += 0.5F;
+        }
+        const std::size_t jobs_before = executor != nullptr ? executor->jobs : 0;
+        match.run();
+        if (executor != nullptr) {
+            executor->most_in_a_tick =
+                std::max(executor->most_in_a_tick, executor->jobs - jobs_before);
+        }
+    }
+    return traffic;
+}
+
+TEST(Threads, NorDoTheyWhenEveryStageIsSplit) {
+    ThreadPerPart executor{2};
+    EXPECT_TRUE(traffic_of_a_large_world(&executor) == traffic_of_a_large_world(nullptr));
+    // Three storages, the sweeps, the shared records and the packets.
+    EXPECT_EQ(executor.most_in_a_tick, 6U);
 }
 
 } // namespace

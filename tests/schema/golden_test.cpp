@@ -40,7 +40,7 @@ TEST(Golden, WireBytes) {
     pair.run(30);
     pair.server.despawn(crate);
     pair.run(30);
-    EXPECT_EQ(digest_of(pair.tap.incoming), 4357335251158119536U);
+    EXPECT_EQ(digest_of(pair.tap.incoming), 596203187350299375U);
     EXPECT_EQ(digest_of(pair.tap.outgoing), 6583333296195105646U);
 }
 

@@ -1,0 +1,72 @@
+#include "replication/splice.hpp"
+#include "support/match.hpp"
+
+#include <random>
+
+namespace entangle::test {
+namespace {
+
+using replication::Addressing;
+using replication::Bits;
+using replication::Coded;
+using replication::SlotIndex;
+
+TEST(Splice, BothWaysWriteWhatPuttingEachRecordWould) {
+    std::mt19937_64 random{3};
+    int paired = 0;
+    for (unsigned round = 0; round < 400; ++round) {
+        const Addressing addressing{round % 2 == 0, round / 2 % 4};
+        const Bits slots = (round % 3 == 0 ? random() & random() : random() | random()) | 1U << 20U;
+        std::array<Coded, 64> records{};
+        wire::BitWriter expected;
+        SlotIndex next = 0;
+        replication::each_slot(0, slots, [&](SlotIndex slot) {
+            const auto size = static_cast<unsigned>(1 + random() % 20);
+            records[slot] = {random() & wire::low_bits(size), size};
+            addressing.put_address(expected, std::exchange(next, slot + 1), slot);
+            expected.put(records[slot].bits(), size);
+        });
+        replication::Splice splice{addressing, records.data(), slots, {}, expected.size()};
+        addressing.put_address(splice.first_address, 0, replication::lowest_slot(0, slots));
+
+        wire::BitWriter singly;
+        ASSERT_EQ(splice.one_by_one(singly), slots);
+        EXPECT_TRUE(std::ranges::equal(singly.bytes(), expected.bytes())) << round;
+        if (wire::BitWriter in_pairs; splice.in_pairs(in_pairs)) {
+            ++paired;
+            EXPECT_TRUE(std::ranges::equal(in_pairs.bytes(), expected.bytes())) << round;
+        }
+        --splice.room;
+        EXPECT_FALSE(splice.in_pairs(singly));
+        EXPECT_EQ(splice.one_by_one(singly), slots & ~std::bit_floor(slots));
+    }
+    EXPECT_GT(paired, 200);
+}
+
+TEST(Sharing, ClientsWithOtherEntitiesInTheSameSlotsEachGetTheirOwn) {
+    Match match;
+    std::vector<const Guest*> guests;
+    for (const float x : {0.0F, 500.0F, 0.0F, 500.0F}) {
+        guests.push_back(&match.join());
+        match.camera(*guests.back(), x, 200);
+    }
+    std::vector<entt::entity> movers;
+    for (int count = 0; count < 300; ++count) {
+        movers.push_back(match.place(count % 2 == 0 ? 0 : 500));
+    }
+    for (int tick = 0; tick < 60; ++tick) {
+        for (std::size_t index = 0; index < movers.size(); ++index) {
+            match.set_speed(
+                movers[index],
+                static_cast<float>(5 + (index * 7 + static_cast<std::size_t>(tick)) % 11));
+        }
+        match.run();
+    }
+    for (const entt::entity mover : movers) {
+        match.set_speed(mover, 0);
+    }
+    EXPECT_TRUE(match.settle());
+}
+
+} // namespace
+} // namespace entangle::test
