@@ -125,6 +125,16 @@ public:
     void append(Bytes source, std::size_t from, std::size_t count) {
         BitReader reader{source, from};
         BitCursor cursor = borrow(count);
+        if (count > 256) {
+            // Once the output is on a byte boundary, no word has to wait for the one before it.
+            const unsigned lead = (8 - cursor.used) % 8;
+            cursor.put(reader.get(lead), lead);
+            const std::size_t words = (count - lead) / 64 - 1;
+            copy_shifted(&source[reader.position() / 8], reader.position() % 8, words, cursor.at);
+            cursor.at += words * 8;
+            reader.skip(words * 64);
+            count -= lead + words * 64;
+        }
         for (; count > max_word_bits; count -= max_word_bits) {
             cursor.put(reader.get(max_word_bits), max_word_bits);
         }
@@ -167,6 +177,19 @@ public:
     [[nodiscard]] Bytes padded_bytes() const { return buffer_; }
 
 private:
+    /// It reads one byte past the words.
+    static void copy_shifted(const std::byte* from, std::size_t shift, std::size_t words,
+                             std::byte* to) {
+        for (std::size_t at = 0; at < words * 8; at += 8) {
+            std::uint64_t low = 0;
+            std::uint64_t high = 0;
+            std::memcpy(&low, from + at, 8);
+            std::memcpy(&high, from + at + 1, 8);
+            low = low >> shift | high << (8 - shift);
+            std::memcpy(to + at, &low, 8);
+        }
+    }
+
     ENTANGLE_OUT_OF_LINE void grow(std::size_t needed) { buffer_.resize(needed * 2); }
 
     std::vector<std::byte> buffer_;

@@ -66,6 +66,10 @@ TEST(Sharing, ClientsWithOtherEntitiesInTheSameSlotsEachGetTheirOwn) {
         match.set_speed(mover, 0);
     }
     EXPECT_TRUE(match.settle());
+    // Another's records would mostly be refused as nonsense, and then be sent again.
+    for (const Guest* guest : guests) {
+        EXPECT_EQ(match.statistics(*guest).connection.datagrams_lost, 0U);
+    }
 }
 
 } // namespace

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <random>
+
 namespace entangle::wire {
 namespace {
 
@@ -77,6 +79,24 @@ TEST(Codes, AnyRowComesBackFromAnyBaselines) {
             RC_ASSERT(decoded == rows[0]);
             RC_ASSERT(in.finished());
         }));
+}
+
+TEST(Codes, LongStretchesAreCopiedBetweenAnyTwoBitPositions) {
+    BitWriter source;
+    for (std::mt19937 random{6}; source.size() < 800;) {
+        source.put(random(), 32);
+    }
+    for (unsigned shifts = 0; shifts < 64; ++shifts) {
+        const std::size_t count = source.size() - shifts / 8;
+        BitWriter out;
+        out.put(0, shifts % 8);
+        out.append(source.bytes(), shifts / 8, count);
+        ASSERT_EQ(out.size(), shifts % 8 + count);
+        BitReader original{source.bytes(), shifts / 8};
+        for (BitReader copy{out.bytes(), shifts % 8}; original.remaining() > 0;) {
+            ASSERT_EQ(copy.flag(), original.flag());
+        }
+    }
 }
 
 TEST(Codes, SteadyMotionIsPredictedExactlyAcrossAWrap) {
