@@ -112,7 +112,8 @@ void PacketWriter::write_records(Session& session, FrameHeader& header, Time now
                                  max_datagram_ * 8 - further, total, further + 7};
 
     const replication::Frame frame = replicator_->store().frame();
-    if (const std::size_t steady = view.count_steady(); steady > 0) {
+    // A client that is short of room has its records coded one by one.
+    if (const std::size_t steady = view.trimmed() ? 0 : view.count_steady(); steady > 0) {
         demand_.add({view.recent_ages(frame), steady});
     }
     replication::RecordWriter writer{replicator_->scene(), view, session.viewer};

@@ -151,7 +151,7 @@ public:
         return {now - recent_frames_[0], now - recent_frames_[1], now - recent_frames_[2]};
     }
 
-    /// Each starts loading what the next one reads, and the last what a frame does.
+    /// Each of the three starts loading what the next one reads, and the last what a frame does.
     void prefetch_blocks() const;
     void prefetch_slots() const;
     void prefetch_entities(const Store& store) const;
