@@ -38,7 +38,9 @@ struct Table {
     }
 
     void print_parts(Cost& whole, std::size_t depth) const {
-        std::ranges::stable_sort(whole.parts, std::greater{}, &Cost::bits);
+        std::ranges::sort(whole.parts, [](const Cost& a, const Cost& b) {
+            return std::tie(b.bits, a.name) < std::tie(a.bits, b.name);
+        });
         for (Cost& part : whole.parts) {
             print_row(part, depth);
             print_parts(part, depth + 1);
