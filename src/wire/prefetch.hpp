@@ -3,6 +3,7 @@
 #include "wire/widest.hpp"
 
 #include <cstddef>
+#include <cstdint>
 
 namespace entangle::wire {
 
@@ -13,7 +14,10 @@ ENTANGLE_INLINE void prefetch([[maybe_unused]] const void* start,
 #if defined(__GNUC__)
     constexpr std::size_t cache_line = 64;
     for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
-        __builtin_prefetch(static_cast<const char*>(start) + offset);
+        // The sum is of integers, since `start` may be null or the end of an array.
+        const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(start) + offset;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch(reinterpret_cast<const void*>(address));
     }
     // GCC takes a function that only prefetches for one with no effect, and drops calls to it.
     __asm__ volatile("");
