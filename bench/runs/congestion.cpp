@@ -22,6 +22,8 @@ struct Traffic {
     std::uint64_t bits_sent = 0;
     std::uint64_t bits_arrived = 0;
     std::vector<double> added_delays_ms;
+    /// How far into the stretch the server last held a change back.
+    Time limited_until{};
 
     [[nodiscard]] double send_rate() const { return ratio(bits_sent, in_seconds(length)); }
     [[nodiscard]] double arrival_rate() const { return ratio(bits_arrived, in_seconds(length)); }
@@ -57,6 +59,10 @@ public:
             server_.update(now_, [&](entangle::Step&) { crowd_.advance(); });
             client_.update(now_);
             require_connected(client_);
+            if (const auto statistics = server_.statistics(client_.id());
+                statistics && statistics->waiting_entities > 0) {
+                traffic_.limited_until = length - (end - now_) + 1ms;
+            }
         }
         return traffic_;
     }
@@ -89,31 +95,23 @@ std::size_t movers_for_wanted_rate() {
         ratio(trial * wanted_rate, WatchedPath{trial}.play(5s).send_rate()));
 }
 
-/// The end of the last half second in which less than 95% of the full rate arrived.
-Time time_to_recover(WatchedPath& path, double full_rate, Time limit) {
-    constexpr Time window = 500ms;
-    Time recovered{};
-    for (Time elapsed = window; elapsed <= limit; elapsed += window) {
-        if (path.play(window).arrival_rate() < 0.95 * full_rate) {
-            recovered = elapsed;
-        }
-    }
-    return recovered;
-}
-
 } // namespace
 
 Report run_congestion() {
     constexpr Time phase = 30s;
+    // Long enough for rate control to forget the round trip of the empty path.
+    constexpr Time squeeze = 120s;
     const std::size_t movers = movers_for_wanted_rate();
     WatchedPath path{movers};
     const double full_rate = path.play(5s).arrival_rate();
 
     path.faults().outgoing.bits_per_second = bottleneck_rate;
     path.faults().outgoing.max_queue = 1s;
-    const Traffic squeezed = path.play(phase);
+    const Traffic squeezed = path.play(squeeze);
     path.faults().outgoing.bits_per_second = 0;
-    const Time recovery = time_to_recover(path, full_rate, phase);
+    // A window of the rate would not tell when it is back: with no bottleneck at all, it swings by
+    // a tenth as the client's acknowledgements drift against the server's ticks.
+    const Traffic freed = path.play(phase);
     path.faults() = entangle::LinkFaults::symmetric(2 * path_delay, 0.1);
     const Traffic lossy = path.play(phase);
 
@@ -123,11 +121,18 @@ Report run_congestion() {
     report.add("bottleneck_use_ratio", ratio(squeezed.arrival_rate(), bottleneck_rate));
     report.add("median_added_delay_ms", quantile(squeezed.added_delays_ms, 0.5));
     report.add("p95_added_delay_ms", quantile(squeezed.added_delays_ms, 0.95));
-    report.add("recovery_seconds", in_seconds(recovery));
+    report.add("recovery_seconds", in_seconds(freed.limited_until));
+    report.add("recovered_ratio", ratio(freed.arrival_rate(), full_rate));
     report.add("lossy_send_ratio", ratio(lossy.send_rate(), full_rate));
     report.add("lossy_arrival_ratio", ratio(lossy.arrival_rate(), full_rate));
-    if (recovery == phase) {
-        report.failures.emplace_back("the full rate did not return");
+    if (report.real("bottleneck_use_ratio") < 0.8 || report.real("median_added_delay_ms") >= 100) {
+        report.failures.emplace_back("the rate does not fit the bottleneck");
+    }
+    if (freed.limited_until > 5s || report.real("recovered_ratio") < 0.9) {
+        report.failures.emplace_back("the full rate did not return within five seconds");
+    }
+    if (report.real("lossy_arrival_ratio") < 0.8) {
+        report.failures.emplace_back("random loss has lowered the rate");
     }
     return report;
 }

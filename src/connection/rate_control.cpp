@@ -48,11 +48,13 @@ void RateControl::lost() {
 void RateControl::measured(Time round_trip, Time now) {
     if (!started_) {
         started_ = true;
-        round_trip_ = round_trip;
+        round_trip_ = last_sample_ = round_trip;
         period_start_ = era_start_ = above_minimum_ = now;
     }
     // A client is acknowledged only a few times a second, so each of its samples counts for more.
     round_trip_ += (round_trip - round_trip_) / (now - period_start_ >= 2 * period ? 2 : 8);
+    jitter_ += (std::chrono::abs(round_trip - last_sample_) - jitter_) / 16;
+    last_sample_ = round_trip;
     period_floor_ = std::min(period_floor_, round_trip);
     if (now - period_start_ >= period) {
         end_period(now);
@@ -68,8 +70,9 @@ void RateControl::end_period(Time now) {
     }
     base_[0] = std::min(base_[0], period_floor_);
 
-    // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
-    const Time queue = period_floor_ - std::min(base_[0], base_[1]);
+    // Jitter only ever adds delay, so the period's least round trip shows the standing queue. But
+    // a period has few samples, and their least lies above an era's by about the jitter.
+    const Time queue = period_floor_ - std::min(base_[0], base_[1]) - jitter_;
     congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
     if (congested_periods_ >= 2) {
         back_off(queue, now);
@@ -78,6 +81,10 @@ void RateControl::end_period(Time now) {
         gain_ = min_gain;
     } else if (queue < clear_queue) {
         speed_up();
+    } else if (limited_ && gain_ > min_gain) {
+        // Speeding up has begun to fill a queue, so the rate is already past what the path takes.
+        rate_ = std::min(rate_, delivery_rate_ / (1 - loss_));
+        gain_ = min_gain;
     }
     rate_ = std::clamp(rate_, min_rate_, std::max(max_rate, min_rate_));
     above_minimum_ = rate_ > min_rate_ || congested_periods_ == 0 ? now : above_minimum_;
@@ -90,7 +97,7 @@ void RateControl::end_period(Time now) {
 
 void RateControl::back_off(Time queue, Time now) {
     capacity_ = std::max(capacity_, delivery_rate_);
-    rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.92));
+    rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.85));
     gain_ = min_gain;
     // Delay that outlasts sending next to nothing is not our queue: the route has changed.
     if (now - above_minimum_ > 2s) {

@@ -43,6 +43,9 @@ private:
     double loss_ = 0;
     std::size_t delivered_in_a_row_ = 0;
     Time round_trip_{};
+    Time last_sample_{};
+    /// The mean difference between one round trip and the next.
+    Time jitter_{};
     bool started_ = false;
     bool limited_ = false;
     int congested_periods_ = 0;

@@ -64,6 +64,12 @@ TEST_F(Congestion, RandomLossDoesNotCollapseTheRate) {
     EXPECT_NEAR(match.statistics(guest).connection.loss, 0.1, 0.07);
 }
 
+TEST_F(Congestion, JitterIsNotTakenForAQueue) {
+    guest.player.link.faults() = LinkFaults::symmetric(200ms, 0.1, 60ms);
+    match.run(2400);
+    EXPECT_GT(sent_rate(600), 0.8 * full_rate);
+}
+
 TEST_F(Congestion, HeavyLossWithoutDelayBacksOffToo) {
     guest.downlink().bits_per_second = 256'000;
     guest.downlink().max_queue = 40ms;
