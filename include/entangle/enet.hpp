@@ -14,7 +14,9 @@ struct EnetServerSettings {
     std::uint16_t port = 0;
     /// At most 4,000. A client beyond this fails with `server_full`.
     std::size_t max_connections = 1024;
-    /// Events that one poll reports. The rest wait.
+    /// The same for one address, loopback too.
+    std::size_t max_connections_per_address = 64;
+    /// Events that one poll reports, and datagrams that it reads, together. The rest wait.
     std::size_t max_events_per_poll = 32'768;
 };
 
@@ -23,7 +25,7 @@ struct EnetClientSettings {
     std::string host = "127.0.0.1";
     std::uint16_t port = 0;
     Time connect_timeout = std::chrono::seconds{10};
-    /// Events that one poll reports. The rest wait.
+    /// Events that one poll reports, and datagrams that it reads, together. The rest wait.
     std::size_t max_events_per_poll = 1024;
 };
 

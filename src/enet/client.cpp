@@ -21,15 +21,12 @@ public:
         if (phase_ == Phase::requested) {
             dial(now, listener);
         }
-        for (std::size_t count = 0; is_active() && count < settings_.max_events_per_poll; ++count) {
+        for (std::size_t allowance = settings_.max_events_per_poll; is_active();) {
             Event event;
-            const int result = enet_host_service(host_.get(), &event, 0);
-            if (result == 0) {
+            if (!next_event(host_.get(), event, allowance)) {
                 break;
             }
-            if (result > 0) {
-                report(event, listener);
-            }
+            report(event, listener);
         }
         if (phase_ == Phase::dialling && now >= deadline_) {
             end(no_answer(), listener);
@@ -91,6 +88,10 @@ private:
             listener.connected(id_);
         } else if (event.signal() == Signal::full) {
             end({Cause::server_full, "the server is full (max_connections)"}, listener);
+        } else if (event.signal() == Signal::address_full) {
+            end({Cause::server_full, "the server takes no more connections from this address "
+                                     "(max_connections_per_address)"},
+                listener);
         } else if (ending(event)) {
             end(no_answer(), listener);
         }

@@ -1,5 +1,6 @@
 #include "enet/host.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -80,6 +81,23 @@ Result<Host> open_host(std::size_t peers, const ENetAddress* address) {
         peer.mtu = path_mtu;
     }
     return host;
+}
+
+bool next_event(ENetHost* host, Event& event, std::size_t& allowance) {
+    while (allowance > 0) {
+        const enet_uint32 before = host->totalReceivedPackets;
+        const int result = enet_host_service(host, &event, 0);
+        allowance -= std::clamp<std::size_t>(host->totalReceivedPackets - before, 1, allowance);
+        if (result > 0) {
+            return true;
+        }
+        // ENet stops reading at an empty datagram, at an oversized one and after 256 of junk.
+        enet_uint32 condition = ENET_SOCKET_WAIT_RECEIVE;
+        if (result == 0 && (enet_socket_wait(host->socket, &condition, 0) != 0 || condition == 0)) {
+            break;
+        }
+    }
+    return false;
 }
 
 void send_datagram(ENetPeer* peer, Bytes datagram) {

@@ -18,7 +18,7 @@ enum Channel : enet_uint8 { datagram_channel, signal_channel, channel_count };
 
 /// What ENet cannot say by itself: it ignores a client when full, and its own disconnection makes
 /// the receiver discard datagrams that have arrived but not yet been read.
-enum class Signal : std::uint8_t { welcome = 1, full, goodbye };
+enum class Signal : std::uint8_t { welcome = 1, full, goodbye, address_full };
 
 /// ENet counts its users on Windows, and needs no setup elsewhere.
 class Library {
@@ -56,6 +56,9 @@ struct Event : ENetEvent {
 Result<ENetAddress> resolve(const std::string& host, std::uint16_t port);
 /// With an address, the host listens on it.
 Result<Host> open_host(std::size_t peers, const ENetAddress* address);
+
+/// Gets the next event, if there is one. Each event and each datagram read uses up allowance.
+bool next_event(ENetHost* host, Event& event, std::size_t& allowance);
 
 void send_datagram(ENetPeer* peer, Bytes datagram);
 void welcome(ENetPeer* peer);

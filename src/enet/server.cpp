@@ -3,6 +3,7 @@
 
 #include <entangle/enet.hpp>
 
+#include <algorithm>
 #include <unordered_map>
 #include <vector>
 
@@ -24,6 +25,9 @@ public:
             return host.error();
         }
         host_ = *std::move(host);
+        // This counts the peers that have yet to finish connecting, which `admit` never sees.
+        host_->duplicatePeers =
+            std::min(settings_.max_connections_per_address, most_connections) + spare_slots / 4;
         ids_.resize(host_->peerCount);
         return {};
     }
@@ -31,16 +35,12 @@ public:
     void connect() override {}
 
     void poll(Time /*now*/, TransportListener& listener) override {
-        for (std::size_t count = 0; count < settings_.max_events_per_poll; ++count) {
+        for (std::size_t allowance = settings_.max_events_per_poll;;) {
             Event event;
-            // One oversized datagram is enough for a negative result, so it does not end the poll.
-            const int result = enet_host_service(host_.get(), &event, 0);
-            if (result == 0) {
+            if (!next_event(host_.get(), event, allowance)) {
                 return;
             }
-            if (result > 0) {
-                report(event, listener);
-            }
+            report(event, listener);
         }
     }
 
@@ -74,9 +74,24 @@ private:
         }
     }
 
-    void admit(ENetPeer* peer, TransportListener& listener) {
+    [[nodiscard]] std::optional<Signal> refusal(const ENetPeer& peer) const {
+        const auto is_neighbour = [&](const auto& other) {
+            return other.second->address.host == peer.address.host;
+        };
         if (peers_.size() >= settings_.max_connections) {
-            part(peer, Signal::full);
+            return Signal::full;
+        }
+        if (std::cmp_greater_equal(std::ranges::count_if(peers_, is_neighbour),
+                                   settings_.max_connections_per_address)) {
+            return Signal::address_full;
+        }
+        // ENet would split its datagrams, and queue the pieces until they are acknowledged.
+        return peer.mtu < path_mtu ? std::optional{Signal::goodbye} : std::nullopt;
+    }
+
+    void admit(ENetPeer* peer, TransportListener& listener) {
+        if (const std::optional<Signal> signal = refusal(*peer)) {
+            part(peer, *signal);
             return;
         }
         const PeerId id{++last_id_};
@@ -99,8 +114,10 @@ private:
 } // namespace enet
 
 Result<std::unique_ptr<EnetServer>> EnetServer::listen(const EnetServerSettings& settings) {
-    if (auto checked = link::require({{"max_connections", settings.max_connections},
-                                      {"max_events_per_poll", settings.max_events_per_poll}});
+    if (auto checked =
+            link::require({{"max_connections", settings.max_connections},
+                           {"max_connections_per_address", settings.max_connections_per_address},
+                           {"max_events_per_poll", settings.max_events_per_poll}});
         !checked) {
         return checked.error();
     }
