@@ -39,6 +39,8 @@ struct UdpServerSettings {
     std::size_t max_handshakes = 256;
     /// Clients waiting for a handshake. Further ones are ignored, and try again by themselves.
     std::size_t max_waiting = 4096;
+    /// Requests to connect whose cookie one poll checks. The rest are ignored, and sent again.
+    std::size_t max_hellos_per_poll = 512;
     /// Handshakes that one poll starts, so that a rush of joins cannot stall a tick.
     std::size_t max_handshakes_per_poll = 8;
     Time handshake_timeout = std::chrono::seconds{5};
@@ -50,7 +52,7 @@ struct UdpServerSettings {
 };
 
 struct UdpClientSettings {
-    /// An address or a name. Each address of a name is tried in turn.
+    /// An address or a name. Each address of a name is tried in turn, a silent one for 2 s at most.
     std::string host = "127.0.0.1";
     std::uint16_t port = 0;
 
@@ -84,7 +86,7 @@ struct UdpStatistics {
         std::uint64_t rejected = 0;
         /// Beyond what one peer may send.
         std::uint64_t rate_limited = 0;
-        /// Requests to connect, beyond `max_waiting`.
+        /// Requests to connect, beyond `max_waiting` or `max_hellos_per_poll`.
         std::uint64_t busy = 0;
         /// Requests to connect, beyond a limit on connections.
         std::uint64_t full = 0;

@@ -10,6 +10,9 @@ namespace entangle {
 namespace udp {
 namespace {
 
+/// A name often has an IPv6 address that leads nowhere, and a `Client` waits only so long.
+constexpr Time silent_address_time = std::chrono::seconds{2};
+
 class DtlsClient final : public UdpClient {
 public:
     DtlsClient(UdpClientSettings settings, Context context, std::vector<Address> addresses)
@@ -69,7 +72,8 @@ private:
 
     void dial(Time now, TransportListener& listener) {
         --untried_;
-        deadline_ = now + settings_.connect_timeout / std::ssize(addresses_);
+        dialled_ = now;
+        answered_ = false;
         if (auto opened = socket_.connect(addresses_.front()); !opened) {
             skip_address(opened.error(), listener);
             return;
@@ -85,7 +89,10 @@ private:
     /// ICMP errors count only here: anyone can forge one, so none may end a connection.
     void watch_handshake(Time now, TransportListener& listener) {
         const std::string complaint = socket_.complaint();
-        if (complaint.empty() && now < deadline_) {
+        const Time share = settings_.connect_timeout / std::ssize(addresses_);
+        const Time patience =
+            answered_ || untried_ == 0 ? share : std::min(share, silent_address_time);
+        if (complaint.empty() && now - dialled_ < patience) {
             session_->repeat_flight(now, retry_interval);
             return;
         }
@@ -115,6 +122,7 @@ private:
                 return;
             }
             const Records records{arrival->datagram};
+            answered_ |= !records.empty();
             bool rejected = false;
             for (const Record& record : records) {
                 rejected |= !session_ || !take(record, plaintext, now, listener);
@@ -158,7 +166,9 @@ private:
     std::unique_ptr<Session> session_;
     PeerId id_{};
     std::size_t untried_ = 0;
-    Time deadline_{};
+    /// Of the address being tried.
+    Time dialled_{};
+    bool answered_ = false;
 };
 
 } // namespace

@@ -51,6 +51,9 @@ Drop Lobby::greet(const Address& from, const Record& hello, bool replaces, Time 
     if (hello.bytes.size() > 2 * safe_datagram_size) {
         return &UdpStatistics::Dropped::malformed;
     }
+    if (++hellos_ > settings_.max_hellos_per_poll) {
+        return &UdpStatistics::Dropped::busy;
+    }
     const Session::Greeting greeting = verify(from, hello, now);
     if (greeting == Session::Greeting::verified) {
         return enqueue(from, hello, replaces, now);
@@ -105,6 +108,7 @@ Lobby::Guest Lobby::remove(const Address& address) {
 }
 
 void Lobby::serve(Time now) {
+    hellos_ = 0;
     for (Guests* guests : {&started_, &waiting_}) {
         for (auto next = guests->begin(); next != guests->end();) {
             if (const Guest& guest = *next++; guest.deadline <= now) {

@@ -53,6 +53,8 @@ private:
     Digest cookie_key_;
     /// Checks cookies, until a guest takes it for its own.
     std::unique_ptr<Session> doorman_;
+    /// New hellos since the last `serve`.
+    std::size_t hellos_ = 0;
     Guests waiting_;
     Guests started_;
     std::unordered_map<Address, Guests::iterator, AddressHash> by_address_;

@@ -216,6 +216,7 @@ Result<> check(const UdpServerSettings& settings) {
         {"max_connections_per_address", settings.max_connections_per_address},
         {"max_handshakes", settings.max_handshakes},
         {"max_waiting", settings.max_waiting},
+        {"max_hellos_per_poll", settings.max_hellos_per_poll},
         {"max_handshakes_per_poll", settings.max_handshakes_per_poll},
         {"handshake_timeout", settings.handshake_timeout},
         {"max_peer_datagrams_per_second", settings.max_peer_datagrams_per_second},

@@ -3,6 +3,8 @@
 #include "udp/client.hpp"
 #include "udp/loopback.hpp"
 
+#include <entangle/client.hpp>
+
 #include <openssl/err.h>
 
 namespace entangle::test {
@@ -53,6 +55,25 @@ TEST_F(UdpConnection, EachAddressIsTriedAndTheGoodOneIsKept) {
     player.end->connect();
     run();
     EXPECT_EQ(player.heard.peers.size(), 2U);
+}
+
+TEST_F(UdpConnection, SilentAddressesAreLeftBeforeAClientWouldGiveUp) {
+    listen();
+    const RawSocket silent;
+    const udp::Address nowhere = loopback(silent.socket.port());
+    const Player& player = add(*udp::create_client({}, {nowhere, nowhere, address}));
+    run(ClientSettings{}.connect_timeout - 500ms);
+    EXPECT_TRUE(player.is_connected());
+}
+
+TEST_F(UdpConnection, AnAddressThatAnswersIsNotLeftEarly) {
+    listen();
+    const RawSocket silent;
+    relay.loses = [&](int index) { return index >= 2 && now < 3s; };
+    const Player& player = add(*udp::create_client(
+        {}, {loopback(relay.front.socket.port()), loopback(silent.socket.port())}));
+    run(4s);
+    EXPECT_TRUE(player.is_connected());
 }
 
 TEST_F(UdpConnection, APortInUseIsNamed) {

@@ -1,8 +1,7 @@
-#include "link/fate.hpp"
 #include "udp/loopback.hpp"
 #include "udp/record.hpp"
 
-#include <cstdlib>
+#include <openssl/err.h>
 
 namespace entangle::test {
 namespace {
@@ -11,16 +10,6 @@ using namespace std::chrono_literals;
 using namespace std::string_literals;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
-
-/// The floods run at a tenth of their size unless ENTANGLE_FULL_SIZE is set.
-std::size_t flood_size(std::size_t full) {
-    return std::getenv("ENTANGLE_FULL_SIZE") ? full : full / 10;
-}
-
-std::string make_record(char type, char epoch, const std::string& body, char version = '\xfd') {
-    return std::string{type, '\xfe', version, 0, epoch, 0, 0, 0, 0, 9, 9} +
-           static_cast<char>(body.size() >> 8) + static_cast<char>(body.size()) + body;
-}
 
 std::uint64_t dropped_inbound(const UdpStatistics& statistics) {
     return statistics.dropped.malformed + statistics.dropped.foreign + statistics.dropped.rejected;
@@ -79,6 +68,7 @@ TEST_F(UdpLimits, SpoiledDatagramsAreCountedAndEndNothingOnEitherSide) {
     EXPECT_THAT(player.heard.datagrams, ElementsAre("one", "two"));
     EXPECT_EQ(dropped_inbound(server->statistics()), upward.size());
     EXPECT_EQ(dropped_inbound(player.end->statistics()), downward.size());
+    EXPECT_EQ(ERR_peek_error(), 0U) << "the game's own use of OpenSSL would trip over this";
 }
 
 TEST_F(UdpLimits, AGenuineDatagramFromAnotherAddressIsForeign) {
@@ -210,61 +200,20 @@ TEST_F(UdpLimits, APollReadsOnlySoManyAndLeavesTheRest) {
     EXPECT_EQ(at_server.datagrams.size(), 5U);
 }
 
-TEST_F(UdpLimits, AFloodOfJunkLeavesNothingBehindAndCostsAPlayerNoDatagram) {
-    listen();
+TEST_F(UdpLimits, APollAnswersOnlySoManyHellosAndStillReadsWhatIsBehindThem) {
+    listen({.max_hellos_per_poll = 3});
     const Player& player = join_through_relay();
     RawSocket stranger;
-    link::Dice dice{1};
-    const std::size_t rounds = flood_size(1'000'000) / 100;
-    for (std::size_t round = 0; round < rounds; ++round) {
-        for (int count = 0; count < 100; ++count) {
-            std::string junk(dice.next() % 100, '\0');
-            std::ranges::generate(junk, [&] { return static_cast<char>(dice.next()); });
-            if (dice.chance(0.5)) {
-                junk = make_record(static_cast<char>(20 + dice.next() % 4),
-                                   static_cast<char>(dice.next() % 2), junk);
-            }
-            (dice.chance(0.5) ? stranger : relay.back).send(address, junk);
+    for (int poll = 1; poll <= 2; ++poll) {
+        for (int count = 0; count < 10; ++count) {
+            stranger.send(address, relay.upward.at(0));
         }
-        player.send("tick");
-        server->send(at_server.peers.at(0), bytes_of("tock"));
+        player.send("behind");
         step();
+        EXPECT_EQ(stranger.receive().size(), 3U);
+        EXPECT_EQ(std::ssize(at_server.datagrams), poll);
     }
-    step();
-    const UdpStatistics statistics = server->statistics();
-    EXPECT_EQ(dropped_inbound(statistics), rounds * 100);
-    EXPECT_EQ(statistics.connections + statistics.handshakes + statistics.waiting, 1U);
-    EXPECT_EQ(at_server.datagrams.size(), rounds);
-    EXPECT_EQ(player.heard.datagrams.size(), rounds);
-}
-
-TEST_F(UdpLimits, HandshakesThatNeverFinishAreBoundedAndThenForgotten) {
-    const UdpServerSettings settings{.max_handshakes = flood_size(256),
-                                     .max_waiting = flood_size(4096)};
-    listen(settings);
-    const Player& player = join();
-    const auto quitter = *UdpClient::create({.port = server->port()});
-    Recorder unheard;
-    std::size_t most_held = 0;
-    const std::size_t attempts = flood_size(10'000);
-    for (std::size_t attempt = 0; attempt < attempts; ++attempt) {
-        now += 500us;
-        player.send("tick");
-        quitter->connect();
-        // The hello, then the hello with its cookie, and no more.
-        for (int flight = 0; flight < 2; ++flight) {
-            quitter->poll(now, unheard);
-            server->poll(now, at_server);
-        }
-        const UdpStatistics statistics = server->statistics();
-        most_held = std::max(most_held, statistics.handshakes + statistics.waiting);
-        ASSERT_LE(statistics.handshakes, settings.max_handshakes);
-    }
-    EXPECT_EQ(most_held, settings.max_handshakes + settings.max_waiting);
-    EXPECT_EQ(at_server.datagrams.size(), attempts);
-    run(2 * settings.handshake_timeout);
-    EXPECT_EQ(server->statistics().handshakes + server->statistics().waiting, 0U);
-    EXPECT_TRUE(join().is_connected());
+    EXPECT_EQ(server->statistics().dropped.busy, 14U);
 }
 
 } // namespace

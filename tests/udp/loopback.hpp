@@ -13,6 +13,12 @@ inline udp::Address loopback(std::uint16_t port, const std::string& host = "127.
     return udp::resolve(host, port)->front();
 }
 
+inline std::string make_record(char type, char epoch, const std::string& body,
+                               char version = '\xfd') {
+    return std::string{type, '\xfe', version, 0, epoch, 0, 0, 0, 0, 9, 9} +
+           static_cast<char>(body.size() >> 8) + static_cast<char>(body.size()) + body;
+}
+
 /// A plain socket on loopback, with which a test plays the network.
 struct RawSocket {
     explicit RawSocket(const std::string& host = "127.0.0.1") {
