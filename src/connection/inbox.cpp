@@ -1,5 +1,7 @@
 #include "connection/inbox.hpp"
 
+#include "wire/trim.hpp"
+
 namespace entangle::connection {
 
 void Inbox::parse(wire::BitReader& in) {
@@ -37,6 +39,11 @@ Result<> Inbox::commit(Bytes packet) {
         }
     }
     return {};
+}
+
+void Inbox::pop_delivery() {
+    wire::trim(deliveries_.front().bytes);
+    deliveries_.pop();
 }
 
 Result<> Inbox::assemble(const Fragment& fragment, wire::BitReader in) {

@@ -41,7 +41,8 @@ public:
     [[nodiscard]] bool parsed_reliable() const;
 
     /// Complete messages, for the caller to pop.
-    [[nodiscard]] wire::Ring<Delivery>& deliveries() { return deliveries_; }
+    [[nodiscard]] const wire::Ring<Delivery>& deliveries() const { return deliveries_; }
+    void pop_delivery();
 
 private:
     struct Parsed {

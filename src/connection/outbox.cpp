@@ -1,13 +1,13 @@
 #include "connection/outbox.hpp"
 
+#include "wire/trim.hpp"
+
 namespace entangle::connection {
 namespace {
 
 constexpr Time unreliable_life = std::chrono::milliseconds{500};
 /// A smaller piece is not worth its header.
 constexpr std::size_t min_piece = 8;
-/// Larger buffers are freed after use instead of kept.
-constexpr std::size_t max_kept_buffer = 2048;
 
 std::size_t header_bits(const Fragment& fragment) {
     wire::BitCounter counter{1};
@@ -20,9 +20,7 @@ std::size_t header_bits(const Fragment& fragment) {
 void Outbox::Queue::pop() {
     std::vector<std::byte>& buffer = messages.front().bytes;
     bytes -= buffer.size() + message_overhead;
-    if (buffer.capacity() > max_kept_buffer) {
-        buffer = std::vector<std::byte>{};
-    }
+    wire::trim(buffer);
     messages.pop();
     ++first_number;
     next -= next > 0 ? 1 : 0;

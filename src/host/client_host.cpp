@@ -108,9 +108,9 @@ void ClientHost::take_progress(const FrameHeader& header) {
 }
 
 Result<> ClientHost::take_deliveries() {
-    for (auto& deliveries = uplink.connection()->inbox().deliveries(); !deliveries.empty();
-         deliveries.pop()) {
-        const connection::Inbox::Delivery& delivery = deliveries.front();
+    for (auto& inbox = uplink.connection()->inbox(); !inbox.deliveries().empty();
+         inbox.pop_delivery()) {
+        const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
         if (delivery.channel == Channel::bulk) {
             if (Result<> taken = take_transfer(delivery.bytes); !taken) {
                 return taken;

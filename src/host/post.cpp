@@ -1,5 +1,7 @@
 #include "host/post.hpp"
 
+#include "wire/trim.hpp"
+
 namespace entangle::host {
 
 using connection::Channel;
@@ -95,6 +97,9 @@ void Post::route(const Taps& taps) {
                 hand_over(lobby_->find(client), pending.letter);
             }
         }
+        wire::trim(pending.letter.value.bits);
+        wire::trim(refs);
+        wire::trim(pending.entities);
     }
     for (const ClientId client : overfull_) {
         if (Session* session = lobby_->find(client)) {
@@ -174,15 +179,16 @@ void Post::hide_unseen(const Session& session, schema::Value& value) const {
 }
 
 Result<> Post::receive(Session& session) {
-    for (auto& deliveries = session.connection.inbox().deliveries(); !deliveries.empty();
-         deliveries.pop()) {
+    for (auto& inbox = session.connection.inbox(); !inbox.deliveries().empty();
+         inbox.pop_delivery()) {
+        const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
         if (!session.messages.take(limits_->max_messages_per_second, lobby_->now())) {
             return connection::Limit{limits_->max_messages_per_second,
                                      "ServerLimits::max_messages_per_second"}
                 .exceeded();
         }
-        if (!session.has_joined() || deliveries.front().channel == Channel::bulk ||
-            !letter_.read(deliveries.front().bytes, lifecycle_->population().catalog(), codec_)) {
+        if (!session.has_joined() || delivery.channel == Channel::bulk ||
+            !letter_.read(delivery.bytes, lifecycle_->population().catalog(), codec_)) {
             session.connection.count_malformed();
             continue;
         }

@@ -18,7 +18,9 @@ struct LoadClient::State final : host::Uplink::Listener {
         wire::BitReader in{datagram};
         const auto arrival = connection.open(in);
         const bool accepted = arrival && connection.accept(*arrival, datagram, 0, uplink.now());
-        connection.inbox().deliveries().clear();
+        while (!connection.inbox().deliveries().empty()) {
+            connection.inbox().pop_delivery();
+        }
         return accepted;
     }
 

@@ -1,5 +1,7 @@
 #include "world/event_log.hpp"
 
+#include "wire/trim.hpp"
+
 namespace entangle::world {
 
 EventLog::EventLog(const Directory& directory) {
@@ -40,7 +42,10 @@ bool EventLog::Batch::decode(std::uint32_t index, void* message) const {
 
 void EventLog::Batch::clear() {
     events.clear();
-    details.clear();
+    for (; !details.empty(); details.pop_back()) {
+        wire::trim(details.back().value.bits);
+        wire::trim(details.back().value.refs);
+    }
     details.push();
 }
 

@@ -79,7 +79,8 @@ TEST(Connection, BothEndsAgreeOnEveryPacketAndMessageAcrossTheNumbersWrap) {
                 accepted[static_cast<std::size_t>(*sequence)] = true;
             }
         });
-        for (auto& inbox = receiver.connection.inbox().deliveries(); !inbox.empty(); inbox.pop()) {
+        for (const auto& inbox = receiver.connection.inbox().deliveries(); !inbox.empty();
+             receiver.connection.inbox().pop_delivery()) {
             ASSERT_EQ(inbox.front().bytes, message(delivered++));
         }
         back.carry(step, receiver.send(now));

@@ -1,3 +1,4 @@
+#include "support/heap.hpp"
 #include "support/match.hpp"
 #include "support/pair.hpp"
 
@@ -200,6 +201,31 @@ TEST(Limits, BufferedBytesOnAClient) {
         match.run(120);
         EXPECT_TRUE(guest.events.ended(Cause::limit_exceeded, "max_buffered_bytes"));
     }
+}
+
+TEST(Limits, LargeMessagesLeaveNoMemoryBehind) {
+    Match match;
+    Guest& guest = match.join();
+    match.after_update = guest.player.after_update = {};
+    const Chat large{{.text = noise(20'000)}};
+    const auto exchange = [&](const Chat& chat) {
+        EXPECT_TRUE(guest.client.send(chat));
+        EXPECT_TRUE(match.server.send(guest.id(), chat));
+    };
+    // The large message comes to lie in another place of each queue every time.
+    const auto play_round = [&](int ahead) {
+        for (int count = 0; count <= 40; ++count) {
+            exchange(count == ahead ? large : Chat{});
+        }
+        match.run(10);
+    };
+    play_round(0);
+    const std::int64_t before = heap_in_use();
+    for (int ahead = 0; ahead <= 40; ++ahead) {
+        play_round(ahead);
+    }
+    EXPECT_EQ(guest.client.state(), ClientState::playing);
+    EXPECT_LT(heap_in_use() - before, 150'000);
 }
 
 } // namespace
