@@ -15,6 +15,7 @@ struct SoakOptions {
     int hours = 24;
     std::uint64_t seed = 1;
     bool json = false;
+    bool trace = false;
 };
 
 /// Each prints its findings, and returns whether all was well.

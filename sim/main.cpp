@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
     CLI::App app{"Runs Entangle under seeded faults, against a record of what the server did."};
     app.require_subcommand(1);
     const std::string json_help = "End with the results as one line of JSON";
+    const std::string trace_help = "Tell each step of the script on standard error";
 
     sim::SeedOptions seeds;
     CLI::App* simulate = app.add_subcommand("sim", "Play a short random session for each seed");
@@ -36,7 +37,7 @@ int main(int argc, char** argv) {
             "The seeds to run")
         ->type_name("FIRST..LAST")
         ->required();
-    simulate->add_flag("--trace", seeds.trace, "Tell each step of the script on standard error");
+    simulate->add_flag("--trace", seeds.trace, trace_help);
     simulate->add_flag("--json", seeds.json, json_help);
 
     sim::SoakOptions soak;
@@ -46,6 +47,7 @@ int main(int argc, char** argv) {
         ->capture_default_str();
     endure->add_option("--seed", soak.seed, "Picks the script and the faults")
         ->capture_default_str();
+    endure->add_flag("--trace", soak.trace, trace_help);
     endure->add_flag("--json", soak.json, json_help);
 
     CLI11_PARSE(app, argc, argv);

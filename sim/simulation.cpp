@@ -79,10 +79,14 @@ void Simulation::dismiss_guests() {
 }
 
 void Simulation::forget() {
+    // A large value of an earlier tick may still be on its way to a client that looks converged.
+    for (std::int64_t ticks = stage_.plan.ticks_to_converge(); ticks > 0; --ticks) {
+        advance();
+    }
     stage_.history.keep_last(2 * std::size_t{stage_.plan.harness.server.ticks_per_send});
     stage_.messages.forget();
     for (Seat& seat : stage_.seats) {
-        seat.replica.forget_departed();
+        seat.replica.forget();
     }
 }
 

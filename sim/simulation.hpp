@@ -19,7 +19,7 @@ public:
     double converge();
     /// Makes all but the residents leave.
     void dismiss_guests();
-    /// Frees what the oracle knows of the past. Call it only after `converge`.
+    /// Rests, then frees what the oracle knows of the past. Call it only after `converge`.
     void forget();
 
     [[nodiscard]] Tick tick() const { return stage_.server.tick(); }

@@ -73,7 +73,7 @@ bool run_soak(const SoakOptions& options) {
     Tally tally;
     std::vector<std::size_t> heap;
     heap.reserve(static_cast<std::size_t>(options.hours));
-    Simulation simulation{plan, tally};
+    Simulation simulation{plan, tally, options.trace};
     bool passed = true;
     try {
         for (int hour = 1; hour <= options.hours; ++hour) {

@@ -32,20 +32,28 @@ std::size_t ReplicaCheck::check() {
     return checked;
 }
 
-/// Frozen entities pile up in a long run. One that has been checked as frozen takes turns.
+/// Frozen entities pile up in a long run, so one that has been checked as frozen takes turns. One
+/// whose frame is forgotten waits until it changes.
 bool ReplicaCheck::can_wait(entt::entity entity, NetRef ref) const {
     constexpr std::int64_t interval = 32;
-    if (!client_.registry().all_of<entangle::OutOfView>(entity)) {
+    const auto found = copies_.find(ref.id);
+    if (found == copies_.end() || found->second.ref != ref) {
         return false;
     }
-    const auto copy = copies_.find(ref.id);
-    return copy != copies_.end() && copy->second.ref == ref && copy->second.frozen &&
-           history_.latest().tick - copy->second.noticed < interval;
+    const Copy& copy = found->second;
+    const bool frozen = client_.registry().all_of<entangle::OutOfView>(entity);
+    if (copy.frame->entries.empty()) {
+        return client_.confirmed_tick(entity) == copy.frame->tick && (frozen || copy.in_view);
+    }
+    return frozen && copy.frozen && history_.latest().tick - copy.noticed < interval;
 }
 
-void ReplicaCheck::forget_departed() {
+void ReplicaCheck::forget() {
     std::erase_if(copies_,
                   [&](const auto& copy) { return client_.resolve(copy.second.ref) == entt::null; });
+    for (auto& [id, copy] : copies_) {
+        copy.frame = std::make_shared<const Frame>(Frame{.tick = copy.frame->tick});
+    }
 }
 
 void ReplicaCheck::check_departures() {

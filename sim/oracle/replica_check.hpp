@@ -12,7 +12,8 @@ public:
 
     /// Call after each of the client's updates. Returns how many entities it checked.
     std::size_t check();
-    void forget_departed();
+    /// Lets go of the server's past frames, and of the entities that are gone.
+    void forget();
 
 private:
     /// What the client last showed under one id.
