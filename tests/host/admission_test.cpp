@@ -67,6 +67,20 @@ TEST(Admission, APeerThatNeverAsksToJoinIsDropped) {
     EXPECT_THAT(pair.events.kinds(), ElementsAre(On::joined));
 }
 
+TEST(Admission, AnotherProtocolVersionIsNamedToTheClient) {
+    Pair pair;
+    pair.tap.block_outgoing = true;
+    pair.run(2);
+    Datagram join = pair.tap.outgoing.at(0);
+    // The version follows the kind and the magic. What comes after it may mean anything.
+    join.at(5) = std::byte{9};
+    join.resize(8);
+    pair.tap.post({join});
+    pair.run(2);
+    EXPECT_TRUE(pair.guest.events.ended(Cause::version_mismatch, "and the client 9"));
+    EXPECT_THAT(pair.events.kinds(), IsEmpty());
+}
+
 TEST(Admission, ATicketTooLargeForADatagramFailsAtOnce) {
     Match match;
     const Guest& fits = match.connect({}, with_ticket(noise(1200 - 48)));

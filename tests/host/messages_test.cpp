@@ -177,5 +177,33 @@ TEST(Messages, BadOnesAreRefusedAtTheCall) {
     EXPECT_TRUE(fails(match.server.send(ClientId{99}, Chat{}), Cause::unknown_client));
 }
 
+TEST(Messages, OneThatItsSerializerRejectsIsCountedAndNeverShown) {
+    struct Even {
+        std::byte value{};
+    };
+    Match match{{}, game_schema([](SchemaBuilder& types) {
+                    types.message<Even>(100, "Even")
+                        .serializer(
+                            1, 1,
+                            [](const Even& even, std::vector<std::byte>& out) {
+                                out.push_back(even.value);
+                            },
+                            [](Even& even, Bytes in) {
+                                even.value = in.empty() ? std::byte{1} : in[0];
+                                return std::to_integer<int>(even.value) % 2 == 0;
+                            });
+                })};
+    Guest& guest = match.join();
+    for (const Even message : {Even{std::byte{1}}, Even{std::byte{2}}}) {
+        ASSERT_TRUE(guest.client.send(message));
+        ASSERT_TRUE(match.server.send(guest.id(), message));
+    }
+    match.run(5);
+    EXPECT_EQ(match.events.count(On::message), 1U);
+    EXPECT_EQ(guest.events.count(On::message), 1U);
+    EXPECT_EQ(match.statistics(guest).connection.datagrams_malformed, 1U);
+    EXPECT_EQ(guest.client.statistics().datagrams_malformed, 1U);
+}
+
 } // namespace
 } // namespace entangle::test

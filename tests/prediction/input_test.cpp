@@ -146,5 +146,33 @@ TEST_F(StrayInput, ForATickFarAheadIsIgnoredAndCounted) {
     expect_ignored(tap.outgoing.back());
 }
 
+/// A client that has made two ticks of this input, which the server has yet to hear of.
+struct Tempted : Pair {
+    explicit Tempted(std::int8_t direction) {
+        join();
+        pawn = make(server, Kind::pawn, Owner{client.id()});
+        run(120);
+        EXPECT_TRUE(client.set_input(guest.copy_of(pawn), Controls{.run = direction}));
+        tap.block_outgoing = true;
+        tap.outgoing.clear();
+        for (int tick = 1; tick <= 2; ++tick) {
+            client.update(now + tick * tick_length, play);
+        }
+    }
+
+    entt::entity pawn = nobody;
+};
+
+TEST(Input, CannotBeChangedOnceItHasArrived) {
+    Tempted first{1};
+    const Tempted second{-1};
+    first.tap.post({first.tap.outgoing.at(0), second.tap.outgoing.at(1)});
+    for (int tick = 0; tick < 10 && first.registry.get<Position>(first.pawn).value.x == 0; ++tick) {
+        first.update_server();
+    }
+    EXPECT_GT(first.registry.get<Position>(first.pawn).value.x, 0);
+    EXPECT_EQ(first.server.statistics(first.client.id())->inputs.excess, 1U);
+}
+
 } // namespace
 } // namespace entangle::test
