@@ -110,7 +110,14 @@ ServerEnd::ServerEnd(entangle::Transport& transport, Setup setup, const entangle
 }
 
 void ServerEnd::update(Time now) {
-    server.update(now, play);
+    server.update(now, [&](entangle::Step& step) {
+        play(step);
+        for (const entt::entity pawn : server.entities(Kind::pawn)) {
+            for (const entt::entity prop : server.entities(Kind::prop)) {
+                static_cast<void>(step.as_seen_by<Position>(pawn, prop));
+            }
+        }
+    });
     for (const Event& event : server.events()) {
         answer(event);
     }
