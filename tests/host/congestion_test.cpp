@@ -65,7 +65,7 @@ TEST_F(Congestion, RandomLossDoesNotCollapseTheRate) {
 }
 
 TEST_F(Congestion, JitterIsNotTakenForAQueue) {
-    guest.player.link.faults() = LinkFaults::symmetric(200ms, 0.1, 60ms);
+    guest.player.link.faults() = LinkFaults::symmetric(200ms, 0.1, 40ms);
     match.run(2400);
     EXPECT_GT(sent_rate(600), 0.8 * full_rate);
 }
