@@ -13,7 +13,7 @@ using Player = entangle::testing::Harness::Player;
 
 /// A player, with the checks that watch it and the troubles that the script has given it.
 struct Seat {
-    Seat(Player& seated, const entangle::Server& server, const History& history, const Plan& plan)
+    Seat(Player& seated, entangle::Server& server, const History& history, const Plan& plan)
         : player{seated},
           replica{seated.client, history},
           traffic{server, seated.client, plan.harness.server.ticks_per_send} {}

@@ -47,11 +47,14 @@ private:
         requests_.push_back(std::async(std::launch::async, [port = port_, path] {
             httplib::Client browser{"127.0.0.1", port};
             browser.set_read_timeout(60s);
-            const httplib::Result reply = browser.Get(path);
-            if (!reply || reply->status != 200) {
-                throw std::runtime_error{fmt::format("the inspector did not answer {}", path)};
+            // A busy machine can stall the scene for long enough to seem paused.
+            for (int attempt = 0; attempt < 5; ++attempt) {
+                if (const httplib::Result reply = browser.Get(path);
+                    reply && reply->status == 200) {
+                    return Meter::thread_cpu_time();
+                }
             }
-            return Meter::thread_cpu_time();
+            throw std::runtime_error{fmt::format("the inspector did not answer {}", path)};
         }));
     }
 

@@ -26,6 +26,7 @@ void TrafficCheck::check(bool steady, std::size_t budget) {
         recent_.clear();
         return;
     }
+    check_items();
     const entangle::ConnectionStatistics near = client_.statistics();
     if (near.datagrams_malformed + far->connection.datagrams_malformed != 0) {
         fail("client {} took {} datagrams for malformed, and the server {} of that client's",
@@ -46,6 +47,29 @@ void TrafficCheck::check(bool steady, std::size_t budget) {
     const bool has_handshake = seen.down > sent_->down - before->down;
     check_budget(
         {has_handshake ? sent_->bytes_down - before->bytes_down : seen.bytes_down, budget});
+}
+
+/// Meters come and go, so that some start in the middle of a transfer.
+void TrafficCheck::check_items() {
+    constexpr std::int64_t ticks_per_meter = 50;
+    if ((server_.tick() - entangle::Tick{}) % ticks_per_meter != 0) {
+        return;
+    }
+    const auto ended = std::exchange(meter_, *server_.measure(client_.id()));
+    const entangle::Traffic traffic = ended ? ended->read() : entangle::Traffic{};
+    std::uint64_t bits = 0;
+    const auto add = [&](const auto& items) {
+        for (const auto& item : items) {
+            bits += item.bits;
+        }
+    };
+    add(traffic.fields);
+    add(traffic.messages);
+    add(traffic.overheads);
+    if (bits != traffic.bytes * 8) {
+        fail("client {} was sent {} bits, which were itemised as {}", number(client_.id()),
+             traffic.bytes * 8, bits);
+    }
 }
 
 void TrafficCheck::check_budget(Spending spending) {

@@ -10,7 +10,7 @@ namespace sim {
 /// its sender but never seen.
 class TrafficCheck {
 public:
-    TrafficCheck(const entangle::Server& server, const entangle::Client& client,
+    TrafficCheck(entangle::Server& server, const entangle::Client& client,
                  std::uint32_t ticks_per_send)
         : server_{server}, client_{client}, ticks_per_send_{ticks_per_send} {}
 
@@ -32,8 +32,9 @@ private:
     };
 
     void check_budget(Spending spending);
+    void check_items();
 
-    const entangle::Server& server_;
+    entangle::Server& server_;
     const entangle::Client& client_;
     std::uint32_t ticks_per_send_;
     /// Shared with the link, which still carries a farewell when its client is destroyed.
@@ -41,6 +42,7 @@ private:
     /// What the two ends had sent a tick ago, if that tick was steady.
     std::optional<Counts> sent_;
     std::deque<Spending> recent_;
+    std::optional<entangle::TrafficMeter> meter_;
 };
 
 } // namespace sim

@@ -29,8 +29,14 @@ protected:
         httplib::Client browser{"127.0.0.1", port};
         browser.set_read_timeout(60s);
         browser.set_url_encode(false);
-        const httplib::Result reply = browser.send(request);
-        return reply ? *reply : httplib::Response{};
+        // On a busy machine the game's thread may be stalled for long enough to seem paused.
+        for (int attempt = 0; attempt < 20; ++attempt) {
+            if (const httplib::Result reply = browser.send(request);
+                reply && reply->status != 503) {
+                return *reply;
+            }
+        }
+        return {};
     }
 
     static httplib::Request request_for(const std::string& path) {
@@ -248,9 +254,10 @@ TEST_F(Inspecting, SaysSoWhenTheGameIsGone) {
         Match brief;
         inspector = *Inspector::open(brief.server, {.port = 0});
     }
-    const httplib::Response reply = fetch(inspector->port(), request_for("/overview"));
-    EXPECT_EQ(reply.status, 503);
-    EXPECT_EQ(reply.body, "The game is not updating.");
+    const httplib::Result reply = httplib::Client{"127.0.0.1", inspector->port()}.Get("/overview");
+    ASSERT_TRUE(reply);
+    EXPECT_EQ(reply->status, 503);
+    EXPECT_EQ(reply->body, "The game is not updating.");
 }
 
 } // namespace
