@@ -20,6 +20,6 @@ target_link_libraries(entangle-bench PRIVATE
 
 # Most of each file's compile time is EnTT's, so they are compiled together.
 set_target_properties(bench_parts entangle-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-# Optimising the option parser is slow. The linker keeps the first copy of each template, so a file
-# that shares one with timed code, as report.cpp does the JSON writer, must not be listed here.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising the option parser fully is slow. But the linker keeps the first copy of each template,
+# so with -O0 timed code would get this file's std::string.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)

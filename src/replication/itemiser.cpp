@@ -18,10 +18,29 @@ void Itemiser::itemise(wire::BitReader& in, const View& view, std::vector<Expens
             expenses.push_back({overhead::addressing, in.position() - kind_bits - booked_});
             booked_ = in.position() - kind_bits;
             book_read(overhead::record_kinds);
+            prefetch_after(view, slot);
             take_record(view, slot, op);
         }
     }
     book_read(overhead::addressing);
+}
+
+/// The writer mostly copies shared records, so nothing that the next ones need is in the cache.
+void Itemiser::prefetch_after(const View& view, SlotIndex slot) const {
+    constexpr SlotIndex spacing = 4;
+    const auto state_of = [&](SlotIndex later) {
+        const EntityIndex entity = later < view.entities().size() ? view.entities()[later] : none;
+        return entity != none ? &store_->state(entity) : nullptr;
+    };
+    if (const Store::State* state = state_of(slot + 2 * spacing)) {
+        wire::prefetch_object(*state);
+    }
+    if (const Store::State* state = state_of(slot + spacing)) {
+        wire::prefetch(state->row);
+        for (const Frame frame : view.baselines(slot + spacing)) {
+            wire::prefetch(frame != 0 ? store_->row_at(*state, frame) : state->row);
+        }
+    }
 }
 
 void Itemiser::take_record(const View& view, SlotIndex slot, Op op) {

@@ -38,6 +38,7 @@ private:
         }
     };
 
+    void prefetch_after(const View& view, SlotIndex slot) const;
     void take_record(const View& view, SlotIndex slot, Op op);
     void take_head(const Subject& subject, Op op);
     void take_whole_lanes(const Subject& subject);
