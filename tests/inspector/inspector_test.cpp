@@ -189,9 +189,9 @@ TEST_F(Inspecting, TheBytesShownAreThoseThatWereSent) {
 }
 
 TEST_F(Inspecting, SamplesAFewClientsAtATimeAndOnlyWhileAsked) {
-    std::vector<entt::entity> crates;
-    for (int count = 0; count < 5; ++count) {
-        crates.push_back(make(match.server, Kind::crate, Owner{match.join().id()}, OwnerOnly{}));
+    std::array<entt::entity, 5> crates{};
+    for (entt::entity& crate : crates) {
+        crate = make(match.server, Kind::crate, Owner{match.join().id()}, OwnerOnly{});
     }
     const auto sampled_seconds = [&] {
         return json("/overview")["bytes"]["seconds"].get<double>();
@@ -212,10 +212,10 @@ TEST_F(Inspecting, SamplesAFewClientsAtATimeAndOnlyWhileAsked) {
 }
 
 TEST_F(Inspecting, AFloodOfRequestsIsServedAtABoundedRate) {
-    std::vector<std::future<httplib::Response>> replies;
-    for (int count = 0; count < 3; ++count) {
-        replies.push_back(std::async(std::launch::async, fetch, inspector->port(),
-                                     request_for("/chart?client=1")));
+    std::array<std::future<httplib::Response>, 3> replies;
+    for (std::future<httplib::Response>& reply : replies) {
+        reply = std::async(std::launch::async, fetch, inspector->port(),
+                           request_for("/chart?client=1"));
     }
     const auto answered = [&] {
         return std::ranges::count_if(replies, [](const auto& reply) {

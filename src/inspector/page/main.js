@@ -16,7 +16,7 @@ const blankChart = { eyes: [], sightings: [], in_view: 0, hidden: 0, found: 0 };
 
 // What the user has chosen. It is kept in the address, so that a link shows the same.
 const link = new URLSearchParams(location.hash.slice(1));
-const numberIn = (name) => (/^\d{1,9}$/.test(link.get(name)) ? Number(link.get(name)) : undefined);
+const numberIn = (name) => (/^\d+$/.test(link.get(name)) && link.get(name) < 2 ** 32 ? Number(link.get(name)) : undefined);
 const choice = {
   client: numberIn('client'),
   entity: numberIn('entity'),

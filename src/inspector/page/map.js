@@ -83,7 +83,7 @@ function drawEntities({ pen, colour }, placed) {
     pen.strokeStyle = colour(band === 'hollow' ? 'faint' : 'card');
     pen.fillStyle = colour(band === 'local' ? 'grey' : band);
     for (const sighting of placed.filter((one) => bandOf(one, scene.tickRate) === band)) {
-      pen.globalAlpha = scene.search && !sighting.found ? 0.25 : 1;
+      pen.globalAlpha = scene.search && !sighting.found && sighting.entity !== scene.entity ? 0.25 : 1;
       if (band === 'local') {
         pen.fillRect(...project(sighting).map((middle) => middle - 2), 4, 4);
         continue;
