@@ -176,13 +176,14 @@ bool Reader::too_large(std::size_t block) {
 
 std::optional<Tick> Reader::upcoming() {
     while (!announced_) {
-        // A keyframe only repeats what is known by now, but is loaded to check it.
         const bool opens = in_.remaining() == 0;
-        if (opens && (next_block_ >= blocks_.size() || !load(next_block_++, max_bytes_))) {
+        if (opens && (next_block_ >= blocks_.size() || !load(next_block_, max_bytes_))) {
             return std::nullopt;
         }
+        next_block_ += opens ? 1 : 0;
         const auto [header, offset] = blocks_[next_block_ - 1];
         if (header.kind == BlockKind::keyframe) {
+            // It only repeats what is known by now, and was loaded to check it.
             in_ = NumberReader{};
             continue;
         }

@@ -29,7 +29,7 @@ bool Cinema::frame(Time now) {
     const Time time = playback_->clock(now);
     game_.update(time);
     // A seek takes a few updates, in which there is nothing new to draw.
-    if (!playback_->seeking()) {
+    if (!playback_->seeking() || game_.network().state() == entangle::ClientState::disconnected) {
         if (followed() == entt::null) {
             follow_next();
         }
