@@ -107,7 +107,7 @@ bool read_recording(Bytes input) {
         }
     }
     reader.seek({});
-    if (reader.upcoming() && reader.catalog().hash == game_schema().hash()) {
+    if (shape == Shape::blocks_after_the_schema && reader.upcoming()) {
         watch(reader);
     } else if (reader.ticks_per_frame() < 10) {
         // Each frame steps all its ticks, which is slow and no different.
