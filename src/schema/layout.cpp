@@ -59,7 +59,7 @@ void Layouts::drop_unkept() {
         size_ -= static_cast<std::uint32_t>(std::erase_if(
             layouts, [](const auto& entry) { return !std::exchange(entry.second.kept_, false); }));
     }
-    next_sweep_ = 2 * size_ + sweep_slack;
+    next_sweep_ = size_ + size_ / 4 + sweep_slack;
 }
 
 void Layouts::fill(Layout& layout) const {

@@ -85,7 +85,7 @@ public:
     }
 
 private:
-    static constexpr std::uint32_t sweep_slack = 64;
+    static constexpr std::uint32_t sweep_slack = 16;
 
     static void keep(const Layout* layout);
     void drop_unkept();

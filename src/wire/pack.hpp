@@ -32,9 +32,7 @@ ENTANGLE_INLINE Pack load(const Lane* lanes) {
 
 ENTANGLE_INLINE Lane lane_of(const Pack& pack, std::size_t index) {
     Lane lane = 0;
-    std::memcpy(&lane,
-                static_cast<const char*>(static_cast<const void*>(&pack)) + index * sizeof lane,
-                sizeof lane);
+    std::memcpy(&lane, reinterpret_cast<const char*>(&pack) + index * sizeof lane, sizeof lane);
     return lane;
 }
 

@@ -27,7 +27,7 @@ ENTANGLE_INLINE void prefetch([[maybe_unused]] const void* start,
 template <typename T>
 ENTANGLE_INLINE void prefetch_object(const T& object) {
     prefetch(&object, sizeof object);
-    prefetch(static_cast<const char*>(static_cast<const void*>(&object)) + sizeof object - 1);
+    prefetch(reinterpret_cast<const char*>(&object) + sizeof object - 1);
 }
 
 /// Takes each index below `count` through the stages, a few indices apart, so that each stage can
