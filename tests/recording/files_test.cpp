@@ -220,7 +220,8 @@ TEST_F(Files, ADiskThatHangsStallsNoTickAndTakesBoundedMemory) {
     ASSERT_EQ(fcntl(unread, F_SETFL, 0), 0);
     auto drained = std::async(std::launch::async, [&] {
         std::string bytes;
-        for (std::array<char, 4096> part{}; const auto count = ::read(unread, part.data(), 4096);) {
+        std::array<char, 4096> part{};
+        for (ssize_t count = 0; (count = ::read(unread, part.data(), part.size())) > 0;) {
             bytes.append(part.data(), static_cast<std::size_t>(count));
         }
         return bytes;

@@ -169,7 +169,7 @@ TEST_F(UdpGame, AFloodOfJunkLeavesNothingBehindAndEveryClientInSync) {
         run(20ms);
         ASSERT_TRUE(undisturbed()) << "round " << round;
         for (const std::string& reply : stranger.receive()) {
-            const auto number = static_cast<std::size_t>(reply.at(number_offset));
+            const auto number = static_cast<unsigned char>(reply.at(number_offset));
             ASSERT_LE(reply.size(), std::exchange(sizes.at(number), 0));
             ++replies;
         }

@@ -16,8 +16,8 @@ constexpr glm::vec2 bar_corner{190, Canvas::size.y - 44};
 constexpr glm::vec2 bar_size{Canvas::size.x - 380, 10};
 
 std::string clock_text(std::int64_t ticks) {
-    return fmt::format("{}:{:04.1f}", ticks / (60 * tick_rate),
-                       static_cast<double>(ticks % (60 * tick_rate) * 10 / tick_rate) / 10);
+    const std::int64_t tenths = ticks * 10 / tick_rate;
+    return fmt::format("{}:{:02}.{}", tenths / 600, tenths / 10 % 60, tenths % 10);
 }
 
 } // namespace
