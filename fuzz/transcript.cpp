@@ -91,6 +91,7 @@ Move take_move(Bytes& transcript) {
 
 std::vector<Input> record_sessions(Side fed) {
     std::vector<Input> sessions;
+    sessions.reserve(32);
     for (unsigned bits = 0; bits < 32; ++bits) {
         sessions.push_back(record_session(fed, {bits}, bits < 8 ? 12 : 20 + static_cast<int>(bits),
                                           game_schema()));

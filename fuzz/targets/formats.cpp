@@ -31,7 +31,7 @@ bool adopt_export(Bytes body) {
     wire::put_wide(sealed, wire::fingerprint(body), 64);
     LoneServer host;
     const auto adopted = host.server.adopt(sealed.bytes());
-    if (!adopted && host.registry.storage<entangle::Identity>().size() != 0) {
+    if (!adopted && !host.registry.storage<entangle::Identity>().empty()) {
         sim::fail("a refused export has left an entity behind");
     }
     if (adopted) {

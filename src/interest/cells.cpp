@@ -19,7 +19,7 @@ std::uint64_t key_of(glm::ivec3 cell) {
 /// Calls `visit(group, at)` for those of the first `count` members that pass `test(group, at)`.
 template <typename Groups, typename Test, typename Visit>
 void each_passing(const Groups& groups, std::size_t count, const Test& test, const Visit& visit) {
-    constexpr std::size_t group_size = sizeof groups[0].indices / sizeof groups[0].indices[0];
+    constexpr std::size_t group_size = std::tuple_size_v<decltype(Groups::value_type::indices)>;
     constexpr std::size_t batch = 32;
     for (std::size_t first = 0; first < count; first += batch * group_size) {
         const auto* tested = &groups[first / group_size];

@@ -16,7 +16,8 @@ TEST(Splice, BothWaysWriteWhatPuttingEachRecordWould) {
     int paired = 0;
     for (unsigned round = 0; round < 400; ++round) {
         const Addressing addressing{round % 2 == 0, round / 2 % 4};
-        const Bits slots = (round % 3 == 0 ? random() & random() : random() | random()) | 1U << 20U;
+        const Bits half = random();
+        const Bits slots = (round % 3 == 0 ? half & random() : half | random()) | 1U << 20U;
         std::array<Coded, 64> records{};
         wire::BitWriter expected;
         SlotIndex next = 0;
@@ -50,9 +51,9 @@ TEST(Sharing, ClientsWithOtherEntitiesInTheSameSlotsEachGetTheirOwn) {
         guests.push_back(&match.join());
         match.camera(*guests.back(), x, 200);
     }
-    std::vector<entt::entity> movers;
-    for (int count = 0; count < 300; ++count) {
-        movers.push_back(match.place(count % 2 == 0 ? 0 : 500));
+    std::vector<entt::entity> movers(300);
+    for (std::size_t index = 0; index < movers.size(); ++index) {
+        movers[index] = match.place(index % 2 == 0 ? 0 : 500);
     }
     for (int tick = 0; tick < 60; ++tick) {
         for (std::size_t index = 0; index < movers.size(); ++index) {
