@@ -1,11 +1,9 @@
 #include "transcript.hpp"
 
-#include "connection/connection.hpp"
-
 namespace fuzz {
 namespace {
 
-namespace host = entangle::host;
+namespace session = entangle::session;
 
 constexpr std::array mark{std::byte{0xC3}, std::byte{0x5A}, std::byte{0xA5}};
 /// A move's first byte has 3 bits of action, 2 of seat and 3 of wait.
@@ -13,8 +11,7 @@ constexpr unsigned one_tick = 1U << 5U;
 
 template <typename Kind>
 std::optional<Kind> read_as(Bytes datagram) {
-    const auto control =
-        entangle::connection::is_control(datagram) ? host::read_control(datagram) : std::nullopt;
+    const auto control = session::read_control(datagram);
     const Kind* kind = control ? std::get_if<Kind>(&*control) : nullptr;
     return kind != nullptr ? std::optional{*kind} : std::nullopt;
 }
@@ -24,7 +21,7 @@ public:
     explicit Scribe(Setup setup) : transcript{static_cast<std::byte>(setup.bits)} {}
 
     void add(Bytes datagram) {
-        if (const auto join = read_as<host::Join>(datagram); join && join->claim) {
+        if (const auto join = read_as<session::Join>(datagram); join && join->claim) {
             add(Move::Action::resume, {});
         } else {
             add(Move::Action::datagram, datagram);
@@ -112,15 +109,16 @@ void Puppet::make(const Move& move) {
     } else if (peer_ && move.action == Action::close) {
         end_->close(*peer_);
     } else if (welcome_ && move.action == Action::resume) {
-        host::send_control(*end_, *peer_,
-                           host::Join{.schema_hash = welcome_->schema_hash,
-                                      .claim = welcome_->claim,
-                                      .ticket = {move.datagram.begin(), move.datagram.end()}});
+        session::send_control(
+            *end_, *peer_,
+            session::Join{.schema_hash = welcome_->schema_hash,
+                          .claim = welcome_->claim,
+                          .ticket = {move.datagram.begin(), move.datagram.end()}});
     }
 }
 
 void Puppet::received(entangle::PeerId /*peer*/, Bytes datagram) {
-    if (const auto welcome = read_as<host::Welcome>(datagram)) {
+    if (const auto welcome = read_as<session::Welcome>(datagram)) {
         welcome_ = welcome;
     }
 }

@@ -4,7 +4,7 @@
 // between moves, so that a mutation which changes the length of one leaves the others whole.
 
 #include "ends.hpp"
-#include "host/handshake.hpp"
+#include "session/handshake.hpp"
 #include "target.hpp"
 
 namespace fuzz {
@@ -44,7 +44,7 @@ private:
     entangle::Transport* end_;
     std::optional<entangle::PeerId> peer_;
     /// Its secret is random, so no transcript can hold it.
-    std::optional<entangle::host::Welcome> welcome_;
+    std::optional<entangle::session::Welcome> welcome_;
 };
 
 } // namespace fuzz

@@ -1,6 +1,6 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
     wire/*.cpp schema/*.cpp world/*.cpp connection/*.cpp interest/*.cpp replication/*.cpp
-    prediction/*.cpp host/*.cpp link/*.cpp testing/*.cpp)
+    prediction/*.cpp session/*.cpp diagnosis/*.cpp host/*.cpp link/*.cpp testing/*.cpp)
 entangle_library(core ${core_sources})
 target_link_libraries(entangle_core PUBLIC EnTT::EnTT glm::glm)
 

@@ -58,6 +58,9 @@ target_compile_options(doc_snippets PRIVATE -O0)
 add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/doc_excerpts.cmake)
 
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
+
 if(TARGET bench_parts)
     entangle_tests(bench_tests bench tbb)
     target_link_libraries(bench_tests PRIVATE bench_parts entangle::tbb)

@@ -76,9 +76,10 @@ void profile(Reader& reader, Time round_trip, std::ostream& out, const Progress&
     const std::unique_ptr<Transport> end = network.client();
     FaultyTransport link{*end};
     recording::Stage stage{reader, network.server(), reader.first_tick(), reader.first_tick()};
-    testing::LoadClient watcher{Schema{std::make_shared<schema::Catalog>(reader.catalog())},
-                                link,
-                                {.timeout = std::chrono::hours{1}}};
+    testing::LoadClient watcher{
+        detail::Access::make<Schema>(std::make_shared<schema::Catalog>(reader.catalog())),
+        link,
+        {.timeout = std::chrono::hours{1}}};
     while (!stage.listen()) {
         watcher.update(stage.now());
     }

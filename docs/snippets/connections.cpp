@@ -1,6 +1,6 @@
 #include "game.hpp"
 
-#include <entangle/listen.hpp>
+#include <entangle/link.hpp>
 
 namespace manual {
 

@@ -66,7 +66,8 @@ std::vector<Input> export_seeds() {
 }
 
 const schema::Description& our_description() {
-    static const schema::Description ours = schema::describe(game_schema().catalog());
+    static const schema::Description ours =
+        schema::describe(entangle::detail::catalog_of(game_schema()));
     return ours;
 }
 

@@ -34,7 +34,8 @@ Input file_of(Bytes blocks, bool with_schema) {
         std::ranges::copy(*pack(block, file.size()), std::back_inserter(file));
     };
     if (with_schema) {
-        append(schema_block(game_schema().catalog(), recording::Source::server));
+        append(
+            schema_block(entangle::detail::catalog_of(game_schema()), recording::Source::server));
     }
     for (const auto piece : std::views::split(blocks, separator)) {
         recording::NumberReader in{Bytes{piece}};

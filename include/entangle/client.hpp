@@ -8,16 +8,6 @@
 
 namespace entangle {
 
-class Client;
-
-namespace host {
-class ClientHost;
-}
-namespace detail {
-bool read_confirmed(const Client& client, entt::entity entity, entt::id_type type, void* value);
-host::ClientHost& host_of(Client& client);
-} // namespace detail
-
 /// How a client hides the delay. It can be changed during play.
 struct SmoothingSettings {
     /// Off, the entities that the client owns are shown like all others.
@@ -116,7 +106,7 @@ public:
     template <typename Component>
     [[nodiscard]] std::optional<Component> confirmed(entt::entity entity) const {
         Component value{};
-        if (!detail::read_confirmed(*this, entity, entt::type_hash<Component>::value(), &value)) {
+        if (!read_confirmed(entity, entt::type_hash<Component>::value(), &value)) {
             return std::nullopt;
         }
         return value;
@@ -135,11 +125,11 @@ public:
     [[nodiscard]] Explanation explain(NetRef ref) const;
 
 private:
+    friend detail::Access;
+
     Result<> send_erased(detail::AnyValue message);
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
-    friend bool detail::read_confirmed(const Client& client, entt::entity entity,
-                                       entt::id_type type, void* value);
-    friend host::ClientHost& detail::host_of(Client& client);
+    bool read_confirmed(entt::entity entity, entt::id_type type, void* value) const;
 
     std::unique_ptr<host::ClientHost> host_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <entangle/detail/forward.hpp>
 #include <entangle/ids.hpp>
 #include <entangle/transport.hpp>
 
@@ -26,7 +27,8 @@ protected:
 } // namespace detail
 
 /// Something that happened during an `update`. It is valid until the next one.
-struct Event {
+class Event {
+public:
     /// Later releases may add kinds.
     enum class Kind : std::uint8_t {
         // Connections, on both sides. On a server, `client` says whose.
@@ -58,9 +60,6 @@ struct Event {
     entt::entity entity = entt::null;
     /// EnTT's hash of the component's or message's type.
     entt::id_type type = 0;
-    /// For the library's own use.
-    std::uint32_t detail_index = 0;
-    const detail::EventDetails* details = nullptr;
 
     /// Whether the event is about a component or message of this type.
     template <typename T>
@@ -73,16 +72,30 @@ struct Event {
     template <typename T>
     [[nodiscard]] std::optional<T> message() const {
         T value{};
-        if (kind != Kind::message || !is<T>() || !details->decode(detail_index, &value)) {
+        if (kind != Kind::message || !is<T>() || !details_->decode(index_, &value)) {
             return std::nullopt;
         }
         return value;
     }
 
     /// The reason for `interrupted`, `disconnected` and `spawn_failed`; blank for other kinds.
-    [[nodiscard]] const Error& error() const { return details->error(detail_index); }
+    [[nodiscard]] const Error& error() const { return details_->error(index_); }
     /// What the client presented with `join_requested`; empty for other kinds.
-    [[nodiscard]] Bytes ticket() const { return details->ticket(detail_index); }
+    [[nodiscard]] Bytes ticket() const { return details_->ticket(index_); }
+
+private:
+    friend detail::Access;
+    Event(Kind what, ClientId whose, entt::entity subject, entt::id_type about,
+          const detail::EventDetails* details, std::uint32_t index)
+        : kind{what},
+          client{whose},
+          entity{subject},
+          type{about},
+          index_{index},
+          details_{details} {}
+
+    std::uint32_t index_;
+    const detail::EventDetails* details_;
 };
 
 } // namespace entangle

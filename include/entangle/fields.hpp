@@ -1,13 +1,10 @@
 #pragma once
 
+#include <entangle/detail/field_choices.hpp>
+
 #include <glm/fwd.hpp>
 
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <tuple>
-#include <type_traits>
 
 namespace entangle {
 
@@ -15,63 +12,44 @@ namespace entangle {
 /// `std::vector` apply to its elements. A number with no option is sent exactly.
 ///
 /// A value that does not fit is replaced by the nearest that does, NaN by zero, and is reported.
-struct FieldOption {
-    /// Integer bounds keep all 64 bits, signed or not.
-    struct Bound {
-        double real = 0;
-        std::uint64_t integer = 0;
-    };
+class FieldOption {
+public:
+    constexpr explicit FieldOption(const detail::FieldChoices& choice) : choice_{choice} {}
 
-    std::optional<float> precision;
-    std::optional<Bound> min;
-    std::optional<Bound> max;
-    std::optional<unsigned> angle_bits;
-    std::optional<unsigned> rotation_bits;
-    std::optional<std::size_t> max_length;
-    std::optional<std::size_t> max_size;
+private:
+    friend detail::Access;
+    detail::FieldChoices choice_;
 };
 
 /// Sends a float as a whole number of steps, of which 32 bits' worth are in range.
 constexpr FieldOption precision(float step) {
-    return {.precision = step};
+    return FieldOption{{.precision = step}};
 }
 
 /// Limits an integer, an enum or a float that has a `precision`. Both ends are included.
 template <typename Low, typename High>
 constexpr FieldOption range(Low min, High max) {
-    const auto bound = []<typename Number>(Number number) -> FieldOption::Bound {
-        if constexpr (std::is_enum_v<Number>) {
-            const auto value = static_cast<std::underlying_type_t<Number>>(number);
-            return {static_cast<double>(value), static_cast<std::uint64_t>(value)};
-        } else if constexpr (std::integral<Number>) {
-            return {static_cast<double>(number), static_cast<std::uint64_t>(number)};
-        } else {
-            const auto real = static_cast<double>(number);
-            const bool fits = real > -9e18 && real < 9e18;
-            return {real, static_cast<std::uint64_t>(fits ? static_cast<std::int64_t>(real) : 0)};
-        }
-    };
-    return {.min = bound(min), .max = bound(max)};
+    return FieldOption{{.min = detail::bound_of(min), .max = detail::bound_of(max)}};
 }
 
 /// Sends radians in 2 to 24 bits. They arrive in [-pi, pi), and blend the short way round.
 constexpr FieldOption angle(unsigned bits) {
-    return {.angle_bits = bits};
+    return FieldOption{{.angle_bits = bits}};
 }
 
 /// Sends a quaternion as its three smallest parts, of 4 to 20 bits each. The default is 15.
 constexpr FieldOption rotation(unsigned bits) {
-    return {.rotation_bits = bits};
+    return FieldOption{{.rotation_bits = bits}};
 }
 
 /// Bounds a `std::string`, in bytes. Every string needs one.
 constexpr FieldOption max_length(std::size_t bytes) {
-    return {.max_length = bytes};
+    return FieldOption{{.max_length = bytes}};
 }
 
 /// Bounds a `std::vector`, in elements. Every vector needs one.
 constexpr FieldOption max_size(std::size_t elements) {
-    return {.max_size = elements};
+    return FieldOption{{.max_size = elements}};
 }
 
 /// Specialise this to use the game's own vector or quaternion type in fields:

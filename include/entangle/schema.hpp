@@ -5,11 +5,6 @@
 
 namespace entangle {
 
-namespace schema {
-struct Catalog;
-struct Draft;
-} // namespace schema
-
 struct ArchetypeSettings {
     /// Enters the hash: raise it when the meaning changes though the layout does not.
     std::uint32_t version = 1;
@@ -35,12 +30,11 @@ public:
     [[nodiscard]] std::uint64_t hash() const;
     [[nodiscard]] std::uint32_t tick_rate() const;
 
-    /// For the library's own use.
+private:
+    friend detail::Access;
     explicit Schema(std::shared_ptr<const schema::Catalog> catalog)
         : catalog_{std::move(catalog)} {}
-    [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
 
-private:
     std::shared_ptr<const schema::Catalog> catalog_;
 };
 

@@ -3,21 +3,13 @@
 #include <entangle/events.hpp>
 #include <entangle/executor.hpp>
 #include <entangle/explanation.hpp>
+#include <entangle/recipients.hpp>
 #include <entangle/schema.hpp>
 #include <entangle/statistics.hpp>
 #include <entangle/step.hpp>
 #include <entangle/traffic.hpp>
 
 namespace entangle {
-
-class Server;
-
-namespace host {
-class ServerHost;
-}
-namespace detail {
-host::ServerHost& host_of(Server& server);
-}
 
 /// The axes of a position that count toward distance.
 enum class Axes : std::uint8_t { xyz, xy, xz };
@@ -82,30 +74,6 @@ struct ServerSettings {
     /// Spreads the work of a send over threads. It must outlive the server.
     Executor* executor = nullptr;
     Log log;
-};
-
-/// Who gets a message.
-class Recipients {
-public:
-    enum class Kind : std::uint8_t { one, all_but, observers };
-
-    Recipients(ClientId client) : kind_{Kind::one}, client_{client} {}
-    static Recipients all() { return all_but(ClientId::none); }
-    static Recipients all_but(ClientId client) { return {Kind::all_but, client, entt::null}; }
-    /// The clients that see the entity at the next send, or that saw it last if it is gone by then.
-    static Recipients observers_of(entt::entity entity) { return {Kind::observers, {}, entity}; }
-
-    [[nodiscard]] Kind kind() const { return kind_; }
-    [[nodiscard]] ClientId client() const { return client_; }
-    [[nodiscard]] entt::entity entity() const { return entity_; }
-
-private:
-    Recipients(Kind kind, ClientId client, entt::entity entity)
-        : kind_{kind}, client_{client}, entity_{entity} {}
-
-    Kind kind_;
-    ClientId client_;
-    entt::entity entity_ = entt::null;
 };
 
 /// The authority: steps the game's registry at a fixed rate and replicates it to clients.
@@ -178,9 +146,10 @@ public:
     void set_clock(std::function<Time()> clock);
 
 private:
+    friend detail::Access;
+
     Result<> send_erased(Recipients recipients, detail::AnyValue message);
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
-    friend host::ServerHost& detail::host_of(Server& server);
 
     std::unique_ptr<host::ServerHost> host_;
 };

@@ -1,15 +1,13 @@
 #pragma once
 
+#include <entangle/detail/forward.hpp>
+
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace entangle {
-
-namespace host {
-class Meter;
-}
 
 /// Where the bytes sent to one client went. The three lists add up to `bytes`, to the bit, and
 /// leave out what took none. What was lost and sent again counts each time.
@@ -46,10 +44,10 @@ public:
     [[nodiscard]] Traffic read() const;
 
 private:
-    friend class Server;
-    explicit TrafficMeter(std::shared_ptr<const host::Meter> meter) : meter_{std::move(meter)} {}
+    friend detail::Access;
+    explicit TrafficMeter(std::shared_ptr<const session::Meter> meter) : meter_{std::move(meter)} {}
 
-    std::shared_ptr<const host::Meter> meter_;
+    std::shared_ptr<const session::Meter> meter_;
 };
 
 } // namespace entangle

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <entangle/detail/erase.hpp>
+#include <entangle/detail/forward.hpp>
 #include <entangle/result.hpp>
 
 #include <entt/entity/handle.hpp>
@@ -11,19 +12,7 @@
 
 namespace entangle {
 
-class World;
-
-namespace schema {
-struct Catalog;
-}
-namespace world {
-class Lifecycle;
-}
-
 namespace detail {
-
-const schema::Catalog& catalog_of(const World& world);
-world::Lifecycle& lifecycle_of(World& world);
 
 template <typename... Values>
 std::array<AnyValue, sizeof...(Values)> erase_types(const Values&... values) {
@@ -127,8 +116,7 @@ protected:
     void bind(world::Lifecycle& lifecycle) { lifecycle_ = &lifecycle; }
 
 private:
-    friend const schema::Catalog& detail::catalog_of(const World& world);
-    friend world::Lifecycle& detail::lifecycle_of(World& world);
+    friend detail::Access;
 
     Result<NetRef> spawn_erased(ArchetypeId archetype, std::span<const detail::AnyValue> values,
                                 detail::Initialiser initial);

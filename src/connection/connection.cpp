@@ -43,9 +43,9 @@ Connection::Header Connection::Header::read(wire::BitReader& in) {
 
 std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
     // Its scattered parts load side by side, instead of each when it is reached.
-    wire::prefetch_object(rate_);
-    wire::prefetch_object(inbox_);
-    wire::prefetch(&opened_ack_);
+    base::prefetch_object(rate_);
+    base::prefetch_object(inbox_);
+    base::prefetch(&opened_ack_);
     receipts_.prefetch();
     flights_.prefetch();
     const Header header = Header::read(in);

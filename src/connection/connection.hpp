@@ -99,7 +99,7 @@ private:
     /// Packets up to `known_` have a fate, and up to `settled_` it has been acted on.
     Sequence settled_ = 0;
     Sequence known_ = 0;
-    wire::Ring<Flight> flights_{32};
+    base::Ring<Flight> flights_{32};
     Receipts receipts_;
     RateControl rate_;
     ConnectionStatistics statistics_;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/ring.hpp"
 #include "connection/fragment.hpp"
-#include "wire/ring.hpp"
 
 #include <map>
 
@@ -41,7 +41,7 @@ public:
     [[nodiscard]] bool parsed_reliable() const;
 
     /// Complete messages, for the caller to pop.
-    [[nodiscard]] const wire::Ring<Delivery>& deliveries() const { return deliveries_; }
+    [[nodiscard]] const base::Ring<Delivery>& deliveries() const { return deliveries_; }
     void pop_delivery();
 
 private:
@@ -65,7 +65,7 @@ private:
     std::map<Key, Assembly> assemblies_;
     std::size_t buffered_ = 0;
     std::uint32_t next_ordered_ = 0;
-    wire::Ring<Delivery> deliveries_;
+    base::Ring<Delivery> deliveries_;
 };
 
 } // namespace entangle::connection

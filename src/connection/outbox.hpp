@@ -39,7 +39,7 @@ private:
     };
 
     struct Queue {
-        wire::Ring<Message> messages;
+        base::Ring<Message> messages;
         std::uint32_t first_number = 0;
         /// The first message not wholly sent.
         std::size_t next = 0;
@@ -64,8 +64,8 @@ private:
     bool write_next(wire::BitWriter& out, std::size_t end, Channel channel, Sequence packet);
 
     std::array<Queue, channel_count> queues_;
-    wire::Ring<Fragment> lost_;
-    wire::Ring<Flight> flights_;
+    base::Ring<Fragment> lost_;
+    base::Ring<Flight> flights_;
     std::size_t first_channel_ = 0;
     std::uint64_t bytes_written_ = 0;
 };

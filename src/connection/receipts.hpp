@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/ring.hpp"
 #include "wire/codes.hpp"
-#include "wire/ring.hpp"
 
 #include <array>
 #include <optional>
@@ -75,9 +75,9 @@ private:
     void advance(Time now);
 
     /// Received beyond the horizon, in order.
-    wire::Ring<Receipt> ahead_{32};
-    wire::Ring<Receipt> horizons_{8};
-    wire::Ring<Acknowledgement::Gap> gaps_{Acknowledgement::max_gaps};
+    base::Ring<Receipt> ahead_{32};
+    base::Ring<Receipt> horizons_{8};
+    base::Ring<Acknowledgement::Gap> gaps_{Acknowledgement::max_gaps};
     /// How long a gap is left open for a reordered packet. It grows whenever that was too short.
     Time patience_{};
 };

@@ -1,5 +1,5 @@
+#include "diagnosis/explain.hpp"
 #include "host/client_host.hpp"
-#include "host/explain.hpp"
 
 namespace entangle {
 
@@ -11,10 +11,6 @@ Client::Client(entt::registry& registry, const Schema& schema, Transport& transp
 
 Client::~Client() {
     disconnect();
-}
-
-host::ClientHost& detail::host_of(Client& client) {
-    return *client.host_;
 }
 
 void Client::update(Time now, Systems systems) {
@@ -30,7 +26,7 @@ std::span<const Event> Client::events() const {
 }
 
 ClientState Client::state() const {
-    return host_->uplink.client_state(host_->synced);
+    return host_->uplink.client_state(host_->receiver.synced());
 }
 
 const Error& Client::disconnect_reason() const {
@@ -42,7 +38,7 @@ ClientId Client::id() const {
 }
 
 float Client::progress() const {
-    return host_->progress;
+    return host_->receiver.progress();
 }
 
 void Client::disconnect(std::string reason) {
@@ -50,7 +46,7 @@ void Client::disconnect(std::string reason) {
 }
 
 Result<> Client::send_erased(detail::AnyValue message) {
-    return host_->send(message);
+    return host_->mailbox.send(message);
 }
 
 Result<> Client::set_input_erased(entt::entity entity, detail::AnyValue input) {
@@ -65,17 +61,8 @@ void Client::set_smoothing(const SmoothingSettings& smoothing) {
     host_->foresight.set_smoothing(smoothing);
 }
 
-bool detail::read_confirmed(const Client& client, entt::entity entity, entt::id_type type,
-                            void* value) {
-    const replication::Replica& replica = client.host_->foresight.replica();
-    const replication::Mirror* mirror = replica.find(entity);
-    const schema::Type* component = schema::find(catalog_of(client).components, type);
-    const schema::Layout::Part* part =
-        mirror != nullptr && component != nullptr ? mirror->layout->find(*component) : nullptr;
-    if (part != nullptr) {
-        replica.writer().decode(*mirror, *part, value);
-    }
-    return part != nullptr;
+bool Client::read_confirmed(entt::entity entity, entt::id_type type, void* value) const {
+    return host_->foresight.replica().read(entity, type, value);
 }
 
 std::optional<Tick> Client::confirmed_tick(entt::entity entity) const {
@@ -102,7 +89,7 @@ PredictionStatistics Client::prediction_statistics() const {
 }
 
 Explanation Client::explain(NetRef ref) const {
-    return host::explain(host_->foresight.replica(), host_->lifecycle.population(), ref);
+    return diagnosis::explain(host_->foresight.replica(), host_->lifecycle.population(), ref);
 }
 
 } // namespace entangle

@@ -1,14 +1,14 @@
-#include "host/explain.hpp"
-#include "host/meter.hpp"
+#include "diagnosis/explain.hpp"
 #include "host/server_host.hpp"
 #include "replication/export.hpp"
+#include "session/meter.hpp"
 
 namespace entangle {
 namespace {
 
 template <typename Action>
 Result<> with_session(const host::ServerHost& host, ClientId client, const Action& action) {
-    const Result<host::Session*> session = host.find_joined(client);
+    const Result<session::Session*> session = host.find_joined(client);
     if (!session) {
         return session.error();
     }
@@ -29,10 +29,6 @@ Server::~Server() {
     host_->lobby.close_all();
 }
 
-host::ServerHost& detail::host_of(Server& server) {
-    return *server.host_;
-}
-
 void Server::update(Time now, Systems systems) {
     host_->update(now, systems);
 }
@@ -50,18 +46,13 @@ Result<> Server::admit(ClientId client) {
 }
 
 Result<> Server::refuse(ClientId client, std::string reason) {
-    host::Session* session = host_->lobby.find(client);
-    if (session == nullptr || session->state != host::Session::State::asking) {
-        return Error{Cause::unknown_client, "that client is not waiting to be admitted"};
-    }
-    host_->lobby.dismiss(*session, {Cause::refused, std::move(reason)});
-    return {};
+    return host_->lobby.refuse(client, std::move(reason));
 }
 
 Result<> Server::kick(ClientId client, std::string reason) {
     const Error error{Cause::kicked, std::move(reason)};
     return with_session(*host_, client,
-                        [&](host::Session& session) { host_->lobby.dismiss(session, error); });
+                        [&](session::Session& session) { host_->lobby.dismiss(session, error); });
 }
 
 void Server::stop(std::string reason) {
@@ -73,13 +64,13 @@ std::span<const ClientId> Server::clients() const {
 }
 
 Result<> Server::join_room(ClientId client, RoomId room) {
-    return with_session(*host_, client, [&](const host::Session& session) {
+    return with_session(*host_, client, [&](const session::Session& session) {
         host_->replicator.interest().set_in_room(session.viewer, room, true);
     });
 }
 
 Result<> Server::leave_room(ClientId client, RoomId room) {
-    return with_session(*host_, client, [&](const host::Session& session) {
+    return with_session(*host_, client, [&](const session::Session& session) {
         host_->replicator.interest().set_in_room(session.viewer, room, false);
     });
 }
@@ -88,18 +79,18 @@ Result<> Server::set_budget(ClientId client, std::size_t bytes) {
     if (bytes != 0 && bytes < connection::min_budget) {
         return Error{Cause::invalid_argument, "a budget is at least 128 bytes, or 0 for no cap"};
     }
-    return with_session(*host_, client, [&](host::Session& session) { session.budget = bytes; });
+    return with_session(*host_, client, [&](session::Session& session) { session.budget = bytes; });
 }
 
 bool Server::sees(ClientId client, entt::entity entity) const {
-    const host::Session* session = host_->lobby.find(client);
+    const session::Session* session = host_->lobby.find(client);
     const replication::EntityIndex index = host_->replicator.store().index_of(entity);
     return session != nullptr && index != replication::none &&
            host_->replicator.interest().find_watcher(session->viewer, index) != nullptr;
 }
 
 Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
-    return host_->post.queue(recipients, message);
+    return host_->post.queue(detail::Access::choice(recipients), message);
 }
 
 Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
@@ -132,7 +123,7 @@ ServerStatistics Server::statistics() const {
 }
 
 Result<ClientStatistics> Server::statistics(ClientId client) const {
-    const Result<host::Session*> session = host_->find_joined(client);
+    const Result<session::Session*> session = host_->find_joined(client);
     if (!session) {
         return session.error();
     }
@@ -146,22 +137,22 @@ Result<ClientStatistics> Server::statistics(ClientId client) const {
 }
 
 Result<Explanation> Server::explain(ClientId client, entt::entity entity) const {
-    const Result<host::Session*> session = host_->find_joined(client);
+    const Result<session::Session*> session = host_->find_joined(client);
     if (!session) {
         return session.error();
     }
-    return host::explain(host_->replicator, host_->lifecycle.population(), **session, entity);
+    return diagnosis::explain(host_->replicator, host_->lifecycle.population(), **session, entity);
 }
 
 Result<TrafficMeter> Server::measure(ClientId client) {
-    const Result<host::Session*> session = host_->find_joined(client);
+    const Result<session::Session*> session = host_->find_joined(client);
     if (!session) {
         return session.error();
     }
-    auto meter = std::make_shared<host::Meter>(host_->lifecycle.population().frozen_schema(),
-                                               host_->replicator.store());
+    auto meter = std::make_shared<session::Meter>(host_->lifecycle.population().frozen_schema(),
+                                                  host_->replicator.store());
     (*session)->meters.add(meter, (*session)->connection.statistics().datagrams_sent == 0);
-    return TrafficMeter{std::move(meter)};
+    return detail::Access::make<TrafficMeter>(std::move(meter));
 }
 
 void Server::set_clock(std::function<Time()> clock) {

@@ -17,26 +17,13 @@ ServerHost::ServerHost(entt::registry& registry, const Schema& schema, Transport
       inputs{lifecycle.population(), rate.whole_ticks_in(settings.input_repeat),
              settings.limits.max_driven_entities},
       step{lifecycle, replicator, inputs, rate.ticks_in(settings.max_rewind)},
-      lobby{{transport, &schema.catalog(), &settings, cadence, &lifecycle.events(), this}},
+      lobby{
+          {transport, &detail::catalog_of(schema), &settings, cadence, &lifecycle.events(), this}},
       post{lobby, replicator, lifecycle, settings.limits, link.max_datagram()},
       sender{replicator, link, *executor,
              static_cast<float>(rate.per_second() / settings.ticks_per_send)} {
     lifecycle.population().set_tick(settings.start_tick);
-    create_singletons();
-}
-
-void ServerHost::create_singletons() {
-    world::Population& population = lifecycle.population();
-    for (const schema::Type& type : population.catalog().components) {
-        if (type.behaviour.singleton) {
-            const entt::sparse_set& existing = population.column(type).storage();
-            const entt::entity entity =
-                existing.empty() ? population.registry().create() : *existing.begin();
-            population.column(type).ensure(entity);
-            population.registry().emplace_or_replace<Replicated>(entity);
-            population.registry().emplace_or_replace<AlwaysRelevant>(entity);
-        }
-    }
+    lifecycle.population().create_singletons();
 }
 
 void ServerHost::update(Time now, const Systems& systems) {
@@ -64,7 +51,7 @@ void ServerHost::send_frame(Time now) {
     sender.send(lobby.sessions(), now, timer);
 }
 
-void ServerHost::packet(Session& session, Bytes datagram) {
+void ServerHost::packet(session::Session& session, Bytes datagram) {
     wire::BitReader in{datagram};
     const auto arrival = session.connection.open(in);
     if (!arrival) {
@@ -88,7 +75,7 @@ void ServerHost::packet(Session& session, Bytes datagram) {
     }
 }
 
-void ServerHost::take_inputs(Session& session) {
+void ServerHost::take_inputs(session::Session& session) {
     if (input_packet_.stamp) {
         const auto next_tick = static_cast<double>(lifecycle.population().tick() + 1);
         const auto lead = static_cast<std::uint16_t>(prediction::InputClock::stamp_of(next_tick) -
@@ -103,13 +90,13 @@ void ServerHost::take_inputs(Session& session) {
     inputs.take(session.id(), input_packet_);
 }
 
-void ServerHost::left(Session& session) {
+void ServerHost::left(session::Session& session) {
     replicator.remove_viewer(session.viewer);
     inputs.forget(session.id());
 }
 
-Result<Session*> ServerHost::find_joined(ClientId client) const {
-    Session* session = lobby.find(client);
+Result<session::Session*> ServerHost::find_joined(ClientId client) const {
+    session::Session* session = lobby.find(client);
     if (session == nullptr || !session->has_joined()) {
         return Error{Cause::unknown_client, "client " +
                                                 std::to_string(static_cast<std::uint32_t>(client)) +

@@ -1,7 +1,7 @@
 #include "host/settings.hpp"
 
 #include "connection/rate_control.hpp"
-#include "host/handshake.hpp"
+#include "session/handshake.hpp"
 #include "world/population.hpp"
 #include "world/tick_rate.hpp"
 
@@ -35,7 +35,7 @@ ServerSettings within_range(ServerSettings settings) {
     bound("max_rewind", settings.max_rewind, {}, year);
     bound("first_id", settings.first_id, NetId{1}, last_shared_id);
     bound("last_id", settings.last_id, settings.first_id, last_shared_id);
-    bound("start_tick", settings.start_tick, {}, Tick{max_start_tick});
+    bound("start_tick", settings.start_tick, {}, Tick{session::max_start_tick});
     bound("limits.max_queued_bytes", limits.max_queued_bytes, 256, huge);
     bound("limits.max_message_bytes", limits.max_message_bytes, 32, huge);
     bound("limits.max_datagrams_per_second", limits.max_datagrams_per_second, 1, huge);

@@ -1,6 +1,6 @@
 #include "interest/cells.hpp"
 
-#include "wire/prefetch.hpp"
+#include "base/prefetch.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -25,7 +25,7 @@ void each_passing(const Groups& groups, std::size_t count, const Test& test, con
         const auto* tested = &groups[first / group_size];
         const std::size_t length = std::min(batch, (count - first + group_size - 1) / group_size);
         std::array<std::uint32_t, batch> passed; // NOLINT(*-member-init): filled as used.
-        wire::widest([&] {
+        base::widest([&] {
             for (std::size_t group = 0; group < length; ++group) {
                 std::uint32_t bits = 0;
                 ENTANGLE_VECTOR_LOOP
@@ -49,7 +49,7 @@ void each_passing(const Groups& groups, std::size_t count, const Test& test, con
 template <typename Groups>
 void prefetch_groups(const Groups& groups) {
     constexpr std::size_t max_bytes = 2048;
-    wire::prefetch(groups.data(), std::min(groups.size() * sizeof groups[0], max_bytes));
+    base::prefetch(groups.data(), std::min(groups.size() * sizeof groups[0], max_bytes));
 }
 
 } // namespace

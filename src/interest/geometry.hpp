@@ -1,6 +1,6 @@
 #pragma once
 
-#include "wire/widest.hpp"
+#include "base/widest.hpp"
 
 #include <glm/common.hpp>
 #include <glm/vec3.hpp>

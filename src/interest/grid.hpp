@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/parallel.hpp"
+#include "base/prefetch.hpp"
 #include "interest/cells.hpp"
-#include "wire/parallel.hpp"
-#include "wire/prefetch.hpp"
 
 #include <cmath>
 
@@ -57,9 +57,9 @@ public:
     /// A number that is mostly close for eyes that are close.
     [[nodiscard]] std::uint32_t locality(EyeIndex eye) const;
     void prefetch_entity(EntityIndex entity) const {
-        wire::prefetch(places_.data() + std::min<std::size_t>(entity, places_.size()));
+        base::prefetch(places_.data() + std::min<std::size_t>(entity, places_.size()));
     }
-    void prefetch_eye(EyeIndex eye) const { wire::prefetch_object(eyes_[eye].cover.reach); }
+    void prefetch_eye(EyeIndex eye) const { base::prefetch_object(eyes_[eye].cover.reach); }
 
     /// Adds all that could be near the eye, or all eyes that the entity could be near, to `pairs`.
     void list_near_eye(EyeIndex eye);
@@ -145,7 +145,7 @@ private:
     std::vector<Eye> eyes_;
     std::vector<EyeIndex> free_eyes_;
     std::vector<EyeMove> moves_;
-    wire::Team<Pairs> sweepers_;
+    base::Team<Pairs> sweepers_;
     Pairs pairs_;
 };
 

@@ -119,7 +119,7 @@ void Grid::sweep(const EyeMove& move, Pairs& pairs) const {
         before.box.each_outside(after.box, pass_at);
         if (const Eye& eye = eyes_[move.eye]; after.box == eye.cover.box && !eye.cover.wide) {
             for (const Listing listing : eye.listings) {
-                wire::prefetch_object(cells_[listing.cell]);
+                base::prefetch_object(cells_[listing.cell]);
             }
             for (const Listing listing : eye.listings) {
                 pass(&cells_[listing.cell]);

@@ -254,20 +254,20 @@ void Interest::settle_pairs(Listener& listener) {
     // Settling a leader adds its followers.
     for (std::size_t first = 0, end = 0; first < pairs.size(); first = end) {
         end = pairs.size();
-        wire::pipeline(
+        base::pipeline(
             end - first,
             [&](std::size_t index) {
                 const Pair pair = pairs[first + index];
                 prefetch(pair.entity);
                 prefetch_place(pair.entity);
-                wire::prefetch_object(viewers_[pair.viewer]);
+                base::prefetch_object(viewers_[pair.viewer]);
                 listener.prefetch(pair, false);
             },
             [&](std::size_t index) {
                 const Pair pair = pairs[first + index];
                 const std::span<const Watcher> seen_by = watchers(pair.entity);
-                wire::prefetch(seen_by.data(), std::min<std::size_t>(seen_by.size_bytes(), 512));
-                wire::prefetch(viewers_[pair.viewer].eyes.data());
+                base::prefetch(seen_by.data(), std::min<std::size_t>(seen_by.size_bytes(), 512));
+                base::prefetch(viewers_[pair.viewer].eyes.data());
             },
             [&](std::size_t index) {
                 for (const EyeIndex eye : viewers_[pairs[first + index].viewer].eyes) {

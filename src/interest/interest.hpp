@@ -96,7 +96,7 @@ public:
     /// A number that is mostly close for viewers that see the same things.
     [[nodiscard]] std::uint32_t locality(ViewerIndex viewer) const;
 
-    void prefetch(EntityIndex entity) const { wire::prefetch(&subjects_[entity]); }
+    void prefetch(EntityIndex entity) const { base::prefetch(&subjects_[entity]); }
     void prefetch_place(EntityIndex entity) const { grid_.prefetch_entity(entity); }
 
 private:

@@ -1,4 +1,4 @@
-#include <entangle/listen.hpp>
+#include <entangle/link.hpp>
 
 namespace entangle {
 

@@ -19,7 +19,7 @@ constexpr std::size_t recent_samples = 24;
 /// Inputs delayed by more than this beyond the quickest are given up on.
 constexpr double max_input_spread_seconds = 0.25;
 
-void add_to_window(wire::Ring<double>& window, double sample, std::size_t size) {
+void add_to_window(base::Ring<double>& window, double sample, std::size_t size) {
     window.pop(window.size() == size ? 1 : 0);
     window.push() = sample;
 }

@@ -2,7 +2,7 @@
 
 // A client's two clocks. Each is its local time, in ticks, plus an offset that is steered.
 
-#include "wire/ring.hpp"
+#include "base/ring.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -57,7 +57,7 @@ public:
 
 private:
     double tick_rate_;
-    wire::Ring<double> samples_;
+    base::Ring<double> samples_;
     SteeredOffset offset_;
 };
 
@@ -78,7 +78,7 @@ private:
     [[nodiscard]] double target(double max_added) const;
 
     /// For each arrival, the offset that would have run out of states just then.
-    wire::Ring<double> samples_;
+    base::Ring<double> samples_;
     std::optional<double> target_;
     SteeredOffset offset_;
     double newest_ = 0;

@@ -2,8 +2,8 @@
 
 // The payload of a client's packet, as docs/protocol.md describes it.
 
+#include "base/ring.hpp"
 #include "schema/value.hpp"
-#include "wire/ring.hpp"
 
 namespace entangle::prediction {
 
@@ -28,7 +28,7 @@ struct InputPacket {
 
     std::optional<std::uint16_t> stamp;
     std::vector<Entry> entries;
-    wire::Ring<schema::Value> values;
+    base::Ring<schema::Value> values;
 
     /// `now` is the server's tick. Fails the reader if the bits make no sense.
     void parse(wire::BitReader& in, const schema::Catalog& catalog, Tick now);

@@ -97,7 +97,7 @@ void FrameEncoder::see(const Sighting& sighting) {
     known.seen = frames_;
 }
 
-void FrameEncoder::add_message(const host::Letter& letter, ClientId to) {
+void FrameEncoder::add_message(const session::Letter& letter, ClientId to) {
     put_number(messages_, static_cast<std::uint64_t>(Record::message));
     put_number(messages_, letter.type->index);
     put_number(messages_, static_cast<std::uint32_t>(to));

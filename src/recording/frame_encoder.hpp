@@ -1,8 +1,9 @@
 #pragma once
 
-#include "host/payload.hpp"
 #include "recording/frames.hpp"
 #include "recording/schema_block.hpp"
+#include "replication/format.hpp"
+#include "session/letter.hpp"
 
 #include <entt/container/dense_map.hpp>
 
@@ -27,7 +28,7 @@ public:
         : catalog_{&catalog}, source_{source} {}
 
     void see(const Sighting& sighting);
-    void add_message(const host::Letter& letter, ClientId to);
+    void add_message(const session::Letter& letter, ClientId to);
     /// Appends the frame. `left_view` tells why an entity that was not seen in it has gone.
     void end_frame(const std::function<bool(NetRef)>& left_view, Buffer& out);
     /// Between frames: appends one that spawns all entities as they are.

@@ -70,7 +70,7 @@ Result<std::unique_ptr<Playback>> Playback::open(const std::filesystem::path& fi
     }
     recording::Reader& reader = **opened;
     const schema::Description theirs = schema::describe(reader.catalog());
-    const schema::Description ours = schema::describe(schema.catalog());
+    const schema::Description ours = schema::describe(detail::catalog_of(schema));
     const std::vector<std::string> found =
         schema::differences({&theirs, "in the recording"}, {&ours, "in this game"});
     if (!found.empty()) {

@@ -11,7 +11,7 @@ using recording::OutputFile;
 using recording::Source;
 
 /// Takes each frame from a server's store or a client's mirrors, and gathers frames into blocks.
-class Recorder::Session final : host::Tap {
+class Recorder::Session final : session::Tap {
 public:
     /// One of the two hosts is null.
     Session(host::ServerHost* server, host::ClientHost* client, OutputFile file,
@@ -51,7 +51,7 @@ private:
     /// A crash loses the block under way, so one ends at this size or after a second.
     static constexpr std::size_t block_bytes = std::size_t{1} << 20U;
 
-    void letter(const host::Letter& letter, ClientId to) override {
+    void letter(const session::Letter& letter, ClientId to) override {
         if (is_running()) {
             encoder_.add_message(letter, to);
         }
@@ -161,7 +161,7 @@ private:
     host::ClientHost* client_;
     const world::Population* population_;
     /// Null once it has finished.
-    host::Taps* taps_;
+    session::Taps* taps_;
     std::size_t max_bytes_;
     double keyframe_ticks_;
     recording::FrameEncoder encoder_;
@@ -209,8 +209,8 @@ Result<> Recorder::finish() {
 }
 
 Result<> save_schema(const Schema& schema, const std::filesystem::path& file, IfExists if_exists) {
-    Result<OutputFile> output =
-        OutputFile::create(file, if_exists, schema_block(schema.catalog(), Source::nothing));
+    Result<OutputFile> output = OutputFile::create(
+        file, if_exists, schema_block(detail::catalog_of(schema), Source::nothing));
     return output ? output->finish() : output.error();
 }
 

@@ -1,8 +1,8 @@
 #include "recording/schema_block.hpp"
 
-#include "host/handshake.hpp"
 #include "schema/compile_type.hpp"
 #include "schema/description.hpp"
+#include "session/handshake.hpp"
 
 namespace entangle::recording {
 namespace {
@@ -201,7 +201,7 @@ Block schema_block(const schema::Catalog& catalog, Source source) {
     Block block{{.kind = BlockKind::schema}};
     const std::span sent{catalog.archetypes.data(), catalog.sent_archetypes};
     SchemaOut out{block.raw};
-    out(source, host::protocol_version);
+    out(source, session::protocol_version);
     transfer_catalog(out, catalog, sent);
     return block;
 }

@@ -15,7 +15,7 @@ Schema stage_schema(const schema::Catalog& recorded) {
     for (schema::Type& type : catalog->components) {
         type.behaviour.singleton = false;
     }
-    return Schema{std::move(catalog)};
+    return detail::Access::make<Schema>(std::move(catalog));
 }
 
 ServerSettings stage_settings(const Reader& reader, const Transport& transport, Tick start) {
@@ -56,10 +56,10 @@ Stage::Stage(Reader& reader, Transport& transport, Tick first, Tick messages_fro
 
 bool Stage::listen() {
     host_->lobby.update(now_);
-    for (host::Session* session : host_->lobby.sessions()) {
+    for (session::Session* session : host_->lobby.sessions()) {
         session->paced = false;
     }
-    return std::ranges::any_of(host_->lobby.sessions(), &host::Session::confirmed);
+    return std::ranges::any_of(host_->lobby.sessions(), &session::Session::confirmed);
 }
 
 void Stage::play(bool insist) {
@@ -82,7 +82,7 @@ void Stage::play(bool insist) {
     }
 
     const bool silent = !insist && upcoming > tick_ && *upcoming - tick_ <= max_silence * step;
-    for (host::Session* session : host_->lobby.sessions()) {
+    for (session::Session* session : host_->lobby.sessions()) {
         session->muted = silent;
     }
     const world::TickRate rate{reader_->catalog().tick_rate};
@@ -127,8 +127,8 @@ void Stage::changed(const Change& change) {
 
 void Stage::sent(const Message& message) {
     if (tick_ >= messages_from_) {
-        host::Letter letter{&detail::catalog_of(server_).messages[message.type->index],
-                            message.tick};
+        session::Letter letter{&detail::catalog_of(server_).messages[message.type->index],
+                               message.tick};
         from_cells(message.type->root, message.cells, letter.value);
         host_->post.replay(std::move(letter));
     }

@@ -70,7 +70,7 @@ private:
     interest::Interest* interest_;
     const Log* log_;
     /// For whole storages, and for single objects.
-    wire::Team<LaneReader> readers_;
+    base::Team<LaneReader> readers_;
     LaneReader reader_;
     std::vector<Source> sources_;
     std::vector<EntityIndex> added_;

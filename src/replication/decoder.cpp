@@ -93,7 +93,7 @@ Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
         const Addressing addressing = get_addressing(in);
         forecast_count_ = 0;
         forecast_length_ = addressing.sparse ? 1 : forecasts_.size();
-        if (const Outcome outcome = wire::widest([&] { return parse_records(in, addressing); });
+        if (const Outcome outcome = base::widest([&] { return parse_records(in, addressing); });
             outcome != Outcome::sound) {
             return outcome;
         }
@@ -109,7 +109,7 @@ void Decoder::forecast(SlotIndex first, std::size_t count) {
          ++slot) {
         slots_[slot].history.prefetch();
     }
-    wire::widest([&] {
+    base::widest([&] {
         std::size_t guessed = 0;
         for (std::size_t index = 0; index < forecast_count_; ++index) {
             const Slot& slot = slots_[first + index];

@@ -56,7 +56,7 @@ public:
     /// closely)` is called twice.
     template <typename Expect, typename Apply>
     void commit(Horizon oldest, const Expect& expect, const Apply& apply) {
-        wire::pipeline(
+        base::pipeline(
             records_.size(), [&](std::size_t index) { expect(records_[index].slot, false); },
             [&](std::size_t index) { expect(records_[index].slot, true); },
             [&](std::size_t index) {
@@ -139,7 +139,7 @@ private:
     std::vector<Head> heads_;
     std::vector<Lane> lanes_;
     std::size_t lane_count_ = 0;
-    wire::Ring<Parcel> parcels_;
+    base::Ring<Parcel> parcels_;
     schema::Selection selection_;
     schema::Codec codec_;
 };

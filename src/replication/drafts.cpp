@@ -21,7 +21,7 @@ void Drafts::code(std::span<const SlotIndex> slots) {
 void Drafts::take_shared(std::size_t block, Bits slots) {
     // Apart from the packing, so that nothing waits for one of these loads before starting the
     // next.
-    wire::widest([=, table = writer_->table(), entities = writer_->view().entities().data(),
+    base::widest([=, table = writer_->table(), entities = writer_->view().entities().data(),
                   records = records_.data()] {
         each_slot(block, slots, [&](SlotIndex slot) { records[slot] = table[entities[slot]]; });
     });

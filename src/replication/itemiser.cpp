@@ -33,12 +33,12 @@ void Itemiser::prefetch_after(const View& view, SlotIndex slot) const {
         return entity != none ? &store_->state(entity) : nullptr;
     };
     if (const Store::State* state = state_of(slot + 2 * spacing)) {
-        wire::prefetch_object(*state);
+        base::prefetch_object(*state);
     }
     if (const Store::State* state = state_of(slot + spacing)) {
-        wire::prefetch(state->row);
+        base::prefetch(state->row);
         for (const Frame frame : view.baselines(slot + spacing)) {
-            wire::prefetch(frame != 0 ? store_->row_at(*state, frame) : state->row);
+            base::prefetch(frame != 0 ? store_->row_at(*state, frame) : state->row);
         }
     }
 }
@@ -87,18 +87,17 @@ void Itemiser::take_whole_lanes(const Subject& subject) {
 }
 
 void Itemiser::take_update(const Subject& subject, bool woken) {
-    if (subject.frames[0] == 0 || store_->row_at(*subject.state, subject.frames[0]) == nullptr) {
-        in_->fail();
-        return;
-    }
     const Frame now = store_->frame();
     const wire::Ages ages =
         ages_of(subject.frames, now, subject.state->reshaped, store_->cadence().window);
-    const auto row_at = [&](std::uint32_t age) {
-        return store_->row_at(*subject.state, now - age) + subject.share.first_lane;
-    };
-    const Lane* row = row_at(0);
-    const wire::Baselines rows{row_at(ages[0]), row_at(ages[1]), row_at(ages[2])};
+    wire::Baselines rows{};
+    if (subject.frames[0] == 0 ||
+        !store_->find_rows(*subject.state, {now - ages[0], now - ages[1], now - ages[2]},
+                           subject.share.first_lane, rows)) {
+        in_->fail();
+        return;
+    }
+    const Lane* row = subject.state->row + subject.share.first_lane;
     const Layout& layout = *subject.share.layout;
     LaneBooker booker{this};
     wire::put_moving_lanes(booker, layout.row_format, row, rows, wire::Extrapolator{ages});

@@ -36,7 +36,7 @@ public:
     /// With `skip_signalled`, entities that are tracked by signals alone are passed over.
     void begin(const schema::Type& type, bool skip_signalled);
     void add(Item item) {
-        wire::prefetch(&store_->state(item.entity));
+        base::prefetch(&store_->state(item.entity));
         items_[count_++] = item;
         if (count_ == batch_size) {
             flush();

@@ -96,7 +96,7 @@ bool Packer::add(SlotIndex slot, Coded record) {
 }
 
 Bits Packer::add_short(std::size_t block, Bits slots, const Coded* by_slot, bool whole) {
-    const Bits added = wire::widest([&] {
+    const Bits added = base::widest([&] {
         Splice splice{addressing_, by_slot + block * 64, slots, {}, remaining_here()};
         addressing_.put_address(splice.first_address, next_, lowest_slot(block, slots));
         packed_from_ = stream_.size() + splice.first_address.size;

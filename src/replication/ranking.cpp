@@ -101,7 +101,7 @@ void Ranking::add_slots(std::size_t block, Bits slots) {
             slots &= ~bit_of(slot);
         }
     });
-    wire::widest([&] {
+    base::widest([&] {
         const Store& store = writer_->store();
         const Frame now = store.frame();
         const Level cut = writer_->view().cut();

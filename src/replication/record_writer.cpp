@@ -32,18 +32,18 @@ ENTANGLE_INLINE bool RecordWriter::plan(SlotIndex slot, Update& update) const {
         return false;
     }
     const Subject subject = subject_of(slot);
-    wire::prefetch(subject.state->row);
+    base::prefetch(subject.state->row);
     if (subject.baseline() < subject.state->reshaped ||
         (std::max(subject.state->parcel_change, subject.relinked) > subject.baseline() &&
          has_outdated_parcels(subject_of(slot)))) {
-        wire::prefetch_object(store().details(subject.entity));
+        base::prefetch_object(store().details(subject.entity));
         return false;
     }
     if (!find_baselines(subject, update)) {
         return false;
     }
     for (const Lane* row : update.baselines) {
-        wire::prefetch(row);
+        base::prefetch(row);
     }
     return true;
 }
@@ -51,10 +51,10 @@ ENTANGLE_INLINE bool RecordWriter::plan(SlotIndex slot, Update& update) const {
 void RecordWriter::code(std::span<const SlotIndex> slots, UpdateCoder& coder, Coded* by_slot) {
     for (const SlotIndex slot : slots) {
         if (const EntityIndex entity = view_->entities()[slot]; entity != none) {
-            wire::prefetch(&store().state(entity));
+            base::prefetch(&store().state(entity));
         }
     }
-    const std::uint64_t unplanned = wire::widest([&] {
+    const std::uint64_t unplanned = base::widest([&] {
         std::uint64_t others = 0;
         for (std::size_t index = 0; index < slots.size(); ++index) {
             if (plan(slots[index], coder.next())) {

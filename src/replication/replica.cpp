@@ -50,7 +50,7 @@ Replica::~Replica() {
 inline void Replica::prefetch(SlotIndex slot, bool closely) const {
     if (slot < by_slot_.size() && by_slot_[slot] != no_mirror) {
         const Mirror& mirror = mirrors_[by_slot_[slot]];
-        wire::prefetch(closely ? static_cast<const void*>(mirror.lanes.data()) : &mirror);
+        base::prefetch(closely ? static_cast<const void*>(mirror.lanes.data()) : &mirror);
     }
 }
 

@@ -46,6 +46,8 @@ public:
 
     [[nodiscard]] Mirror* find(entt::entity entity);
     [[nodiscard]] const Mirror* find(entt::entity entity) const;
+    /// Overwrites a component with what was last received for it. Returns false if nothing was.
+    bool read(entt::entity entity, entt::id_type type, void* value) const;
     /// Some have no entity, and are spare.
     [[nodiscard]] std::span<Mirror> mirrors() { return mirrors_; }
     [[nodiscard]] MirrorWriter& writer() { return writer_; }

@@ -14,6 +14,17 @@ Mirror* Replica::find(entt::entity entity) {
     return found == by_entity_.end() ? nullptr : &mirrors_[found->second];
 }
 
+bool Replica::read(entt::entity entity, entt::id_type type, void* value) const {
+    const Mirror* mirror = find(entity);
+    const schema::Type* component = schema::find(population_->catalog().components, type);
+    const Layout::Part* part =
+        mirror != nullptr && component != nullptr ? mirror->layout->find(*component) : nullptr;
+    if (part != nullptr) {
+        writer_.decode(*mirror, *part, value);
+    }
+    return part != nullptr;
+}
+
 Replica::MirrorIndex Replica::add_mirror(entt::entity entity, const Decoder::Record& record) {
     if (spare_.empty()) {
         spare_.push_back(static_cast<MirrorIndex>(mirrors_.size()));

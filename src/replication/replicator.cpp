@@ -75,16 +75,16 @@ void Replicator::next_frame(world::PhaseTimer& timer) {
 
 void Replicator::wake_watchers() {
     const std::span<const EntityIndex> woken = store_.woken();
-    wire::pipeline(
+    base::pipeline(
         woken.size(),
         [&](std::size_t index) {
             interest_.prefetch(woken[index]);
-            wire::prefetch(&store_.state(woken[index]));
+            base::prefetch(&store_.state(woken[index]));
         },
-        [&](std::size_t index) { wire::prefetch(interest_.watchers(woken[index]).data(), 128); },
+        [&](std::size_t index) { base::prefetch(interest_.watchers(woken[index]).data(), 128); },
         [&](std::size_t index) {
             for (const interest::Watcher watcher : interest_.watchers(woken[index])) {
-                wire::prefetch(&views_[watcher.viewer].block_of(watcher.slot).owed);
+                base::prefetch(&views_[watcher.viewer].block_of(watcher.slot).owed);
             }
         },
         [&](std::size_t index) {
@@ -163,13 +163,13 @@ void Replicator::left(interest::Watcher watcher) {
 void Replicator::prefetch(interest::Pair pair, bool closely) const {
     const View& view = views_[pair.viewer];
     if (!closely) {
-        wire::prefetch_object(view);
+        base::prefetch_object(view);
     } else if (const interest::Watcher* watcher =
                    interest_.find_watcher(pair.viewer, pair.entity)) {
         view.prefetch_closing(watcher->slot);
     } else {
         view.prefetch_opening();
-        wire::prefetch(&store_.details(pair.entity).group);
+        base::prefetch(&store_.details(pair.entity).group);
     }
 }
 

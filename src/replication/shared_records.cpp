@@ -91,11 +91,11 @@ void SharedRecords::code(std::span<const EntityIndex> entities, UpdateCoder& cod
         }
     };
     coder.longer().clear();
-    wire::pipeline(
+    base::pipeline(
         entities.size(),
-        [&](std::size_t index) { wire::prefetch(&store_->state(entities[index])); },
+        [&](std::size_t index) { base::prefetch(&store_->state(entities[index])); },
         [&](std::size_t index) {
-            wire::prefetch(&lines_[0][entities[index]]);
+            base::prefetch(&lines_[0][entities[index]]);
             if (const Store::State& state = store_->state(entities[index]);
                 state.changes >> newest != 0) {
                 store_->prefetch_past(state, newest, oldest);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/parallel.hpp"
 #include "replication/store.hpp"
 #include "replication/update_coder.hpp"
-#include "wire/parallel.hpp"
 
 namespace entangle::replication {
 
@@ -85,7 +85,7 @@ private:
     std::vector<Key> keys_;
     /// For each eight tables, by entity.
     std::vector<std::vector<Line>> lines_;
-    wire::Team<UpdateCoder> coders_;
+    base::Team<UpdateCoder> coders_;
 };
 
 } // namespace entangle::replication

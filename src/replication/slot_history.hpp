@@ -27,7 +27,7 @@ public:
 
     /// Starts loading what `find` and `add` read.
     void prefetch() const {
-        wire::prefetch(words_.data(), std::min<std::size_t>(end_ * sizeof(Lane), 512));
+        base::prefetch(words_.data(), std::min<std::size_t>(end_ * sizeof(Lane), 512));
     }
 
     /// Finds the three newest rows within the horizon, and their frames; 0 for those missing.

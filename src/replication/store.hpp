@@ -1,9 +1,9 @@
 #pragma once
 
+#include "base/prefetch.hpp"
 #include "interest/grid.hpp"
 #include "replication/format.hpp"
 #include "schema/value.hpp"
-#include "wire/prefetch.hpp"
 
 namespace entangle::replication {
 
@@ -130,19 +130,19 @@ public:
 
     /// Starts loading what a change of the entity writes.
     void prefetch_change(EntityIndex index) const {
-        wire::prefetch(states_[index].row);
-        wire::prefetch(plane(states_[index], frame_));
-        wire::prefetch(&standings_[index]);
+        base::prefetch(states_[index].row);
+        base::prefetch(plane(states_[index], frame_));
+        base::prefetch(&standings_[index]);
     }
 
     /// Starts loading the row, and its states from `newest` to `oldest` frames ago if it has
     /// changed in each.
     void prefetch_past(const State& state, std::uint32_t newest, std::uint32_t oldest) const {
-        wire::prefetch(state.row);
+        base::prefetch(state.row);
         for (std::uint32_t age = newest; age <= oldest; age += 3) {
-            wire::prefetch(plane(state, frame_ + 1 - age));
+            base::prefetch(plane(state, frame_ + 1 - age));
         }
-        wire::prefetch(plane(state, frame_ + 1 - oldest));
+        base::prefetch(plane(state, frame_ + 1 - oldest));
     }
 
     [[nodiscard]] EntityIndex index_of(entt::entity entity) const {

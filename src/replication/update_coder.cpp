@@ -57,7 +57,7 @@ void UpdateCoder::flush() {
 }
 
 void UpdateCoder::find_residuals() {
-    wire::widest([&] {
+    base::widest([&] {
         wire::Residuals* out = residuals_.data();
         for (const Update& update : std::span{updates_}.first(count_)) {
             const wire::RowFormat& format = update.layout->row_format;
@@ -73,7 +73,7 @@ void UpdateCoder::find_residuals() {
 void UpdateCoder::write_records() {
     // Which it is shows only at the end, but without its first bit a wake's op is an update's.
     static_assert(op_codes[0].bits == op_codes[1].bits >> 1U && op_codes[1].length == 2);
-    wire::widest([&] {
+    base::widest([&] {
         const wire::Residuals* in = residuals_.data();
         for (std::size_t index = 0; index < count_; ++index) {
             const Update& update = updates_[index];

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/ring.hpp"
 #include "replication/store.hpp"
-#include "wire/ring.hpp"
 
 #include <memory_resource>
 
@@ -231,8 +231,8 @@ private:
     std::pmr::vector<Slot> slots_;
     std::pmr::vector<Claim> claims_;
     std::array<Frame, recent_count> recent_frames_{};
-    wire::Ring<Packet> packets_{32};
-    wire::Ring<Carried> marks_{128};
+    base::Ring<Packet> packets_{32};
+    base::Ring<Carried> marks_{128};
     std::vector<Transit> transits_;
 
     /// No block before this has a free slot, but for the first.

@@ -11,20 +11,20 @@ constexpr std::size_t prefetched_blocks = 32;
 } // namespace
 
 void View::prefetch_blocks() const {
-    wire::prefetch(blocks_.data(), std::min(blocks_.size(), prefetched_blocks) * sizeof(Block));
+    base::prefetch(blocks_.data(), std::min(blocks_.size(), prefetched_blocks) * sizeof(Block));
     packets_.prefetch();
     marks_.prefetch();
 }
 
 void View::prefetch_opening() const {
-    wire::prefetch(blocks_.data());
-    wire::prefetch(blocks_.data() + std::min(first_vacancy_, blocks_.size()), sizeof(Block));
+    base::prefetch(blocks_.data());
+    base::prefetch(blocks_.data() + std::min(first_vacancy_, blocks_.size()), sizeof(Block));
 }
 
 void View::prefetch_closing(SlotIndex slot) const {
-    wire::prefetch_object(block_of(slot));
-    wire::prefetch(&entities_[slot]);
-    wire::prefetch(&slots_[slot]);
+    base::prefetch_object(block_of(slot));
+    base::prefetch(&entities_[slot]);
+    base::prefetch(&slots_[slot]);
 }
 
 void View::prefetch_entities(const Store& store) const {
@@ -32,7 +32,7 @@ void View::prefetch_entities(const Store& store) const {
          ++index) {
         const Block& block = blocks_[index];
         each_slot(index, block.singles() & ~block.steady() & ~block.special,
-                  [&](SlotIndex slot) { wire::prefetch(&store.state(entities_[slot])); });
+                  [&](SlotIndex slot) { base::prefetch(&store.state(entities_[slot])); });
     }
 }
 
@@ -43,17 +43,17 @@ void View::prefetch_slots() const {
         const Bits busy = block.awake | block.owed;
         for (SlotIndex first = 0; first < 64; first += line_slots) {
             const bool wanted = (busy >> first & wire::low_bits(line_slots)) != 0;
-            wire::prefetch(&entities_[wanted ? index * 64 + first : 0]);
+            base::prefetch(&entities_[wanted ? index * 64 + first : 0]);
         }
         if (trimmed_) {
-            wire::prefetch(&claims_[index * 64], wire::bits_for(busy) * sizeof(Claim));
-            wire::prefetch(&older_[index * 64], wire::bits_for(busy) * sizeof older_[0]);
+            base::prefetch(&claims_[index * 64], wire::bits_for(busy) * sizeof(Claim));
+            base::prefetch(&older_[index * 64], wire::bits_for(busy) * sizeof older_[0]);
         } else {
             each_slot(index, (busy & ~block.steady()) | block.ageing(),
-                      [&](SlotIndex slot) { wire::prefetch(&older_[slot]); });
+                      [&](SlotIndex slot) { base::prefetch(&older_[slot]); });
         }
         each_slot(index, block.fresh | block.special,
-                  [&](SlotIndex slot) { wire::prefetch(&slots_[slot]); });
+                  [&](SlotIndex slot) { base::prefetch(&slots_[slot]); });
     }
 }
 

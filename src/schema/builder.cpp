@@ -225,7 +225,7 @@ Result<Schema> SchemaBuilder::build() const {
         }
     }
     catalog->hash = schema::hash_of(schema::describe(*catalog));
-    return Schema{std::move(catalog)};
+    return detail::Access::make<Schema>(std::move(catalog));
 }
 
 } // namespace entangle

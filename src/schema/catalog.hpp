@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/access.hpp"
 #include "wire/scalar.hpp"
 
 #include <entangle/schema.hpp>
@@ -166,3 +167,11 @@ struct Draft {
 };
 
 } // namespace entangle::schema
+
+namespace entangle::detail {
+
+inline const schema::Catalog& catalog_of(const Schema& schema) {
+    return Access::catalog(schema);
+}
+
+} // namespace entangle::detail

@@ -12,7 +12,7 @@ Error unsuitable(std::string why) {
     return {Cause::invalid_schema, std::move(why)};
 }
 
-Result<Scalar> compile_integer(Scalar scalar, const FieldOption& option) {
+Result<Scalar> compile_integer(Scalar scalar, const detail::FieldChoices& option) {
     const unsigned width = scalar.bytes * 8U;
     const std::uint64_t type_span = ~std::uint64_t{0} >> (64 - width);
     const std::uint64_t type_low = scalar.is_signed ? ~(type_span / 2) : 0;
@@ -23,7 +23,7 @@ Result<Scalar> compile_integer(Scalar scalar, const FieldOption& option) {
     if (!option.min) {
         return scalar;
     }
-    for (const FieldOption::Bound& bound : {*option.min, *option.max}) {
+    for (const detail::Bound& bound : {*option.min, *option.max}) {
         const bool same_sign = (bound.real < 0) == (scalar.is_signed && bound.integer >> 63U != 0);
         if (bound.integer - type_low > type_span || !same_sign ||
             std::trunc(bound.real) != bound.real) {
@@ -38,7 +38,7 @@ Result<Scalar> compile_integer(Scalar scalar, const FieldOption& option) {
     return scalar;
 }
 
-Result<Scalar> compile_stepped(Scalar scalar, const FieldOption& option) {
+Result<Scalar> compile_stepped(Scalar scalar, const detail::FieldChoices& option) {
     if (!std::isnormal(*option.precision) || *option.precision < 0) {
         return unsuitable("its precision must be a positive number");
     }
@@ -63,7 +63,7 @@ Result<Scalar> compile_stepped(Scalar scalar, const FieldOption& option) {
     return scalar;
 }
 
-Result<Scalar> compile_real(Scalar scalar, const FieldOption& option) {
+Result<Scalar> compile_real(Scalar scalar, const detail::FieldChoices& option) {
     if (option.angle_bits) {
         if (*option.angle_bits < 2 || *option.angle_bits > 24 || option.precision || option.min) {
             return unsuitable("an angle takes 2 to 24 bits, and no precision or range");
@@ -84,7 +84,7 @@ Result<Scalar> compile_real(Scalar scalar, const FieldOption& option) {
     return scalar;
 }
 
-Result<Scalar> compile_rotation(const detail::Member& member, const FieldOption& option) {
+Result<Scalar> compile_rotation(const detail::Member& member, const detail::FieldChoices& option) {
     const auto is_real = [&](const detail::Member& part) {
         return part.shape == detail::Shape::real && part.bytes == member.children[0].bytes;
     };
@@ -106,7 +106,7 @@ Result<Scalar> compile_rotation(const detail::Member& member, const FieldOption&
 
 } // namespace
 
-Result<Scalar> compile_scalar(const detail::Member& member, const FieldOption& option) {
+Result<Scalar> compile_scalar(const detail::Member& member, const detail::FieldChoices& option) {
     const Scalar scalar{.bytes = static_cast<std::uint8_t>(member.bytes),
                         .is_signed = member.is_signed};
     switch (member.shape) {

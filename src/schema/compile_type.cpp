@@ -16,10 +16,11 @@ Error at_field(const std::string& path, const std::string& why) {
     return {Cause::invalid_schema, path + ": " + why};
 }
 
-FieldOption merge(const std::vector<FieldOption>& options) {
-    FieldOption merged;
+detail::FieldChoices merge(const std::vector<FieldOption>& options) {
+    detail::FieldChoices merged;
     const auto take = [](auto& to, const auto& from) { to = from ? from : to; };
-    for (const FieldOption& option : options) {
+    for (const FieldOption& given : options) {
+        const detail::FieldChoices& option = detail::Access::choice(given);
         take(merged.precision, option.precision);
         take(merged.min, option.min);
         take(merged.max, option.max);
@@ -39,7 +40,7 @@ bool contains(const Member& member, Shape shape) {
 }
 
 /// The name of an option that nothing in the member could use.
-const char* useless_option(const Member& member, const FieldOption& option) {
+const char* useless_option(const Member& member, const detail::FieldChoices& option) {
     const bool real = contains(member, Shape::real);
     const std::array<std::pair<bool, const char*>, 6> options{{
         {option.precision && !real, "precision"},
@@ -101,7 +102,7 @@ public:
         ++depth_;
         for (const detail::FieldDeclaration& field : declaration.fields) {
             const std::string path = node.path + "." + field.member.name;
-            const FieldOption option = merge(field.options);
+            const detail::FieldChoices option = merge(field.options);
             if (const char* name = useless_option(field.member, option)) {
                 return at_field(path, std::string{name} + "() does not apply to its type");
             }
@@ -119,7 +120,7 @@ public:
 
 private:
     Result<> add_child(Node& parent, const Member& member, const std::string& path,
-                       const FieldOption& option) {
+                       const detail::FieldChoices& option) {
         Node& node = parent.children.emplace_back();
         node.path = path;
         node.offset = member.offset;
@@ -150,7 +151,7 @@ private:
         }
     }
 
-    Result<> sequence(Node& node, const Member& member, const FieldOption& option) {
+    Result<> sequence(Node& node, const Member& member, const detail::FieldChoices& option) {
         node.stride = member.stride;
         node.container = member.container;
         if (member.shape == Shape::optional) {
@@ -166,7 +167,7 @@ private:
         return add_child(node, member.children[0], node.path + "[]", option);
     }
 
-    Result<> vector(Node& node, const Member& member, const FieldOption& option) {
+    Result<> vector(Node& node, const Member& member, const detail::FieldChoices& option) {
         for (std::size_t part = 0; part < member.children.size(); ++part) {
             const std::string name = part < 4 ? std::string(1, "xyzw"[part]) : std::to_string(part);
             if (Result<> added =

@@ -1,5 +1,4 @@
-#include "schema/value.hpp"
-#include "world/population.hpp"
+#include "host/client_host.hpp"
 
 #include <entangle/testing.hpp>
 
@@ -64,8 +63,8 @@ private:
         for (const schema::Listing& listing : archetype.listings) {
             const schema::Type& type = catalog_->components[listing.component];
             const world::Objects confirmed{type};
-            const bool sent =
-                detail::read_confirmed(*client_, copy, type.value->type, confirmed[0]);
+            const bool sent = detail::host_of(*client_).foresight.replica().read(
+                copy, type.value->type, confirmed[0]);
             const bool due =
                 originals_[type.index].has(entity) && type.behaviour.audience != excluded;
             if (expect(sent == due, type.name + (due ? " is missing" : " should not be there")) &&

@@ -1,16 +1,16 @@
-#include "host/uplink.hpp"
+#include "session/uplink.hpp"
 
 #include <entangle/testing.hpp>
 
 namespace entangle::testing {
 
-struct LoadClient::State final : host::Uplink::Listener {
+struct LoadClient::State final : session::Uplink::Listener {
     State(Schema types, Transport& transport, ClientSettings given)
         : schema{std::move(types)},
           settings{std::move(given)},
-          uplink{transport, schema.catalog(), settings, *this} {}
+          uplink{transport, detail::catalog_of(schema), settings, *this} {}
 
-    void joined(const host::Welcome& /*welcome*/) override {}
+    void joined(const session::Welcome& /*welcome*/) override {}
     void changed(Event::Kind /*kind*/, const Error& /*reason*/) override {}
 
     bool packet(Bytes datagram) override {
@@ -26,7 +26,7 @@ struct LoadClient::State final : host::Uplink::Listener {
 
     Schema schema;
     ClientSettings settings;
-    host::Uplink uplink;
+    session::Uplink uplink;
 };
 
 LoadClient::LoadClient(const Schema& schema, Transport& transport, ClientSettings settings)
@@ -38,7 +38,7 @@ LoadClient::~LoadClient() = default;
 
 void LoadClient::update(Time now) {
     state_->uplink.update(now);
-    if (state_->uplink.state() == host::Uplink::State::connected) {
+    if (state_->uplink.state() == session::Uplink::State::connected) {
         state_->uplink.send({});
     }
 }

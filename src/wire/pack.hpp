@@ -3,8 +3,8 @@
 // Lanes side by side, with the arithmetic of one. Where the compiler has no vector types a pack is
 // a single lane, and the same expressions give the same results.
 
+#include "base/widest.hpp"
 #include "wire/lane.hpp"
-#include "wire/widest.hpp"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "wire/ring.hpp"
+#include "base/ring.hpp"
 
 #include <entangle/ids.hpp>
 
@@ -59,7 +59,7 @@ private:
 
     entt::dense_map<NetId, Entry> live_;
     entt::dense_map<NetId, Tombstone> tombstones_;
-    wire::Ring<std::pair<Tick, NetId>> burials_;
+    base::Ring<std::pair<Tick, NetId>> burials_;
 };
 
 } // namespace entangle::world

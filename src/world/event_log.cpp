@@ -12,15 +12,16 @@ EventLog::EventLog(const Directory& directory) {
 }
 
 void EventLog::add_error(Event::Kind kind, ClientId client, Error error) {
-    open_->add({kind, client}).error = std::move(error);
+    open_->add_detailed(kind, client).error = std::move(error);
 }
 
 void EventLog::add_join_request(ClientId client, Bytes ticket) {
-    open_->add({Event::Kind::join_requested, client}).ticket.assign(ticket.begin(), ticket.end());
+    open_->add_detailed(Event::Kind::join_requested, client)
+        .ticket.assign(ticket.begin(), ticket.end());
 }
 
 void EventLog::add_message(const schema::Type& type, ClientId sender, schema::Value& value) {
-    Detail& detail = open_->add({Event::Kind::message, sender, entt::null, type.value->type});
+    Detail& detail = open_->add_detailed(Event::Kind::message, sender, type.value->type);
     detail.type = &type;
     std::swap(detail.value, value);
 }
@@ -49,10 +50,9 @@ void EventLog::Batch::clear() {
     details.push();
 }
 
-EventLog::Detail& EventLog::Batch::add(Event event) {
-    event.detail_index = static_cast<std::uint32_t>(details.size());
-    event.details = this;
-    events.push_back(event);
+EventLog::Detail& EventLog::Batch::add_detailed(Event::Kind kind, ClientId client,
+                                                entt::id_type type) {
+    add(kind, client, entt::null, type, static_cast<std::uint32_t>(details.size()));
     Detail& detail = details.push();
     detail.error = {};
     detail.ticket.clear();

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "base/access.hpp"
+#include "base/ring.hpp"
 #include "schema/value.hpp"
-#include "wire/ring.hpp"
 #include "world/directory.hpp"
 
 #include <entangle/events.hpp>
@@ -20,11 +21,11 @@ public:
     ~EventLog() = default;
 
     void add(Event::Kind kind, entt::entity entity, entt::id_type type = 0) {
-        open_->events.push_back({kind, {}, entity, type, 0, open_});
+        open_->add(kind, {}, entity, type, 0);
     }
 
     void add(Event::Kind kind, ClientId client, entt::entity entity = entt::null) {
-        open_->events.push_back({kind, client, entity, 0, 0, open_});
+        open_->add(kind, client, entity, 0, 0);
     }
 
     void add_error(Event::Kind kind, ClientId client, Error error);
@@ -55,11 +56,15 @@ private:
         }
 
         void clear();
-        Detail& add(Event event);
+        void add(Event::Kind kind, ClientId client, entt::entity entity, entt::id_type type,
+                 std::uint32_t index) {
+            events.push_back(detail::Access::make<Event>(kind, client, entity, type, this, index));
+        }
+        Detail& add_detailed(Event::Kind kind, ClientId client, entt::id_type type = 0);
 
         std::vector<Event> events;
         /// The first is blank, for events that have none.
-        wire::Ring<Detail> details;
+        base::Ring<Detail> details;
         const Directory* directory = nullptr;
         mutable schema::Codec codec;
     };

@@ -114,3 +114,15 @@ private:
 };
 
 } // namespace entangle::world
+
+namespace entangle::detail {
+
+inline world::Lifecycle& lifecycle_of(const World& world) {
+    return Access::lifecycle(world);
+}
+
+inline const schema::Catalog& catalog_of(const World& world) {
+    return lifecycle_of(world).population().catalog();
+}
+
+} // namespace entangle::detail

@@ -66,6 +66,18 @@ entt::entity Population::create(const Birth& birth) {
     return entity;
 }
 
+void Population::create_singletons() {
+    for (const Column& column : columns_) {
+        if (column.type().behaviour.singleton) {
+            const entt::entity entity =
+                column.storage().empty() ? registry_->create() : *column.storage().begin();
+            column.ensure(entity);
+            registry_->emplace_or_replace<Replicated>(entity);
+            registry_->emplace_or_replace<AlwaysRelevant>(entity);
+        }
+    }
+}
+
 void Population::enrol(entt::entity entity, const Birth& birth) {
     registry_->emplace_or_replace<Identity>(entity, birth.ref, birth.archetype->id, tick_);
     set_role(entity, birth.role);

@@ -44,6 +44,8 @@ public:
     Result<> construct(entt::entity entity, const Birth& birth);
     void activate(entt::entity entity);
 
+    /// Marks the entity of each singleton, making those that the registry lacks.
+    void create_singletons();
     /// Gives an existing entity an identity, as `create` does a new one.
     void enrol(entt::entity entity, const Birth& birth);
     /// Gives an active entity another reference.
@@ -70,7 +72,7 @@ public:
 
     [[nodiscard]] entt::registry& registry() const { return *registry_; }
     [[nodiscard]] const Schema& frozen_schema() const { return schema_; }
-    [[nodiscard]] const schema::Catalog& catalog() const { return schema_.catalog(); }
+    [[nodiscard]] const schema::Catalog& catalog() const { return detail::catalog_of(schema_); }
     [[nodiscard]] const Column& column(const schema::Type& component) const {
         return columns_[component.index];
     }

@@ -80,12 +80,4 @@ entt::registry& World::registry() const {
     return lifecycle_->population().registry();
 }
 
-world::Lifecycle& detail::lifecycle_of(World& world) {
-    return *world.lifecycle_;
-}
-
-const schema::Catalog& detail::catalog_of(const World& world) {
-    return world.lifecycle_->population().catalog();
-}
-
 } // namespace entangle

@@ -1,6 +1,6 @@
 #include "support/observer.hpp"
 
-#include <entangle/listen.hpp>
+#include <entangle/link.hpp>
 
 namespace entangle::test {
 namespace {

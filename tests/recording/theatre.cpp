@@ -1,7 +1,6 @@
 #include "recording/theatre.hpp"
 
-#include "schema/value.hpp"
-#include "world/population.hpp"
+#include "host/client_host.hpp"
 
 #include <fstream>
 
@@ -75,10 +74,10 @@ Picture picture_of(const Server& server) {
 }
 
 Picture picture_of(const Client& client, bool with_once) {
-    return paint(client, with_once,
-                 [&](entt::entity entity, const schema::Type& type, std::byte* out) {
-                     return detail::read_confirmed(client, entity, type.value->type, out);
-                 });
+    return paint(
+        client, with_once, [&](entt::entity entity, const schema::Type& type, std::byte* out) {
+            return detail::host_of(client).foresight.replica().read(entity, type.value->type, out);
+        });
 }
 
 Theatre::Theatre(const std::filesystem::path& file, const Schema& schema)

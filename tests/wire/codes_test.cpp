@@ -1,5 +1,5 @@
+#include "base/ring.hpp"
 #include "wire/residual.hpp"
-#include "wire/ring.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -62,7 +62,7 @@ TEST(Codes, AnyRowComesBackFromAnyBaselines) {
             // The processor's widest instructions write it, and those of the baseline read it.
             BitWriter out;
             BitCursor cursor = out.borrow(max_row_bits(format));
-            const bool woken = widest([&] {
+            const bool woken = base::widest([&] {
                 return put_moving_lanes(cursor, format, rows[0].data(), baselines, extrapolator);
             });
             put_still_lanes(cursor, format, rows[0].data(), baselines, woken);
@@ -135,7 +135,7 @@ TEST(Codes, TruncatedNumbersExpandToTheNearest) {
 }
 
 TEST(Ring, KeepsItsOrderWhileItWrapsAndGrows) {
-    Ring<int> ring;
+    base::Ring<int> ring;
     int pushed = 0;
     for (int popped = 0; popped < 100; ++popped, ring.pop()) {
         ring.push() = pushed++;

@@ -1,9 +1,10 @@
-#include "host/meter.hpp"
+#include "session/meter.hpp"
+#include "session/frame_header.hpp"
 
-#include "host/meters.hpp"
-#include "host/payload.hpp"
+#include "session/letter.hpp"
+#include "session/meters.hpp"
 
-namespace entangle::host {
+namespace entangle::session {
 
 namespace overhead = replication::overhead;
 using connection::Channel;
@@ -78,7 +79,8 @@ void Meter::book_fragment(const connection::Fragment& fragment, wire::BitReader 
             fragment.offset == 0
                 ? content
                 : wire::BitReader{outbox.message(fragment.channel, fragment.number)};
-        const std::uint32_t type = wire::get_count(start, schema_.catalog().messages.size() - 1);
+        const std::uint32_t type =
+            wire::get_count(start, detail::catalog_of(schema_).messages.size() - 1);
         ledger_.book({replication::Ledger::message(type), std::size_t{fragment.length} * 8});
         return;
     }
@@ -146,7 +148,7 @@ void Meters::measure(const WrittenPacket& packet) {
     });
 }
 
-} // namespace entangle::host
+} // namespace entangle::session
 
 entangle::Traffic entangle::TrafficMeter::read() const {
     return meter_->read();

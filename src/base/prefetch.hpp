@@ -1,11 +1,11 @@
 #pragma once
 
-#include "wire/widest.hpp"
+#include "base/widest.hpp"
 
 #include <cstddef>
 #include <cstdint>
 
-namespace entangle::wire {
+namespace entangle::base {
 
 /// Starts loading memory that will be needed soon. With many clients, each one's state has left
 /// the cache by the next frame, and waiting for it a line at a time costs more than the work.
@@ -42,4 +42,4 @@ void pipeline(std::size_t count, const Stages&... stages) {
     }
 }
 
-} // namespace entangle::wire
+} // namespace entangle::base

@@ -1,63 +1,9 @@
 #pragma once
 
-// What a server's packet holds before its records, and what a message holds.
-
 #include "connection/fragment.hpp"
-#include "prediction/clocks.hpp"
-#include "replication/format.hpp"
 #include "schema/value.hpp"
 
-namespace entangle::host {
-
-struct FrameHeader {
-    /// Frames since that of the packet that the server last knew to have arrived.
-    std::uint32_t age = 0;
-    /// Some changes did not fit in this frame.
-    bool trimmed = false;
-    /// Of the entities in view at the join: how many have yet to arrive, out of how many.
-    std::uint32_t remaining = 0;
-    std::uint32_t total = 0;
-    /// For the client's input clock.
-    std::optional<std::uint16_t> lead;
-
-    /// `unsettled` is as in the packet's header. With a packet to a frame, it tells the age too.
-    template <typename Writer>
-    void write(Writer& out, std::size_t unsettled) const {
-        out.flag(age == unsettled + 1);
-        if (age != unsettled + 1) {
-            wire::put_count(out, age, 2);
-        }
-        const bool usual = !trimmed && remaining == 0 && !lead;
-        out.flag(usual);
-        if (usual) {
-            return;
-        }
-        out.flag(trimmed);
-        wire::put_count(out, remaining);
-        if (remaining > 0) {
-            wire::put_count(out, total - remaining);
-        }
-        out.flag(lead.has_value());
-        if (lead) {
-            out.put(*lead, prediction::InputClock::stamp_bits);
-        }
-    }
-
-    static FrameHeader read(wire::BitReader& in, std::uint32_t unsettled) {
-        FrameHeader header{in.flag() ? unsettled + 1 : wire::get_count(in, wire::low_bits(32), 2)};
-        if (in.flag()) {
-            return header;
-        }
-        header.trimmed = in.flag();
-        header.remaining = wire::get_count(in, wire::low_bits(31));
-        header.total =
-            header.remaining + (header.remaining > 0 ? wire::get_count(in, wire::low_bits(31)) : 0);
-        if (in.flag()) {
-            header.lead = static_cast<std::uint16_t>(in.get(prediction::InputClock::stamp_bits));
-        }
-        return header;
-    }
-};
+namespace entangle::session {
 
 /// A game's message, in either direction.
 struct Letter {
@@ -125,4 +71,42 @@ struct Letter {
     }
 };
 
-} // namespace entangle::host
+/// Messages that wait for something. One that is ordered also waits for the ordered ones before it.
+class HeldLetters {
+public:
+    void add(const Letter& letter) {
+        letters_.push_back(letter);
+        weight_ += letter.weight();
+    }
+
+    /// Whether the letter would have to wait behind one that is held.
+    [[nodiscard]] bool blocks(const Letter& letter) const {
+        return is_ordered(letter) && std::ranges::any_of(letters_, is_ordered);
+    }
+
+    /// Hands `deliver` each letter that is ready and whose turn it is.
+    template <typename IsReady, typename Deliver>
+    void release(const IsReady& is_ready, const Deliver& deliver) {
+        bool ordered_waits = false;
+        std::erase_if(letters_, [&](Letter& letter) {
+            if ((is_ordered(letter) && ordered_waits) || !is_ready(letter)) {
+                ordered_waits |= is_ordered(letter);
+                return false;
+            }
+            weight_ -= letter.weight();
+            deliver(letter);
+            return true;
+        });
+    }
+
+    [[nodiscard]] bool empty() const { return letters_.empty(); }
+    [[nodiscard]] std::size_t weight() const { return weight_; }
+
+private:
+    static bool is_ordered(const Letter& letter) { return letter.type->behaviour.ordered; }
+
+    std::vector<Letter> letters_;
+    std::size_t weight_ = 0;
+};
+
+} // namespace entangle::session

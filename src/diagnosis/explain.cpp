@@ -1,6 +1,6 @@
-#include "host/explain.hpp"
+#include "diagnosis/explain.hpp"
 
-namespace entangle::host {
+namespace entangle::diagnosis {
 namespace {
 
 using replication::bit_of;
@@ -93,7 +93,7 @@ Frame transfer_start(const View& view, replication::SlotIndex slot, NetId id) {
     return 0;
 }
 
-void find_waiting(const replication::Replicator& replicator, const Session& session,
+void find_waiting(const replication::Replicator& replicator, const session::Session& session,
                   replication::SlotIndex slot, Explanation& explanation) {
     const replication::Scene scene = replicator.scene();
     const View& view = replicator.view(session.viewer);
@@ -114,7 +114,7 @@ void find_waiting(const replication::Replicator& replicator, const Session& sess
     find_waiting(*share.layout, parcel_at, is_missing, explanation);
 }
 
-Explanation explain_seen(const replication::Replicator& replicator, const Session& session,
+Explanation explain_seen(const replication::Replicator& replicator, const session::Session& session,
                          replication::SlotIndex slot) {
     const Store& store = replicator.store();
     const View& view = replicator.view(session.viewer);
@@ -152,7 +152,7 @@ Explanation explain_seen(const replication::Replicator& replicator, const Sessio
 } // namespace
 
 Explanation explain(const replication::Replicator& replicator, const world::Population& population,
-                    const Session& session, entt::entity entity) {
+                    const session::Session& session, entt::entity entity) {
     const entt::registry& registry = population.registry();
     if (!registry.valid(entity) || registry.all_of<Despawning>(entity)) {
         return {Reason::despawned};
@@ -191,4 +191,4 @@ Explanation explain(const replication::Replica& replica, const world::Population
     return explanation;
 }
 
-} // namespace entangle::host
+} // namespace entangle::diagnosis

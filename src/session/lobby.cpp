@@ -1,16 +1,13 @@
-#include "host/lobby.hpp"
+#include "session/lobby.hpp"
 
 #include "schema/description.hpp"
 #include "world/tick_rate.hpp"
 
-namespace entangle::host {
+namespace entangle::session {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// How long a dismissed peer is kept, to tell it again if it goes on sending.
-constexpr Time farewell_time = 1s;
-constexpr Time farewell_interval = 50ms;
 /// A client needs acknowledgements only to measure the link, unless it sends reliable messages.
 constexpr Time server_ack_interval = 400ms;
 
@@ -22,19 +19,7 @@ void Lobby::update(Time now) {
     for (std::size_t index = sessions_.size(); index-- > 0;) {
         check_timeouts(*sessions_[index]);
     }
-    for (auto entry = guests_.begin(); entry != guests_.end();) {
-        if (now < entry->second.deadline) {
-            ++entry;
-            continue;
-        }
-        if (!entry->second.farewell) {
-            send_farewell(
-                *parts_.transport, entry->first,
-                {Cause::timed_out, "no request to join came within ServerSettings::join_timeout"});
-        }
-        parts_.transport->close(entry->first);
-        entry = guests_.erase(entry);
-    }
+    guests_.close_overdue(now);
     while (!dismissals_.empty() && (dismissals_.front().expiry < now ||
                                     dismissals_.size() > parts_.settings->limits.max_clients)) {
         dismissals_.pop();
@@ -72,11 +57,11 @@ void Lobby::connected(PeerId peer) {
         parts_.transport->close(peer);
         return;
     }
-    guests_[peer] = {now_ + parts_.settings->join_timeout};
+    guests_.add(peer, now_ + parts_.settings->join_timeout);
 }
 
 void Lobby::disconnected(PeerId peer, const Error& reason) {
-    guests_.erase(peer);
+    guests_.remove(peer);
     if (const auto found = by_peer_.find(peer); found != by_peer_.end()) {
         Session& session = *found->second;
         by_peer_.erase(found);
@@ -101,15 +86,10 @@ void Lobby::received(PeerId peer, Bytes datagram) {
 }
 
 void Lobby::from_guest(PeerId peer, Bytes datagram) {
-    if (Guest& guest = guests_[peer]; guest.farewell) {
-        if (now_ >= guest.next_farewell) {
-            guest.next_farewell = now_ + farewell_interval;
-            send_control(*parts_.transport, peer, Farewell{*guest.farewell});
-        }
+    if (guests_.remind(peer, now_)) {
         return;
     }
-    const std::optional<Control> control =
-        connection::is_control(datagram) ? read_control(datagram) : std::nullopt;
+    const std::optional<Control> control = read_control(datagram);
     if (const Join* join = control ? std::get_if<Join>(&*control) : nullptr) {
         take_join(peer, *join);
     } else {
@@ -128,8 +108,7 @@ void Lobby::from_session(Session& session, Bytes datagram) {
         parts_.listener->packet(session, datagram);
         return;
     }
-    const std::optional<Control> control =
-        connection::is_control(datagram) ? read_control(datagram) : std::nullopt;
+    const std::optional<Control> control = read_control(datagram);
     if (const Farewell* farewell = control ? std::get_if<Farewell>(&*control) : nullptr) {
         remove(session, farewell->reason);
     } else if (!control || !std::holds_alternative<Join>(*control)) {
@@ -158,9 +137,12 @@ Error Lobby::full() const {
 
 void Lobby::take_join(PeerId peer, const Join& join) {
     if (join.version != protocol_version) {
-        turn_away(peer, {Cause::version_mismatch,
-                         "the server speaks protocol version " + std::to_string(protocol_version) +
-                             ", and the client " + std::to_string(join.version)});
+        guests_.turn_away(peer,
+                          {Cause::version_mismatch, "the server speaks protocol version " +
+                                                        std::to_string(protocol_version) +
+                                                        ", and the client " +
+                                                        std::to_string(join.version)},
+                          now_);
         return;
     }
     if (join.claim && join.schema_hash == parts_.catalog->hash && resume(peer, *join.claim)) {
@@ -168,7 +150,7 @@ void Lobby::take_join(PeerId peer, const Join& join) {
     }
     if (stopped_ || clients_.size() >= parts_.settings->limits.max_clients ||
         last_client_ == ~std::uint32_t{0}) {
-        turn_away(peer, stopped_.value_or(full()));
+        guests_.turn_away(peer, stopped_.value_or(full()), now_);
         return;
     }
     const ServerLimits& limits = parts_.settings->limits;
@@ -197,7 +179,7 @@ void Lobby::take_join(PeerId peer, const Join& join) {
 bool Lobby::resume(PeerId peer, const Claim& claim) {
     for (std::size_t index = 0; index < dismissals_.size(); ++index) {
         if (dismissals_[index].claim.matches(claim)) {
-            turn_away(peer, dismissals_[index].reason);
+            guests_.turn_away(peer, dismissals_[index].reason, now_);
             return true;
         }
     }
@@ -218,7 +200,7 @@ bool Lobby::resume(PeerId peer, const Claim& claim) {
 }
 
 void Lobby::attach(Session& session, PeerId peer) {
-    guests_.erase(peer);
+    guests_.remove(peer);
     by_peer_[peer] = &session;
     session.peer = peer;
     session.confirmed = false;
@@ -246,10 +228,11 @@ void Lobby::answer(Session& session) {
 }
 
 Result<> Lobby::admit(ClientId client) {
-    Session* session = find(client);
-    if (session == nullptr || session->state != Session::State::asking) {
-        return Error{Cause::unknown_client, "that client is not waiting to be admitted"};
+    const Result<Session*> found = find_asking(client);
+    if (!found) {
+        return found.error();
     }
+    Session* session = *found;
     if (clients_.size() >= parts_.settings->limits.max_clients) {
         dismiss(*session, full());
         return full();
@@ -270,9 +253,21 @@ Result<> Lobby::admit(ClientId client) {
     return {};
 }
 
-void Lobby::turn_away(PeerId peer, const Error& reason) {
-    send_farewell(*parts_.transport, peer, reason);
-    guests_[peer] = {now_ + farewell_time, reason, now_ + farewell_interval};
+Result<> Lobby::refuse(ClientId client, std::string reason) {
+    const Result<Session*> session = find_asking(client);
+    if (!session) {
+        return session.error();
+    }
+    dismiss(**session, {Cause::refused, std::move(reason)});
+    return {};
+}
+
+Result<Session*> Lobby::find_asking(ClientId client) const {
+    Session* session = find(client);
+    if (session == nullptr || session->state != Session::State::asking) {
+        return Error{Cause::unknown_client, "that client is not waiting to be admitted"};
+    }
+    return session;
 }
 
 void Lobby::interrupt(Session& session, const Error& reason) {
@@ -284,7 +279,7 @@ void Lobby::interrupt(Session& session, const Error& reason) {
 void Lobby::dismiss(Session& session, const Error& reason) {
     if (const std::optional<PeerId> peer = std::exchange(session.peer, std::nullopt)) {
         by_peer_.erase(*peer);
-        turn_away(*peer, reason);
+        guests_.turn_away(*peer, reason, now_);
     }
     if (session.has_joined()) {
         dismissals_.push() = {session.resuming.value_or(session.claim), reason,
@@ -313,17 +308,9 @@ void Lobby::stop(const Error& reason) {
     parts_.transport->flush();
 }
 
-void Lobby::close_all() {
-    for (const auto& [peer, guest] : guests_) {
-        parts_.transport->close(peer);
-    }
-    guests_.clear();
-    parts_.transport->flush();
-}
-
 Session* Lobby::find(ClientId client) const {
     const auto found = by_id_.find(client);
     return found == by_id_.end() ? nullptr : found->second.get();
 }
 
-} // namespace entangle::host
+} // namespace entangle::session

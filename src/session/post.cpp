@@ -1,10 +1,11 @@
-#include "host/post.hpp"
+#include "session/post.hpp"
 
 #include "wire/trim.hpp"
 
-namespace entangle::host {
+namespace entangle::session {
 
 using connection::Channel;
+using detail::Addressees;
 
 Post::Post(Lobby& lobby, replication::Replicator& replicator, world::Lifecycle& lifecycle,
            const ServerLimits& limits, std::size_t max_datagram)
@@ -14,9 +15,9 @@ Post::Post(Lobby& lobby, replication::Replicator& replicator, world::Lifecycle& 
       limits_{&limits},
       max_datagram_{max_datagram} {}
 
-Result<> Post::queue(Recipients recipients, detail::AnyValue message) {
-    const Session* session = lobby_->find(recipients.client());
-    if (recipients.kind() == Recipients::Kind::one &&
+Result<> Post::queue(const Addressees& recipients, detail::AnyValue message) {
+    const Session* session = lobby_->find(recipients.client);
+    if (recipients.kind == Addressees::Kind::one &&
         (session == nullptr || !session->has_joined())) {
         return Error{Cause::unknown_client, "the recipient of the message has not joined"};
     }
@@ -27,7 +28,7 @@ Result<> Post::queue(Recipients recipients, detail::AnyValue message) {
     pending.entities.clear();
     pending.letter.tick = lifecycle_->population().tick();
     const world::Population& population = lifecycle_->population();
-    pending.observed = population.ref(recipients.entity());
+    pending.observed = population.ref(recipients.entity);
     Result<> taken = pending.letter.take(message, lifecycle_->population().catalog(), codec_,
                                          limits_->max_message_bytes, [&](entt::entity entity) {
                                              return pending.entities.push_back(entity),
@@ -40,13 +41,13 @@ Result<> Post::queue(Recipients recipients, detail::AnyValue message) {
 }
 
 void Post::replay(Letter letter) {
-    pending_.push() = {Recipients::all(), std::move(letter)};
+    pending_.push() = {{Addressees::Kind::all_but}, std::move(letter)};
 }
 
 void Post::list_observers(Pending& pending) const {
     pending.observers_known = true;
     pending.observers.clear();
-    if (const auto index = replicator_->store().index_of(pending.recipients.entity());
+    if (const auto index = replicator_->store().index_of(pending.recipients.entity);
         index != replication::none) {
         for (const interest::Watcher watcher : replicator_->interest().watchers(index)) {
             pending.observers.push_back(replicator_->client_of(watcher.viewer));
@@ -57,11 +58,11 @@ void Post::list_observers(Pending& pending) const {
 void Post::note_last_observers() {
     const world::Population& population = lifecycle_->population();
     for (std::size_t index = 0; index < pending_.size(); ++index) {
-        const Recipients& recipients = pending_[index].recipients;
-        const NetRef present = population.ref(recipients.entity());
+        const Addressees& recipients = pending_[index].recipients;
+        const NetRef present = population.ref(recipients.entity);
         const bool reborn = pending_[index].observed && pending_[index].observed != present;
-        if (recipients.kind() == Recipients::Kind::observers &&
-            (!present || reborn || population.registry().all_of<Despawning>(recipients.entity()))) {
+        if (recipients.kind == Addressees::Kind::observers &&
+            (!present || reborn || population.registry().all_of<Despawning>(recipients.entity))) {
             list_observers(pending_[index]);
         }
     }
@@ -70,7 +71,11 @@ void Post::note_last_observers() {
 void Post::route(const Taps& taps) {
     std::erase_if(holding_, [&](ClientId client) {
         Session* session = lobby_->find(client);
-        return session == nullptr || (release_held(*session), session->held.empty());
+        if (session != nullptr) {
+            session->held.release([&](const Letter& letter) { return is_ready(*session, letter); },
+                                  [&](const Letter& letter) { push(*session, letter); });
+        }
+        return session == nullptr || session->held.empty();
     });
     for (; !pending_.empty(); pending_.pop()) {
         Pending& pending = pending_.front();
@@ -80,14 +85,14 @@ void Post::route(const Taps& taps) {
                                [&](entt::entity entity, NetRef ref) {
                                    return ref ? ref : lifecycle_->population().shared_ref(entity);
                                });
-        const Recipients& recipients = pending.recipients;
-        const bool to_one = recipients.kind() == Recipients::Kind::one;
-        taps.letter(pending.letter, to_one ? recipients.client() : ClientId::none);
+        const Addressees& recipients = pending.recipients;
+        const bool to_one = recipients.kind == Addressees::Kind::one;
+        taps.letter(pending.letter, to_one ? recipients.client : ClientId::none);
         if (to_one) {
-            hand_over(lobby_->find(recipients.client()), pending.letter);
-        } else if (recipients.kind() == Recipients::Kind::all_but) {
+            hand_over(lobby_->find(recipients.client), pending.letter);
+        } else if (recipients.kind == Addressees::Kind::all_but) {
             for (Session* session : lobby_->sessions()) {
-                hand_over(session->id() == recipients.client() ? nullptr : session, pending.letter);
+                hand_over(session->id() == recipients.client ? nullptr : session, pending.letter);
             }
         } else {
             if (!pending.observers_known) {
@@ -117,7 +122,7 @@ void Post::hand_over(Session* session, const Letter& letter) {
     }
     const connection::Outbox& outbox = session->connection.outbox();
     const bool reliable = letter.type->behaviour.reliable;
-    const std::size_t queued = session->held_bytes + outbox.queued_reliable() +
+    const std::size_t queued = session->held.weight() + outbox.queued_reliable() +
                                (reliable ? 0 : outbox.queued(Channel::unreliable));
     if (queued + letter.weight() > limits_->max_queued_bytes ||
         (!reliable && session->state == Session::State::interrupted)) {
@@ -126,31 +131,14 @@ void Post::hand_over(Session* session, const Letter& letter) {
         }
         return;
     }
-    const auto is_ordered = [](const Letter& other) { return other.type->behaviour.ordered; };
-    if (is_ready(*session, letter) &&
-        !(is_ordered(letter) && std::ranges::any_of(session->held, is_ordered))) {
+    if (is_ready(*session, letter) && !session->held.blocks(letter)) {
         push(*session, letter);
         return;
     }
     if (session->held.empty()) {
         holding_.push_back(session->id());
     }
-    session->held.push_back(letter);
-    session->held_bytes += letter.weight();
-}
-
-void Post::release_held(Session& session) {
-    bool ordered_waits = false;
-    std::erase_if(session.held, [&](const Letter& letter) {
-        const bool ordered = letter.type->behaviour.ordered;
-        if ((ordered && ordered_waits) || !is_ready(session, letter)) {
-            ordered_waits |= ordered;
-            return false;
-        }
-        push(session, letter);
-        session.held_bytes -= letter.weight();
-        return true;
-    });
+    session->held.add(letter);
 }
 
 bool Post::is_ready(const Session& session, const Letter& letter) const {
@@ -198,4 +186,4 @@ Result<> Post::receive(Session& session) {
     return {};
 }
 
-} // namespace entangle::host
+} // namespace entangle::session

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-namespace entangle::host {
+namespace entangle::session {
 
 class Meter;
 struct WrittenPacket;
@@ -24,4 +24,4 @@ private:
     std::uint32_t handshake_datagrams_ = 0;
 };
 
-} // namespace entangle::host
+} // namespace entangle::session

@@ -6,7 +6,7 @@
 
 #include <variant>
 
-namespace entangle::host {
+namespace entangle::session {
 
 inline constexpr std::uint64_t protocol_version = 1;
 /// Keeps a tick and its fraction exact in a double.
@@ -59,4 +59,4 @@ std::size_t send_control(Transport& transport, PeerId peer, const Control& contr
 void send_farewell(Transport& transport, PeerId peer, const Error& reason);
 [[nodiscard]] std::optional<Control> read_control(Bytes datagram);
 
-} // namespace entangle::host
+} // namespace entangle::session

@@ -24,7 +24,7 @@
 #define ENTANGLE_VECTOR_LOOP
 #endif
 
-namespace entangle::wire {
+namespace entangle::base {
 
 #ifdef ENTANGLE_COMPILES_TWICE
 template <typename Loop>
@@ -46,4 +46,4 @@ auto widest(const Loop& loop) {
     return loop();
 }
 
-} // namespace entangle::wire
+} // namespace entangle::base

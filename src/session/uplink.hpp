@@ -1,11 +1,11 @@
 #pragma once
 
 #include "connection/connection.hpp"
-#include "host/handshake.hpp"
+#include "session/handshake.hpp"
 
 #include <entangle/client.hpp>
 
-namespace entangle::host {
+namespace entangle::session {
 
 /// A client's session with a server: joining, staying, resuming and leaving.
 class Uplink final : TransportListener {
@@ -92,4 +92,4 @@ private:
     std::optional<Time> next_attempt_ = Time::min();
 };
 
-} // namespace entangle::host
+} // namespace entangle::session

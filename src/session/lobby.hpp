@@ -1,13 +1,14 @@
 #pragma once
 
-#include "host/session.hpp"
+#include "session/guests.hpp"
+#include "session/session.hpp"
 #include "world/event_log.hpp"
 
 #include <entangle/server.hpp>
 
 #include <random>
 
-namespace entangle::host {
+namespace entangle::session {
 
 /// A server's sessions: joining, admission, interruption, resumption and leaving.
 class Lobby final : TransportListener {
@@ -40,11 +41,12 @@ public:
     void heard(Session& session);
 
     Result<> admit(ClientId client);
+    Result<> refuse(ClientId client, std::string reason);
     /// Ends a session for good, and tells both sides why.
     void dismiss(Session& session, const Error& reason);
     void stop(const Error& reason);
     /// Closes the peers that were kept in case they missed their farewell.
-    void close_all();
+    void close_all() { guests_.close_all(); }
     /// Clients that join from now on get ids above this.
     void skip_ids_to(ClientId last) { last_client_ = static_cast<std::uint32_t>(last); }
 
@@ -56,13 +58,6 @@ public:
     [[nodiscard]] Time now() const { return now_; }
 
 private:
-    /// A peer with no session: it has yet to ask, or is being told goodbye.
-    struct Guest {
-        Time deadline{};
-        std::optional<Error> farewell;
-        Time next_farewell{};
-    };
-
     /// A session that was ended on purpose, in case its client missed that and tries to resume.
     struct Dismissal {
         Claim claim;
@@ -81,10 +76,10 @@ private:
     void attach(Session& session, PeerId peer);
     void detach(Session& session);
     void answer(Session& session);
-    void turn_away(PeerId peer, const Error& reason);
     void interrupt(Session& session, const Error& reason);
     void remove(Session& session, const Error& reason);
     void check_timeouts(Session& session);
+    [[nodiscard]] Result<Session*> find_asking(ClientId client) const;
     [[nodiscard]] Error full() const;
 
     Parts parts_;
@@ -96,10 +91,10 @@ private:
 
     entt::dense_map<ClientId, std::unique_ptr<Session>> by_id_;
     entt::dense_map<PeerId, Session*> by_peer_;
-    entt::dense_map<PeerId, Guest> guests_;
+    Guests guests_{*parts_.transport};
     std::vector<Session*> sessions_;
     std::vector<ClientId> clients_;
-    wire::Ring<Dismissal> dismissals_;
+    base::Ring<Dismissal> dismissals_;
 };
 
-} // namespace entangle::host
+} // namespace entangle::session

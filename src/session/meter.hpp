@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace entangle::host {
+namespace entangle::session {
 
 /// A packet that has just been written, while all that it was written from is unchanged.
 struct WrittenPacket {
@@ -37,7 +37,7 @@ private:
 
     Schema schema_;
     const replication::Store* store_;
-    replication::Ledger ledger_{schema_.catalog()};
+    replication::Ledger ledger_{detail::catalog_of(schema_)};
     replication::Itemiser itemiser_{*store_, ledger_};
     std::uint64_t bytes_ = 0;
     std::uint64_t datagrams_ = 0;
@@ -46,4 +46,4 @@ private:
     std::map<std::uint32_t, std::vector<replication::Expense>> transfers_;
 };
 
-} // namespace entangle::host
+} // namespace entangle::session

@@ -1,6 +1,8 @@
-#include "host/handshake.hpp"
+#include "session/handshake.hpp"
 
-namespace entangle::host {
+#include "connection/connection.hpp"
+
+namespace entangle::session {
 namespace {
 
 constexpr std::uint64_t join_magic = 0x4C'47'4E'45;
@@ -110,6 +112,9 @@ void send_farewell(Transport& transport, PeerId peer, const Error& reason) {
 }
 
 std::optional<Control> read_control(Bytes datagram) {
+    if (!connection::is_control(datagram)) {
+        return std::nullopt;
+    }
     wire::BitReader in{datagram};
     Control control;
     switch (in.get(8) >> 1U) {
@@ -131,4 +136,4 @@ std::optional<Control> read_control(Bytes datagram) {
     return in.finished() ? std::optional{std::move(control)} : std::nullopt;
 }
 
-} // namespace entangle::host
+} // namespace entangle::session

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "connection/connection.hpp"
-#include "host/handshake.hpp"
-#include "host/meters.hpp"
-#include "host/payload.hpp"
 #include "interest/grid.hpp"
+#include "session/handshake.hpp"
+#include "session/letter.hpp"
+#include "session/meters.hpp"
 
-namespace entangle::host {
+namespace entangle::session {
 
 /// Lets something happen at a rate, with a second's worth as a burst.
 class Allowance {
@@ -64,12 +64,11 @@ struct Session {
     /// The greatest lead since the last report, and the frame from which the next is due.
     std::optional<std::uint16_t> lead;
     replication::Frame next_report = 0;
-    /// Messages that wait for the client to have the entities they name, and their weight.
-    std::vector<Letter> held;
-    std::size_t held_bytes = 0;
+    /// Messages that wait for the client to have the entities they name.
+    HeldLetters held;
     Meters meters;
 
     connection::Connection connection;
 };
 
-} // namespace entangle::host
+} // namespace entangle::session

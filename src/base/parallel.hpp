@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace entangle::wire {
+namespace entangle::base {
 
 /// The executor of a server that was given none.
 class InlineExecutor final : public Executor {
@@ -82,4 +82,4 @@ private:
     std::size_t parts_ = 0;
 };
 
-} // namespace entangle::wire
+} // namespace entangle::base

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "wire/prefetch.hpp"
+#include "base/prefetch.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <vector>
 
-namespace entangle::wire {
+namespace entangle::base {
 
 /// A queue that never frees: popped elements keep their buffers, and `push` hands them out again.
 template <typename T>
@@ -44,7 +44,7 @@ public:
     void prefetch() const {
         if (!items_.empty()) {
             for (const std::size_t index : {std::size_t{0}, std::size_t{3}, size_, size_ + 3}) {
-                wire::prefetch(&(*this)[index]);
+                base::prefetch(&(*this)[index]);
             }
         }
     }
@@ -78,4 +78,4 @@ private:
     std::size_t mask_ = 0;
 };
 
-} // namespace entangle::wire
+} // namespace entangle::base

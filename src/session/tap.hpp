@@ -1,8 +1,8 @@
 #pragma once
 
-#include "host/payload.hpp"
+#include "session/letter.hpp"
 
-namespace entangle::host {
+namespace entangle::session {
 
 /// Follows what a server sends or a client receives, for a recording.
 class Tap {
@@ -37,4 +37,4 @@ private:
     std::vector<Tap*> taps_;
 };
 
-} // namespace entangle::host
+} // namespace entangle::session

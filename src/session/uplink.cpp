@@ -1,9 +1,9 @@
-#include "host/uplink.hpp"
+#include "session/uplink.hpp"
 
 #include "schema/description.hpp"
 #include "world/tick_rate.hpp"
 
-namespace entangle::host {
+namespace entangle::session {
 namespace {
 
 using namespace std::chrono_literals;
@@ -247,4 +247,4 @@ void Uplink::end(const Error& reason) {
     listener_->changed(Event::Kind::disconnected, reason_);
 }
 
-} // namespace entangle::host
+} // namespace entangle::session

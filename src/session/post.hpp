@@ -1,11 +1,11 @@
 #pragma once
 
-#include "host/lobby.hpp"
-#include "host/tap.hpp"
 #include "replication/replicator.hpp"
+#include "session/lobby.hpp"
+#include "session/tap.hpp"
 #include "world/lifecycle.hpp"
 
-namespace entangle::host {
+namespace entangle::session {
 
 /// A server's messages: routes those going out, and vets those coming in.
 class Post {
@@ -13,7 +13,7 @@ public:
     Post(Lobby& lobby, replication::Replicator& replicator, world::Lifecycle& lifecycle,
          const ServerLimits& limits, std::size_t max_datagram);
 
-    Result<> queue(Recipients recipients, detail::AnyValue message);
+    Result<> queue(const detail::Addressees& recipients, detail::AnyValue message);
     /// Queues a recorded message for all clients.
     void replay(Letter letter);
     /// Before a frame: notes who saw the entities that are about to go.
@@ -28,7 +28,7 @@ public:
 
 private:
     struct Pending {
-        Recipients recipients{ClientId::none};
+        detail::Addressees recipients;
         Letter letter;
         std::vector<entt::entity> entities;
         /// The life whose observers are meant, if the entity had one at the call.
@@ -39,7 +39,6 @@ private:
 
     void list_observers(Pending& pending) const;
     void hand_over(Session* session, const Letter& letter);
-    void release_held(Session& session);
     [[nodiscard]] bool is_ready(const Session& session, const Letter& letter) const;
     void push(Session& session, const Letter& letter);
 
@@ -50,7 +49,7 @@ private:
     std::size_t max_datagram_;
     /// Systems may send from several threads.
     std::mutex mutex_;
-    wire::Ring<Pending> pending_;
+    base::Ring<Pending> pending_;
     /// Clients with held messages, and clients whose queue has passed its limit.
     std::vector<ClientId> holding_;
     std::vector<ClientId> overfull_;
@@ -59,4 +58,4 @@ private:
     wire::BitWriter out_;
 };
 
-} // namespace entangle::host
+} // namespace entangle::session
