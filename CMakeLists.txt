@@ -1,28 +1,26 @@
 cmake_minimum_required(VERSION 3.25)
-project(entangle VERSION 0.1.0 LANGUAGES CXX
+
+include(cmake/options.cmake)
+project(entangle VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "Replication, prediction and interpolation for EnTT games")
 
-option(ENTANGLE_UDP "Build entangle::udp (needs Asio and OpenSSL)" ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_ENET "Build entangle::enet (needs ENet)" ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_TBB "Build entangle::tbb (needs oneTBB)" ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_KIT "Build entangle::kit (needs Bullet)" ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_INSPECTOR
-       "Build entangle::inspector (needs cpp-httplib, prometheus-cpp and nlohmann-json)"
-       ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_RECORDING "Build entangle::recording (needs zstd and xxHash)"
-       ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_COMMAND "Build the entangle command (needs CLI11, fmt and nlohmann-json)"
-       ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(ENTANGLE_STRICT "Compile with strict warnings as errors" OFF)
-option(ENTANGLE_LIBFUZZER "Link entangle-fuzz with libFuzzer, as the fuzz preset does" OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE Release)
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
-if(ENTANGLE_COMMAND AND ENTANGLE_RECORDING)
+if(ENTANGLE_COMMAND)
     add_subdirectory(tools)
+endif()
+
+if(ENTANGLE_INSTALL)
+    include(cmake/install.cmake)
+    if(PROJECT_IS_TOP_LEVEL)
+        include(cmake/package.cmake)
+    endif()
 endif()
 
 if(ENTANGLE_DEVELOP)

@@ -15,8 +15,8 @@ target_link_libraries(bench_parts PUBLIC entangle::core fmt::fmt PkgConfig::xxha
 file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp)
 entangle_program(entangle-bench main.cpp meter.cpp report.cpp scene/stage.cpp ${runs})
 target_link_libraries(entangle-bench PRIVATE
-    bench_parts entangle::inspector entangle::tbb entangle::udp CLI11::CLI11 PkgConfig::httplib
-    nlohmann_json::nlohmann_json)
+    bench_parts entangle::inspector entangle::tbb entangle::udp CLI11::CLI11
+    entangle_needs::httplib nlohmann_json::nlohmann_json)
 
 # Most of each file's compile time is EnTT's, so they are compiled together.
 set_target_properties(bench_parts entangle-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

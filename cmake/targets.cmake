@@ -2,7 +2,10 @@
 function(entangle_configure target)
     target_compile_features(${target} PUBLIC cxx_std_20)
     set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
-    if(NOT MSVC)
+    if(MSVC)
+        # A unity file of EnTT's templates has more sections than a plain object file holds.
+        target_compile_options(${target} PRIVATE /bigobj /utf-8)
+    else()
         # Fused multiply-add would round differently from one processor to the next.
         target_compile_options(${target} PRIVATE -ffp-contract=off)
         # Vectors pass only between functions that are inlined, so no calling convention applies.
@@ -11,10 +14,15 @@ function(entangle_configure target)
     if(ENTANGLE_STRICT)
         target_compile_options(${target} PRIVATE
             -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast
-            -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers -Werror
-            # GCC takes the sources that a unity file includes for headers.
-            $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+            -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers -Werror)
     endif()
+    # GCC takes the sources that a unity file includes for headers.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
+# For a target whose third-party headers throw, in a game that turns exceptions off everywhere.
+function(entangle_use_exceptions target)
+    target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/EHsc,-fexceptions>)
 endfunction()
 
 # Declares entangle::<name> from the given sources.
@@ -23,7 +31,9 @@ function(entangle_library name)
     add_library(entangle::${name} ALIAS entangle_${name})
     entangle_configure(entangle_${name})
     set_target_properties(entangle_${name} PROPERTIES
-        EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+        EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+        # Most of each file's compile time is EnTT's, so they are compiled together.
+        UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
     # Otherwise GCC inlines no function of position-independent code into another.
     target_compile_options(entangle_${name} PRIVATE
         $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 entangle_program(entangle-fuzz ends.cpp transcript.cpp ${targets})

@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 add_library(command_parts STATIC dump.cpp profile.cpp summaries.cpp)
 entangle_configure(command_parts)
 target_include_directories(command_parts PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
@@ -11,6 +7,7 @@ entangle_program(entangle main.cpp)
 target_link_libraries(entangle PRIVATE command_parts CLI11::CLI11)
 target_compile_definitions(entangle PRIVATE ENTANGLE_VERSION="${PROJECT_VERSION}")
 # Optimising the option parser takes longer than compiling all the rest.
-target_compile_options(entangle PRIVATE -O0)
+target_compile_options(entangle PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 
-install(TARGETS entangle COMPONENT command)
+entangle_use_exceptions(command_parts)
+entangle_use_exceptions(entangle)

@@ -1,9 +1,6 @@
-find_path(ENET_INCLUDE_DIR enet/enet.h REQUIRED)
-find_library(ENET_LIBRARY enet REQUIRED)
-
-entangle_library(enet host.cpp server.cpp client.cpp)
-target_include_directories(entangle_enet SYSTEM PRIVATE ${ENET_INCLUDE_DIR})
-target_link_libraries(entangle_enet PRIVATE ${ENET_LIBRARY})
+file(GLOB enet_sources CONFIGURE_DEPENDS *.cpp)
+entangle_library(enet ${enet_sources})
+target_link_libraries(entangle_enet PRIVATE entangle_needs::enet)
 if(WIN32)
     target_compile_definitions(entangle_enet PRIVATE NOMINMAX)
     target_link_libraries(entangle_enet PRIVATE ws2_32 winmm)

@@ -1,9 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-find_package(prometheus-cpp REQUIRED)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
-
 # The page's files become arrays in the library.
 file(GLOB page_files CONFIGURE_DEPENDS page/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
@@ -21,5 +15,6 @@ set_source_files_properties(${assets} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB inspector_sources CONFIGURE_DEPENDS *.cpp)
 entangle_library(inspector ${inspector_sources} ${assets})
-target_link_libraries(entangle_inspector PUBLIC entangle::core PRIVATE
-    PkgConfig::httplib prometheus-cpp::core nlohmann_json::nlohmann_json Threads::Threads)
+entangle_use_exceptions(entangle_inspector)
+target_link_libraries(entangle_inspector PRIVATE entangle_needs::httplib prometheus-cpp::core
+    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)

@@ -1,4 +1,2 @@
-find_package(TBB 2021 REQUIRED)
-
 entangle_library(tbb tbb_executor.cpp)
 target_link_libraries(entangle_tbb PRIVATE TBB::tbb)

@@ -1,10 +1,7 @@
-find_package(OpenSSL 3 REQUIRED)
-find_package(Threads REQUIRED)
-find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
-
 file(GLOB udp_sources CONFIGURE_DEPENDS *.cpp)
 entangle_library(udp ${udp_sources})
-target_include_directories(entangle_udp SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+entangle_use_exceptions(entangle_udp)
+target_include_directories(entangle_udp SYSTEM PRIVATE ${ENTANGLE_ASIO_INCLUDE_DIR})
 target_link_libraries(entangle_udp PRIVATE OpenSSL::SSL Threads::Threads)
 if(WIN32)
     target_compile_definitions(entangle_udp PRIVATE NOMINMAX)

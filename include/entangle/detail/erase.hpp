@@ -9,6 +9,11 @@
 #include <memory>
 #include <string_view>
 
+#ifdef ENTANGLE_PACKAGED_ENTT
+static_assert(ENTT_VERSION_MAJOR * 100 + ENTT_VERSION_MINOR == ENTANGLE_PACKAGED_ENTT,
+              "Entangle's package is for another minor version of EnTT than " ENTT_VERSION);
+#endif
+
 namespace entangle::detail {
 
 /// A value of a registered type, borrowed for one call.
