@@ -73,7 +73,10 @@ Report run_scene(const Scene& scene, const SceneOptions& options) {
     constexpr std::size_t ticks_per_census = 10;
 
     std::optional<entangle::TbbExecutor> executor;
-    Stage stage{scene, options.threads > 1 ? &executor.emplace(options.threads) : nullptr};
+    if (options.threads > 1) {
+        executor.emplace(entangle::TbbSettings{options.threads});
+    }
+    Stage stage{scene, executor ? &*executor : nullptr};
     Referee referee{scene, stage};
     const auto play_tick = [&](Meter* meter) {
         stage.crowd().advance();

@@ -6,7 +6,7 @@ namespace manual {
 
 void inspect(entangle::Server& server) {
     auto inspector = entangle::Inspector::open(server);
-    show(inspector ? inspector->address() : inspector.error().message);
+    show(inspector ? inspector->url() : inspector.error().message);
 }
 
 void ask_why(const entangle::Server& server, entangle::ClientId client, entt::entity entity) {

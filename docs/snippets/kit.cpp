@@ -18,7 +18,7 @@ void build_level(entt::registry& registry) {
 }
 
 entangle::Result<entangle::NetRef> add_player(entangle::Server& server, entangle::ClientId id) {
-    return server.spawn(kit::player, kit::Transform{{0, 1, 0}}, kit::Ownership{id},
+    return server.spawn(kit::player, kit::Transform{{0, 1, 0}}, entangle::Owner{id},
                         entangle::Viewpoint{id, 50});
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// A transport for games that already use ENet. Link `entangle::enet`.
+
 #include <entangle/transport.hpp>
 
 #include <memory>
@@ -33,16 +35,26 @@ struct EnetClientSettings {
 /// can read it, alter it or pose as a peer. On a public network, use `UdpServer`.
 class EnetServer : public Transport {
 public:
-    static Result<std::unique_ptr<EnetServer>> listen(const EnetServerSettings& settings);
+    static Result<std::unique_ptr<EnetServer>> listen(EnetServerSettings settings);
 
     [[nodiscard]] virtual std::uint16_t port() const = 0;
+
+protected:
+    /// Only the library derives from this, so that later releases can add functions.
+    struct Seal;
+    explicit EnetServer(const Seal& /*seal*/) {}
 };
 
 /// A client's end of ENet, as unprotected as `EnetServer`.
 class EnetClient : public Transport {
 public:
     /// Resolves `host`, which may block if it is a name. Nothing is sent before `connect`.
-    static Result<std::unique_ptr<EnetClient>> create(const EnetClientSettings& settings);
+    static Result<std::unique_ptr<EnetClient>> create(EnetClientSettings settings);
+
+protected:
+    /// Only the library derives from this, so that later releases can add functions.
+    struct Seal;
+    explicit EnetClient(const Seal& /*seal*/) {}
 };
 
 } // namespace entangle

@@ -11,17 +11,13 @@ namespace entangle {
 class Client;
 class Server;
 
-namespace inspector {
-class Site;
-}
-
 struct InspectorSettings {
     /// On 127.0.0.1; 0 picks a free one.
     std::uint16_t port = 27'990;
 };
 
 /// Serves a read-only page about a server or client, and `/metrics` for Prometheus, until it is
-/// destroyed. Link with `entangle::inspector`.
+/// destroyed. Link `entangle::inspector`.
 ///
 /// Its own threads talk to browsers. What they ask for is gathered at the end of the game's
 /// `update`, a bounded piece at a time, and nothing is gathered while nobody asks.
@@ -38,12 +34,13 @@ public:
 
     [[nodiscard]] std::uint16_t port() const;
     /// Such as "http://127.0.0.1:27990/".
-    [[nodiscard]] std::string address() const;
+    [[nodiscard]] std::string url() const;
 
 private:
-    explicit Inspector(std::unique_ptr<inspector::Site> site);
+    struct State;
+    explicit Inspector(std::unique_ptr<State> state);
 
-    std::unique_ptr<inspector::Site> site_;
+    std::unique_ptr<State> state_;
 };
 
 } // namespace entangle

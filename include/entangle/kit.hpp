@@ -1,6 +1,7 @@
 #pragma once
 
 // Physics, and two ready archetypes: a Player that is predicted and a Prop that tumbles.
+// Link `entangle::kit`.
 
 #include <entangle/kit_engine.hpp>
 #include <entangle/schema.hpp>
@@ -9,9 +10,6 @@
 #include <glm/vec2.hpp>
 
 namespace entangle::kit {
-
-/// The client whose input drives a Player.
-using Ownership = Owner;
 
 /// A Player with no points left ignores its `Controls`.
 struct Health {
@@ -54,7 +52,7 @@ struct Controls {
 };
 
 /// An upright capsule with `Transform`, `Motion`, `Health`, `Character`, `Gait` and `Collider`.
-/// Unless spawned with another capsule, it is 1.8 m tall and 0.8 m wide.
+/// Unless spawned with another capsule, it is 1.8 m tall and 0.8 m wide. Its `Owner` drives it.
 inline constexpr ArchetypeId player{first_reserved_id + 0x100};
 /// A rigid body with `Transform`, `Collider` and `RigidBody`. Its `Motion` stays on the server.
 inline constexpr ArchetypeId prop{first_reserved_id + 0x101};
@@ -109,8 +107,6 @@ public:
 
     /// The bodies whose surface is within `radius` of the point. Valid until the next call.
     [[nodiscard]] std::span<const entt::entity> within(glm::vec3 point, float radius);
-
-    [[nodiscard]] const Engine& engine() const;
 
 private:
     class State;

@@ -22,10 +22,19 @@ struct BodyState {
     Motion motion;
 };
 
+/// All that a body is made from.
+struct BodyDefinition {
+    BodyState state;
+    Shape shape;
+    /// Without it, the body is an obstacle that only `Engine::place` moves.
+    std::optional<RigidBody> dynamics;
+};
+
 /// A rigid-body simulator, with one body for each entity. Implement it to bind another engine.
 ///
 /// It knows nothing of the registry or the network, and need not be deterministic: characters and
-/// casts use it only to find what is near.
+/// casts use it only to find what is near. A function that a later release adds will have a
+/// default.
 class Engine {
 public:
     Engine() = default;
@@ -33,9 +42,7 @@ public:
     Engine& operator=(const Engine&) = delete;
     virtual ~Engine() = default;
 
-    /// Without `dynamics`, the body is an obstacle that only `place` moves.
-    virtual void add(const BodyState& state, const Shape& shape,
-                     const std::optional<RigidBody>& dynamics) = 0;
+    virtual void add(const BodyDefinition& definition) = 0;
     /// Also wakes what rested on the body.
     virtual void remove(entt::entity entity) = 0;
     /// Puts a body somewhere else. Wakes it, and what rested on it.
@@ -46,7 +53,6 @@ public:
     virtual void step(float dt, std::vector<BodyState>& moved) = 0;
     /// Appends at least the bodies that reach into this box, in any order.
     virtual void find(glm::vec3 low, glm::vec3 high, std::vector<entt::entity>& found) = 0;
-    [[nodiscard]] virtual std::size_t body_count() const = 0;
 };
 
 struct BulletSettings {

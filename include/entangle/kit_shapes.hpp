@@ -59,13 +59,19 @@ struct Ray {
     [[nodiscard]] glm::vec3 at(float distance) const { return origin + direction * distance; }
 };
 
+/// Where a ray first touches a shape.
+struct Touch {
+    /// Along the ray.
+    float distance = 0;
+    /// Out of the shape.
+    glm::vec3 normal{0};
+};
+
 // These take the pose as an argument, so that it can come from `Step::as_seen_by` or `Presented`.
 
 [[nodiscard]] Separation separation(const Shape& shape, const Transform& pose, glm::vec3 point);
 
-/// How far along the ray it first touches the shape, and the normal there. A ray that starts
-/// inside touches at 0.
-[[nodiscard]] std::optional<Separation> cast(const Shape& shape, const Transform& pose,
-                                             const Ray& ray);
+/// A ray that starts inside touches at 0.
+[[nodiscard]] std::optional<Touch> cast(const Shape& shape, const Transform& pose, const Ray& ray);
 
 } // namespace entangle::kit

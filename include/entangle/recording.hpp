@@ -95,15 +95,15 @@ public:
     /// Fails if the file is cut off, or has turned out to be damaged. It plays up to there.
     Result<> status() const;
 
+private:
+    struct State;
+    explicit Playback(std::unique_ptr<State> state);
+
     void connect() override;
     void poll(Time now, TransportListener& listener) override;
     void send(PeerId peer, Bytes datagram) override;
     void close(PeerId peer) override;
     [[nodiscard]] std::size_t max_datagram() const override;
-
-private:
-    struct State;
-    explicit Playback(std::unique_ptr<State> state);
 
     std::unique_ptr<State> state_;
 };

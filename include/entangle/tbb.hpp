@@ -6,11 +6,15 @@
 
 namespace entangle {
 
+struct TbbSettings {
+    /// The most threads to use, the caller's among them; 0 is one for each core.
+    std::size_t threads = 0;
+};
+
 /// A ready executor on oneTBB, for games with no job system. Link `entangle::tbb`.
 class TbbExecutor final : public Executor {
 public:
-    /// Uses up to this many threads, the caller's among them; 0 is one for each core.
-    explicit TbbExecutor(std::size_t threads = 0);
+    explicit TbbExecutor(TbbSettings settings = {});
     ~TbbExecutor() override;
 
     [[nodiscard]] std::size_t concurrency() const override;

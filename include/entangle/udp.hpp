@@ -1,15 +1,14 @@
 #pragma once
 
+// The transport for real games: UDP under DTLS 1.2. Link `entangle::udp`.
+
 #include <entangle/transport.hpp>
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
 namespace entangle {
-
-/// The default size of a UDP payload, encryption included. With its IP and UDP headers it fits
-/// the 1,280 bytes that every IPv6 path carries, with room for a tunnel.
-inline constexpr std::size_t safe_datagram_size = 1200;
 
 struct UdpServerSettings {
     /// The address or name to listen on: "0.0.0.0" is all of IPv4, "::" all of IPv4 and IPv6.
@@ -18,14 +17,15 @@ struct UdpServerSettings {
     std::uint16_t port = 0;
 
     /// A PEM file with the certificate, then any intermediates. If empty, the server makes one.
-    std::string certificate_file;
+    std::filesystem::path certificate_file;
     /// A PEM file with the private key. Without `certificate_file`, a missing key file is created,
     /// for its owner's eyes only, so that the fingerprint lasts from run to run. If empty, the
     /// key lives as long as the server.
-    std::string key_file;
+    std::filesystem::path key_file;
 
     /// The largest UDP payload to send, from 512 to 16,384. Encryption takes 37 bytes of it.
-    std::size_t datagram_size = safe_datagram_size;
+    /// The default fits every IPv6 path, with room for a tunnel.
+    std::size_t datagram_size = 1200;
     /// The size to ask for each socket buffer. The system may grant less.
     std::size_t socket_buffer_bytes = std::size_t{8} << 20;
 
@@ -60,12 +60,13 @@ struct UdpClientSettings {
     /// `fingerprint`, `ca_file` and `insecure_skip_verification`; only loopback may have none.
     std::string fingerprint;
     /// Trusts a certificate for `host` that leads to an authority in this PEM file.
-    std::string ca_file;
+    std::filesystem::path ca_file;
     /// Trusts whoever answers, so anyone on the path can read and alter the traffic.
     bool insecure_skip_verification = false;
 
     /// The largest UDP payload to send, from 512 to 16,384. Encryption takes 37 bytes of it.
-    std::size_t datagram_size = safe_datagram_size;
+    /// The default fits every IPv6 path, with room for a tunnel.
+    std::size_t datagram_size = 1200;
     /// The size to ask for each socket buffer. The system may grant less.
     std::size_t socket_buffer_bytes = std::size_t{1} << 20;
     /// How long an attempt may take, over all addresses.
@@ -115,6 +116,11 @@ public:
     /// What clients need to recognise this server: the SHA-256 of its public key, in hexadecimal.
     [[nodiscard]] virtual const std::string& fingerprint() const = 0;
     [[nodiscard]] virtual UdpStatistics statistics() const = 0;
+
+protected:
+    /// Only the library derives from this, so that later releases can add functions.
+    struct Seal;
+    explicit UdpServer(const Seal& /*seal*/) {}
 };
 
 /// A client's end of UDP under DTLS 1.2. It starts no thread.
@@ -125,6 +131,11 @@ public:
     static Result<std::unique_ptr<UdpClient>> create(UdpClientSettings settings);
 
     [[nodiscard]] virtual UdpStatistics statistics() const = 0;
+
+protected:
+    /// Only the library derives from this, so that later releases can add functions.
+    struct Seal;
+    explicit UdpClient(const Seal& /*seal*/) {}
 };
 
 } // namespace entangle

@@ -4,13 +4,16 @@
 #include <entangle/enet.hpp>
 
 namespace entangle {
+
+struct EnetClient::Seal {};
+
 namespace enet {
 namespace {
 
 class ClientEnd final : public EnetClient {
 public:
     ClientEnd(EnetClientSettings settings, const ENetAddress& address)
-        : settings_{std::move(settings)}, address_{address} {}
+        : EnetClient{Seal{}}, settings_{std::move(settings)}, address_{address} {}
 
     void connect() override {
         id_ = PeerId{static_cast<std::uint64_t>(id_) + 1};
@@ -119,7 +122,7 @@ private:
 } // namespace
 } // namespace enet
 
-Result<std::unique_ptr<EnetClient>> EnetClient::create(const EnetClientSettings& settings) {
+Result<std::unique_ptr<EnetClient>> EnetClient::create(EnetClientSettings settings) {
     if (auto checked = link::require({{"port", settings.port},
                                       {"connect_timeout", settings.connect_timeout},
                                       {"max_events_per_poll", settings.max_events_per_poll}});
@@ -130,7 +133,7 @@ Result<std::unique_ptr<EnetClient>> EnetClient::create(const EnetClientSettings&
     if (!address) {
         return address.error();
     }
-    return {std::make_unique<enet::ClientEnd>(settings, *address)};
+    return {std::make_unique<enet::ClientEnd>(std::move(settings), *address)};
 }
 
 } // namespace entangle

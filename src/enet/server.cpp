@@ -8,6 +8,9 @@
 #include <vector>
 
 namespace entangle {
+
+struct EnetServer::Seal {};
+
 namespace enet {
 namespace {
 
@@ -17,7 +20,8 @@ constexpr std::size_t spare_slots = 32;
 
 class ServerEnd final : public EnetServer {
 public:
-    explicit ServerEnd(EnetServerSettings settings) : settings_{std::move(settings)} {}
+    explicit ServerEnd(EnetServerSettings settings)
+        : EnetServer{Seal{}}, settings_{std::move(settings)} {}
 
     Result<> open(const ENetAddress& address) {
         auto host = open_host(settings_.max_connections + spare_slots, &address);
@@ -113,7 +117,7 @@ private:
 } // namespace
 } // namespace enet
 
-Result<std::unique_ptr<EnetServer>> EnetServer::listen(const EnetServerSettings& settings) {
+Result<std::unique_ptr<EnetServer>> EnetServer::listen(EnetServerSettings settings) {
     if (auto checked =
             link::require({{"max_connections", settings.max_connections},
                            {"max_connections_per_address", settings.max_connections_per_address},
@@ -128,7 +132,7 @@ Result<std::unique_ptr<EnetServer>> EnetServer::listen(const EnetServerSettings&
     if (!address) {
         return address.error();
     }
-    auto server = std::make_unique<enet::ServerEnd>(settings);
+    auto server = std::make_unique<enet::ServerEnd>(std::move(settings));
     if (auto opened = server->open(*address); !opened) {
         return opened.error();
     }

@@ -90,11 +90,9 @@ Site::Site(std::shared_ptr<Subject> subject) : subject_{std::move(subject)} {
         });
 }
 
-Result<std::unique_ptr<Site>> Site::open(std::shared_ptr<Subject> subject, std::uint16_t port) {
-    auto site = std::make_unique<Site>(std::move(subject));
-    httplib::Server& http = site->http_;
-    const int bound = port == 0 ? http.bind_to_any_port(loopback)
-                                : (http.bind_to_port(loopback, port) ? port : -1);
+Result<> Site::listen(std::uint16_t port) {
+    const int bound = port == 0 ? http_.bind_to_any_port(loopback)
+                                : (http_.bind_to_port(loopback, port) ? port : -1);
     if (bound < 0) {
         const std::error_code error{errno, std::generic_category()};
         const bool taken = error == std::errc::address_in_use;
@@ -103,9 +101,9 @@ Result<std::unique_ptr<Site>> Site::open(std::shared_ptr<Subject> subject, std::
                          std::to_string(port) + ": " + error.message() +
                          "; choose another port, or 0 for any"};
     }
-    site->port_ = static_cast<std::uint16_t>(bound);
-    site->listening_ = std::async(std::launch::async, [&http] { return http.listen_after_bind(); });
-    return site;
+    port_ = static_cast<std::uint16_t>(bound);
+    listening_ = std::async(std::launch::async, [this] { return http_.listen_after_bind(); });
+    return {};
 }
 
 Site::~Site() {

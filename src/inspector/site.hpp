@@ -10,13 +10,13 @@ namespace entangle::inspector {
 /// The HTTP side of an inspector. It reaches the game only through the subject's desk.
 class Site {
 public:
-    static Result<std::unique_ptr<Site>> open(std::shared_ptr<Subject> subject, std::uint16_t port);
-
     explicit Site(std::shared_ptr<Subject> subject);
     Site(const Site&) = delete;
     Site& operator=(const Site&) = delete;
     ~Site();
 
+    /// Call it once.
+    Result<> listen(std::uint16_t port);
     [[nodiscard]] std::uint16_t port() const { return port_; }
 
 private:

@@ -52,8 +52,8 @@ public:
         world_.setForceUpdateAllAabbs(false);
     }
 
-    void add(const BodyState& state, const Shape& shape,
-             const std::optional<RigidBody>& dynamics) override {
+    void add(const BodyDefinition& definition) override {
+        const auto& [state, shape, dynamics] = definition;
         Body& body = bodies_[state.entity];
         body.shape = to_bullet(shape);
         btRigidBody::btRigidBodyConstructionInfo info{0, nullptr, body.shape.get()};
@@ -120,10 +120,6 @@ public:
     void find(glm::vec3 low, glm::vec3 high, std::vector<entt::entity>& found) override {
         for_each_in(to_bullet(low), to_bullet(high),
                     [&](const btCollisionObject& object) { found.push_back(entity_of(object)); });
-    }
-
-    [[nodiscard]] std::size_t body_count() const override {
-        return static_cast<std::size_t>(world_.getNumCollisionObjects());
     }
 
 private:

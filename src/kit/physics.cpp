@@ -43,8 +43,6 @@ public:
         registry_.clear<Binding>();
     }
 
-    [[nodiscard]] const Engine& engine() const { return *engine_; }
-
     void step(Step& step) {
         update_bindings();
         for (const entt::entity entity : step.view<Character, Gait, Motion, Binding>()) {
@@ -128,8 +126,9 @@ private:
         const auto* body = registry_.try_get<RigidBody>(entity);
         const bool dynamic = has_mass(body) && registry_.all_of<Authority>(entity);
         const Motion motion = dynamic ? registry_.get_or_emplace<Motion>(entity) : Motion{};
-        engine_->add({entity, pose, motion}, collider.shape,
-                     dynamic ? std::optional{*body} : std::nullopt);
+        engine_->add({{entity, pose, motion},
+                      collider.shape,
+                      dynamic ? std::optional{*body} : std::nullopt});
         registry_.emplace<Binding>(entity, pose, motion, dynamic,
                                    registry_.all_of<Character>(entity));
     }
@@ -239,10 +238,6 @@ std::optional<Hit> Physics::cast(const Ray& ray, const std::function<bool(entt::
 
 std::span<const entt::entity> Physics::within(glm::vec3 point, float radius) {
     return state_->within(point, radius);
-}
-
-const Engine& Physics::engine() const {
-    return state_->engine();
 }
 
 } // namespace entangle::kit

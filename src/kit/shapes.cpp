@@ -31,13 +31,13 @@ Separation separation(const Shape& shape, const Transform& pose, glm::vec3 point
 }
 
 // A convex shape lies wholly behind its nearest tangent plane, so the ray can skip to that plane.
-std::optional<Separation> cast(const Shape& shape, const Transform& pose, const Ray& ray) {
+std::optional<Touch> cast(const Shape& shape, const Transform& pose, const Ray& ray) {
     float travelled = 0;
     for (int i = 0; i < max_cast_iterations && travelled <= ray.length; ++i) {
         const Separation gap = separation(shape, pose, ray.at(travelled));
         const float clearance = gap.distance - ray.radius;
         if (clearance <= touching_distance) {
-            return Separation{travelled, gap.normal};
+            return Touch{travelled, gap.normal};
         }
         const float approach = -glm::dot(gap.normal, ray.direction);
         if (approach <= 0) {

@@ -13,12 +13,11 @@ struct TbbExecutor::State {
     tbb::task_arena arena;
 };
 
-TbbExecutor::TbbExecutor(std::size_t threads) {
+TbbExecutor::TbbExecutor(TbbSettings settings) {
     // An arena allocates for each thread that it is promised, and counts them in 16 bits.
     constexpr std::size_t most_threads = 4096;
-    state_ =
-        std::make_unique<State>(threads == 0 ? tbb::task_arena::automatic
-                                             : static_cast<int>(std::min(threads, most_threads)));
+    const auto threads = static_cast<int>(std::min(settings.threads, most_threads));
+    state_ = std::make_unique<State>(threads == 0 ? tbb::task_arena::automatic : threads);
     state_->arena.initialize();
 }
 

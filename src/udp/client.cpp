@@ -7,6 +7,9 @@
 #include <algorithm>
 
 namespace entangle {
+
+struct UdpClient::Seal {};
+
 namespace udp {
 namespace {
 
@@ -16,7 +19,8 @@ constexpr Time silent_address_time = std::chrono::seconds{2};
 class DtlsClient final : public UdpClient {
 public:
     DtlsClient(UdpClientSettings settings, Context context, std::vector<Address> addresses)
-        : settings_{std::move(settings)},
+        : UdpClient{Seal{}},
+          settings_{std::move(settings)},
           context_{std::move(context)},
           addresses_{std::move(addresses)} {}
 

@@ -1,15 +1,16 @@
 #include "udp/identity.hpp"
 
+#include "link/path_text.hpp"
+
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
-
-#include <filesystem>
 
 namespace entangle::udp {
 namespace {
 
 namespace fs = std::filesystem;
+using link::path_text;
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 using File = Owned<BIO, BIO_free>;
 
@@ -28,58 +29,59 @@ std::optional<Digest> fingerprint_of(const X509* certificate) {
     return digest;
 }
 
-fs::path from_utf8(const std::string& path) {
-    return std::u8string{path.begin(), path.end()};
+std::string in_quotes(const fs::path& path) {
+    return "'" + path_text(path) + "'";
 }
 
 /// Writes inside a private folder and then renames, so that the key is never seen by another
 /// user, nor half written.
-Result<> save_key(const EVP_PKEY* key, const std::string& path) {
+Result<> save_key(const EVP_PKEY* key, const fs::path& path) {
     std::array<std::byte, 8> suffix{};
     if (auto filled = fill_random(suffix); !filled) {
         return filled;
     }
-    const std::string folder = path + "." + to_hex(suffix);
-    const std::string draft = folder + "/key";
-    const std::string failure = "cannot create the key file '" + path + "'";
+    const fs::path folder = fs::path{path} += "." + to_hex(suffix);
+    const fs::path draft = folder / "key";
+    const std::string failure = "cannot create the key file " + in_quotes(path);
     Result<> result;
     try {
-        fs::create_directory(from_utf8(folder));
-        fs::permissions(from_utf8(folder), fs::perms::owner_all);
-        if (File file{BIO_new_file(draft.c_str(), "wx")};
+        fs::create_directory(folder);
+        fs::permissions(folder, fs::perms::owner_all);
+        if (File file{BIO_new_file(path_text(draft).c_str(), "wx")};
             !file ||
             !PEM_write_bio_PrivateKey(file.get(), key, nullptr, nullptr, 0, nullptr, nullptr) ||
             BIO_flush(file.get()) != 1) {
             result = openssl_error(Cause::io_failure, failure);
         }
         if (result) {
-            fs::permissions(from_utf8(draft), fs::perms::owner_read | fs::perms::owner_write);
-            fs::rename(from_utf8(draft), from_utf8(path));
+            fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write);
+            fs::rename(draft, path);
         }
     } catch (const fs::filesystem_error& error) {
         result = Error{Cause::io_failure, failure + ": " + error.code().message()};
     }
     std::error_code ignored;
-    fs::remove_all(from_utf8(folder), ignored);
+    fs::remove_all(folder, ignored);
     return result;
 }
 
-Result<Key> load_key(const std::string& path) {
-    const File file{BIO_new_file(path.c_str(), "r")};
+Result<Key> load_key(const fs::path& path) {
+    const File file{BIO_new_file(path_text(path).c_str(), "r")};
     if (!file) {
-        return openssl_error(Cause::io_failure, "cannot open the key file '" + path + "'");
+        return openssl_error(Cause::io_failure, "cannot open the key file " + in_quotes(path));
     }
     Key key{PEM_read_bio_PrivateKey(file.get(), nullptr, no_password, nullptr)};
     if (!key || !(EVP_PKEY_is_a(key.get(), "EC") || EVP_PKEY_is_a(key.get(), "RSA"))) {
         ERR_clear_error();
-        return Error{Cause::bad_data, "'" + path + "' is not an unencrypted EC or RSA key in PEM"};
+        return Error{Cause::bad_data,
+                     in_quotes(path) + " is not an unencrypted EC or RSA key in PEM"};
     }
     return key;
 }
 
 Result<Key> obtain_key(const UdpServerSettings& settings) {
     std::error_code ignored;
-    if (!settings.certificate_file.empty() || fs::exists(from_utf8(settings.key_file), ignored)) {
+    if (!settings.certificate_file.empty() || fs::exists(settings.key_file, ignored)) {
         return load_key(settings.key_file);
     }
     Key key{EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")};
@@ -129,9 +131,9 @@ Result<> trust_fingerprint(SSL_CTX* context, const std::string& text, Digest& pi
     return {};
 }
 
-Result<> trust_authority(SSL_CTX* context, const std::string& path, const std::string& host) {
-    if (!SSL_CTX_load_verify_file(context, path.c_str())) {
-        return openssl_error(Cause::bad_data, "cannot read the authorities in '" + path + "'");
+Result<> trust_authority(SSL_CTX* context, const fs::path& path, const std::string& host) {
+    if (!SSL_CTX_load_verify_file(context, path_text(path).c_str())) {
+        return openssl_error(Cause::bad_data, "cannot read the authorities in " + in_quotes(path));
     }
     X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context);
     if (!X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) &&
@@ -144,7 +146,7 @@ Result<> trust_authority(SSL_CTX* context, const std::string& path, const std::s
 } // namespace
 
 Result<std::string> install_identity(SSL_CTX* context, const UdpServerSettings& settings) {
-    const std::string& chain = settings.certificate_file;
+    const fs::path& chain = settings.certificate_file;
     if (!chain.empty() && settings.key_file.empty()) {
         return Error{Cause::invalid_argument, "certificate_file needs a key_file"};
     }
@@ -156,14 +158,14 @@ Result<std::string> install_identity(SSL_CTX* context, const UdpServerSettings& 
     if (chain.empty() && !use_self_signed(context, key->get())) {
         return openssl_error(Cause::io_failure, "cannot make a certificate");
     }
-    if (!chain.empty() && !SSL_CTX_use_certificate_chain_file(context, chain.c_str())) {
-        return openssl_error(Cause::bad_data, "cannot read the certificate in '" + chain + "'");
+    if (!chain.empty() && !SSL_CTX_use_certificate_chain_file(context, path_text(chain).c_str())) {
+        return openssl_error(Cause::bad_data, "cannot read the certificate in " + in_quotes(chain));
     }
     const std::optional<Digest> fingerprint = fingerprint_of(SSL_CTX_get0_certificate(context));
     if (!fingerprint || !SSL_CTX_use_PrivateKey(context, key->get()) ||
         !SSL_CTX_check_private_key(context)) {
-        return openssl_error(Cause::bad_data,
-                             "the key in '" + settings.key_file + "' does not fit the certificate");
+        return openssl_error(Cause::bad_data, "the key in " + in_quotes(settings.key_file) +
+                                                  " does not fit the certificate");
     }
     return to_hex(*fingerprint);
 }

@@ -5,6 +5,9 @@
 #include <algorithm>
 
 namespace entangle {
+
+struct UdpServer::Seal {};
+
 namespace udp {
 namespace {
 
@@ -45,7 +48,8 @@ class DtlsServer final : public UdpServer {
 public:
     DtlsServer(UdpServerSettings settings, Context context, std::string fingerprint,
                const Digest& cookie_key)
-        : settings_{std::move(settings)},
+        : UdpServer{Seal{}},
+          settings_{std::move(settings)},
           context_{std::move(context)},
           fingerprint_{std::move(fingerprint)},
           lobby_{settings_, context_, socket_, census_, statistics_, cookie_key} {}

@@ -8,6 +8,8 @@
 
 namespace entangle::udp {
 
+/// With its IP and UDP headers, this fits the 1,280 bytes that every IPv6 path carries.
+inline constexpr std::size_t safe_datagram_size = 1200;
 /// The largest UDP payload that is sent or read.
 inline constexpr std::size_t largest_datagram = 16'384;
 /// One byte longer, because sockets cut a datagram to fit and do not say so.
@@ -21,7 +23,6 @@ struct Address {
     std::uint32_t port = 0;
 
     bool operator==(const Address&) const = default;
-    [[nodiscard]] Bytes bytes() const { return std::as_bytes(std::span{this, 1}); }
     [[nodiscard]] bool is_loopback() const;
     /// What one subscriber controls: an IPv4 address or an IPv6 /64, with any port.
     [[nodiscard]] Address network() const;

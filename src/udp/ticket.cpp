@@ -3,6 +3,7 @@
 #include <entangle/ticket.hpp>
 
 #include <algorithm>
+#include <set>
 #include <string_view>
 
 namespace entangle {
@@ -78,28 +79,41 @@ Result<std::vector<std::byte>> issue_ticket(const TicketKey& key, Bytes payload,
     return ticket;
 }
 
-TicketChecker::TicketChecker(TicketKey key, std::size_t max_remembered)
-    : key_{std::move(key)}, max_remembered_{max_remembered} {}
+struct TicketChecker::State {
+    TicketKey key;
+    TicketCheckerSettings settings;
+    /// Expiry and signature.
+    std::set<std::pair<std::chrono::sys_seconds, udp::Digest>> used;
+    /// Tickets that expire by then may have been used and forgotten, should the clock go back.
+    std::chrono::sys_seconds forgotten_until = std::chrono::sys_seconds::min();
+};
+
+TicketChecker::TicketChecker(TicketKey key, TicketCheckerSettings settings)
+    : state_{std::make_unique<State>(State{std::move(key), settings})} {}
+TicketChecker::TicketChecker(TicketChecker&&) noexcept = default;
+TicketChecker& TicketChecker::operator=(TicketChecker&&) noexcept = default;
+TicketChecker::~TicketChecker() = default;
 
 Result<std::vector<std::byte>> TicketChecker::redeem(Bytes ticket, std::chrono::sys_seconds now) {
-    const Result<udp::Digest> signature = authenticate(key_, ticket);
+    auto& [key, settings, used, forgotten_until] = *state_;
+    const Result<udp::Digest> signature = authenticate(key, ticket);
     if (!signature) {
         return signature.error();
     }
-    while (!used_.empty() && used_.begin()->first <= now) {
-        forgotten_until_ = used_.extract(used_.begin()).value().first;
+    while (!used.empty() && used.begin()->first <= now) {
+        forgotten_until = used.extract(used.begin()).value().first;
     }
     const std::chrono::sys_seconds expiry = expiry_of(ticket);
-    if (expiry <= std::max(now, forgotten_until_)) {
+    if (expiry <= std::max(now, forgotten_until)) {
         return Error{Cause::refused, "the ticket has expired"};
     }
-    if (used_.contains({expiry, *signature})) {
+    if (used.contains({expiry, *signature})) {
         return Error{Cause::refused, "the ticket has been used"};
     }
-    if (used_.size() >= max_remembered_) {
+    if (used.size() >= settings.max_remembered) {
         return Error{Cause::limit_exceeded, "too many tickets are in use (max_remembered)"};
     }
-    used_.emplace(expiry, *signature);
+    used.emplace(expiry, *signature);
     return std::vector<std::byte>(ticket.begin() + payload_offset,
                                   ticket.end() - sizeof(udp::Digest));
 }

@@ -77,7 +77,7 @@ protected:
 };
 
 TEST_F(Inspecting, ServesAPageThatMayLoadNothingFromElsewhere) {
-    EXPECT_EQ(inspector->address(), "http://127.0.0.1:" + std::to_string(inspector->port()) + "/");
+    EXPECT_EQ(inspector->url(), "http://127.0.0.1:" + std::to_string(inspector->port()) + "/");
     const httplib::Response page = fetch(inspector->port(), request_for("/"));
     EXPECT_THAT(page.body, HasSubstr("<title>Entangle inspector</title>"));
     EXPECT_THAT(page.get_header_value("Content-Security-Policy"), HasSubstr("default-src 'none'"));

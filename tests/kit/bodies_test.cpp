@@ -5,6 +5,12 @@
 namespace entangle::kit {
 namespace {
 
+std::size_t bodies_in(Engine& engine) {
+    std::vector<entt::entity> found;
+    engine.find(glm::vec3{-1e9F}, glm::vec3{1e9F}, found);
+    return found.size();
+}
+
 std::size_t solid_entities(const entt::registry& registry) {
     const auto solids = registry.view<Collider, Transform>(entt::exclude<Despawning>);
     return static_cast<std::size_t>(std::distance(solids.begin(), solids.end()));
@@ -23,7 +29,7 @@ TEST_F(Playground, AfterTenThousandSpawnsAndDespawnsEachLiveEntityHasOneBody) {
             continue;
         }
         harness.run();
-        ASSERT_EQ(physics.engine().body_count(), solid_entities(harness.registry));
+        ASSERT_EQ(bodies_in(*engine), solid_entities(harness.registry));
         while (live.size() > 100) {
             std::swap(live[random() % live.size()], live.back());
             if (random() % 2 == 0) {
@@ -36,8 +42,8 @@ TEST_F(Playground, AfterTenThousandSpawnsAndDespawnsEachLiveEntityHasOneBody) {
     }
     harness.run(120);
     // The floor and the client's player are the other two.
-    EXPECT_EQ(physics.engine().body_count(), 102U);
-    EXPECT_EQ(remote_physics->engine().body_count(), 102U);
+    EXPECT_EQ(bodies_in(*engine), 102U);
+    EXPECT_EQ(bodies_in(*remote_engine), 102U);
 }
 
 TEST_F(Playground, SleepingPropsCostNoBytes) {
@@ -89,9 +95,9 @@ TEST_F(Playground, ASleepingPropObeysPushesAndWrites) {
 TEST_F(Playground, RemovingTheColliderReleasesTheBody) {
     const entt::entity crate = add_crate({5, 0.5F, 0});
     harness.run();
-    ASSERT_EQ(physics.engine().body_count(), 3U);
+    ASSERT_EQ(bodies_in(*engine), 3U);
     harness.registry.remove<Collider>(crate);
-    EXPECT_EQ(physics.engine().body_count(), 2U);
+    EXPECT_EQ(bodies_in(*engine), 2U);
 }
 
 TEST_F(Playground, CastsFindTheFirstAcceptedBody) {
@@ -114,9 +120,7 @@ TEST_F(Playground, CastsFindTheFirstAcceptedBody) {
 TEST(Shapes, RaysAndBallsTouchWhereGeometrySays) {
     const Transform ahead{{0, 0, -10}};
     const auto reach = [&](const Shape& shape, glm::vec3 origin, float radius = 0) {
-        return cast(shape, ahead, {origin, {0, 0, -1}, 50, radius})
-            .value_or(Separation{-1})
-            .distance;
+        return cast(shape, ahead, {origin, {0, 0, -1}, 50, radius}).value_or(Touch{-1}).distance;
     };
     EXPECT_NEAR(reach(Shape::sphere(1), {0.6F, 0, 0}), 9.2, 0.001);
     EXPECT_NEAR(reach(Shape::capsule(1, 6), {0, 2.6F, 0}), 9.2, 0.001);
@@ -130,9 +134,8 @@ TEST(Shapes, RaysAndBallsTouchWhereGeometrySays) {
 /// The least that an engine can be. It simulates nothing, and finds everything.
 class ListEngine final : public Engine {
 public:
-    void add(const BodyState& state, const Shape& /*shape*/,
-             const std::optional<RigidBody>& /*dynamics*/) override {
-        bodies_.push_back(state.entity);
+    void add(const BodyDefinition& definition) override {
+        bodies_.push_back(definition.state.entity);
     }
     void remove(entt::entity entity) override { std::erase(bodies_, entity); }
     void place(const BodyState& /*state*/) override {}
@@ -141,7 +144,6 @@ public:
     void find(glm::vec3 /*low*/, glm::vec3 /*high*/, std::vector<entt::entity>& found) override {
         found.insert(found.end(), bodies_.begin(), bodies_.end());
     }
-    [[nodiscard]] std::size_t body_count() const override { return bodies_.size(); }
 
 private:
     std::vector<entt::entity> bodies_;

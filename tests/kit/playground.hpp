@@ -18,13 +18,19 @@ protected:
         return *types.build();
     }
 
+    static std::unique_ptr<Engine> noted_in(Engine*& note) {
+        std::unique_ptr<Engine> made = bullet_engine();
+        note = made.get();
+        return made;
+    }
+
     void SetUp() override {
         harness.systems = [this](Step& step) { physics.step(step); };
         remote.systems = [this](Step& step) { remote_physics->step(step); };
         add_block({0, -2, 0}, {200, 4, 200});
         ASSERT_TRUE(harness.converge());
         const ClientId id = remote.client.id();
-        ref = *harness.server.spawn(player, Transform{{0, standing_height, 0}}, Ownership{id},
+        ref = *harness.server.spawn(player, Transform{{0, standing_height, 0}}, Owner{id},
                                     Viewpoint{id, 500});
         ASSERT_TRUE(harness.run_until([&] { return remote.client.resolve(ref) != entt::null; }));
         drive({}, 180);
@@ -76,8 +82,10 @@ protected:
     testing::Harness harness{kit_schema()};
     testing::Harness::Player& remote =
         harness.add_player(LinkFaults::symmetric(std::chrono::milliseconds{100}));
-    Physics physics{harness.registry};
-    std::optional<Physics> remote_physics{std::in_place, remote.registry};
+    Engine* engine = nullptr;
+    Engine* remote_engine = nullptr;
+    Physics physics{harness.registry, noted_in(engine)};
+    std::optional<Physics> remote_physics{std::in_place, remote.registry, noted_in(remote_engine)};
     NetRef ref;
 };
 

@@ -14,7 +14,7 @@ struct CountingJob final : Executor::Job {
 };
 
 TEST(TbbExecutor, RunsEachPartOnce) {
-    TbbExecutor executor{2};
+    TbbExecutor executor{{.threads = 2}};
     for (const std::size_t parts : {0U, 1U, 1000U}) {
         CountingJob job;
         job.runs.resize(parts);
@@ -24,7 +24,7 @@ TEST(TbbExecutor, RunsEachPartOnce) {
 }
 
 TEST(TbbExecutor, HasTheThreadsAskedForOrOneForEachCore) {
-    EXPECT_EQ(TbbExecutor{2}.concurrency(), 2U);
+    EXPECT_EQ(TbbExecutor{{.threads = 2}}.concurrency(), 2U);
     EXPECT_GE(TbbExecutor{}.concurrency(), 1U);
 }
 

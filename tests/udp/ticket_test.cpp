@@ -16,7 +16,7 @@ protected:
 
     std::chrono::sys_seconds noon{1'800'000'000s};
     TicketKey key{std::vector(32, std::byte{7}), "match 1"};
-    TicketChecker checker{key, 2};
+    TicketChecker checker{key, {.max_remembered = 2}};
 };
 
 TEST_F(Tickets, EachYieldsItsPayloadOnce) {

@@ -65,7 +65,7 @@ public:
                  [&] { return player_.client.state() == entangle::ClientState::playing; });
         const entangle::ClientId id = player_.client.id();
         ref_ = require(harness_.server.spawn(kit::player, kit::Transform{{-10, 0.9F, 0.3F}},
-                                             kit::Ownership{id}, entangle::Viewpoint{id, 500}));
+                                             entangle::Owner{id}, entangle::Viewpoint{id, 500}));
         wait_for("the crates", [&] { return crates_held() == crates && self() != entt::null; });
         come_to_rest();
     }
@@ -106,7 +106,7 @@ public:
     RestingCost rest() {
         require(player_.client.set_input(self(), kit::Controls{}));
         const double playing = bytes_per_tick();
-        harness_.registry.remove<kit::Ownership>(harness_.server.resolve(ref_));
+        harness_.registry.remove<entangle::Owner>(harness_.server.resolve(ref_));
         come_to_rest();
         return {playing, bytes_per_tick()};
     }

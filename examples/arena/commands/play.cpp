@@ -33,7 +33,7 @@ std::optional<entangle::Inspector> open_inspector(Side& side, std::string_view w
         return std::nullopt;
     }
     entangle::Inspector inspector = require(entangle::Inspector::open(side, {.port = *port}));
-    fmt::print("Inspect the {} at {}\n", whose, inspector.address());
+    fmt::print("Inspect the {} at {}\n", whose, inspector.url());
     std::fflush(stdout);
     return inspector;
 }

@@ -77,7 +77,7 @@ void GameServer::handle(const Event& event) {
         server_.spawn_prefab([this, client = event.client](entangle::Prefab& prefab) {
             const Name name{"Player " + std::to_string(static_cast<std::uint32_t>(client))};
             const entt::entity fighter = add_fighter(prefab, name);
-            registry_.emplace<kit::Ownership>(fighter, client);
+            registry_.emplace<entangle::Owner>(fighter, client);
             registry_.emplace<entangle::Viewpoint>(fighter, client, view_radius);
         });
         server_.commit();
@@ -169,7 +169,7 @@ void GameServer::rail_fired(Step& step, entt::entity shooter, const kit::Ray& ra
                       registry_.get<kit::Transform>(hit->entity).position);
     }
     // The shooter drew its own beam when it fired.
-    const auto* owner = registry_.try_get<kit::Ownership>(shooter);
+    const auto* owner = registry_.try_get<entangle::Owner>(shooter);
     require(server_.send(owner != nullptr ? Recipients::all_but(owner->client) : Recipients::all(),
                          Beam{ray.origin, end}));
 }
