@@ -7,9 +7,7 @@ namespace fuzz {
 namespace {
 
 void check_entities(const ClientEnd& end) {
-    // An entity that lingers on the timeline after its end is no longer kept up to date.
-    for (const auto [entity, link] :
-         end.registry.view<const sim::Link>(entt::exclude<entangle::Despawning>).each()) {
+    for (const auto [entity, link] : end.registry.view<const sim::Link>().each()) {
         if (link.target != entt::null && !end.registry.valid(link.target)) {
             sim::fail("a component names an entity that does not exist");
         }

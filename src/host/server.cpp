@@ -94,7 +94,7 @@ Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
 }
 
 Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
-    return host_->inputs.set(entity, input);
+    return host_->inputs.set(entity, input, host_->replicator.capture().misfits());
 }
 
 void Server::teleport(entt::entity entity) {
@@ -117,7 +117,7 @@ ServerStatistics Server::statistics() const {
             .changed_entities = host_->replicator.store().changed().size(),
             .bytes_sent = host_->sender.bytes_sent(),
             .datagrams_foreign = host_->lobby.foreign_datagrams(),
-            .values_clamped = host_->replicator.capture().values_clamped(),
+            .values_clamped = host_->replicator.capture().misfits().count(),
             .ticks_skipped = static_cast<std::uint64_t>(host_->accumulator.skipped()),
             .time = host_->timer.times()};
 }

@@ -36,7 +36,7 @@ void AuthorityStep::round_predicted(const schema::Type& type) {
     const auto round = [&](entt::entity entity) {
         if (std::byte* object = population.column(type).find(entity)) {
             round_to_wire(type, object, [&](const schema::Leaf& leaf) {
-                replicator_->capture().report_misfit(leaf.path);
+                replicator_->capture().misfits().report(leaf.path);
             });
         }
     };

@@ -1,5 +1,7 @@
 #include "prediction/foresight.hpp"
 
+#include "world/dead_references.hpp"
+
 namespace entangle::prediction {
 namespace {
 
@@ -25,7 +27,8 @@ Foresight::Foresight(world::Lifecycle& lifecycle, const ClientSettings& settings
       runs_ahead_{needs_lead(lifecycle.population().catalog())},
       replica_{lifecycle, settings.limits, *this},
       presenter_{lifecycle},
-      inputs_{lifecycle.population(), history_depth(lifecycle.population().catalog())},
+      inputs_{lifecycle.population(), history_depth(lifecycle.population().catalog()),
+              settings.log},
       predictor_{
           {&lifecycle, &replica_, &presenter_, &inputs_, &statistics_, &settings.on_rollback},
           history_depth(lifecycle.population().catalog())},
@@ -97,6 +100,17 @@ void Foresight::advance_timeline(Time now) {
     view_clock_.advance(local(now), rate_.ticks_in(smoothing_.max_added_delay));
 }
 
+void Foresight::end_passed() {
+    presenter_.end_until(timeline());
+    const world::Population& population = lifecycle_->population();
+    for (const entt::entity entity : population.registry().view<Despawning, SimulatedProxy>()) {
+        world::clear_dead_references(population, entity);
+    }
+    for (const entt::entity entity : population.registry().view<AutonomousProxy>()) {
+        world::clear_dead_references(population, entity);
+    }
+}
+
 std::int64_t Foresight::take_due_ticks(Time now, double loss) {
     const bool jumped = input_clock_.advance(local(now), loss);
     const Tick target{static_cast<std::int64_t>(std::floor(input_clock_.at(local(now))))};
@@ -114,7 +128,7 @@ bool Foresight::update(Time now, double loss, const Systems& systems) {
     origin_ = origin_.value_or(now);
     replica_.relink();
     advance_timeline(now);
-    presenter_.end_until(timeline());
+    end_passed();
     if (!input_clock_.running()) {
         // Local entities come and go even before there is a server to keep time with.
         lifecycle_->begin_step(lifecycle_->population().tick());
@@ -141,7 +155,7 @@ void Foresight::present(Time now) {
         return;
     }
     advance_timeline(now);
-    presenter_.end_until(timeline());
+    end_passed();
     ++statistics_.frames;
     statistics_.starved_frames += timeline() > view_clock_.newest() ? 1U : 0U;
 

@@ -62,6 +62,9 @@ private:
         return static_cast<double>(cadence_.tick_of(frame));
     }
     void advance_timeline(Time now);
+    /// Destroys the entities whose end the timeline has passed, and nulls what names any that are
+    /// gone.
+    void end_passed();
     std::int64_t take_due_ticks(Time now, double loss);
 
     world::Lifecycle* lifecycle_;

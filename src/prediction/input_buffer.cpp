@@ -80,7 +80,7 @@ void InputBuffer::take(ClientId client, const InputPacket& packet) {
     }
 }
 
-Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
+Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input, schema::Misfits& misfits) {
     const schema::Type* type = schema::find(population_->catalog().inputs, input.type);
     if (type == nullptr) {
         return schema::not_registered(input.type_name, "an input");
@@ -98,6 +98,9 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
     if (codec_.too_long() != nullptr) {
         sample.tick.reset();
         return schema::misfit_error(*codec_.too_long());
+    }
+    for (const schema::Node* misfit : codec_.misfits()) {
+        misfits.report(misfit->path);
     }
     sample.tick = population_->tick() + 1;
     return {};

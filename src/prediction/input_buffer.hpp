@@ -1,6 +1,7 @@
 #pragma once
 
 #include "prediction/input_format.hpp"
+#include "schema/misfits.hpp"
 #include "world/population.hpp"
 
 #include <entangle/statistics.hpp>
@@ -15,7 +16,7 @@ public:
     /// Takes what a client may give, and counts the rest.
     void take(ClientId client, const InputPacket& packet);
     /// Sets the next tick's input of an entity that has no owner.
-    Result<> set(entt::entity entity, detail::AnyValue input);
+    Result<> set(entt::entity entity, detail::AnyValue input, schema::Misfits& misfits);
     /// Puts the tick's inputs on their entities.
     void apply(Tick tick);
 

@@ -13,11 +13,12 @@ const schema::Value* InputSender::Stream::at(Tick tick) const {
     return sample.tick == tick ? &sample.value : nullptr;
 }
 
-InputSender::InputSender(world::Population& population, std::size_t history)
+InputSender::InputSender(world::Population& population, std::size_t history, const Log& log)
     : population_{&population},
       columns_{world::columns_of(population.registry(), population.catalog().inputs)},
       blanks_{world::one_of_each(population.catalog().inputs)},
-      lags_(history) {}
+      lags_(history),
+      misfits_{log} {}
 
 bool InputSender::is_owned(entt::entity entity) const {
     const auto* owner = std::as_const(population_->registry()).try_get<Owner>(entity);
@@ -43,6 +44,9 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, double vi
         return Error{Cause::limit_exceeded,
                      type->name +
                          " is larger than a quarter of a datagram, the limit for an input"};
+    }
+    for (const schema::Node* misfit : codec_.misfits()) {
+        misfits_.report(misfit->path);
     }
     auto stream = std::ranges::find_if(
         streams_, [&](const Stream& s) { return s.entity == entity && s.type == type; });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "prediction/input_format.hpp"
+#include "schema/misfits.hpp"
 #include "world/population.hpp"
 
 namespace entangle::prediction {
@@ -9,7 +10,7 @@ namespace entangle::prediction {
 class InputSender {
 public:
     /// `history` is a power of two.
-    InputSender(world::Population& population, std::size_t history);
+    InputSender(world::Population& population, std::size_t history, const Log& log);
 
     /// `view` is the tick that the player is looking at.
     Result<> set(entt::entity entity, detail::AnyValue input, double view, std::size_t max_bytes);
@@ -56,6 +57,7 @@ private:
     std::vector<std::int32_t> lags_;
     /// What the player was looking at when input was last set, until a tick takes it.
     std::optional<double> view_;
+    schema::Misfits misfits_;
     schema::Codec codec_;
     schema::Value value_;
 };

@@ -2,6 +2,7 @@
 
 #include "prediction/predictor.hpp"
 
+#include "world/dead_references.hpp"
 #include "world/tick_rate.hpp"
 
 namespace entangle::prediction {
@@ -117,6 +118,8 @@ void Predictor::run(Tick tick, bool replaying, const Systems& systems) {
         if (subject.unborn) {
             continue;
         }
+        // A replayed spawn starts from its history, and from what the game gives it again.
+        world::clear_dead_references(population(), subject.entity);
         for (const world::Column& column : columns_) {
             if (std::byte* object = column.find(subject.entity)) {
                 round_to_wire(column.type(), object, [](const schema::Leaf&) {});

@@ -2,6 +2,8 @@
 
 #include "prediction/predictor.hpp"
 
+#include "world/dead_references.hpp"
+
 namespace entangle::prediction {
 namespace {
 
@@ -28,6 +30,9 @@ void Predictor::refuse_if(const Condition& condition) {
         if (const Subject& subject = subjects_[index - 1]; subject.key && condition(subject)) {
             parts_.lifecycle->events().add(Event::Kind::spawn_refused, subject.entity);
             registry().destroy(subject.entity);
+            for (const Subject& other : subjects_) {
+                world::clear_dead_references(population(), other.entity);
+            }
         }
     }
 }
@@ -57,7 +62,7 @@ std::optional<RollbackReport> Predictor::find_mismatch(const Subject& subject, T
         }
         const schema::Layout::Part* part = mirror.layout->find(type);
         const bool had = subject.history.had(index, tick);
-        if (had != (part != nullptr)) {
+        if (had != (part != nullptr && !parts_.replica->writer().is_waiting(mirror, *part))) {
             return presence_report(type.name, had);
         }
         if (auto report = had ? judge_.compare(subject.history.value(index, tick), mirror, *part)
@@ -95,6 +100,7 @@ void Predictor::restore(Subject& subject, Tick tick) {
         subject.history.restore(subject.entity, tick);
     }
     write_confirmed(*parts_.replica->find(subject.entity));
+    world::clear_dead_references(population(), subject.entity);
     subject.history.save(subject.entity, tick);
 }
 

@@ -31,7 +31,7 @@ Capture::Capture(world::Population& population, Store& store, interest::Interest
     : population_{&population},
       store_{&store},
       interest_{&interest},
-      log_{&log},
+      misfits_{log},
       readers_{executor, {store, interest}},
       reader_{store, interest} {
     sources_.reserve(store.catalog().components.size());
@@ -187,7 +187,7 @@ void Capture::finish(LaneReader& reader) {
         read_parcels(index, *store_->state(index).layout->find(reader.type()), object);
     }
     for (const std::string* path : findings.misfits) {
-        report_misfit(*path);
+        misfits_.report(*path);
     }
     findings.unplaced.clear();
     findings.parcelled.clear();
@@ -204,7 +204,7 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const st
         const schema::Node& node = *store_->state(index).layout->parcels[place].node;
         codec_.encode(node, object, value_, ref_of);
         for (const schema::Node* misfit : codec_.misfits()) {
-            report_misfit(misfit->path);
+            misfits_.report(misfit->path);
         }
         Store::Parcel& parcel = store_->details(index).parcels[place];
         if (parcel.changed != 0 && parcel.value == value_) {
@@ -215,14 +215,6 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const st
             store_->touch(index, concern_of(*part.type));
             parcel.changed = store_->state(index).parcel_change = store_->frame();
         }
-    }
-}
-
-void Capture::report_misfit(const std::string& path) {
-    ++values_clamped_;
-    if (reported_.insert(&path).second && *log_) {
-        (*log_)(LogLevel::warning,
-                path + " does not fit its field, so the nearest value that does is sent");
     }
 }
 

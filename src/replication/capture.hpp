@@ -2,11 +2,10 @@
 
 #include "replication/lane_reader.hpp"
 #include "replication/shadow.hpp"
+#include "schema/misfits.hpp"
 #include "world/population.hpp"
 
 #include <entangle/statistics.hpp>
-
-#include <set>
 
 namespace entangle::replication {
 
@@ -26,9 +25,7 @@ public:
 
     /// Entities whose components came or went in the last `read_changes`.
     [[nodiscard]] std::span<const EntityIndex> reshaped() const { return reshaped_; }
-    /// Counts a value that did not fit its field, and names the field once.
-    void report_misfit(const std::string& path);
-    [[nodiscard]] std::uint64_t values_clamped() const { return values_clamped_; }
+    [[nodiscard]] schema::Misfits& misfits() { return misfits_; }
 
 private:
     /// One component's storage, and what has been heard from it.
@@ -68,15 +65,13 @@ private:
     world::Population* population_;
     Store* store_;
     interest::Interest* interest_;
-    const Log* log_;
+    schema::Misfits misfits_;
     /// For whole storages, and for single objects.
     base::Team<LaneReader> readers_;
     LaneReader reader_;
     std::vector<Source> sources_;
     std::vector<EntityIndex> added_;
     std::vector<EntityIndex> reshaped_;
-    std::uint64_t values_clamped_ = 0;
-    std::set<const std::string*> reported_;
 
     schema::Selection selection_;
     schema::Codec codec_;

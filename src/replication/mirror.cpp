@@ -11,9 +11,12 @@ bool MirrorWriter::is_waiting(const Mirror& mirror, const Layout::Part& part) co
     const auto is_missing = [&](NetRef ref) {
         return ref != NetRef{} && population_->directory().resolve(ref) == entt::null;
     };
-    return std::ranges::any_of(
-        std::span{mirror.parcels}.subspan(part.first_parcel, part.parcel_count),
-        [&](const schema::Value& value) { return std::ranges::any_of(value.refs, is_missing); });
+    return part.type->behaviour.waits &&
+           std::ranges::any_of(
+               std::span{mirror.parcels}.subspan(part.first_parcel, part.parcel_count),
+               [&](const schema::Value& value) {
+                   return std::ranges::any_of(value.refs, is_missing);
+               });
 }
 
 void MirrorWriter::decode(const Mirror& mirror, const Layout::Part& part, void* object) const {
@@ -29,7 +32,7 @@ void MirrorWriter::decode(const Mirror& mirror, const Layout::Part& part, void* 
 
 void MirrorWriter::write_any(const Mirror& mirror, const Layout::Part& part, bool announce) {
     const schema::Type& type = *part.type;
-    if (type.behaviour.waits && is_waiting(mirror, part)) {
+    if (is_waiting(mirror, part)) {
         remove(mirror, type, announce);
         return;
     }

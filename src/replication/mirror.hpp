@@ -48,11 +48,12 @@ public:
     void remove(const Mirror& mirror, const schema::Type& type, bool announce);
     /// Overwrites the replicated members of an object of the part's type.
     void decode(const Mirror& mirror, const Layout::Part& part, void* object) const;
+    /// Whether the part is held back until an entity that it refers to arrives.
+    [[nodiscard]] bool is_waiting(const Mirror& mirror, const Layout::Part& part) const;
 
 private:
     ENTANGLE_OUT_OF_LINE void write_any(const Mirror& mirror, const Layout::Part& part,
                                         bool announce);
-    [[nodiscard]] bool is_waiting(const Mirror& mirror, const Layout::Part& part) const;
 
     world::Population* population_;
     world::EventLog* events_;

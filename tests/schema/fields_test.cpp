@@ -223,6 +223,59 @@ TEST(Fields, ValuesThatDoNotFitAreClampedReportedAndHarmNoNeighbour) {
     EXPECT_EQ(courier.log.find("Rounded.length"), courier.log.rfind("Rounded.length"));
 }
 
+TEST(Fields, ExactKindsThatDoNotFitAreReplacedAndReportedToo) {
+    Courier<Exact> courier{describe_exact};
+    const Exact got = courier.carry({.small = -6,
+                                     .team = Team{7},
+                                     .real = Limits<float>::quiet_NaN(),
+                                     .precise = -Limits<double>::infinity(),
+                                     .maybe = 3,
+                                     .list = std::vector<Slot>(5)});
+    EXPECT_EQ(got, (Exact{.small = -5,
+                          .team = Team::blue,
+                          .precise = Limits<double>::lowest(),
+                          .maybe = 3,
+                          .list = std::vector<Slot>(4)}));
+    for (const std::string field : {"small", "team", "real", "precise", "list"}) {
+        EXPECT_THAT(courier.log, HasSubstr("Exact." + field));
+    }
+}
+
+TEST(Fields, AMessageWithANumberThatDoesNotFitIsRefusedAtTheCall) {
+    Match match{{}, game_schema([](SchemaBuilder& types) {
+                    types.message<Trail>(100, "Trail").field("length", &Trail::length, range(0, 9));
+                })};
+    const Guest& guest = match.join();
+    EXPECT_TRUE(fails(match.server.send(guest.id(), Trail{10}), Cause::limit_exceeded, "length"));
+    EXPECT_TRUE(fails(guest.client.send(Trail{-1}), Cause::limit_exceeded, "Trail.length"));
+}
+
+TEST(Fields, AnInputThatDoesNotFitIsClampedAndReportedOnTheSideThatGaveIt) {
+    std::vector<std::string> server_log;
+    std::vector<std::string> client_log;
+    const auto into = [](std::vector<std::string>& lines) {
+        return [&lines](LogLevel level, std::string_view text) {
+            if (level == LogLevel::warning) {
+                lines.emplace_back(text);
+            }
+        };
+    };
+    Match match{{.log = into(server_log)}};
+    const Guest& guest = match.join({}, {.log = into(client_log)});
+    const entt::entity pawn = match.pawn(guest);
+    const entt::entity bot = match.place(0, Kind::pawn);
+    for (int tick = 0; tick < 10; ++tick) {
+        guest.drive(pawn, {.run = 5});
+        ASSERT_TRUE(match.server.set_input(bot, Controls{.run = -5}));
+        match.run();
+    }
+    EXPECT_EQ(match.registry.get<Controls>(pawn).run, 1);
+    EXPECT_EQ(match.registry.get<Controls>(bot).run, -1);
+    EXPECT_EQ(match.server.statistics().values_clamped, 10U);
+    EXPECT_THAT(server_log, ElementsAre(HasSubstr("Controls.run")));
+    EXPECT_THAT(client_log, ElementsAre(HasSubstr("Controls.run")));
+}
+
 TEST(Fields, ASpawnPastABoundIsRefusedAtTheCall) {
     Match match{{}, schema_of(describe_exact)};
     EXPECT_TRUE(fails(match.server.spawn(Kind::extra, Exact{.nested = {0, "123456789"}}),
