@@ -57,8 +57,9 @@ void Tap::disconnected(PeerId peer, const Error& reason) {
     }
 }
 
-Pair::Pair(ServerSettings server_settings, ClientSettings client_settings)
-    : server{registry, schema, network.server(), std::move(server_settings)},
+Pair::Pair(ServerSettings server_settings, ClientSettings client_settings, Schema types)
+    : schema{std::move(types)},
+      server{registry, schema, network.server(), std::move(server_settings)},
       client{client_registry, schema, tap, std::move(client_settings)} {}
 
 void Pair::join() {

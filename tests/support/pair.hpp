@@ -49,9 +49,10 @@ private:
     bool cut_ = false;
 };
 
-/// A server and one tapped client of the test game, which can be updated apart.
+/// A server and one tapped client, which can be updated apart.
 struct Pair {
-    explicit Pair(ServerSettings server_settings = {}, ClientSettings client_settings = {});
+    explicit Pair(ServerSettings server_settings = {}, ClientSettings client_settings = {},
+                  Schema types = game_schema());
 
     /// Runs until the client plays, and forgets its events.
     void join();
@@ -67,7 +68,7 @@ struct Pair {
     std::unique_ptr<Tap> stranger();
     [[nodiscard]] AssertionResult in_sync() const;
 
-    Schema schema = game_schema();
+    Schema schema;
     MemoryNetwork network;
     Tap tap{network};
     entt::registry registry;

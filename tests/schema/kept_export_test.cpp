@@ -1,0 +1,68 @@
+#include "schema/specimen.hpp"
+#include "support/match.hpp"
+#include "wire/codes.hpp"
+
+namespace entangle::test {
+namespace {
+
+/// An export in format version 1, which every later release must adopt whole. Never write it again.
+constexpr std::string_view export_1 =
+    "454e545801006df3e8e2ec8fe1a26408205fa0323f5f8cf903f6ffd5ce865967df471e02000000000044ff010000"
+    "000000e0fb050000000000ee000200000000009200060000000000e0ff01000000000060ff010000000000e00006"
+    "0000000000e000020000000000c4ff0100000000004000060000000000e0ff010000000000000006000000000080"
+    "ff01000000000000010200000000006000020000000000e00002000000000000ff05000000000000ff0500000000"
+    "0000ff01000000000000ff09003800f8ff6f00e8caf0e8406e020000000000b0ff04ea0f3070000c000000000000"
+    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
+    "000000000080e2ff6048205fa07248205fa09221817c81ca0e0e13140c05e40b54a421807c81ca00000000c2c0f3"
+    "3f00000000000000c00000000000000840010000c09bc4a07e000000000000000000000000000000000c09e40b54"
+    "12c0e1807c814a7028205fa022cbe7f9bc698058e6";
+
+struct KeptExport : ::testing::Test {
+    KeptExport() {
+        for (std::size_t at = 0; at < export_1.size(); at += 2) {
+            const std::string digits{export_1.substr(at, 2)};
+            bytes.push_back(static_cast<std::byte>(std::stoi(digits, nullptr, 16)));
+        }
+    }
+
+    std::vector<std::byte> bytes;
+    Match match{{}, specimen::schema()};
+};
+
+TEST_F(KeptExport, IsAdoptedWhole) {
+    const Result<std::vector<entt::entity>> adopted = match.server.adopt(bytes);
+    ASSERT_TRUE(adopted) << adopted.error().message;
+    ASSERT_EQ(adopted->size(), 3U);
+    const entt::handle hoard{match.registry, adopted->at(0)};
+    const entt::handle runner{match.registry, adopted->at(1)};
+    const entt::handle child{match.registry, adopted->at(2)};
+
+    EXPECT_EQ(match.server.ref(hoard), (NetRef{NetId{5'000'000'000}, Epoch{2}}));
+    EXPECT_EQ(hoard.get<Identity>().archetype, ArchetypeId{Kind::crate});
+    EXPECT_TRUE(hoard.get<specimen::Numbers>() == specimen::numbers(7));
+    EXPECT_TRUE(hoard.get<specimen::Parcels>() == specimen::parcels(7, child));
+    EXPECT_THAT((std::array{hoard.get<Health>().points, hoard.get<Ammo>().rounds,
+                            hoard.get<Bounty>().gold, hoard.get<Skin>().number}),
+                ElementsAre(1, 2, 3, 4));
+    EXPECT_TRUE(hoard.all_of<Shield>() && !hoard.all_of<Leash>());
+
+    EXPECT_EQ(match.server.ref(runner), (NetRef{NetId{5'000'000'002}, Epoch{3}}));
+    EXPECT_EQ(runner.get<Position>().value, glm::vec3(1.23456F, -2, 3));
+    EXPECT_EQ(runner.get<Velocity>().value, glm::vec3(0.001F, 0, 0));
+    EXPECT_EQ(runner.get<Group>().leader, hoard.entity());
+
+    EXPECT_EQ(child.get<Identity>().archetype, no_archetype);
+    EXPECT_EQ(child.get<Parent>().entity, runner.entity());
+    EXPECT_EQ(child.get<Leash>().entity, nobody);
+}
+
+TEST_F(KeptExport, InALaterVersionIsRefusedByName) {
+    bytes.at(4) = std::byte{200};
+    wire::BitWriter resealed;
+    resealed.append(Bytes{bytes}.first(bytes.size() - 8));
+    wire::put_wide(resealed, wire::fingerprint(resealed.bytes()), 64);
+    EXPECT_TRUE(fails(match.server.adopt(resealed.bytes()), Cause::version_mismatch, "200"));
+}
+
+} // namespace
+} // namespace entangle::test
