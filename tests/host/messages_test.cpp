@@ -107,6 +107,35 @@ TEST(Messages, ThatNameAHiddenOrShortLivedEntityDoNotWaitForever) {
     EXPECT_EQ(guest.events.all(On::message).at(0).words.about, nobody);
 }
 
+TEST(Messages, BelongToTheLifeThatAPooledEntityHadAtTheCall) {
+    Match match;
+    const Guest& former = match.join();
+    const Guest& next = match.join();
+    const entt::entity pooled = make(match.server, Kind::crate, Owner{former.id()}, OwnerOnly{});
+    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.server.send(Recipients::observers_of(pooled), Chat{{1}}));
+    ASSERT_TRUE(match.server.send(next.id(), Chat{{2, "", pooled}}));
+    match.registry.remove<Replicated>(pooled);
+    match.registry.get<Owner>(pooled).client = next.id();
+    match.registry.emplace<Replicated>(pooled);
+    ASSERT_TRUE(match.settle());
+    EXPECT_TRUE(next.has(pooled));
+    EXPECT_THAT(former.events.numbers(), ElementsAre(1));
+    ASSERT_THAT(next.events.numbers(), ElementsAre(2));
+    EXPECT_EQ(next.events.only(On::message).words.about, nobody);
+}
+
+TEST(Messages, CanNameAnEntityThatWasMarkedJustBefore) {
+    Match match;
+    const Guest& guest = match.join();
+    const entt::entity entity = match.registry.create();
+    match.registry.emplace<Replicated>(entity);
+    ASSERT_TRUE(match.server.send(guest.id(), Chat{{.about = entity}}));
+    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(guest.has(entity));
+    EXPECT_EQ(guest.events.only(On::message).words.about, guest.copy_of(entity));
+}
+
 TEST(Messages, FromAClientNameItsEntitiesOrNullIfStaleOrUnseen) {
     Match match;
     const std::vector<entt::entity> crates = match.crates(3);

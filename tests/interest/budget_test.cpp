@@ -105,6 +105,17 @@ TEST_F(Budget, DistanceWeighsIn) {
     EXPECT_GT(far, 0);
 }
 
+TEST_F(Budget, TheNearestUnknownEntitiesGoFirst) {
+    match.camera(guest, 0, 1000);
+    std::vector<entt::entity> movers;
+    for (int distance = 900; distance >= 0; distance -= 9) {
+        movers.push_back(match.place(static_cast<float>(distance)));
+    }
+    match.run(2);
+    EXPECT_TRUE(guest.has(movers.back()));
+    EXPECT_FALSE(guest.has(movers.front()));
+}
+
 TEST_F(Budget, NothingStarves) {
     const entt::entity meek = make(match.server, Kind::crate, Importance{0});
     ASSERT_TRUE(match.settle());

@@ -1,6 +1,7 @@
 #include "support/match.hpp"
 
 #include <glm/geometric.hpp>
+#include <glm/vec2.hpp>
 
 #include <random>
 
@@ -58,6 +59,37 @@ TEST(Distance, AnEntityOnTheEdgeDoesNotFlicker) {
     }
     EXPECT_EQ(guest.events.count(On::spawned), 1U);
     EXPECT_EQ(guest.events.count(On::left_view), 0U);
+}
+
+TEST(Distance, TheHysteresisSetsHowLateAnEntityLeaves) {
+    for (const float hysteresis : {0.1F, 1.0F}) {
+        Match match{{.interest = {.hysteresis = hysteresis}}};
+        const Guest& guest = match.join();
+        match.camera(guest, 0, 100);
+        const entt::entity mover = match.place(0);
+        match.run();
+        match.x(mover) = 115;
+        match.run();
+        EXPECT_EQ(guest.has(mover), hysteresis == 1);
+    }
+}
+
+TEST(Distance, APositionMayHaveTwoAxes) {
+    struct Square {
+        glm::vec2 value{};
+    };
+    Match match{{}, schema_of([](SchemaBuilder& types) {
+                    types.component<Square>(1, "Square").position("value", &Square::value);
+                    types.archetype(Kind::mover, "Mover").updates<Square>();
+                })};
+    const Guest& guest = match.join();
+    make(match.server, Kind::mover, Square{{100, 100}}, Viewpoint{guest.id(), 10});
+    const entt::entity mover = make(match.server, Kind::mover);
+    for (const glm::vec2 offset : {glm::vec2{7, 7}, {0, 12}, {-9, 0}, {9, -9}}) {
+        match.registry.get<Square>(mover).value = 100.0F + offset;
+        match.run();
+        EXPECT_EQ(guest.has(mover), glm::length(offset) < 10);
+    }
 }
 
 TEST(Distance, AFlatGridIgnoresTheThirdAxis) {

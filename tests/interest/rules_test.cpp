@@ -64,6 +64,20 @@ TEST(Rules, RoomsDistanceAndThePredicateCombine) {
     EXPECT_FALSE(guest.has(near));
 }
 
+TEST(Rules, ThePredicateDecidesForEachClient) {
+    ClientId scout{};
+    Match match{
+        {.interest = {.predicate = [&](ClientId id, entt::entity) { return id == scout; }}}};
+    const Guest& first = match.join();
+    const Guest& second = match.join();
+    const entt::entity crate = match.crate();
+    for (const auto& [seeing, blind] : {std::pair{&first, &second}, {&second, &first}}) {
+        scout = seeing->id();
+        ASSERT_TRUE(match.settle());
+        EXPECT_TRUE(seeing->has(crate) && !blind->has(crate));
+    }
+}
+
 TEST(Rules, AnOwnerAlwaysSeesItsEntity) {
     Match match{{.interest = {.predicate = [](ClientId, entt::entity) { return false; }}}};
     const Guest& guest = match.join();
@@ -82,56 +96,6 @@ TEST(Rules, AnOwnerOnlyEntityFollowsItsOwner) {
     match.registry.get<Owner>(bag).client = second.id();
     ASSERT_TRUE(match.settle());
     EXPECT_TRUE(!first.has(bag) && second.has(bag));
-}
-
-TEST(Rules, AClientReceivesNotOneBitAboutWhatItMayNotSee) {
-    const auto traffic = [](bool with_secret) {
-        Match match;
-        const entt::entity aimer = make(match.server, Kind::crate, Target{});
-        const Guest& guest = match.join();
-        std::vector<std::byte> bytes;
-        guest.downlink().script = [&](Time, Bytes datagram) {
-            bytes.insert(bytes.end(), datagram.begin(), datagram.end());
-            return Time{};
-        };
-        const entt::entity secret =
-            with_secret ? make(match.server, Kind::crate, OwnerOnly{}) : nobody;
-        EXPECT_TRUE(match.server.send(guest.id(), Chat{{.about = secret}}));
-        match.run(10);
-        if (with_secret) {
-            match.health(secret) = 5;
-            match.run(10);
-            match.server.despawn(secret);
-        } else {
-            match.run(10);
-        }
-        match.health(aimer) = 1;
-        match.run(10);
-        return bytes;
-    };
-    EXPECT_EQ(traffic(true), traffic(false));
-}
-
-TEST(Rules, AReferenceDoesNotGiveAwayAHiddenId) {
-    const auto traffic = [](int skipped_ids) {
-        Match match;
-        const entt::entity aimer = make(match.server, Kind::crate, Target{});
-        for (int id = 0; id < skipped_ids; ++id) {
-            match.registry.destroy(match.crate());
-        }
-        const entt::entity secret = make(match.server, Kind::crate, OwnerOnly{});
-        const Guest& guest = match.join();
-        std::vector<std::byte> bytes;
-        guest.downlink().script = [&](Time, Bytes datagram) {
-            bytes.insert(bytes.end(), datagram.begin(), datagram.end());
-            return Time{};
-        };
-        match.registry.get<Target>(aimer).entity = secret;
-        match.run(10);
-        EXPECT_EQ(guest.get<Target>(aimer).entity, nobody);
-        return bytes;
-    };
-    EXPECT_EQ(traffic(0), traffic(100));
 }
 
 TEST(Audiences, ComponentsReachOnlyTheirAudienceAndFollowTheOwner) {

@@ -25,6 +25,16 @@ TEST(Clock, SettlesOnAnOldServerAndWithAnyDelay) {
     }
 }
 
+TEST(Clock, StaysSettledWhileTicksAndStampsWrap) {
+    Match match{{.start_tick = Tick{(std::int64_t{1} << 32) - 350}}};
+    const Guest& guest = match.join(LinkFaults::symmetric(100ms));
+    const entt::entity pawn = match.pawn(guest);
+    // Stamps wrap by the client's own clock, at least once in this time.
+    for (int round = 0; round < 15; ++round) {
+        expect_a_settled_clock(match, guest, pawn, 50ms);
+    }
+}
+
 TEST(Clock, SlewsToFollowDrift) {
     for (const double rate : {0.99, 1.01}) {
         Match match;
@@ -43,8 +53,10 @@ TEST(Clock, FollowsALargeChangeOfDelayBothWays) {
     const Guest& guest = match.join();
     const entt::entity pawn = match.pawn(guest);
     for (const Time delay : {400ms, 10ms}) {
+        const std::uint64_t snaps = guest.client.prediction_statistics().resynchronisations;
         guest.uplink().delay = guest.downlink().delay = delay;
         match.run(300);
+        EXPECT_GT(guest.client.prediction_statistics().resynchronisations, snaps);
         expect_a_settled_clock(match, guest, pawn, delay);
     }
 }

@@ -1,6 +1,7 @@
 #include "support/match.hpp"
 
 #include <map>
+#include <set>
 
 namespace entangle::test {
 namespace {
@@ -72,6 +73,21 @@ TEST(Rewind, IsCappedAndIsThePresentForAViewerThatNoClientDrives) {
     };
     match.run(2);
     EXPECT_EQ(steps, 2);
+}
+
+TEST(Rewind, NeverFindsATargetInMidTeleport) {
+    Match match{{.ticks_per_send = 3}};
+    const entt::entity shooter = match.pawn(match.join(LinkFaults::symmetric(150ms)));
+    const entt::entity target = match.place(0);
+    match.run(60);
+    match.x(target) = 500;
+    match.server.teleport(target);
+    std::set<float> places;
+    match.systems = [&](Step& step) {
+        places.insert(step.as_seen_by<Position>(shooter, target).value().value.x);
+    };
+    match.run(40);
+    EXPECT_THAT(places, ElementsAre(0, 500));
 }
 
 } // namespace

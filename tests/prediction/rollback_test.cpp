@@ -103,6 +103,33 @@ TEST_F(Rollback, LocalComponentsJoinInAndOneShotsDoNotRepeat) {
     EXPECT_EQ(guest.registry.get<Trail>(copy).length, sounds);
 }
 
+TEST_F(Rollback, AReplayDoesNotSpawnALocalEffectAgain) {
+    int passes = 0;
+    guest.player.systems = [&, due = guest.client.tick() + 1](Step& step) {
+        if (step.tick() == due) {
+            ++passes;
+            EXPECT_TRUE(step.spawn(guest.copy_of(pawn), Kind::decal));
+        }
+    };
+    match.x(pawn) = 1;
+    match.run(30);
+    EXPECT_EQ(passes, 2);
+    EXPECT_EQ(guest.count(Kind::decal), 1U);
+}
+
+TEST_F(Rollback, APredictedComponentComesAndGoesWithTheServers) {
+    match.registry.remove<Velocity>(pawn);
+    match.run(30);
+    EXPECT_FALSE(guest.holds<Velocity>(pawn));
+    match.set_speed(pawn, 0);
+    match.run(30);
+    EXPECT_TRUE(guest.holds<Velocity>(pawn));
+    ASSERT_EQ(reports.size(), 2U);
+    EXPECT_EQ(reports[0].field, "Velocity");
+    EXPECT_EQ(reports[0].confirmed, "absent");
+    EXPECT_EQ(reports[1].confirmed, "present");
+}
+
 TEST_F(Rollback, AReplayStepsOnlyPredictedEntities) {
     const entt::entity mover = match.place(0);
     match.set_speed(mover, 1);
@@ -135,6 +162,27 @@ TEST_F(Rollback, ATeleportIsNotBlended) {
     match.server.teleport(pawn);
     ASSERT_TRUE(match.run_until([&] { return !reports.empty(); }));
     EXPECT_EQ(guest.shown_x(pawn), 50);
+}
+
+TEST_F(Rollback, APredictedTeleportGlidesForNobody) {
+    const Guest& other = match.join();
+    match.camera(other, 0, 1000);
+    match.run(60);
+    match.systems = guest.player.systems = [due = guest.client.tick() + 2](Step& step) {
+        for (auto [entity, position] : step.view<Position>().each()) {
+            if (step.tick() == due && step.registry().all_of<Owner>(entity)) {
+                position.value.x = 50;
+                step.teleport(entity);
+            }
+        }
+    };
+    for (int frame = 0; frame < 150; ++frame) {
+        match.advance(tick_length / 5);
+        ASSERT_THAT((std::array{*guest.shown_x(pawn), *other.shown_x(pawn)}),
+                    Each(::testing::AnyOf(0, 50)));
+    }
+    EXPECT_EQ(other.shown_x(pawn), 50);
+    EXPECT_THAT(reports, IsEmpty());
 }
 
 TEST_F(Rollback, ACorrectionOlderThanTheHistoryResynchronises) {

@@ -130,6 +130,21 @@ TEST_F(Disorder, ALateSpawnIsStoppedButAReturnIntoViewIsNot) {
     EXPECT_TRUE(guest.has(shy));
 }
 
+TEST_F(Disorder, AnEntityReturnsIntoViewWhileItsRemovalIsStillBeingRepeated) {
+    for (const bool return_is_lost : {false, true}) {
+        for (int gap = 0; gap < 8; ++gap) {
+            registry.emplace<OwnerOnly>(crate);
+            intercept();
+            run(gap);
+            registry.remove<OwnerOnly>(crate);
+            return_is_lost ? static_cast<void>(intercept()) : run();
+            run(30);
+            ASSERT_TRUE(guest.has(crate)) << gap;
+            ASSERT_EQ(guest.count(Kind::crate), 1U);
+        }
+    }
+}
+
 TEST_F(Disorder, ASpawnSentTwiceIsAnnouncedOnce) {
     tap.block_outgoing = true;
     make(server, Kind::crate);
@@ -150,6 +165,33 @@ TEST_F(Disorder, ALateUpdateNeverReachesTheEntityThatTookItsPlace) {
         ASSERT_EQ(guest.health(heir), 5);
         server.despawn(heir);
     }
+}
+
+TEST_F(Disorder, AStoppedEntityIsShownAtItsFinalValueWhicheverLastStatesAreLost) {
+    const entt::entity mover = make(server, Kind::mover, AlwaysRelevant{});
+    float& x = registry.get<Position>(mover).value.x;
+    // Each bit loses one frame, from two before the stop to one after.
+    for (unsigned lost = 0; lost < 16; ++lost) {
+        for (unsigned frame = 0; frame < 24; ++frame) {
+            x += frame <= 22 ? 1.0F : 0.0F;
+            (lost << 20U >> frame & 1U) != 0 ? static_cast<void>(intercept()) : run();
+        }
+        run(90);
+        ASSERT_EQ(guest.shown_x(mover), x) << lost;
+    }
+}
+
+TEST_F(Disorder, ATeleportDoesNotGlideThoughItsDatagramIsLost) {
+    const entt::entity mover = make(server, Kind::mover, AlwaysRelevant{});
+    run(60);
+    registry.get<Position>(mover).value.x = 500;
+    server.teleport(mover);
+    intercept();
+    for (int tick = 0; tick < 30; ++tick) {
+        run();
+        ASSERT_THAT(*guest.shown_x(mover), ::testing::AnyOf(0, 500));
+    }
+    EXPECT_EQ(guest.shown_x(mover), 500);
 }
 
 TEST(Faults, EachCopyShowsARealStateNeverGoesBackAndConverges) {

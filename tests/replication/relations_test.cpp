@@ -82,6 +82,28 @@ TEST(References, InACycleNeverNameTheWrongEntityWhateverArrivesFirst) {
     EXPECT_EQ(guest.registry.view<Leash>().size(), crates.size());
 }
 
+TEST(References, AreTranslatedInInputsAndNameOnlyWhatTheClientSees) {
+    struct Pick {
+        entt::entity entity = entt::null;
+    };
+    Match match{{}, game_schema([](SchemaBuilder& types) {
+                    types.input<Pick>(100, "Pick").field("entity", &Pick::entity);
+                })};
+    const Guest& guest = match.join(LinkFaults::symmetric(200ms));
+    make(guest.client, Kind::decal);
+    const entt::entity crate = match.crate();
+    const entt::entity pawn = match.pawn(guest);
+    ASSERT_TRUE(guest.client.set_input(guest.copy_of(pawn), Pick{guest.copy_of(crate)}));
+    match.run(30);
+    EXPECT_EQ(match.registry.get<Pick>(pawn).entity, crate);
+    EXPECT_EQ(guest.get<Pick>(pawn).entity, guest.copy_of(crate));
+
+    guest.downlink().loss = 1;
+    match.registry.emplace<OwnerOnly>(crate);
+    match.run(30);
+    EXPECT_EQ(match.registry.get<Pick>(pawn).entity, nobody);
+}
+
 TEST(Hierarchy, ChildrenComeAndGoWithTheirParent) {
     Match match;
     const entt::entity parent = match.place(500);
@@ -101,6 +123,21 @@ TEST(Hierarchy, ChildrenComeAndGoWithTheirParent) {
     match.x(camera) = 0;
     ASSERT_TRUE(match.settle());
     EXPECT_EQ(guest.events.count(On::left_view), 3U);
+}
+
+TEST(Hierarchy, AChildOrMemberFollowsWhomeverItIsGivenTo) {
+    Match match;
+    const std::array heads{match.crate(), make(match.server, Kind::crate, OwnerOnly{})};
+    const entt::entity child = match.place(500);
+    const entt::entity member = match.place(500);
+    const Guest& guest = match.join();
+    for (const entt::entity head : {heads[0], heads[1], heads[0]}) {
+        match.registry.emplace_or_replace<Parent>(child, head);
+        match.registry.emplace_or_replace<Group>(member, head);
+        ASSERT_TRUE(match.settle());
+        EXPECT_EQ(guest.has(child), head == heads[0]);
+        EXPECT_EQ(guest.has(member), head == heads[0]);
+    }
 }
 
 TEST(Hierarchy, AnOwnerOnlyChildStaysPrivate) {
@@ -165,6 +202,24 @@ TEST(Groups, AreAppliedInOneTickOrNotAtAll) {
 
 TEST(Groups, StayWholeWhenLargerThanADatagram) {
     expect_a_whole_group(100, 128, typical_link());
+}
+
+TEST(Groups, LeaveViewReturnAndDespawnInOneTick) {
+    constexpr std::size_t members = 30;
+    Match match{{.budget = 128}, game_schema(), 128};
+    Guest& guest = match.join(terrible_link());
+    guest.watch = [&] { ASSERT_THAT(guest.count(Kind::crate), ::testing::AnyOf(0U, members)); };
+    for (int round = 0; round < 5; ++round) {
+        const std::vector<entt::entity> group = match.crates(members);
+        match.registry.insert<Group>(group.begin() + 1, group.end(), {group[0]});
+        ASSERT_TRUE(match.settle(3000));
+        match.registry.emplace<OwnerOnly>(group[0]);
+        ASSERT_TRUE(match.settle(3000));
+        match.registry.remove<OwnerOnly>(group[0]);
+        ASSERT_TRUE(match.settle(3000));
+        match.registry.destroy(group.begin(), group.end());
+        ASSERT_TRUE(match.settle(3000));
+    }
 }
 
 } // namespace

@@ -1,3 +1,4 @@
+#include "support/heap.hpp"
 #include "support/match.hpp"
 
 namespace entangle::test {
@@ -153,6 +154,35 @@ TEST(State, ALifeBetweenTwoSendsIsSeenWholeOrNotAtAll) {
                     ::testing::AnyOf(IsEmpty(), ElementsAre(On::spawned, On::despawned)));
         EXPECT_TRUE(guest.registry.view<Health>().empty());
     }
+}
+
+TEST(State, CombinationsOfComponentsThatAreGoneLeaveNoMemoryBehind) {
+    Match match;
+    const entt::entity resting = make(match.server, Kind::crate, Shield{}, Bounty{1}, Ammo{1});
+    const entt::handle restless{match.registry, match.registry.create()};
+    restless.emplace<AlwaysRelevant>();
+    restless.emplace<Replicated>();
+    Guest& guest = match.join();
+    guest.player.after_update = {};
+    const auto wear = [&]<typename... Components>(unsigned bits, Components... components) {
+        restless.remove<Components...>();
+        ((std::exchange(bits, bits / 2) % 2 == 1 ? detail::put(restless, components) : void()),
+         ...);
+    };
+    const auto go_through = [&](unsigned first, unsigned stride) {
+        for (unsigned bits = first; bits < 1024; bits += stride) {
+            wear(bits, Position{}, Velocity{}, Health{}, Label{}, Shield{}, Target{}, Leash{},
+                 Ammo{}, Bounty{}, Skin{});
+            match.run();
+        }
+    };
+    go_through(3, 17);
+    const std::int64_t before = heap_in_use();
+    go_through(0, 1);
+    EXPECT_LT(heap_in_use() - before, 200'000);
+
+    match.registry.get<Bounty>(resting).gold = 2;
+    EXPECT_TRUE(match.settle());
 }
 
 TEST(State, AChangeArrivesAfterSeventyThousandIdleTicksAndEveryWrap) {

@@ -22,6 +22,18 @@ TEST(SchemaBuild, ADuplicateIdFailsAndNamesTheType) {
             types.archetype(1, "Barrel");
         },
         "Barrel"));
+    EXPECT_TRUE(is_rejected(
+        [](SchemaBuilder& types) {
+            types.message<Shield>(1, "Shield");
+            types.message<Skin>(1, "Skin").field("number", &Skin::number);
+        },
+        "Skin"));
+    EXPECT_TRUE(is_rejected(
+        [](SchemaBuilder& types) {
+            types.input<Ammo>(1, "Ammo").field("rounds", &Ammo::rounds);
+            types.input<Skin>(1, "Skin").field("number", &Skin::number);
+        },
+        "Skin"));
 }
 
 TEST(SchemaBuild, ATypeRegisteredTwiceFails) {

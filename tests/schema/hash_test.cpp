@@ -1,5 +1,7 @@
 #include "support/match.hpp"
 
+#include <glm/gtc/quaternion.hpp>
+
 #include <set>
 
 namespace entangle::test {
@@ -64,6 +66,78 @@ TEST(SchemaHash, CoversEveryChoiceOfLayout) {
     std::set<std::uint64_t> hashes{Layout{}.build().hash()};
     for (const auto& [layout, words] : variations()) {
         EXPECT_TRUE(hashes.insert(layout.build().hash()).second) << words;
+    }
+}
+
+TEST(SchemaHash, CoversEveryKindOfFieldAndEveryOption) {
+    struct Mix {
+        bool flag = false;
+        float real = 0;
+        double precise = 0;
+        glm::quat turn{1, 0, 0, 0};
+        entt::entity entity = entt::null;
+        std::optional<bool> maybe;
+        std::array<bool, 1> fixed{};
+        std::vector<float> list;
+    };
+    std::set<std::uint64_t> hashes;
+    const auto is_new = [&](const std::function<void(SchemaBuilder&)>& describe) {
+        return hashes.insert(schema_of(describe).hash()).second;
+    };
+    const auto field_is_new = [&](auto member, auto... options) {
+        return is_new([&](SchemaBuilder& types) {
+            types.component<Mix>(1, "Mix").field("field", member, options...);
+        });
+    };
+    EXPECT_TRUE(field_is_new(&Mix::flag));
+    EXPECT_TRUE(field_is_new(&Mix::real));
+    EXPECT_TRUE(field_is_new(&Mix::precise));
+    EXPECT_TRUE(field_is_new(&Mix::entity));
+    EXPECT_TRUE(field_is_new(&Mix::maybe));
+    EXPECT_TRUE(field_is_new(&Mix::fixed));
+    for (const unsigned size : {8U, 9U}) {
+        EXPECT_TRUE(field_is_new(&Mix::real, angle(size)));
+        EXPECT_TRUE(field_is_new(&Mix::real, precision(1), range(0, size)));
+        EXPECT_TRUE(field_is_new(&Mix::turn, rotation(size)));
+        EXPECT_TRUE(field_is_new(&Mix::list, max_size(size)));
+        EXPECT_TRUE(field_is_new(&Mix::list, max_size(8), angle(size)));
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) { types.archetype(size, "Crate"); }));
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) { types.message<Shield>(size, "Shield"); }));
+    }
+    using Component = ComponentBuilder<Mix>;
+    for (const auto option : {&Component::interpolated, &Component::except_owner,
+                              &Component::sent_once, &Component::waits_for_references}) {
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) {
+            (types.component<Mix>(1, "Mix").field("field", &Mix::entity).*option)();
+        }));
+    }
+    using Message = MessageBuilder<Shield>;
+    for (const auto option : {&Message::unordered, &Message::unreliable, &Message::on_timeline}) {
+        EXPECT_TRUE(
+            is_new([&](SchemaBuilder& types) { (types.message<Shield>(8, "Shield").*option)(); }));
+    }
+    for (const bool choice : {false, true}) {
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) {
+            auto input = types.input<Mix>(1, "Mix").field("flag", &Mix::flag);
+            choice ? input.never_repeated() : input;
+        }));
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) {
+            Component mix = types.component<Mix>(1, "Mix");
+            choice ? mix.field("flag", &Mix::flag).field("real", &Mix::real)
+                   : mix.field("real", &Mix::real).field("flag", &Mix::flag);
+        }));
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) {
+            choice ? types.singleton<Mix>(2, "Mix").field("flag", &Mix::flag)
+                   : types.component<Mix>(2, "Mix").field("flag", &Mix::flag);
+        }));
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) {
+            types.component<Shield>(1, "Shield");
+            ArchetypeBuilder crate = types.archetype(1, "Crate");
+            choice ? crate.may_have<Shield>() : crate.updates<Shield>();
+        }));
+        EXPECT_TRUE(is_new([&](SchemaBuilder& types) {
+            types.archetype(1, "Crate", {.freeze_out_of_view = choice});
+        }));
     }
 }
 

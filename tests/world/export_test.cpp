@@ -48,6 +48,42 @@ TEST_F(Export, TakesChildrenAndGroupsWithTheirReferences) {
     EXPECT_EQ(there.get<Target>(new_member).entity, nobody);
 }
 
+TEST_F(Export, AnyMemberTakesItsWholeGroup) {
+    const entt::entity leader = source.crate();
+    make(source.server, Kind::crate, Group{leader});
+    const entt::entity member = make(source.server, Kind::crate, Group{leader});
+    EXPECT_EQ(destination.server.adopt(save(member))->size(), 3U);
+}
+
+TEST_F(Export, AReferenceToAnEntityThatIsAlreadyThereHolds) {
+    const entt::entity abroad = destination.server.adopt(save(source.crate()))->at(0);
+    const entt::entity aimer = make(destination.server, Kind::crate, Target{abroad});
+    const std::vector<std::byte> saved = *destination.server.export_entities(std::array{aimer});
+    destination.registry.destroy(aimer);
+    EXPECT_EQ(destination.registry.get<Target>(destination.server.adopt(saved)->at(0)).entity,
+              abroad);
+}
+
+TEST_F(Export, AnAdoptedIdIsNeverHandedOut) {
+    source.crate();
+    const entt::entity crate = source.crate();
+    Match restarted;
+    ASSERT_TRUE(restarted.server.adopt(save(crate)));
+    EXPECT_GT(restarted.server.spawn(Kind::crate)->id, source.server.ref(crate).id);
+}
+
+TEST_F(Export, AFailedRecipeAdoptsNone) {
+    const entt::entity parent = source.place(0);
+    make(source.server, Kind::crate, Parent{parent});
+    Match fussy{{}, game_schema([](SchemaBuilder& types) {
+                    types.construct(Kind::crate, [](entt::handle, Role) -> Result<> {
+                        return Error{Cause::recipe_failed, "no room"};
+                    });
+                })};
+    EXPECT_TRUE(fails(fussy.server.adopt(save(parent)), Cause::recipe_failed, "no room"));
+    EXPECT_TRUE(fussy.registry.view<Identity>().empty());
+}
+
 TEST_F(Export, AnEntityThatComesBackSupersedesItsOldLife) {
     const entt::entity crate = source.crate(1);
     const NetRef old = source.server.ref(crate);

@@ -118,7 +118,11 @@ TEST(Identity, MarkingAgainLeavesOneCopyThatStillUpdates) {
         EXPECT_EQ(guest.registry.view<Health>().size(), 1U);
         EXPECT_EQ(guest.health(crate), 2);
         EXPECT_EQ(match.server.ref(crate).id, first.id);
-        EXPECT_TRUE(gap == 0 || match.server.ref(crate).epoch > first.epoch);
+        EXPECT_GT(match.server.ref(crate).epoch, first.epoch);
+        EXPECT_EQ(match.server.resolve(first), nobody);
+        EXPECT_EQ(guest.client.resolve(first), nobody);
+        EXPECT_THAT(guest.events.kinds(),
+                    ElementsAre(On::despawned, On::spawned, On::component_changed));
     }
 }
 

@@ -53,6 +53,20 @@ TEST(Lifecycle, ADespawnTakesTwoBarriers) {
     EXPECT_TRUE(match.server.entities(Kind::crate).empty());
 }
 
+TEST(Lifecycle, APendingDespawnGetsNoInput) {
+    Match match;
+    const Guest& guest = match.join();
+    const entt::entity pawn = match.pawn(guest);
+    guest.drive(pawn, {.run = 1});
+    match.run(30);
+    std::vector<int> runs;
+    match.systems = [&](Step&) { runs.push_back(match.registry.get<Controls>(pawn).run); };
+    match.run();
+    match.server.despawn(pawn);
+    match.run();
+    EXPECT_THAT(runs, ElementsAre(1, 0));
+}
+
 TEST(Lifecycle, ADespawnCancelsAQueuedSpawn) {
     Match match;
     const Guest& guest = match.join();
@@ -177,17 +191,45 @@ TEST(Recipes, AFailureOnAClientLeavesNothingAndSparesOtherEntities) {
 }
 
 TEST(Recipes, CannotChangeIdentity) {
-    const NetRef forged{NetId{999}, Epoch{9}};
-    Match match{{}, with_recipe([&](entt::handle entity, Role) {
-                    entity.get<Identity>().ref = forged;
-                    return Result<>{};
-                })};
-    const NetRef ref = *match.server.spawn(Kind::crate);
-    match.run();
-    EXPECT_EQ(match.server.resolve(forged), nobody);
-    for (const auto [entity, identity] : match.registry.view<Identity>().each()) {
-        EXPECT_EQ(identity.ref, ref);
+    const std::array<void (*)(entt::handle), 5> forgeries{
+        [](entt::handle entity) { entity.get<Identity>().ref.id = NetId{999}; },
+        [](entt::handle entity) { entity.get<Identity>().ref.epoch = Epoch{9}; },
+        [](entt::handle entity) { entity.get<Identity>().archetype = Kind::mover; },
+        [](entt::handle entity) { entity.remove<Identity>(); },
+        [](entt::handle entity) { entity.destroy(); }};
+    for (const auto forge : forgeries) {
+        Match match{{}, with_recipe([&](entt::handle entity, Role) {
+                        forge(entity);
+                        return Result<>{};
+                    })};
+        const NetRef ref = *match.server.spawn(Kind::crate);
+        match.run();
+        EXPECT_THAT(match.events.only(On::spawn_failed).error.message, HasSubstr("identity"));
+        EXPECT_EQ(match.server.resolve(ref), nobody);
+        EXPECT_EQ(living(match.registry), 0U);
     }
+}
+
+TEST(Recipes, ALocalSpawnTakesTheSamePath) {
+    const Schema schema = game_schema([](SchemaBuilder& types) {
+        types.local_archetype(Kind::extra, "Smoke", {.lifetime = 10})
+            .in_role<Trail>(Role::authority);
+        types.construct(Kind::extra, [](entt::handle entity, Role) -> Result<> {
+            EXPECT_TRUE((entity.all_of<Identity, Authority, Trail, Expiry>()));
+            return entity.all_of<Shield>() ? Error{Cause::recipe_failed, "no room"} : Result<>{};
+        });
+    });
+    Match match{{}, schema};
+    const Guest& guest = match.join();
+    EXPECT_EQ(make(guest.client, Kind::extra, Shield{}), nobody);
+    EXPECT_EQ(living(guest.registry), 0U);
+    const NetRef ref = guest.client.ref(make(guest.client, Kind::extra));
+    match.run(5);
+    EXPECT_EQ(guest.events.count(On::spawn_failed), 1U);
+    EXPECT_TRUE(guest.has(ref));
+    match.run(10);
+    EXPECT_EQ(guest.client.resolve(ref), nobody);
+    EXPECT_EQ(living(guest.registry), 0U);
 }
 
 TEST(Prefabs, SpawnEntitiesThatReferToEachOther) {
@@ -217,6 +259,15 @@ TEST(Prefabs, OneFailureSpawnsNone) {
     match.run(2);
     EXPECT_EQ(living(match.registry), 0U);
     EXPECT_EQ(match.events.count(On::spawn_failed), 1U);
+}
+
+TEST(Prefabs, AnUnregisteredPartSpawnsNone) {
+    Match match;
+    match.server.spawn_prefab(
+        [](Prefab& prefab) { prefab.add(Kind::crate, Target{prefab.add(4321)}); });
+    match.run();
+    EXPECT_EQ(living(match.registry), 0U);
+    EXPECT_EQ(match.events.only(On::spawn_failed).error.cause, Cause::unknown_type);
 }
 
 TEST(Roles, RoleComponentsFollowTheOwner) {
