@@ -14,9 +14,11 @@ Stage::Stage(Plan chosen, Tally& counts, bool traced)
 
 entangle::testing::HarnessSettings Stage::settings() {
     entangle::testing::HarnessSettings chosen = plan.harness;
+    // The script makes on purpose the mistakes that are warned of.
+    chosen.server.on_warning = {};
     if (plan.fog) {
-        chosen.server.interest.predicate = [this](ClientId client, entt::entity entity) {
-            const Fog* fog = std::as_const(registry).try_get<Fog>(entity);
+        chosen.server.interest.predicate = [](ClientId client, entt::const_handle entity) {
+            const Fog* fog = entity.try_get<Fog>();
             return fog == nullptr || !fog->hides_from(client);
         };
     }
@@ -24,7 +26,9 @@ entangle::testing::HarnessSettings Stage::settings() {
 }
 
 void Stage::add_player() {
-    Player& player = harness.add_player({}, plan.client);
+    entangle::ClientSettings quiet = plan.client;
+    quiet.on_warning = {};
+    Player& player = harness.add_player({}, quiet);
     player.systems = [this](entangle::Step& predicted) {
         inputs.note_predicted(predicted);
         play(predicted);

@@ -1,5 +1,5 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
-    wire/*.cpp schema/*.cpp world/*.cpp connection/*.cpp interest/*.cpp replication/*.cpp
+    base/*.cpp wire/*.cpp schema/*.cpp world/*.cpp connection/*.cpp interest/*.cpp replication/*.cpp
     prediction/*.cpp session/*.cpp diagnosis/*.cpp host/*.cpp link/*.cpp testing/*.cpp)
 entangle_library(core ${core_sources})
 # The installed config adds these two itself: a target that was downloaded cannot be exported.

@@ -65,7 +65,7 @@ bool play(entangle::Step& step) {
                 --weapon.cooldown;
             } else if (controls.fire && controls.aim != place.value) {
                 const Velocity launch{glm::normalize(controls.aim - place.value) * rocket_speed};
-                must(step.spawn(player, Kind::rocket, place, launch));
+                must(step.spawn_for(player, Kind::rocket, place, launch));
                 weapon.cooldown = reload_ticks;
                 fired = true;
             }

@@ -84,7 +84,7 @@ private:
 /// Both sides' counts at one moment.
 struct PlayCounts {
     explicit PlayCounts(const shooter::Match& match)
-        : client{match.client.prediction_statistics()},
+        : client{match.client.statistics().prediction},
           inputs{must(match.server.statistics(match.client.id())).inputs},
           tick{match.server.tick()} {}
 

@@ -29,10 +29,10 @@ double measure_rollbacks(std::size_t others, Report& report) {
         match.server.registry().get<shooter::Place>(match.server.resolve(match.player)).value.x +=
             1;
         for (std::int64_t frame = 0; frame < frames_per_shove; ++frame) {
-            const entangle::PredictionStatistics before = match.client.prediction_statistics();
+            const entangle::PredictionStatistics before = match.client.statistics().prediction;
             const entangle::Tick heard = match.client.server_tick();
             const double microseconds = 1000 * in_milliseconds(match.play_frame());
-            const entangle::PredictionStatistics after = match.client.prediction_statistics();
+            const entangle::PredictionStatistics after = match.client.statistics().prediction;
             replayed += after.ticks_replayed - before.ticks_replayed;
             if (after.rollbacks > before.rollbacks) {
                 with_rollback.push_back(microseconds);

@@ -68,7 +68,7 @@ Crowd::Crowd(const Scene& scene, entangle::Server& server) : scene_{scene}, serv
         mover.write(state);
         truth_.refs.push_back(must(server.spawn(body_archetype, Position{state.position},
                                                 Yaw{state.yaw}, Health{full_health})));
-        server.commit();
+        server.commit_spawns();
         if (index < scene.movers) {
             entity(index).emplace<Mover>(mover);
         }

@@ -8,7 +8,7 @@ entangle::Schema body_schema(SchemaChoices choices) {
 
     auto position = types.component<Position>(1, "Position");
     if (choices.spatial) {
-        position.position("value", &Position::value, entangle::precision(position_step));
+        position.interest_position("value", &Position::value, entangle::precision(position_step));
     } else {
         position.field("value", &Position::value, entangle::precision(position_step));
     }

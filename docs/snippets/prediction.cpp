@@ -4,7 +4,7 @@ namespace manual {
 
 void describe_movement(entangle::SchemaBuilder& types) {
     types.component<Position>(1, "Position")
-        .position("value", &Position::value, entangle::precision(0.01F))
+        .interest_position("value", &Position::value, entangle::precision(0.01F))
         .predicted()
         .interpolated();
     types.input<Controls>(1, "Controls")
@@ -30,7 +30,7 @@ void frame(entangle::Client& client, entt::entity player, Controls controls, ent
 }
 
 entangle::Result<> fire(entangle::Step& step, entt::entity player, Position muzzle) {
-    return step.spawn(player, Kind::rocket, muzzle);
+    return step.spawn_for(player, Kind::rocket, muzzle);
 }
 
 void shoot(entangle::Step& step, entt::entity shooter) {

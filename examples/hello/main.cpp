@@ -36,24 +36,15 @@ void fly(entangle::Step& step) {
     }
 }
 
-template <typename T>
-T or_exit(entangle::Result<T> result) {
-    if (!result) {
-        std::cerr << result.error().message << '\n';
-        std::exit(EXIT_FAILURE);
-    }
-    return *std::move(result);
-}
-
 int main() {
-    const auto schema = or_exit(make_schema());
+    const auto schema = make_schema().value();
 
     entt::registry server_world;
-    const auto listener = or_exit(entangle::UdpServer::listen({.host = "127.0.0.1"}));
+    const auto listener = entangle::UdpServer::listen({.host = "127.0.0.1"}).value();
     entangle::Server server{server_world, schema, *listener};
 
     entt::registry client_world;
-    const auto socket = or_exit(entangle::UdpClient::create({.port = listener->port()}));
+    const auto socket = entangle::UdpClient::create({.port = listener->port()}).value();
     entangle::Client client{client_world, schema, *socket};
 
     while (client.state() != entangle::ClientState::disconnected) {
@@ -63,13 +54,13 @@ int main() {
         server.update(now, fly);
         for (const entangle::Event& event : server.events()) {
             if (event.kind == entangle::Event::Kind::joined) {
-                or_exit(server.spawn(ball, Position{{0, 1}}, Velocity{{3, 4}}));
+                server.spawn(ball, Position{{0, 1}}, Velocity{{3, 4}}).value();
             }
         }
 
         client.update(now);
         for (const entangle::Event& event : client.events()) {
-            if (event.is<Position>()) {
+            if (event.kind == entangle::Event::Kind::component_changed && event.is<Position>()) {
                 const glm::vec2 seen = client_world.get<Position>(event.entity).value;
                 std::cout << "The client sees the ball at " << seen.x << ", " << seen.y << '\n';
                 if (seen.y <= 0) {

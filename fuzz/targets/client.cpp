@@ -41,7 +41,7 @@ bool feed_client(Bytes input) {
     if (!end.registry.valid(local) || end.registry.get<sim::Origin>(local).value != 7) {
         sim::fail("the server has touched a local entity");
     }
-    return end.client.statistics().datagrams_malformed == 0 &&
+    return end.client.statistics().connection.datagrams_malformed == 0 &&
            (end.client.state() == entangle::ClientState::playing ||
             end.client.disconnect_reason().message.starts_with("the schemas differ: "));
 }

@@ -41,7 +41,7 @@ bool adopt_export(Bytes body) {
             watcher.update(tick * tick_length);
             host.server.update(tick * tick_length);
         }
-        if (watcher.client.statistics().datagrams_malformed != 0) {
+        if (watcher.client.statistics().connection.datagrams_malformed != 0) {
             sim::fail("what was adopted cannot be replicated");
         }
     }
@@ -54,7 +54,7 @@ std::vector<Input> export_seeds() {
     for (sim::Dice dice{1}; seeds.size() < 12;) {
         const entangle::NetRef leader = *host.server.spawn(dice.between<sim::Kind>(1, 4));
         const entangle::NetRef member = *host.server.spawn(dice.between<sim::Kind>(1, 4));
-        host.server.commit();
+        host.server.commit_spawns();
         const std::array both{host.server.resolve(leader), host.server.resolve(member)};
         host.registry.emplace<entangle::Group>(both[1], both[0]);
         furnish({host.registry, both[0]}, both[1], dice);

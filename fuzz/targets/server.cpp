@@ -17,7 +17,7 @@ public:
         if (client_.state() == entangle::ClientState::connecting) {
             return;
         }
-        if (client_.statistics().datagrams_malformed != 0 ||
+        if (client_.statistics().connection.datagrams_malformed != 0 ||
             client_.disconnect_reason().cause != entangle::Cause{} ||
             server.tick() - client_.server_tick() > 2) {
             sim::fail("a peer has harmed another client: {}", client_.disconnect_reason().message);

@@ -48,7 +48,8 @@ struct ClientSettings {
     ClientLimits limits;
     /// Called for every rollback.
     std::function<void(const RollbackReport&)> on_rollback;
-    Log log;
+    /// Make it empty for silence.
+    OnWarning on_warning = print_warning;
 };
 
 enum class ClientState : std::uint8_t {
@@ -65,15 +66,22 @@ public:
     /// The registry and the transport must outlive the client. It connects in its first update.
     Client(entt::registry& registry, const Schema& schema, Transport& transport,
            ClientSettings settings = {});
-    /// Disconnects, if that was not done. Replicated entities stay in the registry.
+    /// Disconnects, if that was not done. Its copies stay in the registry, until another client
+    /// is made on that.
     ~Client();
 
-    /// Receives and applies state, corrects mispredictions, runs `systems` for each tick that is
-    /// due, and sends. Call it every frame.
-    void update(Time now, Systems systems = {});
+    /// Receives and applies state, corrects mispredictions, runs `systems(step)` for each tick that
+    /// is due, and sends. Call it every frame.
+    template <std::invocable<Step&> Function>
+    void update(Time now, Function&& systems) {
+        detail::Borrowed<Function> borrowed = systems;
+        update_erased(now, detail::Systems{&borrowed});
+    }
+    void update(Time now) { update_erased(now, {}); }
     /// Sets every `Presented` component for a frame drawn at `now`.
     void present(Time now);
     /// What the last update brought. What a call between updates causes comes with the next.
+    /// Inside a step it is empty.
     [[nodiscard]] std::span<const Event> events() const;
 
     [[nodiscard]] ClientState state() const;
@@ -89,6 +97,18 @@ public:
     template <typename Message>
     Result<> send(const Message& message) {
         return send_erased(detail::AnyValue::of(message));
+    }
+
+    /// A live entity with these components that this client owns, such as its player; or null.
+    template <typename... Components>
+    [[nodiscard]] entt::entity find_own() const {
+        for (const entt::entity entity : registry().template view<const Owner, const Components...>(
+                 entt::exclude<Despawning>)) {
+            if (owner_of(entity) == id()) {
+                return entity;
+            }
+        }
+        return entt::null;
     }
 
     /// Drives an entity that this client owns, in every tick from the next until it is set again.
@@ -119,14 +139,14 @@ public:
     /// The server tick, with its fraction, that the last `present` showed of other entities.
     [[nodiscard]] double view_tick() const;
 
-    [[nodiscard]] ConnectionStatistics statistics() const;
-    [[nodiscard]] PredictionStatistics prediction_statistics() const;
+    [[nodiscard]] ClientStatistics statistics() const;
     /// Why the entity or one of its components is missing here, as far as a client can tell.
     [[nodiscard]] Explanation explain(NetRef ref) const;
 
 private:
     friend detail::Access;
 
+    void update_erased(Time now, detail::Systems systems);
     Result<> send_erased(detail::AnyValue message);
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
     bool read_confirmed(entt::entity entity, entt::id_type type, void* value) const;

@@ -31,6 +31,7 @@ struct SimulatedProxy {};
 struct Active {};
 
 /// The entity is about to be destroyed. It is no longer `Active`, and is no longer replicated.
+/// Views of the whole registry should exclude it.
 struct Despawning {};
 
 /// On a client: the entity left view, and its archetype keeps it frozen at its last state.
@@ -41,6 +42,9 @@ struct OutOfView {};
 template <typename Component>
 struct Presented {
     Component value;
+
+    const Component& operator*() const { return value; }
+    const Component* operator->() const { return &value; }
 };
 
 // A game puts these on the server's entities, at spawn or at any later time.
@@ -67,6 +71,12 @@ struct Viewpoint {
     float radius = 0;
 };
 
+/// Like a `Viewpoint` for every client in the room: a team's shared vision.
+struct RoomViewpoint {
+    RoomId room{};
+    float radius = 0;
+};
+
 /// Distance does not hide the entity. Rooms and the game's predicate still may.
 struct AlwaysRelevant {};
 
@@ -78,8 +88,8 @@ struct Rooms {
     std::vector<RoomId> ids;
 };
 
-/// The entity is seen by those who see its parent, narrowed only by its own `OwnerOnly`. If the
-/// parent goes, its own rules apply again. Clients get this component too.
+/// The entity is seen by those who see its parent, narrowed only by its own `OwnerOnly` and
+/// `Rooms`. If the parent goes, its own rules apply again. Clients get this component too.
 struct Parent {
     entt::entity entity = entt::null;
 };

@@ -42,11 +42,13 @@ public:
         message,      ///< See `message<T>()`.
         spawn_failed, ///< A recipe failed; see `error()`.
 
-        // Entities, on a client. After the three that end an entity, it may already be destroyed.
+        // Entities, on a client. One that an event ends is still there to be read, tagged
+        // `Despawning`, until the next update.
         spawned,
-        despawned,
-        left_view,
-        spawn_refused,   ///< The server did not make the entity that was predicted.
+        despawned,       ///< Ends it.
+        left_view,       ///< Ends it, unless its archetype keeps it frozen.
+        forgotten,       ///< Ends a frozen entity that was dropped, and all on joining afresh.
+        spawn_refused,   ///< Ends a predicted entity that the server did not make.
         spawn_confirmed, ///< A predicted entity has taken the server's identity.
         returned,        ///< A frozen entity is back in view.
         owner_changed,   ///< `client` is the new owner.
@@ -80,7 +82,7 @@ public:
 
     /// The reason for `interrupted`, `disconnected` and `spawn_failed`; blank for other kinds.
     [[nodiscard]] const Error& error() const { return details_->error(index_); }
-    /// What the client presented with `join_requested`; empty for other kinds.
+    /// On a server, what the client presented, for `join_requested` and `joined`; else empty.
     [[nodiscard]] Bytes ticket() const { return details_->ticket(index_); }
 
 private:

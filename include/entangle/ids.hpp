@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <type_traits>
 
 namespace entangle {
@@ -17,6 +18,15 @@ constexpr Tick operator-(Tick tick, std::int64_t ticks) {
 }
 constexpr std::int64_t operator-(Tick later, Tick earlier) {
     return static_cast<std::int64_t>(later) - static_cast<std::int64_t>(earlier);
+}
+constexpr Tick& operator+=(Tick& tick, std::int64_t ticks) {
+    return tick = tick + ticks;
+}
+constexpr Tick& operator-=(Tick& tick, std::int64_t ticks) {
+    return tick = tick - ticks;
+}
+constexpr std::int64_t operator%(Tick tick, std::int64_t period) {
+    return static_cast<std::int64_t>(tick) % period;
 }
 
 /// A client of one server. It lasts through a resume and is never given to another client.
@@ -39,6 +49,13 @@ struct NetRef {
     explicit operator bool() const { return id != NetId::invalid; }
     auto operator<=>(const NetRef&) const = default;
 };
+
+/// The number behind a tick, an id or an epoch, as for printing.
+template <typename Id>
+    requires std::is_enum_v<Id>
+constexpr std::underlying_type_t<Id> to_number(Id id) {
+    return static_cast<std::underlying_type_t<Id>>(id);
+}
 
 /// The stable number that a game gives to a registered type: an integer or one of its own enums.
 template <typename Tag>
@@ -69,3 +86,10 @@ enum class Role : std::uint8_t {
 };
 
 } // namespace entangle
+
+template <>
+struct std::hash<entangle::NetRef> {
+    std::size_t operator()(entangle::NetRef ref) const noexcept {
+        return std::hash<entangle::NetId>{}(ref.id);
+    }
+};

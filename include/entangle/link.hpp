@@ -48,6 +48,7 @@ class FaultyTransport final : public Transport {
 public:
     /// `inner` must outlive this.
     explicit FaultyTransport(Transport& inner, LinkFaults faults = {}, std::uint64_t seed = 1);
+    /// Sends at once what is still on its way out, such as a goodbye.
     ~FaultyTransport() override;
 
     /// May be changed at any time; datagrams already under way keep their fate.

@@ -10,11 +10,12 @@ namespace entangle {
 namespace detail {
 
 struct Addressees {
-    enum class Kind : std::uint8_t { one, all_but, observers };
+    enum class Kind : std::uint8_t { one, all_but, observers, room };
 
     Kind kind{};
     ClientId client{};
     entt::entity entity = entt::null;
+    RoomId room{};
 };
 
 } // namespace detail
@@ -24,15 +25,21 @@ class Recipients {
 public:
     Recipients(ClientId client) : choice_{Kind::one, client} {}
     static Recipients all() { return all_but(ClientId::none); }
-    static Recipients all_but(ClientId client) { return {Kind::all_but, client, entt::null}; }
+    static Recipients all_but(ClientId client) { return Recipients{{Kind::all_but, client}}; }
     /// The clients that see the entity at the next send, or that saw it last if it is gone by then.
-    static Recipients observers_of(entt::entity entity) { return {Kind::observers, {}, entity}; }
+    static Recipients observers_of(entt::entity entity) {
+        return Recipients{{Kind::observers, {}, entity}};
+    }
+    /// The clients that are in the room at the next send.
+    static Recipients in_room(RoomId room) {
+        return Recipients{{Kind::room, {}, entt::null, room}};
+    }
 
 private:
     friend detail::Access;
     using Kind = detail::Addressees::Kind;
 
-    Recipients(Kind kind, ClientId client, entt::entity entity) : choice_{kind, client, entity} {}
+    explicit Recipients(const detail::Addressees& choice) : choice_{choice} {}
 
     detail::Addressees choice_;
 };

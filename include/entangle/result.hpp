@@ -1,14 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace entangle {
 
-/// Why a call failed or a connection ended. Later releases may add causes.
+/// Why a call failed or a connection ended. Later releases may add causes, at the end: the numbers
+/// travel in farewells.
 enum class Cause : std::uint8_t {
     invalid_argument, ///< A setting or an argument makes no sense.
     invalid_schema,   ///< The registered types contradict each other.
@@ -40,7 +42,13 @@ struct Error {
     std::string message;
 };
 
-/// A value, or the error that prevented it. Reading the wrong one aborts.
+namespace detail {
+/// Prints the error, or that there is none, and aborts.
+[[noreturn]] void abort_with(const Error* error);
+} // namespace detail
+
+/// A value, or the error that prevented it. Reading the value of a failure prints its message to
+/// standard error and aborts, as does reading the error of a success.
 template <typename T = void>
 class [[nodiscard]] Result {
 public:
@@ -49,15 +57,31 @@ public:
 
     explicit operator bool() const { return value_.has_value(); }
 
-    T& operator*() & { return *operator->(); }
-    const T& operator*() const& { return *operator->(); }
-    T&& operator*() && { return std::move(*operator->()); }
-    T* operator->() { return value_ ? &*value_ : (std::abort(), nullptr); }
-    const T* operator->() const { return value_ ? &*value_ : (std::abort(), nullptr); }
+    /// For a call that must not fail.
+    T& value() & { return check(), *value_; }
+    const T& value() const& { return check(), *value_; }
+    T value() && { return check(), *std::move(value_); }
 
-    [[nodiscard]] const Error& error() const { return value_ ? (std::abort(), error_) : error_; }
+    T& operator*() & { return value(); }
+    const T& operator*() const& { return value(); }
+    T&& operator*() && { return std::move(value()); }
+    T* operator->() { return &value(); }
+    const T* operator->() const { return &value(); }
+
+    [[nodiscard]] const Error& error() const {
+        if (value_) {
+            detail::abort_with(nullptr);
+        }
+        return error_;
+    }
 
 private:
+    void check() const {
+        if (!value_) {
+            detail::abort_with(&error_);
+        }
+    }
+
     std::optional<T> value_;
     Error error_;
 };
@@ -71,12 +95,29 @@ public:
 
     explicit operator bool() const { return !error_.has_value(); }
 
+    /// For a call that must not fail.
+    void value() const {
+        if (error_) {
+            detail::abort_with(&*error_);
+        }
+    }
+
     [[nodiscard]] const Error& error() const {
-        return *(error_ ? &*error_ : (std::abort(), nullptr));
+        if (!error_) {
+            detail::abort_with(nullptr);
+        }
+        return *error_;
     }
 
 private:
     std::optional<Error> error_;
 };
+
+/// Hears of a likely mistake in the game, such as a value that does not fit its field. Each is
+/// reported once.
+using OnWarning = std::function<void(std::string_view text)>;
+
+/// Writes a line to standard error.
+void print_warning(std::string_view text);
 
 } // namespace entangle

@@ -19,10 +19,6 @@ struct ArchetypeSettings {
     std::uint32_t lifetime = 0;
 };
 
-/// Finishes a new entity, which already has its identity, role and initial components. On an error
-/// the entity is destroyed, with any that the function created or queued.
-using Recipe = std::function<Result<>(entt::handle entity, Role role)>;
-
 /// The frozen description of all that a game synchronises. Copies are cheap and share it.
 class Schema {
 public:
@@ -52,14 +48,14 @@ public:
     /// Steps a second, from 1 to 1000. The default is 60.
     void tick_rate(std::uint32_t hertz);
 
-    template <typename T>
+    template <detail::Plain T>
     ComponentBuilder<T> component(ComponentId id, std::string name) {
         return ComponentBuilder<T>{declare(detail::Category::component, id.value, std::move(name),
                                            detail::value_access<T>, &detail::storage_access<T>)};
     }
 
     /// A component of which the server makes one, for all clients: see `World::singleton`.
-    template <typename T>
+    template <detail::Plain T>
     ComponentBuilder<T> singleton(ComponentId id, std::string name) {
         auto& type = declare(detail::Category::component, id.value, std::move(name),
                              detail::value_access<T>, &detail::storage_access<T>);
@@ -68,19 +64,19 @@ public:
     }
 
     /// A struct that is a field of other types. Components can be fields without this.
-    template <typename T>
+    template <detail::Plain T>
     StructBuilder<T> structure(std::string name) {
         return StructBuilder<T>{
             declare(detail::Category::structure, 0, std::move(name), detail::value_access<T>)};
     }
 
-    template <typename T>
+    template <detail::Plain T>
     MessageBuilder<T> message(MessageId id, std::string name) {
         return MessageBuilder<T>{
             declare(detail::Category::message, id.value, std::move(name), detail::value_access<T>)};
     }
 
-    template <typename T>
+    template <detail::Plain T>
     InputBuilder<T> input(InputId id, std::string name) {
         static_assert(!std::is_empty_v<T>, "an input needs a field");
         return InputBuilder<T>{declare(detail::Category::input, id.value, std::move(name),
@@ -88,7 +84,7 @@ public:
     }
 
     /// A component that is never sent, but is put back with the rest when a client rolls back.
-    template <typename T>
+    template <detail::Plain T>
     void rolls_back() {
         declare(detail::Category::local, 0, std::string{entt::type_name<T>::value()},
                 detail::value_access<T>, &detail::storage_access<T>);
@@ -100,14 +96,30 @@ public:
     ArchetypeBuilder local_archetype(ArchetypeId id, std::string name,
                                      ArchetypeSettings settings = {});
 
-    /// Adds a construct function to an archetype; several run in the order given. They are not
-    /// hashed, so a server can add logic where a client adds visuals.
-    void construct(ArchetypeId id, Recipe recipe);
+    /// Adds a function `(entt::handle, Role)` that finishes each new entity of an archetype, which
+    /// already has its identity, role and initial components. It may return a `Result<>`: on an
+    /// error the entity is destroyed, with any that the function created or queued.
+    ///
+    /// Several run in the order given. They are not hashed, so a server can add logic where a
+    /// client adds visuals.
+    template <std::invocable<entt::handle, Role> Function>
+    void recipe(ArchetypeId id, Function function) {
+        if constexpr (std::is_void_v<std::invoke_result_t<Function&, entt::handle, Role>>) {
+            add_recipe(id,
+                       [function = std::move(function)](entt::handle entity, Role role) mutable {
+                           function(entity, role);
+                           return Result<>{};
+                       });
+        } else {
+            add_recipe(id, std::move(function));
+        }
+    }
 
     /// Checks and freezes what was registered. An error names the type and the cause.
     [[nodiscard]] Result<Schema> build() const;
 
 private:
+    void add_recipe(ArchetypeId id, detail::Recipe recipe);
     detail::TypeDeclaration& declare(detail::Category category, std::uint32_t id, std::string name,
                                      const detail::ValueAccess& value,
                                      const detail::StorageAccess* storage = nullptr);

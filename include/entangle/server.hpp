@@ -20,8 +20,9 @@ struct InterestSettings {
     float hysteresis = 0.1F;
     Axes axes = Axes::xyz;
     /// Fog of war or line of sight. It is asked at every send about each entity that the other
-    /// rules would show to a client that does not own it. It must not change the registry.
-    std::function<bool(ClientId client, entt::entity entity)> predicate;
+    /// rules would show to a client that does not own it. It is not asked about singletons,
+    /// children or group members.
+    std::function<bool(ClientId client, entt::const_handle entity)> predicate;
 };
 
 /// Bounds on what a peer can cost. Passing one is an error that names it.
@@ -41,7 +42,7 @@ struct ServerLimits {
     std::size_t max_driven_entities = 64;
 };
 
-/// A number outside its stated range is taken as the nearest inside, with a warning in the log.
+/// A number outside its stated range is taken as the nearest inside, with a warning.
 struct ServerSettings {
     /// State is sent after every tick, or every second, third and so on.
     std::uint32_t ticks_per_send = 1;
@@ -73,7 +74,8 @@ struct ServerSettings {
     ServerLimits limits;
     /// Spreads the work of a send over threads. It must outlive the server.
     Executor* executor = nullptr;
-    Log log;
+    /// Make it empty for silence.
+    OnWarning on_warning = print_warning;
 };
 
 /// The authority: steps the game's registry at a fixed rate and replicates it to clients.
@@ -85,12 +87,18 @@ public:
     /// Stops, if that was not done.
     ~Server();
 
-    /// Receives, runs `systems` for each tick that is due, and sends. Call it at least as often as
-    /// the tick rate. The first call runs one tick.
-    void update(Time now, Systems systems = {});
+    /// Receives, runs `systems(step)` for each tick that is due, and sends. Call it at least as
+    /// often as the tick rate. The first call runs one tick.
+    template <std::invocable<Step&> Function>
+    void update(Time now, Function&& systems) {
+        detail::Borrowed<Function> borrowed = systems;
+        update_erased(now, detail::Systems{&borrowed});
+    }
+    void update(Time now) { update_erased(now, {}); }
     /// When the next tick is due, for a server that sleeps in between.
     [[nodiscard]] Time next_tick_time() const;
     /// What the last update brought. What a call between updates causes comes with the next.
+    /// Inside a step it is all that has come since the last step, so read it in one place only.
     [[nodiscard]] std::span<const Event> events() const;
 
     /// Answers a `join_requested` event, at once or in a later update.
@@ -135,7 +143,7 @@ public:
     Result<std::vector<entt::entity>> adopt(Bytes exported);
 
     [[nodiscard]] ServerStatistics statistics() const;
-    [[nodiscard]] Result<ClientStatistics> statistics(ClientId client) const;
+    [[nodiscard]] Result<SessionStatistics> statistics(ClientId client) const;
     /// Why the client lacks the entity or lags on it, as of the last send. It may ask the
     /// predicate again.
     [[nodiscard]] Result<Explanation> explain(ClientId client, entt::entity entity) const;
@@ -148,6 +156,7 @@ public:
 private:
     friend detail::Access;
 
+    void update_erased(Time now, detail::Systems systems);
     Result<> send_erased(Recipients recipients, detail::AnyValue message);
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
 

@@ -5,16 +5,9 @@
 
 #include <entt/entity/entity.hpp>
 
-#include <functional>
 #include <string>
-#include <string_view>
 
 namespace entangle {
-
-enum class LogLevel : std::uint8_t { info, warning };
-
-/// Where the library's remarks go; it never prints. The text may quote a peer.
-using Log = std::function<void(LogLevel level, std::string_view text)>;
 
 /// One connection, as seen from this end. Counts run from the join.
 struct ConnectionStatistics {
@@ -51,7 +44,7 @@ struct InputStatistics {
 };
 
 /// One client, as the server sees it.
-struct ClientStatistics {
+struct SessionStatistics {
     ConnectionStatistics connection;
     InputStatistics inputs;
     std::size_t visible_entities = 0;
@@ -84,7 +77,7 @@ struct ServerStatistics {
     std::uint64_t bytes_sent = 0;
     /// Datagrams from peers that have not joined, and were not a request to.
     std::uint64_t datagrams_foreign = 0;
-    /// Values that were NaN, infinite, out of range or too long. The log names each field once.
+    /// Values that were NaN, infinite, out of range or too long. A warning names each field.
     std::uint64_t values_clamped = 0;
     /// Ticks given up because an update would have had to catch up more than `max_catch_up`.
     std::uint64_t ticks_skipped = 0;
@@ -101,6 +94,11 @@ struct PredictionStatistics {
     /// Calls to `present`, and those that had no newer state to interpolate toward.
     std::uint64_t frames = 0;
     std::uint64_t starved_frames = 0;
+};
+
+struct ClientStatistics {
+    ConnectionStatistics connection;
+    PredictionStatistics prediction;
 };
 
 /// The first difference that made a client roll back.

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <entangle/detail/systems.hpp>
 #include <entangle/world.hpp>
 
 #include <optional>
 
 namespace entangle {
+
+class Server;
 
 /// One fixed tick, as the game's systems see it. Systems that use only this run unchanged on the
 /// server and, as prediction, on a client.
@@ -20,17 +23,34 @@ public:
     [[nodiscard]] bool replaying() const { return replaying_; }
     [[nodiscard]] entt::registry& registry() const { return *registry_; }
 
-    /// The `Active` entities that have these components.
-    template <typename... Components>
-    [[nodiscard]] auto view() const {
-        return registry_->view<Components..., const Active>();
+    /// Null on a client. It guards what only the server does: `if (auto* server = step.server())`.
+    [[nodiscard]] Server* server() const { return server_; }
+
+    /// As `World::singleton`.
+    template <typename T>
+    [[nodiscard]] T* singleton() const {
+        return world_->singleton<T>();
     }
 
-    /// Spawns an entity on behalf of `source`, with the same owner, when this step ends. The
-    /// owner's client has it at once, and the server's then takes over that same local entity.
-    /// They are matched by their order among that owner's spawns of the archetype in this tick.
+    /// The entities that this step moves and that have these components: those tagged `Active`.
+    template <typename... Components, typename... Excluded>
+    [[nodiscard]] auto view(entt::exclude_t<Excluded...> excluded = entt::exclude_t{}) const {
+        return registry_->view<Components..., const Active>(excluded);
+    }
+
+    /// Spawns an entity when this step ends. A client waits for the server's, unless the archetype
+    /// is local; then it makes one, but not in a replay.
     template <typename... Components>
-    Result<> spawn(entt::entity source, ArchetypeId archetype, const Components&... components) {
+    Result<> spawn(ArchetypeId archetype, const Components&... components) {
+        return spawn_for(entt::null, archetype, components...);
+    }
+
+    /// The same on behalf of `source`, whose owner the entity gets. That client has it at once,
+    /// and the server's then takes over the same local entity. They are matched by their order
+    /// among that owner's spawns of the archetype in this tick.
+    template <typename... Components>
+    Result<> spawn_for(entt::entity source, ArchetypeId archetype,
+                       const Components&... components) {
         return spawn_erased(source, archetype, detail::erase_types(components...),
                             detail::initialiser(components...));
     }
@@ -42,9 +62,17 @@ public:
     /// The entity has jumped in this tick: it is shown at its new place without a glide.
     virtual void teleport(entt::entity entity) = 0;
 
+    /// For a tick in which the game is paused: no entity comes nearer to its `Expiry`.
+    void hold_lifetimes() {
+        for (auto [entity, expiry] : registry_->view<Expiry>().each()) {
+            expiry.tick += replaying_ ? 0 : 1;
+        }
+    }
+
     /// Lag compensation: `target`'s interpolated component as the owner of `viewer` saw it when
-    /// giving this tick's input, at most `ServerSettings::max_rewind` ago. For a viewer that no
-    /// client drives it is the present value. Empty if the target had none then.
+    /// giving this tick's input, at most `ServerSettings::max_rewind` ago. The viewer may be
+    /// any entity of that owner, such as a bullet. With no owner it is the present value. Empty if
+    /// the target had none then.
     template <typename Component>
     [[nodiscard]] std::optional<Component> as_seen_by(entt::entity viewer, entt::entity target) {
         const Component* present =
@@ -63,6 +91,11 @@ protected:
     Step(entt::registry& registry, float dt) : registry_{&registry}, dt_{dt} {}
     ~Step() = default;
 
+    void bind(const World& world, Server* server) {
+        world_ = &world;
+        server_ = server;
+    }
+
     void begin(Tick tick, bool replaying) {
         tick_ = tick;
         replaying_ = replaying;
@@ -76,40 +109,11 @@ private:
                         void* value) = 0;
 
     entt::registry* registry_;
+    const World* world_ = nullptr;
+    Server* server_ = nullptr;
     float dt_;
     Tick tick_{};
     bool replaying_ = false;
-};
-
-/// Borrows the game's step function for one call, without allocating. It may be empty.
-class Systems {
-public:
-    Systems() = default;
-
-    template <std::invocable<Step&> Function>
-    Systems(const Function& function) {
-        if constexpr (std::is_function_v<Function>) {
-            function_ = &function;
-        } else {
-            object_ = std::addressof(function);
-            call_ = [](const void* object, Step& step) {
-                (*static_cast<const Function*>(object))(step);
-            };
-        }
-    }
-
-    void operator()(Step& step) const {
-        if (function_ != nullptr) {
-            function_(step);
-        } else if (call_ != nullptr) {
-            call_(object_, step);
-        }
-    }
-
-private:
-    void (*function_)(Step&) = nullptr;
-    const void* object_ = nullptr;
-    void (*call_)(const void*, Step&) = nullptr;
 };
 
 } // namespace entangle

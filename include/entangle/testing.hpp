@@ -75,7 +75,8 @@ public:
     void run(std::size_t ticks = 1);
     /// Runs until `done` holds, or gives up after `max_ticks` and returns false.
     [[nodiscard]] bool run_until(const std::function<bool()>& done, std::size_t max_ticks = 600);
-    /// Runs until every client that is not disconnected is playing and matches the server.
+    /// Runs until every client that is not disconnected is playing and matches the server. It
+    /// fails if there is none.
     [[nodiscard]] Comparison converge(std::size_t max_ticks = 600);
 
     [[nodiscard]] Time now() const { return now_; }

@@ -15,8 +15,9 @@ public:
     /// A member may be a bool, integer, enum, float, double, `entt::entity`, `std::string`, a type
     /// with an `Adapter`, a registered struct, or an array, `std::optional` or `std::vector` of
     /// these.
-    template <typename Value, std::same_as<FieldOption>... Options>
-    Self field(std::string name, Value T::* member, const Options&... options) {
+    template <typename Value, typename Holder, std::same_as<FieldOption>... Options>
+        requires std::derived_from<T, Holder>
+    Self field(std::string name, Value Holder::* member, const Options&... options) {
         const auto sample = std::make_unique<T>();
         detail::Member described = detail::describe<Value>();
         described.name = std::move(name);
@@ -68,10 +69,11 @@ class ComponentBuilder : public FieldBuilder<T, ComponentBuilder<T>> {
 public:
     using FieldBuilder<T, ComponentBuilder>::FieldBuilder;
 
-    /// Like `field`, for the 2- or 3-vector that tells the server where entities are. With one in
-    /// the schema, an entity that has it is seen only near a client's `Viewpoint`.
-    template <typename Vector, std::same_as<FieldOption>... Options>
-    ComponentBuilder position(std::string name, Vector T::* member, const Options&... options) {
+    /// Like `field`, and turns on interest by distance: an entity that has this 2- or 3-vector is
+    /// seen only near a client's `Viewpoint`. A schema has at most one.
+    template <typename Vector, typename Holder, std::same_as<FieldOption>... Options>
+    ComponentBuilder interest_position(std::string name, Vector Holder::* member,
+                                       const Options&... options) {
         this->field(std::move(name), member, options...);
         this->type().fields.back().is_position = true;
         return *this;
@@ -136,11 +138,20 @@ class InputBuilder : public FieldBuilder<T, InputBuilder<T>> {
 public:
     using FieldBuilder<T, InputBuilder>::FieldBuilder;
 
+    /// Like `field`, for a key that has just gone down. However frames and ticks fall, a `true`
+    /// given to `set_input` is seen by one tick, and is not repeated for a missing input.
+    InputBuilder press(std::string name, bool T::* member) {
+        this->field(std::move(name), member);
+        this->type().fields.back().is_press = true;
+        return *this;
+    }
+
     /// A missing input is a default-constructed one at once.
     InputBuilder never_repeated() { return this->choose(&detail::Behaviour::repeats, false); }
 };
 
-/// Lists what an archetype's entities have. Components not listed are not sent.
+/// Lists what an archetype's entities have. Components not listed are not sent, and a warning
+/// names a registered one that turns up.
 class ArchetypeBuilder {
 public:
     explicit ArchetypeBuilder(detail::ArchetypeContents& contents) : contents_{&contents} {}
@@ -161,6 +172,13 @@ public:
     template <typename... Components>
     ArchetypeBuilder may_have() {
         return list<Components...>(true, true);
+    }
+
+    /// Registered components that its entities may have, and that are not sent for them.
+    template <typename... Components>
+    ArchetypeBuilder keeps_local() {
+        (contents_->kept_local.push_back(&detail::storage_of<Components>), ...);
+        return *this;
     }
 
     /// Local components that the entity has for as long as it has this role.

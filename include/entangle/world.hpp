@@ -9,6 +9,7 @@
 #include <array>
 #include <functional>
 #include <span>
+#include <vector>
 
 namespace entangle {
 
@@ -33,6 +34,9 @@ void put(entt::handle entity, [[maybe_unused]] const Component& component) {
 
 template <typename... Components>
 Initialiser initialiser(const Components&... components) {
+    static_assert((std::is_copy_constructible_v<Components> && ...),
+                  "a spawn copies its components; add others in the archetype's recipe");
+    static_assert(!(std::is_same_v<Components, ClientId> || ...), "write Owner{client}");
     return [... components = components]([[maybe_unused]] entt::handle entity) {
         (put(entity, components), ...);
     };
@@ -79,17 +83,27 @@ public:
                             detail::initialiser(components...));
     }
 
+    /// Like `spawn`, but the entity is there at once, as when a player joins or a level loads. It
+    /// fails inside a step or a recipe, and if a recipe does.
+    template <typename... Components>
+    Result<entt::entity> spawn_now(ArchetypeId archetype, const Components&... components) {
+        return spawn_now_erased(archetype, detail::erase_types(components...),
+                                detail::initialiser(components...));
+    }
+
     /// Queues a function that the next barrier runs to spawn several entities together.
     void spawn_prefab(std::function<void(Prefab&)> build);
 
     /// Queues a despawn. The barrier before the next step tags the entity `Despawning`, and the
-    /// one after it destroys it. On a client this is for local entities.
+    /// one after it destroys it. On a client this is for local entities, and frozen ones
+    /// that it would forget.
     void despawn(entt::entity entity);
     /// The same by reference, which also cancels a spawn that is still queued.
     void despawn(NetRef ref);
 
-    /// Commits the queued spawns now, as when loading a level. Inside a step it does nothing.
-    void commit();
+    /// Makes the queued spawns and prefabs now, and takes in the entities that were marked
+    /// `Replicated`. Inside a step it does nothing.
+    void commit_spawns();
 
     /// The local entity, or `entt::null` if this life of it is not here.
     [[nodiscard]] entt::entity resolve(NetRef ref) const;
@@ -99,11 +113,29 @@ public:
     /// The live entities of an archetype.
     [[nodiscard]] const entt::sparse_set& entities(ArchetypeId archetype) const;
 
-    /// The one instance of a singleton component. On a client it is null until it has arrived.
+    /// `none` if the entity has no `Owner`, or is null or gone.
+    [[nodiscard]] ClientId owner_of(entt::entity entity) const;
+    /// The live entities that a client owns. It looks at all that have an `Owner`.
+    [[nodiscard]] std::vector<entt::entity> owned_by(ClientId client) const;
+
+    /// The one instance of a component registered as a singleton. On a client it is null until it
+    /// has arrived. If the server's is destroyed, the next barrier makes a new one.
     template <typename T>
     [[nodiscard]] T* singleton() const {
-        auto& storage = registry().storage<T>();
-        return storage.empty() ? nullptr : &*storage.begin();
+        return registry().try_get<T>(singleton_entity(entt::type_hash<T>::value()));
+    }
+
+    /// What to draw, whoever made the entity: a copy's `Presented` value if the component is
+    /// interpolated, and otherwise the component. Null if there is none to be seen.
+    template <typename Component>
+    [[nodiscard]] const Component* shown(entt::entity entity) const {
+        const entt::registry& all = registry();
+        if (const auto* presented = all.try_get<Presented<Component>>(entity)) {
+            return &presented->value;
+        }
+        return is_presented(entity, entt::type_hash<Component>::value())
+                   ? nullptr
+                   : all.try_get<Component>(entity);
     }
 
     /// The tick being stepped, or between steps the last one.
@@ -120,6 +152,11 @@ private:
 
     Result<NetRef> spawn_erased(ArchetypeId archetype, std::span<const detail::AnyValue> values,
                                 detail::Initialiser initial);
+    Result<entt::entity> spawn_now_erased(ArchetypeId archetype,
+                                          std::span<const detail::AnyValue> values,
+                                          const detail::Initialiser& initial);
+    [[nodiscard]] entt::entity singleton_entity(entt::id_type type) const;
+    [[nodiscard]] bool is_presented(entt::entity entity, entt::id_type type) const;
 
     world::Lifecycle* lifecycle_ = nullptr;
 };

@@ -11,7 +11,7 @@ using entangle::SchemaBuilder;
 
 void declare_values(SchemaBuilder& types) {
     types.component<Position>(1, "Position")
-        .position("value", &Position::value, precision(position_step))
+        .interest_position("value", &Position::value, precision(position_step))
         .predicted()
         .interpolated();
     types.component<Pose>(2, "Pose")
@@ -82,7 +82,7 @@ auto declare_note(SchemaBuilder& types, std::string title) {
 entangle::ArchetypeBuilder declare_kind(SchemaBuilder& types, Kind kind, std::string title,
                                         entangle::ArchetypeSettings settings = {}) {
     auto archetype = types.archetype(kind, std::move(title), settings);
-    types.construct(kind, [](entt::handle entity, entangle::Role) -> entangle::Result<> {
+    types.recipe(kind, [](entt::handle entity, entangle::Role) -> entangle::Result<> {
         entity.emplace_or_replace<Scripted>();
         return {};
     });
@@ -99,7 +99,7 @@ void walk(entangle::Step& step) {
         for (int shot = 0; shot < shots; ++shot) {
             const Flight flight{heading * 2.F * speed,
                                 static_cast<std::uint8_t>(2 + command.stamp % 24)};
-            require(step.spawn(pawn, Kind::rocket, position, flight), "Step::spawn");
+            require(step.spawn_for(pawn, Kind::rocket, position, flight), "Step::spawn");
         }
     }
 }

@@ -27,7 +27,7 @@ void TrafficCheck::check(bool steady, std::size_t budget) {
         return;
     }
     check_items();
-    const entangle::ConnectionStatistics near = client_.statistics();
+    const entangle::ConnectionStatistics near = client_.statistics().connection;
     if (near.datagrams_malformed + far->connection.datagrams_malformed != 0) {
         fail("client {} took {} datagrams for malformed, and the server {} of that client's",
              number(client_.id()), near.datagrams_malformed, far->connection.datagrams_malformed);

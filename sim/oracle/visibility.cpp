@@ -36,7 +36,13 @@ Sight Visibility::sight(entt::entity entity) const {
     const auto* owner = registry_.try_get<entangle::Owner>(entity);
     const std::uint64_t owning = clients_that(
         [&](ClientId client, const Terms&) { return owner != nullptr && client == owner->client; });
-    const std::uint64_t admitted = registry_.all_of<entangle::OwnerOnly>(entity) ? owning : ~0ULL;
+    const auto* rooms = registry_.try_get<entangle::Rooms>(entity);
+    const std::uint64_t inside = clients_that([&](ClientId, const Terms& terms) {
+        const auto is_shared = [&](entangle::RoomId room) { return terms.rooms.contains(room); };
+        return rooms == nullptr || std::ranges::any_of(rooms->ids, is_shared);
+    });
+    const std::uint64_t admitted =
+        owning | (registry_.all_of<entangle::OwnerOnly>(entity) ? 0 : inside);
     if (const entt::entity next = above(entity); next != entt::null) {
         const Sight inherited = sight(next);
         return {inherited.must & admitted, inherited.may & admitted};
@@ -74,11 +80,9 @@ entt::entity Visibility::named_above(entt::entity entity) const {
 }
 
 Sight Visibility::by_own_rules(entt::entity entity) const {
-    const auto* rooms = registry_.try_get<entangle::Rooms>(entity);
-    const std::uint64_t allowed = clients_that([&](ClientId client, const Terms& terms) {
-        const auto is_shared = [&](entangle::RoomId room) { return terms.rooms.contains(room); };
-        return (rooms == nullptr || std::ranges::any_of(rooms->ids, is_shared)) &&
-               (!interest_.predicate || interest_.predicate(client, entity));
+    const std::uint64_t allowed = clients_that([&](ClientId client, const Terms&) {
+        return !interest_.predicate || registry_.all_of<Score>(entity) ||
+               interest_.predicate(client, {registry_, entity});
     });
     const auto* position = registry_.try_get<Position>(entity);
     if (position == nullptr || registry_.all_of<entangle::AlwaysRelevant>(entity)) {

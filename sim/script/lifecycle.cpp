@@ -165,7 +165,7 @@ bool spawn_entity(Stage& stage) {
     require(spawned, "Server::spawn");
     stage.trace("  makes entity {} of archetype {}", name(*spawned), number(kind));
     if (stage.step == nullptr && stage.dice.chance(0.8)) {
-        stage.server.commit();
+        stage.server.commit_spawns();
         furnish(stage, {stage.registry, stage.server.resolve(*spawned)});
     }
     return true;

@@ -14,6 +14,7 @@ struct Access {
     static auto& catalog(const auto& schema) { return *schema.catalog_; }
     static auto& lifecycle(const auto& world) { return *world.lifecycle_; }
     static auto& host(const auto& side) { return *side.host_; }
+    static auto index(const auto& event) { return event.index_; }
     static auto& choice(const auto& chosen) { return chosen.choice_; }
 };
 

@@ -7,13 +7,14 @@ Client::Client(entt::registry& registry, const Schema& schema, Transport& transp
                ClientSettings settings)
     : host_{std::make_unique<host::ClientHost>(registry, schema, transport, std::move(settings))} {
     bind(host_->lifecycle);
+    host_->foresight.bind(*this);
 }
 
 Client::~Client() {
     disconnect();
 }
 
-void Client::update(Time now, Systems systems) {
+void Client::update_erased(Time now, detail::Systems systems) {
     host_->update(now, systems);
 }
 
@@ -79,13 +80,10 @@ double Client::view_tick() const {
     return host_->foresight.presented_tick();
 }
 
-ConnectionStatistics Client::statistics() const {
-    return host_->uplink.connection() ? host_->uplink.connection()->statistics()
-                                      : ConnectionStatistics{};
-}
-
-PredictionStatistics Client::prediction_statistics() const {
-    return host_->foresight.statistics();
+ClientStatistics Client::statistics() const {
+    const auto& connection = host_->uplink.connection();
+    return {connection ? connection->statistics() : ConnectionStatistics{},
+            host_->foresight.statistics()};
 }
 
 Explanation Client::explain(NetRef ref) const {

@@ -5,13 +5,14 @@ namespace entangle::host {
 ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport& transport,
                        ClientSettings given)
     : settings{std::move(given)},
-      lifecycle{registry, schema, world::Side::client},
+      lifecycle{registry, schema, world::Side::client, settings.on_warning},
       foresight{lifecycle, settings},
       receiver{{&lifecycle, &foresight, &uplink, &mailbox, &taps, &settings.limits}},
       uplink{transport, detail::catalog_of(schema), settings, receiver},
       mailbox{lifecycle, uplink, settings.limits} {}
 
-void ClientHost::update(Time now, const Systems& systems) {
+void ClientHost::update(Time now, const detail::Systems& systems) {
+    lifecycle.begin_update();
     uplink.update(now);
     const bool ticked = foresight.update(
         now, uplink.connection() ? uplink.connection()->rate().loss() : 0, systems);
@@ -19,8 +20,7 @@ void ClientHost::update(Time now, const Systems& systems) {
     if (uplink.state() == session::Uplink::State::connected) {
         send_packet(ticked);
     }
-    lifecycle.events().publish();
-    lifecycle.probes().each([&](world::Probe& probe) { probe.updated(now); });
+    lifecycle.end_update(now);
 }
 
 void ClientHost::send_packet(bool ticked) {

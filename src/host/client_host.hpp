@@ -10,7 +10,7 @@ public:
     ClientHost(entt::registry& registry, const Schema& schema, Transport& transport,
                ClientSettings given);
 
-    void update(Time now, const Systems& systems);
+    void update(Time now, const detail::Systems& systems);
 
     ClientSettings settings;
     world::Lifecycle lifecycle;

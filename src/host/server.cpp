@@ -22,6 +22,7 @@ Server::Server(entt::registry& registry, const Schema& schema, Transport& transp
                ServerSettings settings)
     : host_{std::make_unique<host::ServerHost>(registry, schema, transport, std::move(settings))} {
     bind(host_->lifecycle);
+    host_->step.bind(*this, this);
 }
 
 Server::~Server() {
@@ -29,7 +30,7 @@ Server::~Server() {
     host_->lobby.close_all();
 }
 
-void Server::update(Time now, Systems systems) {
+void Server::update_erased(Time now, detail::Systems systems) {
     host_->update(now, systems);
 }
 
@@ -94,7 +95,7 @@ Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
 }
 
 Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
-    return host_->inputs.set(entity, input, host_->replicator.capture().misfits());
+    return host_->inputs.set(entity, input);
 }
 
 void Server::teleport(entt::entity entity) {
@@ -117,19 +118,19 @@ ServerStatistics Server::statistics() const {
             .changed_entities = host_->replicator.store().changed().size(),
             .bytes_sent = host_->sender.bytes_sent(),
             .datagrams_foreign = host_->lobby.foreign_datagrams(),
-            .values_clamped = host_->replicator.capture().misfits().count(),
+            .values_clamped = host_->lifecycle.population().warnings().misfit_count(),
             .ticks_skipped = static_cast<std::uint64_t>(host_->accumulator.skipped()),
             .time = host_->timer.times()};
 }
 
-Result<ClientStatistics> Server::statistics(ClientId client) const {
+Result<SessionStatistics> Server::statistics(ClientId client) const {
     const Result<session::Session*> session = host_->find_joined(client);
     if (!session) {
         return session.error();
     }
     const replication::View& view = host_->replicator.view((*session)->viewer);
-    ClientStatistics statistics{(*session)->connection.statistics(),
-                                host_->inputs.statistics(client), view.visible()};
+    SessionStatistics statistics{(*session)->connection.statistics(),
+                                 host_->inputs.statistics(client), view.visible()};
     for (const replication::View::Block& block : view.blocks()) {
         statistics.waiting_entities += wire::count_bits(block.waiting);
     }

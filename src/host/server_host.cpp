@@ -12,8 +12,12 @@ ServerHost::ServerHost(entt::registry& registry, const Schema& schema, Transport
       cadence{cadence_of(settings, schema.tick_rate())},
       accumulator{rate, settings.max_catch_up},
       executor{settings.executor != nullptr ? settings.executor : &inline_executor},
-      lifecycle{registry, schema, world::Side::server, {settings.first_id, settings.last_id}},
-      replicator{lifecycle.population(), cadence, settings.interest, settings.log, *executor},
+      lifecycle{registry,
+                schema,
+                world::Side::server,
+                settings.on_warning,
+                {settings.first_id, settings.last_id}},
+      replicator{lifecycle.population(), cadence, settings.interest, *executor},
       inputs{lifecycle.population(), rate.whole_ticks_in(settings.input_repeat),
              settings.limits.max_driven_entities},
       step{lifecycle, replicator, inputs, rate.ticks_in(settings.max_rewind)},
@@ -23,10 +27,9 @@ ServerHost::ServerHost(entt::registry& registry, const Schema& schema, Transport
       sender{replicator, link, *executor,
              static_cast<float>(rate.per_second() / settings.ticks_per_send)} {
     lifecycle.population().set_tick(settings.start_tick);
-    lifecycle.population().create_singletons();
 }
 
-void ServerHost::update(Time now, const Systems& systems) {
+void ServerHost::update(Time now, const detail::Systems& systems) {
     timer.start();
     lobby.update(now);
     timer.end(&PhaseTimes::receive);
@@ -39,8 +42,7 @@ void ServerHost::update(Time now, const Systems& systems) {
     }
     transport->flush();
     timer.end(&PhaseTimes::send);
-    lifecycle.events().publish();
-    lifecycle.probes().each([&](world::Probe& probe) { probe.updated(now); });
+    lifecycle.end_update(now);
 }
 
 void ServerHost::send_frame(Time now) {

@@ -14,7 +14,7 @@ public:
     ServerHost(entt::registry& registry, const Schema& schema, Transport& link,
                ServerSettings given);
 
-    void update(Time now, const Systems& systems);
+    void update(Time now, const detail::Systems& systems);
     /// The session of a client that has joined.
     [[nodiscard]] Result<session::Session*> find_joined(ClientId client) const;
 

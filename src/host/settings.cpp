@@ -14,10 +14,9 @@ ServerSettings within_range(ServerSettings settings) {
             return;
         }
         value = value > high ? high : low;
-        if (settings.log) {
-            settings.log(LogLevel::warning,
-                         std::string{name} +
-                             " is out of range, so the nearest value in range is used");
+        if (settings.on_warning) {
+            settings.on_warning(std::string{name} +
+                                " is out of range, so the nearest value in range is used");
         }
     };
     constexpr std::size_t huge = std::size_t{1} << 30U;

@@ -21,15 +21,15 @@ double member(const Source& source) {
 }
 
 template <auto Member>
-constexpr double (*of_connection)(const ClientStatistics&) =
-    member<&ClientStatistics::connection, Member>;
+constexpr double (*of_connection)(const SessionStatistics&) =
+    member<&SessionStatistics::connection, Member>;
 
 } // namespace
 
-std::span<const Figure<ClientStatistics>> link_figures(bool on_server) {
+std::span<const Figure<SessionStatistics>> link_figures(bool on_server) {
     using Totals = ConnectionStatistics;
     constexpr std::size_t on_both_ends = 5;
-    static constexpr auto figures = std::to_array<Figure<ClientStatistics>>({
+    static constexpr auto figures = std::to_array<Figure<SessionStatistics>>({
         {"round_trip_seconds", "The smoothed round trip", of_connection<&Totals::round_trip>},
         {"loss_ratio", "The recent share of sent datagrams that were lost",
          of_connection<&Totals::loss>},
@@ -38,11 +38,11 @@ std::span<const Figure<ClientStatistics>> link_figures(bool on_server) {
         {"lost_datagrams_total", "Sent datagrams that were lost",
          of_connection<&Totals::datagrams_lost>},
         {"budget_bytes", "What the last send could use", of_connection<&Totals::budget>},
-        {"visible_entities", "Entities in view", member<&ClientStatistics::visible_entities>},
+        {"visible_entities", "Entities in view", member<&SessionStatistics::visible_entities>},
         {"waiting_entities", "Entities whose change did not fit in the last send",
-         member<&ClientStatistics::waiting_entities>},
+         member<&SessionStatistics::waiting_entities>},
         {"missing_inputs_total", "Ticks stepped without their input",
-         member<&ClientStatistics::inputs, &InputStatistics::missing>},
+         member<&SessionStatistics::inputs, &InputStatistics::missing>},
     });
     return std::span{figures}.first(on_server ? figures.size() : on_both_ends);
 }

@@ -17,7 +17,7 @@ struct Figure {
 };
 
 /// Of both ends of a connection, and what only the server knows of it.
-[[nodiscard]] std::span<const Figure<ClientStatistics>> link_figures(bool on_server);
+[[nodiscard]] std::span<const Figure<SessionStatistics>> link_figures(bool on_server);
 [[nodiscard]] std::span<const Figure<ServerStatistics>> server_figures();
 [[nodiscard]] std::span<const Figure<PhaseTimes>> phase_figures();
 [[nodiscard]] std::span<const Figure<PredictionStatistics>> prediction_figures();

@@ -119,7 +119,7 @@ std::string to_json(const Overview& overview, const Spending& sampled) {
     Json& links = json["links"];
     links["client"] = column(overview.links, &Link::client);
     links["name"] = column(overview.links, &Link::name);
-    for (const Figure<ClientStatistics>& figure : link_figures(overview.server.has_value())) {
+    for (const Figure<SessionStatistics>& figure : link_figures(overview.server.has_value())) {
         links[std::string{figure.name}] = column(
             overview.links, [&](const Link& link) { return number(figure.of(link.statistics)); });
     }

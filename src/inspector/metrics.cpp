@@ -77,7 +77,7 @@ std::string to_metrics(const Overview& overview, const Spending& sampled) {
     for (const Link& link : overview.links) {
         families.add(1, {{"client", client_text(link)}, {"name", valid_utf8(link.name)}});
     }
-    for (const Figure<ClientStatistics>& figure : link_figures(overview.server.has_value())) {
+    for (const Figure<SessionStatistics>& figure : link_figures(overview.server.has_value())) {
         families.begin("connection", figure.name, figure.help);
         for (const Link& link : overview.links) {
             families.add(figure.of(link.statistics), {{"client", client_text(link)}});

@@ -27,7 +27,7 @@ struct Link {
     /// The label of an entity that it looks from.
     std::string name;
     /// A client knows only `connection` of itself.
-    ClientStatistics statistics;
+    SessionStatistics statistics;
 };
 
 /// Two readings of one meter.

@@ -19,7 +19,7 @@ public:
 
         const std::span<const ClientId> clients = listed_clients(overview);
         for (const ClientId client : clients.first(std::min(clients.size(), links_per_update))) {
-            if (const Result<ClientStatistics> statistics = server_->statistics(client)) {
+            if (const Result<SessionStatistics> statistics = server_->statistics(client)) {
                 overview.links.push_back({client, {}, *statistics});
             }
         }
@@ -90,8 +90,8 @@ public:
 
     bool gather(Overview& overview) override {
         stamp(overview);
-        overview.links = {{client_->id(), {}, {client_->statistics()}}};
-        overview.prediction = client_->prediction_statistics();
+        overview.links = {{client_->id(), {}, {client_->statistics().connection}}};
+        overview.prediction = client_->statistics().prediction;
         overview.rollbacks.assign(rollbacks_.begin(), rollbacks_.end());
         return true;
     }
@@ -118,7 +118,7 @@ public:
         const auto clipped = [](const std::string& text) {
             return std::string{wire::clip(text, max_rollback_text)};
         };
-        rollbacks_.push_back({client_->prediction_statistics().rollbacks,
+        rollbacks_.push_back({client_->statistics().prediction.rollbacks,
                               reader().caption(report.entity),
                               {report.entity, report.tick, report.field, clipped(report.predicted),
                                clipped(report.confirmed)}});

@@ -109,19 +109,27 @@ void Interest::remove_viewer(ViewerIndex viewer, std::span<const EntityIndex> se
             watchers.erase(std::ranges::lower_bound(watchers, viewer, {}, &Watcher::viewer));
         }
     }
+    while (!viewers_[viewer].rooms.empty()) {
+        set_in_room(viewer, viewers_[viewer].rooms.back(), false);
+    }
     viewers_[viewer].alive = false;
 }
 
 void Interest::set_in_room(ViewerIndex viewer, RoomId room, bool inside) {
     std::vector<RoomId>& rooms = viewers_[viewer].rooms;
+    std::vector<ViewerIndex>& occupants = occupants_[room];
     std::erase(rooms, room);
+    std::erase(occupants, viewer);
     if (inside) {
         rooms.insert(std::ranges::lower_bound(rooms, room), room);
+        occupants.push_back(viewer);
+    } else if (occupants.empty()) {
+        occupants_.erase(room);
     }
     viewers_[viewer].changed = true;
 }
 
-void Interest::put_eye(std::uint32_t key, ViewerIndex viewer, glm::vec3 position, float radius) {
+void Interest::put_eye(std::uint64_t key, ViewerIndex viewer, glm::vec3 position, float radius) {
     EyeState& state = eyes_[key];
     if (state.eye != none && grid_.viewer_of(state.eye) != viewer) {
         drop_eye(std::exchange(state.eye, none));
@@ -216,6 +224,13 @@ void Interest::list_candidates_of_viewer(ViewerIndex viewer) {
     for (const EyeIndex eye : viewers_[viewer].eyes) {
         grid_.list_near_eye(eye);
     }
+    if (std::exchange(viewers_[viewer].changed, false)) {
+        for (const auto& [leader, follower] : links_) {
+            if (subjects_[follower].has_rooms) {
+                grid_.pairs().push_back({viewer, follower});
+            }
+        }
+    }
 }
 
 void Interest::update(Listener& listener) {
@@ -241,8 +256,7 @@ void Interest::update(Listener& listener) {
     changed_.clear();
     settle_pairs(listener);
     for (ViewerIndex viewer = 0; viewer < viewers_.size(); ++viewer) {
-        if (viewers_[viewer].alive &&
-            (std::exchange(viewers_[viewer].changed, false) || predicate_)) {
+        if (viewers_[viewer].alive && (viewers_[viewer].changed || predicate_)) {
             list_candidates_of_viewer(viewer);
             settle_pairs(listener);
         }

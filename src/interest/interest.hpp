@@ -74,9 +74,10 @@ public:
     /// `seen` is all that it sees, with any number of `none`. They are dropped without a report.
     void remove_viewer(ViewerIndex viewer, std::span<const EntityIndex> seen);
     void set_in_room(ViewerIndex viewer, RoomId room, bool inside);
+    [[nodiscard]] std::span<const ViewerIndex> viewers_in(RoomId room) const;
 
     /// Puts an eye, which the caller names by `key`. One not put again before each update goes.
-    void put_eye(std::uint32_t key, ViewerIndex viewer, glm::vec3 position, float radius);
+    void put_eye(std::uint64_t key, ViewerIndex viewer, glm::vec3 position, float radius);
 
     void update(Listener& listener);
 
@@ -133,6 +134,8 @@ private:
     void resolve_leaders();
     void list_candidates(EntityIndex entity);
     void list_candidates_of_viewer(ViewerIndex viewer);
+    /// By the rules that bind a follower too.
+    [[nodiscard]] Verdict judge_access(ViewerIndex viewer, EntityIndex entity) const;
     [[nodiscard]] Verdict judge_root(ViewerIndex viewer, EntityIndex entity, bool seen) const;
     [[nodiscard]] std::span<const std::pair<EntityIndex, EntityIndex>>
     followers(EntityIndex leader) const;
@@ -145,8 +148,9 @@ private:
     Predicate predicate_;
     std::vector<Subject> subjects_;
     std::vector<Viewer> viewers_;
-    entt::dense_map<std::uint32_t, EyeState> eyes_;
+    entt::dense_map<std::uint64_t, EyeState> eyes_;
     entt::dense_map<EntityIndex, std::vector<RoomId>> rooms_;
+    entt::dense_map<RoomId, std::vector<ViewerIndex>> occupants_;
     /// Entities that distance does not hide.
     std::vector<EntityIndex> unbound_;
     std::vector<EntityIndex> changed_;

@@ -12,9 +12,13 @@ const Watcher* Interest::find_watcher(ViewerIndex viewer, EntityIndex entity) co
     return found != watchers.end() && found->viewer == viewer ? &*found : nullptr;
 }
 
+std::span<const ViewerIndex> Interest::viewers_in(RoomId room) const {
+    const auto found = occupants_.find(room);
+    return found != occupants_.end() ? found->second : std::span<const ViewerIndex>{};
+}
+
 EntityIndex Interest::decider(ViewerIndex viewer, EntityIndex entity) const {
-    while (subjects_[entity].follows != none &&
-           (!rules(entity).owner_only || rules(entity).owner == viewer)) {
+    while (subjects_[entity].follows != none && judge_access(viewer, entity) == Verdict::visible) {
         entity = subjects_[entity].follows;
     }
     return entity;
@@ -33,9 +37,8 @@ Grid::Sight Interest::best_sight(ViewerIndex viewer, EntityIndex entity) const {
     return grid_.sight(std::ranges::min(viewers_[viewer].eyes, {}, shortfall), entity);
 }
 
-Verdict Interest::judge_root(ViewerIndex viewer, EntityIndex entity, bool seen) const {
+Verdict Interest::judge_access(ViewerIndex viewer, EntityIndex entity) const {
     const Subject& subject = subjects_[entity];
-    const Viewer& client = viewers_[viewer];
     if (subject.rules.owner == viewer) {
         return Verdict::visible;
     }
@@ -43,10 +46,19 @@ Verdict Interest::judge_root(ViewerIndex viewer, EntityIndex entity, bool seen) 
         return Verdict::owner_only;
     }
     const auto is_inside = [&](RoomId room) {
-        return std::ranges::binary_search(client.rooms, room);
+        return std::ranges::binary_search(viewers_[viewer].rooms, room);
     };
-    if (subject.has_rooms && std::ranges::none_of(rooms_.at(entity), is_inside)) {
-        return Verdict::no_shared_room;
+    return subject.has_rooms && std::ranges::none_of(rooms_.at(entity), is_inside)
+               ? Verdict::no_shared_room
+               : Verdict::visible;
+}
+
+Verdict Interest::judge_root(ViewerIndex viewer, EntityIndex entity, bool seen) const {
+    const Subject& subject = subjects_[entity];
+    const Viewer& client = viewers_[viewer];
+    if (const Verdict access = judge_access(viewer, entity);
+        access != Verdict::visible || subject.rules.owner == viewer) {
+        return access;
     }
     const auto reaches = [&](EyeIndex eye) { return grid_.is_near(eye, entity, seen); };
     if (!subject.rules.always && grid_.contains(entity) &&

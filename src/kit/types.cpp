@@ -18,7 +18,7 @@ enum class TypeId : std::uint32_t {
 
 void register_bodies(SchemaBuilder& types, const Precision& steps) {
     types.component<Transform>(TypeId::transform, "Transform")
-        .position("position", &Transform::position, precision(steps.position))
+        .interest_position("position", &Transform::position, precision(steps.position))
         .field("rotation", &Transform::rotation, rotation(steps.rotation_bits))
         .predicted()
         .interpolated();
@@ -76,7 +76,7 @@ Archetypes register_types(SchemaBuilder& types, const Precision& precision) {
                                             .at_spawn<Collider, RigidBody>()
                                             .may_have<Health>()
                                             .in_role<Motion>(Role::authority)};
-    types.construct(player, construct_player);
+    types.recipe(player, construct_player);
     return archetypes;
 }
 

@@ -114,7 +114,10 @@ struct FaultyTransport::State final : TransportListener {
 FaultyTransport::FaultyTransport(Transport& inner, LinkFaults faults, std::uint64_t seed)
     : state_{std::make_unique<State>(inner, std::move(faults), link::Dice{seed})} {}
 
-FaultyTransport::~FaultyTransport() = default;
+FaultyTransport::~FaultyTransport() {
+    state_->now = Time::max();
+    state_->release_outgoing();
+}
 
 LinkFaults& FaultyTransport::faults() {
     return state_->faults;

@@ -17,12 +17,12 @@ AuthorityStep::AuthorityStep(world::Lifecycle& lifecycle, replication::Replicato
       max_rewind_ticks_{max_rewind_ticks},
       scratch_{world::one_of_each(lifecycle.population().catalog().components)} {}
 
-void AuthorityStep::run(const Systems& systems) {
+void AuthorityStep::run(const detail::Systems& systems) {
     begin(lifecycle_->population().tick() + 1, false);
     counter_.clear();
     lifecycle_->begin_step(tick());
     inputs_->apply(tick());
-    systems(*this);
+    lifecycle_->run(systems, *this);
     lifecycle_->end_step();
     for (const schema::Type& type : lifecycle_->population().catalog().components) {
         if (type.behaviour.predicted && !type.leaves.empty()) {
@@ -36,7 +36,7 @@ void AuthorityStep::round_predicted(const schema::Type& type) {
     const auto round = [&](entt::entity entity) {
         if (std::byte* object = population.column(type).find(entity)) {
             round_to_wire(type, object, [&](const schema::Leaf& leaf) {
-                replicator_->capture().misfits().report(leaf.path);
+                lifecycle_->population().warnings().misfit(leaf.path);
             });
         }
     };
@@ -81,18 +81,17 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
 bool AuthorityStep::rewind(entt::entity viewer, entt::entity target, entt::id_type type,
                            void* value) {
     const replication::Store& store = replicator_->store();
+    const world::Population& population = lifecycle_->population();
     const std::optional<double> lag = inputs_->lag_of(viewer);
     const schema::Type* component = schema::find(store.catalog().components, type);
-    const auto* target_owner = std::as_const(registry()).try_get<Owner>(target);
     // A client sees what it predicts in the present.
-    const bool own = lag && target_owner != nullptr &&
-                     target_owner->client == registry().get<Owner>(viewer).client;
+    const bool own = population.owner_of(target) == population.owner_of(viewer);
     if (!lag || component == nullptr || (own && component->behaviour.predicted)) {
         return true;
     }
     const replication::EntityIndex index = store.index_of(target);
     if (index == replication::none) {
-        return !lifecycle_->population().shared_ref(target);
+        return !population.shared_ref(target);
     }
     const replication::Store::State& state = store.state(index);
     const schema::Layout::Part* part = state.layout->find(*component);

@@ -27,8 +27,9 @@ public:
     AuthorityStep(world::Lifecycle& lifecycle, replication::Replicator& replicator,
                   InputBuffer& inputs, double max_rewind_ticks);
 
+    using Step::bind;
     /// Runs the next tick: barrier, inputs, systems, barrier, rounding.
-    void run(const Systems& systems);
+    void run(const detail::Systems& systems);
 
     void despawn(entt::entity entity) override { lifecycle_->queue_despawn(entity); }
     void teleport(entt::entity entity) override;

@@ -27,8 +27,7 @@ Foresight::Foresight(world::Lifecycle& lifecycle, const ClientSettings& settings
       runs_ahead_{needs_lead(lifecycle.population().catalog())},
       replica_{lifecycle, settings.limits, *this},
       presenter_{lifecycle},
-      inputs_{lifecycle.population(), history_depth(lifecycle.population().catalog()),
-              settings.log},
+      inputs_{lifecycle.population(), history_depth(lifecycle.population().catalog())},
       predictor_{
           {&lifecycle, &replica_, &presenter_, &inputs_, &statistics_, &settings.on_rollback},
           history_depth(lifecycle.population().catalog())},
@@ -124,7 +123,7 @@ std::int64_t Foresight::take_due_ticks(Time now, double loss) {
     return 1;
 }
 
-bool Foresight::update(Time now, double loss, const Systems& systems) {
+bool Foresight::update(Time now, double loss, const detail::Systems& systems) {
     origin_ = origin_.value_or(now);
     replica_.relink();
     advance_timeline(now);

@@ -12,13 +12,14 @@ class Foresight final : replication::Replica::Observer {
 public:
     Foresight(world::Lifecycle& lifecycle, const ClientSettings& settings);
 
+    void bind(const World& world) { predictor_.bind(world, nullptr); }
     /// Starts on a server, dropping all that came from any earlier one.
     void start(const replication::Cadence& cadence, ClientId self);
     /// Call before applying a packet. `trimmed` says that not all changes fitted in its frame.
     void packet_arrived(replication::Frame frame, bool trimmed, std::optional<std::uint16_t> lead,
                         Time now);
     /// Corrects the prediction and runs the ticks that are due. Returns whether there were any.
-    bool update(Time now, double loss, const Systems& systems);
+    bool update(Time now, double loss, const detail::Systems& systems);
     void present(Time now);
     /// Writes the payload of a packet to the server.
     void write(wire::BitWriter& out, std::size_t max_bits, Time now) const;
@@ -62,7 +63,7 @@ private:
         return static_cast<double>(cadence_.tick_of(frame));
     }
     void advance_timeline(Time now);
-    /// Destroys the entities whose end the timeline has passed, and nulls what names any that are
+    /// Dismisses the entities whose end the timeline has passed, and nulls what names any that are
     /// gone.
     void end_passed();
     std::int64_t take_due_ticks(Time now, double loss);

@@ -18,11 +18,6 @@ InputBuffer::InputBuffer(world::Population& population, std::int64_t repeat_tick
       columns_{world::columns_of(population.registry(), population.catalog().inputs)},
       blanks_{world::one_of_each(population.catalog().inputs)} {}
 
-ClientId InputBuffer::owner_of(entt::entity entity) const {
-    const auto* owner = std::as_const(population_->registry()).try_get<Owner>(entity);
-    return owner != nullptr ? owner->client : ClientId::none;
-}
-
 InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::Type& type,
                                              ClientId driver) {
     const auto found = streams_.find(stream_key(entity, type));
@@ -61,7 +56,7 @@ void InputBuffer::take(ClientId client, const InputPacket& packet) {
     for (const InputPacket::Entry& entry : packet.entries) {
         const entt::entity entity = population_->directory().resolve(entry.ref);
         const std::int64_t ahead = entry.tick - population_->tick();
-        if (entity == entt::null || owner_of(entity) != client) {
+        if (entity == entt::null || population_->owner_of(entity) != client) {
             ++drivers_[client].statistics.not_owned;
         } else if (ahead > window_ || ahead < -window_) {
             ++drivers_[client].statistics.out_of_window;
@@ -80,7 +75,7 @@ void InputBuffer::take(ClientId client, const InputPacket& packet) {
     }
 }
 
-Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input, schema::Misfits& misfits) {
+Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
     const schema::Type* type = schema::find(population_->catalog().inputs, input.type);
     if (type == nullptr) {
         return schema::not_registered(input.type_name, "an input");
@@ -89,7 +84,7 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input, schema::M
         return Error{Cause::unknown_entity,
                      "the entity that was given " + type->name + " does not exist"};
     }
-    if (owner_of(entity) != ClientId::none) {
+    if (population_->owner_of(entity) != ClientId::none) {
         return Error{Cause::not_permitted, "only its owner may give the entity " + type->name};
     }
     Sample& sample = stream_for(entity, *type, ClientId::none)->ahead[0];
@@ -99,9 +94,7 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input, schema::M
         sample.tick.reset();
         return schema::misfit_error(*codec_.too_long());
     }
-    for (const schema::Node* misfit : codec_.misfits()) {
-        misfits.report(misfit->path);
-    }
+    population_->warnings().misfits(codec_);
     sample.tick = population_->tick() + 1;
     return {};
 }
@@ -111,7 +104,7 @@ void InputBuffer::apply(Tick tick) {
     for (auto entry = streams_.begin(); entry != streams_.end();) {
         Stream& stream = entry->second;
         if (!registry.valid(stream.entity) || registry.all_of<Despawning>(stream.entity) ||
-            owner_of(stream.entity) != stream.driver) {
+            population_->owner_of(stream.entity) != stream.driver) {
             release(stream);
             entry = streams_.erase(entry);
         } else {
@@ -138,9 +131,22 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
         codec_.decode(stream.type->root, stream.last.value, column.find(stream.entity),
                       [&](NetRef ref) { return population_->directory().resolve(ref); });
     }
+    if (!arrived) {
+        stream.type->release_presses(column.find(stream.entity));
+    }
 }
 
 std::optional<double> InputBuffer::lag_of(entt::entity entity) const {
+    std::optional<double> lag = lag_of_driven(entity);
+    if (const auto owner = drivers_.find(population_->owner_of(entity)); owner != drivers_.end()) {
+        for (const entt::entity driven : owner->second.driven) {
+            lag = lag ? lag : lag_of_driven(driven);
+        }
+    }
+    return lag;
+}
+
+std::optional<double> InputBuffer::lag_of_driven(entt::entity entity) const {
     for (const schema::Type& type : population_->catalog().inputs) {
         const auto found = streams_.find(stream_key(entity, type));
         if (found != streams_.end() && found->second.driver != ClientId::none &&

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "prediction/input_format.hpp"
-#include "schema/misfits.hpp"
 #include "world/population.hpp"
 
 #include <entangle/statistics.hpp>
@@ -16,11 +15,12 @@ public:
     /// Takes what a client may give, and counts the rest.
     void take(ClientId client, const InputPacket& packet);
     /// Sets the next tick's input of an entity that has no owner.
-    Result<> set(entt::entity entity, detail::AnyValue input, schema::Misfits& misfits);
+    Result<> set(entt::entity entity, detail::AnyValue input);
     /// Puts the tick's inputs on their entities.
     void apply(Tick tick);
 
-    /// How many ticks behind its owner's view was for the entity's present input, if it has one.
+    /// How many ticks behind its owner's view was for the present input: the entity's own, or
+    /// else that of any which the owner drives.
     [[nodiscard]] std::optional<double> lag_of(entt::entity entity) const;
     [[nodiscard]] InputStatistics statistics(ClientId client) const;
     void forget(ClientId client) { drivers_.erase(client); }
@@ -47,7 +47,7 @@ private:
         std::size_t distinct = 0;
     };
 
-    [[nodiscard]] ClientId owner_of(entt::entity entity) const;
+    [[nodiscard]] std::optional<double> lag_of_driven(entt::entity entity) const;
     /// Null if the driver already has as many as it may.
     Stream* stream_for(entt::entity entity, const schema::Type& type, ClientId driver);
     void release(const Stream& stream);

@@ -13,16 +13,21 @@ const schema::Value* InputSender::Stream::at(Tick tick) const {
     return sample.tick == tick ? &sample.value : nullptr;
 }
 
-InputSender::InputSender(world::Population& population, std::size_t history, const Log& log)
+InputSender::InputSender(world::Population& population, std::size_t history)
     : population_{&population},
       columns_{world::columns_of(population.registry(), population.catalog().inputs)},
       blanks_{world::one_of_each(population.catalog().inputs)},
-      lags_(history),
-      misfits_{log} {}
+      spares_{world::one_of_each(population.catalog().inputs)},
+      lags_(history) {}
 
 bool InputSender::is_owned(entt::entity entity) const {
-    const auto* owner = std::as_const(population_->registry()).try_get<Owner>(entity);
-    return owner != nullptr && owner->client == population_->self() && population_->ref(entity);
+    return population_->owner_of(entity) == population_->self() &&
+           population_->self() != ClientId::none && population_->ref(entity);
+}
+
+void InputSender::encode(const schema::Type& type, const void* input, schema::Value& value) {
+    codec_.encode(type.root, input, value,
+                  [&](entt::entity named) { return population_->shared_ref(named); });
 }
 
 Result<> InputSender::set(entt::entity entity, detail::AnyValue input, double view,
@@ -31,12 +36,15 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, double vi
     if (type == nullptr) {
         return schema::not_registered(input.type_name, "an input");
     }
+    if (!population_->registry().valid(entity)) {
+        return Error{Cause::unknown_entity,
+                     "the entity that was given " + type->name + " does not exist"};
+    }
     if (!is_owned(entity)) {
         return Error{Cause::not_permitted,
                      "this client does not own the entity that it gave " + type->name};
     }
-    codec_.encode(type->root, input.data, value_,
-                  [&](entt::entity named) { return population_->shared_ref(named); });
+    encode(*type, input.data, value_);
     if (codec_.too_long() != nullptr) {
         return schema::misfit_error(*codec_.too_long());
     }
@@ -45,16 +53,21 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, double vi
                      type->name +
                          " is larger than a quarter of a datagram, the limit for an input"};
     }
-    for (const schema::Node* misfit : codec_.misfits()) {
-        misfits_.report(misfit->path);
-    }
+    population_->warnings().misfits(codec_);
     auto stream = std::ranges::find_if(
         streams_, [&](const Stream& s) { return s.entity == entity && s.type == type; });
     if (stream == streams_.end()) {
         stream = streams_.insert(stream, {entity, type, columns_[type->index].has(entity)});
+        stream->latest = world::Objects{*type};
+        type->release_presses(stream->latest[0]);
         stream->samples.resize(lags_.size());
     }
-    std::swap(stream->latest, value_);
+    world::Objects& given = spares_[type->index];
+    type->value->assign(given[0], input.data);
+    for (const std::size_t press : type->presses) {
+        given[0][press] |= stream->latest[0][press];
+    }
+    std::swap(stream->latest, given);
     view_ = view;
     return {};
 }
@@ -75,7 +88,8 @@ void InputSender::sample(Tick tick, double view) {
     for (Stream& stream : streams_) {
         stream.first = std::min(stream.first.value_or(tick), tick);
         stream.samples[place_of(tick)].tick = tick;
-        stream.samples[place_of(tick)].value = stream.latest;
+        encode(*stream.type, stream.latest[0], stream.samples[place_of(tick)].value);
+        stream.type->release_presses(stream.latest[0]);
     }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "prediction/input_format.hpp"
-#include "schema/misfits.hpp"
 #include "world/population.hpp"
 
 namespace entangle::prediction {
@@ -10,7 +9,7 @@ namespace entangle::prediction {
 class InputSender {
 public:
     /// `history` is a power of two.
-    InputSender(world::Population& population, std::size_t history, const Log& log);
+    InputSender(world::Population& population, std::size_t history);
 
     /// `view` is the tick that the player is looking at.
     Result<> set(entt::entity entity, detail::AnyValue input, double view, std::size_t max_bytes);
@@ -35,12 +34,14 @@ private:
         /// there.
         bool had_component = false;
         std::optional<Tick> first;
-        schema::Value latest;
+        /// What the game last gave, with the presses that no tick has taken.
+        world::Objects latest;
         std::vector<Sample> samples;
 
         [[nodiscard]] const schema::Value* at(Tick tick) const;
     };
 
+    void encode(const schema::Type& type, const void* input, schema::Value& value);
     [[nodiscard]] bool is_owned(entt::entity entity) const;
     [[nodiscard]] std::size_t place_of(Tick tick) const {
         return static_cast<std::size_t>(tick) % lags_.size();
@@ -52,12 +53,12 @@ private:
     world::Population* population_;
     std::vector<world::Column> columns_;
     std::vector<world::Objects> blanks_;
+    std::vector<world::Objects> spares_;
     std::vector<Stream> streams_;
     /// By tick, in `lag_units_per_tick`.
     std::vector<std::int32_t> lags_;
     /// What the player was looking at when input was last set, until a tick takes it.
     std::optional<double> view_;
-    schema::Misfits misfits_;
     schema::Codec codec_;
     schema::Value value_;
 };

@@ -13,7 +13,8 @@ Predictor::Predictor(const Parts& parts, std::size_t depth)
       parts_{parts},
       depth_{depth},
       layouts_{population().catalog()},
-      judge_{population()} {
+      judge_{population()},
+      guard_{population(), *parts.replica} {
     for (const schema::Type& type : population().catalog().components) {
         if (type.behaviour.predicted) {
             columns_.push_back(population().column(type));
@@ -22,11 +23,11 @@ Predictor::Predictor(const Parts& parts, std::size_t depth)
     for (const schema::Type& type : population().catalog().locals) {
         columns_.emplace_back(registry(), type);
     }
-    registry().on_destroy<Identity>().connect<&Predictor::forget>(*this);
+    population().on_end().connect<&Predictor::forget>(*this);
 }
 
 Predictor::~Predictor() {
-    registry().on_destroy<Identity>().disconnect(this);
+    population().on_end().disconnect(this);
 }
 
 Predictor::Subject* Predictor::find(entt::entity entity) {
@@ -90,25 +91,31 @@ bool Predictor::owns_any() const {
     });
 }
 
-void Predictor::advance(Tick tick, const Systems& systems) {
+void Predictor::advance(Tick tick, const detail::Systems& systems) {
     ++parts_.statistics->ticks;
+    if (!systems && !subjects_.empty() && !parts_.inputs->empty()) {
+        population().warnings().once(
+            "the client drives a predicted entity, but Client::update was given no systems");
+    }
     parts_.lifecycle->begin_step(tick);
     run(tick, false, systems);
     parts_.lifecycle->end_step();
 }
 
-void Predictor::run(Tick tick, bool replaying, const Systems& systems) {
+void Predictor::run(Tick tick, bool replaying, const detail::Systems& systems) {
     begin(tick, replaying);
     population().set_tick(tick);
     for (const Subject& subject : subjects_) {
         if (subject.doomed && *subject.doomed < tick) {
             population().retire(subject.entity);
         }
+        guard_.note(subject.entity);
     }
     parts_.inputs->apply(tick);
     parts_.presenter->before_step();
     counter_.clear();
-    systems(*this);
+    parts_.lifecycle->run(systems, *this);
+    guard_.enforce();
 
     for (const Spawn& spawn : spawns_) {
         commit_spawn(spawn);
@@ -136,7 +143,7 @@ void Predictor::run(Tick tick, bool replaying, const Systems& systems) {
 void Predictor::despawn(entt::entity entity) {
     if (Subject* subject = find(entity)) {
         subject->doomed = subject->doomed.value_or(tick());
-    } else if (!replaying()) {
+    } else if (!replaying() && !population().is_copy(entity)) {
         parts_.lifecycle->queue_despawn(entity);
     }
 }
@@ -154,10 +161,10 @@ Result<> Predictor::spawn_erased(entt::entity source, ArchetypeId id,
         }
         return {};
     }
-    const auto* owner = std::as_const(registry()).try_get<Owner>(source);
-    if (owner != nullptr && owner->client == population().self() && find(source) != nullptr) {
-        spawns_.push_back(
-            {*archetype, {tick(), counter_.next(owner->client, **archetype)}, std::move(initial)});
+    if (population().owner_of(source) == population().self() && find(source) != nullptr) {
+        spawns_.push_back({*archetype,
+                           {tick(), counter_.next(population().self(), **archetype)},
+                           std::move(initial)});
     }
     return {};
 }

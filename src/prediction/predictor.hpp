@@ -4,7 +4,7 @@
 #include "prediction/history.hpp"
 #include "prediction/input_sender.hpp"
 #include "prediction/presenter.hpp"
-#include "replication/replica.hpp"
+#include "prediction/step_guard.hpp"
 
 namespace entangle::prediction {
 
@@ -24,19 +24,20 @@ public:
     Predictor(const Parts& parts, std::size_t depth);
     ~Predictor();
 
+    using Step::bind;
     /// Starts or stops predicting an entity that the server has sent.
     void set_predicted(replication::Mirror& mirror, bool predicted);
     /// Hands over the predicted spawn with this key, if there is one.
     entt::entity claim(const schema::Archetype& archetype, replication::SpawnKey key);
-    /// Destroys the predicted spawns that the server has not confirmed.
+    /// Dismisses the predicted spawns that the server has not confirmed.
     void refuse_all();
     /// Whether the server confirms the prediction in every frame.
     [[nodiscard]] bool owns_any() const;
 
     /// Runs a new tick, whose inputs have been sampled.
-    void advance(Tick tick, const Systems& systems);
+    void advance(Tick tick, const detail::Systems& systems);
     /// Checks the prediction of a tick against what the server has sent, and corrects it.
-    void reconcile(Tick confirmed, const Systems& systems);
+    void reconcile(Tick confirmed, const detail::Systems& systems);
     /// Moves to another tick, from which prediction starts over.
     void jump_to(Tick tick);
 
@@ -74,7 +75,7 @@ private:
     template <typename Condition>
     void refuse_if(const Condition& condition);
 
-    void run(Tick tick, bool replaying, const Systems& systems);
+    void run(Tick tick, bool replaying, const detail::Systems& systems);
     void commit_spawn(const Spawn& spawn);
     void respawn(Subject& subject, const Spawn& spawn);
     std::optional<RollbackReport> find_mismatch(const Subject& subject, Tick tick);
@@ -89,6 +90,7 @@ private:
     std::vector<History> spare_histories_;
     schema::Layouts layouts_;
     Judge judge_;
+    StepGuard guard_;
     SpawnCounter counter_;
     std::vector<Spawn> spawns_;
     std::vector<entt::entity> teleported_;

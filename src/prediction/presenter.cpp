@@ -19,15 +19,20 @@ Presenter::Presenter(world::Lifecycle& lifecycle) : lifecycle_{&lifecycle} {
         scratch_.emplace_back(type, 2);
         lanes_.resize(std::max(lanes_.size(), type.lanes.size()));
     }
-    lifecycle.population().registry().on_destroy<Identity>().connect<&Presenter::forget>(*this);
+    lifecycle.population().on_end().connect<&Presenter::forget>(*this);
 }
 
 Presenter::~Presenter() {
-    lifecycle_->population().registry().on_destroy<Identity>().disconnect(this);
+    lifecycle_->population().on_end().disconnect(this);
 }
 
 void Presenter::forget(entt::entity entity) {
-    shown_.erase(entity);
+    if (const auto found = shown_.find(entity); found != shown_.end()) {
+        for (const Channel& channel : found->second.channels) {
+            channel.presented->remove(entity);
+        }
+        shown_.erase(entity);
+    }
     predicted_.remove(entity);
 }
 
@@ -120,8 +125,7 @@ void Presenter::end_until(double view) {
     entt::registry& registry = lifecycle_->population().registry();
     std::erase_if(endings_, [&](const Ending& ending) {
         if (ending.tick <= view && registry.valid(ending.entity)) {
-            registry.destroy(ending.entity);
-            lifecycle_->events().add(ending.event, ending.entity);
+            lifecycle_->dismiss(ending.entity, ending.event);
         }
         return ending.tick <= view;
     });

@@ -35,7 +35,7 @@ public:
                    const wire::Lane* lanes);
     /// The entity stays as it was last sent.
     void halt(entt::entity entity);
-    /// Has the entity destroyed when the view reaches `tick`. Returns false if it is not on the
+    /// Has the entity dismissed when the view reaches `tick`. Returns false if it is not on the
     /// timeline.
     bool end_at(entt::entity entity, double tick, Event::Kind event);
     void end_until(double view);

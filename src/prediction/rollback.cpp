@@ -28,11 +28,7 @@ void Predictor::refuse_if(const Condition& condition) {
     for (std::size_t index = subjects_.size(); index > 0;
          index = std::min(index - 1, subjects_.size())) {
         if (const Subject& subject = subjects_[index - 1]; subject.key && condition(subject)) {
-            parts_.lifecycle->events().add(Event::Kind::spawn_refused, subject.entity);
-            registry().destroy(subject.entity);
-            for (const Subject& other : subjects_) {
-                world::clear_dead_references(population(), other.entity);
-            }
+            parts_.lifecycle->dismiss(subject.entity, Event::Kind::spawn_refused);
         }
     }
 }
@@ -75,13 +71,8 @@ std::optional<RollbackReport> Predictor::find_mismatch(const Subject& subject, T
 
 void Predictor::write_confirmed(const replication::Mirror& mirror) {
     for (const world::Column& column : columns_) {
-        if (!is_confirmed(*mirror.layout->archetype, column.type())) {
-            continue;
-        }
-        if (const schema::Layout::Part* part = mirror.layout->find(column.type())) {
-            parts_.replica->writer().write(mirror, *part, false);
-        } else {
-            parts_.replica->writer().remove(mirror, column.type(), false);
+        if (is_confirmed(*mirror.layout->archetype, column.type())) {
+            parts_.replica->writer().restore(mirror, column.type());
         }
     }
 }
@@ -104,7 +95,7 @@ void Predictor::restore(Subject& subject, Tick tick) {
     subject.history.save(subject.entity, tick);
 }
 
-void Predictor::reconcile(Tick confirmed, const Systems& systems) {
+void Predictor::reconcile(Tick confirmed, const detail::Systems& systems) {
     refuse_if([&](const Subject& subject) { return subject.key->tick <= confirmed; });
     const Tick present = population().tick();
     bool unchecked = false;

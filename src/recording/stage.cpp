@@ -27,6 +27,7 @@ ServerSettings stage_settings(const Reader& reader, const Transport& transport, 
     settings.budget = 2000 * transport.max_datagram();
     settings.join_timeout = settings.timeout = never;
     settings.start_tick = start;
+    settings.on_warning = {};
     settings.limits.max_message_bytes = settings.limits.max_queued_bytes = plenty;
     settings.limits.max_datagrams_per_second = settings.limits.max_messages_per_second = plenty;
     return settings;

@@ -27,11 +27,10 @@ void Capture::Source::patched(entt::entity entity) {
 }
 
 Capture::Capture(world::Population& population, Store& store, interest::Interest& interest,
-                 const Log& log, Executor& executor)
+                 Executor& executor)
     : population_{&population},
       store_{&store},
       interest_{&interest},
-      misfits_{log},
       readers_{executor, {store, interest}},
       reader_{store, interest} {
     sources_.reserve(store.catalog().components.size());
@@ -48,6 +47,14 @@ Capture::~Capture() {
 }
 
 const Layout& Capture::layout_of(entt::entity entity, const schema::Archetype& archetype) {
+    for (const std::uint32_t component : archetype.unlisted) {
+        if (const world::Column& column = *sources_[component].column; column.has(entity)) {
+            population_->warnings().once(&archetype, &column.type(), [&] {
+                return archetype.name + " does not list " + column.type().name +
+                       ", so that is not sent; add it to may_have or keeps_local";
+            });
+        }
+    }
     population_->select(entity, archetype, selection_);
     return store_->layouts().get(archetype, selection_);
 }
@@ -187,7 +194,7 @@ void Capture::finish(LaneReader& reader) {
         read_parcels(index, *store_->state(index).layout->find(reader.type()), object);
     }
     for (const std::string* path : findings.misfits) {
-        misfits_.report(*path);
+        population_->warnings().misfit(*path);
     }
     findings.unplaced.clear();
     findings.parcelled.clear();
@@ -203,9 +210,7 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const st
          ++place) {
         const schema::Node& node = *store_->state(index).layout->parcels[place].node;
         codec_.encode(node, object, value_, ref_of);
-        for (const schema::Node* misfit : codec_.misfits()) {
-            misfits_.report(misfit->path);
-        }
+        population_->warnings().misfits(codec_);
         Store::Parcel& parcel = store_->details(index).parcels[place];
         if (parcel.changed != 0 && parcel.value == value_) {
             continue;

@@ -2,10 +2,7 @@
 
 #include "replication/lane_reader.hpp"
 #include "replication/shadow.hpp"
-#include "schema/misfits.hpp"
 #include "world/population.hpp"
-
-#include <entangle/statistics.hpp>
 
 namespace entangle::replication {
 
@@ -13,7 +10,7 @@ namespace entangle::replication {
 class Capture {
 public:
     Capture(world::Population& population, Store& store, interest::Interest& interest,
-            const Log& log, Executor& executor);
+            Executor& executor);
     Capture(const Capture&) = delete;
     Capture& operator=(const Capture&) = delete;
     ~Capture();
@@ -25,7 +22,6 @@ public:
 
     /// Entities whose components came or went in the last `read_changes`.
     [[nodiscard]] std::span<const EntityIndex> reshaped() const { return reshaped_; }
-    [[nodiscard]] schema::Misfits& misfits() { return misfits_; }
 
 private:
     /// One component's storage, and what has been heard from it.
@@ -65,7 +61,6 @@ private:
     world::Population* population_;
     Store* store_;
     interest::Interest* interest_;
-    schema::Misfits misfits_;
     /// For whole storages, and for single objects.
     base::Team<LaneReader> readers_;
     LaneReader reader_;

@@ -50,6 +50,14 @@ void MirrorWriter::write_any(const Mirror& mirror, const Layout::Part& part, boo
     }
 }
 
+void MirrorWriter::restore(const Mirror& mirror, const schema::Type& type) {
+    if (const Layout::Part* part = mirror.layout->find(type)) {
+        write(mirror, *part, false);
+    } else {
+        remove(mirror, type, false);
+    }
+}
+
 void MirrorWriter::remove(const Mirror& mirror, const schema::Type& type, bool announce) {
     if (population_->column(type).storage().remove(mirror.entity) && announce) {
         events_->add(Event::Kind::component_removed, mirror.entity, type.value->type);

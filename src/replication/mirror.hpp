@@ -46,6 +46,8 @@ public:
         }
     }
     void remove(const Mirror& mirror, const schema::Type& type, bool announce);
+    /// Makes a component what the mirror has, or removes it if that has none, with no event.
+    void restore(const Mirror& mirror, const schema::Type& type);
     /// Overwrites the replicated members of an object of the part's type.
     void decode(const Mirror& mirror, const Layout::Part& part, void* object) const;
     /// Whether the part is held back until an entity that it refers to arrives.

@@ -136,14 +136,14 @@ bool RecordWriter::has_outdated_parcels(const Subject& subject) const {
 }
 
 void RecordWriter::write_parcels(const Subject& subject, wire::BitWriter& out) {
-    const auto show = [&](NetRef ref) {
-        if (scene_.watcher(viewer_, ref) != nullptr) {
-            return ref;
-        }
-        view_->block_of(subject.slot).masked |= bit_of(subject.slot);
-        return schema::hidden_ref;
-    };
     for (std::size_t parcel = 0; parcel < subject.share.layout->parcels.size(); ++parcel) {
+        const auto show = [&](NetRef ref) {
+            if (scene_.watcher(viewer_, ref) != nullptr) {
+                return ref;
+            }
+            view_->block_of(subject.slot).masked |= bit_of(subject.slot);
+            return subject.share.layout->parcels[parcel].waits ? schema::hidden_ref : NetRef{};
+        };
         const bool outdated = is_outdated(subject, parcel);
         if (subject.baseline() != 0) {
             out.flag(outdated);

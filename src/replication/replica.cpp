@@ -40,11 +40,11 @@ Replica::Replica(world::Lifecycle& lifecycle, const ClientLimits& limits, Observ
       max_entities_{limits.max_entities, "ClientLimits::max_entities"},
       max_references_{limits.max_references, "ClientLimits::max_references"},
       writer_{lifecycle} {
-    population_->registry().on_destroy<Identity>().connect<&Replica::drop_mirror>(*this);
+    population_->on_end().connect<&Replica::ended>(*this);
 }
 
 Replica::~Replica() {
-    population_->registry().on_destroy<Identity>().disconnect(this);
+    population_->on_end().disconnect(this);
 }
 
 inline void Replica::prefetch(SlotIndex slot, bool closely) const {
@@ -55,6 +55,11 @@ inline void Replica::prefetch(SlotIndex slot, bool closely) const {
 }
 
 Result<> Replica::apply(Decoder& decoder, Frame frame, Horizon oldest) {
+    // Said only now, as a game that is leaving may well clear its registry.
+    if (std::exchange(lost_copy_, false)) {
+        population_->warnings().once("the game has destroyed a copy of a server's entity, which "
+                                     "will not be back until it next comes into view");
+    }
     decoder_ = &decoder;
     frame_ = frame;
     tick_ = decoder.cadence().tick_of(frame);
@@ -268,8 +273,7 @@ void Replica::end(MirrorIndex index, world::Ending ending) {
         population_->retire(entity);
         population_->unindex(entity);
     } else {
-        population_->registry().destroy(entity);
-        lifecycle_->events().add(event, entity);
+        dismiss(entity, event);
     }
 }
 

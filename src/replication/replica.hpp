@@ -24,7 +24,7 @@ public:
         /// A state has arrived, in the mirror's layout. It may be older than the mirror's.
         virtual void sampled(const Mirror& mirror, Frame frame, const Lane* lanes) = 0;
         virtual void froze(Mirror& mirror) = 0;
-        /// Returns true to destroy the entity later, and raise the event then.
+        /// Returns true to dismiss the entity later, with this event.
         virtual bool ending(entt::entity entity, Frame frame, Event::Kind event) = 0;
 
     protected:
@@ -41,7 +41,7 @@ public:
     Result<> apply(Decoder& decoder, Frame frame, Horizon oldest);
     /// Refreshes the references to entities that have come or gone.
     void relink();
-    /// Destroys every replicated entity, to start afresh.
+    /// Forgets every replicated entity, to start afresh.
     void clear();
 
     [[nodiscard]] Mirror* find(entt::entity entity);
@@ -67,6 +67,8 @@ private:
 
     MirrorIndex add_mirror(entt::entity entity, const Decoder::Record& record);
     void drop_mirror(entt::entity entity);
+    void ended(entt::entity entity);
+    void dismiss(entt::entity entity, Event::Kind event);
     void bind(MirrorIndex index, SlotIndex slot);
     bool make_room();
     ENTANGLE_OUT_OF_LINE void take_parcel(MirrorIndex index, Decoder::Parcel& parcel);
@@ -90,6 +92,9 @@ private:
     std::multiset<std::pair<NetId, MirrorIndex>> referrers_;
     std::vector<NetId> came_or_went_;
     std::vector<std::pair<MirrorIndex, const schema::Type*>> deferred_;
+
+    /// The game has destroyed a copy that the server goes on updating.
+    bool lost_copy_ = false;
 
     // Of the `apply` under way.
     Decoder* decoder_ = nullptr;

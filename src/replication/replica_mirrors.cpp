@@ -71,6 +71,18 @@ void Replica::drop_mirror(entt::entity entity) {
     spare_.push_back(index);
 }
 
+void Replica::ended(entt::entity entity) {
+    // One whose recipe failed was never indexed.
+    const Mirror* mirror = find(entity);
+    lost_copy_ |= mirror != nullptr && mirror->slot != Mirror::no_slot && population_->ref(entity);
+    drop_mirror(entity);
+}
+
+void Replica::dismiss(entt::entity entity, Event::Kind event) {
+    drop_mirror(entity);
+    lifecycle_->dismiss(entity, event);
+}
+
 void Replica::bind(MirrorIndex index, SlotIndex slot) {
     if (const SlotIndex old = std::exchange(mirrors_[index].slot, slot); old != Mirror::no_slot) {
         by_slot_[old] = no_mirror;
@@ -91,8 +103,7 @@ bool Replica::make_room() {
     if (frozen == mirrors_.end()) {
         return false;
     }
-    lifecycle_->events().add(Event::Kind::despawned, frozen->entity);
-    population_->registry().destroy(frozen->entity);
+    dismiss(frozen->entity, Event::Kind::forgotten);
     return true;
 }
 
@@ -116,8 +127,7 @@ void Replica::list_references(MirrorIndex index, const schema::Value& value, boo
 void Replica::clear() {
     for (const Mirror& mirror : mirrors_) {
         if (mirror.entity != entt::null) {
-            lifecycle_->events().add(Event::Kind::despawned, mirror.entity);
-            population_->registry().destroy(mirror.entity);
+            dismiss(mirror.entity, Event::Kind::forgotten);
         }
     }
     came_or_went_.clear();

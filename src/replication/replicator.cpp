@@ -10,19 +10,21 @@ glm::vec3 mask_of(Axes axes) {
 } // namespace
 
 Replicator::Replicator(world::Population& population, const Cadence& cadence,
-                       const InterestSettings& settings, const Log& log, Executor& executor)
+                       const InterestSettings& settings, Executor& executor)
     : population_{&population},
       store_{population.catalog(), cadence},
       interest_{settings.hysteresis, mask_of(settings.axes), adapt(settings), executor},
       shared_{store_, executor},
-      capture_{population, store_, interest_, log, executor} {}
+      capture_{population, store_, interest_, executor} {}
 
 interest::Interest::Predicate Replicator::adapt(const InterestSettings& settings) {
     if (!settings.predicate) {
         return nullptr;
     }
     return [this, predicate = settings.predicate](ViewerIndex viewer, EntityIndex entity) {
-        return predicate(clients_[viewer], store_.details(entity).entity);
+        return store_.state(entity).layout->singleton ||
+               predicate(clients_[viewer],
+                         {population_->registry(), store_.details(entity).entity});
     };
 }
 

@@ -15,7 +15,7 @@ using interest::ViewerIndex;
 class Replicator final : interest::Interest::Listener {
 public:
     Replicator(world::Population& population, const Cadence& cadence,
-               const InterestSettings& settings, const Log& log, Executor& executor);
+               const InterestSettings& settings, Executor& executor);
 
     ViewerIndex add_viewer(ClientId client);
     void remove_viewer(ViewerIndex viewer);
@@ -36,8 +36,6 @@ public:
     [[nodiscard]] interest::Interest& interest() { return interest_; }
     [[nodiscard]] const interest::Interest& interest() const { return interest_; }
     [[nodiscard]] SharedRecords& shared() { return shared_; }
-    [[nodiscard]] Capture& capture() { return capture_; }
-    [[nodiscard]] const Capture& capture() const { return capture_; }
     [[nodiscard]] View& view(ViewerIndex viewer) { return views_[viewer]; }
     [[nodiscard]] const View& view(ViewerIndex viewer) const { return views_[viewer]; }
     [[nodiscard]] ClientId client_of(ViewerIndex viewer) const { return clients_[viewer]; }

@@ -130,19 +130,42 @@ void RuleReader::set_owner(EntityIndex index, ClientId owner) {
 }
 
 void RuleReader::read_viewpoints() {
+    entt::registry& registry = population_->registry();
+    const bool any =
+        !registry.storage<Viewpoint>().empty() || !registry.storage<RoomViewpoint>().empty();
     const auto& position = store_->catalog().position;
     if (!position) {
+        if (any) {
+            population_->warnings().once(
+                "a Viewpoint hides nothing, as no component has an interest_position()");
+        }
         return;
     }
     const world::Column& column =
         population_->column(store_->catalog().components[position->component]);
-    const auto viewpoints =
-        population_->registry().view<const Viewpoint>(entt::exclude<Despawning>);
-    for (const auto [entity, viewpoint] : viewpoints.each()) {
-        const interest::ViewerIndex viewer = viewer_of(viewpoint.client);
+    if (any || viewers_->empty() || column.storage().empty() || !sighted_) {
+        sighted_ = population_->tick();
+    } else if (population_->tick() - *sighted_ > 3 * std::int64_t{store_->catalog().tick_rate}) {
+        population_->warnings().once("no client has a Viewpoint, so of the entities with an "
+                                     "interest_position() each sees only its own");
+    }
+
+    // A room's eye is told from the entity's own by its viewer.
+    const auto put = [&](entt::entity entity, interest::ViewerIndex viewer, float radius,
+                         std::uint64_t sharer) {
         if (const std::byte* object = column.find(entity); object != nullptr && viewer != none) {
-            interest_->put_eye(entt::to_integral(entity), viewer, position_in(*position, object),
-                               viewpoint.radius);
+            interest_->put_eye(sharer << 32U | entt::to_integral(entity), viewer,
+                               position_in(*position, object), radius);
+        }
+    };
+    for (const auto [entity, own] :
+         registry.view<const Viewpoint>(entt::exclude<Despawning>).each()) {
+        put(entity, viewer_of(own.client), own.radius, 0);
+    }
+    for (const auto [entity, shared] :
+         registry.view<const RoomViewpoint>(entt::exclude<Despawning>).each()) {
+        for (const interest::ViewerIndex viewer : interest_->viewers_in(shared.room)) {
+            put(entity, viewer, shared.radius, std::uint64_t{viewer} + 1);
         }
     }
 }

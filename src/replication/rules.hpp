@@ -41,6 +41,8 @@ private:
     entt::sparse_set were_ruled_;
     entt::sparse_set leaders_;
     std::vector<EntityIndex> reclassified_;
+    /// The last tick at which no client was in want of a viewpoint.
+    std::optional<Tick> sighted_;
 };
 
 } // namespace entangle::replication

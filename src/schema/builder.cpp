@@ -40,13 +40,29 @@ Result<> check_unique(const detail::TypeDeclaration& type, const Draft& draft) {
     return {};
 }
 
+Result<> check_options(const detail::TypeDeclaration& type) {
+    const detail::Behaviour& behaviour = type.behaviour;
+    if (behaviour.predicted && behaviour.audience == Audience::others) {
+        return invalid(type.name + " is predicted by its owner, who is not sent it");
+    }
+    if (behaviour.singleton && behaviour.audience != Audience::everyone) {
+        return invalid(type.name + " is a singleton, which has no owner");
+    }
+    if (type.category != Category::local && !type.value->empty && type.fields.empty() &&
+        !type.serializer) {
+        return invalid(type.name +
+                       " has members, and no field() sends any; a tag is an empty struct");
+    }
+    return {};
+}
+
 Result<> add_types(Catalog& catalog, const Draft& draft) {
     for (const detail::TypeDeclaration& declaration : draft.types) {
         if (Result<> unique = check_unique(declaration, draft); !unique) {
             return unique;
         }
-        if (declaration.behaviour.predicted && declaration.behaviour.audience == Audience::others) {
-            return invalid(declaration.name + " is predicted by its owner, who is not sent it");
+        if (Result<> sound = check_options(declaration); !sound) {
+            return sound;
         }
         Result<Type> type = compile_type(declaration, draft);
         if (!type) {
@@ -127,6 +143,14 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
         archetype.listings.push_back({.component = parent.index, .optional = true});
     }
     std::ranges::sort(archetype.listings, {}, &Listing::component);
+    for (const Type& type : catalog.components) {
+        const detail::StorageGetter storage = type.storage->storage;
+        if (!lists(type) && std::ranges::count(declaration.contents.kept_local, storage) == 0 &&
+            std::ranges::count(archetype.role_components, storage,
+                               &detail::RoleComponent::storage) == 0) {
+            archetype.unlisted.push_back(type.index);
+        }
+    }
     return archetype;
 }
 
@@ -156,7 +180,7 @@ Result<> add_archetypes(Catalog& catalog, const Draft& draft) {
     for (const auto& [id, recipe] : draft.recipes) {
         const Archetype* archetype = catalog.find(id);
         if (archetype == nullptr || !recipe) {
-            return invalid("the construct function for archetype " + std::to_string(id.value) +
+            return invalid("the recipe for archetype " + std::to_string(id.value) +
                            (recipe ? " has no such archetype" : " is empty"));
         }
         catalog.archetypes[archetype->index].recipes.push_back(recipe);
@@ -202,7 +226,7 @@ ArchetypeBuilder SchemaBuilder::local_archetype(ArchetypeId id, std::string name
     return builder;
 }
 
-void SchemaBuilder::construct(ArchetypeId id, Recipe recipe) {
+void SchemaBuilder::add_recipe(ArchetypeId id, detail::Recipe recipe) {
     draft_->recipes.emplace_back(id, std::move(recipe));
 }
 

@@ -12,6 +12,7 @@ namespace entangle::schema {
 
 using detail::Audience;
 using detail::Category;
+using detail::Recipe;
 
 /// A value's place in a struct, and its encoding.
 struct Node {
@@ -69,6 +70,9 @@ struct Type {
     std::vector<wire::LaneFormat> lanes;
     std::vector<Node> parcels;
 
+    /// The offsets of an input's fields that one tick consumes.
+    std::vector<std::size_t> presses;
+
     const detail::ValueAccess* value = nullptr;
     const detail::StorageAccess* storage = nullptr;
     detail::StorageGetter presented = nullptr;
@@ -86,6 +90,12 @@ struct Type {
                 [[unlikely]] {
                 on_misfit(leaf);
             }
+        }
+    }
+
+    void release_presses(std::byte* object) const {
+        for (const std::size_t offset : presses) {
+            object[offset] = std::byte{0};
         }
     }
 
@@ -113,6 +123,8 @@ struct Archetype {
     ArchetypeSettings settings;
     /// By component index.
     std::vector<Listing> listings;
+    /// The indices of the components that it says nothing about.
+    std::vector<std::uint32_t> unlisted;
     std::vector<detail::RoleComponent> role_components;
     std::vector<Recipe> recipes;
 };

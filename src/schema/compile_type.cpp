@@ -103,15 +103,15 @@ public:
         for (const detail::FieldDeclaration& field : declaration.fields) {
             const std::string path = node.path + "." + field.member.name;
             const detail::FieldChoices option = merge(field.options);
-            if (const char* name = useless_option(field.member, option)) {
-                return at_field(path, std::string{name} + "() does not apply to its type");
-            }
             const auto same_place = [&](const Node& n) { return n.offset == field.member.offset; };
             if (std::ranges::any_of(node.children, same_place)) {
                 return at_field(path, "the member is registered twice");
             }
             if (Result<> added = add_child(node, field.member, path, option); !added) {
                 return added;
+            }
+            if (const char* name = useless_option(field.member, option)) {
+                return at_field(path, std::string{name} + "() does not apply to its type");
             }
         }
         --depth_;
@@ -234,6 +234,11 @@ Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draf
               .storage = declaration.storage,
               .presented = declaration.presented};
     type.root.path = declaration.name;
+    for (const detail::FieldDeclaration& field : declaration.fields) {
+        if (field.is_press) {
+            type.presses.push_back(field.member.offset);
+        }
+    }
     if (Result<> compiled = NodeCompiler{draft}.structure(type.root, declaration); !compiled) {
         return compiled.error();
     }

@@ -30,6 +30,8 @@ struct Layout {
     struct Parcel {
         const Node* node = nullptr;
         bool has_references = false;
+        /// Its component waits for its references, so a hidden one must differ from null.
+        bool waits = false;
     };
 
     /// What one kind of client gets, and where that starts in this layout.
@@ -51,6 +53,7 @@ struct Layout {
     Share for_owner;
     bool predicted = false;
     bool interpolated = false;
+    bool singleton = false;
 
     static constexpr std::uint32_t absent = ~std::uint32_t{0};
 

@@ -167,9 +167,10 @@ void Lobby::take_join(PeerId peer, const Join& join) {
     session.same_schema = join.schema_hash == parts_.catalog->hash;
     session.budget = parts_.settings->budget;
     session.since = now_;
+    session.ticket = join.ticket;
     attach(session, peer);
     if (parts_.settings->manual_admission) {
-        parts_.events->add_join_request(id, join.ticket);
+        parts_.events->add_join(Event::Kind::join_requested, id, join.ticket);
         answer(session);
     } else {
         static_cast<void>(admit(id));
@@ -242,7 +243,7 @@ Result<> Lobby::admit(ClientId client) {
         session->state = Session::State::playing;
         clients_.push_back(client);
         parts_.listener->joined(*session);
-        parts_.events->add(Event::Kind::joined, client);
+        parts_.events->add_join(Event::Kind::joined, client, std::exchange(session->ticket, {}));
     } else {
         session->state = Session::State::mismatched;
         wire::BitWriter out;

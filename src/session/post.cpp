@@ -88,20 +88,7 @@ void Post::route(const Taps& taps) {
         const Addressees& recipients = pending.recipients;
         const bool to_one = recipients.kind == Addressees::Kind::one;
         taps.letter(pending.letter, to_one ? recipients.client : ClientId::none);
-        if (to_one) {
-            hand_over(lobby_->find(recipients.client), pending.letter);
-        } else if (recipients.kind == Addressees::Kind::all_but) {
-            for (Session* session : lobby_->sessions()) {
-                hand_over(session->id() == recipients.client ? nullptr : session, pending.letter);
-            }
-        } else {
-            if (!pending.observers_known) {
-                list_observers(pending);
-            }
-            for (const ClientId client : pending.observers) {
-                hand_over(lobby_->find(client), pending.letter);
-            }
-        }
+        distribute(pending);
         wire::trim(pending.letter.value.bits);
         wire::trim(refs);
         wire::trim(pending.entities);
@@ -114,6 +101,28 @@ void Post::route(const Taps& taps) {
         }
     }
     overfull_.clear();
+}
+
+void Post::distribute(Pending& pending) {
+    const Addressees& recipients = pending.recipients;
+    if (recipients.kind == Addressees::Kind::one) {
+        hand_over(lobby_->find(recipients.client), pending.letter);
+    } else if (recipients.kind == Addressees::Kind::all_but) {
+        for (Session* session : lobby_->sessions()) {
+            hand_over(session->id() == recipients.client ? nullptr : session, pending.letter);
+        }
+    } else if (recipients.kind == Addressees::Kind::room) {
+        for (const auto viewer : replicator_->interest().viewers_in(recipients.room)) {
+            hand_over(lobby_->find(replicator_->client_of(viewer)), pending.letter);
+        }
+    } else {
+        if (!pending.observers_known) {
+            list_observers(pending);
+        }
+        for (const ClientId client : pending.observers) {
+            hand_over(lobby_->find(client), pending.letter);
+        }
+    }
 }
 
 void Post::hand_over(Session* session, const Letter& letter) {

@@ -38,6 +38,7 @@ private:
     };
 
     void list_observers(Pending& pending) const;
+    void distribute(Pending& pending);
     void hand_over(Session* session, const Letter& letter);
     [[nodiscard]] bool is_ready(const Session& session, const Letter& letter) const;
     void push(Session& session, const Letter& letter);

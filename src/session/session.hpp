@@ -50,6 +50,8 @@ struct Session {
     /// The claim that it is resuming with, which holds until it has answered.
     std::optional<Claim> resuming;
     bool same_schema = false;
+    /// Kept until it has joined.
+    std::vector<std::byte> ticket;
     /// When it asked to join or was interrupted, and when it was last heard.
     Time since{};
     Time heard{};

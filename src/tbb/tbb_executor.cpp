@@ -17,7 +17,7 @@ TbbExecutor::TbbExecutor(TbbSettings settings) {
     // An arena allocates for each thread that it is promised, and counts them in 16 bits.
     constexpr std::size_t most_threads = 4096;
     const auto threads = static_cast<int>(std::min(settings.threads, most_threads));
-    state_ = std::make_unique<State>(threads == 0 ? tbb::task_arena::automatic : threads);
+    state_ = std::make_unique<State>(threads == 0 ? int{tbb::task_arena::automatic} : threads);
     state_->arena.initialize();
 }
 

@@ -49,15 +49,10 @@ private:
         return holds;
     }
 
-    static ClientId owner_of(const World& world, entt::entity entity) {
-        const auto* owner = world.registry().try_get<Owner>(entity);
-        return owner != nullptr ? owner->client : ClientId::none;
-    }
-
     void compare_entity(entt::entity entity, entt::entity copy,
                         const schema::Archetype& archetype) {
-        const ClientId owner = owner_of(*server_, entity);
-        expect(owner == owner_of(*client_, copy), "its owner differs");
+        const ClientId owner = server_->owner_of(entity);
+        expect(owner == client_->owner_of(copy), "its owner differs");
         const auto excluded =
             owner == client_->id() ? schema::Audience::others : schema::Audience::owner;
         for (const schema::Listing& listing : archetype.listings) {

@@ -26,7 +26,7 @@ Harness::Player& Harness::add_player(LinkFaults faults, ClientSettings settings,
 
 void Harness::advance(Time span) {
     now_ += span;
-    server.update(now_, [&](Step& step) { systems ? systems(step) : void(); });
+    server.update(now_, systems);
     if (after_update) {
         after_update();
     }
@@ -37,8 +37,7 @@ void Harness::advance(Time span) {
         if (player.frozen) {
             continue;
         }
-        player.client.update(player.now_,
-                             [&](Step& step) { player.systems ? player.systems(step) : void(); });
+        player.client.update(player.now_, player.systems);
         player.client.present(player.now_);
         if (player.after_update) {
             player.after_update();
@@ -86,7 +85,11 @@ Comparison Harness::converge(std::size_t max_ticks) {
             total.mismatches += one.mismatches;
         }
     } while (!total && server.tick() < end);
-    return total;
+    const auto is_gone = [](const Player& player) {
+        return player.client.state() == ClientState::disconnected;
+    };
+    return std::ranges::all_of(players, is_gone) ? Comparison{0, 1, "no client is connected"}
+                                                 : total;
 }
 
 } // namespace entangle::testing

@@ -7,7 +7,9 @@ void clear_dead(const entt::registry& registry, const schema::Node& node, std::b
     std::byte* object = enclosing + node.offset;
     if (node.kind == schema::Node::Kind::reference) {
         entt::entity& named = *reinterpret_cast<entt::entity*>(object);
-        named = registry.valid(named) ? named : entt::entity{entt::null};
+        if (!registry.valid(named) || registry.all_of<Dismissed>(named)) {
+            named = entt::null;
+        }
         return;
     }
     if (!node.has_references()) {

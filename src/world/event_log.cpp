@@ -4,7 +4,7 @@
 
 namespace entangle::world {
 
-EventLog::EventLog(const Directory& directory) {
+EventLog::EventLog(const Directory& directory, bool for_steps) : for_steps_{for_steps} {
     for (Batch& batch : batches_) {
         batch.directory = &directory;
         batch.clear();
@@ -15,9 +15,8 @@ void EventLog::add_error(Event::Kind kind, ClientId client, Error error) {
     open_->add_detailed(kind, client).error = std::move(error);
 }
 
-void EventLog::add_join_request(ClientId client, Bytes ticket) {
-    open_->add_detailed(Event::Kind::join_requested, client)
-        .ticket.assign(ticket.begin(), ticket.end());
+void EventLog::add_join(Event::Kind kind, ClientId client, Bytes ticket) {
+    open_->add_detailed(kind, client).ticket.assign(ticket.begin(), ticket.end());
 }
 
 void EventLog::add_message(const schema::Type& type, ClientId sender, schema::Value& value) {
@@ -27,8 +26,28 @@ void EventLog::add_message(const schema::Type& type, ClientId sender, schema::Va
 }
 
 void EventLog::publish() {
+    keep_for_step();
     std::swap(open_, shown_);
     open_->clear();
+    next_to_keep_ = 0;
+}
+
+void EventLog::begin_step() {
+    keep_for_step();
+    in_step_ = true;
+}
+
+void EventLog::end_step() {
+    in_step_ = false;
+    kept_->clear();
+}
+
+void EventLog::keep_for_step() {
+    for (; for_steps_ && next_to_keep_ < open_->events.size(); ++next_to_keep_) {
+        const Event& event = open_->events[next_to_keep_];
+        kept_->add_detailed(event.kind, event.client, event.type) =
+            open_->details[detail::Access::index(event)];
+    }
 }
 
 bool EventLog::Batch::decode(std::uint32_t index, void* message) const {

@@ -15,7 +15,8 @@ namespace entangle::world {
 /// while reading them add to the next batch, so what it reads stays put.
 class EventLog {
 public:
-    explicit EventLog(const Directory& directory);
+    /// `for_steps` also keeps each event for the next step.
+    EventLog(const Directory& directory, bool for_steps);
     EventLog(const EventLog&) = delete;
     EventLog& operator=(const EventLog&) = delete;
     ~EventLog() = default;
@@ -29,13 +30,18 @@ public:
     }
 
     void add_error(Event::Kind kind, ClientId client, Error error);
-    void add_join_request(ClientId client, Bytes ticket);
+    void add_join(Event::Kind kind, ClientId client, Bytes ticket);
     /// Takes the value, leaving spare buffers in its place.
     void add_message(const schema::Type& type, ClientId sender, schema::Value& value);
 
     /// Ends an update: what was added becomes what is shown.
     void publish();
-    [[nodiscard]] std::span<const Event> published() const { return shown_->events; }
+    /// Between these two, what is shown is what was kept since the last step.
+    void begin_step();
+    void end_step();
+    [[nodiscard]] std::span<const Event> published() const {
+        return in_step_ ? kept_->events : shown_->events;
+    }
 
 private:
     struct Detail {
@@ -69,9 +75,16 @@ private:
         mutable schema::Codec codec;
     };
 
-    std::array<Batch, 2> batches_;
+    void keep_for_step();
+
+    std::array<Batch, 3> batches_;
     Batch* open_ = batches_.data();
     Batch* shown_ = &batches_[1];
+    Batch* kept_ = &batches_[2];
+    /// The events of `open_` before this one have been kept.
+    std::size_t next_to_keep_ = 0;
+    bool for_steps_;
+    bool in_step_ = false;
 };
 
 } // namespace entangle::world

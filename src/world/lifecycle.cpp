@@ -2,7 +2,8 @@
 
 namespace entangle::world {
 
-Lifecycle::Transaction::Transaction(Lifecycle& lifecycle) : lifecycle_{&lifecycle} {
+Lifecycle::Transaction::Transaction(Lifecycle& lifecycle)
+    : lifecycle_{&lifecycle}, was_busy_{std::exchange(lifecycle.busy_, true)} {
     const std::scoped_lock lock{lifecycle.mutex_};
     queued_ = lifecycle.requests_.size();
     lifecycle.population_.registry().on_construct<entt::entity>().connect<&Transaction::created>(
@@ -12,6 +13,7 @@ Lifecycle::Transaction::Transaction(Lifecycle& lifecycle) : lifecycle_{&lifecycl
 Lifecycle::Transaction::~Transaction() {
     entt::registry& registry = lifecycle_->population_.registry();
     registry.on_construct<entt::entity>().disconnect(this);
+    lifecycle_->busy_ = was_busy_;
     if (committed_) {
         return;
     }
@@ -47,14 +49,16 @@ Result<> Lifecycle::Transaction::commit() {
     return {};
 }
 
-Lifecycle::Lifecycle(entt::registry& registry, const Schema& schema, Side side, IdRange ids)
-    : population_{registry, schema, side},
+Lifecycle::Lifecycle(entt::registry& registry, const Schema& schema, Side side,
+                     OnWarning on_warning, IdRange ids)
+    : population_{registry, schema, side, std::move(on_warning)},
       next_id_{static_cast<std::uint64_t>(ids.first)},
       last_id_{static_cast<std::uint64_t>(ids.last)} {
+    registry.on_construct<Replicated>().connect<&Lifecycle::marked>(*this);
     if (side == Side::server) {
         const auto already = registry.view<Replicated>();
         marks_.assign(already.rbegin(), already.rend());
-        registry.on_construct<Replicated>().connect<&Lifecycle::marked>(*this);
+        population_.ensure_singletons();
     }
 }
 
@@ -89,7 +93,7 @@ Result<NetRef> Lifecycle::allocate(const schema::Archetype& archetype) {
     }
     if (population_.side() == Side::client) {
         return Error{Cause::not_permitted,
-                     "only the server spawns " + archetype.name + "; Step::spawn predicts it"};
+                     "only the server spawns " + archetype.name + "; Step::spawn_for predicts it"};
     }
     const std::scoped_lock lock{mutex_};
     if (next_id_ > last_id_) {
@@ -153,7 +157,10 @@ void Lifecycle::commit() {
     if (busy()) {
         return;
     }
-    committing_ = true;
+    busy_ = true;
+    if (population_.side() == Side::server) {
+        population_.ensure_singletons();
+    }
     // What recipes queue goes in the same barrier, unless they never stop.
     constexpr int max_generations = 16;
     for (int generation = 0; generation < max_generations; ++generation) {
@@ -176,7 +183,16 @@ void Lifecycle::commit() {
         report(replicate_marked(marks_[index]));
     }
     marks_.clear();
-    committing_ = false;
+    busy_ = false;
+}
+
+void Lifecycle::marked(entt::entity entity) {
+    if (population_.side() == Side::server) {
+        marks_.push_back(entity);
+    } else {
+        population_.warnings().once("Replicated does nothing on a client; in a step that both "
+                                    "sides run, use Step::spawn_for");
+    }
 }
 
 Result<> Lifecycle::replicate_marked(entt::entity entity) {
@@ -210,6 +226,41 @@ void Lifecycle::report(const Result<>& outcome) {
     }
 }
 
+void Lifecycle::dismiss(entt::entity entity, Event::Kind event) {
+    population_.retire(entity);
+    population_.end(entity);
+    population_.registry().emplace_or_replace<Dismissed>(entity);
+    events_.add(event, entity);
+    dismissed_.push_back(entity);
+}
+
+void Lifecycle::destroy_all(std::vector<entt::entity>& entities) {
+    for (const entt::entity entity : entities) {
+        if (population_.registry().valid(entity)) {
+            population_.registry().destroy(entity);
+        }
+    }
+    entities.clear();
+}
+
+void Lifecycle::begin_update() {
+    destroy_all(announced_);
+}
+
+void Lifecycle::end_update(Time now) {
+    events_.publish();
+    std::swap(announced_, dismissed_);
+    probes_.each([&](Probe& probe) { probe.updated(now); });
+}
+
+void Lifecycle::run(const detail::Systems& systems, Step& step) {
+    const bool was_busy = std::exchange(busy_, true);
+    events_.begin_step();
+    systems(step);
+    events_.end_step();
+    busy_ = was_busy;
+}
+
 void Lifecycle::begin_step(Tick tick) {
     population_.set_tick(tick);
     commit();
@@ -219,23 +270,24 @@ void Lifecycle::begin_step(Tick tick) {
     }
     const entt::registry& registry = population_.registry();
     std::erase_if(retired_, [&](entt::entity entity) {
-        return !registry.valid(entity) || registry.any_of<AutonomousProxy, SimulatedProxy>(entity);
+        if (registry.all_of<OutOfView>(entity) && population_.ref(entity)) {
+            dismiss(entity, Event::Kind::forgotten);
+        } else if (population_.is_copy(entity) && !registry.all_of<Despawning>(entity)) {
+            population_.warnings().once(
+                "a client cannot despawn a copy; the server does, or Step::despawn predicts it");
+        }
+        return !registry.valid(entity) || population_.is_copy(entity);
     });
     for (const entt::entity entity : retired_) {
         population_.retire(entity);
     }
-    stepping_ = true;
+    busy_ = true;
 }
 
 void Lifecycle::end_step() {
-    stepping_ = false;
+    busy_ = false;
     entt::registry& registry = population_.registry();
-    for (const entt::entity entity : retired_) {
-        if (registry.valid(entity)) {
-            registry.destroy(entity);
-        }
-    }
-    retired_.clear();
+    destroy_all(retired_);
     commit();
     for (const auto [entity, expiry] : registry.view<const Expiry>().each()) {
         if (expiry.tick <= population_.tick()) {

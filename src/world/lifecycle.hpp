@@ -4,6 +4,8 @@
 #include "world/population.hpp"
 #include "world/probes.hpp"
 
+#include <entangle/step.hpp>
+
 #include <mutex>
 #include <thread>
 
@@ -38,9 +40,11 @@ public:
         std::vector<entt::entity> created_;
         std::vector<std::pair<entt::entity, Birth>> births_;
         bool committed_ = false;
+        bool was_busy_;
     };
 
-    Lifecycle(entt::registry& registry, const Schema& schema, Side side, IdRange ids = {});
+    Lifecycle(entt::registry& registry, const Schema& schema, Side side, OnWarning on_warning,
+              IdRange ids = {});
     Lifecycle(const Lifecycle&) = delete;
     Lifecycle& operator=(const Lifecycle&) = delete;
     ~Lifecycle();
@@ -73,11 +77,18 @@ public:
     /// Keeps an id that came from elsewhere from being handed out.
     void reserve(NetId id);
 
+    /// Ends an entity on a client with an event, and destroys it once the game has had that.
+    void dismiss(entt::entity entity, Event::Kind event);
+
+    void begin_update();
+    void end_update(Time now);
     void begin_step(Tick tick);
+    /// Runs the game's systems, in a step or a replay.
+    void run(const detail::Systems& systems, Step& step);
     void end_step();
     /// Commits the queued spawns and marks, unless a step or a barrier is under way.
     void commit();
-    [[nodiscard]] bool busy() const { return stepping_ || committing_; }
+    [[nodiscard]] bool busy() const { return busy_; }
 
     [[nodiscard]] Population& population() { return population_; }
     [[nodiscard]] const Population& population() const { return population_; }
@@ -92,17 +103,21 @@ private:
         std::thread::id thread;
     };
 
-    void marked(entt::entity entity) { marks_.push_back(entity); }
+    void marked(entt::entity entity);
+    void destroy_all(std::vector<entt::entity>& entities);
     Result<> replicate_marked(entt::entity entity);
     void report(const Result<>& outcome);
 
     Population population_;
-    EventLog events_{population_.directory()};
+    EventLog events_{population_.directory(), population_.side() == Side::server};
     Probes probes_;
-    bool stepping_ = false;
-    bool committing_ = false;
+    /// Inside a step, a barrier or a spawn.
+    bool busy_ = false;
     std::vector<entt::entity> marks_;
     std::vector<entt::entity> retired_;
+    /// Entities that were dismissed: since the last update ended, and before.
+    std::vector<entt::entity> dismissed_;
+    std::vector<entt::entity> announced_;
     std::vector<Request> running_;
 
     std::mutex mutex_;

@@ -4,6 +4,7 @@ namespace entangle::world {
 namespace {
 
 struct Membership {};
+struct InUse {};
 
 entt::sparse_set& role_tags(entt::registry& registry, Role role) {
     switch (role) {
@@ -26,11 +27,23 @@ void set_presence(entt::sparse_set& storage, entt::entity entity, bool present) 
 
 } // namespace
 
-Population::Population(entt::registry& registry, Schema schema, Side side)
+Population::Population(entt::registry& registry, Schema schema, Side side, OnWarning on_warning)
     : registry_{&registry},
       schema_{std::move(schema)},
       side_{side},
-      columns_{columns_of(registry, catalog().components)} {
+      columns_{columns_of(registry, catalog().components)},
+      warnings_{std::move(on_warning)} {
+    if (registry.ctx().contains<InUse>()) {
+        warnings_.once("this registry already has a Server or Client; each needs its own");
+    } else {
+        // An earlier client's copies would stand beside the new ones for ever.
+        for (const entt::entity entity : registry.view<Identity>()) {
+            if (is_copy(entity)) {
+                registry.destroy(entity);
+            }
+        }
+    }
+    registry.ctx().emplace<InUse>();
     for (const schema::Archetype& archetype : catalog().archetypes) {
         const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
         members_.push_back(
@@ -39,11 +52,12 @@ Population::Population(entt::registry& registry, Schema schema, Side side)
     // Storages are made now, so that threads that only read the registry never add one.
     static_cast<void>(
         registry.view<Active, Despawning, Owner, Authority, AutonomousProxy, SimulatedProxy>());
-    registry.on_destroy<Identity>().connect<&Population::unindex>(*this);
+    registry.on_destroy<Identity>().connect<&Population::end>(*this);
     registry.on_destroy<Replicated>().connect<&Population::unmarked>(*this);
 }
 
 Population::~Population() {
+    registry_->ctx().erase<InUse>();
     registry_->on_destroy<Identity>().disconnect(this);
     registry_->on_destroy<Replicated>().disconnect(this);
 }
@@ -66,16 +80,30 @@ entt::entity Population::create(const Birth& birth) {
     return entity;
 }
 
-void Population::create_singletons() {
+void Population::ensure_singletons() {
     for (const Column& column : columns_) {
-        if (column.type().behaviour.singleton) {
-            const entt::entity entity =
-                column.storage().empty() ? registry_->create() : *column.storage().begin();
-            column.ensure(entity);
-            registry_->emplace_or_replace<Replicated>(entity);
-            registry_->emplace_or_replace<AlwaysRelevant>(entity);
+        if (!column.type().behaviour.singleton) {
+            continue;
+        }
+        const entt::entity holder = holder_of(column);
+        const entt::entity entity = holder != entt::null ? holder : registry_->create();
+        column.ensure(entity);
+        set_presence(registry_->storage<Replicated>(), entity, true);
+        set_presence(registry_->storage<AlwaysRelevant>(), entity, true);
+    }
+}
+
+entt::entity Population::holder_of(const Column& singleton) const {
+    const entt::registry& registry = *registry_;
+    for (const entt::entity entity :
+         std::span{singleton.storage().data(), singleton.storage().size()}) {
+        const auto* identity = registry.try_get<Identity>(entity);
+        if (registry.valid(entity) && !registry.all_of<Despawning>(entity) &&
+            (identity == nullptr || identity->archetype == no_archetype)) {
+            return entity;
         }
     }
+    return entt::null;
 }
 
 void Population::enrol(entt::entity entity, const Birth& birth) {
@@ -85,7 +113,7 @@ void Population::enrol(entt::entity entity, const Birth& birth) {
 
 Result<> Population::construct(entt::entity entity, const Birth& birth) {
     const std::string& name = birth.archetype->name;
-    for (const Recipe& recipe : birth.archetype->recipes) {
+    for (const schema::Recipe& recipe : birth.archetype->recipes) {
         if (Result<> made = recipe(entt::handle{*registry_, entity}, birth.role); !made) {
             return Error{Cause::recipe_failed, name + ": " + made.error().message};
         }
@@ -93,8 +121,7 @@ Result<> Population::construct(entt::entity entity, const Birth& birth) {
             registry_->valid(entity) ? registry_->try_get<Identity>(entity) : nullptr;
         if (identity == nullptr || identity->ref != birth.ref ||
             identity->archetype != birth.archetype->id) {
-            return Error{Cause::recipe_failed,
-                         name + ": its construct function changed its identity"};
+            return Error{Cause::recipe_failed, name + ": its recipe changed its identity"};
         }
     }
     return {};
@@ -158,6 +185,11 @@ void Population::unindex(entt::entity entity) {
         directory_.bury(indexed, tick_, Ending::despawned);
         journal_.departures.push_back(entity);
     }
+}
+
+void Population::end(entt::entity entity) {
+    ended_.publish(entity);
+    unindex(entity);
 }
 
 void Population::unmarked(entt::entity entity) {

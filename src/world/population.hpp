@@ -3,6 +3,7 @@
 #include "schema/layout.hpp"
 #include "world/column.hpp"
 #include "world/directory.hpp"
+#include "world/warnings.hpp"
 
 #include <entangle/world.hpp>
 
@@ -16,6 +17,9 @@ constexpr bool is_local(NetRef ref) {
 }
 
 enum class Side : std::uint8_t { server, client };
+
+/// Tags an entity that has ended on a client, and is kept only for its event.
+struct Dismissed {};
 
 struct Birth {
     const schema::Archetype* archetype = nullptr;
@@ -34,7 +38,7 @@ public:
         std::vector<entt::entity> departures;
     };
 
-    Population(entt::registry& registry, Schema schema, Side side);
+    Population(entt::registry& registry, Schema schema, Side side, OnWarning on_warning);
     Population(const Population&) = delete;
     Population& operator=(const Population&) = delete;
     ~Population();
@@ -45,7 +49,7 @@ public:
     void activate(entt::entity entity);
 
     /// Marks the entity of each singleton, making those that the registry lacks.
-    void create_singletons();
+    void ensure_singletons();
     /// Gives an existing entity an identity, as `create` does a new one.
     void enrol(entt::entity entity, const Birth& birth);
     /// Gives an active entity another reference.
@@ -57,6 +61,10 @@ public:
     void revive(entt::entity entity);
     /// Makes the entity's reference resolve to nothing.
     void unindex(entt::entity entity);
+    /// Has all that is kept about the entity dropped, as destroying it does.
+    void end(entt::entity entity);
+    /// Hears of each `end`, perhaps twice, while the entity's components may be partly gone.
+    [[nodiscard]] auto on_end() { return entt::sink{ended_}; }
 
     [[nodiscard]] NetRef ref(entt::entity entity) const;
     /// The reference, if it means anything to other machines.
@@ -64,6 +72,16 @@ public:
         const NetRef own = ref(entity);
         return is_local(own) ? NetRef{} : own;
     }
+    [[nodiscard]] ClientId owner_of(entt::entity entity) const {
+        const auto* owner = std::as_const(*registry_).try_get<Owner>(entity);
+        return owner != nullptr ? owner->client : ClientId::none;
+    }
+    /// Whether a server decides its state.
+    [[nodiscard]] bool is_copy(entt::entity entity) const {
+        return std::as_const(*registry_).any_of<AutonomousProxy, SimulatedProxy>(entity);
+    }
+    /// The entity of a singleton, or null.
+    [[nodiscard]] entt::entity holder_of(const Column& singleton) const;
     [[nodiscard]] const schema::Archetype& archetype_of(entt::entity entity) const;
     /// Lists those of the archetype's components that the entity has.
     void select(entt::entity entity, const schema::Archetype& archetype,
@@ -79,6 +97,7 @@ public:
     [[nodiscard]] Side side() const { return side_; }
     [[nodiscard]] Directory& directory() { return directory_; }
     [[nodiscard]] const Directory& directory() const { return directory_; }
+    [[nodiscard]] Warnings& warnings() { return warnings_; }
     [[nodiscard]] Journal& journal() { return journal_; }
     [[nodiscard]] Tick tick() const { return tick_; }
     void set_tick(Tick tick) { tick_ = tick; }
@@ -100,6 +119,8 @@ private:
     entt::sparse_set nobody_;
     Directory directory_;
     Journal journal_;
+    Warnings warnings_;
+    entt::sigh<void(entt::entity)> ended_;
 };
 
 } // namespace entangle::world

@@ -40,6 +40,18 @@ Result<NetRef> World::spawn_erased(ArchetypeId archetype, std::span<const detail
     return found ? lifecycle_->queue_spawn(**found, std::move(initial)) : found.error();
 }
 
+Result<entt::entity> World::spawn_now_erased(ArchetypeId archetype,
+                                             std::span<const detail::AnyValue> values,
+                                             const detail::Initialiser& initial) {
+    if (lifecycle_->busy()) {
+        return Error{Cause::not_permitted,
+                     "inside a step or a recipe, use spawn and not spawn_now"};
+    }
+    const auto found = lifecycle_->check_spawn(archetype, values);
+    const Result<NetRef> ref = found ? lifecycle_->allocate(**found) : found.error();
+    return ref ? lifecycle_->spawn({*found, *ref}, initial) : ref.error();
+}
+
 void World::spawn_prefab(std::function<void(Prefab&)> build) {
     lifecycle_->queue([lifecycle = lifecycle_, build = std::move(build)] {
         PrefabSpawner spawner{*lifecycle};
@@ -56,7 +68,7 @@ void World::despawn(NetRef ref) {
     lifecycle_->queue_despawn(ref);
 }
 
-void World::commit() {
+void World::commit_spawns() {
     lifecycle_->commit();
 }
 
@@ -70,6 +82,36 @@ NetRef World::ref(entt::entity entity) const {
 
 const entt::sparse_set& World::entities(ArchetypeId archetype) const {
     return lifecycle_->population().members(archetype);
+}
+
+ClientId World::owner_of(entt::entity entity) const {
+    return lifecycle_->population().owner_of(entity);
+}
+
+std::vector<entt::entity> World::owned_by(ClientId client) const {
+    std::vector<entt::entity> owned;
+    for (const auto [entity, owner] :
+         registry().view<const Owner>(entt::exclude<Despawning>).each()) {
+        if (owner.client == client) {
+            owned.push_back(entity);
+        }
+    }
+    return owned;
+}
+
+entt::entity World::singleton_entity(entt::id_type type) const {
+    const world::Population& population = lifecycle_->population();
+    const schema::Type* component = schema::find(population.catalog().components, type);
+    return component != nullptr && component->behaviour.singleton
+               ? population.holder_of(population.column(*component))
+               : entt::entity{entt::null};
+}
+
+bool World::is_presented(entt::entity entity, entt::id_type type) const {
+    const schema::Type* component =
+        schema::find(lifecycle_->population().catalog().components, type);
+    return component != nullptr && component->behaviour.interpolated &&
+           lifecycle_->population().is_copy(entity);
 }
 
 Tick World::tick() const {

@@ -92,7 +92,7 @@ TEST_F(Arena, DecalsAreMadeAtOnceAndOnlyOnClients) {
 }
 
 TEST_F(Arena, ARocketExistsAtOnceIsConfirmedAndIsTrackedByTheTurret) {
-    const std::uint64_t rollbacks = shooter.network().prediction_statistics().rollbacks;
+    const std::uint64_t rollbacks = shooter.network().statistics().prediction.rollbacks;
     fire_at({0, 8, 3}, {.rocket = true});
     const entt::entity rocket = shooter.registry().view<Rocket>().front();
     ASSERT_TRUE(rocket != entt::null);
@@ -103,7 +103,7 @@ TEST_F(Arena, ARocketExistsAtOnceIsConfirmedAndIsTrackedByTheTurret) {
     EXPECT_EQ(turrets.get<Turret>(turrets.front()).target, rocket);
     run(120);
     EXPECT_EQ(shooter.registry().view<Rocket>().size(), 0U);
-    EXPECT_EQ(shooter.network().prediction_statistics().rollbacks, rollbacks);
+    EXPECT_EQ(shooter.network().statistics().prediction.rollbacks, rollbacks);
 }
 
 TEST_F(Arena, ABlastThrowsCrates) {

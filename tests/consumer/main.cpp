@@ -26,22 +26,13 @@ struct Beacon {
 
 constexpr entangle::ArchetypeId beacon_kind{1};
 
-template <typename T>
-T or_exit(entangle::Result<T> result) {
-    if (!result) {
-        std::fprintf(stderr, "%s\n", result.error().message.c_str());
-        std::exit(EXIT_FAILURE);
-    }
-    return *std::move(result);
-}
-
 int replicate(entangle::Transport& server_end, entangle::Transport& client_end) {
     entangle::SchemaBuilder types;
     types.component<Beacon>(1, "Beacon")
         .field("position", &Beacon::position, entangle::precision(0.25F))
         .field("name", &Beacon::name, entangle::max_length(16));
     types.archetype(beacon_kind, "Beacon").updates<Beacon>();
-    const auto schema = or_exit(types.build());
+    const auto schema = types.build().value();
 
     entt::registry server_world;
     entt::registry client_world;
@@ -50,7 +41,7 @@ int replicate(entangle::Transport& server_end, entangle::Transport& client_end) 
 
     const Beacon first{{1, 2, 3}, "north"};
     const Beacon second{{-4.5F, 0.25F, 900}, "south"};
-    or_exit(server.spawn(beacon_kind, first));
+    server.spawn(beacon_kind, first).value();
 
     bool saw_first = false;
     for (entangle::Time now{}; now < 10s; now += 5ms) {
@@ -79,9 +70,11 @@ int replicate(entangle::Transport& server_end, entangle::Transport& client_end) 
 
 int main() {
 #ifdef OVER_UDP
-    const auto server = or_exit(entangle::UdpServer::listen({.host = "127.0.0.1"}));
-    const auto client = or_exit(entangle::UdpClient::create(
-        {.host = "127.0.0.1", .port = server->port(), .fingerprint = server->fingerprint()}));
+    const auto server = entangle::UdpServer::listen({.host = "127.0.0.1"}).value();
+    const auto client =
+        entangle::UdpClient::create(
+            {.host = "127.0.0.1", .port = server->port(), .fingerprint = server->fingerprint()})
+            .value();
     return replicate(*server, *client);
 #else
     entangle::MemoryNetwork network;

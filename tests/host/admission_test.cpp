@@ -38,6 +38,19 @@ TEST(Admission, TheGameAdmitsByTicketAtOnceOrLaterAndNoStateGoesOutBefore) {
     }
 }
 
+TEST(Admission, TheTicketComesWithTheJoinToo) {
+    Match match;
+    match.join({}, with_ticket("sesame"));
+    EXPECT_EQ(match.events.only(On::joined).words.text, "sesame");
+}
+
+TEST(Admission, AHarnessWhoseClientsAreAllGoneDoesNotConverge) {
+    Match match;
+    match.server.kick(match.join().id(), "bye").value();
+    match.run(5);
+    EXPECT_FALSE(match.converge());
+}
+
 TEST(Admission, ARefusalCarriesTheGamesReason) {
     Match match{{.manual_admission = true}};
     const Guest& guest = match.connect(typical_link());

@@ -33,14 +33,15 @@ TEST_F(Congestion, TheRateFitsABottleneckAndRecoversAfterIt) {
     ASSERT_GT(full_rate, 900'000);
     guest.downlink().bits_per_second = 256'000;
     match.run(300);
-    const std::uint64_t before = guest.client.statistics().bytes_received;
+    const std::uint64_t before = guest.client.statistics().connection.bytes_received;
     std::vector<std::int64_t> lags;
     for (int tick = 0; tick < 600; ++tick) {
         match.run();
         lags.push_back(match.server.tick() - guest.client.server_tick());
     }
     std::ranges::sort(lags);
-    EXPECT_GE((guest.client.statistics().bytes_received - before) * 8 / 10, 256'000U * 8 / 10);
+    EXPECT_GE((guest.client.statistics().connection.bytes_received - before) * 8 / 10,
+              256'000U * 8 / 10);
     EXPECT_LT(lags[lags.size() / 2] * tick_length, 30ms + 100ms);
 
     guest.downlink().bits_per_second = 0;
@@ -54,7 +55,7 @@ TEST(RoundTrip, AClientsFigureFollowsAChangeWithinThreeSeconds) {
     match.run(120);
     guest.player.link.faults() = LinkFaults::symmetric(300ms);
     match.run(180);
-    EXPECT_GT(guest.client.statistics().round_trip, 280ms);
+    EXPECT_GT(guest.client.statistics().connection.round_trip, 280ms);
 }
 
 TEST_F(Congestion, RandomLossDoesNotCollapseTheRate) {
@@ -81,8 +82,8 @@ TEST(RoundTrip, IsMeasuredOnBothSides) {
     Match match;
     const Guest& guest = match.join(LinkFaults::symmetric(200ms));
     match.run(300);
-    for (const Time measured :
-         {match.statistics(guest).connection.round_trip, guest.client.statistics().round_trip}) {
+    for (const Time measured : {match.statistics(guest).connection.round_trip,
+                                guest.client.statistics().connection.round_trip}) {
         EXPECT_GE(measured, 195ms);
         EXPECT_LE(measured, 200ms + 3 * tick_length);
     }

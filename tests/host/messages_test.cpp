@@ -231,7 +231,7 @@ TEST(Messages, OneThatItsSerializerRejectsIsCountedAndNeverShown) {
     EXPECT_EQ(match.events.count(On::message), 1U);
     EXPECT_EQ(guest.events.count(On::message), 1U);
     EXPECT_EQ(match.statistics(guest).connection.datagrams_malformed, 1U);
-    EXPECT_EQ(guest.client.statistics().datagrams_malformed, 1U);
+    EXPECT_EQ(guest.client.statistics().connection.datagrams_malformed, 1U);
 }
 
 } // namespace

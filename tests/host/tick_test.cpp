@@ -42,7 +42,7 @@ TEST(Ticks, TheSendRateMayBeLower) {
 
 TEST(Ticks, ASettingOutOfRangeIsCorrectedWithAWarning) {
     std::string warnings;
-    Match match{{.ticks_per_send = 0, .budget = 1, .log = [&](LogLevel, std::string_view text) {
+    Match match{{.ticks_per_send = 0, .budget = 1, .on_warning = [&](std::string_view text) {
                      warnings += text;
                  }}};
     const entt::entity crate = match.crate(1);

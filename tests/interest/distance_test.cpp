@@ -79,7 +79,7 @@ TEST(Distance, APositionMayHaveTwoAxes) {
         glm::vec2 value{};
     };
     Match match{{}, schema_of([](SchemaBuilder& types) {
-                    types.component<Square>(1, "Square").position("value", &Square::value);
+                    types.component<Square>(1, "Square").interest_position("value", &Square::value);
                     types.archetype(Kind::mover, "Mover").updates<Square>();
                 })};
     const Guest& guest = match.join();

@@ -23,7 +23,7 @@ TEST_F(Playground, AfterTenThousandSpawnsAndDespawnsEachLiveEntityHasOneBody) {
         const glm::vec3 place{5 + spawned % 20 * 2, 3, spawned / 20 % 20 * 2};
         const NetRef made =
             *harness.server.spawn(spawned % 10 == 0 ? player : prop, Transform{place});
-        harness.server.commit();
+        harness.server.commit_spawns();
         live.push_back(harness.server.resolve(made));
         if (spawned % 25 != 24) {
             continue;

@@ -54,7 +54,7 @@ protected:
 
     entt::entity add_crate(glm::vec3 position) {
         const NetRef crate = *harness.server.spawn(prop, Transform{position});
-        harness.server.commit();
+        harness.server.commit_spawns();
         return harness.server.resolve(crate);
     }
 
@@ -77,7 +77,7 @@ protected:
     glm::vec3 position_of(entt::entity entity) {
         return harness.registry.get<Transform>(entity).position;
     }
-    std::uint64_t rollbacks() const { return remote.client.prediction_statistics().rollbacks; }
+    std::uint64_t rollbacks() const { return remote.client.statistics().prediction.rollbacks; }
 
     testing::Harness harness{kit_schema()};
     testing::Harness::Player& remote =

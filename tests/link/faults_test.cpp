@@ -145,6 +145,23 @@ TEST(Faults, ACloseWaitsForTheDatagramsAhead) {
     EXPECT_THAT(link.at_client.datagrams, IsEmpty());
 }
 
+TEST(Faults, WhatIsOnItsWayOutIsSentWhenTheWrapperGoes) {
+    MemoryNetwork network;
+    const auto end = network.client();
+    Recorder at_client;
+    Recorder at_server;
+    {
+        FaultyTransport client{*end, LinkFaults::symmetric(100ms)};
+        client.connect();
+        client.poll(Time{}, at_client);
+        client.send(at_client.peers.at(0), bytes_of("goodbye"));
+        client.close(at_client.peers.at(0));
+    }
+    network.server().poll(Time{}, at_server);
+    EXPECT_THAT(at_server.datagrams, ElementsAre("goodbye"));
+    EXPECT_EQ(at_server.gone, at_server.peers);
+}
+
 TEST(Faults, ADisconnectionWaitsForTheDatagramsAhead) {
     BadLink link{{.incoming = {.delay = 50ms}}};
     link.reply("goodbye");

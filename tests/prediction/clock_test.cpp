@@ -6,12 +6,12 @@ namespace {
 /// Runs a pawn for five seconds, and expects all its input on time with little lead.
 void expect_a_settled_clock(Match& match, const Guest& guest, entt::entity pawn, Time one_way) {
     const InputStatistics before = match.statistics(guest).inputs;
-    const std::uint64_t snaps = guest.client.prediction_statistics().resynchronisations;
+    const std::uint64_t snaps = guest.client.statistics().prediction.resynchronisations;
     guest.drive(pawn, {.run = 1});
     match.run(300);
     EXPECT_EQ(match.statistics(guest).inputs.missing, before.missing);
     EXPECT_EQ(match.statistics(guest).inputs.applied, before.applied + 300);
-    EXPECT_EQ(guest.client.prediction_statistics().resynchronisations, snaps);
+    EXPECT_EQ(guest.client.statistics().prediction.resynchronisations, snaps);
     EXPECT_LE(guest.client.tick() - match.server.tick(), one_way / tick_length + 5);
 }
 
@@ -40,11 +40,11 @@ TEST(Clock, SlewsToFollowDrift) {
         Match match;
         const Guest& guest = match.join(LinkFaults::symmetric(100ms));
         const entt::entity pawn = match.pawn(guest);
-        const std::uint64_t snaps = guest.client.prediction_statistics().resynchronisations;
+        const std::uint64_t snaps = guest.client.statistics().prediction.resynchronisations;
         guest.player.clock_rate = rate;
         match.run(1800);
         expect_a_settled_clock(match, guest, pawn, 50ms);
-        EXPECT_EQ(guest.client.prediction_statistics().resynchronisations, snaps);
+        EXPECT_EQ(guest.client.statistics().prediction.resynchronisations, snaps);
     }
 }
 
@@ -53,10 +53,10 @@ TEST(Clock, FollowsALargeChangeOfDelayBothWays) {
     const Guest& guest = match.join();
     const entt::entity pawn = match.pawn(guest);
     for (const Time delay : {400ms, 10ms}) {
-        const std::uint64_t snaps = guest.client.prediction_statistics().resynchronisations;
+        const std::uint64_t snaps = guest.client.statistics().prediction.resynchronisations;
         guest.uplink().delay = guest.downlink().delay = delay;
         match.run(300);
-        EXPECT_GT(guest.client.prediction_statistics().resynchronisations, snaps);
+        EXPECT_GT(guest.client.statistics().prediction.resynchronisations, snaps);
         expect_a_settled_clock(match, guest, pawn, delay);
     }
 }
@@ -66,14 +66,14 @@ TEST(Clock, RecoversFromAFreezeLongerThanTheHistory) {
         Match match;
         const Guest& guest = match.join(LinkFaults::symmetric(100ms));
         const entt::entity pawn = match.pawn(guest);
-        const std::uint64_t snaps = guest.client.prediction_statistics().resynchronisations;
+        const std::uint64_t snaps = guest.client.statistics().prediction.resynchronisations;
         guest.drive(pawn, {.run = -1});
         guest.player.frozen = true;
         match.x(pawn) = 100;
         match.run(frozen_ticks);
         guest.player.frozen = false;
         match.run(120);
-        EXPECT_GT(guest.client.prediction_statistics().resynchronisations, snaps);
+        EXPECT_GT(guest.client.statistics().prediction.resynchronisations, snaps);
         expect_a_settled_clock(match, guest, pawn, 50ms);
         guest.drive(pawn, {});
         match.run(30);

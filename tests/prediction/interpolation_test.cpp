@@ -82,7 +82,7 @@ TEST_F(Interpolation, ExtrapolationIsBounded) {
     const float newest = guest.get<Position>(mover).value.x;
     EXPECT_GT(std::ranges::max(frames), newest);
     EXPECT_LE(std::ranges::max(frames), newest + 1.02F);
-    EXPECT_GT(guest.client.prediction_statistics().starved_frames, 100U);
+    EXPECT_GT(guest.client.statistics().prediction.starved_frames, 100U);
 }
 
 TEST_F(Interpolation, ATeleportDoesNotGlide) {
@@ -100,10 +100,10 @@ TEST_F(Interpolation, TheDelayAdaptsToJitterAndLoss) {
     guest.downlink().jitter = 40ms;
     guest.downlink().loss = 0.1;
     film(10s);
-    const PredictionStatistics before = guest.client.prediction_statistics();
+    const PredictionStatistics before = guest.client.statistics().prediction;
     const std::vector<float> frames = film(10s);
     EXPECT_GT(view_delay(), calm + 1);
-    EXPECT_LT(guest.client.prediction_statistics().starved_frames - before.starved_frames,
+    EXPECT_LT(guest.client.statistics().prediction.starved_frames - before.starved_frames,
               frames.size() / 30);
 
     guest.downlink() = {.delay = 50ms};

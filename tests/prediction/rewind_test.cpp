@@ -75,6 +75,26 @@ TEST(Rewind, IsCappedAndIsThePresentForAViewerThatNoClientDrives) {
     EXPECT_EQ(steps, 2);
 }
 
+TEST(Rewind, AnyEntityOfTheShootersOwnerServesAsTheViewer) {
+    Match match;
+    const Guest& guest = match.join(LinkFaults::symmetric(150ms));
+    const entt::entity shooter = match.pawn(guest);
+    const entt::entity bullet = make(match.server, Kind::rocket, Owner{guest.id()});
+    const entt::entity target = match.place(0);
+    match.set_speed(target, 10);
+    match.run(120);
+    std::vector<float> seen;
+    match.systems = [&](Step& step) {
+        for (const entt::entity viewer : {shooter, bullet}) {
+            seen.push_back(step.as_seen_by<Position>(viewer, target)->value.x);
+        }
+    };
+    match.run();
+    ASSERT_EQ(seen.size(), 2U);
+    EXPECT_LT(seen[0], match.x(target) - 1);
+    EXPECT_EQ(seen[1], seen[0]);
+}
+
 TEST(Rewind, NeverFindsATargetInMidTeleport) {
     Match match{{.ticks_per_send = 3}};
     const entt::entity shooter = match.pawn(match.join(LinkFaults::symmetric(150ms)));

@@ -108,7 +108,7 @@ TEST_F(Rollback, AReplayDoesNotSpawnALocalEffectAgain) {
     guest.player.systems = [&, due = guest.client.tick() + 1](Step& step) {
         if (step.tick() == due) {
             ++passes;
-            EXPECT_TRUE(step.spawn(guest.copy_of(pawn), Kind::decal));
+            EXPECT_TRUE(step.spawn_for(guest.copy_of(pawn), Kind::decal));
         }
     };
     match.x(pawn) = 1;
@@ -189,12 +189,12 @@ TEST_F(Rollback, ACorrectionOlderThanTheHistoryResynchronises) {
     Match patient{{.timeout = 60s}};
     const Guest& deaf = patient.join({}, {.timeout = 60s});
     const entt::entity own = patient.pawn(deaf);
-    const std::uint64_t before = deaf.client.prediction_statistics().resynchronisations;
+    const std::uint64_t before = deaf.client.statistics().prediction.resynchronisations;
     deaf.downlink().delay = 10s;
     patient.x(own) = 7;
     patient.run(660);
     EXPECT_EQ(deaf.get<Position>(own).value.x, 7);
-    EXPECT_GT(deaf.client.prediction_statistics().resynchronisations, before);
+    EXPECT_GT(deaf.client.statistics().prediction.resynchronisations, before);
 }
 
 TEST_F(Rollback, AGameCanPredictOtherEntities) {

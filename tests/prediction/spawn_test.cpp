@@ -72,7 +72,7 @@ TEST_F(PredictedSpawn, EightIdenticalPelletsEachMatchTheirOwn) {
     match.systems = guest.player.systems = [](Step& step) {
         for (const auto [shooter, controls] : step.view<Controls>().each()) {
             for (int pellet = 0; pellet < controls.fire; ++pellet) {
-                EXPECT_TRUE(step.spawn(shooter, Kind::rocket, Trail{pellet}));
+                EXPECT_TRUE(step.spawn_for(shooter, Kind::rocket, Trail{pellet}));
             }
         }
     };

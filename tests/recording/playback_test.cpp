@@ -19,7 +19,8 @@ Schema rich_schema() {
 /// A match in which all that can happen to an entity keeps happening.
 struct Turmoil : Match {
     explicit Turmoil(std::uint32_t ticks_per_send = 1)
-        : Match{{.ticks_per_send = ticks_per_send, .start_tick = Tick{600}}, rich_schema()} {}
+        : Match{{.ticks_per_send = ticks_per_send, .start_tick = Tick{600}, .on_warning = {}},
+                rich_schema()} {}
 
     int roll(std::size_t sides) { return static_cast<int>(random() % sides); }
 
@@ -155,7 +156,7 @@ TEST_P(ServerPlayback, EqualsTheLiveRunAtEveryTickHiddenStateIncluded) {
     EXPECT_TRUE(theatre.playback->status());
     EXPECT_EQ(theatre.playback->recorded_by(), ClientId::none);
     EXPECT_GT(theatre.client.id(), ClientId{2});
-    EXPECT_EQ(theatre.client.statistics().datagrams_malformed, 0U);
+    EXPECT_EQ(theatre.client.statistics().connection.datagrams_malformed, 0U);
 }
 
 TEST_P(ServerPlayback, ASeekEitherWayEqualsPlayingThrough) {

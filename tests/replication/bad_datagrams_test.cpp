@@ -73,7 +73,7 @@ TEST_F(BadDatagrams, AClientDropsAndCountsEveryTruncation) {
     const Datagrams whole = news();
     const Datagrams cut = truncations(whole);
     deliver(cut);
-    EXPECT_EQ(dropped(client.statistics()), cut.size());
+    EXPECT_EQ(dropped(client.statistics().connection), cut.size());
     EXPECT_THAT(guest.events.kinds(), IsEmpty());
     EXPECT_EQ(guest.health(kept), 1);
     EXPECT_EQ(guest.count(Kind::crate), 2U);
@@ -105,7 +105,7 @@ TEST_F(BadDatagrams, AClientDropsAndCountsReplays) {
         run(wait);
         deliver(once);
     }
-    EXPECT_EQ(dropped(client.statistics()), 4 * once.size());
+    EXPECT_EQ(dropped(client.statistics().connection), 4 * once.size());
     EXPECT_THAT(guest.events.kinds(), IsEmpty());
     EXPECT_TRUE(in_sync());
 }
@@ -173,7 +173,7 @@ TEST_F(BadDatagrams, JunkFromAServerIsCountedAndSparesLocalEntities) {
     const entt::entity decal = make(client, Kind::decal, Health{5});
     deliver(junk(2000));
     run(5);
-    EXPECT_GT(dropped(client.statistics()), 1900U);
+    EXPECT_GT(dropped(client.statistics().connection), 1900U);
     EXPECT_EQ(client_registry.get<Health>(decal).points, 5);
 }
 

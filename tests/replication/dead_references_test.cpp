@@ -93,7 +93,7 @@ TEST_F(DeadReferences, ReadNullOnAPredictedSpawnThatIsReplayed) {
     guest.player.systems = [&, due = guest.client.tick() + 2](Step& step) {
         guest.watch();
         if (step.tick() == due) {
-            EXPECT_TRUE(step.spawn(guest.copy_of(pawn), Kind::extra, lock_on(aim)));
+            EXPECT_TRUE(step.spawn_for(guest.copy_of(pawn), Kind::extra, lock_on(aim)));
         }
     };
     match.server.despawn(victim);
@@ -110,7 +110,7 @@ TEST_F(DeadReferences, ReadNullOnceAPredictedSpawnIsRefused) {
     guest.player.systems = [&, due = guest.client.tick() + 1](Step& step) {
         guest.watch();
         if (step.tick() == due) {
-            EXPECT_TRUE(step.spawn(guest.copy_of(pawn), Kind::rocket));
+            EXPECT_TRUE(step.spawn_for(guest.copy_of(pawn), Kind::rocket));
         }
         for (const entt::entity rocket : guest.client.entities(Kind::rocket)) {
             guest.get<Lock>(missile) = lock_on(rocket);

@@ -26,7 +26,7 @@ TEST(LateJoin, ALargeWorldArrivesInFullDatagramsThatNeverPassTheLimit) {
         EXPECT_GT(largest, limit - 16);
         // The network drops what is too large.
         EXPECT_EQ(match.statistics(guest).connection.bytes_sent,
-                  guest.client.statistics().bytes_received);
+                  guest.client.statistics().connection.bytes_received);
         EXPECT_EQ(match.statistics(guest).connection.datagrams_lost, 0U);
     }
 }

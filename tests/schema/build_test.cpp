@@ -52,10 +52,26 @@ TEST(SchemaBuild, AnArchetypeOfAnUnregisteredComponentFails) {
 
 TEST(SchemaBuild, ARecipeForAnUnregisteredArchetypeFails) {
     EXPECT_TRUE(is_rejected(
+        [](SchemaBuilder& types) { types.recipe(77, [](entt::handle, Role) {}); }, "77"));
+}
+
+TEST(SchemaBuild, ATypeThatCouldNeverArriveFails) {
+    EXPECT_TRUE(is_rejected([](SchemaBuilder& types) { types.component<Health>(1, "Health"); },
+                            "no field()"));
+    EXPECT_TRUE(
+        is_rejected([](SchemaBuilder& types) { types.singleton<Shield>(1, "Shield").owner_only(); },
+                    "no owner"));
+}
+
+TEST(SchemaBuild, AVectorTypeWithoutAnAdapterIsToldSo) {
+    struct Body {
+        Trail own_vector;
+    };
+    EXPECT_TRUE(is_rejected(
         [](SchemaBuilder& types) {
-            types.construct(77, [](entt::handle, Role) { return Result<>{}; });
+            types.component<Body>(1, "Body").field("place", &Body::own_vector, precision(1));
         },
-        "77"));
+        "Adapter"));
 }
 
 TEST(SchemaBuild, AStringWithoutABoundFails) {

@@ -118,7 +118,7 @@ void describe_digits(SchemaBuilder& types) {
 template <typename Component>
 struct Courier {
     explicit Courier(void (*describe)(SchemaBuilder&))
-        : match{{.log = [this](LogLevel, std::string_view text) { log += text; }},
+        : match{{.on_warning = [this](std::string_view text) { log += text; }},
                 schema_of(describe)} {}
 
     Component carry(const Component& value) {
@@ -254,14 +254,10 @@ TEST(Fields, AnInputThatDoesNotFitIsClampedAndReportedOnTheSideThatGaveIt) {
     std::vector<std::string> server_log;
     std::vector<std::string> client_log;
     const auto into = [](std::vector<std::string>& lines) {
-        return [&lines](LogLevel level, std::string_view text) {
-            if (level == LogLevel::warning) {
-                lines.emplace_back(text);
-            }
-        };
+        return [&lines](std::string_view text) { lines.emplace_back(text); };
     };
-    Match match{{.log = into(server_log)}};
-    const Guest& guest = match.join({}, {.log = into(client_log)});
+    Match match{{.on_warning = into(server_log)}};
+    const Guest& guest = match.join({}, {.on_warning = into(client_log)});
     const entt::entity pawn = match.pawn(guest);
     const entt::entity bot = match.place(0, Kind::pawn);
     for (int tick = 0; tick < 10; ++tick) {

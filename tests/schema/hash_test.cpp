@@ -201,7 +201,7 @@ TEST(SchemaHash, NamesAndOrderAffectNeitherTheHashNorTheWire) {
 TEST(SchemaHash, LeavesOutWhatIsLocal) {
     const Schema with_local_parts = game_schema([](SchemaBuilder& types) {
         types.local_archetype(Kind::extra, "Brain").updates<Health>();
-        types.construct(Kind::crate, [](entt::handle, Role) { return Result<>{}; });
+        types.recipe(Kind::crate, [](entt::handle, Role) { return Result<>{}; });
         types.rolls_back<Trail>();
     });
     EXPECT_EQ(with_local_parts.hash(), game_schema().hash());

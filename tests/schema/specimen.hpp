@@ -175,7 +175,7 @@ inline void describe_fields(SchemaBuilder& types) {
 
 inline void describe_options(SchemaBuilder& types) {
     types.component<Position>(3, "Position")
-        .position("value", &Position::value, precision(0.01F))
+        .interest_position("value", &Position::value, precision(0.01F))
         .predicted()
         .interpolated();
     types.component<Velocity>(4, "Velocity")

@@ -9,14 +9,14 @@ namespace {
 template <typename Message>
 MessageBuilder<Message> describe_words(SchemaBuilder& types, MessageId id, std::string name) {
     return types.message<Message>(id, std::move(name))
-        .field("number", static_cast<int Message::*>(&Words::number))
-        .field("text", static_cast<std::string Message::*>(&Words::text), max_length(max_text))
-        .field("about", static_cast<entt::entity Message::*>(&Words::about));
+        .field("number", &Words::number)
+        .field("text", &Words::text, max_length(max_text))
+        .field("about", &Words::about);
 }
 
 void describe_components(SchemaBuilder& types) {
     types.component<Position>(1, "Position")
-        .position("value", &Position::value, precision(0.01F))
+        .interest_position("value", &Position::value, precision(0.01F))
         .predicted()
         .interpolated();
     types.component<Velocity>(2, "Velocity")
@@ -80,7 +80,7 @@ void play(Step& step) {
          step.view<Position, Velocity, Controls>().each()) {
         velocity.value.x = run_speed * static_cast<float>(controls.run);
         for (int shot = 0; shot < controls.fire; ++shot) {
-            if (!step.spawn(pawn, Kind::rocket, position, Velocity{{0, rocket_speed, 0}})) {
+            if (!step.spawn_for(pawn, Kind::rocket, position, Velocity{{0, rocket_speed, 0}})) {
                 throw std::logic_error{"a rocket did not spawn"};
             }
         }

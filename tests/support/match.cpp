@@ -10,7 +10,7 @@ void Guest::drive(entt::entity original, Controls controls) const {
 }
 
 std::uint64_t Guest::rollbacks() const {
-    return client.prediction_statistics().rollbacks;
+    return client.statistics().prediction.rollbacks;
 }
 
 LinkFaults terrible_link() {
@@ -109,8 +109,8 @@ void Match::set_speed(entt::entity entity, float speed) {
     registry.emplace_or_replace<Velocity>(entity, glm::vec3{speed, 0, 0});
 }
 
-ClientStatistics Match::statistics(const Guest& guest) const {
-    const Result<ClientStatistics> found = server.statistics(guest.id());
+SessionStatistics Match::statistics(const Guest& guest) const {
+    const Result<SessionStatistics> found = server.statistics(guest.id());
     if (!found) {
         throw std::logic_error{found.error().message};
     }

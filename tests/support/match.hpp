@@ -53,7 +53,7 @@ public:
     [[nodiscard]] int& health(entt::entity entity);
     [[nodiscard]] float& x(entt::entity entity);
     void set_speed(entt::entity entity, float speed);
-    [[nodiscard]] ClientStatistics statistics(const Guest& guest) const;
+    [[nodiscard]] SessionStatistics statistics(const Guest& guest) const;
     /// The bytes sent to the guest over the next ticks.
     [[nodiscard]] std::uint64_t bytes_over(const Guest& guest, std::size_t ticks);
 

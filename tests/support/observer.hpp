@@ -26,9 +26,7 @@ AssertionResult fails(const Result<T>& result, Cause cause, std::string_view wor
 /// Spawns at once.
 template <typename... Components>
 entt::entity make(World& world, Kind kind, const Components&... components) {
-    const NetRef ref = *world.spawn(kind, std::move(components)...);
-    world.commit();
-    return world.resolve(ref);
+    return world.spawn_now(kind, components...).value();
 }
 
 /// Keeps events beyond their update.

@@ -76,7 +76,7 @@ TEST_F(Export, AFailedRecipeAdoptsNone) {
     const entt::entity parent = source.place(0);
     make(source.server, Kind::crate, Parent{parent});
     Match fussy{{}, game_schema([](SchemaBuilder& types) {
-                    types.construct(Kind::crate, [](entt::handle, Role) -> Result<> {
+                    types.recipe(Kind::crate, [](entt::handle, Role) -> Result<> {
                         return Error{Cause::recipe_failed, "no room"};
                     });
                 })};

@@ -6,8 +6,10 @@
 namespace entangle::test {
 namespace {
 
-Schema with_recipe(Recipe recipe) {
-    return game_schema([&](SchemaBuilder& types) { types.construct(Kind::crate, recipe); });
+using Recipe = std::function<Result<>(entt::handle, Role)>;
+
+Schema with_recipe(const Recipe& recipe) {
+    return game_schema([&](SchemaBuilder& types) { types.recipe(Kind::crate, recipe); });
 }
 
 std::size_t living(entt::registry& registry) {
@@ -25,7 +27,7 @@ TEST(Lifecycle, NoSystemSeesStructureChangeUnderIt) {
     match.systems = [&](Step&) {
         queued = *match.server.spawn(Kind::crate);
         match.server.despawn(doomed);
-        match.server.commit();
+        match.server.commit_spawns();
         EXPECT_EQ(match.server.resolve(queued), nobody);
         EXPECT_TRUE(match.registry.all_of<Active>(doomed));
     };
@@ -214,14 +216,17 @@ TEST(Recipes, ALocalSpawnTakesTheSamePath) {
     const Schema schema = game_schema([](SchemaBuilder& types) {
         types.local_archetype(Kind::extra, "Smoke", {.lifetime = 10})
             .in_role<Trail>(Role::authority);
-        types.construct(Kind::extra, [](entt::handle entity, Role) -> Result<> {
+        types.recipe(Kind::extra, [](entt::handle entity, Role) -> Result<> {
             EXPECT_TRUE((entity.all_of<Identity, Authority, Trail, Expiry>()));
             return entity.all_of<Shield>() ? Error{Cause::recipe_failed, "no room"} : Result<>{};
         });
     });
     Match match{{}, schema};
     const Guest& guest = match.join();
-    EXPECT_EQ(make(guest.client, Kind::extra, Shield{}), nobody);
+    ASSERT_TRUE(guest.client.spawn(Kind::extra, Shield{}));
+    EXPECT_TRUE(
+        fails(guest.client.spawn_now(Kind::extra, Shield{}), Cause::recipe_failed, "no room"));
+    guest.client.commit_spawns();
     EXPECT_EQ(living(guest.registry), 0U);
     const NetRef ref = guest.client.ref(make(guest.client, Kind::extra));
     match.run(5);

@@ -52,20 +52,12 @@ void GameClient::give(const Orders& orders) {
 }
 
 entt::entity GameClient::fighter() const {
-    return registry_
-        .view<Fighter, Ammunition, entangle::AutonomousProxy>(entt::exclude<entangle::Despawning>)
-        .front();
+    return client_.find_own<Fighter, Ammunition>();
 }
 
 std::optional<kit::Transform> GameClient::shown(entt::entity entity) const {
-    if (!registry_.valid(entity)) {
-        return std::nullopt;
-    }
-    if (!registry_.all_of<entangle::Identity>(entity)) {
-        return registry_.get<kit::Transform>(entity);
-    }
-    const auto* presented = registry_.try_get<entangle::Presented<kit::Transform>>(entity);
-    return presented != nullptr ? std::optional{presented->value} : std::nullopt;
+    const auto* pose = client_.shown<kit::Transform>(entity);
+    return pose != nullptr ? std::optional{*pose} : std::nullopt;
 }
 
 std::optional<kit::Hit> GameClient::pick(const kit::Ray& ray) const {

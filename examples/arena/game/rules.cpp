@@ -33,9 +33,9 @@ void fire_weapons(entangle::Step& step, Consequences& consequences) {
             --ammunition.rockets;
             ammunition.cooldown = rocket_cooldown;
             // The shooter has the rocket at once, and the server's takes it over later.
-            require(step.spawn(fighter, Kind::rocket, Rocket{fighter},
-                               kit::Transform{ray.origin, aim},
-                               kit::Motion{ray.direction * rocket_speed}));
+            require(step.spawn_for(fighter, Kind::rocket, Rocket{fighter},
+                                   kit::Transform{ray.origin, aim},
+                                   kit::Motion{ray.direction * rocket_speed}));
         } else if (trigger.rail) {
             ammunition.cooldown = rail_cooldown;
             consequences.rail_fired(step, fighter, ray);

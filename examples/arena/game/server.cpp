@@ -62,7 +62,7 @@ GameServer::GameServer(entangle::Transport& transport, const MatchSettings& sett
             prefab.add(Kind::bot, Bot{add_fighter(prefab, name), Brain{seed}});
         });
     }
-    server_.commit();
+    server_.commit_spawns();
 }
 
 void GameServer::update(Time now) {
@@ -75,21 +75,19 @@ void GameServer::update(Time now) {
 void GameServer::handle(const Event& event) {
     if (event.kind == Event::Kind::joined) {
         server_.spawn_prefab([this, client = event.client](entangle::Prefab& prefab) {
-            const Name name{"Player " + std::to_string(static_cast<std::uint32_t>(client))};
+            const Name name{"Player " + std::to_string(to_number(client))};
             const entt::entity fighter = add_fighter(prefab, name);
             registry_.emplace<entangle::Owner>(fighter, client);
             registry_.emplace<entangle::Viewpoint>(fighter, client, view_radius);
         });
-        server_.commit();
+        server_.commit_spawns();
     } else if (event.kind == Event::Kind::disconnected) {
-        for (const auto [entity, viewpoint] : registry_.view<entangle::Viewpoint>().each()) {
-            if (viewpoint.client == event.client) {
-                server_.despawn(entity);
-            }
+        for (const entt::entity entity : server_.owned_by(event.client)) {
+            server_.despawn(entity);
         }
     } else if (const auto wanted = event.message<Name>()) {
-        for (auto [entity, name, viewpoint] : registry_.view<Name, entangle::Viewpoint>().each()) {
-            if (viewpoint.client == event.client) {
+        for (auto [entity, name, owner] : registry_.view<Name, entangle::Owner>().each()) {
+            if (owner.client == event.client) {
                 name = *wanted;
             }
         }
@@ -107,6 +105,7 @@ entt::entity GameServer::add_fighter(entangle::Prefab& prefab, const Name& name)
 
 void GameServer::tick(Step& step) {
     if (paused_) {
+        step.hold_lifetimes();
         return;
     }
     play_tick(step, physics_, *this);

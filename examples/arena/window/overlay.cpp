@@ -103,12 +103,12 @@ void Overlay::measure(const entangle::Client& client, Time now) {
     const auto rate = [&](std::uint64_t count, std::uint64_t& last) {
         return static_cast<double>(count - std::min(count, std::exchange(last, count))) / seconds;
     };
-    const entangle::ConnectionStatistics link = client.statistics();
+    const entangle::ConnectionStatistics link = client.statistics().connection;
     append(round_trip_, std::chrono::duration<double, std::milli>{link.round_trip}.count());
     append(loss_, link.loss * 100);
     append(kbit_, rate(link.bytes_received, bytes_) * 8 / 1000);
-    append(rollbacks_, rate(client.prediction_statistics().rollbacks, rollback_count_));
-    frame_rate_ = rate(client.prediction_statistics().frames, frames_);
+    append(rollbacks_, rate(client.statistics().prediction.rollbacks, rollback_count_));
+    frame_rate_ = rate(client.statistics().prediction.frames, frames_);
 }
 
 void Overlay::draw(const Pen& pen, const GameClient& game, const Switches& switches) const {

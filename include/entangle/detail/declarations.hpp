@@ -19,6 +19,7 @@ struct FieldDeclaration {
     Member member;
     std::vector<FieldOption> options;
     bool is_position = false;
+    bool is_press = false;
 };
 
 struct Serializer {
@@ -56,6 +57,8 @@ struct TypeDeclaration {
     std::shared_ptr<const Serializer> serializer;
 };
 
+using Recipe = std::function<Result<>(entt::handle entity, Role role)>;
+
 struct Listing {
     const ValueAccess* component = nullptr;
     bool updated = true;
@@ -70,6 +73,7 @@ struct RoleComponent {
 struct ArchetypeContents {
     std::vector<Listing> components;
     std::vector<RoleComponent> role_components;
+    std::vector<StorageGetter> kept_local;
 };
 
 } // namespace entangle::detail

@@ -16,6 +16,11 @@ static_assert(ENTT_VERSION_MAJOR * 100 + ENTT_VERSION_MINOR == ENTANGLE_PACKAGED
 
 namespace entangle::detail {
 
+/// What the library can keep in a registry or a history.
+template <typename T>
+concept Plain = std::is_default_constructible_v<T> && std::is_copy_constructible_v<T> &&
+                std::is_copy_assignable_v<T>;
+
 /// A value of a registered type, borrowed for one call.
 struct AnyValue {
     entt::id_type type = 0;
@@ -43,6 +48,7 @@ struct ValueAccess {
     std::string_view type_name;
     std::size_t size;
     bool trivially_copyable;
+    bool empty;
     std::shared_ptr<void> (*make_array)(std::size_t count);
     void (*assign)(void* to, const void* from);
 };
@@ -68,6 +74,7 @@ inline constexpr ValueAccess value_access{
     entt::type_name<T>::value(),
     sizeof(T),
     std::is_trivially_copyable_v<T>,
+    std::is_empty_v<T>,
     [](std::size_t count) -> std::shared_ptr<void> {
         return {new T[count]{}, [](void* array) { delete[] static_cast<T*>(array); }};
     },

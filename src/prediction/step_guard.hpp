@@ -1,0 +1,36 @@
+#pragma once
+
+#include "replication/replica.hpp"
+
+namespace entangle::prediction {
+
+/// Undoes what a client's step does to those replicated components of its entities that are not
+/// predicted. No rollback would, and the server sends them only when its own change.
+class StepGuard {
+public:
+    StepGuard(world::Population& population, replication::Replica& replica)
+        : population_{&population}, replica_{&replica} {}
+
+    /// Before a step: notes the state of an entity that it will move.
+    void note(entt::entity entity);
+    /// After it: puts back what changed, with a warning.
+    void enforce();
+
+private:
+    struct Note {
+        entt::entity entity = entt::null;
+        const schema::Type* type = nullptr;
+        bool present = false;
+        schema::Value value;
+    };
+
+    void read(Note& note);
+
+    world::Population* population_;
+    replication::Replica* replica_;
+    base::Ring<Note> notes_;
+    Note after_;
+    schema::Codec codec_;
+};
+
+} // namespace entangle::prediction
