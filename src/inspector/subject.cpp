@@ -16,14 +16,17 @@ public:
     explicit ServerSubject(Server& server) : Subject{server}, server_{&server}, sampler_{server} {}
 
     bool gather(Overview& overview) override {
-
-        const std::span<const ClientId> clients = listed_clients(overview);
-        for (const ClientId client : clients.first(std::min(clients.size(), links_per_update))) {
-            if (const Result<SessionStatistics> statistics = server_->statistics(client)) {
-                overview.links.push_back({client, {}, *statistics});
-            }
+        if (unlisted_.empty()) {
+            unlisted_.assign(server_->clients().begin(), server_->clients().end());
+            std::ranges::sort(unlisted_, std::greater{});
         }
-        if (clients.size() > links_per_update) {
+        for (std::size_t count = std::min(unlisted_.size(), links_per_update); count > 0; --count) {
+            if (const Result<SessionStatistics> statistics = server_->statistics(unlisted_.back())) {
+                overview.links.push_back({unlisted_.back(), {}, *statistics});
+            }
+            unlisted_.pop_back();
+        }
+        if (!unlisted_.empty()) {
             return false;
         }
         name_links(overview.links);
@@ -57,16 +60,6 @@ public:
     }
 
 private:
-    /// Those that the overview still lacks, by id.
-    std::span<const ClientId> listed_clients(const Overview& overview) {
-        if (overview.links.empty()) {
-            clients_.assign(server_->clients().begin(), server_->clients().end());
-            std::ranges::sort(clients_);
-            return clients_;
-        }
-        return {std::ranges::upper_bound(clients_, overview.links.back().client), clients_.end()};
-    }
-
     void name_links(std::vector<Link>& links) {
         for (const auto [entity, viewpoint] : server_->registry().view<const Viewpoint>().each()) {
             if (std::string label = reader().label(entity); !label.empty()) {
@@ -81,7 +74,8 @@ private:
 
     Server* server_;
     Sampler sampler_;
-    std::vector<ClientId> clients_;
+    /// Those that the overview under way still lacks, the lowest id last.
+    std::vector<ClientId> unlisted_;
 };
 
 class ClientSubject final : public Subject {
@@ -148,7 +142,8 @@ void Subject::stamp(Overview& overview) const {
 
 void Subject::updated(Time now) {
     now_ = now;
-    desk_.serve(now);
+    // The game's own clock may stand still, as in a playback that is paused.
+    desk_.serve(real_time());
 }
 
 std::shared_ptr<Subject> subject_of(Server& server) {

@@ -211,27 +211,72 @@ TEST_F(Inspecting, SamplesAFewClientsAtATimeAndOnlyWhileAsked) {
     EXPECT_NEAR(later["seconds"].get<double>() - after_a_second, sampled * 5, 1);
 }
 
-TEST_F(Inspecting, AFloodOfRequestsIsServedAtABoundedRate) {
-    std::array<std::future<httplib::Response>, 3> replies;
-    for (std::future<httplib::Response>& reply : replies) {
-        reply = std::async(std::launch::async, fetch, inspector->port(),
-                           request_for("/chart?client=1"));
-    }
-    const auto answered = [&] {
-        return std::ranges::count_if(replies, [](const auto& reply) {
-            return reply.wait_for(1ms) == std::future_status::ready;
+TEST(InspectorDesk, AFloodOfRequestsIsServedAtABoundedRate) {
+    inspector::Desk desk;
+    int started = 0;
+    std::array<std::future<void>, 3> askers;
+    for (std::future<void>& asker : askers) {
+        asker = std::async(std::launch::async, [&] {
+            while (!desk.submit([&] { return ++started > 0; })) {
+            }
         });
-    };
+    }
     for (int allowed = 1; allowed <= 3; ++allowed) {
-        while (answered() < allowed) {
-            match.advance(0s);
+        while (started < allowed) {
+            desk.serve(allowed * 50ms);
+            std::this_thread::yield();
         }
         for (int update = 0; update < 20; ++update) {
-            match.advance(0s);
-            ASSERT_EQ(answered(), allowed);
+            std::this_thread::sleep_for(1ms);
+            desk.serve(allowed * 50ms + 49ms);
         }
-        match.run(4);
+        EXPECT_EQ(started, allowed);
     }
+}
+
+TEST_F(Inspecting, AGameWhoseClockStandsStillIsAnswered) {
+    for (int request = 0; request < 2; ++request) {
+        auto reply =
+            std::async(std::launch::async, fetch, inspector->port(), request_for("/overview"));
+        for (int update = 0; reply.wait_for(1ms) != std::future_status::ready; ++update) {
+            if (update == 5000) {
+                ADD_FAILURE() << "the request waits for the game's clock";
+                match.run(4);
+            }
+            match.advance(0s);
+        }
+        EXPECT_EQ(reply.get().status, 200);
+    }
+}
+
+TEST(InspectorOverview, EndsThoughTheClientsLeaveWhileItIsGathered) {
+    constexpr std::size_t crowd = 2100;
+    const Schema schema = game_schema();
+    MemoryNetwork network;
+    entt::registry registry;
+    Server server{registry,
+                  schema,
+                  network.server(),
+                  {.limits = {.max_clients = crowd, .max_pending_joins = crowd}}};
+    std::vector<std::unique_ptr<Transport>> ends;
+    std::deque<testing::LoadClient> clients;
+    while (clients.size() < crowd) {
+        clients.emplace_back(schema, *ends.emplace_back(network.client()));
+    }
+    for (Time now{}; server.clients().size() < crowd; now += 20ms) {
+        ASSERT_LT(now, 1s);
+        for (testing::LoadClient& client : clients) {
+            client.update(now);
+        }
+        server.update(now);
+    }
+
+    const auto subject = inspector::subject_of(server);
+    inspector::Overview overview;
+    ASSERT_FALSE(subject->gather(overview));
+    server.stop();
+    subject->gather(overview);
+    EXPECT_TRUE(subject->gather(overview));
 }
 
 TEST_F(Inspecting, AClientListsItsRollbacksAndItsEntities) {
