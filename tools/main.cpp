@@ -64,18 +64,17 @@ int read_match(const Options& options, bool needs_frames,
     if (!reader) {
         return trouble;
     }
-    const bool in_vain = needs_frames && !reader->upcoming();
-    if (!in_vain) {
-        work(*reader);
-        std::cout.flush();
+    if (const Result<> ready = needs_frames ? reader->require_match() : Result<>{}; !ready) {
+        complain(ready.error());
+        return trouble;
     }
+    work(*reader);
+    std::cout.flush();
     const Result<> status = reader->status();
     if (!status) {
         complain(status.error());
-    } else if (in_vain) {
-        say(reader->name() + " holds a schema, but no match");
     }
-    return in_vain || (!status && !reader->is_cut_off()) ? trouble : 0;
+    return status || reader->is_cut_off() ? 0 : trouble;
 }
 
 int compare_files(const Options& options) {

@@ -7,6 +7,7 @@
 #include <entangle/ids.hpp>
 
 #include <array>
+#include <bit>
 
 namespace entangle::recording {
 
@@ -37,6 +38,7 @@ struct BlockHeader {
 };
 
 static_assert(sizeof(Preamble) == 12 && sizeof(BlockHeader) == 48);
+static_assert(std::endian::native == std::endian::little);
 
 /// A block before it is packed, with its header filled in as far as `last`.
 struct Block {

@@ -77,10 +77,8 @@ Result<std::unique_ptr<Playback>> Playback::open(const std::filesystem::path& fi
         return Error{Cause::schema_mismatch,
                      reader.name() + " was made with another schema: " + schema::summarise(found)};
     }
-    if (!reader.upcoming()) {
-        const Result<> status = reader.status();
-        return status ? Error{Cause::bad_data, reader.name() + " holds a schema, but no match"}
-                      : status.error();
+    if (const Result<> playable = reader.require_match(); !playable) {
+        return playable.error();
     }
     return std::unique_ptr<Playback>{new Playback{std::make_unique<State>(*std::move(opened))}};
 }

@@ -1,5 +1,7 @@
 #include "recording/reader.hpp"
 
+#include "link/path_text.hpp"
+
 #include <fstream>
 
 namespace entangle::recording {
@@ -15,7 +17,7 @@ constexpr std::size_t schema_growth = 64;
 Result<std::unique_ptr<Reader>> Reader::open(const std::filesystem::path& path,
                                              std::size_t max_bytes) {
     const auto refusal = [&](const std::string& why) {
-        return Error{Cause::io_failure, "cannot open " + path.string() + ": " + why};
+        return Error{Cause::io_failure, "cannot open " + link::path_text(path) + ": " + why};
     };
     if (std::error_code error; !is_regular_file(path, error)) {
         return refusal(error ? error.message() : "it is not a regular file");
@@ -24,7 +26,7 @@ Result<std::unique_ptr<Reader>> Reader::open(const std::filesystem::path& path,
     if (!*file) {
         return refusal(std::generic_category().message(errno));
     }
-    return open(std::move(file), path.string(), max_bytes);
+    return open(std::move(file), link::path_text(path), max_bytes);
 }
 
 Result<std::unique_ptr<Reader>> Reader::open(std::unique_ptr<std::istream> file, std::string name,
@@ -198,6 +200,13 @@ std::optional<Tick> Reader::upcoming() {
                      damaged(next_block_ - 1, offset, "a block's ticks make no sense");
     }
     return tick_;
+}
+
+Result<> Reader::require_match() {
+    if (upcoming()) {
+        return {};
+    }
+    return flaw_ ? status() : Error{Cause::bad_data, name_ + " holds a schema, but no match"};
 }
 
 void Reader::read(FrameListener& listener) {

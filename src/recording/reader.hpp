@@ -18,6 +18,8 @@ public:
     static Result<std::unique_ptr<Reader>> open(std::unique_ptr<std::istream> file,
                                                 std::string name, std::size_t max_bytes);
 
+    /// Before the first frame is read: fails if there is none.
+    Result<> require_match();
     /// The tick of the next frame, unless all have been read.
     std::optional<Tick> upcoming();
     /// Applies the frame that `upcoming` has announced.

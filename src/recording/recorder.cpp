@@ -1,7 +1,6 @@
-#include "host/client_host.hpp"
-#include "host/server_host.hpp"
-#include "recording/frame_encoder.hpp"
+#include "recording/witness.hpp"
 #include "recording/writer.hpp"
+#include "world/tick_rate.hpp"
 
 namespace entangle {
 
@@ -9,24 +8,33 @@ using recording::Block;
 using recording::BlockKind;
 using recording::OutputFile;
 using recording::Source;
+using recording::Witness;
 
-/// Takes each frame from a server's store or a client's mirrors, and gathers frames into blocks.
+/// Gathers a witness's frames into blocks, and hands those to the writer.
 class Recorder::Session final : session::Tap {
 public:
-    /// One of the two hosts is null.
-    Session(host::ServerHost* server, host::ClientHost* client, OutputFile file,
-            const RecorderSettings& settings)
-        : server_{server},
-          client_{client},
-          population_{&(server != nullptr ? server->lifecycle : client->lifecycle).population()},
-          taps_{server != nullptr ? &server->taps : &client->taps},
+    static Result<Recorder> start(std::unique_ptr<Witness> witness,
+                                  const std::filesystem::path& file,
+                                  const RecorderSettings& settings) {
+        Result<OutputFile> output =
+            OutputFile::create(file, settings.if_exists,
+                               schema_block(witness->population->catalog(), witness->source));
+        if (!output) {
+            return output.error();
+        }
+        return Recorder{
+            std::make_unique<Session>(std::move(witness), *std::move(output), settings)};
+    }
+
+    Session(std::unique_ptr<Witness> witness, OutputFile file, const RecorderSettings& settings)
+        : witness_{std::move(witness)},
+          tick_rate_{witness_->population->catalog().tick_rate},
           // A block's size has 32 bits.
           max_bytes_{std::min(settings.max_buffered_bytes, std::size_t{1} << 31U)},
-          keyframe_ticks_{world::TickRate{population_->catalog().tick_rate}.ticks_in(
-              settings.keyframe_interval)},
-          encoder_{population_->catalog(), server != nullptr ? Source::server : Source::client},
+          keyframe_ticks_{world::TickRate{tick_rate_}.ticks_in(settings.keyframe_interval)},
+          encoder_{witness_->population->catalog(), witness_->source},
           writer_{std::move(file)} {
-        taps_->add(*this);
+        witness_->taps->add(*this);
     }
 
     Session(const Session&) = delete;
@@ -36,12 +44,13 @@ public:
     Result<> status() const { return stopped_ ? *stopped_ : writer_.status(); }
 
     Result<> finish() {
-        if (taps_ != nullptr) {
-            if (client_ != nullptr) {
+        if (witness_) {
+            // A client's frame ends only when the next begins.
+            if (witness_->source == Source::client) {
                 frame_ended();
             }
             end_block();
-            std::exchange(taps_, nullptr)->remove(*this);
+            std::exchange(witness_, nullptr)->taps->remove(*this);
         }
         const Result<> written = writer_.finish();
         return written ? status() : written;
@@ -58,26 +67,17 @@ private:
     }
 
     void frame_ended() override {
-        const replication::Frame frame = server_ != nullptr ? server_->replicator.store().frame()
-                                                            : client_->foresight.newest_frame();
-        const replication::Cadence& cadence =
-            server_ != nullptr ? server_->cadence : client_->foresight.cadence();
-        if (frame == 0 || !is_running() || !begin_frame(cadence.tick_of(frame), cadence)) {
+        const replication::Frame frame = witness_->newest_frame();
+        if (frame == 0 || !is_running() || !begin_frame(frame, witness_->cadence())) {
             return;
         }
-        server_ != nullptr ? see_store() : see_mirrors();
-        encoder_.end_frame(
-            [this](NetRef ref) {
-                constexpr Tick never{std::numeric_limits<std::int64_t>::max()};
-                return client_ != nullptr &&
-                       population_->directory().judge(ref, never) != world::Novelty::stale;
-            },
-            block_.raw);
+        witness_->show(encoder_);
+        encoder_.end_frame([this](NetRef ref) { return witness_->left_view(ref); }, block_.raw);
 
         const recording::BlockHeader& span = block_.header;
         const bool keyframe_due = static_cast<double>(span.last - keyframe_) >= keyframe_ticks_;
         if (keyframe_due || block_.raw.size() >= block_bytes ||
-            span.last - span.first + span.ticks_per_frame >= population_->catalog().tick_rate) {
+            span.last - span.first + span.ticks_per_frame >= tick_rate_) {
             end_block();
         }
         if (keyframe_due) {
@@ -99,7 +99,8 @@ private:
         return !stopped_ && writer_.status();
     }
 
-    bool begin_frame(Tick tick, const replication::Cadence& cadence) {
+    bool begin_frame(replication::Frame frame, const replication::Cadence& cadence) {
+        const Tick tick = cadence.tick_of(frame);
         recording::BlockHeader& span = block_.header;
         if (span.ticks_per_frame == 0) {
             span.ticks_per_frame = cadence.ticks_per_frame;
@@ -112,7 +113,8 @@ private:
         }
         if (block_.raw.empty()) {
             span.first = span.last = tick;
-            recording::put_number(block_.raw, static_cast<std::uint32_t>(population_->self()));
+            recording::put_number(block_.raw,
+                                  static_cast<std::uint32_t>(witness_->population->self()));
         }
         recording::put_number(block_.raw,
                               static_cast<std::uint64_t>(tick - span.last) / span.ticks_per_frame);
@@ -127,41 +129,9 @@ private:
         }
     }
 
-    void see_store() {
-        const replication::Store& store = server_->replicator.store();
-        for (const entt::entity entity : population_->registry().view<Identity>()) {
-            if (const auto index = store.index_of(entity); index != replication::none) {
-                const replication::Store::State& state = store.state(index);
-                const replication::Store::Details& details = store.details(index);
-                parcels_.clear();
-                for (const replication::Store::Parcel& parcel : details.parcels) {
-                    parcels_.push_back(&parcel.value);
-                }
-                encoder_.see({details.ref, state.layout, state.row, parcels_.data(),
-                              &details.profile, state.last_change});
-            }
-        }
-    }
-
-    void see_mirrors() {
-        for (const replication::Mirror& mirror : client_->foresight.replica().mirrors()) {
-            if (mirror.entity != entt::null) {
-                parcels_.clear();
-                for (const schema::Value& value : mirror.parcels) {
-                    parcels_.push_back(&value);
-                }
-                encoder_.see({mirror.ref, mirror.layout, mirror.lanes.data(), parcels_.data(),
-                              &mirror.profile, mirror.frame,
-                              mirror.slot == replication::Mirror::no_slot});
-            }
-        }
-    }
-
-    host::ServerHost* server_;
-    host::ClientHost* client_;
-    const world::Population* population_;
     /// Null once it has finished.
-    session::Taps* taps_;
+    std::unique_ptr<Witness> witness_;
+    std::uint32_t tick_rate_;
     std::size_t max_bytes_;
     double keyframe_ticks_;
     recording::FrameEncoder encoder_;
@@ -170,29 +140,16 @@ private:
     Block block_{{.kind = BlockKind::frames}};
     Tick keyframe_{};
     std::optional<Error> stopped_;
-    std::vector<const schema::Value*> parcels_;
 };
 
 Result<Recorder> Recorder::start(Server& server, const std::filesystem::path& file,
                                  const RecorderSettings& settings) {
-    Result<OutputFile> output = OutputFile::create(
-        file, settings.if_exists, schema_block(detail::catalog_of(server), Source::server));
-    if (!output) {
-        return output.error();
-    }
-    return Recorder{
-        std::make_unique<Session>(&detail::host_of(server), nullptr, *std::move(output), settings)};
+    return Session::start(recording::witness_of(server), file, settings);
 }
 
 Result<Recorder> Recorder::start(Client& client, const std::filesystem::path& file,
                                  const RecorderSettings& settings) {
-    Result<OutputFile> output = OutputFile::create(
-        file, settings.if_exists, schema_block(detail::catalog_of(client), Source::client));
-    if (!output) {
-        return output.error();
-    }
-    return Recorder{
-        std::make_unique<Session>(nullptr, &detail::host_of(client), *std::move(output), settings)};
+    return Session::start(recording::witness_of(client), file, settings);
 }
 
 Recorder::Recorder(std::unique_ptr<Session> session) : session_{std::move(session)} {}

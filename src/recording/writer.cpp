@@ -1,17 +1,41 @@
 #include "recording/writer.hpp"
 
+#include "link/path_text.hpp"
+
 #include <system_error>
 
 namespace entangle::recording {
+namespace {
 
-Result<OutputFile> OutputFile::create(const std::filesystem::path& path, IfExists if_exists,
+namespace fs = std::filesystem;
+
+/// Before C++23, no stream can insist on a new file.
+std::FILE* open_for_writing(const fs::path& path, bool must_be_new) {
+#ifdef _WIN32
+    return _wfopen(path.c_str(), must_be_new ? L"wbx" : L"wb");
+#else
+    return std::fopen(path.c_str(), must_be_new ? "wbx" : "wb");
+#endif
+}
+
+} // namespace
+
+Result<OutputFile> OutputFile::create(const fs::path& path, IfExists if_exists,
                                       const Block& schema) {
+    // Writing over the old file would spoil it for a playback, and let its recorder spoil this.
+    std::error_code ignored;
+    const fs::file_status old = fs::symlink_status(path, ignored);
+    const bool removed =
+        if_exists == IfExists::replace && is_regular_file(old) && fs::remove(path, ignored);
+
     OutputFile output;
-    output.name_ = path.string();
-    output.file_.reset(
-        std::fopen(output.name_.c_str(), if_exists == IfExists::replace ? "wb" : "wbx"));
+    output.name_ = link::path_text(path);
+    output.file_.reset(open_for_writing(path, if_exists == IfExists::fail));
     if (!output.file_) {
         return output.failure("create");
+    }
+    if (removed) {
+        fs::permissions(path, old.permissions(), ignored);
     }
     if (Result<> written = output.write(schema); !written) {
         return written.error();

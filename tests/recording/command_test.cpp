@@ -46,8 +46,6 @@ void record_samples(const std::filesystem::path& path) {
 TEST(Dump, ShowsEveryKindOfFieldWithoutTheGame) {
     const ScratchFile file;
     record_samples(file.path);
-    if (getenv("KEEP")) {
-    }
     EXPECT_THAT(
         lines_of(dump_of(file.path, {1, 1})),
         ElementsAre(

@@ -185,6 +185,22 @@ TEST_F(Files, OneRecordingCanTakeOverFromAnother) {
     EXPECT_EQ(Theatre{second.path}.playback->first_tick(), Tick{211});
 }
 
+TEST_F(Files, ReplacingAFileHarmsNeitherItsPlaybackNorTheNewRecording) {
+    constexpr auto secret =
+        std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
+    permissions(file.path, secret);
+    Theatre watching{file.path};
+    Recorder recorder = must(Recorder::start(match.server, file.path, {IfExists::replace}));
+    match.run(10);
+    recorder = must(Recorder::start(match.server, file.path, {IfExists::replace}));
+    match.run();
+    ASSERT_TRUE(recorder.finish());
+
+    EXPECT_TRUE(outcome_of(file.read()));
+    EXPECT_EQ(status(file.path).permissions(), secret);
+    EXPECT_EQ(last_health(watching), 200);
+}
+
 TEST_F(Files, AFullDiskStopsTheRecordingAndTheGameGoesOn) {
     match.join();
     make_noise(100);

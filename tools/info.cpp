@@ -1,0 +1,76 @@
+#include "tools/commands.hpp"
+
+#include <fmt/format.h>
+
+namespace entangle::tools {
+namespace {
+
+struct Census final : recording::FrameListener {
+    void changed(const recording::Change& change) override {
+        spawns += change.record == recording::Record::spawn ? 1 : 0;
+    }
+    void sent(const recording::Message& /*message*/) override { ++messages; }
+
+    std::uint64_t frames = 0;
+    std::uint64_t spawns = 0;
+    std::uint64_t messages = 0;
+    std::size_t most_entities = 0;
+};
+
+std::string source_of(const Reader& reader) {
+    switch (reader.source()) {
+    case recording::Source::server:
+        return "a server's recording, with all that was hidden from players";
+    case recording::Source::client:
+        return reader.client() == ClientId::none
+                   ? "a client's recording"
+                   : fmt::format("a recording of what client {} received",
+                                 static_cast<std::uint32_t>(reader.client()));
+    default:
+        return "a schema alone";
+    }
+}
+
+} // namespace
+
+void print_info(Reader& reader, std::ostream& out, const Progress& progress) {
+    Census census;
+    while (const std::optional<Tick> tick = reader.upcoming()) {
+        reader.read(census);
+        ++census.frames;
+        census.most_entities = std::max(census.most_entities, reader.entities().size());
+        progress(share_before(*tick, reader));
+    }
+    progress(1);
+
+    const schema::Catalog& catalog = reader.catalog();
+    const auto row = [&](std::string_view name, const std::string& text) {
+        out << fmt::format("{:10}{}\n", name, text);
+    };
+    row("holds", source_of(reader));
+    row("file", fmt::format("{} bytes, format {}, from a build with protocol {}",
+                            reader.file_bytes(), recording::format_version, reader.protocol()));
+    row("schema",
+        fmt::format("{:016x}: {} Hz; components {}, archetypes {}, messages {}, inputs {}",
+                    catalog.hash, catalog.tick_rate, catalog.components.size(),
+                    catalog.sent_archetypes - 1, catalog.messages.size(), catalog.inputs.size()));
+    if (census.frames > 0) {
+        const std::int64_t ticks =
+            reader.last_tick() - reader.first_tick() + reader.ticks_per_frame();
+        const std::int64_t missed =
+            ticks / reader.ticks_per_frame() - static_cast<std::int64_t>(census.frames);
+        row("ticks",
+            fmt::format("{} to {}, {:.1f} s", static_cast<std::int64_t>(reader.first_tick()),
+                        static_cast<std::int64_t>(reader.last_tick()),
+                        static_cast<double>(ticks) / catalog.tick_rate));
+        row("frames", fmt::format("{}{}", census.frames,
+                                  missed > 0 ? fmt::format(", and {} not received", missed) : ""));
+        row("entities",
+            fmt::format("{} spawns, at most {} at once", census.spawns, census.most_entities));
+        row("messages", fmt::to_string(census.messages));
+    } else if (reader.source() != recording::Source::nothing) {
+        row("frames", "0");
+    }
+}
+
+} // namespace entangle::tools
