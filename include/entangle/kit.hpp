@@ -16,7 +16,7 @@ struct Health {
     std::uint16_t points = 100;
 };
 
-/// Makes an entity with a `Transform` solid. The shape is read once, when the body is made.
+/// Makes an entity with a `Transform` solid. The archetypes send it only at the spawn.
 struct Collider {
     Shape shape;
 };
@@ -85,7 +85,9 @@ struct Hit {
 /// Keeps a body for each entity that has a `Transform` and a `Collider`, replicated or not.
 ///
 /// The server and each client have their own. Rigid bodies are simulated where they have the
-/// `Authority` tag, and are obstacles elsewhere. Writing a `Transform` or `Motion` moves the body.
+/// `Authority` tag, and are obstacles elsewhere. Each step takes in what the game has written to
+/// their components, and queries find bodies as of then. An entity has no body while one of those
+/// numbers is not finite.
 class Physics {
 public:
     /// The registry must outlive this, and have no other `Physics`.
@@ -98,7 +100,8 @@ public:
     /// sides.
     void step(Step& step);
 
-    /// Applies an impulse at a point of the world. Does nothing unless the body is simulated here.
+    /// Applies an impulse at a point of the world. Does nothing unless the body is simulated
+    /// here, and the numbers are finite.
     void push(entt::entity entity, glm::vec3 impulse, glm::vec3 point);
 
     /// The first body on the ray, of those that `accept` (if given) returns true for.

@@ -14,6 +14,8 @@ struct RigidBody {
     /// Without a positive mass, the body is fixed.
     float mass = 10;
     float friction = 0.5F;
+
+    bool operator==(const RigidBody&) const = default;
 };
 
 struct BodyState {

@@ -38,6 +38,7 @@ struct Shape {
     }
 
     [[nodiscard]] bool is_capsule() const { return half_extents.x == 0 && half_extents.z == 0; }
+    bool operator==(const Shape&) const = default;
 };
 
 /// How a point lies to a shape.

@@ -1,3 +1,4 @@
+#include "kit/bodies.hpp"
 #include "kit/controller.hpp"
 
 #include <algorithm>
@@ -5,57 +6,20 @@
 
 namespace entangle::kit {
 
-namespace {
-
-/// How far a character may stray from its body. Moving the body wakes the props nearby, and a
-/// character that followed every tremor of the one it stands on would never let it sleep.
-constexpr float character_slack = 0.01F;
-
-/// Ties an entity to its body. It holds what the engine last knew, to notice the game's writes.
-struct Binding {
-    Transform transform;
-    Motion motion;
-    bool dynamic = false;
-    bool character = false;
-};
-
-bool has_mass(const RigidBody* body) {
-    return body != nullptr && body->mass > 0;
-}
-
-} // namespace
-
 class Physics::State {
 public:
     State(entt::registry& registry, std::unique_ptr<Engine> engine)
-        : registry_{registry}, engine_{std::move(engine)} {
-        registry_.on_destroy<Binding>().connect<&State::release>(*this);
-        registry_.on_destroy<Collider>().connect<&State::unbind>(*this);
-        registry_.on_destroy<Transform>().connect<&State::unbind>(*this);
-    }
-    State(const State&) = delete;
-    State& operator=(const State&) = delete;
+        : registry_{registry}, bodies_{registry, std::move(engine)} {}
 
-    ~State() {
-        registry_.on_destroy<Binding>().disconnect(this);
-        registry_.on_destroy<Collider>().disconnect(this);
-        registry_.on_destroy<Transform>().disconnect(this);
-        registry_.clear<Binding>();
-    }
+    [[nodiscard]] Bodies& bodies() { return bodies_; }
 
     void step(Step& step) {
-        update_bindings();
+        bodies_.update();
         for (const entt::entity entity : step.view<Character, Gait, Motion, Binding>()) {
-            move_character(entity, step.dt());
+            move_character(entity, step);
         }
         if (!step.replaying()) {
-            simulate(step.dt());
-        }
-    }
-
-    void push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) {
-        if (const auto* binding = registry_.try_get<Binding>(entity); binding && binding->dynamic) {
-            engine_->push(entity, impulse, point);
+            bodies_.simulate(step.dt());
         }
     }
 
@@ -65,8 +29,11 @@ public:
         };
         const glm::vec3 end = ray.at(ray.length);
         std::optional<Hit> first;
-        for (const entt::entity entity :
-             find(glm::min(ray.origin, end) - ray.radius, glm::max(ray.origin, end) + ray.radius)) {
+        // Borrowed, because `accept` may make queries of its own.
+        std::vector<entt::entity> nearby = std::move(found_);
+        bodies_.find(glm::min(ray.origin, end) - ray.radius, glm::max(ray.origin, end) + ray.radius,
+                     nearby);
+        for (const entt::entity entity : nearby) {
             const auto [collider, pose] = registry_.get<Collider, Transform>(entity);
             const auto touch = kit::cast(collider.shape, pose, ray);
             if (touch && (!accept || accept(entity))) {
@@ -74,6 +41,7 @@ public:
                 first = std::ranges::min(hit, first.value_or(hit), {}, rank);
             }
         }
+        found_ = std::move(nearby);
         return first;
     }
 
@@ -89,60 +57,9 @@ public:
     }
 
 private:
-    void release(entt::registry& /*registry*/, entt::entity entity) { engine_->remove(entity); }
-    void unbind(entt::registry& /*registry*/, entt::entity entity) {
-        registry_.remove<Binding>(entity);
-    }
-
     std::span<const entt::entity> find(glm::vec3 low, glm::vec3 high) {
-        found_.clear();
-        engine_->find(low - character_slack, high + character_slack, found_);
+        bodies_.find(low, high, found_);
         return found_;
-    }
-
-    template <typename Tag>
-    void unbind_all() {
-        for (const entt::entity entity : registry_.view<Tag>()) {
-            registry_.remove<Binding>(entity);
-        }
-    }
-
-    void update_bindings() {
-        unbind_all<Despawning>();
-        unbind_all<OutOfView>();
-        const auto& motions = registry_.storage<Motion>();
-        for (auto [entity, binding, pose] : registry_.view<Binding, Transform>().each()) {
-            const bool has_motion = binding.dynamic && motions.contains(entity);
-            follow(entity, binding, pose, has_motion ? motions.get(entity) : binding.motion);
-        }
-        for (const entt::entity entity :
-             registry_.view<Collider, Transform>(entt::exclude<Binding, Despawning, OutOfView>)) {
-            bind(entity);
-        }
-    }
-
-    void bind(entt::entity entity) {
-        const auto [collider, pose] = registry_.get<Collider, Transform>(entity);
-        const auto* body = registry_.try_get<RigidBody>(entity);
-        const bool dynamic = has_mass(body) && registry_.all_of<Authority>(entity);
-        const Motion motion = dynamic ? registry_.get_or_emplace<Motion>(entity) : Motion{};
-        engine_->add({{entity, pose, motion},
-                      collider.shape,
-                      dynamic ? std::optional{*body} : std::nullopt});
-        registry_.emplace<Binding>(entity, pose, motion, dynamic,
-                                   registry_.all_of<Character>(entity));
-    }
-
-    void follow(entt::entity entity, Binding& binding, const Transform& pose, Motion motion) {
-        // Turning on the spot changes nothing about an upright capsule.
-        const bool moved = binding.character ? distance(pose.position, binding.transform.position) >
-                                                   character_slack
-                                             : pose != binding.transform;
-        if (moved || motion != binding.motion) {
-            binding.transform = pose;
-            binding.motion = motion;
-            engine_->place({entity, pose, motion});
-        }
     }
 
     [[nodiscard]] Controls controls_of(entt::entity entity) const {
@@ -154,7 +71,8 @@ private:
         return {.yaw = 2 * std::atan2(facing.y, facing.w)};
     }
 
-    void move_character(entt::entity entity, float dt) {
+    void move_character(entt::entity entity, const Step& step) {
+        const float dt = step.dt();
         auto [gait, collider, pose, motion, character] =
             registry_.get<Gait, Collider, Transform, Motion, Character>(entity);
         Controller controller{gait, collider.shape, pose, motion, character};
@@ -162,13 +80,14 @@ private:
         gather_obstacles(pose.position, controller.reach(dt));
         controller.advance(obstacles_, dt);
         for (const Obstacle& obstacle : obstacles_) {
-            if (obstacle.pressed) {
+            // Rigid bodies do not roll back, so a replay must not push them again.
+            if (obstacle.pressed && !step.replaying()) {
                 shove(obstacle, gait, dt);
             }
         }
         // At rest it still shifts by what rounding will undo, which must not wake the props nearby.
         if (motion.linear != glm::vec3{0}) {
-            follow(entity, registry_.get<Binding>(entity), pose, {});
+            bodies_.update(entity);
         }
     }
 
@@ -189,7 +108,8 @@ private:
 
     void shove(const Obstacle& obstacle, const Gait& gait, float dt) {
         const Ray& press = *obstacle.pressed;
-        const glm::vec3 velocity = registry_.get<Binding>(obstacle.entity).motion.linear;
+        const glm::vec3 velocity =
+            registry_.get<Binding>(obstacle.entity).known.state.motion.linear;
         const float lacking = gait.push_speed - glm::dot(velocity, press.direction);
         const float impulse = std::min(lacking * registry_.get<RigidBody>(obstacle.entity).mass,
                                        gait.push_force * dt);
@@ -197,26 +117,15 @@ private:
             // At the height of its centre, so that it slides rather than topples.
             glm::vec3 point = press.at(press.length);
             point.y = obstacle.pose.position.y;
-            push(obstacle.entity, press.direction * impulse, point);
-        }
-    }
-
-    void simulate(float dt) {
-        moved_.clear();
-        engine_->step(dt, moved_);
-        for (const BodyState& state : moved_) {
-            registry_.get<Binding>(state.entity) = {state.transform, state.motion, true};
-            registry_.replace<Transform>(state.entity, state.transform);
-            registry_.emplace_or_replace<Motion>(state.entity, state.motion);
+            bodies_.push(obstacle.entity, press.direction * impulse, point);
         }
     }
 
     entt::registry& registry_;
-    std::unique_ptr<Engine> engine_;
+    Bodies bodies_;
     std::vector<entt::entity> found_;
     std::vector<entt::entity> within_;
     std::vector<Obstacle> obstacles_;
-    std::vector<BodyState> moved_;
 };
 
 Physics::Physics(entt::registry& registry, std::unique_ptr<Engine> engine)
@@ -229,7 +138,7 @@ void Physics::step(Step& step) {
 }
 
 void Physics::push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) {
-    state_->push(entity, impulse, point);
+    state_->bodies().push(entity, impulse, point);
 }
 
 std::optional<Hit> Physics::cast(const Ray& ray, const std::function<bool(entt::entity)>& accept) {

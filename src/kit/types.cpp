@@ -31,7 +31,9 @@ void register_bodies(SchemaBuilder& types, const Precision& steps) {
         .field("half_extents", &Shape::half_extents)
         .field("radius", &Shape::radius);
     types.component<Collider>(TypeId::collider, "Collider").field("shape", &Collider::shape);
-    types.component<RigidBody>(TypeId::rigid_body, "RigidBody").field("mass", &RigidBody::mass);
+    types.component<RigidBody>(TypeId::rigid_body, "RigidBody")
+        .field("mass", &RigidBody::mass)
+        .field("friction", &RigidBody::friction);
 }
 
 void register_characters(SchemaBuilder& types) {
