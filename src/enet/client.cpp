@@ -1,5 +1,6 @@
 #include "enet/host.hpp"
 #include "link/checks.hpp"
+#include "link/endings.hpp"
 
 #include <entangle/enet.hpp>
 
@@ -31,7 +32,7 @@ public:
             }
             report(event, listener);
         }
-        if (phase_ == Phase::dialling && now >= deadline_) {
+        if (phase_ == Phase::dialling && now - dialled_ >= settings_.connect_timeout) {
             end(no_answer(), listener);
         }
     }
@@ -76,7 +77,7 @@ private:
         host_ = *std::move(host);
         enet_host_connect(host_.get(), &address_, channel_count, 0);
         phase_ = Phase::dialling;
-        deadline_ = now + settings_.connect_timeout;
+        dialled_ = now;
     }
 
     void report(const Event& event, TransportListener& listener) {
@@ -90,11 +91,9 @@ private:
             phase_ = Phase::connected;
             listener.connected(id_);
         } else if (event.signal() == Signal::full) {
-            end({Cause::server_full, "the server is full (max_connections)"}, listener);
+            end(link::server_full(), listener);
         } else if (event.signal() == Signal::address_full) {
-            end({Cause::server_full, "the server takes no more connections from this address "
-                                     "(max_connections_per_address)"},
-                listener);
+            end(link::address_full(), listener);
         } else if (ending(event)) {
             end(no_answer(), listener);
         }
@@ -116,7 +115,7 @@ private:
     Host host_;
     Phase phase_ = Phase::idle;
     PeerId id_{};
-    Time deadline_{};
+    Time dialled_{};
 };
 
 } // namespace

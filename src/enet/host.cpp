@@ -1,5 +1,7 @@
 #include "enet/host.hpp"
 
+#include "link/endings.hpp"
+
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -123,7 +125,7 @@ std::optional<Error> ending(const Event& event) {
         return Error{Cause::timed_out, "the peer stopped answering"};
     }
     if (event.signal() == Signal::goodbye) {
-        return Error{Cause::closed, "the peer closed the connection"};
+        return link::closed_by_peer();
     }
     return std::nullopt;
 }

@@ -12,7 +12,8 @@ Error openssl_error(Cause cause, const std::string& what) {
     const unsigned long code = ERR_peek_error();
     ERR_clear_error();
     if (ERR_SYSTEM_ERROR(code)) {
-        return {cause, what + ": " + std::generic_category().message(ERR_GET_REASON(code))};
+        return {Cause::io_failure,
+                what + ": " + std::generic_category().message(ERR_GET_REASON(code))};
     }
     const char* reason = ERR_reason_error_string(code);
     return {cause, reason ? what + ": " + reason : what};

@@ -19,6 +19,7 @@ using Owned = std::unique_ptr<T, Freer<Free>>;
 using Digest = std::array<std::byte, 32>;
 
 /// `what`, followed by the first reason in OpenSSL's error queue, which is left empty.
+/// A refusal by the system is always an `io_failure`.
 Error openssl_error(Cause cause, const std::string& what);
 
 Result<> fill_random(std::span<std::byte> bytes);

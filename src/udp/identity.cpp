@@ -33,8 +33,18 @@ std::string in_quotes(const fs::path& path) {
     return "'" + path_text(path) + "'";
 }
 
-/// Writes inside a private folder and then renames, so that the key is never seen by another
-/// user, nor half written.
+/// Gives a file its lasting name, unless another server has just taken that.
+void publish(const fs::path& draft, const fs::path& path) {
+    std::error_code error;
+    fs::create_hard_link(draft, path, error);
+    // Some file systems have no hard links.
+    if (error && error != std::errc::file_exists) {
+        fs::rename(draft, path);
+    }
+}
+
+/// Writes inside a private folder first, so that the key is never seen by another user, nor half
+/// written.
 Result<> save_key(const EVP_PKEY* key, const fs::path& path) {
     std::array<std::byte, 8> suffix{};
     if (auto filled = fill_random(suffix); !filled) {
@@ -55,7 +65,7 @@ Result<> save_key(const EVP_PKEY* key, const fs::path& path) {
         }
         if (result) {
             fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write);
-            fs::rename(draft, path);
+            publish(draft, path);
         }
     } catch (const fs::filesystem_error& error) {
         result = Error{Cause::io_failure, failure + ": " + error.code().message()};
@@ -88,12 +98,11 @@ Result<Key> obtain_key(const UdpServerSettings& settings) {
     if (!key) {
         return openssl_error(Cause::io_failure, "cannot make a key");
     }
-    if (!settings.key_file.empty()) {
-        if (auto saved = save_key(key.get(), settings.key_file); !saved) {
-            return saved.error();
-        }
+    if (settings.key_file.empty()) {
+        return key;
     }
-    return key;
+    const Result<> saved = save_key(key.get(), settings.key_file);
+    return saved ? load_key(settings.key_file) : saved.error();
 }
 
 /// Only the key matters to a client that checks by fingerprint, so the certificate never expires.

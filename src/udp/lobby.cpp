@@ -43,7 +43,7 @@ Drop Lobby::greet(const Address& from, const Record& hello, bool replaces, Time 
         if (guest.session) {
             guest.session->repeat_flight(now, answer_interval);
         } else {
-            guest.deadline = now + settings_.handshake_timeout;
+            guest.since = now;
         }
         return nullptr;
     }
@@ -87,7 +87,7 @@ Drop Lobby::enqueue(const Address& from, const Record& hello, bool replaces, Tim
     }
     waiting_.push_back({.address = from,
                         .random = *hello.client_random(),
-                        .deadline = now + settings_.handshake_timeout,
+                        .since = now,
                         .hello = {hello.bytes.begin(), hello.bytes.end()}});
     by_address_.emplace(from, std::prev(waiting_.end()));
     census_.add(from);
@@ -111,7 +111,7 @@ void Lobby::serve(Time now) {
     hellos_ = 0;
     for (Guests* guests : {&started_, &waiting_}) {
         for (auto next = guests->begin(); next != guests->end();) {
-            if (const Guest& guest = *next++; guest.deadline <= now) {
+            if (const Guest& guest = *next++; now - guest.since >= settings_.handshake_timeout) {
                 ++statistics_.failed_handshakes;
                 remove(guest.address);
             }
@@ -135,7 +135,7 @@ void Lobby::start(Guests::iterator guest, Time now) {
         return;
     }
     guest->session = std::move(doorman_);
-    guest->deadline = now + settings_.handshake_timeout;
+    guest->since = now;
     started_.splice(started_.end(), waiting_, guest);
 }
 

@@ -17,7 +17,8 @@ public:
     struct Guest {
         Address address;
         ClientRandom random{};
-        Time deadline{};
+        /// When its handshake started, or before that when it last asked.
+        Time since{};
         /// Held while waiting.
         std::vector<std::byte> hello;
         /// Held from the start of the handshake.

@@ -1,5 +1,6 @@
 #include "udp/record.hpp"
 
+#include "udp/big_endian.hpp"
 #include "udp/socket.hpp"
 
 #include <algorithm>
@@ -13,22 +14,15 @@ constexpr std::size_t dtls_1_2 = 0xfefd;
 constexpr std::size_t message_header_size = 12;
 constexpr std::size_t client_hello = 1;
 
-std::size_t number_at(Bytes bytes, std::size_t offset, std::size_t width) {
-    std::size_t number = 0;
-    for (const std::byte byte : bytes.subspan(offset, width)) {
-        number = number << 8 | std::to_integer<std::size_t>(byte);
-    }
-    return number;
-}
-
 std::optional<Record> first_record(Bytes bytes) {
     if (bytes.size() < record_header_size) {
         return std::nullopt;
     }
     const auto type = static_cast<RecordType>(bytes[0]);
-    const std::size_t version = number_at(bytes, 1, 2);
-    const std::size_t epoch = number_at(bytes, 3, 2);
-    const std::size_t size = record_header_size + number_at(bytes, 11, 2);
+    const std::uint64_t version = number_at(bytes, 1, 2);
+    const std::uint64_t epoch = number_at(bytes, 3, 2);
+    const std::size_t size =
+        record_header_size + static_cast<std::uint16_t>(number_at(bytes, 11, 2));
     const bool is_plain =
         epoch == 0 && type != RecordType::data && (version == dtls_1_2 || version == dtls_1_0);
     const bool is_encrypted = epoch == 1 && version == dtls_1_2 && size >= record_overhead;
@@ -48,7 +42,7 @@ std::optional<ClientRandom> Record::client_random() const {
         message.size() < random_offset + sizeof(ClientRandom)) {
         return std::nullopt;
     }
-    const std::size_t fragment_offset = number_at(message, 6, 3);
+    const std::uint64_t fragment_offset = number_at(message, 6, 3);
     if (number_at(message, 0, 1) != client_hello || fragment_offset != 0) {
         return std::nullopt;
     }

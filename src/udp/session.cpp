@@ -1,5 +1,7 @@
 #include "udp/session.hpp"
 
+#include "link/endings.hpp"
+
 #include <openssl/err.h>
 
 #include <algorithm>
@@ -153,11 +155,10 @@ Error Session::handshake_failure() const {
                                                  : X509_verify_cert_error_string(verdict))};
     }
     if (reason == SSL_AD_REASON_OFFSET + static_cast<int>(Refusal::server_full)) {
-        return {Cause::server_full, "the server is full (max_connections)"};
+        return link::server_full();
     }
     if (reason == SSL_AD_REASON_OFFSET + static_cast<int>(Refusal::address_full)) {
-        return {Cause::server_full, "the server takes no more connections from this address "
-                                    "(max_connections_per_address)"};
+        return link::address_full();
     }
     return openssl_error(Cause::bad_data, "the handshake with " + remote_.text() + " failed");
 }
@@ -175,7 +176,7 @@ Session::Event Session::decrypt(std::span<std::byte>& plaintext) {
     }
     ERR_clear_error();
     reason_ = SSL_get_shutdown(ssl_.get()) & SSL_RECEIVED_SHUTDOWN
-                  ? Error{Cause::closed, "the peer closed the connection"}
+                  ? link::closed_by_peer()
                   : Error{Cause::bad_data, "the peer broke the DTLS protocol"};
     return Event::ended;
 }

@@ -1,3 +1,4 @@
+#include "udp/big_endian.hpp"
 #include "udp/crypto.hpp"
 
 #include <entangle/ticket.hpp>
@@ -18,18 +19,9 @@ void append(std::vector<std::byte>& to, Bytes bytes) {
     std::ranges::copy(bytes, std::back_inserter(to));
 }
 
-void append_big_endian(std::vector<std::byte>& to, std::uint64_t number) {
-    for (int shift = 56; shift >= 0; shift -= 8) {
-        to.push_back(static_cast<std::byte>(number >> shift));
-    }
-}
-
 std::chrono::sys_seconds expiry_of(Bytes ticket) {
-    std::uint64_t number = 0;
-    for (const std::byte byte : ticket.subspan(1, 8)) {
-        number = number << 8 | std::to_integer<std::uint64_t>(byte);
-    }
-    return std::chrono::sys_seconds{std::chrono::seconds{static_cast<std::int64_t>(number)}};
+    const auto seconds = static_cast<std::int64_t>(udp::number_at(ticket, 1, 8));
+    return std::chrono::sys_seconds{std::chrono::seconds{seconds}};
 }
 
 Result<udp::Digest> sign(const TicketKey& key, Bytes body) {
@@ -39,7 +31,7 @@ Result<udp::Digest> sign(const TicketKey& key, Bytes body) {
     constexpr std::string_view purpose = "entangle ticket";
     std::vector<std::byte> message;
     append(message, std::as_bytes(std::span{purpose}));
-    append_big_endian(message, key.audience.size());
+    udp::append_number(message, key.audience.size());
     append(message, std::as_bytes(std::span{key.audience}));
     append(message, body);
     return udp::hmac_sha256(key.secret, message);
@@ -65,7 +57,7 @@ Result<udp::Digest> authenticate(const TicketKey& key, Bytes ticket) {
 Result<std::vector<std::byte>> issue_ticket(const TicketKey& key, Bytes payload,
                                             std::chrono::sys_seconds expiry) {
     std::vector<std::byte> ticket{ticket_version};
-    append_big_endian(ticket, static_cast<std::uint64_t>(expiry.time_since_epoch().count()));
+    udp::append_number(ticket, static_cast<std::uint64_t>(expiry.time_since_epoch().count()));
     ticket.resize(payload_offset);
     if (auto filled = udp::fill_random(std::span{ticket}.subspan(nonce_offset)); !filled) {
         return filled.error();

@@ -112,5 +112,15 @@ TEST(Enet, APeerWhoseDatagramsWouldBeSplitIsTurnedAway) {
     EXPECT_THAT(at_server.peers, IsEmpty());
 }
 
+TEST(EnetClient, TheLongestTimeoutMeansNever) {
+    const auto server = *EnetServer::listen({});
+    const auto client =
+        *EnetClient::create({.port = server->port(), .connect_timeout = Time::max()});
+    Recorder heard;
+    client->connect();
+    client->poll(std::chrono::seconds{1}, heard);
+    EXPECT_TRUE(heard.reasons.empty());
+}
+
 } // namespace
 } // namespace entangle::test

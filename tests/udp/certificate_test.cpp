@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <future>
 
 namespace entangle::test {
 namespace {
@@ -116,6 +117,44 @@ TEST_F(UdpCertificate, AKeyFileIsPrivateAndKeepsTheFingerprint) {
     EXPECT_EQ(std::distance(fs::directory_iterator{folder}, {}), 1);
 }
 
+TEST_F(UdpCertificate, AKeyFileIsStandardAndAKeptOneKeepsItsFingerprint) {
+    listen({.key_file = path("new.key")});
+    std::string heading;
+    std::getline(std::ifstream{path("new.key")}, heading);
+    EXPECT_EQ(heading, "-----BEGIN PRIVATE KEY-----");
+
+    // Never change these. The key guards nothing; it and its fingerprint are from `openssl`.
+    std::ofstream{path("kept.key")} << R"(-----BEGIN PRIVATE KEY-----
+MIGHAgEAMBMGByqGSM49AgEGCCqGSM49AwEHBG0wawIBAQQgV+Q92QEZqUmz5Dgk
+JQAF6CwW9sX7sCNaAXGhKvdNWpShRANCAATZX+tJnGXcmBhkhBayCb6cIVZafWYH
+qhRqwQvpQ/PoeLJpzVSgybrJbdh7YgaqcTCAzE7pshoGT3A/LAFr4Vhf
+-----END PRIVATE KEY-----
+)";
+    listen({.key_file = path("kept.key")});
+    EXPECT_EQ(server->fingerprint(),
+              "74B046E82271435E06A288EE85486BC5802C86AB812B11BFF80E72B08D217D4F");
+}
+
+TEST_F(UdpCertificate, ServersThatStartTogetherAgreeOnOneNewKey) {
+    const auto start = [](const std::string& key) {
+        return (*UdpServer::listen({.key_file = key}))->fingerprint();
+    };
+    for (int round = 0; round < 20; ++round) {
+        const std::string key = path(std::to_string(round));
+        std::future<std::string> other = std::async(std::launch::async, start, key);
+        const std::string fingerprint = start(key);
+        ASSERT_EQ(fingerprint, other.get());
+    }
+}
+
+TEST_F(UdpCertificate, ALinkToAKeyThatIsAwayIsNotReplacedByANewKey) {
+    fs::create_symlink(path("unmounted/key"), path("link"));
+    const auto listening = UdpServer::listen({.key_file = path("link")});
+    ASSERT_FALSE(listening);
+    EXPECT_THAT(listening.error(), is_error(Cause::io_failure, "No such file"));
+    EXPECT_TRUE(fs::is_symlink(path("link")));
+}
+
 TEST_F(UdpCertificate, BadFilesAreNamedAndLeftAlone) {
     certify("a", "localhost");
     certify("b", "localhost");
@@ -128,6 +167,9 @@ TEST_F(UdpCertificate, BadFilesAreNamedAndLeftAlone) {
     EXPECT_THAT(failure("", path("nowhere/key")), is_error(Cause::io_failure, "nowhere"));
     EXPECT_THAT(failure(path("notes"), path("a.key")), is_error(Cause::bad_data, "notes"));
     EXPECT_THAT(failure(path("a.pem"), path("c.key")), is_error(Cause::io_failure, "c.key"));
+    EXPECT_THAT(failure(path("c.pem"), path("a.key")), is_error(Cause::io_failure, "c.pem"));
+    EXPECT_THAT(UdpClient::create({.port = 1, .ca_file = path("c.pem")}).error(),
+                is_error(Cause::io_failure, "c.pem"));
     EXPECT_THAT(failure(path("a.pem"), path("b.key")), is_error(Cause::bad_data, "does not fit"));
     EXPECT_THAT(UdpClient::create({.port = 1, .ca_file = path("notes")}).error(),
                 is_error(Cause::bad_data, "notes"));

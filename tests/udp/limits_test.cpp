@@ -216,5 +216,10 @@ TEST_F(UdpLimits, APollAnswersOnlySoManyHellosAndStillReadsWhatIsBehindThem) {
     EXPECT_EQ(server->statistics().dropped.busy, 14U);
 }
 
+TEST_F(Loopback, TheLongestTimeoutsMeanNever) {
+    listen({.handshake_timeout = Time::max()});
+    EXPECT_TRUE(join({.connect_timeout = Time::max()}).is_connected());
+}
+
 } // namespace
 } // namespace entangle::test
