@@ -3,13 +3,16 @@ function(entangle_configure target)
     target_compile_features(${target} PUBLIC cxx_std_20)
     set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
     if(MSVC)
-        # A unity file of EnTT's templates has more sections than a plain object file holds.
-        target_compile_options(${target} PRIVATE /bigobj /utf-8)
+        target_compile_options(${target} PRIVATE /utf-8)
     else()
         # Fused multiply-add would round differently from one processor to the next.
         target_compile_options(${target} PRIVATE -ffp-contract=off)
         # Vectors pass only between functions that are inlined, so no calling convention applies.
         target_compile_options(${target} PRIVATE -Wno-psabi)
+    endif()
+    if(WIN32)
+        # A unity file of EnTT's templates has more sections than a plain object file holds.
+        target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/bigobj,-Wa$<COMMA>-mbig-obj>)
     endif()
     if(ENTANGLE_STRICT)
         target_compile_options(${target} PRIVATE

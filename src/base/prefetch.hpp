@@ -11,7 +11,7 @@ namespace entangle::base {
 /// the cache by the next frame, and waiting for it a line at a time costs more than the work.
 ENTANGLE_INLINE void prefetch([[maybe_unused]] const void* start,
                               [[maybe_unused]] std::size_t bytes = 1) {
-#if defined(__GNUC__)
+#ifdef ENTANGLE_GNU_EXTENSIONS
     constexpr std::size_t cache_line = 64;
     for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
         // The sum is of integers, since `start` may be null or the end of an array.

@@ -1,11 +1,17 @@
 #pragma once
 
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(__AVX2__)
+// Without the extensions of GCC and Clang, all is standard C++, as MSVC needs. MinGW's GCC goes
+// without them too: it spills 32-byte vectors to a stack that it aligns to only 16.
+#if defined(__GNUC__) && (defined(__clang__) || !defined(_WIN32))
+#define ENTANGLE_GNU_EXTENSIONS
+#endif
+
+#if defined(ENTANGLE_GNU_EXTENSIONS) && defined(__x86_64__) && !defined(__AVX2__)
 #define ENTANGLE_COMPILES_TWICE
 #endif
 
 // For what a `widest` loop calls often and rarely: only what is inlined gets its instructions.
-#ifdef __GNUC__
+#ifdef ENTANGLE_GNU_EXTENSIONS
 #define ENTANGLE_INLINE [[gnu::always_inline]] inline
 #define ENTANGLE_OUT_OF_LINE [[gnu::noinline]]
 #define ENTANGLE_FLATTEN [[gnu::flatten]]
@@ -18,7 +24,7 @@
 // Goes before a short loop that is to become vector instructions, which it would not once unrolled.
 #if defined(__clang__)
 #define ENTANGLE_VECTOR_LOOP _Pragma("clang loop unroll(disable)")
-#elif defined(__GNUC__)
+#elif defined(ENTANGLE_GNU_EXTENSIONS)
 #define ENTANGLE_VECTOR_LOOP _Pragma("GCC unroll 1")
 #else
 #define ENTANGLE_VECTOR_LOOP

@@ -10,7 +10,7 @@
 
 namespace entangle::wire {
 
-#ifdef __GNUC__
+#ifdef ENTANGLE_GNU_EXTENSIONS
 using Pack [[gnu::vector_size(32)]] = std::uint32_t;
 using SignedPack [[gnu::vector_size(32)]] = std::int32_t;
 using FloatPack [[gnu::vector_size(32)]] = float;
@@ -53,7 +53,7 @@ ENTANGLE_INLINE Pack sign_extend(const Pack& value, const Pack& spare) {
 
 /// The bits of each value as a float, which grow like its logarithm. Exact below 2^24.
 ENTANGLE_INLINE Pack float_bits(const Pack& value) {
-#ifdef __GNUC__
+#ifdef ENTANGLE_GNU_EXTENSIONS
     return Pack(__builtin_convertvector(SignedPack(value), FloatPack));
 #else
     return std::bit_cast<Pack>(static_cast<FloatPack>(value));
