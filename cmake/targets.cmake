@@ -23,9 +23,9 @@ function(entangle_configure target)
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
-# For a target whose third-party headers throw, in a game that turns exceptions off everywhere.
+# For a target whose third-party headers throw and use RTTI, which a game may turn off everywhere.
 function(entangle_use_exceptions target)
-    target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/EHsc,-fexceptions>)
+    target_compile_options(${target} PRIVATE "$<IF:$<BOOL:${MSVC}>,/EHsc;/GR,-fexceptions;-frtti>")
 endfunction()
 
 # Declares entangle::<name> from the given sources.
