@@ -134,7 +134,7 @@ public:
     void teleport(entt::entity entity);
 
     /// Saves the replicated fields of these entities, their children and their groups, at full
-    /// precision. The entities stay: despawn them once another server has adopted them.
+    /// precision, with who may see them and how long they live, but not their owners. The entities stay: despawn them once another server has adopted them.
     [[nodiscard]] Result<std::vector<std::byte>>
     export_entities(std::span<const entt::entity> entities) const;
     /// Spawns exported entities at once, with the same ids and higher epochs; not inside a step.

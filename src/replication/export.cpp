@@ -1,5 +1,7 @@
 #include "replication/export.hpp"
 
+#include "replication/exported_rules.hpp"
+
 #include <map>
 
 namespace entangle::replication {
@@ -15,6 +17,7 @@ struct Exported {
     NetRef ref;
     const schema::Archetype* archetype = nullptr;
     NetRef leader;
+    ExportedRules rules;
     std::vector<std::pair<const schema::Type*, schema::Value>> components;
 };
 
@@ -47,6 +50,7 @@ Result<> put_entity(wire::BitWriter& out, const world::Population& population,
     schema::put_ref(out, population.ref(entity));
     wire::put_count(out, archetype.index);
     schema::put_ref(out, group != nullptr ? ref_of(group->leader) : NetRef{});
+    ExportedRules::of(population, entity).write(out);
     schema::Codec codec{schema::Fidelity::full};
     schema::Value value;
     for (const schema::Listing& listing : archetype.listings) {
@@ -66,6 +70,7 @@ Exported get_entity(wire::BitReader& in, const schema::Catalog& catalog) {
     Exported entity{.ref = schema::get_ref(in)};
     entity.archetype = &catalog.archetypes[wire::get_count(in, catalog.sent_archetypes - 1)];
     entity.leader = schema::get_ref(in);
+    entity.rules = ExportedRules::read(in);
     entity.ref.epoch = Epoch{static_cast<std::uint32_t>(entity.ref.epoch) + 1};
     if (!entity.ref || world::is_local(entity.ref) || entity.ref.epoch == Epoch{}) {
         in.fail();
@@ -123,6 +128,7 @@ void restore(world::Population& population, entt::entity entity, const Exported&
         codec.decode(type->root, value, object[0], resolve);
         population.column(*type).set(entity, object[0]);
     }
+    exported.rules.apply(population, entity);
     if (exported.leader) {
         population.registry().emplace_or_replace<Group>(entity, resolve(exported.leader));
     }

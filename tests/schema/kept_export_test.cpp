@@ -51,9 +51,36 @@ TEST_F(KeptExport, IsAdoptedWhole) {
     EXPECT_EQ(runner.get<Velocity>().value, glm::vec3(0.001F, 0, 0));
     EXPECT_EQ(runner.get<Group>().leader, hoard.entity());
 
+    EXPECT_TRUE(runner.all_of<AlwaysRelevant>());
+    EXPECT_EQ(runner.get<Importance>().weight, 2.5F);
+    EXPECT_EQ(runner.get<Expiry>().tick, match.server.tick() + 40);
+    EXPECT_THAT(hoard.get<Rooms>().ids, ElementsAre(RoomId{7}, RoomId{4'000'000'000}));
+    EXPECT_FALSE((hoard.any_of<OwnerOnly, AlwaysRelevant, Importance, Expiry>()));
+
+    EXPECT_TRUE(child.all_of<OwnerOnly>() && !child.all_of<Rooms>());
     EXPECT_EQ(child.get<Identity>().archetype, no_archetype);
     EXPECT_EQ(child.get<Parent>().entity, runner.entity());
     EXPECT_EQ(child.get<Leash>().entity, nobody);
+}
+
+TEST(TempGen, Print) {
+    Match m{{.first_id = NetId{5'000'000'000}, .start_tick = Tick{1000}}, specimen::schema()};
+    const entt::entity hoard = make(m.server, Kind::crate, Health{1}, Ammo{2}, Bounty{3}, Skin{4}, Shield{}, specimen::numbers(7), Rooms{{RoomId{7}, RoomId{4'000'000'000}}});
+    const entt::entity child = m.registry.create();
+    m.registry.emplace<Replicated>(child);
+    m.server.commit_spawns();
+    const entt::entity runner = make(m.server, Kind::pawn, Position{{1.23456F, -2, 3}}, Velocity{{0.001F, 0, 0}}, Group{hoard}, AlwaysRelevant{}, Importance{2.5F}, Expiry{Tick{1040}});
+    m.registry.remove<Replicated>(runner);
+    m.registry.emplace<Replicated>(runner);
+    m.server.commit_spawns();
+    m.registry.emplace_or_replace<specimen::Parcels>(hoard, specimen::parcels(7, child));
+    m.registry.remove<Leash>(hoard);
+    m.registry.emplace<Parent>(child, runner);
+    m.registry.emplace<OwnerOnly>(child);
+    m.registry.emplace<Leash>(child, make(m.server, Kind::crate));
+    std::printf("HEX ");
+    for (std::byte b : m.server.export_entities(std::array{hoard}).value()) std::printf("%02x", unsigned(b));
+    std::printf("\n");
 }
 
 TEST_F(KeptExport, InALaterVersionIsRefusedByName) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "wire/bits.hpp"
+#include "world/population.hpp"
+
+namespace entangle::replication {
+
+/// The components that steer an exported entity and mean the same on any server. Without them a
+/// private entity would be public once adopted.
+struct ExportedRules {
+    bool owner_only = false;
+    bool always_relevant = false;
+    std::optional<Rooms> rooms;
+    std::optional<Importance> importance;
+    /// Until its `Expiry`.
+    std::optional<std::uint64_t> ticks_left;
+
+    static ExportedRules of(const world::Population& population, entt::entity entity);
+    static ExportedRules read(wire::BitReader& in);
+    void write(wire::BitWriter& out) const;
+    void apply(const world::Population& population, entt::entity entity) const;
+};
+
+} // namespace entangle::replication
