@@ -6,6 +6,7 @@
 
 namespace bench {
 
+using entangle::Duration;
 using entangle::Time;
 using namespace std::chrono_literals;
 
@@ -28,14 +29,14 @@ inline void require_connected(const entangle::Client& client) {
 }
 
 inline Time real_time() {
-    return std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::steady_clock::now();
 }
 
-inline double in_seconds(Time span) {
+inline double in_seconds(Duration span) {
     return std::chrono::duration<double>{span}.count();
 }
 
-inline double in_milliseconds(Time span) {
+inline double in_milliseconds(Duration span) {
     return std::chrono::duration<double, std::milli>{span}.count();
 }
 

@@ -57,19 +57,19 @@ double quantile(std::vector<double> values, double share) {
 
 namespace {
 
-Time read_clock(clockid_t clock) {
+Duration read_clock(clockid_t clock) {
     timespec used{};
     clock_gettime(clock, &used);
-    return std::chrono::seconds{used.tv_sec} + Time{used.tv_nsec};
+    return std::chrono::seconds{used.tv_sec} + Duration{used.tv_nsec};
 }
 
 } // namespace
 
-Time Meter::cpu_time() {
+Duration Meter::cpu_time() {
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-Time Meter::thread_cpu_time() {
+Duration Meter::thread_cpu_time() {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 

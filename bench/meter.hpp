@@ -15,7 +15,7 @@ public:
     template <typename Work>
     void measure(const Work& work) {
         thread_cpu_ -= thread_cpu_time();
-        const Time cpu_start = cpu_time();
+        const Duration cpu_start = cpu_time();
         const std::uint64_t allocated = allocations_so_far();
         const Time start = real_time();
         work();
@@ -35,15 +35,15 @@ public:
     }
 
     /// Of the process, and of the calling thread.
-    static Time cpu_time();
-    static Time thread_cpu_time();
+    static Duration cpu_time();
+    static Duration thread_cpu_time();
 
 private:
     static std::uint64_t allocations_so_far();
 
     std::vector<double> cpu_ms_;
     std::vector<double> wall_ms_;
-    Time thread_cpu_{};
+    Duration thread_cpu_{};
     std::uint64_t allocations_ = 0;
 };
 

@@ -10,10 +10,11 @@
 
 namespace fuzz {
 
+using entangle::Duration;
 using entangle::Time;
 
 inline constexpr std::uint32_t tick_rate = 20;
-inline constexpr Time tick_length = Time{std::chrono::seconds{1}} / tick_rate;
+inline constexpr Duration tick_length = Duration{std::chrono::seconds{1}} / tick_rate;
 
 [[nodiscard]] const entangle::Schema& game_schema();
 

@@ -57,18 +57,19 @@ Input record_session(Side fed, Setup setup, int ticks, const entangle::Schema& s
     entangle::FaultyTransport at_client{link, {}};
     (fed == Side::server ? at_server : at_client).faults().incoming.script = [&](Time, Bytes sent) {
         scribe.add(sent);
-        return Time{};
+        return Duration{};
     };
     ServerEnd server{at_server, setup, servers_schema};
     ClientEnd client{at_client, setup};
     for (int tick = 0; tick < ticks; ++tick) {
         const bool rough = tick > 3 && tick % 32 < 16 && setup.bits % 3 == 1;
         const bool blackout = tick >= 12 && tick < 22 && setup.bits % 3 == 2;
-        link.faults() = entangle::LinkFaults::symmetric(
-            rough ? 3 * tick_length : Time{}, rough ? 0.2 : 0, rough ? tick_length : Time{});
+        link.faults() =
+            entangle::LinkFaults::symmetric(rough ? 3 * tick_length : Duration{}, rough ? 0.2 : 0,
+                                            rough ? tick_length : Duration{});
         link.faults().incoming.loss = blackout ? 1 : link.faults().incoming.loss;
-        server.update(tick * tick_length);
-        client.update(tick * tick_length);
+        server.update(Time{tick * tick_length});
+        client.update(Time{tick * tick_length});
         scribe.end_tick();
     }
     return scribe.transcript;

@@ -17,7 +17,7 @@ struct Move {
     /// Which of four peers acts.
     unsigned seat = 0;
     /// The time that passes afterwards, in one update. With none there is no update.
-    Time wait{};
+    Duration wait{};
     Bytes datagram;
 };
 

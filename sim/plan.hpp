@@ -27,7 +27,7 @@ struct Plan {
     std::size_t least_budget = 128;
     bool fog = false;
 
-    [[nodiscard]] std::int64_t ticks_in(entangle::Time span) const {
+    [[nodiscard]] std::int64_t ticks_in(entangle::Duration span) const {
         return span * tick_rate / std::chrono::seconds{1};
     }
     /// How long after the links heal every client must match the server.

@@ -22,7 +22,7 @@ struct TickRange {
 
 void print_info(Reader& reader, std::ostream& out, const Progress& progress);
 void dump(Reader& reader, TickRange ticks, std::ostream& out, const Progress& progress);
-void profile(Reader& reader, Time round_trip, std::ostream& out, const Progress& progress);
+void profile(Reader& reader, Duration round_trip, std::ostream& out, const Progress& progress);
 /// Returns whether the builds that wrote the two files could play together.
 bool diff_schemas(const Reader& first, const Reader& second, std::ostream& out);
 

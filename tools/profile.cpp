@@ -68,7 +68,7 @@ Cost itemise(const Traffic& traffic) {
 
 } // namespace
 
-void profile(Reader& reader, Time round_trip, std::ostream& out, const Progress& progress) {
+void profile(Reader& reader, Duration round_trip, std::ostream& out, const Progress& progress) {
     if (!reader.upcoming()) {
         return;
     }

@@ -6,6 +6,7 @@
 
 namespace bench {
 
+using entangle::Duration;
 using entangle::Time;
 
 LinkTrace::LinkTrace(std::istream& in, const std::string& name) {
@@ -15,7 +16,7 @@ LinkTrace::LinkTrace(std::istream& in, const std::string& name) {
 
     Table table{in, name, {"t_ms", "delay_ms", "lost"}};
     const auto time = [&](Column column, double max) {
-        return std::chrono::round<Time>(
+        return std::chrono::round<Duration>(
             std::chrono::duration<double, std::milli>{table.real(column, 0, max)});
     };
     while (table.next_row()) {
@@ -31,13 +32,13 @@ LinkTrace::LinkTrace(std::istream& in, const std::string& name) {
         probes_.push_back(probe);
     }
     // The last probe holds for as long as the mean one.
-    const Time span = probes_.back().sent - probes_.front().sent;
+    const Duration span = probes_.back().sent - probes_.front().sent;
     const auto gaps = std::max<std::int64_t>(std::ssize(probes_) - 1, 1);
-    period_ = std::max(span + span / gaps, Time{1});
+    period_ = std::max(span + span / gaps, Duration{1});
 }
 
-std::optional<Time> LinkTrace::delay_at(Time sent) const {
-    const Time moment = probes_.front().sent + sent % period_;
+std::optional<Duration> LinkTrace::delay_at(Duration sent) const {
+    const Duration moment = probes_.front().sent + sent % period_;
     return std::prev(std::ranges::upper_bound(probes_, moment, {}, &Probe::sent))->delay;
 }
 

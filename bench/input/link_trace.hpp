@@ -15,16 +15,16 @@ public:
     LinkTrace(std::istream& in, const std::string& name);
 
     /// The one-way delay of the latest probe at or before `sent`; nothing if it was lost.
-    [[nodiscard]] std::optional<entangle::Time> delay_at(entangle::Time sent) const;
+    [[nodiscard]] std::optional<entangle::Duration> delay_at(entangle::Duration sent) const;
 
 private:
     struct Probe {
-        entangle::Time sent{};
-        std::optional<entangle::Time> delay;
+        entangle::Duration sent{};
+        std::optional<entangle::Duration> delay;
     };
 
     std::vector<Probe> probes_;
-    entangle::Time period_{};
+    entangle::Duration period_{};
 };
 
 } // namespace bench

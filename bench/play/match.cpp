@@ -11,7 +11,7 @@ Match::Match(entangle::LinkFaults faults) : link_{network_.server(), std::move(f
 void Match::start() {
     while (client.state() != entangle::ClientState::playing ||
            client.resolve(player) == entt::null) {
-        if (now_ > 60s) {
+        if (now_ > Time{60s}) {
             throw std::runtime_error{"the client did not get its world within a minute"};
         }
         play_frame();
@@ -21,8 +21,8 @@ void Match::start() {
     }
 }
 
-Time Match::play_frame() {
-    now_ = Time{1s} * ++frame_ / frame_rate;
+Duration Match::play_frame() {
+    now_ = Time{Duration{1s} * ++frame_ / frame_rate};
     while (server.next_tick_time() < now_) {
         serve(server.next_tick_time());
     }
@@ -31,7 +31,7 @@ Time Match::play_frame() {
     serve(now_);
     const Time start = real_time();
     client.update(now_, [](entangle::Step& step) { play(step); });
-    const Time spent = real_time() - start;
+    const Duration spent = real_time() - start;
     serve(now_);
 
     require_connected(client);
@@ -73,7 +73,7 @@ void Match::choose_controls() {
         const glm::vec2 way = goal - glm::vec2{client_registry_.get<Place>(self).value};
         controls_.run = way / std::max(glm::length(way), 1.0F);
         controls_.jump = random_.chance(0.3);
-        next_decision_ = now_ + std::chrono::round<Time>(random_.between(0.2, 1) * 1s);
+        next_decision_ = now_ + std::chrono::round<Duration>(random_.between(0.2, 1) * 1s);
     }
     const entt::entity victim = client.resolve(target);
     const auto* shown = victim == entt::null

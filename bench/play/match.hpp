@@ -18,7 +18,7 @@ public:
     void start();
     /// Runs the server up to the next frame, and the client in it. Returns how long the client's
     /// update really took.
-    Time play_frame();
+    Duration play_frame();
 
     [[nodiscard]] Time now() const { return now_; }
     /// The server's time in ticks, with their fraction.

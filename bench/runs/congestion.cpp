@@ -12,18 +12,18 @@ namespace bench {
 
 namespace {
 
-constexpr Time path_delay = 25ms;
+constexpr Duration path_delay = 25ms;
 constexpr double wanted_rate = 1'000'000;
 constexpr std::uint64_t bottleneck_rate = 256'000;
 
 /// What went from the server to the client in a stretch of time.
 struct Traffic {
-    Time length{};
+    Duration length{};
     std::uint64_t bits_sent = 0;
     std::uint64_t bits_arrived = 0;
     std::vector<double> added_delays_ms;
     /// How far into the stretch the server last held a change back.
-    Time limited_until{};
+    Duration limited_until{};
 
     [[nodiscard]] double send_rate() const { return ratio(bits_sent, in_seconds(length)); }
     [[nodiscard]] double arrival_rate() const { return ratio(bits_arrived, in_seconds(length)); }
@@ -37,7 +37,7 @@ public:
         departures_.faults().outgoing.script = [this](Time now, entangle::Bytes datagram) {
             traffic_.bits_sent += 8 * datagram.size();
             sent_at_[XXH3_64bits(datagram.data(), datagram.size())] = now;
-            return Time{};
+            return Duration{};
         };
         arrivals_.faults().incoming.script = [this](Time now, entangle::Bytes datagram) {
             traffic_.bits_arrived += 8 * datagram.size();
@@ -45,7 +45,7 @@ public:
                 traffic_.added_delays_ms.push_back(
                     in_milliseconds(now - sent.mapped() - path_delay));
             }
-            return Time{};
+            return Duration{};
         };
         play(10s);
     }
@@ -53,7 +53,7 @@ public:
     /// `outgoing` is the way to the client.
     entangle::LinkFaults& faults() { return path_.faults(); }
 
-    Traffic play(Time length) {
+    Traffic play(Duration length) {
         traffic_ = {.length = length};
         for (const Time end = now_ + length; now_ < end; now_ += 1ms) {
             server_.update(now_, [&](entangle::Step&) { crowd_.advance(); });
@@ -98,9 +98,9 @@ std::size_t movers_for_wanted_rate() {
 } // namespace
 
 Report run_congestion() {
-    constexpr Time phase = 30s;
+    constexpr Duration phase = 30s;
     // Long enough for rate control to forget the round trip of the empty path.
-    constexpr Time squeeze = 120s;
+    constexpr Duration squeeze = 120s;
     const std::size_t movers = movers_for_wanted_rate();
     WatchedPath path{movers};
     const double full_rate = path.play(5s).arrival_rate();

@@ -28,15 +28,15 @@ public:
     }
 
     [[nodiscard]] bool is_waiting() const {
-        return std::ranges::any_of(requests_, [](const std::future<Time>& request) {
+        return std::ranges::any_of(requests_, [](const std::future<Duration>& request) {
             return request.wait_for(0s) != std::future_status::ready;
         });
     }
 
     /// The CPU time of asking, which would be the browser's. Throws if a request failed.
-    Time take_cpu_time() {
-        Time sum{};
-        for (std::future<Time>& request : std::exchange(requests_, {})) {
+    Duration take_cpu_time() {
+        Duration sum{};
+        for (std::future<Duration>& request : std::exchange(requests_, {})) {
             sum += request.get();
         }
         return sum;
@@ -60,7 +60,7 @@ private:
 
     std::uint16_t port_;
     std::size_t ticks_ = 0;
-    std::vector<std::future<Time>> requests_;
+    std::vector<std::future<Duration>> requests_;
 };
 
 } // namespace
@@ -90,10 +90,10 @@ Report run_inspected(const Scene& scene, std::size_t ticks) {
     plain.exchange().reset_counts();
     inspected.exchange().reset_counts();
     const auto other_threads = [] { return Meter::cpu_time() - Meter::thread_cpu_time(); };
-    const Time before = other_threads();
+    const Duration before = other_threads();
     Meter without;
     Meter with;
-    const Time asking = play(ticks, without, with);
+    const Duration asking = play(ticks, without, with);
     const double http_ms = ratio(in_milliseconds(other_threads() - before - asking), with.calls());
 
     Report report;

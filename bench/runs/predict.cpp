@@ -51,7 +51,7 @@ struct Marksmanship {
 /// second, to normal play: a quarter second with all inputs applied and no frame starved.
 class RecoveryWatch {
 public:
-    void observe(Time now, std::optional<Time> delay, bool normal) {
+    void observe(Time now, std::optional<Duration> delay, bool normal) {
         const bool out = !delay || *delay >= 500ms;
         if (out || !normal) {
             last_trouble_ = now;
@@ -78,7 +78,7 @@ private:
     std::uint64_t outages_ = 0;
     Time outage_end_{};
     Time last_trouble_{};
-    Time longest_{};
+    Duration longest_{};
 };
 
 /// Both sides' counts at one moment.
@@ -118,14 +118,15 @@ void add_play_counts(Report& report, const PlayCounts& first, const PlayCounts& 
 } // namespace
 
 Report run_predict(const PredictOptions& options) {
-    constexpr Time default_delay = 75ms;
+    constexpr Duration default_delay = 75ms;
     std::optional<LinkTrace> link;
     entangle::LinkFaults faults = entangle::LinkFaults::symmetric(2 * default_delay, 0.05, 20ms);
     if (!options.link.empty()) {
         std::ifstream file = open_file(options.link);
         link.emplace(file, options.link);
-        faults.outgoing = faults.incoming = {
-            .script = [&](Time now, entangle::Bytes) { return link->delay_at(now); }};
+        faults.outgoing = faults.incoming = {.script = [&](Time now, entangle::Bytes) {
+            return link->delay_at(now.time_since_epoch());
+        }};
     }
 
     shooter::Match match{faults};
@@ -143,16 +144,17 @@ Report run_predict(const PredictOptions& options) {
     std::uint64_t frames = 0;
     std::uint64_t open_frames = 0;
     double view_delay_ticks = 0;
-    Time link_delay{};
+    Duration link_delay{};
     while (last.tick - first.tick < static_cast<std::int64_t>(options.ticks)) {
         match.play_frame();
         const PlayCounts before = std::exchange(last, PlayCounts{match});
-        const std::optional<Time> delay = link ? link->delay_at(match.now()) : default_delay;
+        const std::optional<Duration> delay =
+            link ? link->delay_at(match.now().time_since_epoch()) : default_delay;
         recovery.observe(match.now(), delay, last.is_normal_since(before));
         ++frames;
         view_delay_ticks += match.server_time() - match.client.view_tick();
         open_frames += delay ? 1U : 0U;
-        link_delay += delay.value_or(Time{});
+        link_delay += delay.value_or(Duration{});
     }
 
     Report report;

@@ -18,7 +18,7 @@ namespace bench {
 namespace {
 
 /// The server paces handshakes, so the last of many that knock at once waits a while.
-constexpr Time join_patience = 60s;
+constexpr Duration join_patience = 60s;
 
 /// A second process that runs clients for as long as this object, or this process, lives.
 class ClientProcess {
@@ -134,7 +134,7 @@ Report run_sockets(const RealTimeOptions& options) {
     Meter joining;
     const Time join_start = real_time();
     play(joining, [&] { return live.joined == scene.clients; });
-    const Time join_time = real_time() - join_start;
+    const Duration join_time = real_time() - join_start;
     // The last to join are still being sent their worlds.
     const std::size_t warm = joining.calls() + warm_up_ticks;
     play(joining, [&] { return joining.calls() == warm; });

@@ -28,7 +28,7 @@ public:
 
     /// Plays until `done` holds or `limit` has passed.
     template <typename Done>
-    void play(Time limit, bool moving, const Done& done) {
+    void play(Duration limit, bool moving, const Done& done) {
         for (const Time end = real_time() + limit; real_time() < end && !done();) {
             if (const Time now = real_time(); !started_ || now >= server_.next_tick_time()) {
                 serve(now, moving);

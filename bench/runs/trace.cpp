@@ -77,7 +77,8 @@ private:
 
 /// The client's update `ack_lag - 1` ticks later lets its answer go.
 entangle::LinkFaults hold_acks(int ack_lag) {
-    return {.outgoing = {.delay = std::max(Time{}, scene_tick * (ack_lag - 1) - scene_tick / 2)}};
+    return {
+        .outgoing = {.delay = std::max(Duration{}, scene_tick * (ack_lag - 1) - scene_tick / 2)}};
 }
 
 /// A server, and one client that sees all. Time is virtual even over sockets.

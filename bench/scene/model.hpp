@@ -22,7 +22,7 @@ struct Health {
 
 inline constexpr entangle::ArchetypeId body_archetype{1};
 inline constexpr std::uint32_t scene_rate = 30;
-inline constexpr Time scene_tick = Time{1s} / scene_rate;
+inline constexpr Duration scene_tick = Duration{1s} / scene_rate;
 inline constexpr std::size_t warm_up_ticks = 60;
 inline constexpr float position_step = 0.01F;
 inline constexpr unsigned yaw_bits = 10;

@@ -30,7 +30,7 @@ Stage::Stage(const Scene& scene, entangle::Executor* executor)
 void Stage::join(std::size_t clients) {
     // Few enough that those under way stay within the default limit on pending joins.
     constexpr std::size_t joins_per_tick = 100;
-    const Time deadline = 10s + scene_tick * static_cast<std::int64_t>(clients / joins_per_tick);
+    const Time deadline{10s + scene_tick * static_cast<std::int64_t>(clients / joins_per_tick)};
     for (std::size_t seated = 0; seated < clients;) {
         if (now_ > deadline) {
             throw std::runtime_error{"client " + std::to_string(seated) + " could not join"};

@@ -32,7 +32,7 @@ void count_bytes(entangle::Server& server, entangle::ClientId client) {
 }
 
 void time_phases(entangle::Server& server) {
-    server.set_clock([] { return std::chrono::steady_clock::now().time_since_epoch(); });
+    server.set_clock([] { return std::chrono::steady_clock::now(); });
 }
 
 } // namespace manual

@@ -49,7 +49,7 @@ int main() {
 
     while (client.state() != entangle::ClientState::disconnected) {
         std::this_thread::sleep_for(5ms);
-        const auto now = std::chrono::steady_clock::now().time_since_epoch();
+        const auto now = std::chrono::steady_clock::now();
 
         server.update(now, fly);
         for (const entangle::Event& event : server.events()) {

@@ -32,7 +32,7 @@ bool feed_client(Bytes input) {
     for (Time now{}; !input.empty();) {
         const Move move = take_move(input);
         server.make(move);
-        if (move.wait > Time{}) {
+        if (move.wait > Duration{}) {
             end.update(now);
             now += move.wait;
             check_entities(end);

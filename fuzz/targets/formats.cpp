@@ -38,8 +38,8 @@ bool adopt_export(Bytes body) {
         const auto plug = host.network.client();
         ClientEnd watcher{*plug, {}};
         for (int tick = 0; tick < 4; ++tick) {
-            watcher.update(tick * tick_length);
-            host.server.update(tick * tick_length);
+            watcher.update(Time{tick * tick_length});
+            host.server.update(Time{tick * tick_length});
         }
         if (watcher.client.statistics().connection.datagrams_malformed != 0) {
             sim::fail("what was adopted cannot be replicated");

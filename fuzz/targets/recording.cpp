@@ -80,7 +80,7 @@ void watch(recording::Reader& reader) {
     recording::Stage stage{reader, network.server(), reader.first_tick(), reader.first_tick()};
     ClientEnd watcher{*plug, {}};
     for (int tick = 0; tick < 40 && reader.upcoming(); ++tick) {
-        watcher.update(tick * tick_length);
+        watcher.update(Time{tick * tick_length});
         if (stage.listen()) {
             stage.play();
         }
@@ -131,8 +131,8 @@ Input record_session(Setup setup, bool on_client) {
     auto recorder = on_client ? entangle::Recorder::start(client.client, path, settings)
                               : entangle::Recorder::start(server.server, path, settings);
     for (int tick = 0; tick < 30; ++tick) {
-        client.update(tick * tick_length);
-        server.update(tick * tick_length);
+        client.update(Time{tick * tick_length});
+        server.update(Time{tick * tick_length});
     }
     sim::require(recorder->finish(), "Recorder::finish");
     Input file(file_size(path));

@@ -38,7 +38,7 @@ bool feed_server(Bytes input) {
     ServerEnd end{network.server(), setup};
     std::optional<Bystander> bystander;
     Time now{};
-    const auto pass = [&](Time span) {
+    const auto pass = [&](Duration span) {
         // An honest client is never silent for long.
         span = bystander ? tick_length : span;
         end.update(now += span);
@@ -58,7 +58,7 @@ bool feed_server(Bytes input) {
     while (!input.empty()) {
         const Move move = take_move(input);
         puppets.at(move.seat).make(move);
-        if (move.wait > Time{}) {
+        if (move.wait > Duration{}) {
             pass(move.wait);
         }
         if (const auto first = end.server.statistics(entangle::ClientId{1})) {

@@ -15,11 +15,11 @@ struct SmoothingSettings {
     /// Off, `Presented` holds the newest state received.
     bool interpolation = true;
     /// How far an entity is carried on past its newest state.
-    Time max_extrapolation = std::chrono::milliseconds{100};
+    Duration max_extrapolation = std::chrono::milliseconds{100};
     /// The most delay that interpolation adds to ride out jitter and loss.
-    Time max_added_delay = std::chrono::milliseconds{300};
+    Duration max_added_delay = std::chrono::milliseconds{300};
     /// A correction's visible error halves in this time.
-    Time correction_half_life = std::chrono::milliseconds{60};
+    Duration correction_half_life = std::chrono::milliseconds{60};
 };
 
 /// Bounds on what a server can cost. Passing one disconnects, with an error that names it.
@@ -36,12 +36,12 @@ struct ClientSettings {
     /// Shown to the server's game when it admits by hand. It must fit in a datagram, less 48 bytes.
     std::vector<std::byte> ticket;
     /// How long to wait for the server's first answer.
-    Time connect_timeout = std::chrono::seconds{5};
+    Duration connect_timeout = std::chrono::seconds{5};
     /// After this much silence the client is interrupted, and makes a new connection to resume.
-    Time timeout = std::chrono::seconds{3};
+    Duration timeout = std::chrono::seconds{3};
     /// How long it goes on trying; 0 disconnects at once. If the server's grace period is over
     /// by then, the client joins afresh.
-    Time reconnect_for = std::chrono::seconds{30};
+    Duration reconnect_for = std::chrono::seconds{30};
     /// The most ticks that one update runs. Further behind, the clock jumps.
     std::uint32_t max_catch_up = 8;
     SmoothingSettings smoothing;

@@ -26,7 +26,7 @@ struct EnetClientSettings {
     /// An IPv4 address or a name.
     std::string host = "127.0.0.1";
     std::uint16_t port = 0;
-    Time connect_timeout = std::chrono::seconds{10};
+    Duration connect_timeout = std::chrono::seconds{10};
     /// Events that one poll reports, and datagrams that it reads, together. The rest wait.
     std::size_t max_events_per_poll = 1024;
 };

@@ -10,9 +10,9 @@ namespace entangle {
 
 /// What happens to datagrams that travel one way. The default is a perfect, instant link.
 struct Faults {
-    Time delay{};
+    Duration delay{};
     /// Each datagram's delay varies uniformly by up to this much either way, which can reorder.
-    Time jitter{};
+    Duration jitter{};
     /// The chance that a datagram is lost; 1 is a blackout.
     double loss = 0;
     /// The chance that a datagram starts a burst of losses, and the mean datagrams in one.
@@ -22,13 +22,13 @@ struct Faults {
     double duplication = 0;
     /// The chance that a datagram is held back, by up to `reorder_delay`.
     double reordering = 0;
-    Time reorder_delay = std::chrono::milliseconds{50};
+    Duration reorder_delay = std::chrono::milliseconds{50};
     /// A bottleneck for each peer; 0 is none. What would queue longer than `max_queue` is lost.
     std::uint64_t bits_per_second = 0;
-    Time max_queue = std::chrono::seconds{1};
+    Duration max_queue = std::chrono::seconds{1};
     /// Gives each datagram a further delay, or loses it by returning nothing. It serves to replay
     /// a recorded link, or to single out one datagram in a test.
-    std::function<std::optional<Time>(Time now, Bytes datagram)> script;
+    std::function<std::optional<Duration>(Time now, Bytes datagram)> script;
 };
 
 /// The faults of both directions, as seen from the wrapped transport.
@@ -37,7 +37,8 @@ struct LinkFaults {
     Faults incoming;
 
     /// The same loss each way, and half of `round_trip` each way.
-    [[nodiscard]] static LinkFaults symmetric(Time round_trip, double loss = 0, Time jitter = {});
+    [[nodiscard]] static LinkFaults symmetric(Duration round_trip, double loss = 0,
+                                              Duration jitter = {});
 };
 
 /// Wraps any transport in a bad network. The same seed and calls give the same faults.

@@ -15,7 +15,7 @@ enum class IfExists : std::uint8_t { fail, replace };
 struct RecorderSettings {
     IfExists if_exists = IfExists::fail;
     /// How often the whole state is saved. A seek decodes at most this much of the match.
-    Time keyframe_interval = std::chrono::seconds{10};
+    Duration keyframe_interval = std::chrono::seconds{10};
     /// The most that may wait for the disk. Passing it stops the recording.
     std::size_t max_buffered_bytes = 64 * std::size_t{1024} * 1024;
 };

@@ -56,14 +56,14 @@ struct ServerSettings {
     /// Each join waits for `admit` or `refuse`, after a `join_requested` event.
     bool manual_admission = false;
     /// How long a peer may take to ask to join and be admitted.
-    Time join_timeout = std::chrono::seconds{10};
+    Duration join_timeout = std::chrono::seconds{10};
     /// A client silent for this long is interrupted, and may then resume within `resume_grace`.
-    Time timeout = std::chrono::seconds{5};
-    Time resume_grace = std::chrono::seconds{15};
+    Duration timeout = std::chrono::seconds{5};
+    Duration resume_grace = std::chrono::seconds{15};
 
-    Time input_repeat = std::chrono::milliseconds{250};
+    Duration input_repeat = std::chrono::milliseconds{250};
     /// The cap on lag compensation. History holds at most 63 sends.
-    Time max_rewind = std::chrono::milliseconds{400};
+    Duration max_rewind = std::chrono::milliseconds{400};
 
     /// The ids that this server hands out, below 2^63. Give each server of one world its own range.
     NetId first_id{1};
@@ -134,7 +134,8 @@ public:
     void teleport(entt::entity entity);
 
     /// Saves the replicated fields of these entities, their children and their groups, at full
-    /// precision, with who may see them and how long they live, but not their owners. The entities stay: despawn them once another server has adopted them.
+    /// precision, with who may see them and how long they live, but not their owners. The entities
+    /// stay: despawn them once another server has adopted them.
     [[nodiscard]] Result<std::vector<std::byte>>
     export_entities(std::span<const entt::entity> entities) const;
     /// Spawns exported entities at once, with the same ids and higher epochs; not inside a step.

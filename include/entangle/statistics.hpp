@@ -12,7 +12,7 @@ namespace entangle {
 /// One connection, as seen from this end. Counts run from the join.
 struct ConnectionStatistics {
     /// Smoothed, and without the time that the peer held its acknowledgement.
-    Time round_trip{};
+    Duration round_trip{};
     /// The recent share of datagrams sent that were lost.
     double loss = 0;
     /// What congestion control allows at present.
@@ -55,17 +55,17 @@ struct SessionStatistics {
 /// The time that a server's updates have spent in each phase, by `Server::set_clock`.
 struct PhaseTimes {
     /// Polling the transport, and reading acknowledgements, inputs and messages.
-    Time receive{};
+    Duration receive{};
     /// The game's systems, with the barriers around them.
-    Time simulate{};
+    Duration simulate{};
     /// Finding and quantising what changed.
-    Time capture{};
+    Duration capture{};
     /// Working out who sees what, the game's predicate included.
-    Time interest{};
+    Duration interest{};
     /// Choosing what each client gets, and writing its packets.
-    Time encode{};
+    Duration encode{};
     /// Handing them to the transport.
-    Time send{};
+    Duration send{};
 };
 
 struct ServerStatistics {

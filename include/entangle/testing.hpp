@@ -70,7 +70,7 @@ public:
                        const std::optional<Schema>& schema = std::nullopt);
 
     /// Moves time on, then updates the server, and updates and presents each client.
-    void advance(Time span);
+    void advance(Duration span);
     /// Advances by a tick's length, this many times.
     void run(std::size_t ticks = 1);
     /// Runs until `done` holds, or gives up after `max_ticks` and returns false.

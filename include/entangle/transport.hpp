@@ -1,17 +1,13 @@
 #pragma once
 
 #include <entangle/result.hpp>
+#include <entangle/time.hpp>
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
 namespace entangle {
-
-/// A moment on the game's monotonic clock, from any origin, or a span between two. The library
-/// reads no clock: pass `steady_clock::now().time_since_epoch()`, or virtual time in a test.
-using Time = std::chrono::nanoseconds;
 
 /// Bytes that belong to someone else.
 using Bytes = std::span<const std::byte>;

@@ -43,7 +43,7 @@ struct UdpServerSettings {
     std::size_t max_hellos_per_poll = 512;
     /// Handshakes that one poll starts, so that a rush of joins cannot stall a tick.
     std::size_t max_handshakes_per_poll = 8;
-    Time handshake_timeout = std::chrono::seconds{5};
+    Duration handshake_timeout = std::chrono::seconds{5};
     /// What one peer may send in a second, or in one burst. The excess is dropped.
     std::size_t max_peer_datagrams_per_second = 2000;
     std::size_t max_peer_bytes_per_second = std::size_t{1} << 20;
@@ -70,7 +70,7 @@ struct UdpClientSettings {
     /// The size to ask for each socket buffer. The system may grant less.
     std::size_t socket_buffer_bytes = std::size_t{1} << 20;
     /// How long an attempt may take, over all addresses.
-    Time connect_timeout = std::chrono::seconds{10};
+    Duration connect_timeout = std::chrono::seconds{10};
     /// Datagrams that one poll reads. The rest wait in the socket buffer.
     std::size_t max_datagrams_per_poll = 1024;
 };

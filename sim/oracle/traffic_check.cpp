@@ -10,11 +10,11 @@ void TrafficCheck::tap(entangle::LinkFaults& faults) {
     faults.incoming.script = [seen = seen_](entangle::Time, entangle::Bytes datagram) {
         ++seen->down;
         seen->bytes_down += datagram.size();
-        return entangle::Time{};
+        return entangle::Duration{};
     };
     faults.outgoing.script = [seen = seen_](entangle::Time, entangle::Bytes) {
         ++seen->up;
-        return entangle::Time{};
+        return entangle::Duration{};
     };
 }
 

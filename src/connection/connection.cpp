@@ -6,7 +6,7 @@ namespace {
 constexpr unsigned echo_order = 1;
 constexpr std::size_t max_unreported = 64;
 /// With no word for this long beyond a round trip, there is no point in filling the path.
-constexpr Time max_silence = std::chrono::seconds{1};
+constexpr Duration max_silence = std::chrono::seconds{1};
 
 } // namespace
 
@@ -18,7 +18,7 @@ void Connection::begin_packet(wire::BitWriter& out, Time now) {
     out.flag(acknowledges);
     if (acknowledges) {
         receipts_.write(out, now);
-        next_ack_ = now + std::max(ack_interval_, Time{1});
+        next_ack_ = now + std::max(ack_interval_, Duration{1});
     }
 }
 
@@ -98,7 +98,7 @@ void Connection::take_acknowledgement(Time now) {
             rate_.delivered(packet.bytes);
         }
     }
-    rate_.measured(std::max(now - flight(known_).sent - opened_ack_.held, Time{}), now);
+    rate_.measured(std::max(now - flight(known_).sent - opened_ack_.held, Duration{}), now);
 }
 
 ConnectionStatistics Connection::statistics() const {

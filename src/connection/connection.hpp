@@ -13,9 +13,9 @@ namespace entangle::connection {
 class Connection {
 public:
     struct Settings {
-        Time send_interval{};
+        Duration send_interval{};
         /// How often to acknowledge when no reliable message asks for it sooner.
-        Time ack_interval{};
+        Duration ack_interval{};
         Inbox::Limits limits;
     };
 
@@ -94,7 +94,7 @@ private:
     }
     void take_acknowledgement(Time now);
 
-    Time ack_interval_;
+    Duration ack_interval_;
     Time next_ack_ = Time::min();
     /// Packets up to `known_` have a fate, and up to `settled_` it has been acted on.
     Sequence settled_ = 0;

@@ -5,7 +5,7 @@
 namespace entangle::connection {
 namespace {
 
-constexpr Time unreliable_life = std::chrono::milliseconds{500};
+constexpr Duration unreliable_life = std::chrono::milliseconds{500};
 /// A smaller piece is not worth its header.
 constexpr std::size_t min_piece = 8;
 

@@ -11,24 +11,24 @@ using namespace std::chrono_literals;
 constexpr double initial_rate = 250'000;
 constexpr double max_rate = 12'500'000;
 
-constexpr Time period = 100ms;
-constexpr Time era = 15s;
+constexpr Duration period = 100ms;
+constexpr Duration era = 15s;
 /// Below the first the path counts as clear, and above the second as full.
-constexpr Time clear_queue = 35ms;
-constexpr Time full_queue = 60ms;
+constexpr Duration clear_queue = 35ms;
+constexpr Duration full_queue = 60ms;
 constexpr double heavy_loss = 0.22;
 /// So many packets in a row show that heavy loss is over, long before a slow sender's average does.
 constexpr std::size_t clean_run = 10;
 constexpr double min_gain = 0.02;
 constexpr double max_gain = 0.3;
 
-double seconds_in(Time span) {
+double seconds_in(Duration span) {
     return std::chrono::duration<double>{span}.count();
 }
 
 } // namespace
 
-RateControl::RateControl(Time send_interval)
+RateControl::RateControl(Duration send_interval)
     : interval_{seconds_in(send_interval)},
       min_rate_{(min_budget + 0.5) / interval_},
       rate_{std::max(initial_rate, min_rate_)},
@@ -45,7 +45,7 @@ void RateControl::lost() {
     delivered_in_a_row_ = 0;
 }
 
-void RateControl::measured(Time round_trip, Time now) {
+void RateControl::measured(Duration round_trip, Time now) {
     if (!started_) {
         started_ = true;
         round_trip_ = last_sample_ = round_trip;
@@ -65,14 +65,14 @@ void RateControl::end_period(Time now) {
     const double delivered = static_cast<double>(period_bytes_) / seconds_in(now - period_start_);
     delivery_rate_ += (delivered - delivery_rate_) / (delivery_rate_ > 0 ? 3 : 1);
     if (now - era_start_ >= era) {
-        base_ = {Time::max(), base_[0]};
+        base_ = {Duration::max(), base_[0]};
         era_start_ = now;
     }
     base_[0] = std::min(base_[0], period_floor_);
 
     // Jitter only ever adds delay, so the period's least round trip shows the standing queue. But
     // a period has few samples, and their least lies above an era's by about the jitter.
-    const Time queue = period_floor_ - std::min(base_[0], base_[1]) - jitter_;
+    const Duration queue = period_floor_ - std::min(base_[0], base_[1]) - jitter_;
     congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
     if (congested_periods_ >= 2) {
         back_off(queue, now);
@@ -91,11 +91,11 @@ void RateControl::end_period(Time now) {
 
     period_start_ = now;
     period_bytes_ = 0;
-    period_floor_ = Time::max();
+    period_floor_ = Duration::max();
     limited_ = false;
 }
 
-void RateControl::back_off(Time queue, Time now) {
+void RateControl::back_off(Duration queue, Time now) {
     capacity_ = std::max(capacity_, delivery_rate_);
     rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.85));
     gain_ = min_gain;

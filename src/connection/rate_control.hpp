@@ -13,24 +13,24 @@ inline constexpr std::size_t min_budget = 128;
 /// leads; loss counts only when it is too heavy to be a radio's ordinary noise.
 class RateControl {
 public:
-    explicit RateControl(Time send_interval);
+    explicit RateControl(Duration send_interval);
 
     void delivered(std::size_t bytes);
     void lost();
-    void measured(Time round_trip, Time now);
+    void measured(Duration round_trip, Time now);
     /// There was more to send than the budget allowed.
     void limited() { limited_ = true; }
 
     [[nodiscard]] std::size_t budget() const { return static_cast<std::size_t>(rate_ * interval_); }
     [[nodiscard]] double bytes_per_second() const { return rate_; }
-    [[nodiscard]] Time round_trip() const { return round_trip_; }
+    [[nodiscard]] Duration round_trip() const { return round_trip_; }
     [[nodiscard]] double loss() const { return loss_; }
 
 private:
     static constexpr double loss_weight = 1.0 / 64;
 
     void end_period(Time now);
-    void back_off(Time queue, Time now);
+    void back_off(Duration queue, Time now);
     void speed_up();
 
     double interval_;
@@ -42,19 +42,19 @@ private:
     double delivery_rate_ = 0;
     double loss_ = 0;
     std::size_t delivered_in_a_row_ = 0;
-    Time round_trip_{};
-    Time last_sample_{};
+    Duration round_trip_{};
+    Duration last_sample_{};
     /// The mean difference between one round trip and the next.
-    Time jitter_{};
+    Duration jitter_{};
     bool started_ = false;
     bool limited_ = false;
     int congested_periods_ = 0;
 
     Time period_start_{};
     std::size_t period_bytes_ = 0;
-    Time period_floor_ = Time::max();
+    Duration period_floor_ = Duration::max();
     /// The least round trip of this era and of the last.
-    std::array<Time, 2> base_{Time::max(), Time::max()};
+    std::array<Duration, 2> base_{Duration::max(), Duration::max()};
     Time era_start_{};
     Time above_minimum_{};
 };

@@ -5,10 +5,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Time hold_unit = 2ms;
+constexpr Duration hold_unit = 2ms;
 constexpr std::uint64_t max_hold_units = 1023;
-constexpr Time patience_step = 10ms;
-constexpr Time max_patience = 120ms;
+constexpr Duration patience_step = 10ms;
+constexpr Duration max_patience = 120ms;
 
 } // namespace
 
@@ -82,7 +82,7 @@ void Receipts::advance(Time now) {
 void Receipts::write(wire::BitWriter& out, Time now) {
     advance(now);
     const auto held =
-        static_cast<std::uint64_t>(std::max(now - horizon().time, Time{}) / hold_unit);
+        static_cast<std::uint64_t>(std::max(now - horizon().time, Duration{}) / hold_unit);
     out.put(static_cast<std::uint64_t>(horizon().sequence) & wire::low_bits(sequence_bits),
             sequence_bits);
     wire::put_count(out, horizon().sequence == 0 ? 0 : std::min(held, max_hold_units));

@@ -27,7 +27,7 @@ struct Acknowledgement {
 
     Sequence horizon = 0;
     /// How long the packet at the horizon waited to be acknowledged.
-    Time held{};
+    Duration held{};
     std::size_t gap_count = 0;
     /// Newest first. Those that the sender has confirmed knowing are left out.
     std::array<Gap, max_gaps> gaps;
@@ -79,7 +79,7 @@ private:
     base::Ring<Receipt> horizons_{8};
     base::Ring<Acknowledgement::Gap> gaps_{Acknowledgement::max_gaps};
     /// How long a gap is left open for a reordered packet. It grows whenever that was too short.
-    Time patience_{};
+    Duration patience_{};
 };
 
 } // namespace entangle::connection

@@ -25,8 +25,8 @@ void ClientHost::update(Time now, const detail::Systems& systems) {
 
 void ClientHost::send_packet(bool ticked) {
     // Inputs go out the moment they exist. Without any, a packet for each tick's length does.
-    const Time tick = world::TickRate{lifecycle.population().catalog().tick_rate}.span_of(1);
-    const Time wait = foresight.has_inputs() ? 2 * tick : tick - tick / 16;
+    const Duration tick = world::TickRate{lifecycle.population().catalog().tick_rate}.span_of(1);
+    const Duration wait = foresight.has_inputs() ? 2 * tick : tick - tick / 16;
     if ((ticked && foresight.has_inputs()) || !last_send_ || uplink.now() - *last_send_ >= wait) {
         last_send_ = uplink.now();
         scratch_.clear();

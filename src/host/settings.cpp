@@ -20,7 +20,7 @@ ServerSettings within_range(ServerSettings settings) {
         }
     };
     constexpr std::size_t huge = std::size_t{1} << 30U;
-    constexpr Time year = std::chrono::hours{24 * 365};
+    constexpr Duration year = std::chrono::hours{24 * 365};
     constexpr NetId last_shared_id{world::first_local_id - 1};
     ServerLimits& limits = settings.limits;
     bound("ticks_per_send", settings.ticks_per_send, 1, 1000);
@@ -46,7 +46,7 @@ ServerSettings within_range(ServerSettings settings) {
 
 replication::Cadence cadence_of(const ServerSettings& settings, std::uint32_t tick_rate) {
     // History covers half a second, and the longest rewind, where it can.
-    const Time wanted = std::max<Time>(settings.max_rewind, std::chrono::milliseconds{500});
+    const Duration wanted = std::max<Duration>(settings.max_rewind, std::chrono::milliseconds{500});
     const double frames = world::TickRate{tick_rate}.ticks_in(wanted) / settings.ticks_per_send;
     return {settings.start_tick, settings.ticks_per_send, frames > 31 ? 64U : 32U,
             settings.first_id};

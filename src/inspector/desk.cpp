@@ -6,10 +6,10 @@ namespace {
 using namespace std::chrono_literals;
 
 /// However fast requests come, no more jobs start than this allows.
-constexpr Time start_interval = 50ms;
+constexpr Duration start_interval = 50ms;
 /// A game that has not updated for this long is taken to be paused.
-constexpr Time patience = 2s;
-constexpr Time wait_step = 50ms;
+constexpr Duration patience = 2s;
+constexpr Duration wait_step = 50ms;
 
 } // namespace
 
@@ -22,12 +22,12 @@ bool Desk::submit(Work work) {
         has_jobs_ = true;
     }
     std::uint64_t updates = updates_;
-    for (Time idle{}; idle < patience && !closed_;) {
+    for (Duration idle{}; idle < patience && !closed_;) {
         if (done.wait_for(wait_step) == std::future_status::ready) {
             return true;
         }
         const std::uint64_t before = std::exchange(updates, updates_);
-        idle = updates == before ? idle + wait_step : Time{};
+        idle = updates == before ? idle + wait_step : Duration{};
     }
     const std::scoped_lock lock{mutex_};
     std::erase(queue_, job);

@@ -11,7 +11,7 @@
 namespace entangle::inspector {
 
 inline Time real_time() {
-    return std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::steady_clock::now();
 }
 
 /// Where the HTTP threads leave work for the game's thread. They wait for it; it never waits.

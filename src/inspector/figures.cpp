@@ -7,7 +7,7 @@ namespace {
 
 template <typename Number>
 double as_figure(Number number) {
-    if constexpr (std::is_same_v<Number, Time>) {
+    if constexpr (std::is_same_v<Number, Duration>) {
         return in_seconds(number);
     } else {
         return static_cast<double>(number);

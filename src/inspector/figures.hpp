@@ -22,7 +22,7 @@ struct Figure {
 [[nodiscard]] std::span<const Figure<PhaseTimes>> phase_figures();
 [[nodiscard]] std::span<const Figure<PredictionStatistics>> prediction_figures();
 
-[[nodiscard]] inline double in_seconds(Time time) {
+[[nodiscard]] inline double in_seconds(Duration time) {
     return std::chrono::duration<double>{time}.count();
 }
 

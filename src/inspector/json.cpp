@@ -113,7 +113,7 @@ Json json_of(const Detail& detail) {
 } // namespace
 
 std::string to_json(const Overview& overview, const Spending& sampled) {
-    Json json{{"seconds", in_seconds(overview.now)},
+    Json json{{"seconds", in_seconds(overview.now.time_since_epoch())},
               {"tick", overview.tick},
               {"tick_rate", overview.tick_rate}};
     Json& links = json["links"];

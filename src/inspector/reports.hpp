@@ -34,7 +34,7 @@ struct Link {
 struct Sample {
     Traffic before;
     Traffic after;
-    Time span{};
+    Duration span{};
 };
 
 struct Rollback {

@@ -13,7 +13,7 @@ public:
     static constexpr std::size_t max_sampled = 2;
     static constexpr std::size_t max_chosen = 4;
     /// A meter is dropped once it has gone unread for this long.
-    static constexpr Time max_unread = std::chrono::seconds{5};
+    static constexpr Duration max_unread = std::chrono::seconds{5};
 
     explicit Sampler(Server& server) : server_{&server} {}
 

@@ -24,7 +24,7 @@ struct Spending {
 
     std::map<Key, std::uint64_t> bits;
     /// For how long a client was measured, over all of them.
-    Time span{};
+    Duration span{};
 };
 
 [[nodiscard]] std::string_view to_string(Spending::Kind kind);

@@ -21,7 +21,8 @@ public:
             std::ranges::sort(unlisted_, std::greater{});
         }
         for (std::size_t count = std::min(unlisted_.size(), links_per_update); count > 0; --count) {
-            if (const Result<SessionStatistics> statistics = server_->statistics(unlisted_.back())) {
+            if (const Result<SessionStatistics> statistics =
+                    server_->statistics(unlisted_.back())) {
                 overview.links.push_back({unlisted_.back(), {}, *statistics});
             }
             unlisted_.pop_back();

@@ -9,7 +9,7 @@ namespace entangle::link {
 /// A setting that must be above zero.
 struct Positive {
     Positive(const char* setting, std::size_t value) : name{setting}, holds{value > 0} {}
-    Positive(const char* setting, Time value) : name{setting}, holds{value > Time{}} {}
+    Positive(const char* setting, Duration value) : name{setting}, holds{value > Duration{}} {}
 
     const char* name;
     bool holds;

@@ -15,7 +15,7 @@ std::optional<Time> pass_bottleneck(const Faults& faults, Path& path, Time now, 
         return std::nullopt;
     }
     const std::uint64_t nanoseconds = size * 8ULL * std::nano::den / faults.bits_per_second;
-    path.busy_until = start + Time{static_cast<Time::rep>(nanoseconds)};
+    path.busy_until = start + Duration{static_cast<Duration::rep>(nanoseconds)};
     return path.busy_until;
 }
 
@@ -27,12 +27,12 @@ bool is_lost(const Faults& faults, Path& path, Dice& dice) {
     return dice.chance(faults.loss);
 }
 
-Time travel_time(const Faults& faults, Dice& dice) {
-    Time time = faults.delay - faults.jitter + dice.up_to(2 * faults.jitter);
+Duration travel_time(const Faults& faults, Dice& dice) {
+    Duration time = faults.delay - faults.jitter + dice.up_to(2 * faults.jitter);
     if (dice.chance(faults.reordering)) {
         time += dice.up_to(faults.reorder_delay);
     }
-    return std::max(time, Time{});
+    return std::max(time, Duration{});
 }
 
 } // namespace
@@ -48,15 +48,17 @@ bool Dice::chance(double probability) {
     return probability > 0 && static_cast<double>(next() >> 11) * 0x1p-53 < probability;
 }
 
-Time Dice::up_to(Time most) {
-    if (most <= Time{}) {
+Duration Dice::up_to(Duration most) {
+    if (most <= Duration{}) {
         return {};
     }
-    return Time{static_cast<Time::rep>(next() % (static_cast<std::uint64_t>(most.count()) + 1))};
+    return Duration{
+        static_cast<Duration::rep>(next() % (static_cast<std::uint64_t>(most.count()) + 1))};
 }
 
 Fate decide_fate(const Faults& faults, Path& path, Dice& dice, Time now, Bytes datagram) {
-    const std::optional<Time> scripted = faults.script ? faults.script(now, datagram) : Time{};
+    const std::optional<Duration> scripted =
+        faults.script ? faults.script(now, datagram) : Duration{};
     if (!scripted) {
         return {};
     }

@@ -15,7 +15,7 @@ public:
     std::uint64_t next();
     bool chance(double probability);
     /// From zero to `most`, both included.
-    Time up_to(Time most);
+    Duration up_to(Duration most);
 
 private:
     std::uint64_t state_;

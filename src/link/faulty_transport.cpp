@@ -5,7 +5,7 @@
 
 namespace entangle {
 
-LinkFaults LinkFaults::symmetric(Time round_trip, double loss, Time jitter) {
+LinkFaults LinkFaults::symmetric(Duration round_trip, double loss, Duration jitter) {
     const Faults each_way{.delay = round_trip / 2, .jitter = jitter, .loss = loss};
     return {each_way, each_way};
 }

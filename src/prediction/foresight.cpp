@@ -158,7 +158,7 @@ void Foresight::present(Time now) {
     ++statistics_.frames;
     statistics_.starved_frames += timeline() > view_clock_.newest() ? 1U : 0U;
 
-    const Time elapsed = std::max(now - (presented_ ? presented_->time : now), Time{});
+    const Duration elapsed = std::max(now - (presented_ ? presented_->time : now), Duration{});
     const double half_lives =
         rate_.ticks_in(elapsed) / std::max(rate_.ticks_in(smoothing_.correction_half_life), 1e-9);
     const double share =

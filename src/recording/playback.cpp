@@ -12,7 +12,7 @@ constexpr std::size_t playback_datagram = 16 * std::size_t{1024};
 /// A seek starts this many frames early, since the client's view runs behind what it has.
 constexpr std::int64_t run_up_frames = 2;
 /// A longer wait between two frames of the game is not made up for.
-constexpr Time max_clock_step = std::chrono::milliseconds{250};
+constexpr Duration max_clock_step = std::chrono::milliseconds{250};
 constexpr int max_frames_per_poll = 256;
 constexpr double max_speed = 64;
 
@@ -22,7 +22,7 @@ struct Playback::State {
     explicit State(std::unique_ptr<recording::Reader> opened) : reader{std::move(opened)} {}
 
     void play_due(Time now) {
-        const Time tolerance = tick_length / 64;
+        const Duration tolerance = tick_length / 64;
         if (!due) {
             due = now;
             cued = now + run_up_frames * frame_length - tolerance;
@@ -39,8 +39,8 @@ struct Playback::State {
     }
 
     std::unique_ptr<recording::Reader> reader;
-    Time tick_length = world::TickRate{reader->catalog().tick_rate}.span_of(1);
-    Time frame_length = tick_length * reader->ticks_per_frame();
+    Duration tick_length = world::TickRate{reader->catalog().tick_rate}.span_of(1);
+    Duration frame_length = tick_length * reader->ticks_per_frame();
     MemoryNetwork network{playback_datagram};
     std::unique_ptr<Transport> end = network.client();
     /// One for each connection.
@@ -88,12 +88,12 @@ Playback::~Playback() = default;
 
 Time Playback::clock(Time now) {
     State& state = *state_;
-    const Time elapsed =
+    const Duration elapsed =
         std::clamp(now - std::exchange(state.last_now, now).value_or(now), {}, max_clock_step);
     if (state.seeking) {
         state.clock += state.tick_length;
     } else if (!state.paused) {
-        state.clock += std::chrono::round<Time>(elapsed * state.speed);
+        state.clock += std::chrono::round<Duration>(elapsed * state.speed);
     }
     return state.clock;
 }

@@ -19,7 +19,7 @@ Schema stage_schema(const schema::Catalog& recorded) {
 }
 
 ServerSettings stage_settings(const Reader& reader, const Transport& transport, Tick start) {
-    constexpr Time never = std::chrono::hours{24 * 365};
+    constexpr Duration never = std::chrono::hours{24 * 365};
     constexpr std::size_t plenty = std::size_t{1} << 28U;
     ServerSettings settings;
     settings.ticks_per_send = reader.ticks_per_frame();
@@ -88,7 +88,7 @@ void Stage::play(bool insist) {
     }
     const world::TickRate rate{reader_->catalog().tick_rate};
     for (std::int64_t count = 0; count < step; ++count) {
-        now_ = rate.span_of(server_.tick() - host_->cadence.start);
+        now_ = Time{rate.span_of(server_.tick() - host_->cadence.start)};
         server_.update(now_);
     }
     touched_.swap(born_frozen_);

@@ -3,8 +3,8 @@
 namespace entangle::session {
 namespace {
 
-constexpr Time farewell_time = std::chrono::seconds{1};
-constexpr Time farewell_interval = std::chrono::milliseconds{50};
+constexpr Duration farewell_time = std::chrono::seconds{1};
+constexpr Duration farewell_interval = std::chrono::milliseconds{50};
 
 } // namespace
 

@@ -9,7 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A client needs acknowledgements only to measure the link, unless it sends reliable messages.
-constexpr Time server_ack_interval = 400ms;
+constexpr Duration server_ack_interval = 400ms;
 
 } // namespace
 

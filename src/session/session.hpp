@@ -13,7 +13,7 @@ class Allowance {
 public:
     bool take(std::size_t per_second, Time now) {
         paid_until_ = std::max(paid_until_, now) +
-                      Time{std::chrono::seconds{1}} / static_cast<Time::rep>(per_second);
+                      Duration{std::chrono::seconds{1}} / static_cast<Duration::rep>(per_second);
         return paid_until_ <= now + std::chrono::seconds{1};
     }
 

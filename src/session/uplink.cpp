@@ -8,8 +8,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Time join_interval = 100ms;
-constexpr Time retry_interval = 500ms;
+constexpr Duration join_interval = 100ms;
+constexpr Duration retry_interval = 500ms;
 /// Half of what a server allows by default.
 constexpr std::size_t max_packets_per_second = 1000;
 
@@ -217,7 +217,7 @@ void Uplink::send(const wire::BitWriter& payload) {
 }
 
 void Uplink::interrupt(const Error& reason) {
-    if (settings_->reconnect_for <= Time{}) {
+    if (settings_->reconnect_for <= Duration{}) {
         close(reason);
         return;
     }

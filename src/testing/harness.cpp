@@ -24,7 +24,7 @@ Harness::Player& Harness::add_player(LinkFaults faults, ClientSettings settings,
                                 std::move(faults), seed_);
 }
 
-void Harness::advance(Time span) {
+void Harness::advance(Duration span) {
     now_ += span;
     server.update(now_, systems);
     if (after_update) {
@@ -33,7 +33,8 @@ void Harness::advance(Time span) {
     // NOLINTNEXTLINE(modernize-loop-convert): a callback may add players.
     for (std::size_t index = 0; index < players.size(); ++index) {
         Player& player = players[index];
-        player.now_ += Time{std::llround(static_cast<double>(span.count()) * player.clock_rate)};
+        player.now_ +=
+            Duration{std::llround(static_cast<double>(span.count()) * player.clock_rate)};
         if (player.frozen) {
             continue;
         }

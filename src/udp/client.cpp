@@ -14,7 +14,7 @@ namespace udp {
 namespace {
 
 /// A name often has an IPv6 address that leads nowhere, and a `Client` waits only so long.
-constexpr Time silent_address_time = std::chrono::seconds{2};
+constexpr Duration silent_address_time = std::chrono::seconds{2};
 
 class DtlsClient final : public UdpClient {
 public:
@@ -93,8 +93,8 @@ private:
     /// ICMP errors count only here: anyone can forge one, so none may end a connection.
     void watch_handshake(Time now, TransportListener& listener) {
         const std::string complaint = socket_.complaint();
-        const Time share = settings_.connect_timeout / std::ssize(addresses_);
-        const Time patience =
+        const Duration share = settings_.connect_timeout / std::ssize(addresses_);
+        const Duration patience =
             answered_ || untried_ == 0 ? share : std::min(share, silent_address_time);
         if (complaint.empty() && now - dialled_ < patience) {
             session_->repeat_flight(now, retry_interval);

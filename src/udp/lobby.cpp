@@ -6,7 +6,7 @@ namespace entangle::udp {
 namespace {
 
 /// A cookie is good for the period it was made in, and the next.
-constexpr Time cookie_period = std::chrono::seconds{30};
+constexpr Duration cookie_period = std::chrono::seconds{30};
 
 std::optional<Cookie> make_cookie(const Digest& key, const Address& address,
                                   const ClientRandom& random, std::int64_t period) {
@@ -66,8 +66,9 @@ Session::Greeting Lobby::verify(const Address& from, const Record& hello, Time n
         doorman_ = Session::create(context_, socket_);
     }
     const ClientRandom random = *hello.client_random();
-    const auto current = make_cookie(cookie_key_, from, random, now / cookie_period);
-    const auto previous = make_cookie(cookie_key_, from, random, now / cookie_period - 1);
+    const auto period = now.time_since_epoch() / cookie_period;
+    const auto current = make_cookie(cookie_key_, from, random, period);
+    const auto previous = make_cookie(cookie_key_, from, random, period - 1);
     if (!doorman_ || !current || !previous) {
         return Session::Greeting::malformed;
     }

@@ -181,7 +181,7 @@ Session::Event Session::decrypt(std::span<std::byte>& plaintext) {
     return Event::ended;
 }
 
-void Session::repeat_flight(Time now, Time interval) {
+void Session::repeat_flight(Time now, Duration interval) {
     if (now - flight_sent_ < interval) {
         return;
     }

@@ -14,8 +14,8 @@ using Cookie = std::array<std::byte, 16>;
 using Cookies = std::array<Cookie, 2>;
 
 /// How often a client repeats an unanswered flight, and how often at most a server answers again.
-inline constexpr Time retry_interval = std::chrono::milliseconds{300};
-inline constexpr Time answer_interval = retry_interval / 3;
+inline constexpr Duration retry_interval = std::chrono::milliseconds{300};
+inline constexpr Duration answer_interval = retry_interval / 3;
 
 /// A key exchange on a larger curve would cost the server ten times as much. A client names the
 /// larger ones too, because its list also says which certificates it takes.
@@ -54,7 +54,7 @@ public:
 
     /// On `Event::data`, narrows `plaintext` to what was written into it.
     Event take(const Record& record, Time now, std::span<std::byte>& plaintext);
-    void repeat_flight(Time now, Time interval);
+    void repeat_flight(Time now, Duration interval);
     [[nodiscard]] bool send(Bytes plaintext);
     void say_goodbye();
 

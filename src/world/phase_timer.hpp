@@ -17,7 +17,7 @@ public:
     void start() { last_ = clock_ ? clock_() : Time{}; }
 
     /// Books the time since the last call.
-    void end(Time PhaseTimes::* phase) {
+    void end(Duration PhaseTimes::* phase) {
         if (clock_) {
             const Time now = clock_();
             times_.*phase += now - std::exchange(last_, now);

@@ -13,18 +13,18 @@ public:
 
     [[nodiscard]] double per_second() const { return static_cast<double>(hertz_); }
 
-    [[nodiscard]] double ticks_in(Time span) const {
+    [[nodiscard]] double ticks_in(Duration span) const {
         return std::chrono::duration<double>{span}.count() * static_cast<double>(hertz_);
     }
 
     /// Rounded down, for a span that is not negative.
-    [[nodiscard]] std::int64_t whole_ticks_in(Time span) const {
+    [[nodiscard]] std::int64_t whole_ticks_in(Duration span) const {
         return span.count() / second * hertz_ + span.count() % second * hertz_ / second;
     }
 
     /// The shortest span that holds this many whole ticks.
-    [[nodiscard]] Time span_of(std::int64_t ticks) const {
-        return Time{ticks / hertz_ * second + (ticks % hertz_ * second + hertz_ - 1) / hertz_};
+    [[nodiscard]] Duration span_of(std::int64_t ticks) const {
+        return Duration{ticks / hertz_ * second + (ticks % hertz_ * second + hertz_ - 1) / hertz_};
     }
 
 private:
@@ -45,7 +45,7 @@ public:
             origin_ = now;
         }
         // A caller that adds up rounded tick lengths should still get one tick for each.
-        const Time elapsed = std::max(now - origin_, Time{}) + rate_.span_of(1) / 64;
+        const Duration elapsed = std::max(now - origin_, Duration{}) + rate_.span_of(1) / 64;
         const std::int64_t due =
             std::max<std::int64_t>(rate_.whole_ticks_in(elapsed) + 1 - taken_, 0);
         taken_ += due;

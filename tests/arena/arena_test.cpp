@@ -32,7 +32,7 @@ protected:
 
     void run(int ticks) {
         for (int i = 0; i < ticks; ++i) {
-            now += Time{std::chrono::seconds{1}} / tick_rate;
+            now += Duration{std::chrono::seconds{1}} / tick_rate;
             server.update(now);
             shooter.update(now);
             target.update(now);
@@ -158,7 +158,8 @@ TEST_F(Arena, TheOrdinaryClientWatchesARecordingWithNoFighterOfItsOwn) {
 
     GameClient watcher{*playback};
     for (int frame = 0; frame < 200; ++frame) {
-        watcher.update(playback->clock(frame * Time{std::chrono::seconds{1}} / tick_rate));
+        watcher.update(
+            playback->clock(Time{frame * Duration{std::chrono::seconds{1}} / tick_rate}));
     }
     const entt::entity victim = watcher.network().resolve(target.network().ref(target.fighter()));
     EXPECT_LT(watcher.registry().get<kit::Health>(victim).points, kit::Health{}.points);

@@ -10,7 +10,7 @@ namespace {
 
 using Datagram = std::vector<std::byte>;
 
-constexpr Time beat = std::chrono::milliseconds{16};
+constexpr Duration beat = std::chrono::milliseconds{16};
 
 struct End {
     Connection connection{{beat, {}, {{1U << 20U, "message"}, {1U << 24U, "buffer"}}}};
@@ -68,7 +68,7 @@ TEST(Connection, BothEndsAgreeOnEveryPacketAndMessageAcrossTheNumbersWrap) {
     };
 
     for (int step = 0; step < packets; ++step) {
-        const Time now = beat * step;
+        const Time now{beat * step};
         if (step % 20 == 0 && step < packets - 500) {
             sender.connection.outbox().push(Channel::ordered, message(queued++), now);
         }
@@ -96,7 +96,7 @@ TEST(Connection, BothEndsAgreeOnEveryPacketAndMessageAcrossTheNumbersWrap) {
 }
 
 TEST(RateControl, ASlowSenderSpeedsUpSoonAfterHeavyLossEnds) {
-    constexpr Time interval = beat * 10;
+    constexpr Duration interval = beat * 10;
     RateControl rate{interval};
     Time now{};
     const auto send = [&](int losses) {
@@ -126,8 +126,8 @@ TEST(Connection, APacketReportedMissingIsRefusedAndTeachesPatience) {
         receiver.send(now);
         return receiver.receive(early, now + beat / 4).has_value();
     };
-    EXPECT_FALSE(overtaken_is_accepted(beat));
-    EXPECT_TRUE(overtaken_is_accepted(beat * 2));
+    EXPECT_FALSE(overtaken_is_accepted(Time{beat}));
+    EXPECT_TRUE(overtaken_is_accepted(Time{beat * 2}));
 }
 
 } // namespace

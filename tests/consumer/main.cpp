@@ -44,7 +44,7 @@ int replicate(entangle::Transport& server_end, entangle::Transport& client_end) 
     server.spawn(beacon_kind, first).value();
 
     bool saw_first = false;
-    for (entangle::Time now{}; now < 10s; now += 5ms) {
+    for (entangle::Time now{}; now < entangle::Time{10s}; now += 5ms) {
         std::this_thread::sleep_for(5ms);
         server.update(now, [&](entangle::Step& step) {
             for (auto [entity, beacon] : step.view<Beacon>().each()) {

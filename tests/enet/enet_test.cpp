@@ -33,8 +33,8 @@ TEST(Enet, AFullServerSaysSo) {
             Transport& client = network.add_client();
             client.connect();
             for (int step = 0; step < 10; ++step) {
-                client.poll(0s, at_clients);
-                network.server().poll(0s, at_server);
+                client.poll(Time{}, at_clients);
+                network.server().poll(Time{}, at_server);
             }
         }
         EXPECT_EQ(at_server.peers.size(), 3U);
@@ -49,10 +49,10 @@ TEST(Enet, ASilentServerIsUnreachableAfterTheTimeout) {
     Recorder heard;
     Transport& client = network.add_client();
     client.connect();
-    client.poll(0s, heard);
-    client.poll(9s, heard);
+    client.poll(Time{}, heard);
+    client.poll(Time{9s}, heard);
     EXPECT_THAT(heard.gone, IsEmpty());
-    client.poll(10s, heard);
+    client.poll(Time{10s}, heard);
     EXPECT_EQ(heard.reasons.at(0).cause, Cause::unreachable);
 }
 
@@ -74,7 +74,7 @@ struct PlainEnet {
         for (int step = 0; step < 10; ++step) {
             enet::Event event;
             enet_host_service(host.get(), &event, 0);
-            network.server().poll(0s, at_server);
+            network.server().poll(Time{}, at_server);
         }
     }
 
@@ -100,7 +100,7 @@ TEST(Enet, JunkDoesNotHideWhatIsBehindIt) {
         }
         enet::send_datagram(peer.host->peers, bytes_of("behind"));
         enet_host_flush(peer.host.get());
-        network.server().poll(0s, at_server);
+        network.server().poll(Time{}, at_server);
         EXPECT_EQ(at_server.datagrams.size(), 1U) << "junk of " << junk.size() << " bytes";
     }
 }
@@ -115,10 +115,10 @@ TEST(Enet, APeerWhoseDatagramsWouldBeSplitIsTurnedAway) {
 TEST(EnetClient, TheLongestTimeoutMeansNever) {
     const auto server = *EnetServer::listen({});
     const auto client =
-        *EnetClient::create({.port = server->port(), .connect_timeout = Time::max()});
+        *EnetClient::create({.port = server->port(), .connect_timeout = Duration::max()});
     Recorder heard;
     client->connect();
-    client->poll(std::chrono::seconds{1}, heard);
+    client->poll(Time{std::chrono::seconds{1}}, heard);
     EXPECT_TRUE(heard.reasons.empty());
 }
 

@@ -82,8 +82,8 @@ TEST(RoundTrip, IsMeasuredOnBothSides) {
     Match match;
     const Guest& guest = match.join(LinkFaults::symmetric(200ms));
     match.run(300);
-    for (const Time measured : {match.statistics(guest).connection.round_trip,
-                                guest.client.statistics().connection.round_trip}) {
+    for (const Duration measured : {match.statistics(guest).connection.round_trip,
+                                    guest.client.statistics().connection.round_trip}) {
         EXPECT_GE(measured, 195ms);
         EXPECT_LE(measured, 200ms + 3 * tick_length);
     }

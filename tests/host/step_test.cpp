@@ -57,7 +57,7 @@ TEST(Step, ASpawnForNobodyIsMadeByTheServerAlone) {
 }
 
 TEST(Step, ReadsEachOfTheServersEventsOnceHoweverUpdatesAndTicksFall) {
-    for (const Time frame : {Time{3ms}, Time{70ms}}) {
+    for (const Duration frame : {Duration{3ms}, Duration{70ms}}) {
         Match match;
         const Guest& guest = match.join();
         Journal in_steps;

@@ -4,7 +4,7 @@ namespace entangle::test {
 namespace {
 
 TEST(Ticks, RunAtAFixedRateWhateverTheFrameRate) {
-    for (const Time frame : {1ms, 7ms, 50ms}) {
+    for (const Duration frame : {1ms, 7ms, 50ms}) {
         Match match{{.start_tick = Tick{100}},
                     game_schema([](SchemaBuilder& types) { types.tick_rate(30); })};
         Tick last{100};
@@ -12,7 +12,7 @@ TEST(Ticks, RunAtAFixedRateWhateverTheFrameRate) {
             EXPECT_EQ(step.tick() - std::exchange(last, step.tick()), 1);
             EXPECT_FLOAT_EQ(step.dt(), 1.0F / 30);
         };
-        while (match.now() < 7s) {
+        while (match.now() < Time{7s}) {
             match.advance(frame);
             ASSERT_GT(match.server.next_tick_time(), match.now());
         }

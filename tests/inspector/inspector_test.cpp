@@ -223,12 +223,12 @@ TEST(InspectorDesk, AFloodOfRequestsIsServedAtABoundedRate) {
     }
     for (int allowed = 1; allowed <= 3; ++allowed) {
         while (started < allowed) {
-            desk.serve(allowed * 50ms);
+            desk.serve(Time{allowed * 50ms});
             std::this_thread::yield();
         }
         for (int update = 0; update < 20; ++update) {
             std::this_thread::sleep_for(1ms);
-            desk.serve(allowed * 50ms + 49ms);
+            desk.serve(Time{allowed * 50ms + 49ms});
         }
         EXPECT_EQ(started, allowed);
     }

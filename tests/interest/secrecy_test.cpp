@@ -22,7 +22,7 @@ struct Secrecy : Match {
             if ((datagram.front() & std::byte{1}) == std::byte{0}) {
                 heard.emplace_back(datagram.begin(), datagram.end());
             }
-            return Time{};
+            return Duration{};
         };
         eye = camera(*outsider, 0, 500);
         after_update = [this] { registry.get<Viewpoint>(eye).client = server.clients().back(); };

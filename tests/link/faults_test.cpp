@@ -21,9 +21,9 @@ struct BadLink {
         poll(0ms);
     }
 
-    void poll(Time now) {
-        client.poll(now, at_client);
-        network.server().poll(now, at_server);
+    void poll(Duration now) {
+        client.poll(Time{now}, at_client);
+        network.server().poll(Time{now}, at_server);
     }
 
     void send(std::string_view text) { client.send(at_client.peers.back(), bytes_of(text)); }
@@ -32,7 +32,7 @@ struct BadLink {
     }
 
     /// Sends 0, 1, 2... at once, and returns what has arrived by `deadline`.
-    std::vector<int> carry(int count, Time deadline = 1h) {
+    std::vector<int> carry(int count, Duration deadline = 1h) {
         for (int number = 0; number < count; ++number) {
             send(std::to_string(number));
         }
@@ -117,7 +117,7 @@ TEST(Faults, ABottleneckPacesAndDropsWhatWouldQueueTooLong) {
 }
 
 TEST(Faults, AScriptSinglesOutDatagrams) {
-    const auto script = [](Time, Bytes datagram) -> std::optional<Time> {
+    const auto script = [](Time, Bytes datagram) -> std::optional<Duration> {
         if (datagram[0] == std::byte{'1'}) {
             return std::nullopt;
         }
@@ -177,9 +177,9 @@ TEST(MemoryNetwork, ADestroyedClientTellsTheServerNothing) {
     MemoryNetwork network;
     Recorder heard;
     network.client()->connect();
-    network.server().poll(0ms, heard);
+    network.server().poll(Time{}, heard);
     network.server().send(heard.peers.at(0), bytes_of("into the void"));
-    network.server().poll(1h, heard);
+    network.server().poll(Time{1h}, heard);
     EXPECT_THAT(heard.gone, IsEmpty());
 }
 

@@ -4,7 +4,7 @@ namespace entangle::test {
 namespace {
 
 /// Runs a pawn for five seconds, and expects all its input on time with little lead.
-void expect_a_settled_clock(Match& match, const Guest& guest, entt::entity pawn, Time one_way) {
+void expect_a_settled_clock(Match& match, const Guest& guest, entt::entity pawn, Duration one_way) {
     const InputStatistics before = match.statistics(guest).inputs;
     const std::uint64_t snaps = guest.client.statistics().prediction.resynchronisations;
     guest.drive(pawn, {.run = 1});
@@ -17,7 +17,7 @@ void expect_a_settled_clock(Match& match, const Guest& guest, entt::entity pawn,
 
 TEST(Clock, SettlesOnAnOldServerAndWithAnyDelay) {
     for (const Tick start : {Tick{}, Tick{60LL * 86'400 * 500}}) {
-        for (const Time delay : {0ms, 75ms, 250ms}) {
+        for (const Duration delay : {0ms, 75ms, 250ms}) {
             Match match{{.start_tick = start}};
             const Guest& guest = match.join(LinkFaults::symmetric(2 * delay));
             expect_a_settled_clock(match, guest, match.pawn(guest), delay);
@@ -52,7 +52,7 @@ TEST(Clock, FollowsALargeChangeOfDelayBothWays) {
     Match match;
     const Guest& guest = match.join();
     const entt::entity pawn = match.pawn(guest);
-    for (const Time delay : {400ms, 10ms}) {
+    for (const Duration delay : {400ms, 10ms}) {
         const std::uint64_t snaps = guest.client.statistics().prediction.resynchronisations;
         guest.uplink().delay = guest.downlink().delay = delay;
         match.run(300);

@@ -15,7 +15,7 @@ TEST(Input, IsAppliedOnceAtItsOwnTickThoughDatagramsAreLostAndRepeated) {
     const entt::entity pawn = match.pawn(guest);
     guest.uplink().duplication = 0.5;
     guest.uplink().script = [count = 0](Time, Bytes) mutable {
-        return ++count % 5 == 0 ? std::nullopt : std::optional<Time>{0};
+        return ++count % 5 == 0 ? std::nullopt : std::optional<Duration>{0};
     };
     match.run(300);
 

@@ -5,7 +5,7 @@
 namespace entangle::test {
 namespace {
 
-constexpr Time frame_at_144_hz = Time{1s} / 144;
+constexpr Duration frame_at_144_hz = Duration{1s} / 144;
 
 /// A client that watches one entity, which the server sends 20 times a second.
 struct Interpolation : ::testing::Test {
@@ -15,7 +15,7 @@ struct Interpolation : ::testing::Test {
     }
 
     /// What is drawn in each frame of the next span.
-    std::vector<float> film(Time span) {
+    std::vector<float> film(Duration span) {
         std::vector<float> frames;
         for (const Time end = match.now() + span; match.now() < end;) {
             match.advance(frame_at_144_hz);

@@ -35,7 +35,7 @@ struct Press : ::testing::Test {
 
 TEST_F(Press, IsSeenByOneTickAtAnyFrameRate) {
     for (const int frames_per_second : {144, 60, 30}) {
-        const Time frame = Time{1s} / frames_per_second;
+        const Duration frame = Duration{1s} / frames_per_second;
         for (int settling = 0; settling < 5 * frames_per_second; ++settling) {
             match.advance(frame);
         }

@@ -29,7 +29,7 @@ std::vector<float> aiming_errors(ServerSettings settings, const LinkFaults& link
     while (errors.size() < 1000) {
         aim = guest.shown_x(target).value();
         guest.drive(pawn, {});
-        match.advance(Time{1s} / 144);
+        match.advance(Duration{1s} / 144);
     }
     return errors;
 }

@@ -54,7 +54,7 @@ struct Theatre {
     entt::registry registry;
     Client client;
     Journal events;
-    Time now = 1000s;
+    Time now{1000s};
     /// Called after each of the client's frames.
     std::function<void()> watch;
 };

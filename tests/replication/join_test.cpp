@@ -19,7 +19,7 @@ TEST(LateJoin, ALargeWorldArrivesInFullDatagramsThatNeverPassTheLimit) {
         std::size_t largest = 0;
         guest.downlink().script = [&](Time, Bytes datagram) {
             largest = std::max(largest, datagram.size());
-            return Time{};
+            return Duration{};
         };
         ASSERT_TRUE(match.run_until([&] { return guest.client.state() == ClientState::playing; }));
         EXPECT_EQ(guest.count(Kind::crate), 3000U);

@@ -46,7 +46,7 @@ std::vector<std::vector<std::byte>> traffic_under(Executor* executor) {
         EXPECT_TRUE(match.server.set_budget(guest.id(), seat % 3 == 0 ? 200 : 0));
         guest.downlink().script = [&bytes = traffic[seat]](Time, Bytes datagram) {
             bytes.insert(bytes.end(), datagram.begin(), datagram.end());
-            return Time{};
+            return Duration{};
         };
     }
     while (movers.size() < 400) {
@@ -85,7 +85,7 @@ std::vector<std::vector<std::byte>> traffic_of_a_large_world(ThreadPerPart* exec
         }
         guest.downlink().script = [&bytes](Time, Bytes datagram) {
             bytes.insert(bytes.end(), datagram.begin(), datagram.end());
-            return Time{};
+            return Duration{};
         };
     }
     std::vector<entt::entity> movers(4200);

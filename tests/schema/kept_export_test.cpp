@@ -65,11 +65,15 @@ TEST_F(KeptExport, IsAdoptedWhole) {
 
 TEST(TempGen, Print) {
     Match m{{.first_id = NetId{5'000'000'000}, .start_tick = Tick{1000}}, specimen::schema()};
-    const entt::entity hoard = make(m.server, Kind::crate, Health{1}, Ammo{2}, Bounty{3}, Skin{4}, Shield{}, specimen::numbers(7), Rooms{{RoomId{7}, RoomId{4'000'000'000}}});
+    const entt::entity hoard =
+        make(m.server, Kind::crate, Health{1}, Ammo{2}, Bounty{3}, Skin{4}, Shield{},
+             specimen::numbers(7), Rooms{{RoomId{7}, RoomId{4'000'000'000}}});
     const entt::entity child = m.registry.create();
     m.registry.emplace<Replicated>(child);
     m.server.commit_spawns();
-    const entt::entity runner = make(m.server, Kind::pawn, Position{{1.23456F, -2, 3}}, Velocity{{0.001F, 0, 0}}, Group{hoard}, AlwaysRelevant{}, Importance{2.5F}, Expiry{Tick{1040}});
+    const entt::entity runner =
+        make(m.server, Kind::mover, Position{{1.23456F, -2, 3}}, Velocity{{0.001F, 0, 0}},
+             Group{hoard}, AlwaysRelevant{}, Importance{2.5F}, Expiry{Tick{1040}});
     m.registry.remove<Replicated>(runner);
     m.registry.emplace<Replicated>(runner);
     m.server.commit_spawns();
@@ -79,7 +83,9 @@ TEST(TempGen, Print) {
     m.registry.emplace<OwnerOnly>(child);
     m.registry.emplace<Leash>(child, make(m.server, Kind::crate));
     std::printf("HEX ");
-    for (std::byte b : m.server.export_entities(std::array{hoard}).value()) std::printf("%02x", unsigned(b));
+    for (std::byte b : m.server.export_entities(std::array{hoard}).value()) {
+        std::printf("%02x", unsigned(b));
+    }
     std::printf("\n");
 }
 

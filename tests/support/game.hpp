@@ -75,7 +75,7 @@ enum class Kind : std::uint8_t {
 };
 
 inline constexpr entt::entity nobody = entt::null;
-inline constexpr Time tick_length = Time{std::chrono::seconds{1}} / 60;
+inline constexpr Duration tick_length = Duration{std::chrono::seconds{1}} / 60;
 inline constexpr std::size_t max_text = 100'000;
 inline constexpr float run_speed = 5.3F;
 inline constexpr float rocket_speed = 20;

@@ -69,7 +69,7 @@ TEST_F(UdpConnection, SilentAddressesAreLeftBeforeAClientWouldGiveUp) {
 TEST_F(UdpConnection, AnAddressThatAnswersIsNotLeftEarly) {
     listen();
     const RawSocket silent;
-    relay.loses = [&](int index) { return index >= 2 && now < 3s; };
+    relay.loses = [&](int index) { return index >= 2 && now < Time{3s}; };
     const Player& player = add(*udp::create_client(
         {}, {loopback(relay.front.socket.port()), loopback(silent.socket.port())}));
     run(4s);

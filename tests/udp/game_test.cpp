@@ -81,7 +81,7 @@ struct UdpGame : ::testing::Test {
         }
     }
 
-    void run(Time duration) {
+    void run(Duration duration) {
         for (const Time until = now + duration; now < until; now += 20ms) {
             update_server();
             update_clients();

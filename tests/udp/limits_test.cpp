@@ -162,7 +162,7 @@ TEST_F(UdpLimits, ACrowdIsAdmittedAFewAtATimeAndThoseBeyondTheQueueRetry) {
     for (int count = 0; count < 20; ++count) {
         add();
     }
-    while (now < 1s) {
+    while (now < Time{1s}) {
         const std::size_t before = at_server.peers.size();
         step();
         ASSERT_LE(at_server.peers.size() - before, 2U);
@@ -217,8 +217,8 @@ TEST_F(UdpLimits, APollAnswersOnlySoManyHellosAndStillReadsWhatIsBehindThem) {
 }
 
 TEST_F(Loopback, TheLongestTimeoutsMeanNever) {
-    listen({.handshake_timeout = Time::max()});
-    EXPECT_TRUE(join({.connect_timeout = Time::max()}).is_connected());
+    listen({.handshake_timeout = Duration::max()});
+    EXPECT_TRUE(join({.connect_timeout = Duration::max()}).is_connected());
 }
 
 } // namespace

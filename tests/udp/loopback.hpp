@@ -116,7 +116,7 @@ protected:
         relay.forward(address);
     }
 
-    void run(Time duration = std::chrono::milliseconds{100}) {
+    void run(Duration duration = std::chrono::milliseconds{100}) {
         for (const Time end = now + duration; now < end;) {
             step();
         }

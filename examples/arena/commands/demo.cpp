@@ -36,7 +36,7 @@ public:
         game_.update(now);
         recording_.check();
         if (now >= bots_due_) {
-            bots_due_ = std::max(bots_due_ + Time{std::chrono::seconds{1}} / tick_rate, now);
+            bots_due_ = std::max(bots_due_ + Duration{std::chrono::seconds{1}} / tick_rate, now);
             for (NetworkBot& bot : bots_) {
                 bot.update(now);
             }

@@ -13,7 +13,7 @@ inline constexpr std::uint32_t max_frame_rate = 144;
 inline std::atomic<bool> interrupted{false};
 
 inline Time clock_now() {
-    return std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::steady_clock::now();
 }
 
 /// Calls `body(now)` at most `hertz` times a second, until it returns false, Ctrl-C is pressed or
@@ -26,7 +26,7 @@ void repeat(std::uint32_t hertz, double seconds, Body body) {
         if (!body(clock_now())) {
             return;
         }
-        due = std::max(due + Time{std::chrono::seconds{1}} / hertz, clock_now());
+        due = std::max(due + Duration{std::chrono::seconds{1}} / hertz, clock_now());
         std::this_thread::sleep_for(due - clock_now());
     }
 }

@@ -9,6 +9,7 @@
 namespace arena {
 
 namespace kit = entangle::kit;
+using entangle::Duration;
 using entangle::Time;
 
 inline constexpr std::uint32_t tick_rate = 60;

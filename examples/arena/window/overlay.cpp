@@ -8,7 +8,7 @@ namespace arena {
 
 namespace {
 
-constexpr Time sample_period = std::chrono::milliseconds{250};
+constexpr Duration sample_period = std::chrono::milliseconds{250};
 constexpr float margin = 12;
 constexpr float panel_width = 244;
 constexpr float inner_width = panel_width - 20;
