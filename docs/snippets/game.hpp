@@ -28,14 +28,15 @@ struct Explosion {
     entt::entity victim = entt::null;
 };
 
-enum class Kind : std::uint8_t { player, rocket, tank, turret };
+enum class Kind : std::uint8_t { player, rocket, tank, turret, orders };
 
 void report(const entangle::Error& error);
 void show(std::string_view text);
 void draw(glm::vec3 place);
+void explode(glm::vec3 place);
 void add_model(entt::handle entity);
 bool is_valid(entangle::Bytes ticket);
-bool in_line_of_sight(entangle::ClientId client, entt::entity entity);
+bool in_line_of_sight(entangle::ClientId client, entt::const_handle entity);
 bool is_in_crosshair(entt::entity shooter, glm::vec3 place);
 
 } // namespace manual

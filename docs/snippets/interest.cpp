@@ -2,6 +2,18 @@
 
 namespace manual {
 
+void describe_position(entangle::SchemaBuilder& types) {
+    types.component<Position>(1, "Position")
+        .interest_position("value", &Position::value, entangle::precision(0.01F));
+}
+
+void share_with_team(entangle::Server& server, entangle::ClientId client, entt::entity unit) {
+    constexpr entangle::RoomId red_team{1};
+    server.join_room(client, red_team).value();
+    server.registry().emplace<entangle::RoomViewpoint>(unit, red_team, 12.0F);
+    server.spawn(Kind::orders, entangle::Parent{unit}, entangle::Rooms{{red_team}}).value();
+}
+
 void look_from(entt::registry& registry, entt::entity player, entangle::ClientId client) {
     registry.emplace<entangle::Viewpoint>(player, client, 100.0F);
 }

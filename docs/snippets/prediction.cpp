@@ -4,12 +4,12 @@ namespace manual {
 
 void describe_movement(entangle::SchemaBuilder& types) {
     types.component<Position>(1, "Position")
-        .interest_position("value", &Position::value, entangle::precision(0.01F))
+        .field("value", &Position::value, entangle::precision(0.01F))
         .predicted()
         .interpolated();
     types.input<Controls>(1, "Controls")
         .field("move", &Controls::move, entangle::precision(0.01F), entangle::range(-1, 1))
-        .field("fire", &Controls::fire);
+        .press("fire", &Controls::fire);
 }
 
 void move_players(entangle::Step& step) {
@@ -18,14 +18,14 @@ void move_players(entangle::Step& step) {
     }
 }
 
-void frame(entangle::Client& client, entt::entity player, Controls controls, entangle::Time now) {
-    if (const auto set = client.set_input(player, controls); !set) {
-        report(set.error());
+void frame(entangle::Client& client, Controls controls, entangle::Time now) {
+    if (const entt::entity me = client.find_own<Health>(); me != entt::null) {
+        client.set_input(me, controls).value();
     }
     client.update(now, move_players);
     client.present(now);
     for (auto [entity, shown] : client.registry().view<entangle::Presented<Position>>().each()) {
-        draw(shown.value.value);
+        draw(shown->value);
     }
 }
 
@@ -34,6 +34,9 @@ entangle::Result<> fire(entangle::Step& step, entt::entity player, Position muzz
 }
 
 void shoot(entangle::Step& step, entt::entity shooter) {
+    if (step.server() == nullptr) {
+        return;
+    }
     for (auto [target, health] : step.view<Health>().each()) {
         const std::optional<Position> seen = step.as_seen_by<Position>(shooter, target);
         if (seen && is_in_crosshair(shooter, seen->value)) {

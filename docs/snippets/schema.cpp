@@ -6,7 +6,7 @@ entangle::Result<entangle::Schema> describe_game() {
     entangle::SchemaBuilder types;
     types.tick_rate(30);
     types.component<Position>(1, "Position")
-        .interest_position("value", &Position::value, entangle::precision(0.01F));
+        .field("value", &Position::value, entangle::precision(0.01F));
     types.component<Health>(2, "Health").field("points", &Health::points, entangle::range(0, 100));
     types.component<Target>(3, "Target").field("entity", &Target::entity);
     types.archetype(Kind::player, "Player").updates<Position, Health>().may_have<Target>();
@@ -18,7 +18,6 @@ void describe_visuals(entangle::SchemaBuilder& types) {
         if (role != entangle::Role::authority) {
             add_model(player);
         }
-        return entangle::Result<>{};
     });
 }
 

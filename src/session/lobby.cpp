@@ -99,7 +99,7 @@ void Lobby::from_guest(PeerId peer, Bytes datagram) {
 
 void Lobby::from_session(Session& session, Bytes datagram) {
     const std::size_t limit = parts_.settings->limits.max_datagrams_per_second;
-    if (!session.datagrams.take(limit, now_)) {
+    if (!session.datagrams.take(1, limit, now_)) {
         dismiss(session,
                 connection::Limit{limit, "ServerLimits::max_datagrams_per_second"}.exceeded());
         return;

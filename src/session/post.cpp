@@ -179,7 +179,7 @@ Result<> Post::receive(Session& session) {
     for (auto& inbox = session.connection.inbox(); !inbox.deliveries().empty();
          inbox.pop_delivery()) {
         const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
-        if (!session.messages.take(limits_->max_messages_per_second, lobby_->now())) {
+        if (!session.messages.take(1, limits_->max_messages_per_second, lobby_->now())) {
             return connection::Limit{limits_->max_messages_per_second,
                                      "ServerLimits::max_messages_per_second"}
                 .exceeded();

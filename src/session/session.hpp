@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/allowance.hpp"
 #include "connection/connection.hpp"
 #include "interest/grid.hpp"
 #include "session/handshake.hpp"
@@ -7,19 +8,6 @@
 #include "session/meters.hpp"
 
 namespace entangle::session {
-
-/// Lets something happen at a rate, with a second's worth as a burst.
-class Allowance {
-public:
-    bool take(std::size_t per_second, Time now) {
-        paid_until_ = std::max(paid_until_, now) +
-                      Duration{std::chrono::seconds{1}} / static_cast<Duration::rep>(per_second);
-        return paid_until_ <= now + std::chrono::seconds{1};
-    }
-
-private:
-    Time paid_until_ = Time::min();
-};
 
 /// A client on the server, from its request to join until it is gone for good.
 struct Session {
@@ -55,8 +43,8 @@ struct Session {
     /// When it asked to join or was interrupted, and when it was last heard.
     Time since{};
     Time heard{};
-    Allowance datagrams;
-    Allowance messages;
+    base::Allowance datagrams;
+    base::Allowance messages;
 
     interest::ViewerIndex viewer = interest::none;
     std::size_t budget = 0;

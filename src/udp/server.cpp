@@ -1,3 +1,4 @@
+#include "base/allowance.hpp"
 #include "link/checks.hpp"
 #include "udp/identity.hpp"
 #include "udp/lobby.hpp"
@@ -13,35 +14,13 @@ namespace {
 
 using Dropped = UdpStatistics::Dropped;
 
-/// How much of one second's allowance a peer has used. The debt drains with time.
-class Allowance {
-public:
-    bool spend(std::size_t size, Time now, const UdpServerSettings& settings) {
-        const double elapsed =
-            std::chrono::duration<double>{now - std::exchange(last_, now)}.count();
-        datagrams_ = std::max(datagrams_ - std::max(elapsed, 0.0), 0.0);
-        bytes_ = std::max(bytes_ - std::max(elapsed, 0.0), 0.0);
-        if (datagrams_ >= 1 || bytes_ >= 1) {
-            return false;
-        }
-        datagrams_ += 1 / static_cast<double>(settings.max_peer_datagrams_per_second);
-        bytes_ +=
-            static_cast<double>(size) / static_cast<double>(settings.max_peer_bytes_per_second);
-        return true;
-    }
-
-private:
-    Time last_{};
-    double datagrams_ = 0;
-    double bytes_ = 0;
-};
-
 struct Connection {
     PeerId id{};
     Address address;
     ClientRandom random{};
     std::unique_ptr<Session> session;
-    Allowance allowance;
+    base::Allowance datagrams;
+    base::Allowance bytes;
 };
 
 class DtlsServer final : public UdpServer {
@@ -187,7 +166,9 @@ private:
             return &Dropped::rejected;
         }
         // Charged only once authenticated, or a forger could use up another's allowance.
-        if (!connection.allowance.spend(record.bytes.size(), now, settings_)) {
+        if (connection.bytes.is_spent(now) ||
+            !connection.datagrams.take(1, settings_.max_peer_datagrams_per_second, now) ||
+            !connection.bytes.take(record.bytes.size(), settings_.max_peer_bytes_per_second, now)) {
             return &Dropped::rate_limited;
         }
         listener.received(connection.id, plaintext);

@@ -264,7 +264,7 @@ TEST(InspectorOverview, EndsThoughTheClientsLeaveWhileItIsGathered) {
         clients.emplace_back(schema, *ends.emplace_back(network.client()));
     }
     for (Time now{}; server.clients().size() < crowd; now += 20ms) {
-        ASSERT_LT(now, 1s);
+        ASSERT_LT(now, Time{1s});
         for (testing::LoadClient& client : clients) {
             client.update(now);
         }
