@@ -19,7 +19,7 @@ enum class Cause : std::uint8_t {
     unknown_client,   ///< No such client is connected.
     not_permitted,    ///< This side has no authority over the entity.
     limit_exceeded,   ///< The message names the limit.
-    recipe_failed,    ///< An archetype's construct function refused.
+    recipe_failed,    ///< An archetype's recipe refused.
     stale,            ///< A newer incarnation of the entity is known.
     bad_data,         ///< Bytes from a peer or a file are damaged or foreign.
     io_failure,       ///< The operating system refused; the message has its words.

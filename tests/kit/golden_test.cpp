@@ -9,7 +9,7 @@ namespace {
 TEST(KitSchema, HashIsPinned) {
     SchemaBuilder types;
     static_cast<void>(register_types(types));
-    EXPECT_EQ(types.build()->hash(), 0U);
+    EXPECT_EQ(types.build()->hash(), 5'085'075'354'999'213'565U);
 }
 
 } // namespace
