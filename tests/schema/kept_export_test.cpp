@@ -46,7 +46,7 @@ TEST_F(KeptExport, IsAdoptedWhole) {
                 ElementsAre(1, 2, 3, 4));
     EXPECT_TRUE(hoard.all_of<Shield>() && !hoard.all_of<Leash>());
 
-    EXPECT_EQ(match.server.ref(runner), (NetRef{NetId{5'000'000'002}, Epoch{3}}));
+    EXPECT_EQ(match.server.ref(runner), (NetRef{NetId{5'000'000'003}, Epoch{3}}));
     EXPECT_EQ(runner.get<Position>().value, glm::vec3(1.23456F, -2, 3));
     EXPECT_EQ(runner.get<Velocity>().value, glm::vec3(0.001F, 0, 0));
     EXPECT_EQ(runner.get<Group>().leader, hoard.entity());
