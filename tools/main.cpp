@@ -4,7 +4,12 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+
+#ifdef _WIN32
+#include <io.h>
+#else
 #include <unistd.h>
+#endif
 
 #include <iostream>
 
@@ -21,10 +26,18 @@ void say(std::string_view text) {
     fmt::print(stderr, "entangle: {}\n", printable(text));
 }
 
+bool is_terminal(std::FILE* stream) {
+#ifdef _WIN32
+    return _isatty(_fileno(stream)) != 0;
+#else
+    return isatty(fileno(stream)) != 0;
+#endif
+}
+
 /// Appears once work has taken a second: in place on a terminal, and now and then in a log.
 Progress show_progress() {
     using Clock = std::chrono::steady_clock;
-    return [due = Clock::now() + 1s, terminal = isatty(STDERR_FILENO) != 0,
+    return [due = Clock::now() + 1s, terminal = is_terminal(stderr),
             shown = false](double share) mutable {
         if (share >= 1) {
             fmt::print(stderr, "{}", std::exchange(shown, false) && terminal ? "\r\033[K" : "");
@@ -139,7 +152,7 @@ int run(int argc, char** argv) {
         } else {
             // Lines that scroll by on a terminal are progress enough.
             dump(reader, options.ticks, std::cout,
-                 isatty(STDOUT_FILENO) != 0 ? Progress{[](double /*share*/) {}} : show_progress());
+                 is_terminal(stdout) ? Progress{[](double /*share*/) {}} : show_progress());
         }
     });
 }
