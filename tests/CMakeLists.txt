@@ -59,6 +59,8 @@ add_library(doc_snippets OBJECT ${snippets})
 entangle_configure(doc_snippets)
 target_link_libraries(doc_snippets PRIVATE entangle::core)
 target_compile_options(doc_snippets PRIVATE -O0)
+# A game with -Wextra can name only some settings without a warning if every one has a default.
+target_compile_options(doc_snippets PRIVATE -Wmissing-field-initializers)
 add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/doc_excerpts.cmake)
 

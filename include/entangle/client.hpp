@@ -34,7 +34,7 @@ struct ClientLimits {
 
 struct ClientSettings {
     /// Shown to the server's game when it admits by hand. It must fit in a datagram, less 48 bytes.
-    std::vector<std::byte> ticket;
+    std::vector<std::byte> ticket{};
     /// How long to wait for the server's first answer.
     Duration connect_timeout = std::chrono::seconds{5};
     /// After this much silence the client is interrupted, and makes a new connection to resume.
@@ -44,10 +44,10 @@ struct ClientSettings {
     Duration reconnect_for = std::chrono::seconds{30};
     /// The most ticks that one update runs. Further behind, the clock jumps.
     std::uint32_t max_catch_up = 8;
-    SmoothingSettings smoothing;
-    ClientLimits limits;
+    SmoothingSettings smoothing{};
+    ClientLimits limits{};
     /// Called for every rollback.
-    std::function<void(const RollbackReport&)> on_rollback;
+    std::function<void(const RollbackReport&)> on_rollback{};
     /// Make it empty for silence.
     OnWarning on_warning = print_warning;
 };

@@ -18,7 +18,7 @@ struct Health {
 
 /// Makes an entity with a `Transform` solid. The archetypes send it only at the spawn.
 struct Collider {
-    Shape shape;
+    Shape shape{};
 };
 
 /// What the character controller remembers from tick to tick.

@@ -20,16 +20,16 @@ struct RigidBody {
 
 struct BodyState {
     entt::entity entity = entt::null;
-    Transform transform;
-    Motion motion;
+    Transform transform{};
+    Motion motion{};
 };
 
 /// All that a body is made from.
 struct BodyDefinition {
-    BodyState state;
-    Shape shape;
+    BodyState state{};
+    Shape shape{};
     /// Without it, the body is an obstacle that only `Engine::place` moves.
-    std::optional<RigidBody> dynamics;
+    std::optional<RigidBody> dynamics{};
 };
 
 /// A rigid-body simulator, with one body for each entity. Implement it to bind another engine.

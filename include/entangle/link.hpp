@@ -28,13 +28,13 @@ struct Faults {
     Duration max_queue = std::chrono::seconds{1};
     /// Gives each datagram a further delay, or loses it by returning nothing. It serves to replay
     /// a recorded link, or to single out one datagram in a test.
-    std::function<std::optional<Duration>(Time now, Bytes datagram)> script;
+    std::function<std::optional<Duration>(Time now, Bytes datagram)> script{};
 };
 
 /// The faults of both directions, as seen from the wrapped transport.
 struct LinkFaults {
-    Faults outgoing;
-    Faults incoming;
+    Faults outgoing{};
+    Faults incoming{};
 
     /// The same loss each way, and half of `round_trip` each way.
     [[nodiscard]] static LinkFaults symmetric(Duration round_trip, double loss = 0,

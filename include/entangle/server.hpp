@@ -22,7 +22,7 @@ struct InterestSettings {
     /// Fog of war or line of sight. It is asked at every send about each entity that the other
     /// rules would show to a client that does not own it. It is not asked about singletons,
     /// children or group members.
-    std::function<bool(ClientId client, entt::const_handle entity)> predicate;
+    std::function<bool(ClientId client, entt::const_handle entity)> predicate{};
 };
 
 /// Bounds on what a peer can cost. Passing one is an error that names it.
@@ -51,7 +51,7 @@ struct ServerSettings {
     /// The most bytes for each client and send, headers included: at least 128, or 0 for no cap.
     /// Congestion control may allow less.
     std::size_t budget = 0;
-    InterestSettings interest;
+    InterestSettings interest{};
 
     /// Each join waits for `admit` or `refuse`, after a `join_requested` event.
     bool manual_admission = false;
@@ -71,7 +71,7 @@ struct ServerSettings {
     /// The tick before the first that is stepped.
     Tick start_tick{};
 
-    ServerLimits limits;
+    ServerLimits limits{};
     /// Spreads the work of a send over threads. It must outlive the server.
     Executor* executor = nullptr;
     /// Make it empty for silence.

@@ -23,7 +23,7 @@ struct Comparison {
 [[nodiscard]] Comparison compare(const Server& server, const Client& client);
 
 struct HarnessSettings {
-    ServerSettings server;
+    ServerSettings server{};
     /// Picks the faults of every link.
     std::uint64_t seed = 1;
     std::size_t max_datagram = 1200;

@@ -13,9 +13,9 @@ namespace entangle {
 /// What a matchmaker and a server must agree on.
 struct TicketKey {
     /// At least 32 random bytes, which no client may know.
-    std::vector<std::byte> secret;
+    std::vector<std::byte> secret{};
     /// Names the server or match. A ticket is good for one audience only.
-    std::string audience;
+    std::string audience{};
 };
 
 /// Makes a ticket that admits its bearer once, before `expiry`. The payload is the game's, such

@@ -17,11 +17,11 @@ struct UdpServerSettings {
     std::uint16_t port = 0;
 
     /// A PEM file with the certificate, then any intermediates. If empty, the server makes one.
-    std::filesystem::path certificate_file;
+    std::filesystem::path certificate_file{};
     /// A PEM file with the private key. Without `certificate_file`, a missing key file is created,
     /// for its owner's eyes only, so that the fingerprint lasts from run to run. If empty, the
     /// key lives as long as the server.
-    std::filesystem::path key_file;
+    std::filesystem::path key_file{};
 
     /// The largest UDP payload to send, from 512 to 16,384. Encryption takes 37 bytes of it.
     /// The default fits every IPv6 path, with room for a tunnel.
@@ -58,9 +58,9 @@ struct UdpClientSettings {
 
     /// Trusts the server whose `UdpServer::fingerprint()` this is. Give at most one of
     /// `fingerprint`, `ca_file` and `insecure_skip_verification`; only loopback may have none.
-    std::string fingerprint;
+    std::string fingerprint{};
     /// Trusts a certificate for `host` that leads to an authority in this PEM file.
-    std::filesystem::path ca_file;
+    std::filesystem::path ca_file{};
     /// Trusts whoever answers, so anyone on the path can read and alter the traffic.
     bool insecure_skip_verification = false;
 

@@ -1,6 +1,7 @@
 #include "udp/lobby.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 namespace entangle::udp {
 namespace {

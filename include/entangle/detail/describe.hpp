@@ -37,7 +37,7 @@ struct ContainerAccess {
 };
 
 struct Member {
-    std::string name;
+    std::string name{};
     Shape shape{};
     std::size_t offset = 0;
     std::size_t bytes = 0;
@@ -46,8 +46,8 @@ struct Member {
     std::size_t stride = 0;
     const ContainerAccess* container = nullptr;
     entt::id_type type = 0;
-    std::string_view type_name;
-    std::vector<Member> children;
+    std::string_view type_name{};
+    std::vector<Member> children{};
 };
 
 template <typename Whole, typename Part>
