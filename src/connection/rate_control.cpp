@@ -16,6 +16,8 @@ constexpr Duration era = 15s;
 /// Below the first the path counts as clear, and above the second as full.
 constexpr Duration clear_queue = 35ms;
 constexpr Duration full_queue = 60ms;
+/// Up to this much comes of ticks and of our own queue's rise and fall, on any path.
+constexpr Duration own_jitter = 15ms;
 constexpr double heavy_loss = 0.22;
 /// So many packets in a row show that heavy loss is over, long before a slow sender's average does.
 constexpr std::size_t clean_run = 10;
@@ -24,6 +26,13 @@ constexpr double max_gain = 0.3;
 
 double seconds_in(Duration span) {
     return std::chrono::duration<double>{span}.count();
+}
+
+/// How far jitter alone can lift a period's least round trip above an era's. The era's is the
+/// luckiest of hundreds, while a period may have one sample, since acknowledgements wait for
+/// reordered packets. They then lie up to three times the jitter apart.
+Duration explained_by(Duration jitter) {
+    return jitter + 2 * std::max(jitter - own_jitter, Duration{});
 }
 
 } // namespace
@@ -53,7 +62,7 @@ void RateControl::measured(Duration round_trip, Time now) {
     }
     // A client is acknowledged only a few times a second, so each of its samples counts for more.
     round_trip_ += (round_trip - round_trip_) / (now - period_start_ >= 2 * period ? 2 : 8);
-    jitter_ += (std::chrono::abs(round_trip - last_sample_) - jitter_) / 16;
+    jitter_ += (std::chrono::abs(round_trip - last_sample_) - jitter_) / 64;
     last_sample_ = round_trip;
     period_floor_ = std::min(period_floor_, round_trip);
     if (now - period_start_ >= period) {
@@ -70,9 +79,8 @@ void RateControl::end_period(Time now) {
     }
     base_[0] = std::min(base_[0], period_floor_);
 
-    // Jitter only ever adds delay, so the period's least round trip shows the standing queue. But
-    // a period has few samples, and their least lies above an era's by about the jitter.
-    const Duration queue = period_floor_ - std::min(base_[0], base_[1]) - jitter_;
+    // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
+    const Duration queue = period_floor_ - std::min(base_[0], base_[1]) - explained_by(jitter_);
     congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
     if (congested_periods_ >= 2) {
         back_off(queue, now);

@@ -65,10 +65,33 @@ TEST_F(Congestion, RandomLossDoesNotCollapseTheRate) {
     EXPECT_NEAR(match.statistics(guest).connection.loss, 0.1, 0.07);
 }
 
-TEST_F(Congestion, JitterIsNotTakenForAQueue) {
-    guest.player.link.faults() = LinkFaults::symmetric(200ms, 0.1, 40ms);
+struct Jitter : Congestion, ::testing::WithParamInterface<int> {};
+
+TEST_P(Jitter, IsNotTakenForAQueue) {
+    guest.player.link.faults() =
+        LinkFaults::symmetric(200ms, 0.1, std::chrono::milliseconds{GetParam()});
     match.run(2400);
     EXPECT_GT(sent_rate(600), 0.8 * full_rate);
+}
+
+INSTANTIATE_TEST_SUITE_P(Milliseconds, Jitter, ::testing::Values(40, 60, 100),
+                         ::testing::PrintToStringParamName());
+
+TEST_F(Congestion, JitterDoesNotHideAQueue) {
+    guest.player.link.faults() = LinkFaults::symmetric(200ms, 0.1, 60ms);
+    match.run(2400);
+    guest.downlink().bits_per_second = 256'000;
+    guest.downlink().max_queue = 2s;
+    match.run(600);
+    std::vector<Duration> trips;
+    const std::uint64_t before = match.statistics(guest).connection.bytes_sent;
+    for (int tick = 0; tick < 1200; ++tick) {
+        match.run();
+        trips.push_back(match.statistics(guest).connection.round_trip);
+    }
+    std::ranges::sort(trips);
+    EXPECT_GE((match.statistics(guest).connection.bytes_sent - before) * 8 / 20, 256'000U * 8 / 10);
+    EXPECT_LT(trips[trips.size() / 2], 200ms + 200ms);
 }
 
 TEST_F(Congestion, HeavyLossWithoutDelayBacksOffToo) {
