@@ -7,6 +7,8 @@ constexpr unsigned echo_order = 1;
 constexpr std::size_t max_unreported = 64;
 /// With no word for this long beyond a round trip, there is no point in filling the path.
 constexpr Duration max_silence = std::chrono::seconds{1};
+/// A channel that is unused for this long gives back what its busiest moment took.
+constexpr Duration idle_span = std::chrono::seconds{10};
 
 } // namespace
 
@@ -26,6 +28,11 @@ void Connection::end_packet(std::size_t bytes, Time now) {
     flights_.push() = {now, static_cast<std::uint32_t>(bytes)};
     ++statistics_.datagrams_sent;
     statistics_.bytes_sent += bytes;
+    if (now >= next_tidying_) [[unlikely]] {
+        next_tidying_ = now + idle_span;
+        outbox_.free_idle();
+        inbox_.free_idle();
+    }
 }
 
 std::size_t Connection::take_budget(std::size_t cap, Time now) {

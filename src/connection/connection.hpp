@@ -96,6 +96,7 @@ private:
 
     Duration ack_interval_;
     Time next_ack_ = Time::min();
+    Time next_tidying_ = Time::min();
     /// Packets up to `known_` have a fate, and up to `settled_` it has been acted on.
     Sequence settled_ = 0;
     Sequence known_ = 0;

@@ -2,6 +2,8 @@
 
 #include "wire/trim.hpp"
 
+#include <utility>
+
 namespace entangle::connection {
 
 void Inbox::parse(wire::BitReader& in) {
@@ -44,6 +46,13 @@ Result<> Inbox::commit(Bytes packet) {
 void Inbox::pop_delivery() {
     wire::trim(deliveries_.front().bytes);
     deliveries_.pop();
+    used_ = true;
+}
+
+void Inbox::free_idle() {
+    if (!std::exchange(used_, false) && deliveries_.empty()) {
+        deliveries_ = {};
+    }
 }
 
 Result<> Inbox::assemble(const Fragment& fragment, wire::BitReader in) {

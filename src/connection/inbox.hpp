@@ -43,6 +43,8 @@ public:
     /// Complete messages, for the caller to pop.
     [[nodiscard]] const base::Ring<Delivery>& deliveries() const { return deliveries_; }
     void pop_delivery();
+    /// Frees the buffers if there has been no message since the last call.
+    void free_idle();
 
 private:
     struct Parsed {
@@ -65,6 +67,7 @@ private:
     std::map<Key, Assembly> assemblies_;
     std::size_t buffered_ = 0;
     std::uint32_t next_ordered_ = 0;
+    bool used_ = false;
     base::Ring<Delivery> deliveries_;
 };
 

@@ -2,6 +2,8 @@
 
 #include "wire/trim.hpp"
 
+#include <utility>
+
 namespace entangle::connection {
 namespace {
 
@@ -32,6 +34,7 @@ std::uint32_t Outbox::push(Channel channel, Bytes message, Time now) {
     entry.bytes.assign(message.begin(), message.end());
     entry.sent = entry.delivered = 0;
     entry.queued = now;
+    target.used = true;
     target.bytes += message.size() + message_overhead;
     return target.first_number + static_cast<std::uint32_t>(target.messages.size() - 1);
 }
@@ -125,6 +128,14 @@ void Outbox::settle(Sequence packet, bool delivered) {
         while (!source.messages.empty() &&
                source.messages.front().delivered == source.messages.front().bytes.size()) {
             source.pop();
+        }
+    }
+}
+
+void Outbox::free_idle() {
+    for (Queue& each : queues_) {
+        if (!std::exchange(each.used, false) && each.messages.empty()) {
+            each.messages = {};
         }
     }
 }

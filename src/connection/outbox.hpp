@@ -15,6 +15,8 @@ public:
     void write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, Time now);
     /// Packets must be settled in order.
     void settle(Sequence packet, bool delivered);
+    /// Frees the buffers of the channels that have had no message since the last call.
+    void free_idle();
 
     [[nodiscard]] bool has_unsent() const;
     [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
@@ -44,6 +46,7 @@ private:
         /// The first message not wholly sent.
         std::size_t next = 0;
         std::size_t bytes = 0;
+        bool used = false;
 
         void pop();
     };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <entangle/transport.hpp>
+#include "link/usage.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -35,10 +35,15 @@ public:
             heap_.pop_back();
             receive(entry);
             spare_.push_back(std::move(entry.bytes));
+            usage_.take_back();
         }
+        usage_.trim(spare_, now);
     }
 
-    void clear() { heap_.clear(); }
+    void clear() {
+        usage_.take_back(heap_.size());
+        heap_.clear();
+    }
 
 private:
     static bool is_later(const Entry& left, const Entry& right) {
@@ -46,6 +51,7 @@ private:
     }
 
     std::vector<std::byte> copy(Bytes datagram) {
+        usage_.lend();
         std::vector<std::byte> bytes;
         if (!spare_.empty()) {
             bytes = std::move(spare_.back());
@@ -66,6 +72,7 @@ private:
 
     std::vector<Entry> heap_;
     std::vector<std::vector<std::byte>> spare_;
+    Usage usage_;
     std::size_t buffer_size_ = 0;
     std::uint64_t next_order_ = 0;
 };

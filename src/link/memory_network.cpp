@@ -1,3 +1,5 @@
+#include "link/usage.hpp"
+
 #include <entangle/link.hpp>
 
 #include <list>
@@ -29,6 +31,7 @@ public:
         if (spare_.empty()) {
             spare_.emplace_back().bytes.reserve(max_datagram_);
         }
+        usage_.lend();
         Letter& letter = spare_.front();
         letter.kind = kind;
         letter.peer = peer;
@@ -47,12 +50,18 @@ public:
         recycle(batch);
     }
 
-    void recycle(Inbox& inbox) { spare_.splice(spare_.begin(), inbox); }
+    void recycle(Inbox& inbox) {
+        usage_.take_back(inbox.size());
+        spare_.splice(spare_.begin(), inbox);
+    }
+
+    void trim(Time now) { usage_.trim(spare_, now); }
     [[nodiscard]] std::size_t max_datagram() const { return max_datagram_; }
 
 private:
     std::size_t max_datagram_;
     Inbox spare_;
+    link::Usage usage_;
 };
 
 Error closed_by_peer() {
@@ -83,7 +92,8 @@ public:
 
     void connect() override {}
 
-    void poll(Time /*now*/, TransportListener& listener) override {
+    void poll(Time now, TransportListener& listener) override {
+        post_.trim(now);
         post_.drain(inbox_, [&](const Letter& letter) {
             if (!clients_.contains(letter.peer)) {
                 return;

@@ -2,13 +2,15 @@
 
 namespace entangle::prediction {
 
-void StepGuard::read(Note& note) {
-    const world::Column& column = population_->column(*note.type);
-    note.present = column.has(note.entity);
-    note.value.bits.clear();
-    note.value.refs.clear();
-    if (const std::byte* object = column.find(note.entity)) {
-        codec_.encode(note.type->root, object, note.value,
+void StepGuard::read(entt::entity entity, const schema::Type& type) {
+    const world::Column& column = population_->column(type);
+    latest_.entity = entity;
+    latest_.type = &type;
+    latest_.present = column.has(entity);
+    latest_.value.bits.clear();
+    latest_.value.refs.clear();
+    if (const std::byte* object = column.find(entity)) {
+        codec_.encode(type.root, object, latest_.value,
                       [&](entt::entity named) { return population_->shared_ref(named); });
     }
 }
@@ -23,10 +25,8 @@ void StepGuard::note(entt::entity entity) {
         const schema::Type& type = population_->catalog().components[listing.component];
         // What is sent once may change on either side with no word to the other.
         if (!type.behaviour.predicted && !listing.once && type.behaviour.audience != withheld) {
-            Note& before = notes_.push();
-            before.entity = entity;
-            before.type = &type;
-            read(before);
+            read(entity, type);
+            notes_.push() = latest_;
         }
     }
 }
@@ -34,12 +34,10 @@ void StepGuard::note(entt::entity entity) {
 void StepGuard::enforce() {
     for (; !notes_.empty(); notes_.pop_back()) {
         const Note& before = notes_.back();
-        after_.entity = before.entity;
-        after_.type = before.type;
-        read(after_);
+        read(before.entity, *before.type);
         const replication::Mirror* mirror = replica_->find(before.entity);
         if (mirror != nullptr &&
-            (after_.present != before.present || after_.value != before.value)) {
+            (latest_.present != before.present || latest_.value != before.value)) {
             replica_->writer().restore(*mirror, *before.type);
             population_->warnings().once(this, before.type, [&] {
                 return "a client's step changed " + before.type->name +

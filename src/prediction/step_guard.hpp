@@ -24,12 +24,13 @@ private:
         schema::Value value;
     };
 
-    void read(Note& note);
+    void read(entt::entity entity, const schema::Type& type);
 
     world::Population* population_;
     replication::Replica* replica_;
     base::Ring<Note> notes_;
-    Note after_;
+    /// What was last read. Notes are copies of it, which take only the room that they need.
+    Note latest_;
     schema::Codec codec_;
 };
 

@@ -1,5 +1,7 @@
 #include "replication/decoder.hpp"
 
+#include "wire/trim.hpp"
+
 namespace entangle::replication {
 namespace {
 
@@ -87,7 +89,10 @@ Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
     ++parses_;
     records_.clear();
     heads_.clear();
-    parcels_.clear();
+    for (; !parcels_.empty(); parcels_.pop_back()) {
+        wire::trim(parcels_.back().value.bits);
+        wire::trim(parcels_.back().value.refs);
+    }
     lane_count_ = 0;
     if (in.flag()) {
         const Addressing addressing = get_addressing(in);

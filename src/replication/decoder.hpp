@@ -70,8 +70,8 @@ public:
         return lanes_.data() + record.first_lane;
     }
     [[nodiscard]] const Head& head(const Record& record) const { return heads_[record.head]; }
-    /// The parcels that changed. Their values may be taken.
-    [[nodiscard]] Parcel& parcel(const Record& record, std::size_t index) {
+    /// The parcels that changed.
+    [[nodiscard]] const Parcel& parcel(const Record& record, std::size_t index) const {
         return parcels_[record.first_parcel + index];
     }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }

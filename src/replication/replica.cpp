@@ -126,7 +126,7 @@ ENTANGLE_FLATTEN void Replica::update(MirrorIndex index, const Decoder::Record& 
         }
         wire::copy_lanes(news, changed ? part.lane_count : 0, lanes);
         for (; next_parcel < record.parcel_count; ++next_parcel) {
-            Decoder::Parcel& parcel = decoder_->parcel(record, next_parcel);
+            const Decoder::Parcel& parcel = decoder_->parcel(record, next_parcel);
             if (parcel.index >= part.first_parcel + part.parcel_count) {
                 break;
             }

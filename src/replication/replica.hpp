@@ -71,7 +71,7 @@ private:
     void dismiss(entt::entity entity, Event::Kind event);
     void bind(MirrorIndex index, SlotIndex slot);
     bool make_room();
-    ENTANGLE_OUT_OF_LINE void take_parcel(MirrorIndex index, Decoder::Parcel& parcel);
+    ENTANGLE_OUT_OF_LINE void take_parcel(MirrorIndex index, const Decoder::Parcel& parcel);
     void list_references(MirrorIndex index, const schema::Value& value, bool adding);
     void set_owner(const Mirror& mirror);
     /// Components with references are written last, when all of the packet's entities are there.

@@ -107,10 +107,11 @@ bool Replica::make_room() {
     return true;
 }
 
-void Replica::take_parcel(MirrorIndex index, Decoder::Parcel& parcel) {
+void Replica::take_parcel(MirrorIndex index, const Decoder::Parcel& parcel) {
     schema::Value& held = mirrors_[index].parcels[parcel.index];
     list_references(index, held, false);
-    std::swap(held, parcel.value);
+    // A swap would in time leave every parcel with the buffer of the largest.
+    held = parcel.value;
     list_references(index, held, true);
 }
 

@@ -2,6 +2,7 @@
 
 #include "connection/receipts.hpp"
 #include "replication/format.hpp"
+#include "wire/trim.hpp"
 
 namespace entangle::replication {
 
@@ -20,6 +21,7 @@ struct Horizon {
 class SlotHistory {
 public:
     void reset(std::size_t lanes) {
+        wire::trim(words_);
         stride_ = static_cast<std::uint32_t>(lanes + header);
         end_ = room() / stride_ * stride_;
         first_ = count_ = 0;

@@ -10,7 +10,7 @@ constexpr std::size_t page_lanes = 16'384;
 } // namespace
 
 Store::Store(const schema::Catalog& catalog, const Cadence& cadence)
-    : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog} {}
+    : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog, schema::Layouts::Shares::with} {}
 
 void Store::begin_frame() {
     ++frame_;
@@ -54,25 +54,29 @@ void Store::end_frame() {
     }
 }
 
-Lane* Store::allocate_row(const Layout& layout) {
-    const std::size_t width = layout.lanes.size();
-    free_rows_.resize(std::max(free_rows_.size(), width + 1));
-    std::vector<Lane*>& rows = free_rows_[width];
-    if (rows.empty()) {
-        const std::size_t length = (1 + cadence_.window) * width;
+/// Takes a wider row before making one, or else each width would keep its own busiest moment's.
+void Store::allocate_row(State& state) {
+    state.room = state.width = static_cast<std::uint32_t>(state.layout->lanes.size());
+    free_rows_.resize(std::max<std::size_t>(free_rows_.size(), state.width + 1));
+    while (state.room < free_rows_.size() && free_rows_[state.room].empty()) {
+        ++state.room;
+    }
+    if (state.room < free_rows_.size()) {
+        state.row = free_rows_[state.room].back();
+        free_rows_[state.room].pop_back();
+    } else {
+        state.room = state.width;
+        const std::size_t length = std::size_t{1 + cadence_.window} * state.width;
         if (page_rest_.size() < length + wire::pack_lanes) {
             // History is left uninitialised, so that the system commits only what changes touch.
             const std::size_t size = std::max(page_lanes, 8 * length);
             pages_.push_back(std::make_unique_for_overwrite<Lane[]>(size));
             page_rest_ = {pages_.back().get(), size};
         }
-        rows.push_back(page_rest_.data());
+        state.row = page_rest_.data();
         page_rest_ = page_rest_.subspan(length);
     }
-    Lane* row = rows.back();
-    rows.pop_back();
-    std::fill_n(row, width, 0);
-    return row;
+    std::fill_n(state.row, state.width, 0);
 }
 
 EntityIndex Store::add(entt::entity entity, NetRef ref, const Layout& layout) {
@@ -89,13 +93,12 @@ EntityIndex Store::add(entt::entity entity, NetRef ref, const Layout& layout) {
     const EntityIndex index = free_.back();
     free_.pop_back();
     // Its first values count as already there, since no client has anything earlier.
-    states_[index] = {.row = allocate_row(layout),
-                      .layout = &layout,
+    states_[index] = {.layout = &layout,
                       .last_change = frame_,
                       .forgotten = frame_,
                       .reshaped = frame_,
-                      .concerned = {frame_, frame_},
-                      .width = static_cast<std::uint32_t>(layout.lanes.size())};
+                      .concerned = {frame_, frame_}};
+    allocate_row(states_[index]);
     standings_[index] = {};
     details_[index] = {.ref = ref, .entity = entity, .born = frame_};
     details_[index].parcels.resize(layout.parcels.size());
@@ -108,7 +111,7 @@ EntityIndex Store::add(entt::entity entity, NetRef ref, const Layout& layout) {
 
 void Store::remove(EntityIndex index) {
     State& state = states_[index];
-    free_rows_[state.layout->lanes.size()].push_back(state.row);
+    free_rows_[state.room].push_back(state.row);
     state = {};
     indices_[entt::to_entity(details_[index].entity)] = {entt::null, none};
     details_[index] = {};
@@ -139,10 +142,9 @@ void Store::reshape(EntityIndex index, const Layout& layout) {
     if (state.layout != &layout) {
         const State before = state;
         state.layout = &layout;
-        state.width = static_cast<std::uint32_t>(layout.lanes.size());
-        state.row = allocate_row(layout);
+        allocate_row(state);
         move_parts(before, state, details_[index].parcels);
-        free_rows_[before.layout->lanes.size()].push_back(before.row);
+        free_rows_[before.room].push_back(before.row);
     }
 }
 

@@ -35,6 +35,8 @@ public:
         std::array<Frame, 2> concerned{};
         /// The layout's number of lanes.
         std::uint32_t width = 0;
+        /// The width that the row was made for, which may be more.
+        std::uint32_t room = 0;
     };
 
     /// What ranking under a tight budget reads.
@@ -180,7 +182,7 @@ private:
     }
 
     void save_row(EntityIndex index);
-    Lane* allocate_row(const Layout& layout);
+    void allocate_row(State& state);
     void move_parts(const State& from, const State& to, std::vector<Parcel>& parcels) const;
 
     const schema::Catalog* catalog_;
@@ -204,7 +206,7 @@ private:
     /// Rows of every width, each followed by its history; and what is left of the last page.
     std::vector<std::unique_ptr<Lane[]>> pages_;
     std::span<Lane> page_rest_;
-    /// By row width.
+    /// By `State::room`.
     std::vector<std::vector<Lane*>> free_rows_;
 };
 

@@ -3,6 +3,11 @@
 namespace entangle::schema {
 namespace {
 
+/// So few are not worth dropping and making again.
+constexpr std::uint32_t few_layouts = 16;
+constexpr std::uint32_t sweep_slack = 64;
+constexpr std::uint32_t quiet_run = 128;
+
 bool is_usual(const Listing& listing, const Catalog& catalog, bool owner) {
     const Audience excluded = owner ? Audience::others : Audience::owner;
     return !listing.optional &&
@@ -40,12 +45,20 @@ const Layout& Layouts::get(const Archetype& archetype, const Selection& selectio
     if (is_new) {
         layout.archetype = &archetype;
         ++size_;
+        quiet_calls_ = 0;
         layout.selection = selection;
         fill(layout);
-        layout.for_others = share_without(layout, Audience::owner);
-        layout.for_owner = share_without(layout, Audience::others);
+        if (shares_ == Shares::with) {
+            layout.for_others = share_without(layout, Audience::owner);
+            layout.for_owner = share_without(layout, Audience::others);
+        }
     }
     return layout;
+}
+
+bool Layouts::is_due() {
+    return size_ >= 2 * swept_size_ + sweep_slack ||
+           (size_ > few_layouts && ++quiet_calls_ >= quiet_run);
 }
 
 void Layouts::keep(const Layout* layout) {
@@ -60,11 +73,12 @@ void Layouts::drop_unkept() {
         size_ -= static_cast<std::uint32_t>(std::erase_if(
             layouts, [](const auto& entry) { return !std::exchange(entry.second.kept_, false); }));
     }
-    next_sweep_ = size_ + size_ / 4 + sweep_slack;
+    swept_size_ = size_;
 }
 
 void Layouts::fill(Layout& layout) const {
     layout.part_of.assign(catalog_->components.size(), Layout::absent);
+    layout.parts.reserve(layout.selection.size());
     for (const Audience audience : {Audience::others, Audience::everyone, Audience::owner}) {
         for (const std::uint32_t position : layout.selection) {
             const Listing& listing = layout.archetype->listings[position];
@@ -74,6 +88,8 @@ void Layouts::fill(Layout& layout) const {
             }
         }
     }
+    layout.lanes.shrink_to_fit();
+    layout.parcels.shrink_to_fit();
 }
 
 Layout::Share Layouts::share_without(const Layout& layout, Audience excluded) {

@@ -72,33 +72,40 @@ private:
 /// Makes each layout once. It stays where it is until a `sweep` finds it unused.
 class Layouts {
 public:
-    explicit Layouts(const Catalog& catalog) : catalog_{&catalog} {}
+    /// Only a sender needs a layout's shares, each of which may be another layout.
+    enum class Shares : bool { without, with };
+
+    explicit Layouts(const Catalog& catalog, Shares shares = Shares::without)
+        : catalog_{&catalog}, shares_{shares} {}
 
     const Layout& get(const Archetype& archetype, const Selection& selection);
     [[nodiscard]] std::size_t size() const { return size_; }
 
     /// Components that come and go can make a great many combinations. Once enough have piled up,
-    /// this drops all but those that `list_used` passes to its argument, where null is ignored.
+    /// or a run of new ones has ended, this drops all but those that `list_used` passes to its
+    /// argument, where null is ignored.
     template <typename ListUsed>
     void sweep(const ListUsed& list_used) {
-        if (size_ >= next_sweep_) [[unlikely]] {
+        if (size_ > swept_size_ && is_due()) [[unlikely]] {
             list_used(&Layouts::keep);
             drop_unkept();
         }
     }
 
 private:
-    static constexpr std::uint32_t sweep_slack = 16;
-
+    [[nodiscard]] bool is_due();
     static void keep(const Layout* layout);
     void drop_unkept();
     void fill(Layout& layout) const;
     Layout::Share share_without(const Layout& layout, Audience excluded);
 
     const Catalog* catalog_;
+    Shares shares_;
     std::vector<std::map<Selection, Layout>> by_archetype_{catalog_->archetypes.size()};
     std::uint32_t size_ = 0;
-    std::uint32_t next_sweep_ = sweep_slack;
+    std::uint32_t swept_size_ = 0;
+    /// Calls of `sweep` since the last layout was made.
+    std::uint32_t quiet_calls_ = 0;
 };
 
 /// Writes which components a client gets: one bit if they are those that a spawn starts with.

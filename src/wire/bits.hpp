@@ -16,6 +16,9 @@ static_assert(std::endian::native == std::endian::little, "bits are moved in lit
 /// The most bits that one `put` or `get` moves.
 inline constexpr unsigned max_word_bits = 56;
 
+/// A buffer up to this size is worth keeping for reuse, however little of it is needed.
+inline constexpr std::size_t max_kept_bytes = 2048;
+
 constexpr std::uint64_t low_bits(unsigned count) {
     return (std::uint64_t{1} << count) - 1;
 }
@@ -113,6 +116,27 @@ private:
 /// Writes bits, lowest first, to a buffer that grows and is kept for reuse.
 class BitWriter {
 public:
+    BitWriter() = default;
+    BitWriter(const BitWriter& other) { *this = other; }
+    BitWriter(BitWriter&&) = default;
+    BitWriter& operator=(BitWriter&&) = default;
+    ~BitWriter() = default;
+
+    /// A copy takes room for the bits, not for the most that either writer has ever held.
+    BitWriter& operator=(const BitWriter& other) {
+        if (this != &other) {
+            const Bytes used = other.bytes();
+            if (used.size() > buffer_.size() ||
+                buffer_.size() > std::max(4 * used.size(), max_kept_bytes)) {
+                buffer_ = std::vector<std::byte>(used.size() + used.size() / 2 + 16);
+            }
+            std::ranges::copy(used, buffer_.begin());
+            size_ = other.size_;
+            pending_ = other.pending_;
+        }
+        return *this;
+    }
+
     ENTANGLE_INLINE void put(std::uint64_t value, unsigned count) {
         BitCursor cursor = borrow(count);
         cursor.put(value, count);

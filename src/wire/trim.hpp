@@ -7,8 +7,6 @@
 
 namespace entangle::wire {
 
-inline constexpr std::size_t max_kept_bytes = 2048;
-
 template <typename T>
 void trim(std::vector<T>& buffer) {
     if (buffer.capacity() * sizeof(T) > max_kept_bytes) {

@@ -95,6 +95,33 @@ TEST(Connection, BothEndsAgreeOnEveryPacketAndMessageAcrossTheNumbersWrap) {
     EXPECT_EQ(receiver.connection.statistics().datagrams_malformed, 0U);
 }
 
+TEST(Connection, AChannelKeepsItsBuffersWhileUsedAndFreesThemWhenIdle) {
+    End sender;
+    End receiver;
+    Time now{};
+    const auto& deliveries = receiver.connection.inbox().deliveries();
+    // Returns the room in the buffer that the message arrived in.
+    const auto carry = [&](std::size_t size) {
+        sender.connection.outbox().push(Channel::ordered, Datagram(size), now);
+        receiver.receive(sender.send(now), now);
+        sender.receive(receiver.send(now), now);
+        sender.connection.settle([](bool) {});
+        const std::size_t room = deliveries.empty() ? 0 : deliveries.front().bytes.capacity();
+        if (!deliveries.empty()) {
+            receiver.connection.inbox().pop_delivery();
+        }
+        return room;
+    };
+    for (int count = 0; count < 40; ++count, now += std::chrono::seconds{1}) {
+        EXPECT_EQ(carry(count < 8 ? 80 : 1), 80U);
+    }
+    for (int count = 0; count < 30; ++count, now += std::chrono::seconds{1}) {
+        receiver.receive(sender.send(now), now);
+        sender.receive(receiver.send(now), now);
+    }
+    EXPECT_EQ(carry(1), 1U);
+}
+
 TEST(RateControl, ASlowSenderSpeedsUpSoonAfterHeavyLossEnds) {
     constexpr Duration interval = beat * 10;
     RateControl rate{interval};
