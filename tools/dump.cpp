@@ -19,12 +19,11 @@ std::string json_ref(NetRef ref) {
     if (!ref) {
         return ref == schema::hidden_ref ? R"("hidden")" : "null";
     }
-    return fmt::format(R"("{}/{}")", static_cast<std::uint64_t>(ref.id),
-                       static_cast<std::uint32_t>(ref.epoch));
+    return fmt::format(R"("{}/{}")", to_number(ref.id), to_number(ref.epoch));
 }
 
 std::string json_client(ClientId client) {
-    return client == ClientId::none ? "null" : fmt::to_string(static_cast<std::uint32_t>(client));
+    return client == ClientId::none ? "null" : fmt::to_string(to_number(client));
 }
 
 /// Names need not differ, but keys must; so a repeated name gets its id.

@@ -7,11 +7,12 @@ void describe_position(entangle::SchemaBuilder& types) {
         .interest_position("value", &Position::value, entangle::precision(0.01F));
 }
 
-void share_with_team(entangle::Server& server, entangle::ClientId client, entt::entity unit) {
+entangle::Result<> share_with_team(entangle::Server& server, entangle::ClientId client,
+                                   entt::entity unit) {
     constexpr entangle::RoomId red_team{1};
-    server.join_room(client, red_team).value();
     server.registry().emplace<entangle::RoomViewpoint>(unit, red_team, 12.0F);
     server.spawn(Kind::orders, entangle::Parent{unit}, entangle::Rooms{{red_team}}).value();
+    return server.join_room(client, red_team);
 }
 
 void look_from(entt::registry& registry, entt::entity player, entangle::ClientId client) {

@@ -33,9 +33,10 @@ struct ClientLimits {
 };
 
 struct ClientSettings {
-    /// Shown to the server's game when it admits by hand. It must fit in a datagram, less 48 bytes.
+    /// Any bytes for the server's game, which gets them with the join. They must fit in a datagram,
+    /// less 48.
     std::vector<std::byte> ticket{};
-    /// How long to wait for the server's first answer.
+    /// How long to wait for the server's first answer. A transport's own timeout applies too.
     Duration connect_timeout = std::chrono::seconds{5};
     /// After this much silence the client is interrupted, and makes a new connection to resume.
     Duration timeout = std::chrono::seconds{3};
@@ -67,7 +68,7 @@ public:
     Client(entt::registry& registry, const Schema& schema, Transport& transport,
            ClientSettings settings = {});
     /// Disconnects, if that was not done. Its copies stay in the registry, until another client
-    /// is made on that.
+    /// or server is made on that, which must be after this one is destroyed.
     ~Client();
 
     /// Receives and applies state, corrects mispredictions, runs `systems(step)` for each tick that

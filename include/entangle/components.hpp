@@ -31,7 +31,7 @@ struct SimulatedProxy {};
 struct Active {};
 
 /// The entity is about to be destroyed. It is no longer `Active`, and is no longer replicated.
-/// Views of the whole registry should exclude it.
+/// Views of the whole registry should exclude it. One whose end was mispredicted comes back.
 struct Despawning {};
 
 /// On a client: the entity left view, and its archetype keeps it frozen at its last state.

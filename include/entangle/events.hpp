@@ -26,12 +26,14 @@ protected:
 
 } // namespace detail
 
-/// Something that happened during an `update`. It is valid until the next one.
+/// Something that happened during an `update`. It is valid until the next one, or if it was read
+/// inside a step, until that ends.
 class Event {
 public:
     /// Later releases may add kinds.
     enum class Kind : std::uint8_t {
-        // Connections, on both sides. On a server, `client` says whose.
+        // Connections, on both sides. On a server, `client` says whose. It may have left again
+        // in the same update, so a call that names it can fail with `unknown_client`.
         join_requested, ///< Server, with `manual_admission`: see `ticket()`, then admit or refuse.
         joined,         ///< On a client it comes again if a resume failed and it started afresh.
         interrupted,    ///< The link fell silent. The session can still resume.

@@ -12,6 +12,7 @@ namespace entangle {
 /// `std::vector` apply to its elements. A number with no option is sent exactly.
 ///
 /// A value that does not fit is replaced by the nearest that does, NaN by zero, and is reported.
+/// A message or an export with such a value is refused instead.
 class FieldOption {
 public:
     constexpr explicit FieldOption(const detail::FieldChoices& choice) : choice_{choice} {}

@@ -12,6 +12,7 @@ namespace entangle {
 /// Why a call failed or a connection ended. Later releases may add causes, at the end: the numbers
 /// travel in farewells.
 enum class Cause : std::uint8_t {
+    none,             ///< In a blank `Error`.
     invalid_argument, ///< A setting or an argument makes no sense.
     invalid_schema,   ///< The registered types contradict each other.
     unknown_type,     ///< The archetype, message or input was never registered.
@@ -64,7 +65,7 @@ public:
 
     T& operator*() & { return value(); }
     const T& operator*() const& { return value(); }
-    T&& operator*() && { return std::move(value()); }
+    T operator*() && { return std::move(value()); }
     T* operator->() { return &value(); }
     const T* operator->() const { return &value(); }
 

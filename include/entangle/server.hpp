@@ -61,6 +61,7 @@ struct ServerSettings {
     Duration timeout = std::chrono::seconds{5};
     Duration resume_grace = std::chrono::seconds{15};
 
+    /// How long a client's last input stands in for those that are missing.
     Duration input_repeat = std::chrono::milliseconds{250};
     /// The cap on lag compensation. History holds at most 63 sends.
     Duration max_rewind = std::chrono::milliseconds{400};

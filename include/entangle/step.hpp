@@ -10,7 +10,8 @@ namespace entangle {
 class Server;
 
 /// One fixed tick, as the game's systems see it. Systems that use only this run unchanged on the
-/// server and, as prediction, on a client.
+/// server and, as prediction, on a client. They may spawn, despawn and teleport from several
+/// threads.
 class Step {
 public:
     Step(const Step&) = delete;

@@ -44,7 +44,7 @@ std::string_view to_string(Reason reason) {
 
 std::string Explanation::text() const {
     std::string words{wordings.at(static_cast<std::size_t>(reason)).sentence};
-    const std::string cause = "entity " + std::to_string(static_cast<std::uint64_t>(other.id));
+    const std::string cause = "entity " + std::to_string(to_number(other.id));
     if (reason >= Reason::outside_radius && reason <= Reason::hidden_by_predicate) {
         words = (other ? "It follows " + cause + ", which " : "It ") + words;
     }

@@ -100,9 +100,8 @@ void ServerHost::left(session::Session& session) {
 Result<session::Session*> ServerHost::find_joined(ClientId client) const {
     session::Session* session = lobby.find(client);
     if (session == nullptr || !session->has_joined()) {
-        return Error{Cause::unknown_client, "client " +
-                                                std::to_string(static_cast<std::uint32_t>(client)) +
-                                                " has not joined"};
+        return Error{Cause::unknown_client,
+                     "client " + std::to_string(to_number(client)) + " has not joined"};
     }
     return session;
 }

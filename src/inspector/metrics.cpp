@@ -43,7 +43,7 @@ private:
 };
 
 std::string client_text(const Link& link) {
-    return std::to_string(static_cast<std::uint32_t>(link.client));
+    return std::to_string(to_number(link.client));
 }
 
 void add_server(Families& families, const ServerStatistics& server, const Spending& sampled) {

@@ -132,6 +132,7 @@ bool Foresight::update(Time now, double loss, const detail::Systems& systems) {
         // Local entities come and go even before there is a server to keep time with.
         lifecycle_->begin_step(lifecycle_->population().tick());
         lifecycle_->end_step();
+        replica_.relink();
         return false;
     }
     const std::int64_t due = take_due_ticks(now, loss);
@@ -145,6 +146,7 @@ bool Foresight::update(Time now, double loss, const detail::Systems& systems) {
         inputs_.sample(tick, presented_tick());
         predictor_.advance(tick, systems);
     }
+    replica_.relink();
     presenter_.end_update();
     return due > 0;
 }

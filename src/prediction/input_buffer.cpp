@@ -76,18 +76,16 @@ void InputBuffer::take(ClientId client, const InputPacket& packet) {
 }
 
 Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
-    const schema::Type* type = schema::find(population_->catalog().inputs, input.type);
-    if (type == nullptr) {
-        return schema::not_registered(input.type_name, "an input");
+    const Result<const schema::Type*> checked = check_input(*population_, entity, input);
+    if (!checked) {
+        return checked.error();
     }
-    if (!population_->registry().valid(entity)) {
-        return Error{Cause::unknown_entity,
-                     "the entity that was given " + type->name + " does not exist"};
-    }
+    const schema::Type* type = *checked;
     if (population_->owner_of(entity) != ClientId::none) {
         return Error{Cause::not_permitted, "only its owner may give the entity " + type->name};
     }
-    Sample& sample = stream_for(entity, *type, ClientId::none)->ahead[0];
+    Stream& stream = *stream_for(entity, *type, ClientId::none);
+    Sample& sample = stream.ahead[0];
     codec_.encode(type->root, input.data, sample.value,
                   [&](entt::entity named) { return population_->ref(named); });
     if (codec_.too_long() != nullptr) {
@@ -96,6 +94,11 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
     }
     population_->warnings().misfits(codec_);
     sample.tick = population_->tick() + 1;
+    for (const std::size_t press : type->presses) {
+        if (static_cast<const std::byte*>(input.data)[press] != std::byte{0}) {
+            stream.pressed.push_back(press);
+        }
+    }
     return {};
 }
 
@@ -134,6 +137,10 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     if (!arrived) {
         stream.type->release_presses(column.find(stream.entity));
     }
+    for (const std::size_t press : stream.pressed) {
+        column.find(stream.entity)[press] = std::byte{1};
+    }
+    stream.pressed.clear();
 }
 
 std::optional<double> InputBuffer::lag_of(entt::entity entity) const {

@@ -38,6 +38,8 @@ private:
         ClientId driver{};
         std::vector<Sample> ahead;
         Sample last;
+        /// The offsets of the presses that the game has given since the last tick.
+        std::vector<std::size_t> pressed;
     };
 
     struct Driver {

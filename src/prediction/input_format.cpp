@@ -33,4 +33,17 @@ void InputPacket::parse(wire::BitReader& in, const schema::Catalog& catalog, Tic
     }
 }
 
+Result<const schema::Type*> check_input(const world::Population& population, entt::entity entity,
+                                        detail::AnyValue input) {
+    const schema::Type* type = schema::find(population.catalog().inputs, input.type);
+    if (type == nullptr) {
+        return schema::not_registered(input.type_name, "an input");
+    }
+    if (!population.registry().valid(entity)) {
+        return Error{Cause::unknown_entity,
+                     "the entity that was given " + type->name + " does not exist"};
+    }
+    return type;
+}
+
 } // namespace entangle::prediction

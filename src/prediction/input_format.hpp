@@ -4,6 +4,7 @@
 
 #include "base/ring.hpp"
 #include "schema/value.hpp"
+#include "world/population.hpp"
 
 namespace entangle::prediction {
 
@@ -36,5 +37,9 @@ struct InputPacket {
 private:
     schema::Codec codec_;
 };
+
+/// The registered type of an input that the game gives to an entity, if both exist.
+Result<const schema::Type*> check_input(const world::Population& population, entt::entity entity,
+                                        detail::AnyValue input);
 
 } // namespace entangle::prediction

@@ -32,14 +32,11 @@ void InputSender::encode(const schema::Type& type, const void* input, schema::Va
 
 Result<> InputSender::set(entt::entity entity, detail::AnyValue input, double view,
                           std::size_t max_bytes) {
-    const schema::Type* type = schema::find(population_->catalog().inputs, input.type);
-    if (type == nullptr) {
-        return schema::not_registered(input.type_name, "an input");
+    const Result<const schema::Type*> checked = check_input(*population_, entity, input);
+    if (!checked) {
+        return checked.error();
     }
-    if (!population_->registry().valid(entity)) {
-        return Error{Cause::unknown_entity,
-                     "the entity that was given " + type->name + " does not exist"};
-    }
+    const schema::Type* type = *checked;
     if (!is_owned(entity)) {
         return Error{Cause::not_permitted,
                      "this client does not own the entity that it gave " + type->name};

@@ -140,7 +140,13 @@ void Predictor::run(Tick tick, bool replaying, const detail::Systems& systems) {
     teleported_.clear();
 }
 
+void Predictor::teleport(entt::entity entity) {
+    const std::scoped_lock lock{mutex_};
+    teleported_.push_back(entity);
+}
+
 void Predictor::despawn(entt::entity entity) {
+    const std::scoped_lock lock{mutex_};
     if (Subject* subject = find(entity)) {
         subject->doomed = subject->doomed.value_or(tick());
     } else if (!replaying() && !population().is_copy(entity)) {
@@ -156,12 +162,19 @@ Result<> Predictor::spawn_erased(entt::entity source, ArchetypeId id,
         return archetype.error();
     }
     if ((*archetype)->local) {
+        if (const auto* owner = std::as_const(registry()).try_get<Owner>(source)) {
+            initial = [owner = *owner, rest = std::move(initial)](entt::handle entity) {
+                entity.emplace<Owner>(owner);
+                rest(entity);
+            };
+        }
         if (!replaying()) {
             static_cast<void>(parts_.lifecycle->queue_spawn(**archetype, std::move(initial)));
         }
         return {};
     }
     if (population().owner_of(source) == population().self() && find(source) != nullptr) {
+        const std::scoped_lock lock{mutex_};
         spawns_.push_back({*archetype,
                            {tick(), counter_.next(population().self(), **archetype)},
                            std::move(initial)});
@@ -179,9 +192,7 @@ void Predictor::commit_spawn(const Spawn& spawn) {
         made.emplace<Owner>(population().self());
         spawn.initial(made);
     });
-    if (!entity) {
-        parts_.lifecycle->events().add_error(Event::Kind::spawn_failed, ClientId::none,
-                                             entity.error());
+    if (!parts_.lifecycle->succeeded(entity)) {
         return;
     }
     add_subject(*entity).key = spawn.key;

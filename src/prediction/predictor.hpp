@@ -42,7 +42,7 @@ public:
     void jump_to(Tick tick);
 
     void despawn(entt::entity entity) override;
-    void teleport(entt::entity entity) override { teleported_.push_back(entity); }
+    void teleport(entt::entity entity) override;
 
 private:
     struct Subject {
@@ -91,6 +91,8 @@ private:
     schema::Layouts layouts_;
     Judge judge_;
     StepGuard guard_;
+    /// Systems may run on several threads.
+    std::mutex mutex_;
     SpawnCounter counter_;
     std::vector<Spawn> spawns_;
     std::vector<entt::entity> teleported_;

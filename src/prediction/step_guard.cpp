@@ -20,11 +20,10 @@ void StepGuard::note(entt::entity entity) {
     if (mirror == nullptr) {
         return;
     }
-    const auto withheld = mirror->owned ? schema::Audience::others : schema::Audience::owner;
     for (const schema::Listing& listing : mirror->layout->archetype->listings) {
         const schema::Type& type = population_->catalog().components[listing.component];
         // What is sent once may change on either side with no word to the other.
-        if (!type.behaviour.predicted && !listing.once && type.behaviour.audience != withheld) {
+        if (!type.behaviour.predicted && !listing.once && type.is_sent_to(mirror->owned)) {
             read(entity, type);
             notes_.push() = latest_;
         }

@@ -17,12 +17,12 @@ std::uint64_t flag_if(bool condition, std::uint64_t flag) {
 } // namespace
 
 void FrameEncoder::put_head(Record record, std::uint64_t flags, const Entity& entity) {
-    const auto id = static_cast<std::uint64_t>(entity.ref.id);
+    const auto id = to_number(entity.ref.id);
     put_number(records_,
                static_cast<std::uint64_t>(record) | flags | flag_if(entity.frozen, frozen_flag));
     put_change(records_, std::exchange(previous_id_, id), id);
     if (record == Record::spawn) {
-        put_number(records_, static_cast<std::uint32_t>(entity.ref.epoch));
+        put_number(records_, to_number(entity.ref.epoch));
         put_number(records_, entity.archetype->index);
     }
     if ((flags & owner_flag) != 0) {

@@ -71,7 +71,7 @@ Exported get_entity(wire::BitReader& in, const schema::Catalog& catalog) {
     entity.archetype = &catalog.archetypes[wire::get_count(in, catalog.sent_archetypes - 1)];
     entity.leader = schema::get_ref(in);
     entity.rules = ExportedRules::read(in);
-    entity.ref.epoch = Epoch{static_cast<std::uint32_t>(entity.ref.epoch) + 1};
+    entity.ref.epoch = Epoch{to_number(entity.ref.epoch) + 1};
     if (!entity.ref || world::is_local(entity.ref) || entity.ref.epoch == Epoch{}) {
         in.fail();
     }
@@ -119,6 +119,28 @@ Result<std::vector<Exported>> parse_export(Bytes bytes, const schema::Catalog& c
     return entities;
 }
 
+/// The entities that must make way: earlier lives, and singletons. Some may be null.
+Result<std::vector<entt::entity>> find_superseded(const world::Population& population,
+                                                  const std::vector<Exported>& arriving) {
+    std::vector<entt::entity> superseded;
+    for (const Exported& entity : arriving) {
+        const world::Novelty novelty = population.directory().judge(entity.ref, population.tick());
+        if (novelty == world::Novelty::stale || novelty == world::Novelty::duplicate) {
+            return Error{Cause::stale, "entity " + std::to_string(to_number(entity.ref.id)) +
+                                           " has already been here in this or a later life"};
+        }
+        if (novelty == world::Novelty::supersedes) {
+            superseded.push_back(population.directory().find(entity.ref.id).entity);
+        }
+        for (const auto& [type, value] : entity.components) {
+            if (type->behaviour.singleton) {
+                superseded.push_back(population.holder_of(population.column(*type)));
+            }
+        }
+    }
+    return superseded;
+}
+
 template <typename Resolve>
 void restore(world::Population& population, entt::entity entity, const Exported& exported,
              const Resolve& resolve) {
@@ -127,10 +149,6 @@ void restore(world::Population& population, entt::entity entity, const Exported&
         const world::Objects object{*type};
         codec.decode(type->root, value, object[0], resolve);
         population.column(*type).set(entity, object[0]);
-    }
-    exported.rules.apply(population, entity);
-    if (exported.leader) {
-        population.registry().emplace_or_replace<Group>(entity, resolve(exported.leader));
     }
 }
 
@@ -173,17 +191,9 @@ Result<std::vector<entt::entity>> adopt(world::Lifecycle& lifecycle, Bytes expor
     if (!parsed) {
         return parsed.error();
     }
-    std::vector<entt::entity> superseded;
-    for (const Exported& entity : *parsed) {
-        const world::Novelty novelty = population.directory().judge(entity.ref, population.tick());
-        if (novelty == world::Novelty::stale || novelty == world::Novelty::duplicate) {
-            return Error{Cause::stale,
-                         "entity " + std::to_string(static_cast<std::uint64_t>(entity.ref.id)) +
-                             " has already been here in this or a later life"};
-        }
-        if (novelty == world::Novelty::supersedes) {
-            superseded.push_back(population.directory().find(entity.ref.id).entity);
-        }
+    const Result<std::vector<entt::entity>> superseded = find_superseded(population, *parsed);
+    if (!superseded) {
+        return superseded.error();
     }
 
     world::Lifecycle::Transaction transaction{lifecycle};
@@ -203,12 +213,21 @@ Result<std::vector<entt::entity>> adopt(world::Lifecycle& lifecycle, Bytes expor
     if (Result<> committed = transaction.commit(); !committed) {
         return committed.error();
     }
-    for (const entt::entity entity : superseded) {
-        population.retire(entity);
-        population.registry().destroy(entity);
+    for (const entt::entity entity : *superseded) {
+        if (population.registry().valid(entity)) {
+            population.retire(entity);
+            population.registry().destroy(entity);
+        }
     }
-    for (const Exported& entity : *parsed) {
+    // These come after the recipes, which may have added their own.
+    for (std::size_t index = 0; index < adopted.size(); ++index) {
+        const Exported& entity = (*parsed)[index];
         lifecycle.reserve(entity.ref.id);
+        if (const entt::handle made{population.registry(), adopted[index]}; made.valid()) {
+            entity.rules.apply(made, population.tick());
+            set_or_remove(made, entity.leader ? std::optional{Group{resolve(entity.leader)}}
+                                              : std::nullopt);
+        }
     }
     return adopted;
 }

@@ -66,26 +66,13 @@ ExportedRules ExportedRules::read(wire::BitReader& in) {
     return rules;
 }
 
-void ExportedRules::apply(const world::Population& population, entt::entity entity) const {
-    const entt::handle held{population.registry(), entity};
-    if (owner_only) {
-        held.emplace_or_replace<OwnerOnly>();
-    }
-    if (always_relevant) {
-        held.emplace_or_replace<AlwaysRelevant>();
-    }
-    if (rooms) {
-        held.emplace_or_replace<Rooms>(*rooms);
-    }
-    if (importance) {
-        held.emplace_or_replace<Importance>(*importance);
-    }
-    if (ticks_left) {
-        held.emplace_or_replace<Expiry>(
-            population.tick() + static_cast<std::int64_t>(std::min(*ticks_left, max_ticks_left)));
-    } else {
-        held.remove<Expiry>();
-    }
+void ExportedRules::apply(entt::handle entity, Tick now) const {
+    set_or_remove(entity, owner_only ? std::optional{OwnerOnly{}} : std::nullopt);
+    set_or_remove(entity, always_relevant ? std::optional{AlwaysRelevant{}} : std::nullopt);
+    set_or_remove(entity, rooms);
+    set_or_remove(entity, importance);
+    const auto left = static_cast<std::int64_t>(std::min(ticks_left.value_or(0), max_ticks_left));
+    set_or_remove(entity, ticks_left ? std::optional{Expiry{now + left}} : std::nullopt);
 }
 
 } // namespace entangle::replication

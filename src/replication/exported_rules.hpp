@@ -18,7 +18,16 @@ struct ExportedRules {
     static ExportedRules of(const world::Population& population, entt::entity entity);
     static ExportedRules read(wire::BitReader& in);
     void write(wire::BitWriter& out) const;
-    void apply(const world::Population& population, entt::entity entity) const;
+    void apply(entt::handle entity, Tick now) const;
 };
+
+template <typename Component>
+void set_or_remove(entt::handle entity, const std::optional<Component>& component) {
+    if (component) {
+        detail::put(entity, *component);
+    } else {
+        entity.remove<Component>();
+    }
+}
 
 } // namespace entangle::replication

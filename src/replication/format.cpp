@@ -13,16 +13,14 @@ unsigned archetype_bits(const schema::Catalog& catalog) {
 
 void put_identity(wire::BitWriter& out, NetRef ref, const schema::Archetype& archetype,
                   const schema::Catalog& catalog, const Cadence& cadence) {
-    wire::put_sized(out, static_cast<std::uint64_t>(ref.id) -
-                             static_cast<std::uint64_t>(cadence.first_id));
-    wire::put_count(out, static_cast<std::uint32_t>(ref.epoch) - 1U);
+    wire::put_sized(out, to_number(ref.id) - to_number(cadence.first_id));
+    wire::put_count(out, to_number(ref.epoch) - 1U);
     out.put(archetype.index, archetype_bits(catalog));
 }
 
 const schema::Archetype& get_identity(wire::BitReader& in, NetRef& ref,
                                       const schema::Catalog& catalog, const Cadence& cadence) {
-    const std::uint64_t id =
-        wire::get_sized<std::uint64_t>(in) + static_cast<std::uint64_t>(cadence.first_id);
+    const std::uint64_t id = wire::get_sized<std::uint64_t>(in) + to_number(cadence.first_id);
     ref = {NetId{id}, Epoch{wire::get_count(in, any_count - 1) + 1}};
     const std::uint64_t index = in.get(archetype_bits(catalog));
     if (index >= catalog.sent_archetypes || id == 0 || id >> 63U != 0) {

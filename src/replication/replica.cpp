@@ -202,9 +202,7 @@ void Replica::create(const Decoder::Record& record) {
                                  head.owned ? Role::autonomous : Role::simulated, false};
         const Result<entt::entity> entity =
             lifecycle_->spawn(birth, [&](entt::entity made) { fill(made, false); });
-        if (!entity) {
-            lifecycle_->events().add_error(Event::Kind::spawn_failed, ClientId::none,
-                                           entity.error());
+        if (!lifecycle_->succeeded(entity)) {
             return;
         }
         lifecycle_->events().add(Event::Kind::spawned, *entity);

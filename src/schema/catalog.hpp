@@ -77,6 +77,10 @@ struct Type {
     const detail::StorageAccess* storage = nullptr;
     detail::StorageGetter presented = nullptr;
 
+    [[nodiscard]] bool is_sent_to(bool owner) const {
+        return behaviour.audience != (owner ? Audience::others : Audience::owner);
+    }
+
     /// The path of one of its parts without the type's name; empty for the whole.
     [[nodiscard]] std::string_view field_name(std::string_view path) const {
         return path.substr(std::min(name.size() + 1, path.size()));

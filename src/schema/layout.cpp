@@ -9,9 +9,7 @@ constexpr std::uint32_t sweep_slack = 64;
 constexpr std::uint32_t quiet_run = 128;
 
 bool is_usual(const Listing& listing, const Catalog& catalog, bool owner) {
-    const Audience excluded = owner ? Audience::others : Audience::owner;
-    return !listing.optional &&
-           catalog.components[listing.component].behaviour.audience != excluded;
+    return !listing.optional && catalog.components[listing.component].is_sent_to(owner);
 }
 
 void add_part(Layout& layout, const Type& type, bool once) {

@@ -222,8 +222,8 @@ Error misfit_error(const Node& node) {
 void put_ref(wire::BitWriter& out, NetRef ref) {
     out.flag(static_cast<bool>(ref));
     if (ref) {
-        wire::put_sized(out, static_cast<std::uint64_t>(ref.id));
-        wire::put_count(out, static_cast<std::uint32_t>(ref.epoch) - 1U);
+        wire::put_sized(out, to_number(ref.id));
+        wire::put_count(out, to_number(ref.epoch) - 1U);
     } else {
         out.flag(ref == hidden_ref);
     }

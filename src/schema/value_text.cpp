@@ -44,8 +44,7 @@ private:
     void write_reference() {
         const NetRef ref = refs_.empty() ? NetRef{} : refs_.front();
         refs_ = refs_.subspan(refs_.empty() ? 0 : 1);
-        text += ref ? std::to_string(static_cast<std::uint64_t>(ref.id)) + "/" +
-                          std::to_string(static_cast<std::uint32_t>(ref.epoch))
+        text += ref ? std::to_string(to_number(ref.id)) + "/" + std::to_string(to_number(ref.epoch))
                     : "null";
     }
 

@@ -9,7 +9,7 @@ constexpr std::uint64_t join_magic = 0x4C'47'4E'45;
 constexpr int farewell_copies = 3;
 
 void put(wire::BitWriter& out, const Claim& claim) {
-    out.put(static_cast<std::uint32_t>(claim.client), 32);
+    out.put(to_number(claim.client), 32);
     for (const std::uint32_t word : claim.secret) {
         out.put(word, 32);
     }
@@ -47,7 +47,7 @@ struct ControlWriter {
         wire::put_wide(out, static_cast<std::uint64_t>(welcome.cadence.start), 64);
         wire::put_count(out, welcome.cadence.ticks_per_frame - 1);
         out.flag(welcome.cadence.window == 64);
-        wire::put_sized(out, static_cast<std::uint64_t>(welcome.cadence.first_id));
+        wire::put_sized(out, to_number(welcome.cadence.first_id));
         out.put(welcome.max_message_bytes, 32);
         out.put(welcome.max_queued_bytes, 32);
     }
@@ -89,8 +89,7 @@ Welcome get_welcome(wire::BitReader& in) {
 } // namespace
 
 bool Claim::matches(const Claim& other) const {
-    auto differences =
-        static_cast<std::uint32_t>(client) ^ static_cast<std::uint32_t>(other.client);
+    auto differences = to_number(client) ^ to_number(other.client);
     for (std::size_t word = 0; word < secret.size(); ++word) {
         differences |= secret[word] ^ other.secret[word];
     }

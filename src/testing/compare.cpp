@@ -42,9 +42,8 @@ private:
     bool expect(bool holds, std::string_view otherwise) {
         ++result_.values_checked;
         if (!holds && result_.mismatches++ == 0) {
-            result_.first_mismatch = "entity " +
-                                     std::to_string(static_cast<std::uint64_t>(ref_.id)) + ": " +
-                                     std::string{otherwise};
+            result_.first_mismatch =
+                "entity " + std::to_string(to_number(ref_.id)) + ": " + std::string{otherwise};
         }
         return holds;
     }
@@ -53,15 +52,13 @@ private:
                         const schema::Archetype& archetype) {
         const ClientId owner = server_->owner_of(entity);
         expect(owner == client_->owner_of(copy), "its owner differs");
-        const auto excluded =
-            owner == client_->id() ? schema::Audience::others : schema::Audience::owner;
         for (const schema::Listing& listing : archetype.listings) {
             const schema::Type& type = catalog_->components[listing.component];
             const world::Objects confirmed{type};
             const bool sent = detail::host_of(*client_).foresight.replica().read(
                 copy, type.value->type, confirmed[0]);
             const bool due =
-                originals_[type.index].has(entity) && type.behaviour.audience != excluded;
+                originals_[type.index].has(entity) && type.is_sent_to(owner == client_->id());
             if (expect(sent == due, type.name + (due ? " is missing" : " should not be there")) &&
                 due && !listing.once) {
                 const bool predicted =

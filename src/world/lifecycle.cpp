@@ -52,8 +52,8 @@ Result<> Lifecycle::Transaction::commit() {
 Lifecycle::Lifecycle(entt::registry& registry, const Schema& schema, Side side,
                      OnWarning on_warning, IdRange ids)
     : population_{registry, schema, side, std::move(on_warning)},
-      next_id_{static_cast<std::uint64_t>(ids.first)},
-      last_id_{static_cast<std::uint64_t>(ids.last)} {
+      next_id_{to_number(ids.first)},
+      last_id_{to_number(ids.last)} {
     registry.on_construct<Replicated>().connect<&Lifecycle::marked>(*this);
     if (side == Side::server) {
         const auto already = registry.view<Replicated>();
@@ -140,16 +140,12 @@ void Lifecycle::queue_despawn(entt::entity entity) {
 }
 
 void Lifecycle::queue_despawn(NetRef ref) {
-    if (const entt::entity entity = population_.directory().resolve(ref); entity != entt::null) {
-        queue_despawn(entity);
-        return;
-    }
     const std::scoped_lock lock{mutex_};
-    for (std::vector<Request>* requests : {&requests_, &running_}) {
-        const auto found = std::ranges::find(*requests, ref, &Request::ref);
-        if (ref && found != requests->end()) {
-            found->work = nullptr;
-        }
+    if (const auto found = std::ranges::find(requests_, ref, &Request::ref);
+        ref && found != requests_.end()) {
+        found->work = nullptr;
+    } else {
+        despawn_refs_.push_back(ref);
     }
 }
 
@@ -158,9 +154,7 @@ void Lifecycle::commit() {
         return;
     }
     busy_ = true;
-    if (population_.side() == Side::server) {
-        population_.ensure_singletons();
-    }
+    population_.ensure_singletons();
     // What recipes queue goes in the same barrier, unless they never stop.
     constexpr int max_generations = 16;
     for (int generation = 0; generation < max_generations; ++generation) {
@@ -174,13 +168,13 @@ void Lifecycle::commit() {
         }
         for (Request& request : running_) {
             if (const auto work = std::exchange(request.work, nullptr)) {
-                report(work());
+                succeeded(work());
             }
         }
     }
     // NOLINTNEXTLINE(modernize-loop-convert): a game's signal handlers may mark more meanwhile.
     for (std::size_t index = 0; index < marks_.size(); ++index) {
-        report(replicate_marked(marks_[index]));
+        succeeded(replicate_marked(marks_[index]));
     }
     marks_.clear();
     busy_ = false;
@@ -204,7 +198,7 @@ Result<> Lifecycle::replicate_marked(entt::entity entity) {
     Birth birth{&population_.catalog().marked()};
     if (const auto* former = registry.try_get<Identity>(entity)) {
         birth = {&population_.archetype_of(entity),
-                 {former->ref.id, Epoch{static_cast<std::uint32_t>(former->ref.epoch) + 1}}};
+                 {former->ref.id, Epoch{to_number(former->ref.epoch) + 1}}};
         reserve(birth.ref.id);
     }
     if (!birth.ref || birth.ref.epoch == Epoch{} ||
@@ -218,12 +212,6 @@ Result<> Lifecycle::replicate_marked(entt::entity entity) {
     population_.enrol(entity, birth);
     population_.activate(entity);
     return {};
-}
-
-void Lifecycle::report(const Result<>& outcome) {
-    if (!outcome) {
-        events_.add_error(Event::Kind::spawn_failed, ClientId::none, outcome.error());
-    }
 }
 
 void Lifecycle::dismiss(entt::entity entity, Event::Kind event) {
@@ -261,27 +249,37 @@ void Lifecycle::run(const detail::Systems& systems, Step& step) {
     busy_ = was_busy;
 }
 
-void Lifecycle::begin_step(Tick tick) {
-    population_.set_tick(tick);
-    commit();
+void Lifecycle::retire_queued() {
     {
         const std::scoped_lock lock{mutex_};
         std::swap(retired_, despawns_);
+        for (const NetRef ref : despawn_refs_) {
+            retired_.push_back(population_.directory().resolve(ref));
+        }
+        despawn_refs_.clear();
     }
     const entt::registry& registry = population_.registry();
-    std::erase_if(retired_, [&](entt::entity entity) {
-        if (registry.all_of<OutOfView>(entity) && population_.ref(entity)) {
-            dismiss(entity, Event::Kind::forgotten);
-        } else if (population_.is_copy(entity) && !registry.all_of<Despawning>(entity)) {
-            population_.warnings().once(
-                "a client cannot despawn a copy; the server does, or Step::despawn predicts it");
+    for (entt::entity& entity : retired_) {
+        if (population_.is_copy(entity)) {
+            if (registry.all_of<OutOfView>(entity) && population_.ref(entity)) {
+                dismiss(entity, Event::Kind::forgotten);
+            } else if (!registry.all_of<Despawning>(entity)) {
+                population_.warnings().once("a client cannot despawn a copy; the server does, or "
+                                            "Step::despawn predicts it");
+            }
+            entity = entt::null;
+        } else if (registry.valid(entity)) {
+            population_.retire(entity);
         }
-        return !registry.valid(entity) || population_.is_copy(entity);
-    });
-    for (const entt::entity entity : retired_) {
-        population_.retire(entity);
     }
+}
+
+void Lifecycle::begin_step(Tick tick) {
+    population_.set_tick(tick);
+    commit();
     busy_ = true;
+    retire_queued();
+    population_.ensure_singletons();
 }
 
 void Lifecycle::end_step() {
@@ -290,7 +288,7 @@ void Lifecycle::end_step() {
     destroy_all(retired_);
     commit();
     for (const auto [entity, expiry] : registry.view<const Expiry>().each()) {
-        if (expiry.tick <= population_.tick()) {
+        if (expiry.tick <= population_.tick() && !population_.is_copy(entity)) {
             queue_despawn(entity);
         }
     }

@@ -19,8 +19,8 @@ struct IdRange {
 /// Queues spawns and despawns, and commits them at the barriers around each step.
 class Lifecycle {
 public:
-    /// A group of spawns that happens whole or not at all. Unless it is committed, all that was
-    /// created or queued on this thread since it began is undone.
+    /// A group of spawns that happens whole or not at all. Unless it is committed, the entities
+    /// that were created, and the spawns that this thread queued, since it began are undone.
     class Transaction {
     public:
         explicit Transaction(Lifecycle& lifecycle);
@@ -74,6 +74,15 @@ public:
         return entity;
     }
 
+    /// Raises an event for a spawn that failed with nobody there to be told.
+    template <typename T>
+    bool succeeded(const Result<T>& outcome) {
+        if (!outcome) {
+            events_.add_error(Event::Kind::spawn_failed, ClientId::none, outcome.error());
+        }
+        return static_cast<bool>(outcome);
+    }
+
     /// Keeps an id that came from elsewhere from being handed out.
     void reserve(NetId id);
 
@@ -106,12 +115,12 @@ private:
     void marked(entt::entity entity);
     void destroy_all(std::vector<entt::entity>& entities);
     Result<> replicate_marked(entt::entity entity);
-    void report(const Result<>& outcome);
+    void retire_queued();
 
     Population population_;
     EventLog events_{population_.directory(), population_.side() == Side::server};
     Probes probes_;
-    /// Inside a step, a barrier or a spawn.
+    /// Inside a step, a commit or a spawn.
     bool busy_ = false;
     std::vector<entt::entity> marks_;
     std::vector<entt::entity> retired_;
@@ -126,6 +135,8 @@ private:
     std::uint64_t next_local_id_ = first_local_id;
     std::vector<Request> requests_;
     std::vector<entt::entity> despawns_;
+    /// Only the thread that updates may resolve them.
+    std::vector<NetRef> despawn_refs_;
 };
 
 } // namespace entangle::world

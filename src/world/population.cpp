@@ -71,8 +71,7 @@ entt::entity Population::create(const Birth& birth) {
     }
     for (const schema::Listing& listing : archetype.listings) {
         const Column& column = columns_[listing.component];
-        const bool withheld = birth.role == Role::autonomous &&
-                              column.type().behaviour.audience == schema::Audience::others;
+        const bool withheld = birth.role == Role::autonomous && !column.type().is_sent_to(true);
         if (birth.with_defaults && !listing.optional && !withheld) {
             column.ensure(entity);
         }
@@ -82,7 +81,7 @@ entt::entity Population::create(const Birth& birth) {
 
 void Population::ensure_singletons() {
     for (const Column& column : columns_) {
-        if (!column.type().behaviour.singleton) {
+        if (!column.type().behaviour.singleton || side_ == Side::client) {
             continue;
         }
         const entt::entity holder = holder_of(column);

@@ -13,7 +13,7 @@ namespace entangle::world {
 inline constexpr std::uint64_t first_local_id = std::uint64_t{1} << 63U;
 
 constexpr bool is_local(NetRef ref) {
-    return static_cast<std::uint64_t>(ref.id) >= first_local_id;
+    return to_number(ref.id) >= first_local_id;
 }
 
 enum class Side : std::uint8_t { server, client };
@@ -48,7 +48,7 @@ public:
     Result<> construct(entt::entity entity, const Birth& birth);
     void activate(entt::entity entity);
 
-    /// Marks the entity of each singleton, making those that the registry lacks.
+    /// On a server, marks the entity of each singleton, making those that the registry lacks.
     void ensure_singletons();
     /// Gives an existing entity an identity, as `create` does a new one.
     void enrol(entt::entity entity, const Birth& birth);

@@ -56,6 +56,18 @@ TEST(Step, ASpawnForNobodyIsMadeByTheServerAlone) {
     EXPECT_EQ(guest.events.count(On::spawn_refused), 0U);
 }
 
+TEST(Step, ALocalSpawnGetsItsSourcesOwnerOnAClientToo) {
+    Match match;
+    const Guest& guest = match.join();
+    const entt::entity pawn = match.pawn(guest);
+    guest.player.systems = [&](Step& step) {
+        step.spawn_for(guest.copy_of(pawn), Kind::decal).value();
+    };
+    match.run(3);
+    ASSERT_GT(guest.count(Kind::decal), 0U);
+    EXPECT_EQ(guest.client.owner_of(*guest.client.entities(Kind::decal).begin()), guest.id());
+}
+
 TEST(Step, ReadsEachOfTheServersEventsOnceHoweverUpdatesAndTicksFall) {
     for (const Duration frame : {Duration{3ms}, Duration{70ms}}) {
         Match match;

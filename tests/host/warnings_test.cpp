@@ -24,6 +24,20 @@ TEST_F(Mistake, NoneIsReportedOfARightGame) {
     EXPECT_THAT(warnings, IsEmpty());
 }
 
+TEST_F(Mistake, NoneIsReportedWhenAPredictedSpawnExpires) {
+    const entt::entity pawn = match.pawn(guest);
+    const Tick due = match.server.tick() + 30;
+    match.systems = guest.player.systems = [&](Step& step) {
+        if (step.tick() == due) {
+            const entt::entity source = step.server() != nullptr ? pawn : guest.copy_of(pawn);
+            step.spawn_for(source, Kind::rocket, Expiry{due + 20}).value();
+        }
+    };
+    match.run(120);
+    EXPECT_EQ(guest.events.count(On::spawn_confirmed), 1U);
+    EXPECT_THAT(warnings, IsEmpty());
+}
+
 TEST_F(Mistake, AComponentThatTheArchetypeDoesNotList) {
     make(match.server, Kind::crate, Velocity{});
     match.registry.emplace<Velocity>(match.crate());

@@ -85,12 +85,15 @@ TEST_F(Teams, AReferenceToAHiddenEntityRaisesNoEvent) {
 TEST_F(Teams, AClientCanForgetAFrozenEntity) {
     const entt::entity camera = match.camera(enemy, 0, 10);
     const entt::entity base = match.place(0, Kind::statue);
+    const entt::entity annex = make(match.server, Kind::statue, Parent{base});
     ASSERT_TRUE(match.settle());
     match.x(camera) = 100;
     ASSERT_TRUE(match.settle());
     const entt::entity ghost = enemy.copy_of(base);
     enemy.client.despawn(ghost);
-    match.run(3);
+    ASSERT_TRUE(match.run_until([&] { return enemy.events.count(On::forgotten) > 0; }));
+    EXPECT_EQ(enemy.get<Parent>(annex).entity, nobody);
+    match.run();
     EXPECT_EQ(enemy.events.only(On::forgotten).entity, ghost);
     EXPECT_FALSE(enemy.registry.valid(ghost));
 

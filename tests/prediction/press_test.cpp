@@ -57,5 +57,14 @@ TEST_F(Press, IsNotRepeatedWithTheRestOfAnInput) {
     EXPECT_EQ(jumps, 1);
 }
 
+TEST_F(Press, OfABotIsKeptUntilATickTakesIt) {
+    const entt::entity bot = match.place(0, Kind::pawn);
+    match.server.set_input(bot, Buttons{.jump = true}).value();
+    match.server.set_input(bot, Buttons{.crouch = true}).value();
+    match.run(5);
+    EXPECT_EQ(jumps, 1);
+    EXPECT_EQ(crouches, 5);
+}
+
 } // namespace
 } // namespace entangle::test

@@ -139,5 +139,18 @@ TEST_F(Export, AnEntityThatIsNotReplicatedIsRefused) {
                       Cause::unknown_entity));
 }
 
+TEST_F(Export, ItsRulesReplaceThoseThatARecipeAdds) {
+    const entt::entity crate = make(source.server, Kind::crate, Rooms{{RoomId{7}}});
+    Match homely{{}, game_schema([](SchemaBuilder& types) {
+                     types.recipe(Kind::crate, [](entt::handle entity, Role) {
+                         entity.emplace_or_replace<Rooms>(std::vector{RoomId{1}});
+                         entity.emplace<AlwaysRelevant>();
+                     });
+                 })};
+    const entt::entity adopted = homely.server.adopt(save(crate))->at(0);
+    EXPECT_THAT(homely.registry.get<Rooms>(adopted).ids, ElementsAre(RoomId{7}));
+    EXPECT_FALSE(homely.registry.all_of<AlwaysRelevant>(adopted));
+}
+
 } // namespace
 } // namespace entangle::test

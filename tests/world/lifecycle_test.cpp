@@ -304,5 +304,37 @@ TEST(Roles, RoleComponentsFollowTheOwner) {
     EXPECT_TRUE(!drives(first) && !drives(second));
 }
 
+TEST(Barriers, ADespawnByReferenceFromARecipeIsNotLost) {
+    Server* server = nullptr;
+    Match match{{}, with_recipe([&](entt::handle entity, Role) {
+                    server->despawn(entity.get<Identity>().ref);
+                    return Result<>{};
+                })};
+    server = &match.server;
+    match.server.spawn(Kind::crate).value();
+    match.run(3);
+    EXPECT_TRUE(match.server.entities(Kind::crate).empty());
+}
+
+TEST(Barriers, AHandlerMayDestroyAnotherEntityThatWasDespawned) {
+    struct Wrecker {
+        void wreck(entt::registry& registry, entt::entity /*tank*/) const {
+            if (registry.valid(turret)) {
+                registry.destroy(turret);
+            }
+        }
+        entt::entity turret;
+    };
+    Match match;
+    const entt::entity tank = match.crate();
+    Wrecker wrecker{match.crate()};
+    const entt::scoped_connection link =
+        match.registry.on_construct<Despawning>().connect<&Wrecker::wreck>(wrecker);
+    match.server.despawn(tank);
+    match.server.despawn(wrecker.turret);
+    match.run();
+    EXPECT_TRUE(match.registry.storage<Despawning>().empty());
+}
+
 } // namespace
 } // namespace entangle::test

@@ -49,6 +49,29 @@ TEST(Singletons, AreMadeAgainAfterTheRegistryIsCleared) {
     EXPECT_EQ(guest.client.singleton<Round>()->number, 100);
 }
 
+TEST(Singletons, AreThereInTheStepAfterTheyAreDespawned) {
+    Match match{{}, schema_with_round()};
+    match.run();
+    match.server.despawn(match.registry.view<Round>().front());
+    const Round* seen = nullptr;
+    match.systems = [&](Step& step) { seen = step.singleton<Round>(); };
+    match.run();
+    EXPECT_NE(seen, nullptr);
+}
+
+TEST(Singletons, AnAdoptedOneReplacesTheServersOwn) {
+    Match source{{}, schema_with_round()};
+    Match destination{{.first_id = NetId{1000}}, schema_with_round()};
+    const Guest& guest = destination.join();
+    source.run();
+    source.server.singleton<Round>()->number = 3;
+    const std::array holder{source.registry.view<Round>().front()};
+    destination.server.adopt(*source.server.export_entities(holder)).value();
+    ASSERT_TRUE(destination.settle());
+    EXPECT_EQ(destination.server.singleton<Round>()->number, 3);
+    EXPECT_EQ(guest.registry.view<Round>().size(), 1U);
+}
+
 TEST(Singletons, AreNotConfusedWithOtherHoldersOrTypes) {
     Match match{{.on_warning = {}}, schema_with_round()};
     make(match.server, Kind::crate, Round{3});
