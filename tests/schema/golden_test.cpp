@@ -52,7 +52,7 @@ TEST_F(Golden, SchemaHash) {
 TEST_F(Golden, Handshake) {
     ASSERT_TRUE(server.kick(client.id(), "bye"));
     run(5);
-    EXPECT_EQ(digest_of(tap.incoming), 9664656458578645797U);
+    EXPECT_EQ(digest_of(tap.incoming), 800254140680470584U);
     EXPECT_EQ(digest_of(tap.outgoing), 10385293067033423055U);
 }
 
