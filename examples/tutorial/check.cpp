@@ -10,12 +10,13 @@ int main() {
     entangle::testing::Harness game{make_schema()};
     const auto link = entangle::LinkFaults::symmetric(150ms, 0.05);
     auto& hunter = game.add_player(link);
+    game.after_update = [&] { greet_and_dismiss(game.server); };
+    game.run(60);
     auto& prey = game.add_player(link);
     game.systems = hunter.systems = prey.systems = play;
-    game.after_update = [&] { greet_and_dismiss(game.server); };
     game.run(120);
 
-    // Both start in the middle, facing right. One runs off, and the other fires after it.
+    // The later one starts further right. It runs off, and the other fires after it.
     prey.client.set_input(prey.client.find_own<Player>(), Controls{.move = {1, 0}}).value();
     game.run(30);
     hunter.client.set_input(hunter.client.find_own<Player>(), Controls{.fire = true}).value();

@@ -14,7 +14,8 @@ Controls read_keys(bool& quit) {
     Controls controls;
     for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
         quit |= event.type == SDL_QUIT;
-        controls.fire |= event.type == SDL_KEYDOWN && event.key.keysym.sym == SDLK_SPACE;
+        controls.fire |= event.type == SDL_KEYDOWN && event.key.keysym.sym == SDLK_SPACE &&
+                         event.key.repeat == 0;
     }
     const Uint8* down = SDL_GetKeyboardState(nullptr);
     controls.move = {down[SDL_SCANCODE_RIGHT] - down[SDL_SCANCODE_LEFT],
@@ -29,7 +30,7 @@ void draw(SDL_Renderer* screen, const entangle::Client& client) {
     for (auto [entity, shown] : registry.view<entangle::Presented<Position>>().each()) {
         const bool mine = client.owner_of(entity) == client.id();
         const Player* player = registry.try_get<Player>(entity);
-        const auto size = static_cast<float>(player ? std::max(30 - player->hits_taken, 10) : 6);
+        const auto size = static_cast<float>(player ? 30 - player->hits_taken % 5 * 4 : 6);
         const SDL_FRect box{shown->value.x - size / 2, shown->value.y - size / 2, size, size};
         SDL_SetRenderDrawColor(screen, mine ? 80 : 240, 160, mine ? 240 : 80, 255);
         SDL_RenderFillRectF(screen, &box);

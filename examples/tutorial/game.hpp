@@ -10,7 +10,7 @@ inline constexpr std::uint16_t port = 27015;
 inline constexpr float field_size = 600;
 
 struct Position {
-    glm::vec2 value{field_size / 2};
+    glm::vec2 value{};
 };
 struct Heading {
     glm::vec2 value{1, 0};
@@ -74,6 +74,7 @@ inline void resolve_hits(entangle::Step& step, const entangle::Server& server) {
                 server.owner_of(target) != server.owner_of(bullet)) {
                 ++player.hits_taken;
                 step.despawn(bullet);
+                break;
             }
         }
     }
@@ -90,7 +91,8 @@ inline void play(entangle::Step& step) {
 inline void greet_and_dismiss(entangle::Server& server) {
     for (const entangle::Event& event : server.events()) {
         if (event.kind == entangle::Event::Kind::joined) {
-            server.spawn(Kind::player, entangle::Owner{event.client}).value();
+            const Position start{{80 * (to_number(event.client) % 7), field_size / 2}};
+            server.spawn(Kind::player, start, entangle::Owner{event.client}).value();
         } else if (event.kind == entangle::Event::Kind::disconnected) {
             for (const entt::entity entity : server.owned_by(event.client)) {
                 server.despawn(entity);

@@ -71,8 +71,8 @@ struct Archetypes {
     ArchetypeBuilder prop;
 };
 
-/// Registers the kit's components, input and archetypes. `Transform` is the schema's position, so
-/// a client needs a `Viewpoint` to see what it does not own.
+/// Registers the kit's components, input and archetypes. `Transform` has the `interest_position`,
+/// so a client needs a `Viewpoint` to see what it does not own.
 Archetypes register_types(SchemaBuilder& types, const Precision& precision = {});
 
 struct Hit {

@@ -130,6 +130,17 @@ void Cell::list_eyes(EntityIndex entity, glm::vec3 anchor, Pairs& pairs) const {
         [&](const Eyes& group, std::size_t at) { pairs.push_back({group.viewers[at], entity}); });
 }
 
+bool Cell::is_reached(ViewerIndex viewer, glm::vec3 anchor, bool leaving) const {
+    for (std::size_t offset = 0; offset < eye_count_; ++offset) {
+        const Eyes& group = eyes_[offset / group_size];
+        if (const std::size_t at = offset % group_size;
+            group.viewers[at] == viewer && group[at].holds(anchor, leaving)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void Cell::prefetch_entities() const {
     prefetch_groups(entities_);
 }

@@ -51,6 +51,8 @@ public:
     void cross_eyes(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const;
     /// Lists the pairs of an entity with the eyes that it is within the leaving radius of.
     void list_eyes(EntityIndex entity, glm::vec3 anchor, Pairs& pairs) const;
+    /// Whether an eye of the viewer has the point within its leaving radius, or its entering one.
+    [[nodiscard]] bool is_reached(ViewerIndex viewer, glm::vec3 anchor, bool leaving) const;
 
     void prefetch_entities() const;
     void prefetch_eyes() const;

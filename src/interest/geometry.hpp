@@ -20,6 +20,10 @@ struct Reach {
     /// Squared radii.
     float enter = -1;
     float leave = -1;
+
+    [[nodiscard]] bool holds(glm::vec3 point, bool leaving) const {
+        return squared_distance(point, anchor) <= (leaving ? leave : enter);
+    }
 };
 
 /// Whether a point came within the entering radius, or went beyond the leaving one, as it or the

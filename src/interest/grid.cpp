@@ -84,10 +84,15 @@ void Grid::list_near_entity(EntityIndex entity) {
     cells_[place.cell].list_eyes(entity, place.anchor, pairs_);
 }
 
-bool Grid::is_near(EyeIndex eye, EntityIndex entity, bool seen) const {
-    const Reach& reach = eyes_[eye].cover.reach;
-    return squared_distance(places_[entity].anchor, reach.anchor) <=
-           (seen ? reach.leave : reach.enter);
+bool Grid::is_near(std::span<const EyeIndex> eyes, EntityIndex entity, bool seen) const {
+    const Place& place = places_[entity];
+    if (eyes.size() > few_eyes) {
+        const ViewerIndex viewer = viewer_of(eyes.front());
+        return cells_[place.cell].is_reached(viewer, place.anchor, seen) ||
+               cells_[Cells::everywhere].is_reached(viewer, place.anchor, seen);
+    }
+    return std::ranges::any_of(
+        eyes, [&](EyeIndex eye) { return eyes_[eye].cover.reach.holds(place.anchor, seen); });
 }
 
 Grid::Sight Grid::sight(EyeIndex eye, EntityIndex entity) const {

@@ -44,8 +44,9 @@ public:
     /// radii if those have changed much. Call it before an entity is next placed or removed.
     void settle_eyes();
 
-    /// An entity that is `seen` already stays near for longer.
-    [[nodiscard]] bool is_near(EyeIndex eye, EntityIndex entity, bool seen) const;
+    /// Whether the entity is near any of these, which are all the eyes of one viewer. One that is
+    /// `seen` already stays near for longer.
+    [[nodiscard]] bool is_near(std::span<const EyeIndex> eyes, EntityIndex entity, bool seen) const;
     struct Sight {
         float distance = 0;
         float radius = 0;
@@ -59,7 +60,11 @@ public:
     void prefetch_entity(EntityIndex entity) const {
         base::prefetch(places_.data() + std::min<std::size_t>(entity, places_.size()));
     }
-    void prefetch_eye(EyeIndex eye) const { base::prefetch_object(eyes_[eye].cover.reach); }
+    void prefetch_eyes(std::span<const EyeIndex> eyes) const {
+        for (const EyeIndex eye : eyes.first(eyes.size() <= few_eyes ? eyes.size() : 0)) {
+            base::prefetch_object(eyes_[eye].cover.reach);
+        }
+    }
 
     /// Adds all that could be near the eye, or all eyes that the entity could be near, to `pairs`.
     void list_near_eye(EyeIndex eye);
@@ -70,6 +75,8 @@ public:
 private:
     /// The share of the hysteresis band by which an anchor may lag.
     static constexpr float slack_share = 0.2F;
+    /// Of a viewer with more, such as an army's, only those in the entity's cell are tried.
+    static constexpr std::size_t few_eyes = 8;
     /// Keeps squared distances finite.
     static constexpr float max_coordinate = 1e15F;
 

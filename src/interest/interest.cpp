@@ -231,6 +231,16 @@ void Interest::list_candidates_of_viewer(ViewerIndex viewer) {
             }
         }
     }
+    // Where its eyes overlap an entity is listed again and again, and the predicate may be dear.
+    listed_.resize(subjects_.size());
+    std::erase_if(grid_.pairs(), [&](Pair pair) {
+        const bool repeated = listed_[pair.entity];
+        listed_[pair.entity] = true;
+        return repeated;
+    });
+    for (const Pair pair : grid_.pairs()) {
+        listed_[pair.entity] = false;
+    }
 }
 
 void Interest::update(Listener& listener) {
@@ -284,9 +294,7 @@ void Interest::settle_pairs(Listener& listener) {
                 base::prefetch(viewers_[pair.viewer].eyes.data());
             },
             [&](std::size_t index) {
-                for (const EyeIndex eye : viewers_[pairs[first + index].viewer].eyes) {
-                    grid_.prefetch_eye(eye);
-                }
+                grid_.prefetch_eyes(viewers_[pairs[first + index].viewer].eyes);
                 listener.prefetch(pairs[first + index], true);
             },
             [&](std::size_t index) { settle(pairs[first + index], listener); });

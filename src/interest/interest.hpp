@@ -154,6 +154,8 @@ private:
     /// Entities that distance does not hide.
     std::vector<EntityIndex> unbound_;
     std::vector<EntityIndex> changed_;
+    /// By entity; all false between uses.
+    std::vector<bool> listed_;
     /// Entities with a leader, each with a scratch mark; and leader and follower, sorted.
     entt::dense_map<EntityIndex, EntityIndex> led_;
     std::vector<std::pair<EntityIndex, EntityIndex>> links_;

@@ -60,9 +60,8 @@ Verdict Interest::judge_root(ViewerIndex viewer, EntityIndex entity, bool seen) 
         access != Verdict::visible || subject.rules.owner == viewer) {
         return access;
     }
-    const auto reaches = [&](EyeIndex eye) { return grid_.is_near(eye, entity, seen); };
     if (!subject.rules.always && grid_.contains(entity) &&
-        std::ranges::none_of(client.eyes, reaches)) {
+        !grid_.is_near(client.eyes, entity, seen)) {
         return client.eyes.empty() ? Verdict::no_viewpoint : Verdict::too_far;
     }
     return !predicate_ || predicate_(viewer, entity) ? Verdict::visible : Verdict::hidden_by_game;

@@ -111,6 +111,9 @@ void Predictor::run(Tick tick, bool replaying, const detail::Systems& systems) {
         }
         guard_.note(subject.entity);
     }
+    if (systems && !replaying) {
+        guard_.note_a_bystander();
+    }
     parts_.inputs->apply(tick);
     parts_.presenter->before_step();
     counter_.clear();

@@ -23,9 +23,18 @@ void StepGuard::note(entt::entity entity) {
     for (const schema::Listing& listing : mirror->layout->archetype->listings) {
         const schema::Type& type = population_->catalog().components[listing.component];
         // What is sent once may change on either side with no word to the other.
-        if (!type.behaviour.predicted && !listing.once && type.is_sent_to(mirror->owned)) {
+        if (!(type.behaviour.predicted && mirror->held) && !listing.once &&
+            type.is_sent_to(mirror->owned)) {
             read(entity, type);
             notes_.push() = latest_;
+        }
+    }
+}
+
+void StepGuard::note_a_bystander() {
+    if (const auto mirrors = replica_->mirrors(); !mirrors.empty()) {
+        if (const replication::Mirror& mirror = mirrors[turn_++ % mirrors.size()]; !mirror.held) {
+            note(mirror.entity);
         }
     }
 }
@@ -38,9 +47,12 @@ void StepGuard::enforce() {
         if (mirror != nullptr &&
             (latest_.present != before.present || latest_.value != before.value)) {
             replica_->writer().restore(*mirror, *before.type);
-            population_->warnings().once(this, before.type, [&] {
+            const void* topic = mirror->held ? static_cast<const void*>(this) : &turn_;
+            population_->warnings().once(topic, before.type, [&] {
                 return "a client's step changed " + before.type->name +
-                       ", which was put back; make it predicted(), or test Step::server()";
+                       (mirror->held
+                            ? ", which was put back; make it predicted(), or test Step::server()"
+                            : " on an entity that it does not predict; loop over Step::view");
             });
         }
     }

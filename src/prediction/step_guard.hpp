@@ -13,6 +13,8 @@ public:
 
     /// Before a step: notes the state of an entity that it will move.
     void note(entt::entity entity);
+    /// Notes one that it should leave alone, another each time, which catches a loop over all.
+    void note_a_bystander();
     /// After it: puts back what changed, with a warning.
     void enforce();
 
@@ -31,6 +33,7 @@ private:
     base::Ring<Note> notes_;
     /// What was last read. Notes are copies of it, which take only the room that they need.
     Note latest_;
+    std::size_t turn_ = 0;
     schema::Codec codec_;
 };
 

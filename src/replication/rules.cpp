@@ -96,6 +96,9 @@ void RuleReader::visit(entt::entity entity) {
                                  owner_only_->contains(entity)});
     interest_->set_rooms(index, rooms != nullptr ? &rooms->ids : nullptr);
     set_owner(index, client);
+    if (parent != nullptr && leader == none && rooms == nullptr) {
+        check_orphan(entity, *parent);
+    }
     const float weight = importance != nullptr ? importance->weight : 1;
     store_->standing(index).importance = weight > 1.0F / 16 ? std::min(weight, 16.0F) : 1.0F / 16;
 
@@ -104,6 +107,19 @@ void RuleReader::visit(entt::entity entity) {
         grouped ? store_->details(store_->index_of(top_leader(entity))).ref.id : NetId::invalid;
     if (std::exchange(store_->details(index).group, key) != key) {
         reclassified_.push_back(index);
+    }
+}
+
+void RuleReader::check_orphan(entt::entity entity, Parent parent) const {
+    const auto& position = store_->catalog().position;
+    if (position && parent.entity != entt::null && !population_->registry().valid(parent.entity) &&
+        !population_->registry().any_of<OwnerOnly, AlwaysRelevant>(entity) &&
+        !population_->column(store_->catalog().components[position->component]).has(entity)) {
+        const schema::Archetype& archetype = population_->archetype_of(entity);
+        population_->warnings().once(this, &archetype, [&] {
+            return archetype.name + " has outlived its Parent, and with no position of its own is "
+                                    "now seen from anywhere; despawn it, or remove the Parent";
+        });
     }
 }
 

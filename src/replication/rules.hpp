@@ -21,6 +21,7 @@ private:
     [[nodiscard]] interest::ViewerIndex viewer_of(ClientId client) const;
     [[nodiscard]] entt::entity top_leader(entt::entity member) const;
     void visit(entt::entity entity);
+    void check_orphan(entt::entity entity, Parent parent) const;
     void set_owner(EntityIndex index, ClientId owner);
     void read_viewpoints();
 

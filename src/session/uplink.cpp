@@ -55,7 +55,8 @@ void Uplink::start_attempt() {
 
 void Uplink::ask() {
     if (state_ == State::interrupted && now_ - interrupted_ > settings_->reconnect_for) {
-        close(interruption_);
+        close({interruption_.cause,
+               interruption_.message + ", and ClientSettings::reconnect_for has run out"});
     } else if (!next_attempt_ && now_ - heard_ > settings_->connect_timeout) {
         if (state_ == State::joining) {
             close({Cause::unreachable,

@@ -95,6 +95,25 @@ TEST_F(Mistake, AClientsStepChangingWhatIsNotPredictedIsUndone) {
     EXPECT_THAT(warnings, ElementsAre(HasSubstr("step changed Health")));
 }
 
+TEST_F(Mistake, AClientsStepLoopingOverTheWholeRegistry) {
+    match.camera(guest, 0, 10);
+    match.place(0);
+    guest.player.systems = [](Step& step) {
+        step.registry().view<Position>().each([](Position& place) { place.value.x += 1; });
+    };
+    match.run(60);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("loop over Step::view")));
+}
+
+TEST_F(Mistake, AChildWithNoPositionOutlivingItsParent) {
+    const entt::entity tank = match.place(0);
+    make(match.server, Kind::crate, Parent{tank});
+    match.run(5);
+    match.server.despawn(tank);
+    match.run(5);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("Crate has outlived its Parent")));
+}
+
 TEST_F(Mistake, DrivingAPredictedEntityWithNoSystems) {
     const entt::entity pawn = match.pawn(guest);
     guest.player.systems = {};

@@ -1,5 +1,9 @@
 #include "support/match.hpp"
 
+#include <glm/geometric.hpp>
+
+#include <random>
+
 namespace entangle::test {
 namespace {
 
@@ -33,6 +37,52 @@ TEST_F(Teams, ARoomsViewpointServesAllWhoAreInIt) {
     ASSERT_TRUE(match.settle());
     EXPECT_FALSE(ally.has(close));
     EXPECT_TRUE(enemy.has(close));
+}
+
+TEST_F(Teams, AnArmyOfViewpointsSeesWhatIsNearAnyOfThem) {
+    std::mt19937 random{1};
+    const auto scatter = [&](unsigned extent) {
+        return glm::vec3{random() % extent, random() % extent, 0} -
+               glm::vec3{extent / 2, extent / 2, 0};
+    };
+    for (int index = 0; index < 300; ++index) {
+        const entt::entity unit =
+            make(match.server, Kind::mover, Position{scatter(200)}, Velocity{scatter(40)});
+        if (index < 60) {
+            const float radius = index == 0 ? 70.0F : 8.0F;
+            match.registry.emplace<RoomViewpoint>(unit, index % 2 == 0 ? red_team : RoomId{2},
+                                                  radius);
+        }
+    }
+    match.server.join_room(enemy.id(), RoomId{2}).value();
+    for (int tick = 0; tick < 20; ++tick) {
+        match.run(3);
+        for (const auto [unit, place] : match.registry.view<Position>().each()) {
+            float nearest = 1e9F;
+            for (const auto [eye, from, sight] :
+                 match.registry.view<Position, RoomViewpoint>().each()) {
+                const float radii = glm::distance(from.value, place.value) / sight.radius;
+                nearest = sight.room == red_team ? std::min(nearest, radii) : nearest;
+            }
+            const bool seen = match.server.sees(ally.id(), unit);
+            ASSERT_TRUE(seen ? nearest < 1.11F : nearest > 0.99F) << nearest;
+        }
+    }
+}
+
+TEST(Predicate, IsAskedOnceAboutAnEntityThatManyViewpointsReach) {
+    int asked = 0;
+    const auto count = [&](ClientId, entt::const_handle) { return ++asked > 0; };
+    Match match{{.interest = {.predicate = count}}};
+    const Guest& guest = match.join();
+    match.place(0);
+    for (int eye = 0; eye < 20; ++eye) {
+        match.camera(guest, 0, 10);
+    }
+    match.run(5);
+    asked = 0;
+    match.run();
+    EXPECT_EQ(asked, 1);
 }
 
 TEST_F(Teams, ANewcomerDoesNotInheritTheRoomsOfOneWhoLeft) {
