@@ -14,7 +14,7 @@ endfunction()
 
 find_package(Threads REQUIRED)
 entangle_tests(core_tests
-    support wire schema world connection interest replication prediction host)
+    support wire schema world connection interest replication prediction session diagnosis host)
 target_link_libraries(core_tests PRIVATE Threads::Threads)
 if(CMAKE_CROSSCOMPILING)
     message(STATUS "Leaving out the property tests: Debian builds RapidCheck only for itself")

@@ -92,7 +92,7 @@ inline void greet_and_dismiss(entangle::Server& server) {
     for (const entangle::Event& event : server.events()) {
         if (event.kind == entangle::Event::Kind::joined) {
             const Position start{{80 * (to_number(event.client) % 7), field_size / 2}};
-            server.spawn(Kind::player, start, entangle::Owner{event.client}).value();
+            server.spawn_now(Kind::player, start, entangle::Owner{event.client}).value();
         } else if (event.kind == entangle::Event::Kind::disconnected) {
             for (const entt::entity entity : server.owned_by(event.client)) {
                 server.despawn(entity);

@@ -37,8 +37,10 @@ public:
             spare_.push_back(std::move(entry.bytes));
             usage_.take_back();
         }
-        usage_.trim(spare_, now);
     }
+
+    /// Frees the buffers that only a burst needed.
+    void trim(Time now) { usage_.trim(spare_, now); }
 
     void clear() {
         usage_.take_back(heap_.size());

@@ -135,6 +135,8 @@ void FaultyTransport::poll(Time now, TransportListener& listener) {
     state_->listener = &listener;
     state_->release_outgoing();
     state_->release_incoming();
+    state_->outgoing.trim(now);
+    state_->incoming.trim(now);
     state_->inner.poll(now, *state_);
 }
 
