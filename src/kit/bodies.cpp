@@ -65,8 +65,9 @@ bool Bodies::has_moved(const BodyState& known, const BodyState& wanted) const {
     }
     // Turning on the spot changes nothing about an upright capsule.
     return known.transform != wanted.transform &&
-           !(registry_.all_of<Character>(known.entity) &&
-             distance(known.transform.position, wanted.transform.position) <= character_slack);
+           (!registry_.all_of<Character>(known.entity) ||
+            distance(known.transform.position, wanted.transform.position) > character_slack ||
+            !are_finite(wanted.transform.position));
 }
 
 void Bodies::update() {

@@ -16,7 +16,7 @@ public:
 
     /// An empty `std::function` or a null pointer is no function.
     template <typename Function>
-    explicit Systems(Function* function) : function_{function} {
+    explicit Systems(Function* function) : function_{static_cast<const void*>(function)} {
         if constexpr (std::is_pointer_v<Function> || requires { function->operator bool(); }) {
             if (!*function) {
                 return;
