@@ -164,7 +164,7 @@ TEST(State, CombinationsOfComponentsThatAreGoneLeaveNoMemoryBehind) {
     restless.emplace<Replicated>();
     Guest& guest = match.join();
     guest.player.after_update = {};
-    const auto wear = [&]<typename... Components>(unsigned bits, Components... components) {
+    const auto wear = [&]<typename... Components>(unsigned bits, const Components&... components) {
         restless.remove<Components...>();
         ((std::exchange(bits, bits / 2) % 2 == 1 ? detail::put(restless, components) : void()),
          ...);
