@@ -64,11 +64,7 @@ public:
     virtual void teleport(entt::entity entity) = 0;
 
     /// For a tick in which the game is paused: no entity comes nearer to its `Expiry`.
-    void hold_lifetimes() {
-        for (auto [entity, expiry] : registry_->view<Expiry>().each()) {
-            expiry.tick += replaying_ ? 0 : 1;
-        }
-    }
+    void hold_lifetimes();
 
     /// Lag compensation: `target`'s interpolated component as the owner of `viewer` saw it when
     /// giving this tick's input, at most `ServerSettings::max_rewind` ago. The viewer may be
