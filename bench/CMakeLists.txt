@@ -13,7 +13,7 @@ target_include_directories(bench_parts PUBLIC .)
 target_link_libraries(bench_parts PUBLIC entangle::core fmt::fmt PkgConfig::xxhash)
 
 file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp)
-entangle_program(entangle-bench main.cpp meter.cpp report.cpp scene/stage.cpp ${runs})
+entangle_program(entangle-bench main.cpp meter.cpp report.cpp scene/runner.cpp ${runs})
 target_link_libraries(entangle-bench PRIVATE
     bench_parts entangle::inspector entangle::tbb entangle::udp CLI11::CLI11
     entangle_needs::httplib nlohmann_json::nlohmann_json)

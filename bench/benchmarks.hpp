@@ -4,7 +4,7 @@
 
 namespace bench {
 
-// Each of these is in runs/, in the file of its name.
+// Each `run_NAME` is defined in runs/NAME.cpp.
 
 struct Scene;
 

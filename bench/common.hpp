@@ -46,7 +46,7 @@ double ratio(Part part, Whole whole) {
     return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// A counter under a 32-bit hash. compare/crowd.js draws the same numbers.
+/// A generator that hashes a 32-bit counter. compare/crowd.js draws the same numbers.
 class Random {
 public:
     explicit Random(std::uint32_t seed) : state_{mix(seed)} {}

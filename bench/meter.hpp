@@ -34,7 +34,7 @@ public:
         return ratio(in_milliseconds(thread_cpu_), calls());
     }
 
-    /// Of the process, and of the calling thread.
+    /// The processor time used so far by the process, and by the calling thread.
     static Duration cpu_time();
     static Duration thread_cpu_time();
 
@@ -47,7 +47,7 @@ private:
     std::uint64_t allocations_ = 0;
 };
 
-/// Of the whole process: the server, the clients and the benchmark itself.
+/// The peak memory of the whole process: the server, the clients and the benchmark itself.
 double peak_rss_mib();
 
 } // namespace bench

@@ -35,34 +35,34 @@ entangle::ClientSettings client_settings(Setup setup) {
             .on_rollback = [](const entangle::RollbackReport&) {}};
 }
 
-std::string any_text(Dice& dice) {
-    return std::string(dice.one_of({0U, 3U, 3U, 3U, 20U, 300U}), 'x');
+std::string any_text(Random& random) {
+    return std::string(random.one_of({0U, 3U, 3U, 3U, 20U, 300U}), 'x');
 }
 
-glm::vec3 any_place(Dice& dice) {
-    return {dice.real(-20, 20), 0, dice.real(-20, 20)};
+glm::vec3 any_place(Random& random) {
+    return {random.real(-20, 20), 0, random.real(-20, 20)};
 }
 
 /// A full queue is no finding, so the outcome of `send` does not matter.
 template <typename Send>
-void send_note(Dice& dice, entt::entity subject, const Send& send) {
-    with_note(dice.between<Channel>(0, 3), [&]<typename Message>(const Message&) {
-        static_cast<void>(send(Message{1, subject, any_text(dice)}));
+void send_note(Random& random, entt::entity about, const Send& send) {
+    with_note(random.between<Channel>(0, 3), [&]<typename Message>(const Message&) {
+        static_cast<void>(send(Message{1, about, any_text(random)}));
     });
 }
 
 /// Returns the entity that the event's message names, which must be null or alive.
 entt::entity read_note(const Event& event, const entt::registry& registry) {
-    entt::entity subject = entt::null;
+    entt::entity about = entt::null;
     for (int channel = 0; channel < 4; ++channel) {
         with_note(static_cast<Channel>(channel), [&]<typename Message>(const Message&) {
-            subject = event.message<Message>().value_or(Message{.subject = subject}).subject;
+            about = event.message<Message>().value_or(Message{.about = about}).about;
         });
     }
-    if (subject != entt::null && !registry.valid(subject)) {
+    if (about != entt::null && !registry.valid(about)) {
         fail("a message names an entity that does not exist");
     }
-    return subject;
+    return about;
 }
 
 } // namespace
@@ -72,13 +72,14 @@ const entangle::Schema& game_schema() {
     return schema;
 }
 
-void furnish(entt::handle entity, entt::entity other, Dice& dice) {
-    switch (dice.between(0, 7)) {
+void add_random_components(entt::handle entity, entt::entity other, Random& random) {
+    switch (random.between(0, 7)) {
     case 0:
-        entity.emplace_or_replace<Cargo>("label", std::vector{Item{2, other}}, dice.between(0, 9));
+        entity.emplace_or_replace<Cargo>("label", std::vector{Item{2, other}},
+                                         random.between(0, 9));
         break;
     case 1:
-        entity.emplace_or_replace<Blob>(any_text(dice));
+        entity.emplace_or_replace<Blob>(any_text(random));
         break;
     case 2:
         entity.emplace_or_replace<Link>(other);
@@ -87,13 +88,13 @@ void furnish(entt::handle entity, entt::entity other, Dice& dice) {
         entity.emplace_or_replace<Tether>(std::array{other, entity.entity()});
         break;
     case 4:
-        entity.emplace_or_replace<Stats>(Stats{.token = dice.bits(), .mass = dice.fraction()});
+        entity.emplace_or_replace<Stats>(Stats{.token = random.bits(), .mass = random.fraction()});
         break;
     case 5:
-        entity.emplace_or_replace<Pose>(dice.real(-3, 3), glm::quat{any_place(dice)});
+        entity.emplace_or_replace<Pose>(random.real(-3, 3), glm::quat{any_place(random)});
         break;
     case 6:
-        entity.emplace_or_replace<Birthmark>(1U, dice.between<std::uint32_t>(0, 9));
+        entity.emplace_or_replace<Birthmark>(1U, random.between<std::uint32_t>(0, 9));
         entity.emplace_or_replace<Flag>();
         break;
     default:
@@ -103,8 +104,8 @@ void furnish(entt::handle entity, entt::entity other, Dice& dice) {
 }
 
 ServerEnd::ServerEnd(entangle::Transport& transport, Setup setup, const entangle::Schema& schema)
-    : server{registry, schema, transport, server_settings(setup)}, dice_{setup.bits} {
-    for (const Kind kind : {Kind::prop, Kind::statue, Kind::ledger}) {
+    : server{registry, schema, transport, server_settings(setup)}, random_{setup.bits} {
+    for (const Kind kind : {Kind::prop, Kind::statue, Kind::placeless}) {
         require(server.spawn(kind), "Server::spawn");
     }
 }
@@ -121,7 +122,7 @@ void ServerEnd::update(Time now) {
     for (const Event& event : server.events()) {
         answer(event);
     }
-    stir();
+    change_world();
 }
 
 void ServerEnd::answer(const Event& event) {
@@ -134,23 +135,23 @@ void ServerEnd::answer(const Event& event) {
                              entangle::Viewpoint{event.client, 18}),
                 "Server::spawn");
     } else if (event.kind == Event::Kind::message) {
-        send_note(dice_, read_note(event, registry),
+        send_note(random_, read_note(event, registry),
                   [&](const auto& note) { return server.send(event.client, note); });
     }
 }
 
 entt::entity ServerEnd::pick() {
     const entt::sparse_set& all = registry.storage<Scripted>();
-    return all.empty() ? entt::entity{entt::null} : dice_.among(all);
+    return all.empty() ? entt::entity{entt::null} : random_.among(all);
 }
 
-void ServerEnd::stir() {
+void ServerEnd::change_world() {
     const entt::handle entity{registry, pick()};
     const entt::entity other = pick();
     const bool is_pawn = entity && server.entities(Kind::pawn).contains(entity);
-    switch (entity ? dice_.between(0, 11) : 0) {
+    switch (entity ? random_.between(0, 11) : 0) {
     case 0:
-        require(server.spawn(dice_.between<Kind>(2, 4)), "Server::spawn");
+        require(server.spawn(random_.between<Kind>(2, 4)), "Server::spawn");
         break;
     case 1:
         is_pawn ? server.teleport(entity) : server.despawn(entity.entity());
@@ -169,10 +170,10 @@ void ServerEnd::stir() {
     case 5:
     case 6:
     case 7:
-        entity.emplace_or_replace<Position>(any_place(dice_));
+        entity.emplace_or_replace<Position>(any_place(random_));
         break;
     default:
-        furnish(entity, other, dice_);
+        add_random_components(entity, other, random_);
     }
     for (const entt::entity prop : server.entities(Kind::prop)) {
         registry.get<Position>(prop).value.x += 0.25F;
@@ -180,25 +181,25 @@ void ServerEnd::stir() {
 }
 
 ClientEnd::ClientEnd(entangle::Transport& transport, Setup setup)
-    : client{registry, game_schema(), transport, client_settings(setup)}, dice_{setup.bits} {}
+    : client{registry, game_schema(), transport, client_settings(setup)}, random_{setup.bits} {}
 
 void ClientEnd::update(Time now) {
     client.update(now, play);
     client.present(now);
     for (const Event& event : client.events()) {
         read_note(event, registry);
-        if (event.kind == Event::Kind::spawned && dice_.chance(0.3)) {
+        if (event.kind == Event::Kind::spawned && random_.chance(0.3)) {
             static_cast<void>(client.predict(event.entity));
         }
     }
     for (const entt::entity pawn : client.entities(Kind::pawn)) {
-        const Command command{.stamp = dice_.between<std::uint32_t>(0, 3),
-                              .east = dice_.between<std::int8_t>(-1, 1),
-                              .shots = dice_.chance(0.1)};
+        const Command command{.stamp = random_.between<std::uint32_t>(0, 3),
+                              .east = random_.between<std::int8_t>(-1, 1),
+                              .shots = random_.chance(0.1)};
         static_cast<void>(client.set_input(pawn, command));
     }
-    if (dice_.chance(0.3)) {
-        send_note(dice_, registry.view<Scripted>().front(),
+    if (random_.chance(0.3)) {
+        send_note(random_, registry.view<Scripted>().front(),
                   [&](const auto& note) { return client.send(note); });
     }
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-// A server and a client that play the simulator's game. Each does the same whenever it is fed the
-// same, so that what one was sent in a recorded session makes sense to it again.
+// A server and a client that play the simulator's game. Both are deterministic, so datagrams
+// recorded in one session are valid again when replayed to a fresh end.
 
-#include "dice.hpp"
 #include "game/game.hpp"
+#include "random.hpp"
 
 #include <entangle/link.hpp>
 
@@ -31,8 +31,9 @@ struct Setup {
 };
 
 /// Gives an entity, at random, a component or a new value for one.
-void furnish(entt::handle entity, entt::entity other, sim::Dice& dice);
+void add_random_components(entt::handle entity, entt::entity other, sim::Random& random);
 
+/// A server whose world changes at random, and which answers what clients send.
 class ServerEnd {
 public:
     ServerEnd(entangle::Transport& transport, Setup setup,
@@ -45,12 +46,13 @@ public:
 
 private:
     void answer(const entangle::Event& event);
-    void stir();
+    void change_world();
     [[nodiscard]] entt::entity pick();
 
-    sim::Dice dice_;
+    sim::Random random_;
 };
 
+/// A client that plays at random.
 class ClientEnd {
 public:
     ClientEnd(entangle::Transport& transport, Setup setup);
@@ -61,7 +63,7 @@ public:
     entangle::Client client;
 
 private:
-    sim::Dice dice_;
+    sim::Random random_;
 };
 
 } // namespace fuzz

@@ -13,10 +13,10 @@ using Input = std::vector<std::byte>;
 
 /// Something to feed bytes to. Each file in `targets/` defines one with `add_target`.
 struct Target {
-    /// Crashes or throws on a finding. Returns whether the input was understood to its end, as
-    /// every seed must be.
+    /// Crashes or throws on a finding. Returns whether the whole input was valid, as every seed
+    /// must be.
     bool (*run)(Bytes input) = nullptr;
-    /// Sound inputs, made by the library as it is now.
+    /// Makes valid inputs with the present library.
     std::vector<Input> (*seeds)() = nullptr;
 };
 

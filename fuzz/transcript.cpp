@@ -3,25 +3,25 @@
 namespace fuzz {
 namespace {
 
-namespace session = entangle::session;
+namespace protocol = entangle::protocol;
 
 constexpr std::array mark{std::byte{0xC3}, std::byte{0x5A}, std::byte{0xA5}};
-/// A move's first byte has 3 bits of action, 2 of seat and 3 of wait.
+/// A move's first byte has 3 bits of action, 2 of peer and 3 of wait.
 constexpr unsigned one_tick = 1U << 5U;
 
 template <typename Kind>
 std::optional<Kind> read_as(Bytes datagram) {
-    const auto control = session::read_control(datagram);
+    const auto control = protocol::read_control(datagram);
     const Kind* kind = control ? std::get_if<Kind>(&*control) : nullptr;
     return kind != nullptr ? std::optional{*kind} : std::nullopt;
 }
 
-class Scribe {
+class TranscriptWriter {
 public:
-    explicit Scribe(Setup setup) : transcript{static_cast<std::byte>(setup.bits)} {}
+    explicit TranscriptWriter(Setup setup) : transcript{static_cast<std::byte>(setup.bits)} {}
 
     void add(Bytes datagram) {
-        if (const auto join = read_as<session::Join>(datagram); join && join->claim) {
+        if (const auto join = read_as<protocol::Join>(datagram); join && join->token) {
             add(Move::Action::resume, {});
         } else {
             add(Move::Action::datagram, datagram);
@@ -49,14 +49,14 @@ private:
 };
 
 Input record_session(Side fed, Setup setup, int ticks, const entangle::Schema& servers_schema) {
-    Scribe scribe{setup};
+    TranscriptWriter writer{setup};
     entangle::MemoryNetwork network{setup.max_datagram()};
-    const auto plug = network.client();
-    entangle::FaultyTransport link{*plug, {}, setup.bits};
+    const auto client_end = network.client();
+    entangle::FaultyTransport link{*client_end, {}, setup.bits};
     entangle::FaultyTransport at_server{network.server()};
     entangle::FaultyTransport at_client{link, {}};
     (fed == Side::server ? at_server : at_client).faults().incoming.script = [&](Time, Bytes sent) {
-        scribe.add(sent);
+        writer.add(sent);
         return Duration{};
     };
     ServerEnd server{at_server, setup, servers_schema};
@@ -70,9 +70,9 @@ Input record_session(Side fed, Setup setup, int ticks, const entangle::Schema& s
         link.faults().incoming.loss = blackout ? 1 : link.faults().incoming.loss;
         server.update(Time{tick * tick_length});
         client.update(Time{tick * tick_length});
-        scribe.end_tick();
+        writer.end_tick();
     }
-    return scribe.transcript;
+    return writer.transcript;
 }
 
 } // namespace
@@ -98,7 +98,7 @@ std::vector<Input> record_sessions(Side fed) {
     return sessions;
 }
 
-void Puppet::make(const Move& move) {
+void ScriptedPeer::make(const Move& move) {
     using Action = Move::Action;
     end_->poll({}, *this);
     if (!peer_ || move.action == Action::reconnect || move.action == Action::resume) {
@@ -110,16 +110,16 @@ void Puppet::make(const Move& move) {
     } else if (peer_ && move.action == Action::close) {
         end_->close(*peer_);
     } else if (welcome_ && move.action == Action::resume) {
-        session::send_control(
+        protocol::send_control(
             *end_, *peer_,
-            session::Join{.schema_hash = welcome_->schema_hash,
-                          .claim = welcome_->claim,
-                          .ticket = {move.datagram.begin(), move.datagram.end()}});
+            protocol::Join{.schema_hash = welcome_->schema_hash,
+                           .token = welcome_->token,
+                           .ticket = {move.datagram.begin(), move.datagram.end()}});
     }
 }
 
-void Puppet::received(entangle::PeerId /*peer*/, Bytes datagram) {
-    if (const auto welcome = read_as<session::Welcome>(datagram)) {
+void ScriptedPeer::received(entangle::PeerId /*peer*/, Bytes datagram) {
+    if (const auto welcome = read_as<protocol::Welcome>(datagram)) {
         welcome_ = welcome;
     }
 }

@@ -4,19 +4,20 @@
 // between moves, so that a mutation which changes the length of one leaves the others whole.
 
 #include "ends.hpp"
-#include "session/handshake.hpp"
+#include "protocol/handshake.hpp"
 #include "target.hpp"
 
 namespace fuzz {
 
+/// One thing that a peer does.
 struct Move {
     /// Other values do nothing.
     enum class Action : std::uint8_t { datagram, close, reconnect, resume, idle };
 
     Action action{};
     /// Which of four peers acts.
-    unsigned seat = 0;
-    /// The time that passes afterwards, in one update. With none there is no update.
+    unsigned peer_index = 0;
+    /// The time that then passes, in one update. With a wait of zero there is no update.
     Duration wait{};
     Bytes datagram;
 };
@@ -26,13 +27,14 @@ struct Move {
 
 enum class Side : std::uint8_t { server, client };
 
-/// What this side was sent in real sessions: clean, lossy, resumed, and with another schema.
+/// Transcripts of what one side was sent in real sessions: clean, lossy, resumed, and with another
+/// schema.
 [[nodiscard]] std::vector<Input> record_sessions(Side fed);
 
-/// A peer that makes the moves it is given.
-class Puppet final : entangle::TransportListener {
+/// A peer that makes the moves of a transcript.
+class ScriptedPeer final : entangle::TransportListener {
 public:
-    explicit Puppet(entangle::Transport& end) : end_{&end} {}
+    explicit ScriptedPeer(entangle::Transport& end) : end_{&end} {}
 
     void make(const Move& move);
 
@@ -43,8 +45,8 @@ private:
 
     entangle::Transport* end_;
     std::optional<entangle::PeerId> peer_;
-    /// Its secret is random, so no transcript can hold it.
-    std::optional<entangle::session::Welcome> welcome_;
+    /// Kept for resuming. The token in a welcome is random, so no transcript can hold it.
+    std::optional<entangle::protocol::Welcome> welcome_;
 };
 
 } // namespace fuzz

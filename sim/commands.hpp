@@ -18,7 +18,7 @@ struct SoakOptions {
     bool trace = false;
 };
 
-/// Each prints its findings, and returns whether all was well.
+/// Each of the two commands prints its findings, and returns whether the run passed.
 [[nodiscard]] bool run_seeds(const SeedOptions& options);
 [[nodiscard]] bool run_soak(const SoakOptions& options);
 

@@ -8,22 +8,22 @@ namespace {
 using std::chrono::milliseconds;
 
 /// Zero, or a little below a place where a narrower counter would wrap.
-std::int64_t near_a_wrap(Dice& dice, std::int64_t within) {
-    const int bits = dice.one_of({0, 0, 15, 16, 24, 31, 32, 39});
-    return bits == 0 ? 0 : (std::int64_t{1} << bits) - dice.between(1, within);
+std::int64_t near_a_wrap(Random& random, std::int64_t within) {
+    const int bits = random.one_of({0, 0, 15, 16, 24, 31, 32, 39});
+    return bits == 0 ? 0 : (std::int64_t{1} << bits) - random.between(1, within);
 }
 
-entangle::ServerSettings random_server(const Plan& plan, Dice& dice) {
+entangle::ServerSettings random_server(const Plan& plan, Random& random) {
     using entangle::Axes;
     entangle::ServerSettings server;
-    server.ticks_per_send = dice.one_of({1U, 1U, 1U, 2U, 3U, 4U});
-    server.budget = random_budget(plan, dice);
-    server.interest.hysteresis = dice.one_of({0.01F, 0.1F, 0.1F, 0.5F});
-    server.interest.axes = dice.one_of({Axes::xyz, Axes::xy, Axes::xz});
-    server.timeout = milliseconds{dice.between(800, 2000)};
-    server.resume_grace = milliseconds{dice.one_of({300, 1500, 15'000})};
-    server.start_tick = entangle::Tick{near_a_wrap(dice, 300)};
-    const auto first_id = static_cast<std::uint64_t>(near_a_wrap(dice, 60)) + 1;
+    server.ticks_per_send = random.one_of({1U, 1U, 1U, 2U, 3U, 4U});
+    server.budget = random_budget(plan, random);
+    server.interest.hysteresis = random.one_of({0.01F, 0.1F, 0.1F, 0.5F});
+    server.interest.axes = random.one_of({Axes::xyz, Axes::xy, Axes::xz});
+    server.timeout = milliseconds{random.between(800, 2000)};
+    server.resume_grace = milliseconds{random.one_of({300, 1500, 15'000})};
+    server.start_tick = entangle::Tick{near_a_wrap(random, 300)};
+    const auto first_id = static_cast<std::uint64_t>(near_a_wrap(random, 60)) + 1;
     server.first_id = entangle::NetId{first_id};
     server.last_id = entangle::NetId{first_id + 1'000'000};
     return server;
@@ -32,34 +32,34 @@ entangle::ServerSettings random_server(const Plan& plan, Dice& dice) {
 } // namespace
 
 Plan random_plan(std::uint64_t seed) {
-    Dice dice{seed};
+    Random random{seed};
     Plan plan{.seed = seed};
-    plan.tick_rate = dice.one_of({20U, 30U, 30U, 60U});
-    plan.harness.seed = dice.bits();
-    plan.harness.max_datagram = dice.one_of({128U, 200U, 508U, 1200U, 1200U});
-    plan.harness.server = random_server(plan, dice);
-    plan.client.timeout = milliseconds{dice.between(700, 2000)};
+    plan.tick_rate = random.one_of({20U, 30U, 30U, 60U});
+    plan.harness.seed = random.bits();
+    plan.harness.max_datagram = random.one_of({128U, 200U, 508U, 1200U, 1200U});
+    plan.harness.server = random_server(plan, random);
+    plan.client.timeout = milliseconds{random.between(700, 2000)};
     // Clients never give up, so that each must converge in the end.
     plan.client.connect_timeout = plan.client.reconnect_for = std::chrono::hours{1};
-    plan.population = dice.one_of({4U, 12U, 25U, 25U, 60U});
-    plan.most_players = dice.between<std::size_t>(2, 4);
+    plan.max_entities = random.one_of({4U, 12U, 25U, 25U, 60U});
+    plan.most_players = random.between<std::size_t>(2, 4);
     plan.residents = 1;
-    plan.operations_per_tick = dice.one_of({0.3, 1.0, 2.0, 4.0});
-    plan.variety = dice.one_of({0.4, 0.7, 1.0});
-    plan.severity = dice.one_of({0.0, 0.2, 0.5, 1.0, 1.0});
-    plan.fog = dice.chance(0.5);
+    plan.operations_per_tick = random.one_of({0.3, 1.0, 2.0, 4.0});
+    plan.variety = random.one_of({0.4, 0.7, 1.0});
+    plan.severity = random.one_of({0.0, 0.2, 0.5, 1.0, 1.0});
+    plan.fog = random.chance(0.5);
     return plan;
 }
 
-std::size_t random_budget(const Plan& plan, Dice& dice) {
+std::size_t random_budget(const Plan& plan, Random& random) {
     const std::size_t least = plan.least_budget;
-    return dice.one_of<std::size_t>({0, 0, least, least + dice.between<std::size_t>(1, 300),
-                                     least + dice.between<std::size_t>(300, 3000)});
+    return random.one_of<std::size_t>({0, 0, least, least + random.between<std::size_t>(1, 300),
+                                       least + random.between<std::size_t>(300, 3000)});
 }
 
-entangle::Faults random_faults(const Plan& plan, Dice& dice) {
+entangle::Faults random_faults(const Plan& plan, Random& random) {
     const auto up_to = [&](double most) {
-        return dice.chance(0.7) ? dice.fraction() * most * plan.severity : 0;
+        return random.chance(0.7) ? random.fraction() * most * plan.severity : 0;
     };
     const auto time_up_to = [&](double most) {
         return milliseconds{static_cast<int>(up_to(most))};
@@ -71,7 +71,7 @@ entangle::Faults random_faults(const Plan& plan, Dice& dice) {
             .burst_length = 2 + up_to(10),
             .duplication = up_to(0.3),
             .reordering = up_to(0.3),
-            .reorder_delay = time_up_to(dice.one_of({100.0, 400.0, 3000.0}))};
+            .reorder_delay = time_up_to(random.one_of({100.0, 400.0, 3000.0}))};
 }
 
 std::int64_t Plan::ticks_to_converge() const {
@@ -85,8 +85,8 @@ std::string Plan::describe() const {
     return fmt::format("{} Hz, ticks_per_send {}, budget {}, datagram {}, start tick {}, "
                        "first id {}, {} entities, {} players, severity {}",
                        tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
-                       number(server.start_tick), number(server.first_id), population, most_players,
-                       severity);
+                       number(server.start_tick), number(server.first_id), max_entities,
+                       most_players, severity);
 }
 
 } // namespace sim

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "dice.hpp"
+#include "random.hpp"
 
 #include <entangle/testing.hpp>
 
 namespace sim {
 
-/// All that stays the same throughout a run.
+/// The settings of one run, drawn from its seed.
 struct Plan {
     std::uint64_t seed = 0;
     std::uint32_t tick_rate = 30;
@@ -14,13 +14,13 @@ struct Plan {
     entangle::ClientSettings client;
 
     /// The script spawns no more once there are this many entities.
-    std::size_t population = 0;
+    std::size_t max_entities = 0;
     std::size_t most_players = 0;
     /// The first players, who may drop out but are never kicked and never leave.
     std::size_t residents = 0;
     double operations_per_tick = 0;
-    /// The chance that a kind of operation takes part at all. Leaving some out lets the others
-    /// reach states that they would disturb.
+    /// The chance that a kind of operation is used at all in this run. Leaving some kinds out lets
+    /// the rest reach states that would otherwise be disturbed.
     double variety = 1;
     /// Scales every fault, from 0 to 1.
     double severity = 0;
@@ -36,7 +36,7 @@ struct Plan {
 };
 
 [[nodiscard]] Plan random_plan(std::uint64_t seed);
-[[nodiscard]] std::size_t random_budget(const Plan& plan, Dice& dice);
-[[nodiscard]] entangle::Faults random_faults(const Plan& plan, Dice& dice);
+[[nodiscard]] std::size_t random_budget(const Plan& plan, Random& random);
+[[nodiscard]] entangle::Faults random_faults(const Plan& plan, Random& random);
 
 } // namespace sim

@@ -21,7 +21,7 @@ template <typename... Arguments>
     throw Violation{fmt::format(format, std::forward<Arguments>(arguments)...)};
 }
 
-/// For a call that has no reason to fail.
+/// Fails the run if a call that should have succeeded did not.
 template <typename Value>
 void require(const entangle::Result<Value>& result, std::string_view call) {
     if (!result) {
@@ -29,7 +29,7 @@ void require(const entangle::Result<Value>& result, std::string_view call) {
     }
 }
 
-/// How often each thing happened, which shows that the checks had something to check.
+/// How often each thing happened, to show that the checks had something to check.
 using Tally = std::map<std::string_view, std::uint64_t>;
 
 template <typename Enum>

@@ -1,5 +1,7 @@
 #include "simulation.hpp"
 
+#include "crash_report.hpp"
+#include "diagnostics/validate.hpp"
 #include "oracle/convergence.hpp"
 
 namespace sim {
@@ -35,8 +37,8 @@ bool changes_connection(EventKind kind) {
 } // namespace
 
 Simulation::Simulation(Plan plan, Tally& tally, bool traced)
-    : stage_{std::move(plan), tally, traced}, script_{stage_} {
-    stage_.harness.systems = [this](entangle::Step& stepped) { step(stepped); };
+    : fixture_{std::move(plan), tally, traced}, script_{fixture_} {
+    fixture_.harness.systems = [this](entangle::Step& stepped) { step(stepped); };
 }
 
 void Simulation::run(std::int64_t ticks) {
@@ -47,15 +49,15 @@ void Simulation::run(std::int64_t ticks) {
 }
 
 void Simulation::steer(std::uint64_t seed) {
-    stage_.dice = Dice{seed};
+    fixture_.random = Random{seed};
     advance();
 }
 
 double Simulation::converge() {
     script_.calm();
-    const std::int64_t allowed = stage_.plan.ticks_to_converge();
+    const std::int64_t allowed = fixture_.plan.ticks_to_converge();
     // A match can be luck while old datagrams are under way, so it has to last.
-    const std::int64_t lasting = stage_.plan.ticks_in(std::chrono::milliseconds{500});
+    const std::int64_t lasting = fixture_.plan.ticks_in(std::chrono::milliseconds{500});
     std::int64_t last_difference = 0;
     for (std::int64_t ticks = 1; ticks <= last_difference + lasting; ++ticks) {
         advance();
@@ -69,34 +71,34 @@ double Simulation::converge() {
     return static_cast<double>(last_difference) / static_cast<double>(allowed);
 }
 
-void Simulation::dismiss_guests() {
-    for (Seat& seat : stage_.seats) {
-        if (!seat.is_resident) {
-            seat.player.client.disconnect();
-            seat.dismissed = true;
+void Simulation::dismiss_non_residents() {
+    for (Participant& participant : fixture_.participants) {
+        if (!participant.is_resident) {
+            participant.player.client.disconnect();
+            participant.dismissed = true;
         }
     }
 }
 
 void Simulation::forget() {
     // A large value of an earlier tick may still be on its way to a client that looks converged.
-    for (std::int64_t ticks = stage_.plan.ticks_to_converge(); ticks > 0; --ticks) {
+    for (std::int64_t ticks = fixture_.plan.ticks_to_converge(); ticks > 0; --ticks) {
         advance();
     }
-    stage_.history.keep_last(2 * std::size_t{stage_.plan.harness.server.ticks_per_send});
-    stage_.messages.forget();
-    for (Seat& seat : stage_.seats) {
-        seat.replica.forget();
+    fixture_.history.keep_last(2 * std::size_t{fixture_.plan.harness.server.ticks_per_send});
+    fixture_.messages.forget();
+    for (Participant& participant : fixture_.participants) {
+        participant.replica.forget();
     }
 }
 
 entangle::NetId Simulation::highest_id() const {
-    return stage_.history.latest().entries.back().ref.id;
+    return fixture_.history.latest().entries.back().ref.id;
 }
 
 void Simulation::step(entangle::Step& step) {
     try {
-        stage_.tally["inputs on time"] += stage_.inputs.check_applied(step);
+        fixture_.tally["inputs on time"] += fixture_.inputs.check_applied(step);
         play(step);
         script_.during_step(step);
     } catch (const Violation&) {
@@ -105,55 +107,65 @@ void Simulation::step(entangle::Step& step) {
 }
 
 void Simulation::advance() {
+    set_tick_under_way(tick() + 1);
     script_.before_tick();
-    stage_.harness.run();
+    fixture_.harness.run();
+    validate();
     if (deferred_) {
         std::rethrow_exception(deferred_);
     }
     follow_server();
-    for (Seat& seat : stage_.seats) {
-        follow(seat);
+    for (Participant& participant : fixture_.participants) {
+        follow(participant);
     }
-    ++stage_.tally["ticks"];
+    ++fixture_.tally["ticks"];
+}
+
+void Simulation::validate() const {
+    entangle::diagnostics::validate(fixture_.server);
+    for (const Participant& participant : fixture_.participants) {
+        entangle::diagnostics::validate(participant.player.client);
+        entangle::diagnostics::validate(fixture_.server, participant.player.client);
+    }
 }
 
 void Simulation::follow_server() {
-    for (const entangle::Event& event : stage_.server.events()) {
+    for (const entangle::Event& event : fixture_.server.events()) {
         if (changes_connection(event.kind)) {
-            stage_.trace("server: event {} for client {} {}", number(event.kind),
-                         number(event.client), event.error().message);
+            fixture_.trace("server: event {} for client {} {}", number(event.kind),
+                           number(event.client), event.error().message);
         }
         if (event.kind == EventKind::joined) {
-            stage_.sessions[event.client].budget = stage_.plan.harness.server.budget;
-            spawn_pawn(stage_, event.client);
+            fixture_.sessions[event.client].budget = fixture_.plan.harness.server.budget;
+            spawn_pawn(fixture_, event.client);
         } else if (event.kind == EventKind::disconnected) {
-            stage_.sessions.erase(event.client);
+            fixture_.sessions.erase(event.client);
         } else if (event.kind == EventKind::spawn_failed) {
             fail("a spawn failed on the server: {}", event.error().message);
         }
     }
-    stage_.history.record(stage_.server, stage_.sessions);
-    stage_.history.keep_last(60 * std::size_t{stage_.plan.tick_rate});
-    stage_.messages.follow_server();
-    for (const entangle::Event& event : stage_.server.events()) {
+    fixture_.history.record(fixture_.server, fixture_.sessions);
+    fixture_.history.keep_last(60 * std::size_t{fixture_.plan.tick_rate});
+    fixture_.messages.follow_server();
+    for (const entangle::Event& event : fixture_.server.events()) {
         if (event.kind == EventKind::message) {
-            stage_.messages.receive(event, stage_.server, event.client, true);
-            ++stage_.tally["messages checked"];
+            fixture_.messages.receive(event, fixture_.server, event.client, true);
+            ++fixture_.tally["messages checked"];
         }
     }
 }
 
-void Simulation::follow(Seat& seat) {
-    const entangle::Client& client = seat.player.client;
+void Simulation::follow(Participant& participant) {
+    const entangle::Client& client = participant.player.client;
     // A server that gives up on a client before its welcome has got through closes the connection.
     const bool never_joined = client.id() == ClientId::none &&
                               client.disconnect_reason().cause == entangle::Cause::closed;
-    if (seat.is_gone() && !seat.dismissed && !never_joined) {
+    if (participant.is_gone() && !participant.dismissed && !never_joined) {
         fail("client {} was disconnected: {}", number(client.id()),
              client.disconnect_reason().message);
     }
-    if (seat.is_gone() || seat.player.frozen) {
-        seat.traffic.check(false, 0);
+    if (participant.is_gone() || participant.player.frozen) {
+        participant.traffic.check(false, 0);
         return;
     }
     bool steady = client.state() == entangle::ClientState::playing ||
@@ -161,47 +173,49 @@ void Simulation::follow(Seat& seat) {
     for (const entangle::Event& event : client.events()) {
         steady = steady && !changes_connection(event.kind);
         if (event.kind == EventKind::message) {
-            stage_.messages.receive(event, client, client.id(), false);
-            ++stage_.tally["messages checked"];
+            fixture_.messages.receive(event, client, client.id(), false);
+            ++fixture_.tally["messages checked"];
         } else if (const std::string_view counted = tallied_as(event.kind); !counted.empty()) {
-            stage_.trace("client {}: {} {}", number(client.id()), counted,
-                         name(identity_of(client.registry(), event.entity)));
-            ++stage_.tally[counted];
+            fixture_.trace("client {}: {} {}", number(client.id()), counted,
+                           name(identity_of(client.registry(), event.entity)));
+            ++fixture_.tally[counted];
         }
     }
-    stage_.tally["entity states checked"] += seat.replica.check();
-    const auto session = stage_.sessions.find(client.id());
-    const bool known = session != stage_.sessions.end();
-    seat.traffic.check(steady && known, known ? session->second.budget : 0);
+    fixture_.tally["entity states checked"] += participant.replica.check();
+    const auto session = fixture_.sessions.find(client.id());
+    const bool known = session != fixture_.sessions.end();
+    participant.traffic.check(steady && known, known ? session->second.budget : 0);
 }
 
 std::string Simulation::divergence(bool in_detail) const {
-    for (const Seat& seat : stage_.seats) {
-        if (seat.is_gone()) {
+    for (const Participant& participant : fixture_.participants) {
+        if (participant.is_gone()) {
             continue;
         }
-        const ClientId client = seat.player.client.id();
-        if (const auto found = find_divergence(seat.player.client, stage_.history.latest())) {
-            const bool has_story = in_detail && found->entity;
-            return fmt::format("client {}: {}\n{}", number(client), found->what,
-                               has_story ? stage_.history.story(client, found->entity) : "");
+        const ClientId client = participant.player.client.id();
+        if (const auto found =
+                find_divergence(participant.player.client, fixture_.history.latest())) {
+            const bool lists_changes = in_detail && found->entity;
+            return fmt::format(
+                "client {}: {}\n{}", number(client), found->what,
+                lists_changes ? fixture_.history.describe_changes(client, found->entity) : "");
         }
         if (std::string unheard = unheard_input(client); !unheard.empty()) {
             return unheard;
         }
-        if (std::string owed = stage_.messages.outstanding(client); !owed.empty()) {
-            return owed;
+        if (std::string pending = fixture_.messages.outstanding(client); !pending.empty()) {
+            return pending;
         }
     }
     return {};
 }
 
 std::string Simulation::unheard_input(ClientId client) const {
-    const entt::registry& registry = stage_.registry;
-    for (const entt::entity pawn : stage_.server.entities(Kind::pawn)) {
+    const entt::registry& registry = fixture_.registry;
+    for (const entt::entity pawn : fixture_.server.entities(Kind::pawn)) {
         const auto [owner, command] = registry.try_get<entangle::Owner, Command>(pawn);
-        if (stage_.history.latest().must_see(client, stage_.server.ref(pawn)) && owner != nullptr &&
-            owner->client == client &&
+        if (fixture_.history.latest().must_see(client, fixture_.server.ref(pawn)) &&
+            owner != nullptr && owner->client == client &&
             (command == nullptr || *command != script_.resting_input(client))) {
             return fmt::format("client {}: its input does not reach entity {}", number(client),
                                name(identity_of(registry, pawn)));

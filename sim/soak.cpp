@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "crash_report.hpp"
 #include "simulation.hpp"
 
 #include <nlohmann/json.hpp>
@@ -16,7 +17,7 @@ constexpr double allowed_growth = 0.05;
 Plan soak_plan(std::uint64_t seed) {
     Plan plan{.seed = seed,
               .tick_rate = 10,
-              .population = 12,
+              .max_entities = 12,
               .most_players = 4,
               .residents = 2,
               .operations_per_tick = 1,
@@ -47,7 +48,7 @@ std::size_t soak_for_an_hour(Simulation& simulation, const Plan& plan) {
     for (int round = 0; round < rounds_per_hour; ++round) {
         simulation.run(plan.ticks_in(std::chrono::hours{1}) / rounds_per_hour);
         simulation.converge();
-        simulation.dismiss_guests();
+        simulation.dismiss_non_residents();
         simulation.converge();
         simulation.forget();
         most = std::max(most, heap_in_use());
@@ -73,6 +74,10 @@ bool run_soak(const SoakOptions& options) {
     Tally tally;
     std::vector<std::size_t> heap;
     heap.reserve(static_cast<std::size_t>(options.hours));
+    const std::string repeat = fmt::format("  repeat with: ./dev soak --hours {} --seed {}\n",
+                                           options.hours, options.seed);
+    report_crashes(fmt::format("the soak of seed {}", options.seed), repeat);
+    set_tick_under_way(plan.harness.server.start_tick);
     Simulation simulation{plan, tally, options.trace};
     bool passed = true;
     try {
@@ -84,9 +89,8 @@ bool run_soak(const SoakOptions& options) {
         }
         check_outcome(simulation, heap);
     } catch (const Violation& violation) {
-        fmt::print(
-            "the soak failed at tick {}: {}\n  repeat with: ./dev soak --hours {} --seed {}\n",
-            number(simulation.tick()), violation.what(), options.hours, options.seed);
+        fmt::print("the soak failed at tick {}: {}\n{}", number(simulation.tick()),
+                   violation.what(), repeat);
         passed = false;
     }
     if (options.json) {

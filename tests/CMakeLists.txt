@@ -14,7 +14,8 @@ endfunction()
 
 find_package(Threads REQUIRED)
 entangle_tests(core_tests
-    support wire schema world connection interest replication prediction session diagnosis host)
+    support base wire schema connection protocol world server server/* client/* migration
+    diagnostics transports/memory)
 target_link_libraries(core_tests PRIVATE Threads::Threads)
 if(CMAKE_CROSSCOMPILING)
     message(STATUS "Leaving out the property tests: Debian builds RapidCheck only for itself")
@@ -24,30 +25,30 @@ else()
     target_link_libraries(core_tests PRIVATE rapidcheck)
 endif()
 if(ENTANGLE_INSPECTOR)
-    target_sources(core_tests PRIVATE inspector/inspector_test.cpp)
-    set_source_files_properties(inspector/inspector_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    target_sources(core_tests PRIVATE addons/inspector/inspector_test.cpp)
+    set_source_files_properties(addons/inspector/inspector_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     target_link_libraries(core_tests PRIVATE
         entangle::inspector entangle_needs::httplib nlohmann_json::nlohmann_json)
 endif()
 
 if(TARGET command_parts)
-    file(GLOB recording_tests CONFIGURE_DEPENDS recording/*.cpp)
+    file(GLOB recording_tests CONFIGURE_DEPENDS addons/recording/*.cpp)
     target_sources(core_tests PRIVATE ${recording_tests})
     target_link_libraries(core_tests PRIVATE command_parts)
-    set_source_files_properties(recording/command_test.cpp PROPERTIES
-        COMPILE_DEFINITIONS KEPT_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/recording/kept")
-    add_test(NAME command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/recording/command.sh
+    set_source_files_properties(addons/recording/command_test.cpp PROPERTIES
+        COMPILE_DEFINITIONS KEPT_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/addons/recording/kept")
+    add_test(NAME command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/addons/recording/command.sh
              ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
 endif()
 
-set(transport_folders link)
+set(transport_folders transports transports/faulty)
 set(transport_libraries)
 if(ENTANGLE_UDP)
-    list(APPEND transport_folders udp)
+    list(APPEND transport_folders transports/udp)
     list(APPEND transport_libraries entangle::udp OpenSSL::Crypto)
 endif()
 if(ENTANGLE_ENET)
-    list(APPEND transport_folders enet)
+    list(APPEND transport_folders transports/enet)
     list(APPEND transport_libraries entangle::enet)
 endif()
 entangle_tests(transport_tests ${transport_folders})
@@ -67,15 +68,17 @@ add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 
+add_subdirectory(released)
+
 if(TARGET bench_parts)
-    entangle_tests(bench_tests bench tbb)
+    entangle_tests(bench_tests bench addons/tbb)
     target_link_libraries(bench_tests PRIVATE bench_parts entangle::tbb)
 endif()
 
 if(TARGET arena_game)
-    entangle_tests(kit_tests kit arena)
+    entangle_tests(kit_tests addons/kit arena)
     target_link_libraries(kit_tests PRIVATE arena_game entangle::recording)
 elseif(ENTANGLE_KIT)
-    entangle_tests(kit_tests kit)
+    entangle_tests(kit_tests addons/kit)
     target_link_libraries(kit_tests PRIVATE entangle::kit)
 endif()

@@ -1,44 +1,86 @@
-# Fails unless includes point one way: a folder of src/ includes only folders that come before it,
-# and public headers, examples and snippets include nothing from src/.
+# Fails unless includes point one way and folders stay small. docs/architecture.md has the picture.
 cmake_minimum_required(VERSION 3.25)
 
-set(core base wire schema world connection interest replication prediction session diagnosis host
-    link testing)
-# What a folder must not know of, though it comes earlier.
-set(connection_shuns schema world)
-set(interest_shuns connection)
+set(max_files 22)
 
-file(GLOB folders RELATIVE "${ROOT}/src" "${ROOT}/src/*")
-list(REMOVE_ITEM folders CMakeLists.txt)
-
-# Reports each include in `where` of a folder that is not among the remaining arguments.
-function(check where)
+# Reports each include in `where` of a part of src/ that is neither `where` nor among the rest.
+function(check_includes where)
     file(GLOB_RECURSE sources "${ROOT}/${where}/*.[ch]pp")
     if(NOT sources)
         message(SEND_ERROR "No source found in ${where}")
     endif()
+    string(REGEX REPLACE "^src/" "" own ${where})
+    list(JOIN ARGN "|" others)
     foreach(source IN LISTS sources)
         file(STRINGS "${source}" includes REGEX "^# *include")
         foreach(include IN LISTS includes)
-            string(REGEX MATCH "[\"<]([a-z.]+)/" ignored "${include}")
-            set(folder "${CMAKE_MATCH_1}")
-            # Some libraries share a folder's name, but those are included in angle brackets.
-            if(include MATCHES "\"" AND (folder IN_LIST folders OR folder STREQUAL "..")
-               AND NOT folder IN_LIST ARGN)
+            string(REGEX REPLACE ".*[\"<](.*)[\">].*" "\\1" path "${include}")
+            if((EXISTS "${ROOT}/src/${path}" AND NOT path MATCHES "^(${own}|${others})[/.]")
+               OR path MATCHES "\\.\\./"
+               OR (where MATCHES "^src/" AND include MATCHES "\"" AND NOT path MATCHES "/"))
                 message(SEND_ERROR "${source} may not have ${include}")
             endif()
         endforeach()
     endforeach()
+    set(checked ${checked} ${sources} PARENT_SCOPE)
 endfunction()
 
-foreach(folder IN LISTS folders)
-    # An optional library may use the whole core, and no other optional library.
-    list(FIND core ${folder} place)
-    list(SUBLIST core 0 ${place} allowed)
-    list(REMOVE_ITEM allowed ${${folder}_shuns})
-    check(src/${folder} ${folder} ${allowed})
+set(formats base wire schema connection protocol)
+set(common ${formats} world)
+set(core ${common} server client migration diagnostics)
+
+check_includes(src/base)
+check_includes(src/wire base)
+check_includes(src/schema base wire)
+check_includes(src/connection base wire)
+check_includes(src/protocol base wire schema connection)
+check_includes(src/world ${formats})
+check_includes(src/server ${common})
+check_includes(src/client ${common})
+check_includes(src/migration ${common} server/server_host)
+check_includes(src/diagnostics ${common} server client)
+
+# Each step of the server's pipeline knows only the steps before it.
+check_includes(src/server/interest base)
+set(earlier ${common} server/types server/interest)
+foreach(step history scope capture encode select sessions messages send)
+    check_includes(src/server/${step} ${earlier})
+    list(APPEND earlier server/${step})
+endforeach()
+
+# A replica works without a session or prediction.
+check_includes(src/client/replica ${common} client/types)
+
+# No add-on or transport knows of another.
+file(GLOB addons RELATIVE "${ROOT}" "${ROOT}/src/addons/*")
+foreach(addon IN LISTS addons)
+    check_includes(${addon} ${core})
+endforeach()
+check_includes(src/transports base wire)
+file(GLOB helpers RELATIVE "${ROOT}/src" "${ROOT}/src/transports/*.hpp")
+list(TRANSFORM helpers REPLACE "\\.hpp" "")
+foreach(transport memory faulty udp enet)
+    check_includes(src/transports/${transport} base wire ${helpers})
 endforeach()
 
 foreach(outside include examples docs/snippets)
-    check(${outside})
+    check_includes(${outside} none)
+endforeach()
+
+file(GLOB_RECURSE sources "${ROOT}/src/*.[ch]pp")
+set(folders "")
+foreach(source IN LISTS sources)
+    if(NOT source IN_LIST checked)
+        message(SEND_ERROR "${source} is in no layer; add its folder to tests/layers.cmake")
+    endif()
+    cmake_path(GET source PARENT_PATH folder)
+    list(APPEND folders "${folder}")
+endforeach()
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+    file(GLOB files "${folder}/*.[ch]pp")
+    list(LENGTH files count)
+    if(count GREATER max_files)
+        message(SEND_ERROR "${folder} has ${count} files; split it by job")
+    endif()
 endforeach()

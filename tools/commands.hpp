@@ -1,9 +1,9 @@
 #pragma once
 
-// What the `entangle` command does with files that have opened. After the three that read a match,
-// the reader's status tells whether it was whole.
+// The subcommands of `entangle`, on files that are already open. After `print_info`, `dump` or
+// `profile`, the reader's status tells whether the recording was whole.
 
-#include "recording/reader.hpp"
+#include "addons/recording/reader.hpp"
 
 #include <ostream>
 
@@ -11,10 +11,10 @@ namespace entangle::tools {
 
 using recording::Reader;
 
-/// Is told the share of the work that is done, from 0 to 1.
+/// Receives the share of the work that is done, from 0 to 1.
 using Progress = std::function<void(double share)>;
 
-/// Both ends are included.
+/// The ticks to dump, with both ends included.
 struct TickRange {
     std::int64_t from = 0;
     std::int64_t to = std::numeric_limits<std::int64_t>::max();
@@ -26,7 +26,7 @@ void profile(Reader& reader, Duration round_trip, std::ostream& out, const Progr
 /// Returns whether the builds that wrote the two files could play together.
 bool diff_schemas(const Reader& first, const Reader& second, std::ostream& out);
 
-/// The text in a form that a terminal shows, and does not obey.
+/// The text with control characters escaped, so that a terminal shows them and does not obey them.
 [[nodiscard]] std::string printable(std::string_view text);
 
 /// How much of the recording lies before `tick`.

@@ -6,8 +6,8 @@
 namespace entangle::tools {
 namespace {
 
-using recording::Cell;
 using recording::Record;
+using recording::Word;
 using schema::Node;
 
 /// A JSON string in ASCII. What is not UTF-8 becomes U+FFFD.
@@ -41,7 +41,8 @@ std::vector<std::string> keys_of(const std::vector<schema::Type>& types) {
     return keys;
 }
 
-class JsonValue final : public recording::CellVisitor {
+/// Appends the visited value to a line, as JSON.
+class JsonValue final : public recording::WordVisitor {
 public:
     explicit JsonValue(std::string& line) : line_{&line} {}
 
@@ -53,7 +54,7 @@ public:
 
     void reference(NetRef ref) override { *line_ += json_ref(ref); }
 
-    void bytes(const Node& node, std::optional<std::span<const Cell>> bytes) override {
+    void bytes(const Node& node, std::optional<std::span<const Word>> bytes) override {
         if (!bytes) {
             *line_ += "null";
         } else if (node.kind == Node::Kind::custom) {
@@ -61,7 +62,7 @@ public:
         } else {
             std::string text(bytes->size(), ' ');
             std::ranges::transform(*bytes, text.begin(),
-                                   [](Cell byte) { return static_cast<char>(byte); });
+                                   [](Word byte) { return static_cast<char>(byte); });
             *line_ += json_string(text);
         }
     }
@@ -96,7 +97,8 @@ private:
     std::unordered_map<const Node*, std::string> keys_;
 };
 
-class Dumper final : public recording::FrameListener {
+/// Writes one line of JSON for each record.
+class Dumper final : public recording::SnapshotListener {
 public:
     Dumper(const schema::Catalog& catalog, std::ostream& out)
         : catalog_{&catalog},
@@ -124,7 +126,7 @@ public:
         line_.append(R"(,"type":)") += messages_[message.type->index];
         line_ += message.to == ClientId::none ? "" : R"(,"to":)" + json_client(message.to);
         line_ += R"(,"value":)";
-        visit(message.type->root, message.cells, value_);
+        visit(message.type->root, message.words, value_);
         *out_ << line_ << "}\n";
     }
 

@@ -5,13 +5,14 @@
 namespace entangle::tools {
 namespace {
 
-struct Census final : recording::FrameListener {
+/// Counts what a recording holds.
+struct Totals final : recording::SnapshotListener {
     void changed(const recording::Change& change) override {
         spawns += change.record == recording::Record::spawn ? 1 : 0;
     }
     void sent(const recording::Message& /*message*/) override { ++messages; }
 
-    std::uint64_t frames = 0;
+    std::uint64_t snapshots = 0;
     std::uint64_t spawns = 0;
     std::uint64_t messages = 0;
     std::size_t most_entities = 0;
@@ -34,11 +35,11 @@ std::string source_of(const Reader& reader) {
 } // namespace
 
 void print_info(Reader& reader, std::ostream& out, const Progress& progress) {
-    Census census;
+    Totals totals;
     while (const std::optional<Tick> tick = reader.upcoming()) {
-        reader.read(census);
-        ++census.frames;
-        census.most_entities = std::max(census.most_entities, reader.entities().size());
+        reader.read(totals);
+        ++totals.snapshots;
+        totals.most_entities = std::max(totals.most_entities, reader.entities().size());
         progress(share_before(*tick, reader));
     }
     progress(1);
@@ -54,20 +55,20 @@ void print_info(Reader& reader, std::ostream& out, const Progress& progress) {
         fmt::format("{:016x}: {} Hz; components {}, archetypes {}, messages {}, inputs {}",
                     catalog.hash, catalog.tick_rate, catalog.components.size(),
                     catalog.sent_archetypes - 1, catalog.messages.size(), catalog.inputs.size()));
-    if (census.frames > 0) {
+    if (totals.snapshots > 0) {
         const std::int64_t ticks =
-            reader.last_tick() - reader.first_tick() + reader.ticks_per_frame();
+            reader.last_tick() - reader.first_tick() + reader.ticks_per_snapshot();
         const std::int64_t missed =
-            ticks / reader.ticks_per_frame() - static_cast<std::int64_t>(census.frames);
+            ticks / reader.ticks_per_snapshot() - static_cast<std::int64_t>(totals.snapshots);
         row("ticks",
             fmt::format("{} to {}, {:.1f} s", static_cast<std::int64_t>(reader.first_tick()),
                         static_cast<std::int64_t>(reader.last_tick()),
                         static_cast<double>(ticks) / catalog.tick_rate));
-        row("frames", fmt::format("{}{}", census.frames,
+        row("frames", fmt::format("{}{}", totals.snapshots,
                                   missed > 0 ? fmt::format(", and {} not received", missed) : ""));
         row("entities",
-            fmt::format("{} spawns, at most {} at once", census.spawns, census.most_entities));
-        row("messages", fmt::to_string(census.messages));
+            fmt::format("{} spawns, at most {} at once", totals.spawns, totals.most_entities));
+        row("messages", fmt::to_string(totals.messages));
     } else if (reader.source() != recording::Source::nothing) {
         row("frames", "0");
     }

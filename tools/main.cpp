@@ -71,13 +71,13 @@ std::unique_ptr<Reader> open_file(const std::string& file, const Options& option
     return *std::move(reader);
 }
 
-int read_match(const Options& options, bool needs_frames,
+int read_match(const Options& options, bool needs_snapshots,
                const std::function<void(Reader&)>& work) {
     const std::unique_ptr<Reader> reader = open_file(options.file, options);
     if (!reader) {
         return trouble;
     }
-    if (const Result<> ready = needs_frames ? reader->require_match() : Result<>{}; !ready) {
+    if (const Result<> ready = needs_snapshots ? reader->require_match() : Result<>{}; !ready) {
         complain(ready.error());
         return trouble;
     }

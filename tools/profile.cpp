@@ -1,4 +1,5 @@
-#include "recording/stage.hpp"
+#include "addons/recording/playback_server.hpp"
+#include "diagnostics/meter.hpp"
 #include "tools/commands.hpp"
 
 #include <entangle/testing.hpp>
@@ -75,28 +76,28 @@ void profile(Reader& reader, Duration round_trip, std::ostream& out, const Progr
     MemoryNetwork network;
     const std::unique_ptr<Transport> end = network.client();
     FaultyTransport link{*end};
-    recording::Stage stage{reader, network.server(), reader.first_tick(), reader.first_tick()};
-    testing::LoadClient watcher{
-        detail::Access::make<Schema>(std::make_shared<schema::Catalog>(reader.catalog())),
-        link,
-        {.timeout = std::chrono::hours{1}}};
-    while (!stage.listen()) {
-        watcher.update(stage.now());
+    recording::PlaybackServer playback{reader, network.server(), reader.first_tick(),
+                                       reader.first_tick()};
+    const auto schema =
+        detail::Access::make<Schema>(std::make_shared<schema::Catalog>(reader.catalog()));
+    testing::LoadClient client{schema, link, {.timeout = std::chrono::hours{1}}};
+    while (!playback.listen()) {
+        client.update(playback.now());
     }
-    const TrafficMeter meter = *stage.server().measure(watcher.id());
+    const TrafficMeter meter = detail::Meter::start(schema, playback.scopes(), playback.session());
     link.faults() = LinkFaults::symmetric(round_trip);
-    std::int64_t frames = 0;
-    for (; reader.upcoming(); ++frames) {
-        stage.skip_outage();
-        stage.play();
-        watcher.update(stage.now());
-        progress(share_before(stage.tick(), reader));
+    std::int64_t snapshots = 0;
+    for (; reader.upcoming(); ++snapshots) {
+        playback.skip_outage();
+        playback.play();
+        client.update(playback.now());
+        progress(share_before(playback.tick(), reader));
     }
     progress(1);
 
     Cost total = itemise(meter.read());
     const Table table{&out, static_cast<double>(total.bits),
-                      static_cast<double>(frames * reader.ticks_per_frame()) /
+                      static_cast<double>(snapshots * reader.ticks_per_snapshot()) /
                           reader.catalog().tick_rate};
     out << fmt::format("One client that sees all, for {:.1f} s at a round trip of {} ms:\n\n"
                        "{:>12} {:>7} {:>9}\n",

@@ -15,7 +15,7 @@ std::ifstream open_file(const std::string& path);
 /// separator (comma, semicolon or tab) holds for the file. Errors throw, and name the line.
 class Table {
 public:
-    /// Cells are then asked for by their position in `columns`.
+    /// The other functions take a column as its index in `columns`.
     Table(std::istream& in, std::string name, std::vector<std::string_view> columns);
 
     /// Moves to the next row that is not blank or a `#` comment. Refuses a file that has none.

@@ -16,8 +16,8 @@ public:
 
     /// Plays until the client has all the world and its player, and two seconds more.
     void start();
-    /// Runs the server up to the next frame, and the client in it. Returns how long the client's
-    /// update really took.
+    /// Runs the server up to the next frame, then updates the client. Returns the real time that
+    /// the client's update took.
     Duration play_frame();
 
     [[nodiscard]] Time now() const { return now_; }
@@ -45,7 +45,7 @@ public:
     entangle::Server server{server_registry_, schema_, link_};
     entangle::Client client{client_registry_, schema_, *client_end_};
     entangle::NetRef player;
-    /// What the player aims at. With none, it holds its fire.
+    /// What the player aims at. Without a target the player does not fire.
     entangle::NetRef target;
     /// Runs on the server at the end of a step in which the player fired.
     std::function<void(entangle::Step&)> on_shot;

@@ -1,15 +1,15 @@
 #include "benchmarks.hpp"
 #include "scene/check.hpp"
-#include "scene/stage.hpp"
+#include "scene/runner.hpp"
 
 namespace bench {
 
 namespace {
 
 /// A registry that is written with no network in between: the least that applying an update costs.
-class Mirror {
+class PlainCopy {
 public:
-    explicit Mirror(const Truth& truth) : entities_(truth.states.size()) {
+    explicit PlainCopy(const Truth& truth) : entities_(truth.states.size()) {
         registry_.create(entities_.begin(), entities_.end());
         registry_.insert<Position>(entities_.begin(), entities_.end());
         registry_.insert<Yaw>(entities_.begin(), entities_.end());
@@ -38,15 +38,15 @@ Report run_decode(std::size_t ticks) {
     // One client for each lag. Every entity changes in every tick, and all see all.
     Scene scene = arena_scene;
     scene.clients = Exchange::max_ack_lag;
-    Stage stage{scene, nullptr};
-    const Truth& truth = stage.crowd().truth();
-    std::deque<Mirror> mirrors;
-    while (mirrors.size() < scene.clients) {
-        mirrors.emplace_back(truth);
+    SceneRunner runner{scene, nullptr};
+    const Truth& truth = runner.crowd().truth();
+    std::deque<PlainCopy> plain_copies;
+    while (plain_copies.size() < scene.clients) {
+        plain_copies.emplace_back(truth);
     }
     for (std::size_t tick = 0; tick < warm_up_ticks; ++tick) {
-        stage.crowd().advance();
-        stage.tick();
+        runner.crowd().advance();
+        runner.tick();
     }
 
     Meter decoding;
@@ -54,14 +54,14 @@ Report run_decode(std::size_t ticks) {
     Tally tally;
     for (std::size_t tick = 0; tick < ticks; ++tick) {
         const std::vector<State> previous = truth.states;
-        stage.crowd().advance();
-        stage.tick(nullptr, &decoding);
+        runner.crowd().advance();
+        runner.tick(nullptr, &decoding);
         writing.measure([&] {
-            for (Mirror& mirror : mirrors) {
-                mirror.write(truth.states, previous);
+            for (PlainCopy& plain_copy : plain_copies) {
+                plain_copy.write(truth.states, previous);
             }
         });
-        for (const Stage::FullClient& full : stage.full_clients()) {
+        for (const SceneRunner::FullClient& full : runner.full_clients()) {
             check_view(truth, {}, full.client, tally);
         }
     }

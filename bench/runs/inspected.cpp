@@ -1,5 +1,5 @@
 #include "benchmarks.hpp"
-#include "scene/stage.hpp"
+#include "scene/runner.hpp"
 
 #include <entangle/inspector.hpp>
 
@@ -67,8 +67,8 @@ private:
 
 Report run_inspected(const Scene& scene, std::size_t ticks) {
     // Two copies of the scene take turns, so that the machine's moods fall on both alike.
-    Stage plain{scene, nullptr};
-    Stage inspected{scene, nullptr};
+    SceneRunner plain{scene, nullptr};
+    SceneRunner inspected{scene, nullptr};
     const auto inspector = must(entangle::Inspector::open(inspected.server(), {.port = 0}));
     OpenPage page{inspector.port()};
     const auto play = [&](std::size_t count, Meter& without, Meter& with) {

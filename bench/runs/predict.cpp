@@ -26,8 +26,8 @@ entangle::NetRef spawn_drones(entangle::Server& server) {
 }
 
 /// Judges each shot on the server twice: in the world that the player saw, and in the present one.
-struct Marksmanship {
-    void judge(entangle::Step& step, entt::entity player, entt::entity target) {
+struct HitCounts {
+    void count_shot(entangle::Step& step, entt::entity player, entt::entity target) {
         constexpr float target_radius = 0.25F;
         const entt::registry& registry = step.registry();
         const glm::vec3 muzzle = registry.get<shooter::Place>(player).value;
@@ -132,10 +132,10 @@ Report run_predict(const PredictOptions& options) {
     shooter::Match match{faults};
     match.target = spawn_drones(match.server);
     match.start();
-    Marksmanship marksmanship;
+    HitCounts hit_counts;
     match.on_shot = [&](entangle::Step& step) {
-        marksmanship.judge(step, match.server.resolve(match.player),
-                           match.server.resolve(match.target));
+        hit_counts.count_shot(step, match.server.resolve(match.player),
+                              match.server.resolve(match.target));
     };
 
     const PlayCounts first{match};
@@ -161,9 +161,9 @@ Report run_predict(const PredictOptions& options) {
     add_play_counts(report, first, last);
     report.add("mean_view_delay_ms", ratio(1000 * view_delay_ticks, frames * shooter::tick_rate));
     report.add("mean_one_way_delay_ms", ratio(in_milliseconds(link_delay), open_frames));
-    report.add("shots", marksmanship.shots);
-    report.add("hit_ratio", ratio(marksmanship.rewound_hits, marksmanship.shots));
-    report.add("hit_ratio_without_rewind", ratio(marksmanship.present_hits, marksmanship.shots));
+    report.add("shots", hit_counts.shots);
+    report.add("hit_ratio", ratio(hit_counts.rewound_hits, hit_counts.shots));
+    report.add("hit_ratio_without_rewind", ratio(hit_counts.present_hits, hit_counts.shots));
     if (link) {
         recovery.add_to(report);
     }

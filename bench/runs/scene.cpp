@@ -1,6 +1,6 @@
 #include "benchmarks.hpp"
 #include "scene/check.hpp"
-#include "scene/stage.hpp"
+#include "scene/runner.hpp"
 
 #include <entangle/tbb.hpp>
 
@@ -11,9 +11,9 @@ namespace bench {
 namespace {
 
 /// Checks the full clients: exactly, or on a budget against the ticks that they have reached.
-class Referee {
+class SceneChecker {
 public:
-    Referee(const Scene& scene, Stage& stage) : stage_{stage} {
+    SceneChecker(const Scene& scene, SceneRunner& runner) : runner_{runner} {
         if (scene.budget > 0) {
             lag_.emplace();
         }
@@ -21,14 +21,14 @@ public:
 
     void remember() {
         if (lag_) {
-            lag_->record(stage_.server().tick(), stage_.crowd().truth());
+            lag_->record(runner_.server().tick(), runner_.crowd().truth());
         }
     }
 
     void check() {
-        const Crowd& crowd = stage_.crowd();
-        for (std::size_t index = 0; index < stage_.full_clients().size(); ++index) {
-            const entangle::Client& client = stage_.full_clients()[index].client;
+        const Crowd& crowd = runner_.crowd();
+        for (std::size_t index = 0; index < runner_.full_clients().size(); ++index) {
+            const entangle::Client& client = runner_.full_clients()[index].client;
             if (lag_) {
                 lag_->check(index, crowd.truth(), crowd.sight(index), client, tally_);
             } else {
@@ -48,7 +48,7 @@ public:
     }
 
 private:
-    Stage& stage_;
+    SceneRunner& runner_;
     std::optional<LagCheck> lag_;
     Tally tally_;
 };
@@ -70,46 +70,46 @@ Report describe_scene(const Scene& scene) {
 
 Report run_scene(const Scene& scene, const SceneOptions& options) {
     // The count changes slowly, and takes longer than a tick.
-    constexpr std::size_t ticks_per_census = 10;
+    constexpr std::size_t ticks_per_count = 10;
 
     std::optional<entangle::TbbExecutor> executor;
     if (options.threads > 1) {
         executor.emplace(entangle::TbbSettings{options.threads});
     }
-    Stage stage{scene, executor ? &*executor : nullptr};
-    Referee referee{scene, stage};
+    SceneRunner runner{scene, executor ? &*executor : nullptr};
+    SceneChecker checker{scene, runner};
     const auto play_tick = [&](Meter* meter) {
-        stage.crowd().advance();
-        stage.tick(meter);
-        referee.remember();
+        runner.crowd().advance();
+        runner.tick(meter);
+        checker.remember();
     };
 
     for (std::size_t tick = 0; tick < warm_up_ticks; ++tick) {
         play_tick(nullptr);
     }
-    stage.exchange().reset_counts();
+    runner.exchange().reset_counts();
     Meter meter;
     std::uint64_t movers_in_view = 0;
-    std::uint64_t censuses = 0;
+    std::uint64_t counts = 0;
     for (std::size_t tick = 0; tick < options.ticks; ++tick) {
         play_tick(&meter);
-        referee.check();
-        if (tick % ticks_per_census == 0) {
-            movers_in_view += stage.crowd().movers_in_view();
-            ++censuses;
+        checker.check();
+        if (tick % ticks_per_count == 0) {
+            movers_in_view += runner.crowd().movers_in_view();
+            ++counts;
         }
     }
 
-    const double bytes_per_tick = ratio(stage.exchange().bytes_sent(), options.ticks);
+    const double bytes_per_tick = ratio(runner.exchange().bytes_sent(), options.ticks);
     Report report = describe_scene(scene);
     report.add("threads", options.threads);
     report.add(meter);
     report.add("bytes_per_client_tick", ratio(bytes_per_tick, scene.clients));
-    report.add("bits_per_mover", ratio(8 * bytes_per_tick, ratio(movers_in_view, censuses)));
+    report.add("bits_per_mover", ratio(8 * bytes_per_tick, ratio(movers_in_view, counts)));
     report.add("peak_rss_mib", peak_rss_mib());
-    report.add("bytes_hash", fmt::format("{:016x}", stage.exchange().hash()));
-    report.add("world_checksum", stage.crowd().checksum());
-    referee.add_to(report);
+    report.add("bytes_hash", fmt::format("{:016x}", runner.exchange().hash()));
+    report.add("world_checksum", runner.crowd().checksum());
+    checker.add_to(report);
     return report;
 }
 

@@ -96,7 +96,7 @@ struct LiveServer {
         meter.measure([&] { server.update(real_time()); });
         for (const entangle::Event& event : server.events()) {
             if (event.kind == entangle::Event::Kind::joined) {
-                crowd.seat(joined++, event.client);
+                crowd.add_viewpoint(joined++, event.client);
             } else if (event.kind == entangle::Event::Kind::interrupted ||
                        event.kind == entangle::Event::Kind::disconnected) {
                 throw std::runtime_error{"the server lost a client: " + event.error().message};

@@ -94,7 +94,7 @@ private:
             require_connected(client);
             for (const entangle::Event& event : client.events()) {
                 if (event.kind == entangle::Event::Kind::joined) {
-                    crowd_.seat(index, client.id());
+                    crowd_.add_viewpoint(index, client.id());
                 }
             }
         }

@@ -15,9 +15,9 @@ namespace bench {
 namespace {
 
 /// Makes a server's registry follow a trace.
-class Puppeteer {
+class TracePlayer {
 public:
-    explicit Puppeteer(entangle::Server& server) : server_{server} {}
+    explicit TracePlayer(entangle::Server& server) : server_{server} {}
 
     void show(const std::vector<MotionSample>& samples) {
         const auto bodies = server_.registry().view<Position, Yaw>();
@@ -50,9 +50,9 @@ private:
 };
 
 /// The two ends of one connection, in memory or over loopback.
-class Line {
+class Ends {
 public:
-    explicit Line(bool udp) {
+    explicit Ends(bool udp) {
         if (udp) {
             udp_server_ = must(entangle::UdpServer::listen({}));
             udp_client_ = dial(*udp_server_);
@@ -82,15 +82,15 @@ entangle::LinkFaults hold_acks(int ack_lag) {
 }
 
 /// A server, and one client that sees all. Time is virtual even over sockets.
-struct Screening {
-    explicit Screening(const TraceOptions& options)
-        : line{options.udp}, late_acks{line.client(), hold_acks(options.ack_lag)} {}
+struct TraceSession {
+    explicit TraceSession(const TraceOptions& options)
+        : ends{options.udp}, late_acks{ends.client(), hold_acks(options.ack_lag)} {}
 
     void serve() { server.update(now); }
 
     void receive() {
         client.update(now);
-        for (const Time limit = real_time() + 1s; line.is_busy();) {
+        for (const Time limit = real_time() + 1s; ends.is_busy();) {
             if (real_time() > limit) {
                 throw std::runtime_error{"a datagram was lost on loopback"};
             }
@@ -101,12 +101,12 @@ struct Screening {
         now = server.next_tick_time();
     }
 
-    Line line;
+    Ends ends;
     entangle::FaultyTransport late_acks;
     entangle::Schema schema = body_schema({.health = false});
     entt::registry server_registry;
     entt::registry client_registry;
-    entangle::Server server{server_registry, schema, line.server()};
+    entangle::Server server{server_registry, schema, ends.server()};
     entangle::Client client{client_registry, schema, late_acks};
     Time now{};
 };
@@ -121,29 +121,29 @@ Report run_trace(const TraceOptions& options) {
     }
 
     // The world is empty during the warm-up, so that every spawn is paid for.
-    Screening screening{options};
+    TraceSession session{options};
     for (std::size_t warm = 0; warm < warm_up_ticks;) {
-        screening.serve();
-        screening.receive();
-        if (screening.client.id() != entangle::ClientId::none) {
+        session.serve();
+        session.receive();
+        if (session.client.id() != entangle::ClientId::none) {
             ++warm;
         }
     }
 
-    const std::uint64_t bytes_before = screening.server.statistics().bytes_sent;
-    Puppeteer puppeteer{screening.server};
+    const std::uint64_t bytes_before = session.server.statistics().bytes_sent;
+    TracePlayer trace_player{session.server};
     Meter meter;
     Tally tally;
     std::uint64_t rows = 0;
     for (const std::vector<MotionSample>& samples : trace) {
-        puppeteer.show(samples);
-        meter.measure([&] { screening.serve(); });
-        screening.receive();
-        check_view(puppeteer.truth(), {}, screening.client, tally);
+        trace_player.show(samples);
+        meter.measure([&] { session.serve(); });
+        session.receive();
+        check_view(trace_player.truth(), {}, session.client, tally);
         rows += samples.size();
     }
 
-    const std::uint64_t bytes = screening.server.statistics().bytes_sent - bytes_before;
+    const std::uint64_t bytes = session.server.statistics().bytes_sent - bytes_before;
     Report report;
     report.add("mean_entities", ratio(rows, trace.size()));
     report.add(meter);

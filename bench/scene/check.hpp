@@ -6,16 +6,18 @@ namespace bench {
 
 // Compares clients with the truth. Distances and rounding are worked out here, not by the library.
 
+/// How many values were checked, and how many were wrong.
 struct Tally {
     std::uint64_t values_checked = 0;
     std::uint64_t mismatches = 0;
     std::string first_mismatch;
 };
 
-/// The client must hold all inside its radius and nothing beyond 1.1 radii, in the present state.
+/// Checks that the client has the present state of every entity within its radius, and no entity
+/// beyond 1.1 radii.
 void check_view(const Truth& truth, Sight sight, const entangle::Client& client, Tally& tally);
 
-/// For clients on a budget, which may lag: each entity that they hold must be as it was at its
+/// Checks clients on a budget, which may lag: each entity that they hold must be as it was at its
 /// `confirmed_tick`. Every entity must change in every tick, so that an old tick means a wait.
 class LagCheck {
 public:
@@ -35,7 +37,7 @@ private:
 
     entangle::Tick now_{};
     std::vector<std::vector<State>> history_{ticks_kept};
-    /// By client and entity: for how many ticks it has been inside the radius, but absent.
+    /// For each client and entity, the ticks that the entity has been inside the radius but absent.
     std::vector<std::vector<std::int32_t>> absences_;
     std::int64_t longest_wait_ = 0;
 };

@@ -10,7 +10,7 @@ namespace bench {
 
 namespace {
 
-/// A local component. Each has its own dice, so the order of a view does not matter.
+/// A local component. Each has its own generator, so the order of a view does not matter.
 struct Mover {
     Mover(std::uint32_t number, double edge)
         : index{number},
@@ -79,10 +79,10 @@ void Crowd::advance() {
     walk();
     const auto healths = server_.registry().view<Health>();
     for (std::size_t wound = 0; wound < scene_.entities / 100; ++wound) {
-        const std::size_t index = wounds_.below(scene_.entities);
+        const std::size_t index = health_random_.below(scene_.entities);
         std::uint8_t& points = healths.get<Health>(entity(index).entity()).points;
         // Any value but the present one.
-        points = static_cast<std::uint8_t>(points + 1 + wounds_.below(255));
+        points = static_cast<std::uint8_t>(points + 1 + health_random_.below(255));
         truth_.states[index].health = points;
     }
 }
@@ -98,7 +98,7 @@ void Crowd::walk() {
         });
 }
 
-void Crowd::seat(std::size_t index, entangle::ClientId client) {
+void Crowd::add_viewpoint(std::size_t index, entangle::ClientId client) {
     if (scene_.is_spatial()) {
         entity(index).emplace_or_replace<entangle::Viewpoint>(client,
                                                               static_cast<float>(scene_.radius));

@@ -4,7 +4,7 @@
 
 namespace bench {
 
-/// The game of a scene: it fills a server's registry, and moves it between the server's updates.
+/// The game of a scene: fills a server's registry, and moves its entities between updates.
 class Crowd {
 public:
     Crowd(const Scene& scene, entangle::Server& server);
@@ -14,7 +14,7 @@ public:
     void walk();
 
     /// Gives the scene's client number `index` its viewpoint.
-    void seat(std::size_t index, entangle::ClientId client);
+    void add_viewpoint(std::size_t index, entangle::ClientId client);
     [[nodiscard]] Sight sight(std::size_t index) const;
 
     [[nodiscard]] const Truth& truth() const { return truth_; }
@@ -29,7 +29,7 @@ private:
     Scene scene_;
     entangle::Server& server_;
     Truth truth_;
-    Random wounds_{0};
+    Random health_random_{0};
 };
 
 } // namespace bench

@@ -18,8 +18,8 @@ public:
         if (peer_) {
             throw std::runtime_error{"a client lost its connection"};
         }
-        peer_ = PeerId{exchange_.first_letters_.size()};
-        exchange_.first_letters_.push_back(no_letter);
+        peer_ = PeerId{exchange_.first_packets_.size()};
+        exchange_.first_packets_.push_back(no_packet);
         exchange_.arrivals_.push_back(*peer_);
     }
 
@@ -30,12 +30,12 @@ public:
         if (!std::exchange(announced_, true)) {
             listener.connected(*peer_);
         }
-        const Bag& outbox = exchange_.outbox_;
-        std::uint32_t& first = exchange_.first_letters_[static_cast<std::size_t>(*peer_)];
-        for (auto at = std::exchange(first, no_letter); at != no_letter;
-             at = outbox.letters[at].next) {
+        const PacketBuffer& outbox = exchange_.outbox_;
+        std::uint32_t& first = exchange_.first_packets_[static_cast<std::size_t>(*peer_)];
+        for (auto at = std::exchange(first, no_packet); at != no_packet;
+             at = outbox.packets[at].next) {
             if (!exchange_.is_lost()) {
-                listener.received(*peer_, outbox.read(outbox.letters[at]));
+                listener.received(*peer_, outbox.read(outbox.packets[at]));
             }
         }
     }
@@ -56,17 +56,17 @@ private:
     bool announced_ = false;
 };
 
-void Exchange::Bag::put(PeerId peer, Bytes datagram) {
-    letters.push_back({static_cast<std::uint32_t>(peer), static_cast<std::uint32_t>(bytes.size()),
+void Exchange::PacketBuffer::put(PeerId peer, Bytes datagram) {
+    packets.push_back({static_cast<std::uint32_t>(peer), static_cast<std::uint32_t>(bytes.size()),
                        static_cast<std::uint32_t>(datagram.size())});
     bytes.insert(bytes.end(), datagram.begin(), datagram.end());
 }
 
-Bytes Exchange::Bag::read(const Letter& letter) const {
-    return Bytes{bytes}.subspan(letter.offset, letter.size);
+Bytes Exchange::PacketBuffer::read(const Packet& packet) const {
+    return Bytes{bytes}.subspan(packet.offset, packet.size);
 }
 
-void Exchange::Bag::clear() {
+void Exchange::PacketBuffer::clear() {
     // With room to spare, a busier tick does not allocate on the server's account.
     const auto clear_with_room = [](auto& items) {
         const std::size_t used = items.size();
@@ -75,7 +75,7 @@ void Exchange::Bag::clear() {
             items.reserve(3 * used);
         }
     };
-    clear_with_room(letters);
+    clear_with_room(packets);
     clear_with_room(bytes);
 }
 
@@ -84,15 +84,15 @@ std::unique_ptr<entangle::Transport> Exchange::add_client(std::size_t ack_lag) {
 }
 
 void Exchange::dispatch() {
-    for (auto at = static_cast<std::uint32_t>(outbox_.letters.size()); at-- > 0;) {
-        Letter& letter = outbox_.letters[at];
-        letter.next = std::exchange(first_letters_[letter.peer], at);
+    for (auto at = static_cast<std::uint32_t>(outbox_.packets.size()); at-- > 0;) {
+        Packet& packet = outbox_.packets[at];
+        packet.next = std::exchange(first_packets_[packet.peer], at);
     }
-    for (const std::uint32_t first : first_letters_) {
-        for (auto at = first; at != no_letter; at = outbox_.letters[at].next) {
-            const Letter& letter = outbox_.letters[at];
+    for (const std::uint32_t first : first_packets_) {
+        for (auto at = first; at != no_packet; at = outbox_.packets[at].next) {
+            const Packet& packet = outbox_.packets[at];
             hash_ =
-                XXH3_64bits_withSeed(outbox_.read(letter).data(), letter.size, hash_ + letter.peer);
+                XXH3_64bits_withSeed(outbox_.read(packet).data(), packet.size, hash_ + packet.peer);
         }
     }
     bytes_sent_ += outbox_.bytes.size();
@@ -102,7 +102,7 @@ void Exchange::end_tick() {
     if (closed_) {
         throw std::runtime_error{"a connection was closed during the scene"};
     }
-    std::ranges::fill(first_letters_, no_letter);
+    std::ranges::fill(first_packets_, no_packet);
     outbox_.clear();
     inbox_in(0).clear();
     ++tick_;
@@ -118,11 +118,11 @@ void Exchange::poll(Time /*now*/, entangle::TransportListener& listener) {
         listener.connected(peer);
     }
     arrivals_.clear();
-    Bag& inbox = inbox_in(0);
-    for (const Letter& letter : inbox.letters) {
-        listener.received(PeerId{letter.peer}, inbox.read(letter));
+    PacketBuffer& inbox = inbox_in(0);
+    for (const Packet& packet : inbox.packets) {
+        listener.received(PeerId{packet.peer}, inbox.read(packet));
     }
-    inbox.letters.clear();
+    inbox.packets.clear();
 }
 
 void Exchange::send(PeerId peer, Bytes datagram) {

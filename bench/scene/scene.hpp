@@ -7,6 +7,7 @@
 
 namespace bench {
 
+/// The parameters of one server benchmark.
 struct Scene {
     std::string_view name;
     std::string_view summary;

@@ -23,9 +23,9 @@ void check_entities(const ClientEnd& end) {
 bool feed_client(Bytes input) {
     const Setup setup{take_byte(input)};
     entangle::MemoryNetwork network{setup.max_datagram()};
-    const auto plug = network.client();
-    Puppet server{network.server()};
-    ClientEnd end{*plug, setup};
+    const auto client_end = network.client();
+    ScriptedPeer server{network.server()};
+    ClientEnd end{*client_end, setup};
     const entt::entity local = end.registry.create();
     end.registry.emplace<sim::Origin>(local, 7U);
 

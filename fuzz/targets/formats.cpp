@@ -4,8 +4,8 @@
 #include "report.hpp"
 #include "schema/description.hpp"
 #include "target.hpp"
-#include "udp/identity.hpp"
-#include "udp/session.hpp"
+#include "transports/udp/identity.hpp"
+#include "transports/udp/session.hpp"
 
 #include <entangle/ticket.hpp>
 
@@ -35,8 +35,8 @@ bool adopt_export(Bytes body) {
         sim::fail("a refused export has left an entity behind");
     }
     if (adopted) {
-        const auto plug = host.network.client();
-        ClientEnd watcher{*plug, {}};
+        const auto client_end = host.network.client();
+        ClientEnd watcher{*client_end, {}};
         for (int tick = 0; tick < 4; ++tick) {
             watcher.update(Time{tick * tick_length});
             host.server.update(Time{tick * tick_length});
@@ -51,14 +51,14 @@ bool adopt_export(Bytes body) {
 std::vector<Input> export_seeds() {
     std::vector<Input> seeds;
     LoneServer host;
-    for (sim::Dice dice{1}; seeds.size() < 12;) {
-        const entangle::NetRef leader = *host.server.spawn(dice.between<sim::Kind>(1, 4));
-        const entangle::NetRef member = *host.server.spawn(dice.between<sim::Kind>(1, 4));
+    for (sim::Random random{1}; seeds.size() < 12;) {
+        const entangle::NetRef leader = *host.server.spawn(random.between<sim::Kind>(1, 4));
+        const entangle::NetRef member = *host.server.spawn(random.between<sim::Kind>(1, 4));
         host.server.commit_spawns();
         const std::array both{host.server.resolve(leader), host.server.resolve(member)};
         host.registry.emplace<entangle::Group>(both[1], both[0]);
-        furnish({host.registry, both[0]}, both[1], dice);
-        furnish({host.registry, both[1]}, both[0], dice);
+        add_random_components({host.registry, both[0]}, both[1], random);
+        add_random_components({host.registry, both[1]}, both[0], random);
         seeds.push_back(*host.server.export_entities(both));
         seeds.back().resize(seeds.back().size() - checksum_bytes);
     }

@@ -1,8 +1,8 @@
 // A recording, as the `entangle` command reads it and as a client plays it. No mutation would get
 // a checksum right, so most inputs are bare blocks, which are packed here.
 
+#include "addons/recording/playback_server.hpp"
 #include "ends.hpp"
-#include "recording/stage.hpp"
 #include "report.hpp"
 #include "target.hpp"
 #include "tools/commands.hpp"
@@ -61,7 +61,7 @@ Input blocks_of(Bytes file, Shape shape) {
         input.insert(input.end(), separator.begin(),
                      input.size() > 1 ? separator.end() : separator.begin());
         for (const auto field :
-             {static_cast<std::uint64_t>(header.kind), std::uint64_t{header.ticks_per_frame},
+             {static_cast<std::uint64_t>(header.kind), std::uint64_t{header.ticks_per_snapshot},
               static_cast<std::uint64_t>(header.first), static_cast<std::uint64_t>(header.last)}) {
             recording::put_number(input, field);
         }
@@ -76,13 +76,14 @@ Input blocks_of(Bytes file, Shape shape) {
 
 void watch(recording::Reader& reader) {
     entangle::MemoryNetwork network;
-    const auto plug = network.client();
-    recording::Stage stage{reader, network.server(), reader.first_tick(), reader.first_tick()};
-    ClientEnd watcher{*plug, {}};
+    const auto client_end = network.client();
+    recording::PlaybackServer playback{reader, network.server(), reader.first_tick(),
+                                       reader.first_tick()};
+    ClientEnd watcher{*client_end, {}};
     for (int tick = 0; tick < 40 && reader.upcoming(); ++tick) {
         watcher.update(Time{tick * tick_length});
-        if (stage.listen()) {
-            stage.play();
+        if (playback.listen()) {
+            playback.play();
         }
     }
 }
@@ -110,8 +111,8 @@ bool read_recording(Bytes input) {
     reader.seek({});
     if (shape == Shape::blocks_after_the_schema && reader.upcoming()) {
         watch(reader);
-    } else if (reader.ticks_per_frame() < 10) {
-        // Each frame steps all its ticks, which is slow and no different.
+    } else if (reader.ticks_per_snapshot() < 10) {
+        // Each snapshot steps all its ticks, which is slow and no different.
         tools::profile(reader, tick_length, text, quiet);
     }
     reader.seek({});
@@ -124,9 +125,9 @@ Input record_session(Setup setup, bool on_client) {
     const std::filesystem::path path =
         std::filesystem::temp_directory_path() / ("entangle-fuzz-" + std::to_string(getpid()));
     entangle::MemoryNetwork network;
-    const auto plug = network.client();
+    const auto client_end = network.client();
     ServerEnd server{network.server(), setup};
-    ClientEnd client{*plug, setup};
+    ClientEnd client{*client_end, setup};
     const entangle::RecorderSettings settings{.keyframe_interval = 12 * tick_length};
     auto recorder = on_client ? entangle::Recorder::start(client.client, path, settings)
                               : entangle::Recorder::start(server.server, path, settings);

@@ -33,8 +33,10 @@ private:
 bool feed_server(Bytes input) {
     const Setup setup{take_byte(input)};
     entangle::MemoryNetwork network{setup.max_datagram()};
-    const std::array plugs{network.client(), network.client(), network.client(), network.client()};
-    std::array puppets{Puppet{*plugs[0]}, Puppet{*plugs[1]}, Puppet{*plugs[2]}, Puppet{*plugs[3]}};
+    const std::array client_ends{network.client(), network.client(), network.client(),
+                                 network.client()};
+    std::array peers{ScriptedPeer{*client_ends[0]}, ScriptedPeer{*client_ends[1]},
+                     ScriptedPeer{*client_ends[2]}, ScriptedPeer{*client_ends[3]}};
     ServerEnd end{network.server(), setup};
     std::optional<Bystander> bystander;
     Time now{};
@@ -57,7 +59,7 @@ bool feed_server(Bytes input) {
     bool understood = false;
     while (!input.empty()) {
         const Move move = take_move(input);
-        puppets.at(move.seat).make(move);
+        peers.at(move.peer_index).make(move);
         if (move.wait > Duration{}) {
             pass(move.wait);
         }

@@ -13,7 +13,7 @@ bool play_session(Bytes input) {
     const unsigned high = take_byte(input);
     sim::Plan plan = sim::random_plan(high << 8U | take_byte(input));
     // A small, busy world meets more cases in a second than a large one.
-    plan.population = std::min<std::size_t>(plan.population, 8);
+    plan.max_entities = std::min<std::size_t>(plan.max_entities, 8);
     plan.most_players = 2;
     plan.operations_per_tick = 4;
     sim::Tally tally;
@@ -27,9 +27,9 @@ bool play_session(Bytes input) {
 
 std::vector<Input> session_seeds() {
     std::vector<Input> seeds;
-    for (sim::Dice dice{1}; seeds.size() < 8;) {
+    for (sim::Random random{1}; seeds.size() < 8;) {
         seeds.emplace_back(20 + 10 * seeds.size());
-        std::ranges::generate(seeds.back(), [&] { return static_cast<std::byte>(dice.bits()); });
+        std::ranges::generate(seeds.back(), [&] { return static_cast<std::byte>(random.bits()); });
     }
     return seeds;
 }

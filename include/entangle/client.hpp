@@ -152,7 +152,7 @@ private:
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
     bool read_confirmed(entt::entity entity, entt::id_type type, void* value) const;
 
-    std::unique_ptr<host::ClientHost> host_;
+    std::unique_ptr<detail::ClientHost> host_;
 };
 
 } // namespace entangle

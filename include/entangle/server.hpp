@@ -162,7 +162,7 @@ private:
     Result<> send_erased(Recipients recipients, detail::AnyValue message);
     Result<> set_input_erased(entt::entity entity, detail::AnyValue input);
 
-    std::unique_ptr<host::ServerHost> host_;
+    std::unique_ptr<detail::ServerHost> host_;
 };
 
 } // namespace entangle

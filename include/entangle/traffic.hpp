@@ -45,9 +45,9 @@ public:
 
 private:
     friend detail::Access;
-    explicit TrafficMeter(std::shared_ptr<const session::Meter> meter) : meter_{std::move(meter)} {}
+    explicit TrafficMeter(std::shared_ptr<const detail::Meter> meter) : meter_{std::move(meter)} {}
 
-    std::shared_ptr<const session::Meter> meter_;
+    std::shared_ptr<const detail::Meter> meter_;
 };
 
 } // namespace entangle

@@ -145,7 +145,10 @@ public:
 protected:
     World() = default;
     ~World() = default;
-    void bind(world::Lifecycle& lifecycle) { lifecycle_ = &lifecycle; }
+    void bind(const world::EntityTable& table, world::Lifecycle& lifecycle) {
+        entities_ = &table;
+        lifecycle_ = &lifecycle;
+    }
 
 private:
     friend detail::Access;
@@ -158,6 +161,7 @@ private:
     [[nodiscard]] entt::entity singleton_entity(entt::id_type type) const;
     [[nodiscard]] bool is_presented(entt::entity entity, entt::id_type type) const;
 
+    const world::EntityTable* entities_ = nullptr;
     world::Lifecycle* lifecycle_ = nullptr;
 };
 

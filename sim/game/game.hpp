@@ -26,11 +26,11 @@ inline constexpr std::size_t most_items = 4;
 inline constexpr std::size_t largest_value = 3000;
 
 enum class Kind : std::uint8_t {
-    pawn = 1, ///< Driven by inputs.
-    prop,     ///< Has a component that is sent only at spawn.
-    statue,   ///< Freezes out of view.
-    ledger,   ///< Has no position, and is tracked by signals only.
-    rocket,   ///< Spawned and despawned by prediction.
+    pawn = 1,  ///< Driven by inputs.
+    prop,      ///< Has a component that is sent only at spawn.
+    statue,    ///< Freezes out of view.
+    placeless, ///< Has no position, and is tracked by signals only.
+    rocket,    ///< Spawned and despawned by prediction.
 };
 
 struct Position {
@@ -51,6 +51,7 @@ struct Extent {
     float height = 0;
 };
 
+/// One field of each scalar type.
 struct Stats {
     bool alert = false;
     std::int16_t level = 0;
@@ -134,10 +135,11 @@ struct Command {
 
 enum class Channel : std::uint8_t { ordered, timed, unordered, unreliable };
 
+/// The message of each channel. `about` tests that references arrive with their message.
 template <Channel>
 struct Note {
     std::uint32_t serial = 0;
-    entt::entity subject = entt::null;
+    entt::entity about = entt::null;
     std::string text;
 };
 

@@ -1,13 +1,13 @@
 #include "oracle/convergence.hpp"
 
-#include "oracle/likeness.hpp"
+#include "oracle/state_check.hpp"
 #include "report.hpp"
 
 namespace sim {
 namespace {
 
 /// The prediction and the picture must both have come to rest on the confirmed position.
-std::string unsettled_position(const entangle::Client& client, entt::entity entity) {
+std::string position_divergence(const entangle::Client& client, entt::entity entity) {
     const std::optional<Position> confirmed = client.confirmed<Position>(entity);
     const auto* stepped = client.registry().try_get<Position>(entity);
     const auto* drawn = client.registry().try_get<entangle::Presented<Position>>(entity);
@@ -23,11 +23,11 @@ std::string unsettled_position(const entangle::Client& client, entt::entity enti
     return {};
 }
 
-std::string unsettled_entity(const entangle::Client& client, const Frame& frame, const Entry& entry,
-                             State& shown) {
+std::string entity_divergence(const entangle::Client& client, const TickState& tick_state,
+                              const Entry& entry, State& shown) {
     const entt::entity entity = copy_in_view(client, entry.ref);
-    const bool must_see = frame.must_see(client.id(), entry.ref);
-    if (entry.above && !must_see && frame.may_see(client.id(), entry.ref) &&
+    const bool must_see = tick_state.must_see(client.id(), entry.ref);
+    if (entry.above && !must_see && tick_state.may_see(client.id(), entry.ref) &&
         (entity == entt::null) != (copy_in_view(client, entry.above) == entt::null)) {
         return "it is not seen together with its parent or leader";
     }
@@ -35,14 +35,15 @@ std::string unsettled_entity(const entangle::Client& client, const Frame& frame,
         return must_see ? "it is missing" : "";
     }
     read_state(client, entity, shown);
-    const std::string wrong = Likeness{client, frame, true}.mismatch(entry, shown);
-    return wrong.empty() ? unsettled_position(client, entity) : wrong;
+    const std::string wrong = StateCheck{client, tick_state, true}.mismatch(entry, shown);
+    return wrong.empty() ? position_divergence(client, entity) : wrong;
 }
 
 } // namespace
 
-std::optional<Divergence> find_divergence(const entangle::Client& client, const Frame& frame) {
-    if (client.state() != entangle::ClientState::playing || frame.bit(client.id()) == 0) {
+std::optional<Divergence> find_divergence(const entangle::Client& client,
+                                          const TickState& tick_state) {
+    if (client.state() != entangle::ClientState::playing || tick_state.bit(client.id()) == 0) {
         return Divergence{
             fmt::format("it is not playing, but in state {}", number(client.state()))};
     }
@@ -52,7 +53,8 @@ std::optional<Divergence> find_divergence(const entangle::Client& client, const 
         if (registry.all_of<entangle::Despawning>(entity)) {
             return Divergence{"an entity is still despawning", ref};
         }
-        if (!registry.all_of<entangle::OutOfView>(entity) && !frame.may_see(client.id(), ref)) {
+        if (!registry.all_of<entangle::OutOfView>(entity) &&
+            !tick_state.may_see(client.id(), ref)) {
             return Divergence{"an entity is left over", ref};
         }
     }
@@ -62,8 +64,9 @@ std::optional<Divergence> find_divergence(const entangle::Client& client, const 
         }
     }
     State shown;
-    for (const Entry& entry : frame.entries) {
-        if (std::string wrong = unsettled_entity(client, frame, entry, shown); !wrong.empty()) {
+    for (const Entry& entry : tick_state.entries) {
+        if (std::string wrong = entity_divergence(client, tick_state, entry, shown);
+            !wrong.empty()) {
             return Divergence{std::move(wrong), entry.ref};
         }
     }

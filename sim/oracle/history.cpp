@@ -8,13 +8,13 @@
 namespace sim {
 namespace {
 
-std::string standing(const Frame& frame, ClientId client, NetRef ref) {
-    const Entry* entry = frame.find(ref);
+std::string standing(const TickState& tick_state, ClientId client, NetRef ref) {
+    const Entry* entry = tick_state.find(ref);
     if (entry == nullptr) {
         return "absent";
     }
-    std::string text = frame.may_see(client, ref) ? "at the edge" : "hidden";
-    if (frame.must_see(client, ref)) {
+    std::string text = tick_state.may_see(client, ref) ? "at the edge" : "hidden";
+    if (tick_state.must_see(client, ref)) {
         text = "visible";
     }
     if (entry->owner != ClientId::none) {
@@ -28,35 +28,35 @@ std::string standing(const Frame& frame, ClientId client, NetRef ref) {
 
 } // namespace
 
-const Entry* Frame::find(NetRef ref) const {
+const Entry* TickState::find(NetRef ref) const {
     const auto found = std::ranges::lower_bound(entries, ref, {}, &Entry::ref);
     return found != entries.end() && found->ref == ref ? &*found : nullptr;
 }
 
-std::uint64_t Frame::bit(ClientId client) const {
+std::uint64_t TickState::bit(ClientId client) const {
     const auto found = std::ranges::find(clients, client);
     return found == clients.end() ? 0 : std::uint64_t{1} << (found - clients.begin());
 }
 
-bool Frame::must_see(ClientId client, NetRef ref) const {
+bool TickState::must_see(ClientId client, NetRef ref) const {
     const Entry* entry = find(ref);
     return entry != nullptr && (entry->sight.must & bit(client)) != 0;
 }
 
-bool Frame::may_see(ClientId client, NetRef ref) const {
+bool TickState::may_see(ClientId client, NetRef ref) const {
     const Entry* entry = find(ref);
     return entry != nullptr && (entry->sight.may & bit(client)) != 0;
 }
 
 void History::record(const entangle::Server& server, const Sessions& sessions) {
-    const Frame* before = frames_.empty() ? nullptr : &latest();
+    const TickState* before = ticks_.empty() ? nullptr : &latest();
     if (before != nullptr && server.tick() != before->tick + 1) {
         fail("one tick's time took the server from tick {} to {}", number(before->tick),
              number(server.tick()));
     }
-    Frame frame{.tick = server.tick()};
-    for (const auto& [client, terms] : sessions) {
-        frame.clients.push_back(client);
+    TickState tick_state{.tick = server.tick()};
+    for (const auto& [client, settings] : sessions) {
+        tick_state.clients.push_back(client);
     }
 
     const entt::registry& registry = server.registry();
@@ -70,7 +70,7 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
         const bool unchanged = earlier != nullptr && *earlier->state == scratch_;
         const auto* owner = registry.try_get<entangle::Owner>(entity);
         const NetRef above = identity_of(registry, visibility.above(entity));
-        frame.entries.push_back(
+        tick_state.entries.push_back(
             {.ref = identity.ref,
              .archetype = identity.archetype,
              .owner = owner ? owner->client : ClientId::none,
@@ -80,39 +80,40 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
              .state = unchanged ? earlier->state : std::make_shared<const State>(scratch_)});
     }
 
-    std::ranges::sort(frame.entries, {}, &Entry::ref);
-    const auto twin = std::ranges::adjacent_find(frame.entries, {},
+    std::ranges::sort(tick_state.entries, {}, &Entry::ref);
+    const auto twin = std::ranges::adjacent_find(tick_state.entries, {},
                                                  [](const Entry& entry) { return entry.ref.id; });
-    if (twin != frame.entries.end()) {
+    if (twin != tick_state.entries.end()) {
         fail("two of the server's entities have the id of {}", name(twin->ref));
     }
-    frames_.push_back(std::make_shared<const Frame>(std::move(frame)));
+    ticks_.push_back(std::make_shared<const TickState>(std::move(tick_state)));
 }
 
-void History::keep_last(std::size_t frames) {
-    while (frames_.size() > frames) {
-        frames_.pop_front();
+void History::keep_last(std::size_t ticks) {
+    while (ticks_.size() > ticks) {
+        ticks_.pop_front();
     }
 }
 
-std::shared_ptr<const Frame> History::at(Tick tick) const {
-    const std::int64_t index = tick - frames_.front()->tick;
-    const bool known = index >= 0 && index < std::ssize(frames_);
-    return known ? frames_[static_cast<std::size_t>(index)] : nullptr;
+std::shared_ptr<const TickState> History::at(Tick tick) const {
+    const std::int64_t index = tick - ticks_.front()->tick;
+    const bool known = index >= 0 && index < std::ssize(ticks_);
+    return known ? ticks_[static_cast<std::size_t>(index)] : nullptr;
 }
 
 bool History::always_seen(ClientId client, NetRef ref, Tick first, Tick last) const {
-    return !any(first, last, [&](const Frame& frame) { return !frame.must_see(client, ref); });
+    return !any(first, last,
+                [&](const TickState& tick_state) { return !tick_state.must_see(client, ref); });
 }
 
-std::string History::story(ClientId client, NetRef ref) const {
+std::string History::describe_changes(ClientId client, NetRef ref) const {
     constexpr std::size_t most_changes = 8;
     std::deque<std::string> changes;
     std::string previous = "absent";
-    for (const auto& frame : frames_) {
-        const std::string present = standing(*frame, client, ref);
+    for (const auto& tick_state : ticks_) {
+        const std::string present = standing(*tick_state, client, ref);
         if (std::exchange(previous, present) != present) {
-            changes.push_back(fmt::format("tick {}: {}", number(frame->tick), present));
+            changes.push_back(fmt::format("tick {}: {}", number(tick_state->tick), present));
         }
         if (changes.size() > most_changes) {
             changes.pop_front();

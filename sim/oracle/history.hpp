@@ -9,14 +9,15 @@
 namespace sim {
 
 /// What the script has told the server about one client.
-struct Terms {
+struct SessionSettings {
     std::set<entangle::RoomId> rooms;
     std::size_t budget = 0;
 };
 
-using Sessions = std::map<ClientId, Terms>;
+using Sessions = std::map<ClientId, SessionSettings>;
 
-/// Who sees an entity, with a bit for each of a frame's clients. Hysteresis separates the two.
+/// Which clients must see an entity and which may, with a bit for each of `TickState::clients`. The
+/// two differ by the hysteresis.
 struct Sight {
     std::uint64_t must = 0;
     std::uint64_t may = 0;
@@ -27,15 +28,15 @@ struct Entry {
     NetRef ref;
     entangle::ArchetypeId archetype;
     ClientId owner{};
-    /// Its group's leader, and the entity that it takes its visibility from.
+    /// The entity's group leader, and the entity whose visibility it shares.
     NetRef leader;
     NetRef above;
     Sight sight;
     std::shared_ptr<const State> state;
 };
 
-/// The server at the end of one tick.
-struct Frame {
+/// The server's clients and entities at the end of one tick.
+struct TickState {
     Tick tick{};
     std::vector<ClientId> clients;
     /// Sorted by reference.
@@ -54,20 +55,19 @@ public:
 
     /// Call after every tick.
     void record(const entangle::Server& server, const Sessions& sessions);
-    void keep_last(std::size_t frames);
+    void keep_last(std::size_t ticks);
 
-    [[nodiscard]] const Frame& latest() const { return *frames_.back(); }
+    [[nodiscard]] const TickState& latest() const { return *ticks_.back(); }
     /// Null if the tick has not come, or is forgotten.
-    [[nodiscard]] std::shared_ptr<const Frame> at(Tick tick) const;
+    [[nodiscard]] std::shared_ptr<const TickState> at(Tick tick) const;
 
-    /// Whether a remembered frame from `first` to `last` passes the test. It tries the newest
-    /// first.
+    /// Whether any remembered tick from `first` to `last` passes the test, trying the newest first.
     template <typename Test>
     [[nodiscard]] bool any(Tick first, Tick last, Test test) const {
-        const Tick oldest = frames_.front()->tick;
+        const Tick oldest = ticks_.front()->tick;
         for (Tick tick = std::min(last, latest().tick); tick >= std::max(first, oldest);
              tick = tick - 1) {
-            if (test(*frames_[static_cast<std::size_t>(tick - oldest)])) {
+            if (test(*ticks_[static_cast<std::size_t>(tick - oldest)])) {
                 return true;
             }
         }
@@ -76,12 +76,12 @@ public:
 
     /// Whether the client had to see the entity at every tick from `first` to `last`.
     [[nodiscard]] bool always_seen(ClientId client, NetRef ref, Tick first, Tick last) const;
-    /// The latest ticks at which the entity's existence, owner, group or visibility changed.
-    [[nodiscard]] std::string story(ClientId client, NetRef ref) const;
+    /// Lists the latest ticks at which the entity's existence, owner, group or visibility changed.
+    [[nodiscard]] std::string describe_changes(ClientId client, NetRef ref) const;
 
 private:
     entangle::InterestSettings interest_;
-    std::deque<std::shared_ptr<const Frame>> frames_;
+    std::deque<std::shared_ptr<const TickState>> ticks_;
     State scratch_;
 };
 

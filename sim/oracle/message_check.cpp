@@ -10,7 +10,7 @@ namespace {
 struct Arrival {
     Channel channel{};
     std::uint32_t serial = 0;
-    entt::entity subject = entt::null;
+    entt::entity about = entt::null;
     std::string text;
 };
 
@@ -20,7 +20,7 @@ Arrival open_note(const entangle::Event& event) {
          {Channel::ordered, Channel::timed, Channel::unordered, Channel::unreliable}) {
         with_note(channel, [&]<typename Message>(const Message&) {
             if (auto note = event.message<Message>()) {
-                arrival = {channel, note->serial, note->subject, std::move(note->text)};
+                arrival = {channel, note->serial, note->about, std::move(note->text)};
             }
         });
     }
@@ -30,45 +30,45 @@ Arrival open_note(const entangle::Event& event) {
     return *arrival;
 }
 
-std::string describe_letter(std::uint32_t serial, const Letter& letter, ClientId client) {
+std::string describe_message(std::uint32_t serial, const SentMessage& sent, ClientId client) {
     constexpr std::array channels{"ordered", "timed", "unordered", "unreliable"};
     return fmt::format("{} message {} of {} bytes, sent for tick {} {} client {}{},",
-                       channels[number(letter.channel)], serial, letter.text.size(),
-                       number(letter.tick), letter.to_server ? "from" : "to", number(client),
-                       letter.observed ? " as an observer of " + name(letter.observed) : "");
+                       channels[number(sent.channel)], serial, sent.text.size(), number(sent.tick),
+                       sent.to_server ? "from" : "to", number(client),
+                       sent.observed ? " as an observer of " + name(sent.observed) : "");
 }
 
 } // namespace
 
-std::uint32_t MessageCheck::post(Letter letter) {
-    const Letter& posted = letters_[++last_serial_] = std::move(letter);
-    for (const ClientId client : posted.clients) {
-        owe(last_serial_, client);
+std::uint32_t MessageCheck::note_sent(SentMessage sent) {
+    const SentMessage& stored = messages_[++last_serial_] = std::move(sent);
+    for (const ClientId client : stored.clients) {
+        expect(last_serial_, client);
     }
-    if (posted.observed) {
+    if (stored.observed) {
         undecided_.push_back(last_serial_);
     }
     return last_serial_;
 }
 
-void MessageCheck::owe(std::uint32_t serial, ClientId client) {
-    const Letter& letter = letters_.at(serial);
-    Mailbox& mailbox = mailboxes_[{client, letter.to_server}];
-    if (letter.channel != Channel::unreliable && !mailbox.received.contains(serial)) {
-        mailbox.owed.insert(serial);
+void MessageCheck::expect(std::uint32_t serial, ClientId client) {
+    const SentMessage& sent = messages_.at(serial);
+    Deliveries& deliveries = deliveries_[{client, sent.to_server}];
+    if (sent.channel != Channel::unreliable && !deliveries.received.contains(serial)) {
+        deliveries.pending.insert(serial);
     }
 }
 
 void MessageCheck::follow_server() {
-    const Frame& frame = history_.latest();
+    const TickState& tick_state = history_.latest();
     for (; !undecided_.empty(); undecided_.pop_front()) {
-        const Letter& letter = letters_.at(undecided_.front());
-        if (frame.tick < letter.tick + (ticks_per_send_ - 1)) {
+        const SentMessage& sent = messages_.at(undecided_.front());
+        if (tick_state.tick < sent.tick + (ticks_per_send_ - 1)) {
             break;
         }
-        for (const ClientId client : frame.clients) {
-            if (history_.always_seen(client, letter.observed, letter.tick, frame.tick)) {
-                owe(undecided_.front(), client);
+        for (const ClientId client : tick_state.clients) {
+            if (history_.always_seen(client, sent.observed, sent.tick, tick_state.tick)) {
+                expect(undecided_.front(), client);
             }
         }
     }
@@ -77,88 +77,89 @@ void MessageCheck::follow_server() {
 void MessageCheck::receive(const entangle::Event& event, const entangle::World& world,
                            ClientId client, bool at_server) {
     const Arrival arrival = open_note(event);
-    if (!letters_.contains(arrival.serial)) {
+    if (!messages_.contains(arrival.serial)) {
         fail("message {} arrived, but is not under way", arrival.serial);
     }
-    const Letter& letter = letters_.at(arrival.serial);
+    const SentMessage& sent = messages_.at(arrival.serial);
     std::string wrong = arrival_fault(arrival.serial, {client, at_server});
-    if (arrival.channel != letter.channel || arrival.text != letter.text) {
+    if (arrival.channel != sent.channel || arrival.text != sent.text) {
         wrong = "arrived altered";
     }
     if (wrong.empty()) {
-        const NetRef subject = identity_of(world.registry(), arrival.subject);
-        wrong = subject_fault(letter, client, {subject, arrival.subject == entt::null});
+        const NetRef about = identity_of(world.registry(), arrival.about);
+        wrong = about_fault(sent, client, {about, arrival.about == entt::null});
     }
     if (!wrong.empty()) {
-        fail("{} {}", describe_letter(arrival.serial, letter, client), wrong);
+        fail("{} {}", describe_message(arrival.serial, sent, client), wrong);
     }
 }
 
-bool MessageCheck::is_addressed(const Letter& letter, Route route) const {
-    if (letter.to_server != route.to_server) {
+bool MessageCheck::is_addressed(const SentMessage& sent, Route route) const {
+    if (sent.to_server != route.to_server) {
         return false;
     }
-    if (std::ranges::find(letter.clients, route.client) != letter.clients.end()) {
+    if (std::ranges::find(sent.clients, route.client) != sent.clients.end()) {
         return true;
     }
-    return history_.any(letter.tick - ticks_per_send_, letter.tick + (ticks_per_send_ - 1),
-                        [&](const Frame& frame) {
-                            return letter.all_but ? letter.all_but != route.client &&
-                                                        frame.bit(route.client) != 0
-                                                  : frame.may_see(route.client, letter.observed);
+    return history_.any(sent.tick - ticks_per_send_, sent.tick + (ticks_per_send_ - 1),
+                        [&](const TickState& tick_state) {
+                            return sent.all_but ? sent.all_but != route.client &&
+                                                      tick_state.bit(route.client) != 0
+                                                : tick_state.may_see(route.client, sent.observed);
                         });
 }
 
 std::string MessageCheck::arrival_fault(std::uint32_t serial, Route route) {
-    const Letter& letter = letters_.at(serial);
-    Mailbox& mailbox = mailboxes_[route];
-    if (!is_addressed(letter, route)) {
+    const SentMessage& sent = messages_.at(serial);
+    Deliveries& deliveries = deliveries_[route];
+    if (!is_addressed(sent, route)) {
         return "was not meant to go that way";
     }
-    if (!mailbox.received.insert(serial).second) {
+    if (!deliveries.received.insert(serial).second) {
         return "arrived twice";
     }
-    mailbox.owed.erase(serial);
-    if (letter.channel != Channel::ordered && letter.channel != Channel::timed) {
+    deliveries.pending.erase(serial);
+    if (sent.channel != Channel::ordered && sent.channel != Channel::timed) {
         return {};
     }
-    if (const auto newest = std::exchange(mailbox.newest[letter.channel], serial);
+    if (const auto newest = std::exchange(deliveries.newest[sent.channel], serial);
         newest > serial) {
         return fmt::format("arrived after message {}", newest);
     }
-    for (const std::uint32_t owed : mailbox.owed) {
-        if (owed < serial && letters_.at(owed).channel == letter.channel) {
-            return fmt::format("overtook message {}", owed);
+    for (const std::uint32_t pending : deliveries.pending) {
+        if (pending < serial && messages_.at(pending).channel == sent.channel) {
+            return fmt::format("overtook message {}", pending);
         }
     }
     return {};
 }
 
-std::string MessageCheck::subject_fault(const Letter& letter, ClientId client,
-                                        Reference subject) const {
+std::string MessageCheck::about_fault(const SentMessage& sent, ClientId client,
+                                      Reference about) const {
     const bool due =
-        history_.always_seen(client, letter.subject, letter.subject_known, history_.latest().tick);
-    if (subject.is_null ? !due : subject.target && subject.target == letter.subject) {
+        history_.always_seen(client, sent.about, sent.about_known, history_.latest().tick);
+    if (about.is_null ? !due : about.target && about.target == sent.about) {
         return {};
     }
-    return fmt::format("names {}, not {}\n{}", name(subject.target), name(letter.subject),
-                       history_.story(client, letter.subject));
+    return fmt::format("names {}, not {}\n{}", name(about.target), name(sent.about),
+                       history_.describe_changes(client, sent.about));
 }
 
 std::string MessageCheck::outstanding(ClientId client) const {
-    for (const auto& [route, mailbox] : mailboxes_) {
-        if (route.client == client && !mailbox.owed.empty()) {
-            const std::uint32_t serial = *mailbox.owed.begin();
-            return describe_letter(serial, letters_.at(serial), route.client) + " has not arrived";
+    for (const auto& [route, deliveries] : deliveries_) {
+        if (route.client == client && !deliveries.pending.empty()) {
+            const std::uint32_t serial = *deliveries.pending.begin();
+            return describe_message(serial, messages_.at(serial), route.client) +
+                   " has not arrived";
         }
     }
     return {};
 }
 
 void MessageCheck::forget() {
-    letters_.clear();
+    messages_.clear();
     undecided_.clear();
-    mailboxes_.clear();
+    deliveries_.clear();
 }
 
 } // namespace sim

@@ -5,21 +5,21 @@
 namespace sim {
 
 /// A message as it was handed to the library.
-struct Letter {
+struct SentMessage {
     Channel channel{};
-    NetRef subject;
+    NetRef about;
     std::string text;
     bool to_server = false;
-    /// The clients that it goes to, or the one that it comes from.
+    /// The receivers or, for a message to the server, the sender.
     std::vector<ClientId> clients;
-    /// It may also reach those who join before it is sent, other than this client.
+    /// If set, the message may also reach any other client that joins before it is sent.
     std::optional<ClientId> all_but;
-    /// In place of `clients`: it goes to those who see this entity.
+    /// If set, the message goes to the clients that see this entity, in place of `clients`.
     NetRef observed;
-    /// The first tick that can carry it.
+    /// The first tick that can carry the message.
     Tick tick{};
-    /// The subject must arrive with it if the client has seen it ever since this tick.
-    Tick subject_known{};
+    /// `about` must resolve on arrival if the client has seen that entity ever since this tick.
+    Tick about_known{};
 };
 
 /// Follows each message from its sender to its receivers.
@@ -28,8 +28,8 @@ public:
     MessageCheck(const History& history, std::uint32_t ticks_per_send)
         : history_{history}, ticks_per_send_{ticks_per_send} {}
 
-    /// Returns the serial number that the message must carry.
-    std::uint32_t post(Letter letter);
+    /// Notes a message that is about to be sent, and returns the serial number that it must carry.
+    std::uint32_t note_sent(SentMessage sent);
     /// Call after each tick is recorded.
     void follow_server();
     /// `client` is the sender if `world` is the server, else the receiver.
@@ -51,25 +51,26 @@ private:
         auto operator<=>(const Route&) const = default;
     };
 
-    struct Mailbox {
-        std::set<std::uint32_t> owed;
+    /// The serial numbers of one route's messages. `pending` holds the reliable ones yet to arrive.
+    struct Deliveries {
+        std::set<std::uint32_t> pending;
         std::set<std::uint32_t> received;
         std::map<Channel, std::uint32_t> newest;
     };
 
-    void owe(std::uint32_t serial, ClientId client);
-    [[nodiscard]] bool is_addressed(const Letter& letter, Route route) const;
+    void expect(std::uint32_t serial, ClientId client);
+    [[nodiscard]] bool is_addressed(const SentMessage& sent, Route route) const;
     [[nodiscard]] std::string arrival_fault(std::uint32_t serial, Route route);
-    [[nodiscard]] std::string subject_fault(const Letter& letter, ClientId client,
-                                            Reference subject) const;
+    [[nodiscard]] std::string about_fault(const SentMessage& sent, ClientId client,
+                                          Reference about) const;
 
     const History& history_;
     std::int64_t ticks_per_send_;
     std::uint32_t last_serial_ = 0;
-    std::map<std::uint32_t, Letter> letters_;
-    /// Letters to observers whose send has not surely passed.
+    std::map<std::uint32_t, SentMessage> messages_;
+    /// Messages to an entity's observers whose receivers are not yet known, as no send has passed.
     std::deque<std::uint32_t> undecided_;
-    std::map<Route, Mailbox> mailboxes_;
+    std::map<Route, Deliveries> deliveries_;
 };
 
 } // namespace sim

@@ -1,6 +1,6 @@
 #include "oracle/replica_check.hpp"
 
-#include "oracle/likeness.hpp"
+#include "oracle/state_check.hpp"
 #include "report.hpp"
 
 namespace sim {
@@ -8,7 +8,7 @@ namespace sim {
 template <typename... Arguments>
 void ReplicaCheck::reject(NetRef ref, std::string_view what, const Arguments&... details) const {
     fail("client {}: entity {} {}\n{}", number(session_), name(ref),
-         fmt::format(fmt::runtime(what), details...), history_.story(session_, ref));
+         fmt::format(fmt::runtime(what), details...), history_.describe_changes(session_, ref));
 }
 
 std::size_t ReplicaCheck::check() {
@@ -33,7 +33,7 @@ std::size_t ReplicaCheck::check() {
 }
 
 /// Frozen entities pile up in a long run, so one that has been checked as frozen takes turns. One
-/// whose frame is forgotten waits until it changes.
+/// whose tick is forgotten waits until it changes.
 bool ReplicaCheck::can_wait(entt::entity entity, NetRef ref) const {
     constexpr std::int64_t interval = 32;
     const auto found = copies_.find(ref.id);
@@ -42,8 +42,8 @@ bool ReplicaCheck::can_wait(entt::entity entity, NetRef ref) const {
     }
     const Copy& copy = found->second;
     const bool frozen = client_.registry().all_of<entangle::OutOfView>(entity);
-    if (copy.frame->entries.empty()) {
-        return client_.confirmed_tick(entity) == copy.frame->tick && (frozen || copy.in_view);
+    if (copy.tick_state->entries.empty()) {
+        return client_.confirmed_tick(entity) == copy.tick_state->tick && (frozen || copy.in_view);
     }
     return frozen && copy.frozen && history_.latest().tick - copy.noticed < interval;
 }
@@ -52,7 +52,8 @@ void ReplicaCheck::forget() {
     std::erase_if(copies_,
                   [&](const auto& copy) { return client_.resolve(copy.second.ref) == entt::null; });
     for (auto& [id, copy] : copies_) {
-        copy.frame = std::make_shared<const Frame>(Frame{.tick = copy.frame->tick});
+        copy.tick_state =
+            std::make_shared<const TickState>(TickState{.tick = copy.tick_state->tick});
     }
 }
 
@@ -62,9 +63,10 @@ void ReplicaCheck::check_departures() {
             continue;
         }
         copy.in_view = false;
-        if (history_.always_seen(session_, copy.ref, copy.frame->tick, history_.latest().tick)) {
+        if (history_.always_seen(session_, copy.ref, copy.tick_state->tick,
+                                 history_.latest().tick)) {
             reject(copy.ref, "is gone, though it has been visible since its state of tick {}",
-                   number(copy.frame->tick));
+                   number(copy.tick_state->tick));
         }
     }
 }
@@ -75,22 +77,24 @@ void ReplicaCheck::check_entity(entt::entity entity, NetRef ref) {
         reject(ref, "has no confirmed tick");
     }
     Copy& copy = copies_[ref.id];
-    const bool advanced = copy.ref != ref || copy.frame->tick != *tick;
+    const bool advanced = copy.ref != ref || copy.tick_state->tick != *tick;
     const bool in_view = !client_.registry().all_of<entangle::OutOfView>(entity);
-    if (copy.frame && (advanced || (in_view && !copy.in_view))) {
+    if (copy.tick_state && (advanced || (in_view && !copy.in_view))) {
         check_order(copy, ref, *tick);
     }
 
-    const std::shared_ptr<const Frame> frame = advanced ? history_.at(*tick) : copy.frame;
-    const Entry* entry = frame ? frame->find(ref) : nullptr;
+    const std::shared_ptr<const TickState> tick_state =
+        advanced ? history_.at(*tick) : copy.tick_state;
+    const Entry* entry = tick_state ? tick_state->find(ref) : nullptr;
     if (entry == nullptr) {
         reject(ref, "claims tick {}, at which it did not exist", number(*tick));
     }
-    if (!frame->may_see(session_, ref)) {
+    if (!tick_state->may_see(session_, ref)) {
         reject(ref, "leaked: it shows tick {}, at which it was hidden", number(*tick));
     }
     read_state(client_, entity, shown_);
-    if (const auto wrong = Likeness{client_, *frame}.mismatch(*entry, shown_); !wrong.empty()) {
+    if (const auto wrong = StateCheck{client_, *tick_state}.mismatch(*entry, shown_);
+        !wrong.empty()) {
         reject(ref, "differs from the server's of tick {}. {}", number(*tick), wrong);
     }
     check_sent_once(copy, *entry, *tick, part_of<Birthmark>, copy.birthmark);
@@ -103,19 +107,19 @@ void ReplicaCheck::check_entity(entt::entity entity, NetRef ref) {
 
     copy.ref = ref;
     copy.entity = entity;
-    copy.frame = frame;
+    copy.tick_state = tick_state;
     copy.in_view = in_view;
     copy.frozen = !in_view;
     copy.noticed = history_.latest().tick;
     if (advanced && in_view) {
-        check_group(*frame, *entry);
+        check_group(*tick_state, *entry);
     }
 }
 
 void ReplicaCheck::check_order(const Copy& copy, NetRef ref, Tick tick) const {
-    if (tick <= copy.frame->tick || ref.epoch < copy.ref.epoch) {
+    if (tick <= copy.tick_state->tick || ref.epoch < copy.ref.epoch) {
         reject(ref, "went back in time: it shows tick {}, after {} showed tick {}", number(tick),
-               name(copy.ref), number(copy.frame->tick));
+               name(copy.ref), number(copy.tick_state->tick));
     }
     if (ref != copy.ref && client_.resolve(copy.ref) != entt::null) {
         reject(ref, "is here, and yet its earlier life {} resolves", name(copy.ref));
@@ -142,8 +146,9 @@ void ReplicaCheck::check_sent_once(const Copy& before, const Entry& entry, Tick 
     if (!is_sent_once(entry, part) || (same_life && shown == kept)) {
         return;
     }
-    const auto was_shown_this = [&](const Frame& frame) {
-        return frame.may_see(session_, entry.ref) && (*frame.find(entry.ref)->state)[part] == shown;
+    const auto was_shown_this = [&](const TickState& tick_state) {
+        return tick_state.may_see(session_, entry.ref) &&
+               (*tick_state.find(entry.ref)->state)[part] == shown;
     };
     if (!history_.any(Tick{}, tick, was_shown_this)) {
         reject(entry.ref, "has a {} that it never had while visible", part_name(part));
@@ -151,35 +156,36 @@ void ReplicaCheck::check_sent_once(const Copy& before, const Entry& entry, Tick 
     const bool same_insertion = kept.present && shown.present &&
                                 (part == part_of<Origin> || kept.numbers[0] == shown.numbers[0]);
     if (same_life && same_insertion &&
-        history_.always_seen(session_, entry.ref, before.frame->tick, tick)) {
+        history_.always_seen(session_, entry.ref, before.tick_state->tick, tick)) {
         reject(entry.ref, "got a second value of {} with tick {}", part_name(part), number(tick));
     }
     kept = shown;
 }
 
-/// The entity has just reached this frame, so none of its group may be behind it. One that is
+/// The entity has just reached this tick, so none of its group may be behind it. One that is
 /// ahead has left the group, or is checked in its own turn.
-void ReplicaCheck::check_group(const Frame& frame, const Entry& entry) {
-    for (const Entry& other : frame.entries) {
+void ReplicaCheck::check_group(const TickState& tick_state, const Entry& entry) {
+    for (const Entry& other : tick_state.entries) {
         const bool together =
             other.leader == entry.ref ||
             (entry.leader && (other.ref == entry.leader || other.leader == entry.leader));
         if (!together ||
-            !history_.always_seen(session_, other.ref, frame.tick, history_.latest().tick)) {
+            !history_.always_seen(session_, other.ref, tick_state.tick, history_.latest().tick)) {
             continue;
         }
         const entt::entity entity = copy_in_view(client_, other.ref);
         std::string wrong = "It is missing";
         if (entity != entt::null) {
-            if (client_.confirmed_tick(entity) >= frame.tick) {
+            if (client_.confirmed_tick(entity) >= tick_state.tick) {
                 continue;
             }
             read_state(client_, entity, shown_);
-            wrong = Likeness{client_, frame}.mismatch(other, shown_);
+            wrong = StateCheck{client_, tick_state}.mismatch(other, shown_);
         }
         if (!wrong.empty()) {
             reject(other.ref, "is behind {} of its group, which shows tick {}. {}\n{}",
-                   name(entry.ref), number(frame.tick), wrong, history_.story(session_, entry.ref));
+                   name(entry.ref), number(tick_state.tick), wrong,
+                   history_.describe_changes(session_, entry.ref));
         }
     }
 }

@@ -4,7 +4,7 @@
 
 namespace sim {
 
-/// Holds one client's entities against the server's history.
+/// Checks one client's entities against the server's history.
 class ReplicaCheck {
 public:
     ReplicaCheck(const entangle::Client& client, const History& history)
@@ -12,7 +12,7 @@ public:
 
     /// Call after each of the client's updates. Returns how many entities it checked.
     std::size_t check();
-    /// Lets go of the server's past frames, and of the entities that are gone.
+    /// Lets go of the server's past ticks, and of the entities that are gone.
     void forget();
 
 private:
@@ -20,10 +20,10 @@ private:
     struct Copy {
         NetRef ref;
         entt::entity entity = entt::null;
-        std::shared_ptr<const Frame> frame;
+        std::shared_ptr<const TickState> tick_state;
         bool in_view = false;
         bool frozen = false;
-        /// The server's tick when it was last checked.
+        /// The server's tick when the copy was last checked.
         Tick noticed{};
         Value birthmark;
         Value origin;
@@ -39,7 +39,7 @@ private:
     void check_role(entt::entity entity, const Entry& entry) const;
     void check_sent_once(const Copy& before, const Entry& entry, Tick tick, std::size_t part,
                          Value& kept) const;
-    void check_group(const Frame& frame, const Entry& entry);
+    void check_group(const TickState& tick_state, const Entry& entry);
 
     const entangle::Client& client_;
     const History& history_;

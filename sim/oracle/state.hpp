@@ -14,6 +14,7 @@ inline constexpr std::size_t part_of = entt::type_list_index_v<Component, Parts>
 
 [[nodiscard]] std::string_view part_name(std::size_t part);
 
+/// One numeric field of a component.
 struct Number {
     const char* field = "";
     double value = 0;
@@ -24,6 +25,7 @@ struct Number {
     bool operator==(const Number&) const = default;
 };
 
+/// One field of a component that names an entity.
 struct Reference {
     /// Invalid if the handle is null, or names nothing that is replicated.
     NetRef target;
@@ -41,17 +43,18 @@ struct Value {
     bool operator==(const Value&) const = default;
 };
 
+/// An entity's components, in the order of `Parts`.
 using State = std::array<Value, Parts::size>;
 
-/// Reuse `state`, so that this allocates little. Values out of range become the nearest in range.
+/// Reads an entity into `state`, reusing its memory. Values out of range are clamped.
 void read_state(const entangle::Server& server, entt::entity entity, State& state);
-/// Predicted components are read as last confirmed.
+/// Reads a client's copy. Predicted components are read as the server last confirmed them.
 void read_state(const entangle::Client& client, entt::entity entity, State& state);
 
 /// Describes the first number of `shown` that is over half a step from `actual`; blank if none is.
 [[nodiscard]] std::string number_mismatch(const Value& actual, const Value& shown);
 
-/// The life that a client's handle stands for, even while it only lingers to be drawn.
+/// The reference of a client's entity, even while the entity only lingers to be drawn.
 [[nodiscard]] NetRef identity_of(const entt::registry& registry, entt::entity entity);
 
 } // namespace sim

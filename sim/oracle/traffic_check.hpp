@@ -6,17 +6,17 @@ namespace sim {
 
 /// Counts one client's datagrams on the link, before any fault strikes them.
 ///
-/// The network drops a datagram that is too large without a word, so one shows here as counted by
-/// its sender but never seen.
+/// The network silently drops a datagram that is too large. Such a datagram shows here as counted
+/// by its sender but never seen.
 class TrafficCheck {
 public:
     TrafficCheck(entangle::Server& server, const entangle::Client& client,
                  std::uint32_t ticks_per_send)
         : server_{server}, client_{client}, ticks_per_send_{ticks_per_send} {}
 
-    /// Makes these faults report to this object.
+    /// Adds scripts to the faults that count each datagram here.
     void tap(entangle::LinkFaults& faults);
-    /// Call after every tick. It is `steady` if the client was updated and kept its connection.
+    /// Call after every tick. A tick is `steady` if the client was updated and stayed connected.
     void check(bool steady, std::size_t budget);
 
 private:

@@ -14,8 +14,8 @@ template <typename Test>
 std::uint64_t Visibility::clients_that(Test test) const {
     std::uint64_t passed = 0;
     std::uint64_t bit = 1;
-    for (const auto& [client, terms] : sessions_) {
-        passed |= test(client, terms) ? bit : 0;
+    for (const auto& [client, settings] : sessions_) {
+        passed |= test(client, settings) ? bit : 0;
         bit <<= 1U;
     }
     return passed;
@@ -26,19 +26,21 @@ Visibility::Visibility(const entt::registry& registry, const entangle::InterestS
     : registry_{registry}, interest_{interest}, sessions_{sessions} {
     registry.view<entangle::Viewpoint, Position>(entt::exclude<entangle::Despawning>)
         .each([&](const entangle::Viewpoint& viewpoint, const Position& position) {
-            const std::uint64_t bit = clients_that(
-                [&](ClientId client, const Terms&) { return client == viewpoint.client; });
-            eyes_.push_back({bit, position.value, viewpoint.radius});
+            const std::uint64_t bit = clients_that([&](ClientId client, const SessionSettings&) {
+                return client == viewpoint.client;
+            });
+            spheres_.push_back({bit, position.value, viewpoint.radius});
         });
 }
 
 Sight Visibility::sight(entt::entity entity) const {
     const auto* owner = registry_.try_get<entangle::Owner>(entity);
-    const std::uint64_t owning = clients_that(
-        [&](ClientId client, const Terms&) { return owner != nullptr && client == owner->client; });
+    const std::uint64_t owning = clients_that([&](ClientId client, const SessionSettings&) {
+        return owner != nullptr && client == owner->client;
+    });
     const auto* rooms = registry_.try_get<entangle::Rooms>(entity);
-    const std::uint64_t inside = clients_that([&](ClientId, const Terms& terms) {
-        const auto is_shared = [&](entangle::RoomId room) { return terms.rooms.contains(room); };
+    const std::uint64_t inside = clients_that([&](ClientId, const SessionSettings& settings) {
+        const auto is_shared = [&](entangle::RoomId room) { return settings.rooms.contains(room); };
         return rooms == nullptr || std::ranges::any_of(rooms->ids, is_shared);
     });
     const std::uint64_t admitted =
@@ -80,7 +82,7 @@ entt::entity Visibility::named_above(entt::entity entity) const {
 }
 
 Sight Visibility::by_own_rules(entt::entity entity) const {
-    const std::uint64_t allowed = clients_that([&](ClientId client, const Terms&) {
+    const std::uint64_t allowed = clients_that([&](ClientId client, const SessionSettings&) {
         return !interest_.predicate || registry_.all_of<Score>(entity) ||
                interest_.predicate(client, {registry_, entity});
     });
@@ -98,11 +100,11 @@ Sight Visibility::by_distance(glm::vec3 place) const {
     const glm::vec3 counted{1, interest_.axes == entangle::Axes::xz ? 0 : 1,
                             interest_.axes == entangle::Axes::xy ? 0 : 1};
     Sight sight;
-    for (const Eye& eye : eyes_) {
-        const float distance = glm::length((place - eye.place) * counted);
-        sight.must |= distance <= eye.radius - rounding ? eye.client : 0;
+    for (const ViewSphere& sphere : spheres_) {
+        const float distance = glm::length((place - sphere.place) * counted);
+        sight.must |= distance <= sphere.radius - rounding ? sphere.client : 0;
         sight.may |=
-            distance <= eye.radius * (1 + interest_.hysteresis) + rounding ? eye.client : 0;
+            distance <= sphere.radius * (1 + interest_.hysteresis) + rounding ? sphere.client : 0;
     }
     return sight;
 }

@@ -18,7 +18,7 @@ public:
     [[nodiscard]] bool is_member(entt::entity entity) const;
 
 private:
-    struct Eye {
+    struct ViewSphere {
         std::uint64_t client = 0;
         glm::vec3 place{};
         float radius = 0;
@@ -33,7 +33,7 @@ private:
     const entt::registry& registry_;
     const entangle::InterestSettings& interest_;
     const Sessions& sessions_;
-    std::vector<Eye> eyes_;
+    std::vector<ViewSphere> spheres_;
 };
 
 } // namespace sim

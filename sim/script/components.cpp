@@ -8,85 +8,85 @@ namespace {
 using Editable = entt::type_list<Position, Pose, Stats, Cargo, Blob, Link, Tether, Secret, Rumour,
                                  Birthmark, Origin>;
 
-entt::entity random_target(Stage& stage) {
-    return stage.dice.chance(0.1) ? entt::null : pick_entity(stage).entity();
+entt::entity random_target(Fixture& fixture) {
+    return fixture.random.chance(0.1) ? entt::null : pick_entity(fixture).entity();
 }
 
 template <typename Integer>
-Integer random_integer(Dice& dice, Integer near) {
+Integer random_integer(Random& random, Integer near) {
     using Limits = std::numeric_limits<Integer>;
-    const std::uint64_t nudged = static_cast<std::uint64_t>(near) + dice.bits() % 7 - 3;
-    return dice.one_of({static_cast<Integer>(nudged), static_cast<Integer>(nudged),
-                        static_cast<Integer>(dice.bits()), Limits::min(), Limits::max()});
+    const std::uint64_t nudged = static_cast<std::uint64_t>(near) + random.bits() % 7 - 3;
+    return random.one_of({static_cast<Integer>(nudged), static_cast<Integer>(nudged),
+                          static_cast<Integer>(random.bits()), Limits::min(), Limits::max()});
 }
 
-void scramble(Stage& stage, Position& position) {
-    const glm::vec3 place = random_place(stage.dice);
-    position.value = stage.dice.chance(0.3) ? place : position.value * 0.98F + place * 0.02F;
+void scramble(Fixture& fixture, Position& position) {
+    const glm::vec3 place = random_place(fixture.random);
+    position.value = fixture.random.chance(0.3) ? place : position.value * 0.98F + place * 0.02F;
 }
 
-void scramble(Stage& stage, Pose& pose) {
-    Dice& dice = stage.dice;
-    pose.yaw = dice.chance(0.5) ? dice.real(-10, 10) : pose.yaw + 0.05F;
-    if (dice.chance(0.5)) {
-        pose.rotation = glm::normalize(
-            glm::quat{dice.real(-1, 1), dice.real(-1, 1), dice.real(-1, 1), dice.real(-1, 1)});
+void scramble(Fixture& fixture, Pose& pose) {
+    Random& random = fixture.random;
+    pose.yaw = random.chance(0.5) ? random.real(-10, 10) : pose.yaw + 0.05F;
+    if (random.chance(0.5)) {
+        pose.rotation = glm::normalize(glm::quat{random.real(-1, 1), random.real(-1, 1),
+                                                 random.real(-1, 1), random.real(-1, 1)});
     }
     using Limits = std::numeric_limits<float>;
-    const float aim = dice.chance(0.1) ? dice.one_of({Limits::quiet_NaN(), -Limits::infinity()})
-                                       : dice.real(-1.2F * aim_limit, 1.2F * aim_limit);
-    pose.aim[dice.between(0, 1)] = aim;
+    const float aim = random.chance(0.1) ? random.one_of({Limits::quiet_NaN(), -Limits::infinity()})
+                                         : random.real(-1.2F * aim_limit, 1.2F * aim_limit);
+    pose.aim[random.between(0, 1)] = aim;
 }
 
-void scramble(Stage& stage, Stats& stats) {
-    Dice& dice = stage.dice;
+void scramble(Fixture& fixture, Stats& stats) {
+    Random& random = fixture.random;
     const auto sometimes = [&]<typename Field>(Field& field, Field value) {
-        field = dice.chance(0.3) ? value : field;
+        field = random.chance(0.3) ? value : field;
     };
     sometimes(stats.alert, !stats.alert);
-    sometimes(stats.level, dice.between<std::int16_t>(lowest_level - 9, highest_level + 9));
-    sometimes(stats.balance, random_integer(dice, stats.balance));
-    sometimes(stats.token, random_integer(dice, stats.token));
-    sometimes(stats.mood, dice.between<Mood>(0, 2));
-    sometimes(stats.ratio, dice.real(-1e9F, 1e9F));
-    sometimes(stats.mass, dice.fraction());
-    sometimes(stats.extent, Extent{dice.real(0, 1), dice.real(-1e-30F, 1e-30F)});
+    sometimes(stats.level, random.between<std::int16_t>(lowest_level - 9, highest_level + 9));
+    sometimes(stats.balance, random_integer(random, stats.balance));
+    sometimes(stats.token, random_integer(random, stats.token));
+    sometimes(stats.mood, random.between<Mood>(0, 2));
+    sometimes(stats.ratio, random.real(-1e9F, 1e9F));
+    sometimes(stats.mass, random.fraction());
+    sometimes(stats.extent, Extent{random.real(0, 1), random.real(-1e-30F, 1e-30F)});
 }
 
-void scramble(Stage& stage, Cargo& cargo) {
-    Dice& dice = stage.dice;
-    if (dice.chance(0.4)) {
-        cargo.label = random_text(dice, longest_label);
+void scramble(Fixture& fixture, Cargo& cargo) {
+    Random& random = fixture.random;
+    if (random.chance(0.4)) {
+        cargo.label = random_text(random, longest_label);
     }
-    if (dice.chance(0.4)) {
-        cargo.items.resize(dice.between<std::size_t>(0, most_items));
+    if (random.chance(0.4)) {
+        cargo.items.resize(random.between<std::size_t>(0, most_items));
     }
     if (!cargo.items.empty()) {
-        const Item item{dice.between<std::uint8_t>(0, 255), random_target(stage)};
-        dice.among(cargo.items) = item;
+        const Item item{random.between<std::uint8_t>(0, 255), random_target(fixture)};
+        random.among(cargo.items) = item;
     }
-    cargo.price = random_integer(dice, cargo.price.value_or(0));
-    if (dice.chance(0.4)) {
+    cargo.price = random_integer(random, cargo.price.value_or(0));
+    if (random.chance(0.4)) {
         cargo.price.reset();
     }
-    ++dice.among(cargo.slots);
+    ++random.among(cargo.slots);
 }
 
-void scramble(Stage& stage, Blob& blob) {
-    blob.bytes = random_text(stage.dice, 16);
+void scramble(Fixture& fixture, Blob& blob) {
+    blob.bytes = random_text(fixture.random, 16);
 }
 
-void scramble(Stage& stage, Link& link) {
-    link.target = random_target(stage);
+void scramble(Fixture& fixture, Link& link) {
+    link.target = random_target(fixture);
 }
 
-void scramble(Stage& stage, Tether& tether) {
-    const entt::entity end = random_target(stage);
-    stage.dice.among(tether.ends) = end;
+void scramble(Fixture& fixture, Tether& tether) {
+    const entt::entity end = random_target(fixture);
+    fixture.random.among(tether.ends) = end;
 }
 
-void scramble(Stage& stage, auto& counter) {
-    counter.value = random_integer(stage.dice, counter.value);
+void scramble(Fixture& fixture, auto& counter) {
+    counter.value = random_integer(fixture.random, counter.value);
 }
 
 bool is_kind(entt::handle entity, Kind kind) {
@@ -96,38 +96,38 @@ bool is_kind(entt::handle entity, Kind kind) {
 
 /// Calls `function` with a default value of a random component.
 template <typename Function, typename... Components>
-bool with_any(Stage& stage, entt::type_list<Components...> /*list*/, Function function) {
-    int skipped = stage.dice.between(0, sizeof...(Components) - 1);
+bool with_any(Fixture& fixture, entt::type_list<Components...> /*list*/, Function function) {
+    int skipped = fixture.random.between(0, sizeof...(Components) - 1);
     const auto call = [&]<typename Component>(const Component& blank) {
-        stage.trace("  picks {}", part_name(part_of<Component>));
+        fixture.trace("  picks {}", part_name(part_of<Component>));
         return function(blank);
     };
     return ((skipped-- == 0 && call(Components{})) || ...);
 }
 
-bool insert_any(Stage& stage, entt::handle entity) {
-    return with_any(stage, Editable{}, [&]<typename Component>(Component component) {
+bool insert_any(Fixture& fixture, entt::handle entity) {
+    return with_any(fixture, Editable{}, [&]<typename Component>(Component component) {
         if (entity.all_of<Component>() ||
-            (std::is_same_v<Component, Position> && is_kind(entity, Kind::ledger))) {
+            (std::is_same_v<Component, Position> && is_kind(entity, Kind::placeless))) {
             return false;
         }
         if constexpr (std::is_same_v<Component, Birthmark>) {
-            component.insertion = ++stage.stamp;
+            component.insertion = ++fixture.stamp;
         }
-        scramble(stage, component);
+        scramble(fixture, component);
         entity.emplace<Component>(std::move(component));
         return true;
     });
 }
 
-bool insert_component(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
-    return entity && insert_any(stage, entity);
+bool insert_component(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
+    return entity && insert_any(fixture, entity);
 }
 
-bool remove_component(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
-    return entity && with_any(stage, Editable{}, [&]<typename Component>(const Component&) {
+bool remove_component(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
+    return entity && with_any(fixture, Editable{}, [&]<typename Component>(const Component&) {
                const bool fixed = std::is_same_v<Component, Origin> && is_kind(entity, Kind::prop);
                return !fixed && entity.remove<Component>() != 0;
            });
@@ -136,9 +136,9 @@ bool remove_component(Stage& stage) {
 enum class Access : std::uint8_t { get, view, patch };
 
 template <Access access>
-bool write_component(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
-    if (!entity || (access != Access::patch && is_kind(entity, Kind::ledger))) {
+bool write_component(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
+    if (!entity || (access != Access::patch && is_kind(entity, Kind::placeless))) {
         return false;
     }
     const auto write = [&]<typename Component>(const Component&) {
@@ -146,78 +146,78 @@ bool write_component(Stage& stage) {
             return false;
         }
         if constexpr (access == Access::get) {
-            scramble(stage, entity.get<Component>());
+            scramble(fixture, entity.get<Component>());
         } else if constexpr (access == Access::view) {
-            scramble(stage, stage.registry.view<Component>()[entity.entity()]);
+            scramble(fixture, fixture.registry.view<Component>()[entity.entity()]);
         } else {
-            entity.patch<Component>([&](Component& component) { scramble(stage, component); });
+            entity.patch<Component>([&](Component& component) { scramble(fixture, component); });
         }
         return true;
     };
     // An entity has few of the components, and a write to two at once can be torn.
     int written = 0;
     for (int attempt = 0; attempt < 4; ++attempt) {
-        written += with_any(stage, Editable{}, write) ? 1 : 0;
+        written += with_any(fixture, Editable{}, write) ? 1 : 0;
     }
     return written > 0;
 }
 
-bool write_large_value(Stage& stage) {
+bool write_large_value(Fixture& fixture) {
     constexpr std::size_t most_large_values = 3;
-    const entt::handle entity = pick_entity(stage);
+    const entt::handle entity = pick_entity(fixture);
     const auto is_large = [](const Blob& blob) { return blob.bytes.size() > 100; };
-    auto& blobs = stage.registry.storage<Blob>();
+    auto& blobs = fixture.registry.storage<Blob>();
     if (!entity || std::cmp_greater_equal(std::count_if(blobs.begin(), blobs.end(), is_large),
                                           most_large_values)) {
         return false;
     }
-    entity.emplace_or_replace<Blob>(random_text(stage.dice, largest_value));
+    entity.emplace_or_replace<Blob>(random_text(fixture.random, largest_value));
     return true;
 }
 
-bool write_singleton(Stage& stage) {
-    scramble(stage, *stage.server.singleton<Score>());
+bool write_singleton(Fixture& fixture) {
+    scramble(fixture, *fixture.server.singleton<Score>());
     return true;
 }
 
-bool teleport(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
+bool teleport(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
     if (!entity || !entity.all_of<Position>()) {
         return false;
     }
-    entity.get<Position>().value = random_place(stage.dice);
-    if (stage.step != nullptr) {
-        stage.step->teleport(entity);
+    entity.get<Position>().value = random_place(fixture.random);
+    if (fixture.step != nullptr) {
+        fixture.step->teleport(entity);
     } else {
-        stage.server.teleport(entity);
+        fixture.server.teleport(entity);
     }
     return true;
 }
 
-bool start_or_stop_moving(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
+bool start_or_stop_moving(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
     if (entity && entity.remove<Drift>() == 0) {
-        entity.emplace<Drift>(random_place(stage.dice) * 0.4F);
+        entity.emplace<Drift>(random_place(fixture.random) * 0.4F);
     }
     return static_cast<bool>(entity);
 }
 
-bool spoil_rockets(Stage& stage) {
-    const auto rockets = stage.registry.view<Flight>();
+bool spoil_rockets(Fixture& fixture) {
+    const auto rockets = fixture.registry.view<Flight>();
     for (const entt::entity rocket : rockets) {
-        stage.registry.emplace_or_replace<Dud>(rocket);
+        fixture.registry.emplace_or_replace<Dud>(rocket);
     }
     return !rockets.empty();
 }
 
 } // namespace
 
-void furnish(Stage& stage, entt::handle entity) {
-    for (int count = stage.dice.between(0, 6); count > 0; --count) {
-        insert_any(stage, entity);
+void add_random_components(Fixture& fixture, entt::handle entity) {
+    for (int count = fixture.random.between(0, 6); count > 0; --count) {
+        insert_any(fixture, entity);
     }
-    if (stage.dice.chance(0.25)) {
-        entity.emplace_or_replace<Drift>(random_place(stage.dice) * 0.4F);
+    if (fixture.random.chance(0.25)) {
+        entity.emplace_or_replace<Drift>(random_place(fixture.random) * 0.4F);
     }
 }
 

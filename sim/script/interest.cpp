@@ -5,22 +5,23 @@
 namespace sim {
 namespace {
 
-entangle::RoomId random_room(Dice& dice) {
-    return dice.one_of({entangle::RoomId{0}, entangle::RoomId{1}, entangle::RoomId{4'000'000'000}});
+entangle::RoomId random_room(Random& random) {
+    return random.one_of(
+        {entangle::RoomId{0}, entangle::RoomId{1}, entangle::RoomId{4'000'000'000}});
 }
 
 /// Sets the component on an entity, or as often as `removal` says takes it away.
 template <typename Component>
-bool set_or_remove(Stage& stage, double removal, Component component) {
-    const entt::handle entity = pick_entity(stage);
+bool set_or_remove(Fixture& fixture, double removal, Component component) {
+    const entt::handle entity = pick_entity(fixture);
     if (!entity) {
         return false;
     }
-    if (stage.dice.chance(removal)) {
-        stage.trace("  removes it");
+    if (fixture.random.chance(removal)) {
+        fixture.trace("  removes it");
         return entity.remove<Component>() != 0;
     }
-    if (entity.all_of<Component>() && stage.dice.chance(0.5)) {
+    if (entity.all_of<Component>() && fixture.random.chance(0.5)) {
         entity.patch<Component>([&](Component& held) { held = std::move(component); });
     } else {
         entity.emplace_or_replace<Component>(std::move(component));
@@ -28,65 +29,65 @@ bool set_or_remove(Stage& stage, double removal, Component component) {
     return true;
 }
 
-bool change_owner(Stage& stage) {
-    const ClientId client = pick_client(stage);
-    return client != ClientId::none && set_or_remove(stage, 0.4, entangle::Owner{client});
+bool change_owner(Fixture& fixture) {
+    const ClientId client = pick_client(fixture);
+    return client != ClientId::none && set_or_remove(fixture, 0.4, entangle::Owner{client});
 }
 
-bool change_rooms(Stage& stage) {
+bool change_rooms(Fixture& fixture) {
     entangle::Rooms rooms;
-    for (int count = stage.dice.between(0, 3); count > 0; --count) {
-        rooms.ids.push_back(random_room(stage.dice));
+    for (int count = fixture.random.between(0, 3); count > 0; --count) {
+        rooms.ids.push_back(random_room(fixture.random));
     }
-    return set_or_remove(stage, 0.6, std::move(rooms));
+    return set_or_remove(fixture, 0.6, std::move(rooms));
 }
 
-bool join_or_leave_room(Stage& stage) {
-    const ClientId client = pick_client(stage);
+bool join_or_leave_room(Fixture& fixture) {
+    const ClientId client = pick_client(fixture);
     if (client == ClientId::none) {
         return false;
     }
-    const entangle::RoomId room = random_room(stage.dice);
-    std::set<entangle::RoomId>& rooms = stage.sessions.at(client).rooms;
+    const entangle::RoomId room = random_room(fixture.random);
+    std::set<entangle::RoomId>& rooms = fixture.sessions.at(client).rooms;
     if (rooms.insert(room).second) {
-        require(stage.server.join_room(client, room), "Server::join_room");
+        require(fixture.server.join_room(client, room), "Server::join_room");
     } else {
         rooms.erase(room);
-        require(stage.server.leave_room(client, room), "Server::leave_room");
+        require(fixture.server.leave_room(client, room), "Server::leave_room");
     }
     return true;
 }
 
-bool change_viewpoint(Stage& stage) {
-    const entangle::Viewpoint viewpoint{pick_client(stage), stage.dice.real(1, 70)};
-    return viewpoint.client != ClientId::none && set_or_remove(stage, 0.4, viewpoint);
+bool change_viewpoint(Fixture& fixture) {
+    const entangle::Viewpoint viewpoint{pick_client(fixture), fixture.random.real(1, 70)};
+    return viewpoint.client != ClientId::none && set_or_remove(fixture, 0.4, viewpoint);
 }
 
-bool change_fog(Stage& stage) {
-    return stage.plan.fog &&
-           set_or_remove(stage, 0.5, Fog{stage.dice.between<std::uint8_t>(0, 255)});
+bool change_fog(Fixture& fixture) {
+    return fixture.plan.fog &&
+           set_or_remove(fixture, 0.5, Fog{fixture.random.between<std::uint8_t>(0, 255)});
 }
 
 /// Any entity will do, so chains and cycles come about by themselves.
 template <typename Relation>
-bool relate(Stage& stage) {
-    return set_or_remove(stage, 0.45, Relation{pick_entity(stage).entity()});
+bool relate(Fixture& fixture) {
+    return set_or_remove(fixture, 0.45, Relation{pick_entity(fixture).entity()});
 }
 
-bool change_importance(Stage& stage) {
-    return set_or_remove(stage, 0.3,
-                         entangle::Importance{stage.dice.one_of({0.F, 0.25F, 4.F, 1000.F})});
+bool change_importance(Fixture& fixture) {
+    return set_or_remove(fixture, 0.3,
+                         entangle::Importance{fixture.random.one_of({0.F, 0.25F, 4.F, 1000.F})});
 }
 
-bool change_budget(Stage& stage) {
-    const ClientId client = pick_client(stage);
+bool change_budget(Fixture& fixture) {
+    const ClientId client = pick_client(fixture);
     if (client == ClientId::none) {
         return false;
     }
-    const std::size_t budget = random_budget(stage.plan, stage.dice);
-    stage.trace("  to {} bytes", budget);
-    stage.sessions.at(client).budget = budget;
-    require(stage.server.set_budget(client, budget), "Server::set_budget");
+    const std::size_t budget = random_budget(fixture.plan, fixture.random);
+    fixture.trace("  to {} bytes", budget);
+    fixture.sessions.at(client).budget = budget;
+    require(fixture.server.set_budget(client, budget), "Server::set_budget");
     return true;
 }
 

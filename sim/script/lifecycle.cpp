@@ -8,88 +8,88 @@ namespace {
 
 using entangle::Replicated;
 
-bool is_full(Stage& stage) {
-    return stage.registry.storage<Scripted>().size() >= stage.plan.population;
+bool is_full(Fixture& fixture) {
+    return fixture.registry.storage<Scripted>().size() >= fixture.plan.max_entities;
 }
 
-bool spawn_prefab(Stage& stage) {
-    if (is_full(stage)) {
+bool spawn_prefab(Fixture& fixture) {
+    if (is_full(fixture)) {
         return false;
     }
-    stage.server.spawn_prefab([&stage](entangle::Prefab& prefab) {
-        const Position place{random_place(stage.dice)};
+    fixture.server.spawn_prefab([&fixture](entangle::Prefab& prefab) {
+        const Position place{random_place(fixture.random)};
         const entt::entity hull = prefab.add(Kind::prop, place);
         const entt::entity turret =
             prefab.add(Kind::statue, place, entangle::Parent{hull}, Link{hull});
         const entt::entity log =
-            prefab.add(Kind::ledger, entangle::Group{hull}, Tether{{hull, turret}});
-        stage.registry.emplace<Link>(hull, log);
+            prefab.add(Kind::placeless, entangle::Group{hull}, Tether{{hull, turret}});
+        fixture.registry.emplace<Link>(hull, log);
         for (const entt::entity part : {hull, turret, log}) {
-            furnish(stage, {stage.registry, part});
+            add_random_components(fixture, {fixture.registry, part});
         }
     });
     return true;
 }
 
-bool spawn_and_cancel(Stage& stage) {
-    const auto spawned = stage.server.spawn(Kind::ledger);
+bool spawn_and_cancel(Fixture& fixture) {
+    const auto spawned = fixture.server.spawn(Kind::placeless);
     require(spawned, "Server::spawn");
-    stage.server.despawn(*spawned);
+    fixture.server.despawn(*spawned);
     return true;
 }
 
-bool mark_new_entity(Stage& stage) {
-    if (is_full(stage)) {
+bool mark_new_entity(Fixture& fixture) {
+    if (is_full(fixture)) {
         return false;
     }
-    const entt::handle entity{stage.registry, stage.registry.create()};
+    const entt::handle entity{fixture.registry, fixture.registry.create()};
     entity.emplace<Scripted>();
-    furnish(stage, entity);
+    add_random_components(fixture, entity);
     entity.emplace<Replicated>();
     return true;
 }
 
-bool unmark(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
+bool unmark(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
     return entity && !entity.all_of<Flight>() && entity.remove<Replicated>() != 0;
 }
 
-bool mark_again(Stage& stage) {
+bool mark_again(Fixture& fixture) {
     const entt::entity entity =
-        stage.registry.view<Scripted>(entt::exclude<Replicated, entangle::Despawning>).front();
+        fixture.registry.view<Scripted>(entt::exclude<Replicated, entangle::Despawning>).front();
     if (entity != entt::null) {
-        stage.trace("  picks entity {}", name(identity_of(stage.registry, entity)));
-        stage.registry.emplace<Replicated>(entity);
+        fixture.trace("  picks entity {}", name(identity_of(fixture.registry, entity)));
+        fixture.registry.emplace<Replicated>(entity);
     }
     return entity != entt::null;
 }
 
 /// A pool ends one life of an entity and begins the next in the same tick.
-bool reuse_pooled(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
+bool reuse_pooled(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
     if (!entity || entity.remove<Replicated>() == 0) {
         return false;
     }
-    furnish(stage, entity);
+    add_random_components(fixture, entity);
     entity.emplace<Replicated>();
     return true;
 }
 
-bool despawn(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
-    if (!entity || !is_replicated(stage.registry, entity)) {
+bool despawn(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
+    if (!entity || !is_replicated(fixture.registry, entity)) {
         return false;
     }
-    if (stage.step != nullptr) {
-        stage.step->despawn(entity);
+    if (fixture.step != nullptr) {
+        fixture.step->despawn(entity);
     } else {
-        stage.server.despawn(entity.entity());
+        fixture.server.despawn(entity.entity());
     }
     return true;
 }
 
-bool destroy(Stage& stage) {
-    entt::handle entity = pick_entity(stage);
+bool destroy(Fixture& fixture) {
+    entt::handle entity = pick_entity(fixture);
     if (!entity) {
         return false;
     }
@@ -98,50 +98,51 @@ bool destroy(Stage& stage) {
 }
 
 /// Hands an entity and its dependants to a second server, which hands them back.
-bool begin_voyage(Stage& stage) {
-    const entt::entity chosen = pick_entity(stage).entity();
-    if (!stage.server.ref(chosen) || stage.registry.all_of<Flight>(chosen)) {
+bool begin_migration(Fixture& fixture) {
+    const entt::entity chosen = pick_entity(fixture).entity();
+    if (!fixture.server.ref(chosen) || fixture.registry.all_of<Flight>(chosen)) {
         return false;
     }
-    const auto outward = stage.server.export_entities(std::span{&chosen, 1});
-    if (!outward && outward.error().message.find("outside its range") != std::string::npos) {
+    const auto outgoing = fixture.server.export_entities(std::span{&chosen, 1});
+    if (!outgoing && outgoing.error().message.find("outside its range") != std::string::npos) {
         return false;
     }
-    require(outward, "Server::export_entities");
+    require(outgoing, "Server::export_entities");
     const entangle::NetId far_ids{std::uint64_t{1} << 62U};
-    entangle::testing::Harness abroad{stage.schema, {.server = {.first_id = far_ids}}};
-    const auto guests = abroad.server.adopt(*outward);
-    require(guests, "Server::adopt");
-    const auto homeward = abroad.server.export_entities(*guests);
-    require(homeward, "Server::export_entities");
+    entangle::testing::Harness other_server{fixture.schema, {.server = {.first_id = far_ids}}};
+    const auto adopted = other_server.server.adopt(*outgoing);
+    require(adopted, "Server::adopt");
+    const auto returning = other_server.server.export_entities(*adopted);
+    require(returning, "Server::export_entities");
 
-    Voyage voyage{stage.server.tick() + stage.dice.one_of({0, 0, 1, 3, 20}), *homeward};
+    Migration migration{fixture.server.tick() + fixture.random.one_of({0, 0, 1, 3, 20}),
+                        *returning};
     std::vector<entt::entity> leaving;
-    for (const auto [entity, identity] : stage.registry.view<entangle::Identity>().each()) {
-        for (const entt::entity guest : *guests) {
-            if (abroad.server.ref(guest).id == identity.ref.id) {
-                auto& [ref, state] = voyage.travellers[identity.ref.id];
+    for (const auto [entity, identity] : fixture.registry.view<entangle::Identity>().each()) {
+        for (const entt::entity arrived : *adopted) {
+            if (other_server.server.ref(arrived).id == identity.ref.id) {
+                auto& [ref, state] = migration.departed[identity.ref.id];
                 ref = identity.ref;
-                read_state(stage.server, entity, state);
+                read_state(fixture.server, entity, state);
                 leaving.push_back(entity);
             }
         }
     }
-    stage.registry.destroy(leaving.begin(), leaving.end());
-    stage.voyages.push_back(std::move(voyage));
+    fixture.registry.destroy(leaving.begin(), leaving.end());
+    fixture.migrations.push_back(std::move(migration));
     return true;
 }
 
-void check_homecoming(const Stage& stage, const Voyage& voyage, entt::entity entity) {
-    const NetRef ref = stage.server.ref(entity);
-    const auto traveller = voyage.travellers.find(ref.id);
-    if (traveller == voyage.travellers.end() || ref.epoch <= traveller->second.first.epoch) {
+void check_returned(const Fixture& fixture, const Migration& migration, entt::entity entity) {
+    const NetRef ref = fixture.server.ref(entity);
+    const auto departure = migration.departed.find(ref.id);
+    if (departure == migration.departed.end() || ref.epoch <= departure->second.first.epoch) {
         fail("adopted entity {} is not a later life of one that was exported", name(ref));
     }
     State state;
-    read_state(stage.server, entity, state);
+    read_state(fixture.server, entity, state);
     for (std::size_t part = 0; part < state.size(); ++part) {
-        const Value& before = traveller->second.second[part];
+        const Value& before = departure->second.second[part];
         // Owners mean nothing to another server, and few archetypes list an origin.
         const bool travels = part != part_of<entangle::Owner> && part != part_of<Origin>;
         if (travels && (state[part].present != before.present ||
@@ -153,44 +154,44 @@ void check_homecoming(const Stage& stage, const Voyage& voyage, entt::entity ent
 
 } // namespace
 
-bool spawn_entity(Stage& stage) {
-    if (is_full(stage)) {
+bool spawn_entity(Fixture& fixture) {
+    if (is_full(fixture)) {
         return false;
     }
     const Kind kind =
-        stage.dice.one_of({Kind::pawn, Kind::prop, Kind::prop, Kind::statue, Kind::ledger});
-    const Position place{random_place(stage.dice)};
+        fixture.random.one_of({Kind::pawn, Kind::prop, Kind::prop, Kind::statue, Kind::placeless});
+    const Position place{random_place(fixture.random)};
     const auto spawned =
-        kind == Kind::ledger ? stage.server.spawn(kind) : stage.server.spawn(kind, place);
+        kind == Kind::placeless ? fixture.server.spawn(kind) : fixture.server.spawn(kind, place);
     require(spawned, "Server::spawn");
-    stage.trace("  makes entity {} of archetype {}", name(*spawned), number(kind));
-    if (stage.step == nullptr && stage.dice.chance(0.8)) {
-        stage.server.commit_spawns();
-        furnish(stage, {stage.registry, stage.server.resolve(*spawned)});
+    fixture.trace("  makes entity {} of archetype {}", name(*spawned), number(kind));
+    if (fixture.step == nullptr && fixture.random.chance(0.8)) {
+        fixture.server.commit_spawns();
+        add_random_components(fixture, {fixture.registry, fixture.server.resolve(*spawned)});
     }
     return true;
 }
 
-void spawn_pawn(Stage& stage, ClientId client) {
-    const Position place{random_place(stage.dice)};
-    const entangle::Viewpoint view{client, stage.dice.one_of({25.F, 50.F, 200.F})};
-    const auto spawned = stage.server.spawn(Kind::pawn, place, entangle::Owner{client}, view,
-                                            Secret{number(client)}, Rumour{number(client)});
+void spawn_pawn(Fixture& fixture, ClientId client) {
+    const Position place{random_place(fixture.random)};
+    const entangle::Viewpoint view{client, fixture.random.one_of({25.F, 50.F, 200.F})};
+    const auto spawned = fixture.server.spawn(Kind::pawn, place, entangle::Owner{client}, view,
+                                              Secret{number(client)}, Rumour{number(client)});
     require(spawned, "Server::spawn");
-    stage.trace("pawn {} for client {}", name(*spawned), number(client));
+    fixture.trace("pawn {} for client {}", name(*spawned), number(client));
 }
 
-void end_voyages(Stage& stage, Tick due) {
-    std::erase_if(stage.voyages, [&](const Voyage& voyage) {
-        if (voyage.arrival > due) {
+void end_migrations(Fixture& fixture, Tick due) {
+    std::erase_if(fixture.migrations, [&](const Migration& migration) {
+        if (migration.arrival > due) {
             return false;
         }
-        const auto adopted = stage.server.adopt(voyage.exported);
+        const auto adopted = fixture.server.adopt(migration.exported);
         require(adopted, "Server::adopt");
         for (const entt::entity entity : *adopted) {
-            stage.trace("adopted {}", name(stage.server.ref(entity)));
-            check_homecoming(stage, voyage, entity);
-            stage.registry.emplace_or_replace<Scripted>(entity);
+            fixture.trace("adopted {}", name(fixture.server.ref(entity)));
+            check_returned(fixture, migration, entity);
+            fixture.registry.emplace_or_replace<Scripted>(entity);
         }
         return true;
     });
@@ -206,7 +207,7 @@ std::vector<Operation> lifecycle_operations() {
             {"reuse pooled", 10, reuse_pooled},
             {"despawn", 25, despawn},
             {"destroy", 15, destroy},
-            {"export and adopt", 3, begin_voyage, false}};
+            {"export and adopt", 3, begin_migration, false}};
 }
 
 } // namespace sim

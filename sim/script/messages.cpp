@@ -5,72 +5,72 @@
 namespace sim {
 namespace {
 
-Letter random_letter(Stage& stage, std::size_t longest) {
-    return {.channel = stage.dice.between<Channel>(0, 3),
-            .text = random_text(stage.dice, longest),
-            .tick = stage.server.tick() + (stage.step ? 0 : 1)};
+SentMessage random_message(Fixture& fixture, std::size_t longest) {
+    return {.channel = fixture.random.between<Channel>(0, 3),
+            .text = random_text(fixture.random, longest),
+            .tick = fixture.server.tick() + (fixture.step ? 0 : 1)};
 }
 
 template <typename Send>
-void post_letter(Stage& stage, const Letter& letter, entt::entity subject, Send send) {
-    const std::uint32_t serial = stage.messages.post(letter);
-    stage.trace("  posts message {}", serial);
-    with_note(letter.channel, [&]<typename Message>(const Message&) {
-        require(send(Message{serial, subject, letter.text}), "send");
+void send_message(Fixture& fixture, const SentMessage& sent, entt::entity about, Send send) {
+    const std::uint32_t serial = fixture.messages.note_sent(sent);
+    fixture.trace("  posts message {}", serial);
+    with_note(sent.channel, [&]<typename Message>(const Message&) {
+        require(send(Message{serial, about, sent.text}), "send");
     });
 }
 
-entt::entity pick_replicated(Stage& stage) {
-    const entt::entity entity = pick_entity(stage).entity();
-    return stage.server.ref(entity) ? entity : entt::null;
+entt::entity pick_replicated(Fixture& fixture) {
+    const entt::entity entity = pick_entity(fixture).entity();
+    return fixture.server.ref(entity) ? entity : entt::null;
 }
 
-/// Chooses recipients, and notes in the letter whom they stand for.
-entangle::Recipients address(Stage& stage, Letter& letter) {
+/// Chooses recipients, and notes in `sent` which clients they stand for.
+entangle::Recipients address(Fixture& fixture, SentMessage& sent) {
     using entangle::Recipients;
-    if (const entt::entity observed = pick_replicated(stage);
-        observed != entt::null && stage.dice.chance(0.3)) {
-        letter.observed = stage.server.ref(observed);
+    if (const entt::entity observed = pick_replicated(fixture);
+        observed != entt::null && fixture.random.chance(0.3)) {
+        sent.observed = fixture.server.ref(observed);
         return Recipients::observers_of(observed);
     }
-    const ClientId client = stage.dice.chance(0.7) ? pick_client(stage) : ClientId::none;
-    if (client != ClientId::none && stage.dice.chance(0.6)) {
-        letter.clients = {client};
+    const ClientId client = fixture.random.chance(0.7) ? pick_client(fixture) : ClientId::none;
+    if (client != ClientId::none && fixture.random.chance(0.6)) {
+        sent.clients = {client};
         return client;
     }
-    letter.all_but = client;
-    std::ranges::remove_copy(stage.server.clients(), std::back_inserter(letter.clients), client);
+    sent.all_but = client;
+    std::ranges::remove_copy(fixture.server.clients(), std::back_inserter(sent.clients), client);
     return client == ClientId::none ? Recipients::all() : Recipients::all_but(client);
 }
 
 template <std::size_t longest>
-bool send_from_server(Stage& stage) {
-    Letter letter = random_letter(stage, longest);
-    const entt::entity subject = pick_replicated(stage);
-    letter.subject = stage.server.ref(subject);
-    letter.subject_known = letter.tick;
-    const entangle::Recipients recipients = address(stage, letter);
-    post_letter(stage, letter, subject,
-                [&](const auto& note) { return stage.server.send(recipients, note); });
+bool send_from_server(Fixture& fixture) {
+    SentMessage sent = random_message(fixture, longest);
+    const entt::entity about = pick_replicated(fixture);
+    sent.about = fixture.server.ref(about);
+    sent.about_known = sent.tick;
+    const entangle::Recipients recipients = address(fixture, sent);
+    send_message(fixture, sent, about,
+                 [&](const auto& note) { return fixture.server.send(recipients, note); });
     return true;
 }
 
 template <std::size_t longest>
-bool send_from_client(Stage& stage) {
-    Seat* seat = pick_seat(stage);
-    if (seat == nullptr) {
+bool send_from_client(Fixture& fixture) {
+    Participant* participant = pick_participant(fixture);
+    if (participant == nullptr) {
         return false;
     }
-    entangle::Client& client = seat->player.client;
-    Letter letter = random_letter(stage, longest);
-    const entt::entity subject = pick_copy(stage, client);
-    letter.to_server = true;
-    letter.clients = {client.id()};
-    if (subject != entt::null) {
-        letter.subject = client.ref(subject);
-        letter.subject_known = client.confirmed_tick(subject).value_or(letter.tick);
+    entangle::Client& client = participant->player.client;
+    SentMessage sent = random_message(fixture, longest);
+    const entt::entity about = pick_copy(fixture, client);
+    sent.to_server = true;
+    sent.clients = {client.id()};
+    if (about != entt::null) {
+        sent.about = client.ref(about);
+        sent.about_known = client.confirmed_tick(about).value_or(sent.tick);
     }
-    post_letter(stage, letter, subject, [&](const auto& note) { return client.send(note); });
+    send_message(fixture, sent, about, [&](const auto& note) { return client.send(note); });
     return true;
 }
 

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "stage.hpp"
+#include "fixture.hpp"
 
 namespace sim {
 
 /// Something that a game, a player or a network may do.
 struct Operation {
     std::string_view name;
-    /// How often it is chosen, against the others.
+    /// How often the operation is chosen, relative to the others.
     int weight = 0;
-    /// Returns false if there was nothing to do it to.
-    bool (*perform)(Stage& stage) = nullptr;
-    /// It may also happen inside the server's step.
+    /// Returns false if the operation found nothing to act on.
+    bool (*perform)(Fixture& fixture) = nullptr;
+    /// Whether the operation may also happen inside the server's step.
     bool in_step = true;
 };
 
@@ -22,37 +22,37 @@ struct Operation {
 [[nodiscard]] std::vector<Operation> player_operations();
 
 /// One of the server's entities, or a null handle if it has none.
-[[nodiscard]] entt::handle pick_entity(Stage& stage);
+[[nodiscard]] entt::handle pick_entity(Fixture& fixture);
 /// One of the server's clients, or `none`.
-[[nodiscard]] ClientId pick_client(Stage& stage);
+[[nodiscard]] ClientId pick_client(Fixture& fixture);
 /// A player that is in a session and not frozen, or null.
-[[nodiscard]] Seat* pick_seat(Stage& stage);
+[[nodiscard]] Participant* pick_participant(Fixture& fixture);
 /// One of the replicated entities that a client has in view, or null.
-[[nodiscard]] entt::entity pick_copy(Stage& stage, const entangle::Client& client);
+[[nodiscard]] entt::entity pick_copy(Fixture& fixture, const entangle::Client& client);
 
-[[nodiscard]] glm::vec3 random_place(Dice& dice);
-[[nodiscard]] std::string random_text(Dice& dice, std::size_t longest);
+[[nodiscard]] glm::vec3 random_place(Random& random);
+[[nodiscard]] std::string random_text(Random& random, std::size_t longest);
 /// Gives a new entity a few more components.
-void furnish(Stage& stage, entt::handle entity);
+void add_random_components(Fixture& fixture, entt::handle entity);
 
-/// Takes the tag from an entity that has it, and less often gives it to one that does not.
+/// Removes the tag from a random entity or, half the time, adds it if the entity lacks it.
 template <typename Tag>
-bool toggle(Stage& stage) {
-    const entt::handle entity = pick_entity(stage);
+bool toggle(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
     if (!entity || entity.remove<Tag>() != 0) {
         return static_cast<bool>(entity);
     }
-    const bool adds = stage.dice.chance(0.5);
+    const bool adds = fixture.random.chance(0.5);
     if (adds) {
         entity.emplace<Tag>();
     }
     return adds;
 }
 
-bool spawn_entity(Stage& stage);
+bool spawn_entity(Fixture& fixture);
 /// Gives a client a pawn to drive and look from.
-void spawn_pawn(Stage& stage, ClientId client);
+void spawn_pawn(Fixture& fixture, ClientId client);
 /// Adopts the entities that are due back from another server.
-void end_voyages(Stage& stage, Tick due);
+void end_migrations(Fixture& fixture, Tick due);
 
 } // namespace sim

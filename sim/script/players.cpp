@@ -6,120 +6,126 @@ namespace sim {
 namespace {
 
 /// From a hiccup, through a silence that needs a resume, to one that outlasts a short grace.
-Tick end_of_trouble(Stage& stage) {
-    const std::chrono::milliseconds longest{stage.dice.one_of({300, 2500, 5000})};
-    const Tick end = stage.server.tick() + stage.dice.between(1, stage.plan.ticks_in(longest));
-    stage.trace("  until tick {}", number(end));
+Tick end_of_trouble(Fixture& fixture) {
+    const std::chrono::milliseconds longest{fixture.random.one_of({300, 2500, 5000})};
+    const Tick end =
+        fixture.server.tick() + fixture.random.between(1, fixture.plan.ticks_in(longest));
+    fixture.trace("  until tick {}", number(end));
     return end;
 }
 
-Seat* pick_untroubled(Stage& stage) {
-    Seat& seat = stage.dice.among(stage.seats);
-    stage.trace("  picks client {}", number(seat.player.client.id()));
-    return seat.is_gone() || seat.recovery ? nullptr : &seat;
+Participant* pick_untroubled(Fixture& fixture) {
+    Participant& participant = fixture.random.among(fixture.participants);
+    fixture.trace("  picks client {}", number(participant.player.client.id()));
+    return participant.is_gone() || participant.recovery ? nullptr : &participant;
 }
 
-bool join_late(Stage& stage) {
-    const bool has_room = stage.seats.size() < stage.plan.most_players;
+bool join_late(Fixture& fixture) {
+    const bool has_room = fixture.participants.size() < fixture.plan.most_players;
     if (has_room) {
-        stage.add_player();
+        fixture.add_player();
     }
     return has_room;
 }
 
-bool change_faults(Stage& stage) {
-    Seat* seat = pick_untroubled(stage);
-    if (seat != nullptr) {
-        seat->set_faults(
-            {random_faults(stage.plan, stage.dice), random_faults(stage.plan, stage.dice)});
+bool change_faults(Fixture& fixture) {
+    Participant* participant = pick_untroubled(fixture);
+    if (participant != nullptr) {
+        participant->set_faults({random_faults(fixture.plan, fixture.random),
+                                 random_faults(fixture.plan, fixture.random)});
     }
-    return seat != nullptr;
+    return participant != nullptr;
 }
 
-bool black_out(Stage& stage) {
-    Seat* seat = pick_untroubled(stage);
-    if (seat == nullptr) {
+bool black_out(Fixture& fixture) {
+    Participant* participant = pick_untroubled(fixture);
+    if (participant == nullptr) {
         return false;
     }
-    entangle::LinkFaults& faults = seat->player.link.faults();
-    const int ways = stage.dice.between(0, 2);
-    stage.trace("  {}", std::array{"from the server", "to the server", "both ways"}.at(
-                            static_cast<std::size_t>(ways)));
+    entangle::LinkFaults& faults = participant->player.link.faults();
+    const int ways = fixture.random.between(0, 2);
+    fixture.trace("  {}", std::array{"from the server", "to the server", "both ways"}.at(
+                              static_cast<std::size_t>(ways)));
     faults.outgoing.loss = ways == 0 ? faults.outgoing.loss : 1;
     faults.incoming.loss = ways == 1 ? faults.incoming.loss : 1;
-    seat->recovery = end_of_trouble(stage);
+    participant->recovery = end_of_trouble(fixture);
     return true;
 }
 
-bool freeze_client(Stage& stage) {
-    Seat* seat = pick_untroubled(stage);
-    if (seat != nullptr) {
-        seat->player.frozen = true;
-        seat->recovery = end_of_trouble(stage);
+bool freeze_client(Fixture& fixture) {
+    Participant* participant = pick_untroubled(fixture);
+    if (participant != nullptr) {
+        participant->player.frozen = true;
+        participant->recovery = end_of_trouble(fixture);
     }
-    return seat != nullptr;
+    return participant != nullptr;
 }
 
-bool drift_clock(Stage& stage) {
-    stage.dice.among(stage.seats).player.clock_rate = 0.98 + 0.04 * stage.dice.fraction();
+bool drift_clock(Fixture& fixture) {
+    fixture.random.among(fixture.participants).player.clock_rate =
+        0.98 + 0.04 * fixture.random.fraction();
     return true;
 }
 
-bool kick(Stage& stage) {
-    Seat* seat = pick_seat(stage);
-    if (seat == nullptr || seat->is_resident ||
-        !stage.server.kick(seat->player.client.id(), "the script says so")) {
+bool kick(Fixture& fixture) {
+    Participant* participant = pick_participant(fixture);
+    if (participant == nullptr || participant->is_resident ||
+        !fixture.server.kick(participant->player.client.id(), "the script says so")) {
         return false;
     }
-    seat->dismissed = true;
+    participant->dismissed = true;
     return true;
 }
 
-bool leave(Stage& stage) {
-    Seat* seat = pick_seat(stage);
-    if (seat == nullptr || seat->is_resident) {
+bool leave(Fixture& fixture) {
+    Participant* participant = pick_participant(fixture);
+    if (participant == nullptr || participant->is_resident) {
         return false;
     }
-    seat->player.client.disconnect();
-    seat->dismissed = true;
+    participant->player.client.disconnect();
+    participant->dismissed = true;
     return true;
 }
 
-bool give_pawn(Stage& stage) {
-    const ClientId client = pick_client(stage);
-    const bool has_room = stage.registry.storage<Scripted>().size() < stage.plan.population + 4;
+bool give_pawn(Fixture& fixture) {
+    const ClientId client = pick_client(fixture);
+    const bool has_room =
+        fixture.registry.storage<Scripted>().size() < fixture.plan.max_entities + 4;
     if (client != ClientId::none && has_room) {
-        spawn_pawn(stage, client);
+        spawn_pawn(fixture, client);
     }
     return client != ClientId::none && has_room;
 }
 
-bool predict_unowned(Stage& stage) {
-    Seat* seat = pick_seat(stage);
-    if (seat == nullptr) {
+bool predict_unowned(Fixture& fixture) {
+    Participant* participant = pick_participant(fixture);
+    if (participant == nullptr) {
         return false;
     }
-    const entt::handle copy{seat->player.registry, pick_copy(stage, seat->player.client)};
+    const entt::handle copy{participant->player.registry,
+                            pick_copy(fixture, participant->player.client)};
     if (!copy || copy.get<entangle::Identity>().archetype != Kind::prop ||
-        !seat->player.client.confirmed<Position>(copy)) {
+        !participant->player.client.confirmed<Position>(copy)) {
         return false;
     }
     copy.emplace_or_replace<Chosen>();
-    require(seat->player.client.predict(copy, stage.dice.chance(0.6)), "Client::predict");
+    require(participant->player.client.predict(copy, fixture.random.chance(0.6)),
+            "Client::predict");
     return true;
 }
 
-bool drive_from_server(Stage& stage) {
-    const entt::sparse_set& pawns = stage.server.entities(Kind::pawn);
+bool drive_from_server(Fixture& fixture) {
+    const entt::sparse_set& pawns = fixture.server.entities(Kind::pawn);
     if (pawns.empty()) {
         return false;
     }
-    const entt::entity pawn = stage.dice.among(pawns);
-    if (stage.registry.all_of<entangle::Owner>(pawn) || !stage.server.ref(pawn)) {
+    const entt::entity pawn = fixture.random.among(pawns);
+    if (fixture.registry.all_of<entangle::Owner>(pawn) || !fixture.server.ref(pawn)) {
         return false;
     }
-    const Command command{.stamp = ++stage.stamp, .east = stage.dice.between<std::int8_t>(-1, 1)};
-    require(stage.server.set_input(pawn, command), "Server::set_input");
+    const Command command{.stamp = ++fixture.stamp,
+                          .east = fixture.random.between<std::int8_t>(-1, 1)};
+    require(fixture.server.set_input(pawn, command), "Server::set_input");
     return true;
 }
 

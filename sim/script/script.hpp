@@ -4,11 +4,11 @@
 
 namespace sim {
 
-/// Plays the game, the players and the weather at random.
+/// Acts as the game, the players and the network, at random.
 class Script {
 public:
-    /// Fills the world and seats the first players.
-    explicit Script(Stage& stage);
+    /// Fills the world and adds the first players.
+    explicit Script(Fixture& fixture);
 
     void before_tick();
     void during_step(entangle::Step& step);
@@ -21,15 +21,15 @@ public:
 
 private:
     void perform(double mean_count);
-    void tend(Seat& seat);
-    void steer(Seat& seat);
+    void tend(Participant& participant);
+    void steer(Participant& participant);
 
-    Stage& stage_;
+    Fixture& fixture_;
     std::vector<Operation> operations_;
     /// Each operation's index, as many times as its weight.
-    std::vector<std::size_t> lots_;
+    std::vector<std::size_t> weighted_;
     std::optional<std::uint32_t> resting_stamp_;
-    double trigger_happiness_;
+    double fire_chance_;
 };
 
 } // namespace sim

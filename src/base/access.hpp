@@ -4,7 +4,7 @@
 
 namespace entangle::detail {
 
-/// The public classes' one friend, through which the library reaches what games cannot.
+/// The one friend of the public classes. The library reaches their private parts through it.
 struct Access {
     template <typename T, typename... Parts>
     static T make(Parts&&... parts) {
@@ -12,8 +12,9 @@ struct Access {
     }
 
     static auto& catalog(const auto& schema) { return *schema.catalog_; }
-    static auto& lifecycle(const auto& world) { return *world.lifecycle_; }
-    static auto& host(const auto& side) { return *side.host_; }
+    static auto& entities(const auto& world) { return *world.entities_; }
+    static auto& host(auto& side) { return *side.host_; }
+    static const auto& host(const auto& side) { return *side.host_; }
     static auto index(const auto& event) { return event.index_; }
     static auto& choice(const auto& chosen) { return chosen.choice_; }
 };

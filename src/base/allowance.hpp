@@ -7,14 +7,15 @@
 
 namespace entangle::base {
 
-/// Lets something be spent at a rate, with a second's worth as a burst.
+/// A rate limit that allows a burst of one second's worth.
 class Allowance {
 public:
     [[nodiscard]] bool is_spent(Time now) const {
         return paid_until_ >= now + std::chrono::seconds{1};
     }
 
-    /// Returns false, and takes nothing, if it is spent already.
+    /// Returns false, and takes nothing, if the allowance is already spent. Otherwise any amount is
+    /// taken, and a large one blocks for longer.
     bool take(std::size_t amount, std::size_t per_second, Time now) {
         if (is_spent(now)) {
             return false;
@@ -26,6 +27,7 @@ public:
     }
 
 private:
+    /// When everything taken so far will have been earned back.
     Time paid_until_ = Time::min();
 };
 

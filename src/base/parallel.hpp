@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/assert.hpp"
+
 #include <entangle/executor.hpp>
 
 #include <algorithm>
@@ -7,7 +9,7 @@
 
 namespace entangle::base {
 
-/// The executor of a server that was given none.
+/// Runs every part on the calling thread, for a server that was given no executor.
 class InlineExecutor final : public Executor {
 public:
     [[nodiscard]] std::size_t concurrency() const override { return 1; }
@@ -19,19 +21,20 @@ public:
     }
 };
 
-/// Shares out a range of work in stretches, each with scratch space of its own.
+/// Splits a range of work into consecutive parts for an executor, each with its own scratch space.
 template <typename Scratch>
-class Team {
+class Workers {
 public:
-    Team(Executor& executor, const Scratch& blank)
+    Workers(Executor& executor, const Scratch& blank)
         : executor_{&executor},
           members_(executor.concurrency() > 1 ? executor.concurrency() * parts_per_thread : 1,
                    {blank}) {}
 
-    /// Calls `work(scratch, first, end)` for stretches that make up `count`. One shorter than
-    /// `grain` is not worth waking a thread for.
+    /// Calls `work(scratch, first, end)` for parts that together cover 0 to `count`. `grain` is the
+    /// smallest part that is worth waking a thread for.
     template <typename Work>
     void run(std::size_t count, std::size_t grain, const Work& work) {
+        ENTANGLE_ASSERT(grain > 0, "a part holds at least one item");
         parts_ = std::clamp<std::size_t>(count / grain, 1, members_.size());
         const auto run_part = [&](std::size_t part) {
             work(members_[part].scratch, count * part / parts_, count * (part + 1) / parts_);
@@ -43,8 +46,8 @@ public:
         }
     }
 
-    /// Visits the scratch spaces of the last run in the order of their stretches, so that what they
-    /// hold reads the same however the work was split.
+    /// Visits the scratch space of each part of the last run, in order, so that the results are the
+    /// same on any number of threads.
     template <typename Visit>
     void collect(const Visit& visit) {
         for (std::size_t part = 0; part < parts_; ++part) {
@@ -59,9 +62,10 @@ public:
     }
 
 private:
-    /// Several, so that one slow part does not keep the other threads waiting.
+    /// Several parts to a thread, so that one slow part does not keep the other threads waiting.
     static constexpr std::size_t parts_per_thread = 8;
 
+    /// Wraps a lambda for the executor, with no allocation.
     template <typename Function>
     class Job final : public Executor::Job {
     public:
@@ -72,7 +76,7 @@ private:
         const Function* function_;
     };
 
-    /// Threads must not write to the same cache line.
+    /// Aligned so that no two threads write to the same cache line.
     struct alignas(64) Member {
         Scratch scratch;
     };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/assert.hpp"
 #include "base/prefetch.hpp"
 
 #include <algorithm>
@@ -9,16 +10,19 @@
 
 namespace entangle::base {
 
-/// A queue that never frees: popped elements keep their buffers, and `push` hands them out again.
+/// A queue that never frees. A popped element stays in the array with its buffers, so that
+/// `push_recycled` can reuse them.
 template <typename T>
 class Ring {
 public:
     Ring() = default;
-    /// With room from the start for as many as it usually holds.
+    /// Reserves room for as many elements as the queue usually holds.
     explicit Ring(std::size_t room) { reserve(room); }
 
-    /// The new last element, holding whatever was last in its place.
-    T& push() {
+    void push(T value) { push_recycled() = std::move(value); }
+
+    /// Appends an element that still holds its old contents. The caller must set every member.
+    T& push_recycled() {
         if (size_ == items_.size()) [[unlikely]] {
             reserve(size_ + 1);
         }
@@ -36,23 +40,27 @@ public:
     }
 
     void pop(std::size_t count = 1) {
+        ENTANGLE_ASSERT(count <= size_, "a ring pops only elements that it holds");
         head_ = (head_ + count) & mask_;
         size_ -= count;
     }
 
-    /// Prefetches both ends.
+    /// Prefetches the elements that the next few pops and pushes will touch.
     void prefetch() const {
         if (!items_.empty()) {
             for (const std::size_t index : {std::size_t{0}, std::size_t{3}, size_, size_ + 3}) {
-                base::prefetch(&(*this)[index]);
+                base::prefetch(&items_[(head_ + index) & mask_]);
             }
         }
     }
 
-    void pop_back() { --size_; }
+    void pop_back() {
+        ENTANGLE_ASSERT(size_ > 0, "a ring pops only elements that it holds");
+        --size_;
+    }
     void clear() { size_ = 0; }
 
-    /// Moves the last element forward to where `before` sorts it, and returns its index.
+    /// Moves the last element of an otherwise sorted ring into order, and returns its new index.
     template <typename Compare>
     std::size_t sort_last(Compare before) {
         std::size_t index = size_ - 1;
@@ -62,8 +70,8 @@ public:
         return index;
     }
 
-    T& operator[](std::size_t index) { return items_[(head_ + index) & mask_]; }
-    const T& operator[](std::size_t index) const { return items_[(head_ + index) & mask_]; }
+    T& operator[](std::size_t index) { return items_[place_of(index)]; }
+    const T& operator[](std::size_t index) const { return items_[place_of(index)]; }
     T& front() { return (*this)[0]; }
     [[nodiscard]] const T& front() const { return (*this)[0]; }
     T& back() { return (*this)[size_ - 1]; }
@@ -72,6 +80,12 @@ public:
     [[nodiscard]] bool empty() const { return size_ == 0; }
 
 private:
+    [[nodiscard]] std::size_t place_of(std::size_t index) const {
+        ENTANGLE_ASSERT(index < size_, "a ring is read only at an element that it holds");
+        return (head_ + index) & mask_;
+    }
+
+    /// The size is zero or a power of two, so that `mask_` wraps an index.
     std::vector<T> items_;
     std::size_t head_ = 0;
     std::size_t size_ = 0;

@@ -5,9 +5,9 @@ namespace {
 
 constexpr unsigned echo_order = 1;
 constexpr std::size_t max_unreported = 64;
-/// With no word for this long beyond a round trip, there is no point in filling the path.
+/// With no acknowledgement for this long beyond a round trip, the budget drops to its minimum.
 constexpr Duration max_silence = std::chrono::seconds{1};
-/// A channel that is unused for this long gives back what its busiest moment took.
+/// A channel that is unused for this long frees its buffers.
 constexpr Duration idle_span = std::chrono::seconds{10};
 
 } // namespace
@@ -25,7 +25,9 @@ void Connection::begin_packet(wire::BitWriter& out, Time now) {
 }
 
 void Connection::end_packet(std::size_t bytes, Time now) {
-    flights_.push() = {now, static_cast<std::uint32_t>(bytes)};
+    ENTANGLE_ASSERT(flights_.size() < max_in_flight,
+                    "a connection ends before its packet numbers become ambiguous");
+    flights_.push({now, static_cast<std::uint32_t>(bytes)});
     ++statistics_.datagrams_sent;
     statistics_.bytes_sent += bytes;
     if (now >= next_tidying_) [[unlikely]] {
@@ -43,61 +45,75 @@ std::size_t Connection::take_budget(std::size_t cap, Time now) {
     return statistics_.budget;
 }
 
-Connection::Header Connection::Header::read(wire::BitReader& in) {
+void Envelope::read(wire::BitReader& in, Sequence near) {
     in.skip(1);
-    return {in.get(sequence_bits), wire::get_count(in, max_unsettled, echo_order), in.flag()};
+    truncated_sequence = in.get(sequence_bits);
+    in_flight = wire::get_count(in, max_in_flight, echo_order);
+    ack.horizon = 0;
+    const bool acknowledges = in.flag();
+    ack_start = in.position();
+    if (acknowledges) {
+        connection::read(in, ack, near);
+    }
+    ack_end = in.position();
+    for (fragments.clear(); in.flag() && !in.failed();) {
+        const Fragment fragment = get_fragment(in);
+        fragments.push_back({fragment, in.position()});
+        in.skip(std::size_t{fragment.length} * 8);
+    }
 }
 
 std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
-    // Its scattered parts load side by side, instead of each when it is reached.
+    // The connection's scattered parts load side by side, instead of each when it is reached.
     base::prefetch_object(rate_);
     base::prefetch_object(inbox_);
-    base::prefetch(&opened_ack_);
+    base::prefetch(&opened_, 128);
     receipts_.prefetch();
     flights_.prefetch();
-    const Header header = Header::read(in);
+    opened_.read(in, known_);
     const Sequence sequence =
-        wire::expand(header.truncated_sequence, sequence_bits, receipts_.newest());
-    const Sequence echo = sequence - 1 - header.unsettled;
-    opened_ack_.horizon = 0;
-    if (header.acknowledges) {
-        read(in, opened_ack_, known_);
-    }
-    inbox_.parse(in);
+        wire::expand(opened_.truncated_sequence, sequence_bits, receipts_.newest());
+    const Sequence echo = sequence - 1 - opened_.in_flight;
+
     if (!in.failed() && !receipts_.is_acceptable(sequence)) {
         count_stale();
         return std::nullopt;
     }
     const Receipts::Receipt* echoed = receipts_.reported(echo);
-    if (in.failed() || echoed == nullptr || opened_ack_.horizon >= next_sequence()) {
+    if (in.failed() || echoed == nullptr || opened_.ack.horizon >= next_sequence()) {
         count_malformed();
         return std::nullopt;
     }
-    return Arrival{sequence, *echoed};
+    return Arrival{sequence, opened_.in_flight, *echoed};
 }
 
-Result<> Connection::accept(const Arrival& arrival, Bytes packet, std::uint32_t tag, Time now) {
+Result<> Connection::accept(const Arrival& arrival, Bytes packet, std::uint32_t user_data,
+                            Time now) {
     ++statistics_.datagrams_received;
     statistics_.bytes_received += packet.size();
-    receipts_.add({arrival.sequence, arrival.echo.sequence, tag, now});
-    if (inbox_.parsed_reliable() || receipts_.unreported() >= max_unreported) {
+    receipts_.add({arrival.sequence, arrival.echo.sequence, user_data, now});
+    const auto is_reliable = [](const LocatedFragment& each) {
+        return each.fragment.channel != Channel::unreliable;
+    };
+    if (std::ranges::any_of(opened_.fragments, is_reliable) ||
+        receipts_.unreported() >= max_unreported) {
         next_ack_ = Time::min();
     }
-    if (opened_ack_.horizon > known_) {
+    if (opened_.ack.horizon > known_) {
         take_acknowledgement(now);
     }
-    return inbox_.commit(packet);
+    return inbox_.add(packet, opened_.fragments);
 }
 
 void Connection::take_acknowledgement(Time now) {
     for (const Acknowledgement::Gap& gap :
-         std::span{opened_ack_.gaps}.first(opened_ack_.gap_count)) {
+         std::span{opened_.ack.gaps}.first(opened_.ack.gap_count)) {
         for (Sequence sequence = std::max(gap.first, known_ + 1); sequence <= gap.last;
              ++sequence) {
             flight(sequence).lost = true;
         }
     }
-    while (known_ < opened_ack_.horizon) {
+    while (known_ < opened_.ack.horizon) {
         if (const Flight& packet = flight(++known_); packet.lost) {
             ++statistics_.datagrams_lost;
             rate_.lost();
@@ -105,7 +121,7 @@ void Connection::take_acknowledgement(Time now) {
             rate_.delivered(packet.bytes);
         }
     }
-    rate_.measured(std::max(now - flight(known_).sent - opened_ack_.held, Duration{}), now);
+    rate_.measured(std::max(now - flight(known_).sent - opened_.ack.held, Duration{}), now);
 }
 
 ConnectionStatistics Connection::statistics() const {

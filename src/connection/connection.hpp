@@ -8,8 +8,23 @@
 
 namespace entangle::connection {
 
-/// One end of a stream of numbered packets, each a header, message fragments and then a payload
-/// that is the caller's. It outlives any one transport connection, which is how a session resumes.
+/// All of a packet before its payload, as read from the wire.
+struct Envelope {
+    std::uint64_t truncated_sequence = 0;
+    /// How many earlier packets the sender did not yet know the outcome of.
+    std::uint32_t in_flight = 0;
+    /// The bits of the packet that `ack` took. With none, `ack.horizon` is 0.
+    std::size_t ack_start = 0;
+    std::size_t ack_end = 0;
+    std::vector<LocatedFragment> fragments;
+    Acknowledgement ack;
+
+    /// `near` is the newest horizon that the reader knows.
+    void read(wire::BitReader& in, Sequence near);
+};
+
+/// One end of a stream of numbered packets, each an envelope and then the caller's payload. A
+/// connection outlives the transport's connections, which is how a session resumes.
 class Connection {
 public:
     struct Settings {
@@ -19,20 +34,12 @@ public:
         Inbox::Limits limits;
     };
 
-    /// What a packet starts with. An acknowledgement follows if it `acknowledges`.
-    struct Header {
-        std::uint64_t truncated_sequence = 0;
-        /// How many of the packets before it have a fate unknown to their sender.
-        std::uint32_t unsettled = 0;
-        bool acknowledges = false;
-
-        static Header read(wire::BitReader& in);
-    };
-
     /// A packet that has been read up to its payload.
     struct Arrival {
         Sequence sequence = 0;
-        /// Our packet that the peer last knew the fate of, as we reported it.
+        std::uint32_t in_flight = 0;
+        /// The horizon that the sender knew when it wrote the packet: its newest packet that we had
+        /// acknowledged, as far as it had heard.
         Receipts::Receipt echo;
     };
 
@@ -45,32 +52,34 @@ public:
     void begin_packet(wire::BitWriter& out, Time now);
     void end_packet(std::size_t bytes, Time now);
     [[nodiscard]] Sequence next_sequence() const {
-        return settled_ + static_cast<Sequence>(flights_.size()) + 1;
+        return handled_ + static_cast<Sequence>(flights_.size()) + 1;
     }
-    [[nodiscard]] std::size_t unsettled() const { return flights_.size(); }
-    /// A bound on the header and the empty fragment list of a further packet in this send.
+    /// The packets whose outcome has not been taken yet.
+    [[nodiscard]] std::size_t in_flight() const { return flights_.size(); }
+    /// The most bits in the envelope of a packet that is not the first of its send.
     static constexpr std::size_t max_further_header_bits = 1 + sequence_bits + 27 + 1 + 1;
-    /// The bytes that this send may use, under a cap if that is not 0.
+    /// The bytes that congestion control allows this send, and at most `cap` unless that is 0.
     std::size_t take_budget(std::size_t cap, Time now);
     /// Whether so much is unacknowledged that only empty packets should be sent.
-    [[nodiscard]] bool stalled() const { return flights_.size() > max_unsettled / 4; }
+    [[nodiscard]] bool stalled() const { return flights_.size() > max_in_flight / 4; }
     /// Whether packet numbers would become ambiguous, so that the connection must end.
-    [[nodiscard]] bool exhausted() const { return flights_.size() >= max_unsettled / 2; }
+    [[nodiscard]] bool exhausted() const { return flights_.size() >= max_in_flight / 2; }
 
-    /// Reads a packet's header and fragments, and changes nothing but counters.
+    /// Reads a packet's envelope, and changes nothing but counters.
     std::optional<Arrival> open(wire::BitReader& in);
-    /// Takes in the packet last opened, once its payload is known to be sound.
-    Result<> accept(const Arrival& arrival, Bytes packet, std::uint32_t tag, Time now);
+    /// Takes in the packet last opened, once its payload is known to be sound. `user_data`
+    /// comes back in the `echo` of later arrivals.
+    Result<> accept(const Arrival& arrival, Bytes packet, std::uint32_t user_data, Time now);
     void count_malformed() { ++statistics_.datagrams_malformed; }
     void count_stale() { ++statistics_.datagrams_stale; }
 
-    /// Calls `on_fate(delivered)` for each packet whose fate has become known, in order.
-    template <typename OnFate>
-    void settle(const OnFate& on_fate) {
-        for (; settled_ < known_; flights_.pop()) {
+    /// Calls `on_outcome(delivered)` for each packet whose outcome has become known, in order.
+    template <typename OnOutcome>
+    void take_outcomes(const OnOutcome& on_outcome) {
+        for (; handled_ < known_; flights_.pop()) {
             const bool delivered = !flights_.front().lost;
-            outbox_.settle(++settled_, delivered);
-            on_fate(delivered);
+            outbox_.take_outcome(++handled_, delivered);
+            on_outcome(delivered);
         }
     }
 
@@ -90,15 +99,15 @@ private:
     };
 
     Flight& flight(Sequence sequence) {
-        return flights_[static_cast<std::size_t>(sequence - settled_ - 1)];
+        return flights_[static_cast<std::size_t>(sequence - handled_ - 1)];
     }
     void take_acknowledgement(Time now);
 
     Duration ack_interval_;
     Time next_ack_ = Time::min();
     Time next_tidying_ = Time::min();
-    /// Packets up to `known_` have a fate, and up to `settled_` it has been acted on.
-    Sequence settled_ = 0;
+    /// Packets up to `known_` have an outcome, and up to `handled_` it has been taken.
+    Sequence handled_ = 0;
     Sequence known_ = 0;
     base::Ring<Flight> flights_{32};
     Receipts receipts_;
@@ -106,7 +115,7 @@ private:
     ConnectionStatistics statistics_;
     Outbox outbox_;
     Inbox inbox_;
-    Acknowledgement opened_ack_;
+    Envelope opened_;
 };
 
 /// Whether a datagram belongs to the handshake rather than to a `Connection`.

@@ -4,7 +4,7 @@
 
 namespace entangle::connection {
 
-/// Each has its own queue, so that none holds up another.
+/// How a message is delivered. Each channel has its own queue, so that none holds up another.
 enum class Channel : std::uint8_t {
     unreliable,
     unordered,
@@ -14,10 +14,12 @@ enum class Channel : std::uint8_t {
 };
 
 inline constexpr std::size_t channel_count = 4;
-/// What a queued message counts for beyond its bytes, so that limits bound their number too.
+/// The bytes that each queued message counts for beyond its own, so that a limit on bytes also
+/// bounds the number of messages.
 inline constexpr std::size_t message_overhead = 32;
 
-/// A stretch of a message. Its bytes follow it on the wire.
+/// The header of `length` bytes, from `offset` on, of a message of `size` bytes. The bytes follow
+/// it on the wire. `number` counts the messages of the channel.
 struct Fragment {
     Channel channel{};
     std::uint32_t number = 0;
@@ -27,6 +29,12 @@ struct Fragment {
 
     [[nodiscard]] bool whole() const { return length == size; }
     [[nodiscard]] bool numbered() const { return channel == Channel::ordered || !whole(); }
+};
+
+/// A fragment that was read, and the bit of its packet at which its bytes start.
+struct LocatedFragment {
+    Fragment fragment;
+    std::size_t position = 0;
 };
 
 template <typename Writer>

@@ -6,29 +6,15 @@
 
 namespace entangle::connection {
 
-void Inbox::parse(wire::BitReader& in) {
-    parsed_.clear();
-    while (in.flag() && !in.failed()) {
-        const Fragment fragment = get_fragment(in);
-        parsed_.push_back({fragment, in.position()});
-        in.skip(std::size_t{fragment.length} * 8);
-    }
-}
-
-bool Inbox::parsed_reliable() const {
-    return std::ranges::any_of(
-        parsed_, [](const Parsed& p) { return p.fragment.channel != Channel::unreliable; });
-}
-
-Result<> Inbox::commit(Bytes packet) {
-    for (const auto& [fragment, position] : parsed_) {
+Result<> Inbox::add(Bytes packet, std::span<const LocatedFragment> fragments) {
+    for (const auto& [fragment, position] : fragments) {
         if (fragment.size > limits_.message_bytes.value) {
             return limits_.message_bytes.exceeded();
         }
         wire::BitReader in{packet, position};
         const bool ordered = fragment.channel == Channel::ordered;
         if (fragment.whole() && (!ordered || fragment.number == next_ordered_)) {
-            Delivery& delivery = deliveries_.push();
+            Delivery& delivery = deliveries_.push_recycled();
             delivery.channel = fragment.channel;
             delivery.bytes.resize(fragment.size);
             in.get_bytes(delivery.bytes);
@@ -82,7 +68,7 @@ bool Inbox::deliver_if_complete(Key key) {
         return false;
     }
     buffered_ -= found->second.bytes.size() + message_overhead;
-    deliveries_.push() = {key.first, std::move(found->second.bytes)};
+    deliveries_.push({key.first, std::move(found->second.bytes)});
     assemblies_.erase(found);
     return true;
 }

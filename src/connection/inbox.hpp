@@ -18,8 +18,8 @@ struct Limit {
     }
 };
 
-/// Puts messages together and in order. No byte is ever accepted twice, since a packet that was
-/// reported lost is refused, so there are no repeats to look for.
+/// Reassembles messages and puts them in order. It never checks for repeats: a fragment is sent
+/// again only if its packet was reported lost, and `Receipts` refuses such a packet.
 class Inbox {
 public:
     struct Limits {
@@ -34,11 +34,8 @@ public:
 
     explicit Inbox(Limits limits) : limits_{limits} {}
 
-    /// Notes the fragments of a packet, without acting on them.
-    void parse(wire::BitReader& in);
-    /// Takes in the fragments last parsed from this packet.
-    Result<> commit(Bytes packet);
-    [[nodiscard]] bool parsed_reliable() const;
+    /// Takes in the fragments of an accepted packet.
+    Result<> add(Bytes packet, std::span<const LocatedFragment> fragments);
 
     /// Complete messages, for the caller to pop.
     [[nodiscard]] const base::Ring<Delivery>& deliveries() const { return deliveries_; }
@@ -47,11 +44,7 @@ public:
     void free_idle();
 
 private:
-    struct Parsed {
-        Fragment fragment;
-        std::size_t position = 0;
-    };
-
+    /// A message that is partly here, or that waits for earlier ordered ones.
     struct Assembly {
         std::vector<std::byte> bytes;
         std::size_t received = 0;
@@ -63,7 +56,7 @@ private:
     bool deliver_if_complete(Key key);
 
     Limits limits_;
-    std::vector<Parsed> parsed_;
+
     std::map<Key, Assembly> assemblies_;
     std::size_t buffered_ = 0;
     std::uint32_t next_ordered_ = 0;

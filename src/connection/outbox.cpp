@@ -29,8 +29,9 @@ void Outbox::Queue::pop() {
 }
 
 std::uint32_t Outbox::push(Channel channel, Bytes message, Time now) {
+    ENTANGLE_ASSERT(!message.empty(), "a message has at least one byte");
     Queue& target = queue(channel);
-    Message& entry = target.messages.push();
+    Message& entry = target.messages.push_recycled();
     entry.bytes.assign(message.begin(), message.end());
     entry.sent = entry.delivered = 0;
     entry.queued = now;
@@ -60,7 +61,7 @@ std::uint32_t Outbox::write_part(wire::BitWriter& out, std::size_t end, Fragment
     put_fragment(out, fragment);
     out.append(Bytes{message_of(fragment).bytes}.subspan(fragment.offset, fragment.length));
     if (fragment.channel != Channel::unreliable) {
-        flights_.push() = {packet, fragment};
+        flights_.push({packet, fragment});
     }
     return fragment.length;
 }
@@ -90,9 +91,10 @@ void Outbox::write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, 
         out.flag(false);
         return;
     }
-    Queue& fleeting = queue(Channel::unreliable);
-    while (!fleeting.messages.empty() && now - fleeting.messages.front().queued > unreliable_life) {
-        fleeting.pop();
+    Queue& unreliable = queue(Channel::unreliable);
+    while (!unreliable.messages.empty() &&
+           now - unreliable.messages.front().queued > unreliable_life) {
+        unreliable.pop();
     }
     const std::size_t end = out.size() + max_bits;
     const std::uint64_t written_before = bytes_written_;
@@ -116,11 +118,13 @@ void Outbox::write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, 
     out.flag(false);
 }
 
-void Outbox::settle(Sequence packet, bool delivered) {
+void Outbox::take_outcome(Sequence packet, bool delivered) {
+    ENTANGLE_ASSERT(flights_.empty() || flights_.front().packet >= packet,
+                    "outcomes come in the order of their packets");
     for (; !flights_.empty() && flights_.front().packet == packet; flights_.pop()) {
         const Fragment& fragment = flights_.front().fragment;
         if (!delivered) {
-            lost_.push() = fragment;
+            lost_.push(fragment);
             continue;
         }
         message_of(fragment).delivered += fragment.length;

@@ -13,15 +13,15 @@ public:
 
     /// Writes as many fragments as fit in `max_bits`, after which one more bit ends the list.
     void write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, Time now);
-    /// Packets must be settled in order.
-    void settle(Sequence packet, bool delivered);
+    /// Frees what a packet delivered, or queues what it lost. Outcomes must come in packet order.
+    void take_outcome(Sequence packet, bool delivered);
     /// Frees the buffers of the channels that have had no message since the last call.
     void free_idle();
 
     [[nodiscard]] bool has_unsent() const;
     [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
-    /// Bytes held, counted until all earlier messages have arrived too. That makes it a bound on
-    /// what the receiver holds.
+    /// The bytes in a channel's queue. A message counts until all earlier ones have arrived too, so
+    /// this also bounds what the receiver has to hold.
     [[nodiscard]] std::size_t queued(Channel channel) const { return queue(channel).bytes; }
     [[nodiscard]] std::size_t queued_reliable() const {
         return queued(Channel::ordered) + queued(Channel::unordered);
@@ -51,6 +51,7 @@ private:
         void pop();
     };
 
+    /// A reliable fragment whose packet has no outcome yet.
     struct Flight {
         Sequence packet = 0;
         Fragment fragment;
@@ -69,6 +70,7 @@ private:
     std::array<Queue, channel_count> queues_;
     base::Ring<Fragment> lost_;
     base::Ring<Flight> flights_;
+    /// Rotates, so that every channel gets to go first.
     std::size_t first_channel_ = 0;
     std::uint64_t bytes_written_ = 0;
 };

@@ -13,10 +13,11 @@ constexpr double max_rate = 12'500'000;
 
 constexpr Duration period = 100ms;
 constexpr Duration era = 15s;
-/// Below the first the path counts as clear, and above the second as full.
+/// With less queueing delay than `clear_queue` the rate rises, and with more than `full_queue` it
+/// falls.
 constexpr Duration clear_queue = 35ms;
 constexpr Duration full_queue = 60ms;
-/// Up to this much comes of ticks and of our own queue's rise and fall, on any path.
+/// Ticks and our own queue cause up to this much jitter on any path.
 constexpr Duration own_jitter = 15ms;
 constexpr double heavy_loss = 0.22;
 /// So many packets in a row show that heavy loss is over, long before a slow sender's average does.

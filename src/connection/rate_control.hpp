@@ -18,7 +18,7 @@ public:
     void delivered(std::size_t bytes);
     void lost();
     void measured(Duration round_trip, Time now);
-    /// There was more to send than the budget allowed.
+    /// Notes that there was more to send than the budget allowed.
     void limited() { limited_ = true; }
 
     [[nodiscard]] std::size_t budget() const { return static_cast<std::size_t>(rate_ * interval_); }
@@ -37,7 +37,8 @@ private:
     double min_rate_;
     double rate_;
     double gain_;
-    /// What got through while the path was full; 0 once that has been used.
+    /// The delivery rate while the path was full. The next speed-up returns to near it, and sets it
+    /// to 0.
     double capacity_ = 0;
     double delivery_rate_ = 0;
     double loss_ = 0;
@@ -53,7 +54,7 @@ private:
     Time period_start_{};
     std::size_t period_bytes_ = 0;
     Duration period_floor_ = Duration::max();
-    /// The least round trip of this era and of the last.
+    /// The least round trip of the present 15-second era and of the last: the path with no queue.
     std::array<Duration, 2> base_{Duration::max(), Duration::max()};
     Time era_start_{};
     Time above_minimum_{};

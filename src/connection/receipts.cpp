@@ -18,8 +18,8 @@ void read(wire::BitReader& in, Acknowledgement& ack, Sequence near) {
     ack.gap_count = wire::get_count(in, Acknowledgement::max_gaps);
     Sequence received = ack.horizon;
     for (Acknowledgement::Gap& gap : std::span{ack.gaps}.first(ack.gap_count)) {
-        gap.last = received - 1 - wire::get_count(in, max_unsettled);
-        gap.first = gap.last - wire::get_count(in, max_unsettled);
+        gap.last = received - 1 - wire::get_count(in, max_in_flight);
+        gap.first = gap.last - wire::get_count(in, max_in_flight);
         received = gap.first - 1;
     }
 }
@@ -51,7 +51,7 @@ const Receipts::Receipt* Receipts::reported(Sequence horizon) const {
 }
 
 void Receipts::add(const Receipt& receipt) {
-    ahead_.push() = receipt;
+    ahead_.push(receipt);
     ahead_.sort_last([](const Receipt& a, const Receipt& b) { return a.sequence < b.sequence; });
     while (!gaps_.empty() && gaps_.front().last < receipt.echo) {
         gaps_.pop();
@@ -67,12 +67,12 @@ void Receipts::advance(Time now) {
             if (now - next.time < patience_ || gaps_.size() == Acknowledgement::max_gaps) {
                 break;
             }
-            gaps_.push() = {reached.sequence + 1, next.sequence - 1};
+            gaps_.push({reached.sequence + 1, next.sequence - 1});
         }
         reached = next;
     }
     if (reached.sequence != horizon().sequence) {
-        horizons_.push() = reached;
+        horizons_.push(reached);
         while (horizons_.front().sequence < reached.echo) {
             horizons_.pop();
         }

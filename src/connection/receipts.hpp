@@ -12,10 +12,10 @@ namespace entangle::connection {
 using Sequence = std::int64_t;
 
 inline constexpr unsigned sequence_bits = 15;
-/// The most packets whose fate the sender may not know. It keeps truncated numbers unambiguous.
-inline constexpr Sequence max_unsettled = 16'000;
+/// The most packets whose outcome the sender may not know. It keeps truncated numbers unambiguous.
+inline constexpr Sequence max_in_flight = 16'000;
 
-/// The fate of every packet up to `horizon`: received, unless in a gap. A packet in a gap will
+/// The outcome of every packet up to `horizon`: received, unless in a gap. A packet in a gap will
 /// never be accepted, so both ends come to know exactly the same history.
 struct Acknowledgement {
     struct Gap {
@@ -29,33 +29,34 @@ struct Acknowledgement {
     /// How long the packet at the horizon waited to be acknowledged.
     Duration held{};
     std::size_t gap_count = 0;
-    /// Newest first. Those that the sender has confirmed knowing are left out.
+    /// Newest first. A gap is left out once the sender has echoed a horizon past it.
     std::array<Gap, max_gaps> gaps;
 };
 
 /// `near` is the newest horizon that the reader knows.
 void read(wire::BitReader& in, Acknowledgement& ack, Sequence near);
 
-/// The receiving end's record of which packets it took.
+/// The receiving end's record of which packets it accepted.
 class Receipts {
 public:
     struct Receipt {
         Sequence sequence = 0;
         /// The newest horizon that the sender knew when it wrote the packet.
         Sequence echo = 0;
-        /// The caller's note on the packet.
-        std::uint32_t tag = 0;
+        /// Whatever `Connection::accept` was given. A client keeps the packet's snapshot number
+        /// here.
+        std::uint32_t user_data = 0;
         Time time{};
     };
 
-    Receipts() { horizons_.push() = {}; }
+    Receipts() { horizons_.push({}); }
 
     [[nodiscard]] Sequence newest() const {
         return ahead_.empty() ? horizon().sequence : ahead_.back().sequence;
     }
     /// False for a repeat, or for a packet already reported missing.
     [[nodiscard]] bool is_acceptable(Sequence sequence);
-    /// The packet at a horizon that was reported and that a sender could still echo.
+    /// The receipt at a horizon that was acknowledged; null if the sender can no longer echo it.
     [[nodiscard]] const Receipt* reported(Sequence horizon) const;
     /// No packet that can still be accepted echoes a horizon older than this.
     [[nodiscard]] const Receipt& oldest_echo() const { return horizons_.front(); }
@@ -74,11 +75,12 @@ private:
     [[nodiscard]] const Receipt& horizon() const { return horizons_.back(); }
     void advance(Time now);
 
-    /// Received beyond the horizon, in order.
+    /// The packets received beyond the horizon, in order.
     base::Ring<Receipt> ahead_{32};
+    /// The horizons that were acknowledged and may still be echoed, oldest first.
     base::Ring<Receipt> horizons_{8};
     base::Ring<Acknowledgement::Gap> gaps_{Acknowledgement::max_gaps};
-    /// How long a gap is left open for a reordered packet. It grows whenever that was too short.
+    /// How long a gap is left open for a reordered packet. It grows each time one comes later.
     Duration patience_{};
 };
 

@@ -1,27 +1,15 @@
+// Turns the declarations of a `SchemaBuilder` into a `Catalog`, or says what is wrong with them.
+
 #include "schema/compile_type.hpp"
 #include "schema/description.hpp"
+
+#include <map>
 
 namespace entangle::schema {
 namespace {
 
-Error invalid(std::string why) {
-    return {Cause::invalid_schema, std::move(why)};
-}
-
-std::vector<Type>& shelf(Catalog& catalog, Category category) {
-    switch (category) {
-    case Category::component:
-        return catalog.components;
-    case Category::message:
-        return catalog.messages;
-    case Category::input:
-        return catalog.inputs;
-    default:
-        return catalog.locals;
-    }
-}
-
-Result<> check_unique(const detail::TypeDeclaration& type, const Draft& draft) {
+/// Checks that the type clashes with no earlier one, and that its options fit together.
+Result<> check_declaration(const detail::TypeDeclaration& type, const Draft& draft) {
     const bool numbered = type.category != Category::structure && type.category != Category::local;
     for (const detail::TypeDeclaration& other : draft.types) {
         if (&other == &type) {
@@ -37,10 +25,6 @@ Result<> check_unique(const detail::TypeDeclaration& type, const Draft& draft) {
             return invalid(other.name + " and " + type.name + " register the same C++ type");
         }
     }
-    return {};
-}
-
-Result<> check_options(const detail::TypeDeclaration& type) {
     const detail::Behaviour& behaviour = type.behaviour;
     if (behaviour.predicted && behaviour.audience == Audience::others) {
         return invalid(type.name + " is predicted by its owner, who is not sent it");
@@ -57,22 +41,23 @@ Result<> check_options(const detail::TypeDeclaration& type) {
 }
 
 Result<> add_types(Catalog& catalog, const Draft& draft) {
+    const std::map<Category, std::vector<Type>*> lists{{Category::component, &catalog.components},
+                                                       {Category::message, &catalog.messages},
+                                                       {Category::input, &catalog.inputs},
+                                                       {Category::local, &catalog.locals}};
     for (const detail::TypeDeclaration& declaration : draft.types) {
-        if (Result<> unique = check_unique(declaration, draft); !unique) {
-            return unique;
-        }
-        if (Result<> sound = check_options(declaration); !sound) {
-            return sound;
+        if (Result<> checked = check_declaration(declaration, draft); !checked) {
+            return checked;
         }
         Result<Type> type = compile_type(declaration, draft);
         if (!type) {
             return type.error();
         }
         if (declaration.category != Category::structure) {
-            shelf(catalog, declaration.category).push_back(*std::move(type));
+            lists.at(declaration.category)->push_back(*std::move(type));
         }
     }
-    for (auto* types : {&catalog.components, &catalog.messages, &catalog.inputs, &catalog.locals}) {
+    for (const auto& [category, types] : lists) {
         std::ranges::sort(*types, {}, [](const Type& t) { return std::tie(t.id, t.name); });
         for (std::uint32_t index = 0; Type & type : *types) {
             type.index = index++;
@@ -138,6 +123,7 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
         archetype.listings.push_back(
             {type->index, !listing.updated || type->behaviour.once, listing.optional});
     }
+    // Any entity may have a `Parent`, whether or not its archetype says so.
     if (const Type& parent = *find(catalog.components, entt::type_hash<Parent>::value());
         !lists(parent)) {
         archetype.listings.push_back({.component = parent.index, .optional = true});
@@ -171,6 +157,7 @@ Result<> add_archetypes(Catalog& catalog, const Draft& draft) {
         }
         catalog.archetypes.push_back(*std::move(archetype));
     }
+    // `no_archetype` is the highest id, so the marked archetype ends up last of the sent ones.
     std::ranges::sort(catalog.archetypes, {},
                       [](const Archetype& a) { return std::pair{a.local, a.id.value}; });
     for (std::uint32_t index = 0; Archetype & archetype : catalog.archetypes) {

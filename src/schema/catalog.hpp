@@ -6,7 +6,6 @@
 #include <entangle/schema.hpp>
 
 #include <deque>
-#include <unordered_map>
 
 namespace entangle::schema {
 
@@ -14,7 +13,7 @@ using detail::Audience;
 using detail::Category;
 using detail::Recipe;
 
-/// A value's place in a struct, and its encoding.
+/// One value in a type's tree of fields: where it is in its struct, and how it is encoded.
 struct Node {
     enum class Kind : std::uint8_t {
         scalar,
@@ -28,16 +27,16 @@ struct Node {
     };
 
     Kind kind = Kind::group;
-    /// From the type down, such as "Position.value.x".
+    /// The name from the type down, such as "Position.value.x".
     std::string path;
-    /// From the start of the enclosing value.
+    /// Bytes from the start of the enclosing value.
     std::size_t offset = 0;
     wire::Scalar scalar;
     /// An array's length, or the most bytes or elements that a bounded value holds.
     std::size_t count = 0;
     std::size_t stride = 0;
     const detail::ContainerAccess* container = nullptr;
-    /// Of a custom value.
+    /// These three describe a custom value, which the game's serializer encodes.
     std::uint32_t version = 0;
     std::shared_ptr<const detail::Serializer> serializer;
     const detail::ValueAccess* access = nullptr;
@@ -47,30 +46,31 @@ struct Node {
     [[nodiscard]] bool has_references() const;
 };
 
-/// A fixed-size number of a type, with offsets from the start of the type.
+/// A scalar that travels in a component's lanes. Its offsets count from the start of the component.
 struct Leaf {
     wire::Scalar scalar;
     std::uint32_t first_lane = 0;
     std::string path;
 };
 
-/// A component, message or input.
+/// A registered component, message or input.
 struct Type {
     Category category{};
     std::uint32_t id = 0;
-    /// Its place among the types of its category, by id.
+    /// The type's place among those of its category, in order of id.
     std::uint32_t index = 0;
     std::string name;
     detail::Behaviour behaviour;
     Node root;
 
-    /// A component's fields again, split in two: numbers, which are coded against baselines, and
-    /// parcels (references and all of variable size), each of which is sent whole when it changes.
+    /// A component's fields again, split in two. Leaves fill lanes, which are coded against
+    /// baselines. Parcels are references and values of variable size, each sent whole when it
+    /// changes.
     std::vector<Leaf> leaves;
     std::vector<wire::LaneFormat> lanes;
     std::vector<Node> parcels;
 
-    /// The offsets of an input's fields that one tick consumes.
+    /// The offsets of an input's presses: flags that only one tick may act on.
     std::vector<std::size_t> presses;
 
     const detail::ValueAccess* value = nullptr;
@@ -81,12 +81,12 @@ struct Type {
         return behaviour.audience != (owner ? Audience::others : Audience::owner);
     }
 
-    /// The path of one of its parts without the type's name; empty for the whole.
+    /// A field's path without the type's name in front. Empty for the type itself.
     [[nodiscard]] std::string_view field_name(std::string_view path) const {
         return path.substr(std::min(name.size() + 1, path.size()));
     }
 
-    /// Calls `on_misfit(leaf)` for each value that had to be clamped.
+    /// Writes the leaves to `row`, and calls `on_misfit(leaf)` for each that had to be clamped.
     template <typename OnMisfit>
     void quantise(const void* object, wire::Lane* row, const OnMisfit& on_misfit) const {
         for (const Leaf& leaf : leaves) {
@@ -110,50 +110,50 @@ struct Type {
     }
 };
 
-/// A component of an archetype.
+/// How an archetype includes one component.
 struct Listing {
     std::uint32_t component = 0;
-    /// Sent when a client first gets it, and not as it changes.
+    /// The component is sent when a client first gets it, and not when it changes.
     bool once = false;
     bool optional = false;
 };
 
+/// A kind of entity, and the components that such an entity may have.
 struct Archetype {
     ArchetypeId id;
-    /// Its place in the catalog, where those that are sent come first.
+    /// The archetype's place in the catalog, where local archetypes come last.
     std::uint32_t index = 0;
     std::string name;
     bool local = false;
     ArchetypeSettings settings;
-    /// By component index.
+    /// Sorted by component index.
     std::vector<Listing> listings;
-    /// The indices of the components that it says nothing about.
+    /// The indices of the components that the archetype does not mention.
     std::vector<std::uint32_t> unlisted;
     std::vector<detail::RoleComponent> role_components;
     std::vector<Recipe> recipes;
 };
 
-/// Where a component holds the position that interest goes by.
+/// Which component holds the position that interest uses, and where each axis is in it.
 struct PositionField {
     std::uint32_t component = 0;
     std::vector<wire::Scalar> axes;
 };
 
-/// A checked schema, in an order that does not depend on how it was registered.
+/// A checked schema, in an order that does not depend on the order of registration.
 struct Catalog {
     std::uint32_t tick_rate = 0;
     std::uint64_t hash = 0;
     std::vector<Type> components;
     std::vector<Type> messages;
     std::vector<Type> inputs;
-    /// Components that are only rolled back.
+    /// Components that are rolled back but never sent.
     std::vector<Type> locals;
-    /// The last of those that are sent stands for marked entities, and may have any component.
+    /// The first `sent_archetypes` are sent. The last of those is `marked()`, which stands for
+    /// entities with no archetype and may have any component.
     std::vector<Archetype> archetypes;
     std::uint32_t sent_archetypes = 0;
     std::optional<PositionField> position;
-    /// In a playback, the client is sent every component, whomever it was meant for.
-    bool reveals_all = false;
 
     [[nodiscard]] const Archetype& marked() const { return archetypes[sent_archetypes - 1]; }
     [[nodiscard]] const Archetype* find(ArchetypeId id) const;
@@ -163,10 +163,15 @@ struct Catalog {
 /// The type in `types` with this EnTT hash, if any.
 [[nodiscard]] const Type* find(const std::vector<Type>& types, entt::id_type type);
 
+/// The error for a declaration that cannot be built.
+[[nodiscard]] inline Error invalid(std::string why) {
+    return {Cause::invalid_schema, std::move(why)};
+}
+
 /// The error for a C++ type that was not registered as `what`.
 [[nodiscard]] Error not_registered(std::string_view type_name, std::string_view what);
 
-/// What a `SchemaBuilder` holds. Builders point into it, hence the deques.
+/// A `SchemaBuilder`'s unchecked declarations. Builders point into them, hence the deques.
 struct Draft {
     struct ArchetypeDeclaration {
         ArchetypeId id;

@@ -8,10 +8,6 @@ namespace {
 
 using wire::Scalar;
 
-Error unsuitable(std::string why) {
-    return {Cause::invalid_schema, std::move(why)};
-}
-
 Result<Scalar> compile_integer(Scalar scalar, const detail::FieldChoices& option) {
     const unsigned width = scalar.bytes * 8U;
     const std::uint64_t type_span = ~std::uint64_t{0} >> (64 - width);
@@ -23,15 +19,16 @@ Result<Scalar> compile_integer(Scalar scalar, const detail::FieldChoices& option
     if (!option.min) {
         return scalar;
     }
+    // Subtracting `type_low` with wrap-around orders signed and unsigned bounds alike.
     for (const detail::Bound& bound : {*option.min, *option.max}) {
         const bool same_sign = (bound.real < 0) == (scalar.is_signed && bound.integer >> 63U != 0);
         if (bound.integer - type_low > type_span || !same_sign ||
             std::trunc(bound.real) != bound.real) {
-            return unsuitable("its range does not fit its integer type");
+            return invalid("its range does not fit its integer type");
         }
     }
     if (option.min->integer - type_low > option.max->integer - type_low) {
-        return unsuitable("its range ends before it starts");
+        return invalid("its range ends before it starts");
     }
     scalar.low = static_cast<std::int64_t>(option.min->integer);
     scalar.span = option.max->integer - option.min->integer;
@@ -40,7 +37,7 @@ Result<Scalar> compile_integer(Scalar scalar, const detail::FieldChoices& option
 
 Result<Scalar> compile_stepped(Scalar scalar, const detail::FieldChoices& option) {
     if (!std::isnormal(*option.precision) || *option.precision < 0) {
-        return unsuitable("its precision must be a positive number");
+        return invalid("its precision must be a positive number");
     }
     // 0.01F is not quite a hundredth, but whole numbers should still arrive whole.
     const double steps = 1.0 / double{*option.precision};
@@ -55,7 +52,7 @@ Result<Scalar> compile_stepped(Scalar scalar, const detail::FieldChoices& option
         const double low = std::round(option.min->real * scalar.steps_per_unit);
         const double span = std::round(option.max->real * scalar.steps_per_unit) - low;
         if (const bool sound = span >= 0 && span < 0x1p32 && std::abs(low) < 0x1p50; !sound) {
-            return unsuitable("its range must run upward, over fewer than 2^32 steps");
+            return invalid("its range must run upward, over fewer than 2^32 steps");
         }
         scalar.low = static_cast<std::int64_t>(low);
         scalar.span = static_cast<std::uint64_t>(span);
@@ -66,7 +63,7 @@ Result<Scalar> compile_stepped(Scalar scalar, const detail::FieldChoices& option
 Result<Scalar> compile_real(Scalar scalar, const detail::FieldChoices& option) {
     if (option.angle_bits) {
         if (*option.angle_bits < 2 || *option.angle_bits > 24 || option.precision || option.min) {
-            return unsuitable("an angle takes 2 to 24 bits, and no precision or range");
+            return invalid("an angle takes 2 to 24 bits, and no precision or range");
         }
         scalar.kind = Scalar::Kind::angle;
         scalar.bits = static_cast<std::uint8_t>(*option.angle_bits);
@@ -78,7 +75,7 @@ Result<Scalar> compile_real(Scalar scalar, const detail::FieldChoices& option) {
         return compile_stepped(scalar, option);
     }
     if (option.min) {
-        return unsuitable("a float with a range needs a precision too");
+        return invalid("a float with a range needs a precision too");
     }
     scalar.kind = Scalar::Kind::exact;
     return scalar;
@@ -89,11 +86,11 @@ Result<Scalar> compile_rotation(const detail::Member& member, const detail::Fiel
         return part.shape == detail::Shape::real && part.bytes == member.children[0].bytes;
     };
     if (member.children.size() != 4 || !std::ranges::all_of(member.children, is_real)) {
-        return unsuitable("a rotation's Adapter must give four floats");
+        return invalid("a rotation's Adapter must give four floats");
     }
     const unsigned bits = option.rotation_bits.value_or(15);
     if (bits < 4 || bits > 20) {
-        return unsuitable("a rotation takes 4 to 20 bits");
+        return invalid("a rotation takes 4 to 20 bits");
     }
     Scalar scalar{.kind = Scalar::Kind::rotation,
                   .bytes = static_cast<std::uint8_t>(member.children[0].bytes),

@@ -1,9 +1,6 @@
 #pragma once
 
-#include "wire/scalar.hpp"
-
-#include <entangle/detail/describe.hpp>
-#include <entangle/result.hpp>
+#include "schema/catalog.hpp"
 
 namespace entangle::schema {
 

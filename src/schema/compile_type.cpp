@@ -8,14 +8,17 @@ namespace {
 using detail::Member;
 using detail::Shape;
 
+/// The most that one component, message or input may take on the wire.
+constexpr std::size_t max_value_bytes = std::size_t{4} << 20U;
 constexpr std::size_t max_nesting = 16;
 /// Longer arrays travel as parcels, since every lane costs history on both sides.
 constexpr std::size_t max_array_in_lanes = 16;
 
 Error at_field(const std::string& path, const std::string& why) {
-    return {Cause::invalid_schema, path + ": " + why};
+    return invalid(path + ": " + why);
 }
 
+/// Combines a field's options. Where two set the same thing, the later wins.
 detail::FieldChoices merge(const std::vector<FieldOption>& options) {
     detail::FieldChoices merged;
     const auto take = [](auto& to, const auto& from) { to = from ? from : to; };
@@ -39,7 +42,7 @@ bool contains(const Member& member, Shape shape) {
                                      }));
 }
 
-/// The name of an option that nothing in the member could use.
+/// The name of an option that nothing in the member could use, or null.
 const char* useless_option(const Member& member, const detail::FieldChoices& option) {
     const bool real = contains(member, Shape::real);
     const std::array<std::pair<bool, const char*>, 6> options{{
@@ -54,7 +57,7 @@ const char* useless_option(const Member& member, const detail::FieldChoices& opt
     return found == options.end() ? nullptr : found->second;
 }
 
-/// An upper bound, as a double because bounds multiply.
+/// An upper bound on the node's encoded size, as a double because nested bounds multiply.
 double max_bytes(const Node& node) {
     double inside = 0;
     for (const Node& child : node.children) {
@@ -81,6 +84,7 @@ double max_bytes(const Node& node) {
     }
 }
 
+/// Builds a type's tree of nodes from its declared fields.
 class NodeCompiler {
 public:
     explicit NodeCompiler(const Draft& draft) : draft_{&draft} {}
@@ -170,9 +174,8 @@ private:
     Result<> vector(Node& node, const Member& member, const detail::FieldChoices& option) {
         for (std::size_t part = 0; part < member.children.size(); ++part) {
             const std::string name = part < 4 ? std::string(1, "xyzw"[part]) : std::to_string(part);
-            if (Result<> added =
-                    add_child(node, member.children[part], node.path + "." + name, option);
-                !added) {
+            const std::string path = node.path + "." + name;
+            if (Result<> added = add_child(node, member.children[part], path, option); !added) {
                 return added;
             }
         }
@@ -196,6 +199,7 @@ private:
     std::size_t depth_ = 0;
 };
 
+/// Adds the node to the type's leaves or parcels, flattening groups and short arrays.
 void split_node(Type& type, const Node& node, std::size_t base, const std::string& path) {
     const std::size_t offset = base + node.offset;
     if (node.kind == Node::Kind::scalar) {

@@ -4,15 +4,12 @@
 
 namespace entangle::schema {
 
-/// The most that one component, message or input may take on the wire.
-inline constexpr std::size_t max_value_bytes = std::size_t{4} << 20U;
-
-/// Checks a declaration's fields and resolves the structs in them, which `draft` declares.
+/// Checks a declaration's fields, and looks up the structs among them in `draft`.
 [[nodiscard]] Result<Type> compile_type(const detail::TypeDeclaration& declaration,
                                         const Draft& draft);
 /// Checks the size of a type whose `root` is complete, and lists its leaves and parcels.
 [[nodiscard]] Result<> split_type(Type& type);
-/// Whether the node is sent whole, unless it lies within another that is.
+/// Whether the node is sent whole and not in lanes. A node inside a parcel just goes with it.
 [[nodiscard]] bool is_parcel(const Node& node);
 
 } // namespace entangle::schema

@@ -1,3 +1,5 @@
+// The wording of every fact here feeds the schema hash, and must never change.
+
 #include "schema/description.hpp"
 
 #include <map>
@@ -8,12 +10,12 @@ namespace {
 using std::to_string;
 
 std::string range_text(const wire::Scalar& scalar) {
-    const std::uint64_t high = static_cast<std::uint64_t>(scalar.low) + scalar.span;
+    const auto low = static_cast<std::uint64_t>(scalar.low);
     const bool is_signed = scalar.is_signed || scalar.kind == wire::Scalar::Kind::stepped;
-    return is_signed ? " from " + to_string(scalar.low) + " to " +
-                           to_string(static_cast<std::int64_t>(high))
-                     : " from " + to_string(static_cast<std::uint64_t>(scalar.low)) + " to " +
-                           to_string(high);
+    const auto text = [&](std::uint64_t end) {
+        return is_signed ? to_string(static_cast<std::int64_t>(end)) : to_string(end);
+    };
+    return " from " + text(low) + " to " + text(low + scalar.span);
 }
 
 std::string scalar_text(const wire::Scalar& scalar) {
@@ -108,17 +110,12 @@ void describe_archetype(Description& facts, const Archetype& archetype, const Ca
     }
 }
 
-std::map<std::string_view, const Fact*> by_key(const Description& description) {
-    std::map<std::string_view, const Fact*> facts;
-    for (const Fact& fact : description) {
-        facts.emplace(fact.key, &fact);
-    }
-    return facts;
-}
-
-/// Reports what `other` lacks of `side`, and if asked what it has differently.
+/// Reports the facts of `side` that `other` lacks and, with `changes`, those that differ.
 void compare_sides(std::vector<std::string>& found, Side side, Side other, bool changes) {
-    const auto theirs = by_key(*other.description);
+    std::map<std::string_view, const Fact*> theirs;
+    for (const Fact& fact : *other.description) {
+        theirs.emplace(fact.key, &fact);
+    }
     for (const Fact& fact : *side.description) {
         const auto match = theirs.find(fact.key);
         const std::size_t slash = fact.key.rfind('/');

@@ -4,17 +4,17 @@
 
 namespace entangle::schema {
 
-/// One thing that both sides must agree on.
+/// One thing about a schema that the server and the client must agree on.
 struct Fact {
-    /// Where, by ids and field numbers.
+    /// What the fact is about, by ids and field numbers.
     std::string key;
-    /// Where, by names. It is not hashed.
+    /// The same by names, for people. Names may differ, so the label is not hashed.
     std::string label;
-    /// What. The wording is hashed, so changing it breaks every game's compatibility.
+    /// The fact itself. The wording is hashed, so changing it breaks every game's compatibility.
     std::string text;
 };
 
-/// The whole synchronised layout, in a fixed order.
+/// Every fact about a schema, in a fixed order.
 using Description = std::vector<Fact>;
 
 [[nodiscard]] Description describe(const Catalog& catalog);
@@ -23,15 +23,15 @@ using Description = std::vector<Fact>;
 void write(wire::BitWriter& out, const Description& description);
 [[nodiscard]] Description read_description(wire::BitReader& in);
 
-/// A schema, and the words that place it in a sentence: "on the server".
+/// A schema to compare, and the words that place it in a sentence, such as "on the server".
 struct Side {
     const Description* description;
     std::string_view where;
 };
 
-/// A sentence for each difference, leaving out the insides of what one side lacks altogether.
+/// A sentence for each difference. If one side lacks a type or field, its members are not listed.
 [[nodiscard]] std::vector<std::string> differences(Side first, Side second);
-/// The first of some differences, and how many more there are.
+/// The first difference, and how many more there are. There must be at least one.
 [[nodiscard]] std::string summarise(const std::vector<std::string>& differences);
 
 } // namespace entangle::schema

@@ -3,9 +3,11 @@
 namespace entangle::schema {
 namespace {
 
-/// So few are not worth dropping and making again.
+/// So few layouts are not worth dropping and making again.
 constexpr std::uint32_t few_layouts = 16;
+/// A sweep is due when the layouts have doubled since the last, and grown by this many more.
 constexpr std::uint32_t sweep_slack = 64;
+/// A sweep is also due after this many calls with no new layout.
 constexpr std::uint32_t quiet_run = 128;
 
 bool is_usual(const Listing& listing, const Catalog& catalog, bool owner) {
@@ -35,23 +37,59 @@ void add_part(Layout& layout, const Type& type, bool once) {
     layout.singleton |= type.behaviour.singleton;
 }
 
+/// Lays out the selected components: first those for the other clients only, last the owner's.
+void add_parts(Layout& layout, const Catalog& catalog) {
+    layout.part_of.assign(catalog.components.size(), Layout::absent);
+    layout.parts.reserve(layout.selection.size());
+    for (const Audience audience : {Audience::others, Audience::everyone, Audience::owner}) {
+        for (const std::uint32_t position : layout.selection) {
+            const Listing& listing = layout.archetype->listings[position];
+            const Type& type = catalog.components[listing.component];
+            if (type.behaviour.audience == audience) {
+                add_part(layout, type, listing.once);
+            }
+        }
+    }
+    layout.lanes.shrink_to_fit();
+    layout.parcels.shrink_to_fit();
+}
+
 } // namespace
 
 const Layout& Layouts::get(const Archetype& archetype, const Selection& selection) {
     const auto [place, is_new] = by_archetype_[archetype.index].try_emplace(selection);
     Layout& layout = place->second;
     if (is_new) {
+        ENTANGLE_ASSERT(std::ranges::adjacent_find(selection, std::greater_equal{}) ==
+                                selection.end() &&
+                            (selection.empty() || selection.back() < archetype.listings.size()),
+                        "a selection is ascending indices into its archetype's listings");
         layout.archetype = &archetype;
         ++size_;
         quiet_calls_ = 0;
         layout.selection = selection;
-        fill(layout);
-        if (shares_ == Shares::with) {
+        add_parts(layout, *catalog_);
+        layout.for_others = layout.for_owner = {&layout};
+        if (shares_ == Shares::by_audience) {
             layout.for_others = share_without(layout, Audience::owner);
             layout.for_owner = share_without(layout, Audience::others);
         }
     }
     return layout;
+}
+
+void Layouts::validate(std::vector<const Layout*> held) const {
+    std::vector<const Layout*> live{nullptr};
+    for (const auto& layouts : by_archetype_) {
+        for (const auto& [selection, layout] : layouts) {
+            live.push_back(&layout);
+        }
+    }
+    std::ranges::sort(live);
+    std::ranges::sort(held);
+    held.erase(std::ranges::unique(held).begin(), held.end());
+    ENTANGLE_ASSERT(std::ranges::includes(live, held),
+                    "every holder of a layout is listed for the sweep");
 }
 
 bool Layouts::is_due() {
@@ -74,32 +112,14 @@ void Layouts::drop_unkept() {
     swept_size_ = size_;
 }
 
-void Layouts::fill(Layout& layout) const {
-    layout.part_of.assign(catalog_->components.size(), Layout::absent);
-    layout.parts.reserve(layout.selection.size());
-    for (const Audience audience : {Audience::others, Audience::everyone, Audience::owner}) {
-        for (const std::uint32_t position : layout.selection) {
-            const Listing& listing = layout.archetype->listings[position];
-            const Type& type = catalog_->components[listing.component];
-            if (type.behaviour.audience == audience) {
-                add_part(layout, type, listing.once);
-            }
-        }
-    }
-    layout.lanes.shrink_to_fit();
-    layout.parcels.shrink_to_fit();
-}
-
 Layout::Share Layouts::share_without(const Layout& layout, Audience excluded) {
-    if (catalog_->reveals_all) {
-        return {&layout};
-    }
     Selection kept = layout.selection;
     std::erase_if(kept, [&](std::uint32_t position) {
         const std::uint32_t component = layout.archetype->listings[position].component;
         return catalog_->components[component].behaviour.audience == excluded;
     });
     const Layout& shared = get(*layout.archetype, kept);
+    // The other clients' share starts the row, and the owner's ends it.
     if (excluded == Audience::owner) {
         return {&shared};
     }
@@ -107,7 +127,8 @@ Layout::Share Layouts::share_without(const Layout& layout, Audience excluded) {
             static_cast<std::uint32_t>(layout.parcels.size() - shared.parcels.size())};
 }
 
-// The wire lists the positions at which the selection differs from the usual one.
+// The wire lists the listings at which the selection differs from the usual one, each as its
+// distance from the last. A zero ends the list.
 
 void put_selection(wire::BitWriter& out, const Layout& layout, const Catalog& catalog, bool owner) {
     std::size_t next = 0;

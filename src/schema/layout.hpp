@@ -7,17 +7,18 @@
 
 namespace entangle::schema {
 
-/// Which of an archetype's listings an entity has, as rising positions in that list.
+/// Which of an archetype's components an entity has, as ascending indices into its `listings`.
 using Selection = std::vector<std::uint32_t>;
 
 /// The shape of an entity's state: a row of lanes and a list of parcels.
 ///
-/// Components are ordered by audience, so that what the owner gets and what the others get are
-/// each one stretch of the row.
+/// Components are ordered by audience, so the owner's share and the other clients' share are each
+/// one unbroken stretch of the row.
 struct Layout {
+    /// Where one component is among the lanes and the parcels.
     struct Part {
         const Type* type = nullptr;
-        /// The whole component is one parcel, and has no lanes.
+        /// The component is sent only once, so all of it is one parcel and it has no lanes.
         bool once = false;
         std::uint32_t first_lane = 0;
         std::uint32_t lane_count = 0;
@@ -27,14 +28,15 @@ struct Layout {
         [[nodiscard]] bool predicted() const { return type->behaviour.predicted && !once; }
     };
 
-    struct Parcel {
+    /// How one parcel is encoded.
+    struct ParcelFormat {
         const Node* node = nullptr;
         bool has_references = false;
-        /// Its component waits for its references, so a hidden one must differ from null.
+        /// The component waits for its references, so a hidden reference must differ from null.
         bool waits = false;
     };
 
-    /// What one kind of client gets, and where that starts in this layout.
+    /// The layout that the owner, or any other client, is sent, and where it starts in this layout.
     struct Share {
         const Layout* layout = nullptr;
         std::uint32_t first_lane = 0;
@@ -46,11 +48,12 @@ struct Layout {
     std::vector<Part> parts;
     std::vector<wire::LaneFormat> lanes;
     wire::RowFormat row_format;
-    std::vector<Parcel> parcels;
-    /// By component index: its place in `parts`, or `absent`.
+    std::vector<ParcelFormat> parcels;
+    /// Each component's place in `parts`, or `absent`, by component index.
     std::vector<std::uint32_t> part_of;
     Share for_others;
     Share for_owner;
+    /// Whether any part is predicted, interpolated or a singleton.
     bool predicted = false;
     bool interpolated = false;
     bool singleton = false;
@@ -66,24 +69,28 @@ struct Layout {
 
 private:
     friend class Layouts;
+    /// The mark of a sweep, false at other times.
     mutable bool kept_ = false;
 };
 
-/// Makes each layout once. It stays where it is until a `sweep` finds it unused.
+/// Makes each layout once. A layout keeps its address until a `sweep` finds it unused.
 class Layouts {
 public:
-    /// Only a sender needs a layout's shares, each of which may be another layout.
-    enum class Shares : bool { without, with };
+    /// What each layout's `for_others` and `for_owner` hold: all of the layout, or only the
+    /// components that are meant for that audience.
+    enum class Shares : bool { whole, by_audience };
 
-    explicit Layouts(const Catalog& catalog, Shares shares = Shares::without)
+    explicit Layouts(const Catalog& catalog, Shares shares = Shares::whole)
         : catalog_{&catalog}, shares_{shares} {}
 
     const Layout& get(const Archetype& archetype, const Selection& selection);
     [[nodiscard]] std::size_t size() const { return size_; }
+    /// Asserts that no sweep has dropped any of the layouts, null aside, that are still `held`.
+    void validate(std::vector<const Layout*> held) const;
 
-    /// Components that come and go can make a great many combinations. Once enough have piled up,
-    /// or a run of new ones has ended, this drops all but those that `list_used` passes to its
-    /// argument, where null is ignored.
+    /// Components that come and go can make a great many layouts. When enough have piled up, or new
+    /// ones have stopped coming, this calls `list_used(keep)` and drops every layout that was not
+    /// passed to `keep`. Passing null is harmless.
     template <typename ListUsed>
     void sweep(const ListUsed& list_used) {
         if (size_ > swept_size_ && is_due()) [[unlikely]] {
@@ -96,7 +103,6 @@ private:
     [[nodiscard]] bool is_due();
     static void keep(const Layout* layout);
     void drop_unkept();
-    void fill(Layout& layout) const;
     Layout::Share share_without(const Layout& layout, Audience excluded);
 
     const Catalog* catalog_;
@@ -108,7 +114,8 @@ private:
     std::uint32_t quiet_calls_ = 0;
 };
 
-/// Writes which components a client gets: one bit if they are those that a spawn starts with.
+/// Writes which components a client gets. The usual selection, with every component that is not
+/// optional, takes one bit.
 void put_selection(wire::BitWriter& out, const Layout& layout, const Catalog& catalog, bool owner);
 void get_selection(wire::BitReader& in, const Archetype& archetype, const Catalog& catalog,
                    bool owner, Selection& selection);

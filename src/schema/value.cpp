@@ -10,6 +10,49 @@ unsigned real_parts(const Scalar& scalar) {
     return scalar.kind == Scalar::Kind::rotation ? 4 : 1;
 }
 
+std::array<Lane, Scalar::max_lanes> get_lanes(wire::BitReader& in, const Scalar& scalar) {
+    std::array<Lane, Scalar::max_lanes> lanes{};
+    for (unsigned lane = 0; lane < scalar.lane_count(); ++lane) {
+        lanes[lane] = wire::get_lane(in, scalar.lane_format(lane));
+    }
+    return lanes;
+}
+
+/// Reads one node as text, and takes the references that the node uses off the front of `refs`.
+std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const NetRef>& refs) {
+    switch (node.kind) {
+    case Node::Kind::scalar:
+        return node.scalar.to_text(get_lanes(in, node.scalar).data());
+    case Node::Kind::reference: {
+        const NetRef ref = refs.empty() ? NetRef{} : refs.front();
+        refs = refs.subspan(refs.empty() ? 0 : 1);
+        return ref ? std::to_string(to_number(ref.id)) + "/" + std::to_string(to_number(ref.epoch))
+                   : "null";
+    }
+    case Node::Kind::text: {
+        std::string text(get_length(in, node.count), '\0');
+        in.get_bytes(std::as_writable_bytes(std::span{text}));
+        return '"' + text + '"';
+    }
+    case Node::Kind::custom: {
+        in.skip(1);
+        const std::size_t length = get_length(in, node.count);
+        in.skip(length * 8);
+        return std::to_string(length) + " bytes";
+    }
+    default:
+        const bool is_group = node.kind == Node::Kind::group;
+        std::size_t count = is_group ? node.children.size() : node.count;
+        count = is_group || node.kind == Node::Kind::array ? count : get_length(in, node.count);
+        std::string text;
+        for (std::size_t index = 0; index < count; ++index) {
+            text += index > 0 ? ", " : "";
+            text += read_as_text(node.children[is_group ? index : 0], in, refs);
+        }
+        return is_group ? '{' + text + '}' : '[' + text + ']';
+    }
+}
+
 } // namespace
 
 std::size_t get_length(wire::BitReader& in, std::size_t max) {
@@ -79,7 +122,8 @@ void Codec::put_scalar(const Node& node, const std::byte* object, wire::BitWrite
 void Codec::put_custom(const Node& node, const std::byte* object, wire::BitWriter& out) {
     custom_.clear();
     node.serializer->write(object, custom_);
-    // Part of a serializer's output means nothing, so a flag says to leave the value as it is.
+    // A serializer's output cannot be cut short. If too long it is left out, and the receiver keeps
+    // the value that it has.
     const bool fits = custom_.size() <= node.count;
     out.flag(fits);
     const std::size_t size = put_size(node, custom_.size(), fits ? custom_.size() : 0, out);
@@ -144,10 +188,7 @@ void Codec::get_scalar(const Node& node, wire::BitReader& in, std::byte* object)
         }
         return;
     }
-    std::array<Lane, Scalar::max_lanes> lanes{};
-    for (unsigned lane = 0; lane < scalar.lane_count(); ++lane) {
-        lanes[lane] = wire::get_lane(in, scalar.lane_format(lane));
-    }
+    const auto lanes = get_lanes(in, scalar);
     if (object != nullptr) {
         scalar.dequantise(lanes.data(), object);
     } else if (!scalar.holds(lanes.data())) {
@@ -162,7 +203,8 @@ void Codec::get_sequence(const Node& node, wire::BitReader& in, std::byte* objec
         object = object == nullptr ? nullptr
                                    : static_cast<std::byte*>(node.container->resize(object, size));
     }
-    // Every reference costs a bit later on, which bounds the work that a short input can ask for.
+    // A reference takes no bits here but at least one after the value, so counting references
+    // bounds the work that a short input can ask for.
     for (std::size_t index = 0; index < size && !in.failed(); ++index) {
         get(node.children[0], in, object == nullptr ? nullptr : object + index * node.stride);
         if (object == nullptr && references_ > in.remaining()) {
@@ -183,6 +225,7 @@ void Codec::get_custom(const Node& node, wire::BitReader& in, std::byte* object)
     if (!present || !node.serializer || in.failed()) {
         return;
     }
+    // Only the game's serializer can check its bytes, so with no object it reads into a spare one.
     const std::shared_ptr<void> trial = object == nullptr ? node.access->make_array(1) : nullptr;
     if (!node.serializer->read(object == nullptr ? trial.get() : object, custom_) &&
         object == nullptr) {
@@ -203,6 +246,12 @@ void Codec::read(const Node& node, wire::BitReader& in, Value& value) {
     while (value.refs.size() < references_ && !in.failed()) {
         value.refs.push_back(get_ref(in));
     }
+}
+
+std::string to_text(const Node& node, const Value& value) {
+    wire::BitReader in{value.bits.bytes()};
+    std::span<const NetRef> refs = value.refs;
+    return read_as_text(node, in, refs);
 }
 
 Error misfit_error(const Node& node) {

@@ -1,20 +1,28 @@
 #pragma once
 
-// Whole values: the parcels of components, messages, inputs and exports.
+// Values that are encoded whole, with no baseline: parcels, messages, inputs and exports.
 
 #include "schema/catalog.hpp"
+#include "wire/trim.hpp"
 
 namespace entangle::schema {
 
-/// Stands for a reference whose target the receiver may not know of.
+/// Stands for a reference to an entity that the receiver is not allowed to know about.
 inline constexpr NetRef hidden_ref{NetId::invalid, Epoch::first};
 
-/// A value in wire form. Its references are kept apart, since each receiver gets its own.
+/// An encoded value. Its references are kept apart from its bits, since a reference that one
+/// receiver sees may be hidden from another.
 struct Value {
     wire::BitWriter bits;
     std::vector<NetRef> refs;
 
     [[nodiscard]] bool is_blank() const { return bits.size() == 0 && refs.empty(); }
+
+    /// Frees buffers that are too large to keep for reuse.
+    void trim() {
+        wire::trim(bits);
+        wire::trim(refs);
+    }
 
     bool operator==(const Value& other) const {
         return bits.size() == other.bits.size() && refs == other.refs &&
@@ -22,15 +30,16 @@ struct Value {
     }
 };
 
+/// Whether floats are quantised as the schema says, or kept in full.
 enum class Fidelity : std::uint8_t { wire, full };
 
-/// Turns objects into bits and back. It keeps scratch space, so each thread needs its own.
+/// Turns objects into values and back. A codec keeps scratch space, so each thread needs its own.
 class Codec {
 public:
     explicit Codec(Fidelity fidelity = Fidelity::wire) : fidelity_{fidelity} {}
 
-    /// Encodes the node, which lies at its offset in `object`. `ref_of` translates entities.
-    /// Returns the first part that did not fit and was clamped, if any.
+    /// Encodes the node, which lies at its offset in `object`. `ref_of` turns an entity into a
+    /// `NetRef`. Returns the first node that did not fit and was clamped, or null.
     template <typename RefOf>
     const Node* encode(const Node& node, const void* object, Value& value, const RefOf& ref_of) {
         value.bits.clear();
@@ -45,12 +54,12 @@ public:
         return misfits_.empty() ? nullptr : misfits_.front();
     }
 
-    /// Every part that the last `encode` clamped.
+    /// Every node that the last `encode` clamped.
     [[nodiscard]] std::span<const Node* const> misfits() const { return misfits_; }
     /// The first string, vector or custom value that the last `encode` had to cut short.
     [[nodiscard]] const Node* too_long() const { return too_long_; }
 
-    /// Decodes a value that came from `encode` or `read`. `resolve` translates references.
+    /// Decodes a value from `encode` or `read`. `resolve` turns a `NetRef` into an entity.
     template <typename Resolve>
     void decode(const Node& node, const Value& value, void* object, const Resolve& resolve) {
         entities_.clear();
@@ -69,17 +78,20 @@ private:
     void put(const Node& node, const std::byte* enclosing, wire::BitWriter& out);
     void put_scalar(const Node& node, const std::byte* object, wire::BitWriter& out);
     void put_custom(const Node& node, const std::byte* object, wire::BitWriter& out);
+    /// Writes `kept` as a length and returns it. The node is a misfit if its `size` was more.
     std::size_t put_size(const Node& node, std::size_t size, std::size_t kept,
                          wire::BitWriter& out);
-    /// With no object, these only check and skip.
+    /// Given a null object, the `get` functions only check the bits and skip them.
     void get(const Node& node, wire::BitReader& in, std::byte* enclosing);
     void get_scalar(const Node& node, wire::BitReader& in, std::byte* object) const;
     void get_sequence(const Node& node, wire::BitReader& in, std::byte* object);
     void get_custom(const Node& node, wire::BitReader& in, std::byte* object);
 
     Fidelity fidelity_;
+    /// The references of the value in hand, in order, and how many `get` has met.
     std::vector<entt::entity> entities_;
     std::size_t references_ = 0;
+    /// The bytes of one custom value, to or from the game's serializer.
     std::vector<std::byte> custom_;
     std::vector<const Node*> misfits_;
     const Node* too_long_ = nullptr;
@@ -94,7 +106,7 @@ private:
 void put_ref(wire::BitWriter& out, NetRef ref);
 [[nodiscard]] NetRef get_ref(wire::BitReader& in);
 
-/// Writes a value for `Codec::read`, with each reference as `show` gives it.
+/// Writes a value for `Codec::read`. `show` may replace each reference, to hide it from a receiver.
 template <typename Show = std::identity>
 void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) {
     out.append(value.bits.bytes(), 0, value.bits.size());
@@ -103,7 +115,7 @@ void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) 
     }
 }
 
-/// The length of a string, vector or custom value whose bound is `max`.
+/// Reads the length of a string, vector or custom value. A length above `max` fails the reader.
 [[nodiscard]] std::size_t get_length(wire::BitReader& in, std::size_t max);
 
 } // namespace entangle::schema

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "base/widest.hpp"
+#include "base/assert.hpp"
+#include "base/simd.hpp"
 
 #include <entangle/transport.hpp>
 
@@ -19,6 +20,7 @@ inline constexpr unsigned max_word_bits = 56;
 /// A buffer up to this size is worth keeping for reuse, however little of it is needed.
 inline constexpr std::size_t max_kept_bytes = 2048;
 
+/// A mask of the lowest `count` bits, for a `count` below 64.
 constexpr std::uint64_t low_bits(unsigned count) {
     return (std::uint64_t{1} << count) - 1;
 }
@@ -28,7 +30,7 @@ constexpr unsigned bits_for(std::uint64_t max) {
     return 64U - static_cast<unsigned>(std::countl_zero(max));
 }
 
-/// `std::popcount` is a library call where the processor's baseline lacks the instruction.
+/// Counts the set bits. `std::popcount` is a library call on baseline x86-64, and slower.
 constexpr std::size_t count_bits(std::uint64_t bits) {
     bits -= bits >> 1U & 0x5555'5555'5555'5555U;
     bits = (bits & 0x3333'3333'3333'3333U) + (bits >> 2U & 0x3333'3333'3333'3333U);
@@ -39,14 +41,25 @@ constexpr std::size_t bytes_for(std::size_t bits) {
     return (bits + 7) / 8;
 }
 
-/// Writes bits, lowest first, where there is known to be room. A local copy lives in registers.
+template <typename T>
+ENTANGLE_INLINE T load_unaligned(const std::byte* at) {
+    T value{};
+    std::memcpy(&value, at, sizeof value);
+    return value;
+}
+
+/// Writes bits, lowest first, with no check for room; `BitWriter::borrow` makes the room. It is
+/// small enough for a hot loop to keep in registers.
 struct BitCursor {
     std::byte* at = nullptr;
+    /// The `used` bits already written to the byte at `at`.
     std::uint64_t pending = 0;
     unsigned used = 0;
 
-    /// `value` must fit in `count` bits.
+    /// Stores a whole word each time, so eight bytes from `at` must be writable.
     void put(std::uint64_t value, unsigned count) {
+        ENTANGLE_ASSERT(count <= max_word_bits && value >> count == 0,
+                        "a value fits the bits that it is written in");
         pending |= value << used;
         used += count;
         std::memcpy(at, &pending, sizeof pending);
@@ -56,13 +69,14 @@ struct BitCursor {
     }
 };
 
-/// Reads bits, lowest first. Past the end it reads zeros and fails, so callers may check once.
+/// Reads bits, lowest first. Past the end it reads zeros and counts as failed, so a caller may
+/// check once, after reading everything.
 class BitReader {
 public:
     explicit BitReader(Bytes bytes, std::size_t position = 0)
         : bytes_{bytes}, position_{position} {}
 
-    /// At least the next `max_word_bits` bits.
+    /// Returns at least the next `max_word_bits` bits, without consuming them.
     [[nodiscard]] ENTANGLE_INLINE std::uint64_t peek() const {
         const std::size_t byte = position_ / 8;
         std::uint64_t word = 0;
@@ -77,6 +91,7 @@ public:
     void skip(std::size_t count) { position_ += count; }
 
     std::uint64_t get(unsigned count) {
+        ENTANGLE_ASSERT(count <= max_word_bits, "one read takes at most a word");
         const std::uint64_t value = peek() & low_bits(count);
         position_ += count;
         return value;
@@ -92,7 +107,7 @@ public:
 
     void fail() { position_ = std::max(position_, size() + 1); }
     [[nodiscard]] bool failed() const { return position_ > size(); }
-    /// Whether all was read, but for the zeros that fill the last byte.
+    /// Whether everything was read, except for the zeros that pad the last byte.
     [[nodiscard]] bool finished() const { return !failed() && remaining() < 8 && peek() == 0; }
     [[nodiscard]] std::size_t position() const { return position_; }
     [[nodiscard]] std::size_t remaining() const { return failed() ? 0 : size() - position_; }
@@ -101,6 +116,7 @@ public:
 private:
     [[nodiscard]] std::size_t size() const { return bytes_.size() * 8; }
 
+    /// Reads the fewer than eight bytes from `first` to the end.
     ENTANGLE_OUT_OF_LINE static std::uint64_t last_word(Bytes bytes, std::size_t first) {
         std::uint64_t word = 0;
         for (std::size_t index = bytes.size(); index > first; --index) {
@@ -122,7 +138,7 @@ public:
     BitWriter& operator=(BitWriter&&) = default;
     ~BitWriter() = default;
 
-    /// A copy takes room for the bits, not for the most that either writer has ever held.
+    /// Sizes the buffer for the bits that are copied, not for the most that either writer has held.
     BitWriter& operator=(const BitWriter& other) {
         if (this != &other) {
             const Bytes used = other.bytes();
@@ -168,7 +184,7 @@ public:
 
     void append(Bytes source) { append(source, 0, source.size() * 8); }
 
-    /// A cursor with room for `count` more bits. Give it back before any other call.
+    /// A cursor with room for `count` more bits. Call `give_back` before using the writer again.
     [[nodiscard]] ENTANGLE_INLINE BitCursor borrow(std::size_t count) {
         const std::size_t needed = (size_ + count) / 8 + 2 * sizeof(std::uint64_t);
         if (needed > buffer_.size()) [[unlikely]] {
@@ -178,12 +194,15 @@ public:
     }
 
     void give_back(const BitCursor& cursor) {
+        ENTANGLE_ASSERT(cursor.at + sizeof(std::uint64_t) <= buffer_.data() + buffer_.size(),
+                        "a cursor stays within the room that was borrowed");
         size_ = static_cast<std::size_t>(cursor.at - buffer_.data()) * 8 + cursor.used;
         pending_ = cursor.pending;
     }
 
-    /// Takes back all after the first `count` bits.
+    /// Drops everything after the first `count` bits.
     void truncate(std::size_t count) {
+        ENTANGLE_ASSERT(count <= size_, "truncating never lengthens a writer");
         size_ = count;
         pending_ = 0;
         if (count % 8 != 0) {
@@ -197,20 +216,18 @@ public:
 
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] Bytes bytes() const { return {buffer_.data(), bytes_for(size_)}; }
-    /// The same with whatever follows in the buffer, which lets a reader take whole words.
+    /// The whole buffer, past the written bytes too, so that a reader can always load whole words.
     [[nodiscard]] Bytes padded_bytes() const { return buffer_; }
 
 private:
-    /// It reads one byte past the words.
+    /// Copies 64-bit words that start `shift` bits into `from`. It reads one byte past the last.
     static void copy_shifted(const std::byte* from, std::size_t shift, std::size_t words,
                              std::byte* to) {
         for (std::size_t at = 0; at < words * 8; at += 8) {
-            std::uint64_t low = 0;
-            std::uint64_t high = 0;
-            std::memcpy(&low, from + at, 8);
-            std::memcpy(&high, from + at + 1, 8);
-            low = low >> shift | high << (8 - shift);
-            std::memcpy(to + at, &low, 8);
+            const auto low = load_unaligned<std::uint64_t>(from + at);
+            const auto high = load_unaligned<std::uint64_t>(from + at + 1);
+            const std::uint64_t word = low >> shift | high << (8 - shift);
+            std::memcpy(to + at, &word, 8);
         }
     }
 
@@ -221,7 +238,7 @@ private:
     std::uint64_t pending_ = 0;
 };
 
-/// Collects a short code in one register. Once `size` passes 64, `bits` means nothing.
+/// Collects a short code in one register. Once `size` passes 64, `bits` is garbage.
 struct WordWriter {
     std::uint64_t bits = 0;
     unsigned size = 0;
@@ -232,7 +249,7 @@ struct WordWriter {
     }
 };
 
-/// Measures what an encoder would write.
+/// Stands in for a writer, to measure what an encoder would write.
 struct BitCounter {
     std::size_t size = 0;
 

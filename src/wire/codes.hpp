@@ -1,5 +1,7 @@
 #pragma once
 
+// Codes for numbers, text and bytes. Each `put_` has the `get_` that reads it back beside it.
+
 #include "wire/bits.hpp"
 
 #include <string>
@@ -7,7 +9,7 @@
 
 namespace entangle::wire {
 
-/// Maps 0, -1, 1, -2 to 0, 1, 2, 3.
+/// Maps 0, -1, 1, -2 to 0, 1, 2, 3, so that small numbers of either sign get short codes.
 constexpr std::uint32_t zigzag(std::int32_t value) {
     return static_cast<std::uint32_t>(value) << 1U ^ static_cast<std::uint32_t>(value >> 31);
 }
@@ -36,7 +38,7 @@ inline std::uint64_t get_wide(BitReader& in, unsigned count) {
     return value | in.get(count - low) << low;
 }
 
-/// Exponential Golomb, for counts below 2^40 that are mostly under `2^order`.
+/// Writes an exponential Golomb code, for counts below 2^40 that are mostly under `2^order`.
 template <typename Writer>
 constexpr void put_count(Writer& out, std::uint64_t value, unsigned order = 0) {
     const std::uint64_t biased = value + (std::uint64_t{1} << order);
@@ -45,7 +47,7 @@ constexpr void put_count(Writer& out, std::uint64_t value, unsigned order = 0) {
     out.put(biased & low_bits(width), width);
 }
 
-/// Fails the reader, and returns 0, above `max`.
+/// Fails the reader, and returns 0, if the count is above `max`.
 inline std::uint32_t get_count(BitReader& in, std::uint64_t max, unsigned order = 0) {
     const auto zeros = static_cast<unsigned>(std::countr_zero(in.peek() | std::uint64_t{1} << 40U));
     in.skip(zeros + 1);
@@ -58,7 +60,8 @@ inline std::uint32_t get_count(BitReader& in, std::uint64_t max, unsigned order 
     return static_cast<std::uint32_t>(value);
 }
 
-/// The length and then the digits, for numbers that may be of any size.
+/// Writes a number's length in bits and then its digits, for numbers that may be of any size. The
+/// leading 1 is implied, except at the longest length, which stands for the two longest.
 template <typename Writer, typename Unsigned>
 constexpr void put_sized(Writer& out, Unsigned value) {
     constexpr unsigned full = sizeof(Unsigned) * 8;
@@ -93,7 +96,7 @@ inline void put_blob(BitWriter& out, Bytes bytes) {
     out.append(bytes);
 }
 
-/// Reads into a string or a vector of bytes.
+/// Reads into a string or a vector of bytes. A length beyond the input fails the reader.
 template <typename Container>
 Container get_blob(BitReader& in) {
     Container blob(get_count(in, in.remaining() / 8, 3), {});
@@ -111,7 +114,7 @@ inline std::string_view clip(std::string_view text, std::size_t max_bytes) {
     return text.substr(0, end);
 }
 
-/// 64-bit FNV-1a, which is part of the protocol: it tells layouts apart and notices damage.
+/// 64-bit FNV-1a. The protocol depends on this exact hash, to compare schemas and notice damage.
 constexpr std::uint64_t fingerprint(Bytes bytes) {
     std::uint64_t hash = 0xCBF2'9CE4'8422'2325;
     for (const std::byte byte : bytes) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// Guesses a row of lanes from up to three earlier rows, a pack at a time. Nothing adapts over
-// time: the error to expect also comes from those rows, so a record can be shared by every client
-// that has them, and no loss can put the two ends out of step.
+// Guesses a row of lanes from up to three earlier rows, its baselines, a pack at a time. The
+// expected error comes from the baselines too, and nothing adapts over time. So every client with
+// the same baselines can share a record, and no loss can put the two ends out of step.
 
 #include "wire/pack.hpp"
 
@@ -13,6 +13,7 @@ namespace entangle::wire {
 /// The formats of a row's lanes, laid out for vector instructions.
 class RowFormat {
 public:
+    /// The formats of one pack of lanes.
     struct Masks {
         /// How many bits short of 32 each lane is.
         Unpacked spare{};
@@ -38,27 +39,28 @@ private:
     std::size_t size_ = 0;
 };
 
-/// How many sends ago the baselines were, newest first. A missing one repeats the one before it.
+/// Each baseline's age in snapshots, newest first. A missing baseline repeats the one before.
 using Ages = std::array<std::uint32_t, 3>;
 
-/// The rows at those ages.
+/// The baselines' rows, in the order of their `Ages`.
 using Baselines = std::array<const Lane*, 3>;
 
-/// Extrapolates from baselines of given ages. All is exact integer arithmetic that wraps: a wild
-/// lane gets a poor guess, but the same one at both ends.
+/// Extrapolates from baselines of given ages. It uses only exact integer arithmetic that wraps, so
+/// an erratic lane gets a poor guess, but the same guess at both ends.
 class Extrapolator {
 public:
-    /// The second and third age must be at most this, unless they repeat the first.
+    /// The most that the second and third ages may be, unless they repeat the first.
     static constexpr std::uint32_t max_age = 64;
     static constexpr std::uint32_t max_order = 30;
     /// In place of an order: the lane is not continuous, or is the same in all baselines.
     static constexpr std::uint32_t still = 31;
 
+    /// The guesses for one pack of lanes.
     struct alignas(sizeof(Pack)) Guesses {
         Pack value;
-        /// About the logarithm of the error to expect.
+        /// The order of the lane's residual code: about the logarithm of the expected error.
         Pack order;
-        /// All ones where the lane is falling. Errors are counted along its direction, since
+        /// All ones where the lane is falling. Errors are signed along the lane's direction, since
         /// things slow down more often than they speed up.
         Pack falling;
     };
@@ -84,6 +86,8 @@ public:
         const Pack coarse =
             smaller(((recent + 0x8000U) | (earlier + 0x8000U)) >> 16U << 3U, zero + 8U);
 
+        // `rate` is the latest change per snapshot. `swerve` is how much the rate before differed,
+        // or zero with no third baseline, and `bend` is its magnitude.
         const Pack rate = shift_signed(recent, coarse) * recent_;
         const Pack swerve =
             (shift_signed(earlier, coarse) * earlier_ - rate) & shift_signed(zero - earlier_, 31);
@@ -92,6 +96,7 @@ public:
         const Pack smoothed =
             rate + (shift_signed(swerve, 1) & shift_signed(bend - (unit + 1), 31));
         const Pack order = shift_signed(float_bits(bend + unit / 2) + spread_, 23);
+        // The last term of the order sets it to `still` where both changes are zero.
         return {newest + (shift_signed(smoothed * age_ + unit / 2, 8) << coarse),
                 smaller((order & ~shift_signed(order, 31)) + coarse, zero + max_order) |
                     (smaller(recent | earlier, zero + 1U) - 1U) >> 27U,
@@ -99,17 +104,18 @@ public:
     }
 
 private:
-    /// Rates are in 256ths of a step for each send.
+    /// Rates are in 256ths of a step per snapshot.
     static constexpr Lane unit = 256;
     static constexpr Lane max_bend = 1U << 23U;
 
-    /// What to add to the `float_bits` of a bend, for an order in the exponent's place: the error
-    /// to expect is an eighth of the bend times `age * (age + 3)`.
+    /// Added to the `float_bits` of a bend, this leaves the order in the float's exponent. The
+    /// expected error is an eighth of the bend times `age * (age + 3)`.
     static Lane spread(std::uint32_t age) {
         return std::bit_cast<Lane>(static_cast<float>(static_cast<std::int32_t>(age * (age + 3)))) -
                ((2U * 127 + 10) << 23U);
     }
 
+    /// `unit / gap`, rounded, or 0 for a baseline that repeats the one before.
     static Lane reciprocal(std::uint32_t gap) {
         static constexpr auto table = [] {
             std::array<std::uint16_t, max_age + 1> values{};
@@ -118,11 +124,13 @@ private:
             }
             return values;
         }();
+        ENTANGLE_ASSERT(gap <= max_age, "baselines are in order of age, and not too far apart");
         return table[gap];
     }
 
     std::uint32_t age_ = 0;
     Lane spread_ = 0;
+    /// The reciprocals of the two gaps between the baselines.
     Lane recent_ = 0;
     Lane earlier_ = 0;
 };

@@ -4,9 +4,10 @@
 
 namespace entangle::wire {
 
-/// One quantised number. All fixed-size state is rows of these.
+/// One quantised number. All state of a fixed size is held as rows of lanes.
 using Lane = std::uint32_t;
 
+/// What the codes need to know about a lane's values.
 struct LaneFormat {
     /// Arithmetic on the lane wraps at this many bits.
     std::uint8_t width = 32;
@@ -16,7 +17,7 @@ struct LaneFormat {
     bool continuous = false;
 };
 
-/// `to - from`, the short way round.
+/// `to - from`, the shorter way round the lane's range.
 constexpr std::int32_t difference(Lane to, Lane from, LaneFormat format) {
     const unsigned spare = 32U - format.width;
     return static_cast<std::int32_t>((to - from) << spare) >> spare;
@@ -26,7 +27,8 @@ constexpr Lane wrap(Lane value, LaneFormat format) {
     return value & static_cast<Lane>(low_bits(format.width));
 }
 
-/// Rows are short, so that a call to `memcpy` would cost more than the copy.
+/// Rows are short, so a call to `memcpy` would cost more than the copy. Two overlapping copies of a
+/// fixed size compile to plain moves.
 inline void copy_lanes(const Lane* from, std::size_t count, Lane* to) {
     const auto copy = [&](std::size_t first, std::size_t length) {
         std::memcpy(to + first, from + first, length * sizeof(Lane));
@@ -44,6 +46,7 @@ inline void copy_lanes(const Lane* from, std::size_t count, Lane* to) {
     }
 }
 
+/// Writes a lane by itself, with no baseline.
 template <typename Writer>
 void put_lane(Writer& out, Lane value, LaneFormat format) {
     if (format.open) {

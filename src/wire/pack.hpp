@@ -1,9 +1,9 @@
 #pragma once
 
-// Lanes side by side, with the arithmetic of one. Where the compiler has no vector types a pack is
-// a single lane, and the same expressions give the same results.
+// A pack is several lanes side by side, for vector arithmetic. Where the compiler has no vector
+// types, a pack is a single lane, and the same expressions give the same results.
 
-#include "base/widest.hpp"
+#include "base/simd.hpp"
 #include "wire/lane.hpp"
 
 #include <array>
@@ -20,7 +20,7 @@ using SignedPack = std::int32_t;
 using FloatPack = float;
 #endif
 
-/// Rows are read in whole packs, so this many readable lanes must follow one.
+/// Rows are read in whole packs, so this many readable lanes must follow every row.
 inline constexpr std::size_t pack_lanes = sizeof(Pack) / sizeof(Lane);
 using Unpacked = std::array<Lane, pack_lanes>;
 
@@ -31,9 +31,7 @@ ENTANGLE_INLINE Pack load(const Lane* lanes) {
 }
 
 ENTANGLE_INLINE Lane lane_of(const Pack& pack, std::size_t index) {
-    Lane lane = 0;
-    std::memcpy(&lane, reinterpret_cast<const char*>(&pack) + index * sizeof lane, sizeof lane);
-    return lane;
+    return load_unaligned<Lane>(reinterpret_cast<const std::byte*>(&pack) + index * sizeof(Lane));
 }
 
 ENTANGLE_INLINE Pack smaller(const Pack& a, const Pack& b) {
@@ -46,12 +44,12 @@ ENTANGLE_INLINE Pack shift_signed(const Pack& value, const Count& count) {
     return Pack(SignedPack(value) >> count);
 }
 
-/// Takes all but the `spare` high bits for a signed number.
+/// Reads each lane as a signed number that is `spare` bits narrower than 32.
 ENTANGLE_INLINE Pack sign_extend(const Pack& value, const Pack& spare) {
     return shift_signed(value << spare, spare);
 }
 
-/// The bits of each value as a float, which grow like its logarithm. Exact below 2^24.
+/// Each value's bits as a float, which grow like the value's logarithm. Exact below 2^24.
 ENTANGLE_INLINE Pack float_bits(const Pack& value) {
 #ifdef ENTANGLE_GNU_EXTENSIONS
     return Pack(__builtin_convertvector(SignedPack(value), FloatPack));

@@ -3,10 +3,10 @@
 namespace entangle::wire {
 
 void get_still_lanes(BitReader& in, const RowFormat& format, Lane* row, const Baselines& rows,
-                     bool surely) {
-    for (std::size_t lane = 0; std::exchange(surely, false) || in.flag(); ++lane) {
-        std::uint32_t gap = get_residual(in, Waking::gap_order(format));
-        while (lane < format.size() && (!Waking::is_still(rows, lane, format[lane]) || gap-- > 0)) {
+                     bool not_empty) {
+    for (std::size_t lane = 0; std::exchange(not_empty, false) || in.flag(); ++lane) {
+        std::uint32_t gap = get_residual(in, still_gap_order(format));
+        while (lane < format.size() && (!is_still(rows, lane, format[lane]) || gap-- > 0)) {
             ++lane;
         }
         if (lane == format.size()) {
@@ -14,10 +14,10 @@ void get_still_lanes(BitReader& in, const RowFormat& format, Lane* row, const Ba
             return;
         }
         const LaneFormat own = format[lane];
-        if (Waking::is_sent_whole(own)) {
+        if (is_sent_whole(own)) {
             row[lane] = static_cast<Lane>(in.get(own.width));
         } else {
-            const std::int32_t change = unzigzag(get_residual(in, Waking::change_order) + 1);
+            const std::int32_t change = unzigzag(get_residual(in, still_change_order) + 1);
             row[lane] = wrap(rows[0][lane] + static_cast<Lane>(change), own);
         }
     }

@@ -1,12 +1,15 @@
 #pragma once
 
-// Codes a row of lanes as the errors of an extrapolator's guesses.
+// Codes a row of lanes against its baselines, in two parts. Each moving lane is sent as a residual:
+// the error of the extrapolator's guess. A still lane, which is not continuous or is the same in
+// all baselines, costs nothing unless it has changed.
 
 #include "wire/extrapolator.hpp"
 
 namespace entangle::wire {
 
-// A residual's high part is unary while below 3, then exponential, and past that an escape.
+// A residual's low `order` bits are sent as they are. Its high part is coded in unary below 3, then
+// as exponential Golomb, and from `first_escaped` on the whole residual follows an escape.
 inline constexpr unsigned escape_zeros = 11;
 inline constexpr std::uint32_t first_escaped = 513;
 inline constexpr unsigned max_residual_bits = 50;
@@ -53,7 +56,8 @@ ENTANGLE_INLINE std::uint32_t get_residual(BitReader& in, unsigned order) {
     return static_cast<std::uint32_t>(high << order | (word >> digits & low_bits(order)));
 }
 
-/// Tells a writer that counts bits by lane whose bits come next. The row's size is no lane's.
+/// Tells a writer that accounts bits by lane which lane the next bits belong to. A `lane` equal to
+/// the row's size means overhead. Other writers ignore the call.
 template <typename Writer>
 void begin_lane(Writer& out, std::size_t lane) {
     if constexpr (requires { out.lane(lane); }) {
@@ -61,7 +65,7 @@ void begin_lane(Writer& out, std::size_t lane) {
     }
 }
 
-/// How far a pack of lanes is from its guesses, and the orders of their codes.
+/// The zigzagged errors of one pack's guesses, and the orders of their codes.
 struct alignas(sizeof(Pack)) Residuals {
     Pack errors;
     Pack orders;
@@ -77,38 +81,38 @@ ENTANGLE_INLINE Residuals find_residuals(const RowFormat& format, const Lane* ro
     return {error << 1U ^ shift_signed(error, 31), guesses.order};
 }
 
-/// Writes the errors of the pack's lanes that are not still, and returns whether any still one
-/// changed.
+/// Writes the residuals of the pack's moving lanes. Returns whether any still lane has changed.
 template <typename Writer>
 ENTANGLE_INLINE bool put_residuals(Writer& out, const Residuals& residuals, std::size_t first,
                                    std::size_t row_size) {
-    Lane woken = 0;
+    Lane still_changed = 0;
     for (std::size_t lane = 0; lane < std::min(pack_lanes, row_size - first); ++lane) {
         if (const Lane order = lane_of(residuals.orders, lane); order == Extrapolator::still) {
-            woken |= lane_of(residuals.errors, lane);
+            still_changed |= lane_of(residuals.errors, lane);
         } else {
             begin_lane(out, first + lane);
             put_residual(out, lane_of(residuals.errors, lane), order);
         }
     }
-    return woken != 0;
+    return still_changed != 0;
 }
 
-/// Both steps, for a whole row.
+/// `find_residuals` and `put_residuals` for a whole row.
 template <typename Writer>
 ENTANGLE_INLINE bool put_moving_lanes(Writer& out, const RowFormat& format, const Lane* row,
                                       const Baselines& rows, const Extrapolator& extrapolator) {
-    bool woken = false;
+    bool still_changed = false;
     for (std::size_t first = 0; first < format.size(); first += pack_lanes) {
-        woken |= put_residuals(out, find_residuals(format, row, rows, extrapolator, first), first,
-                               format.size());
+        still_changed |= put_residuals(out, find_residuals(format, row, rows, extrapolator, first),
+                                       first, format.size());
     }
-    return woken;
+    return still_changed;
 }
 
-/// Reads the lanes that are not still, given the guesses for each pack of the row.
+/// Reads the moving lanes, given the guesses for each pack. Still lanes get their baseline's value.
 ENTANGLE_INLINE void get_moving_lanes(BitReader& reader, const RowFormat& format, Lane* row,
                                       const Extrapolator::Guesses* packs) {
+    // A local copy stays in registers.
     BitReader in = reader;
     for (std::size_t first = 0, size = format.size(); first < size; first += pack_lanes) {
         const Extrapolator::Guesses& guesses = *packs++;
@@ -125,37 +129,38 @@ ENTANGLE_INLINE void get_moving_lanes(BitReader& reader, const RowFormat& format
     reader = in;
 }
 
-/// The most that the two `put_` functions write.
+/// The most that `put_moving_lanes` and `put_still_lanes` write together.
 inline std::size_t max_row_bits(const RowFormat& format) {
     return format.size() * (2 * max_residual_bits + 1) + 1;
 }
 
-/// How still lanes that have changed are listed: each by its distance from the last, counted in
-/// still lanes, and its change. A bit before each says that the list goes on.
-struct Waking {
-    static constexpr unsigned change_order = 2;
+// The still lanes that have changed are sent as a list. Each entry is a 1, the number of unchanged
+// still lanes that it skips, and the lane's new value or change. A 0 ends the list.
 
-    static bool is_still(const Baselines& rows, std::size_t lane, LaneFormat format) {
-        return !format.continuous ||
-               ((rows[0][lane] ^ rows[1][lane]) | (rows[1][lane] ^ rows[2][lane])) == 0;
-    }
+inline constexpr unsigned still_change_order = 2;
 
-    static unsigned gap_order(const RowFormat& format) { return bits_for(format.size() / 16); }
+inline unsigned still_gap_order(const RowFormat& format) {
+    return bits_for(format.size() / 16);
+}
 
-    /// A narrow count or flag costs less whole than as a difference.
-    static bool is_sent_whole(LaneFormat format) {
-        return format.width <= (format.continuous ? 4 : 8);
-    }
-};
+inline bool is_still(const Baselines& rows, std::size_t lane, LaneFormat format) {
+    return !format.continuous ||
+           ((rows[0][lane] ^ rows[1][lane]) | (rows[1][lane] ^ rows[2][lane])) == 0;
+}
 
-/// Says which still lanes have changed, and to what. If `surely` one has, that goes without saying.
+/// A narrow count or flag costs less whole than as a difference.
+inline bool is_sent_whole(LaneFormat format) {
+    return format.width <= (format.continuous ? 4 : 8);
+}
+
+/// Writes the list. If the reader knows that it is `not_empty`, the first entry's 1 is left out.
 template <typename Writer>
 void put_still_lanes(Writer& out, const RowFormat& format, const Lane* row, const Baselines& rows,
-                     bool surely) {
+                     bool not_empty) {
     std::uint32_t gap = 0;
     for (std::size_t lane = 0; lane < format.size(); ++lane) {
         const LaneFormat own = format[lane];
-        if (!Waking::is_still(rows, lane, own)) {
+        if (!is_still(rows, lane, own)) {
             continue;
         }
         const std::int32_t change = difference(row[lane], rows[0][lane], own);
@@ -164,22 +169,24 @@ void put_still_lanes(Writer& out, const RowFormat& format, const Lane* row, cons
             continue;
         }
         begin_lane(out, format.size());
-        if (!std::exchange(surely, false)) {
+        if (!std::exchange(not_empty, false)) {
             out.put(1, 1);
         }
-        put_residual(out, std::exchange(gap, 0), Waking::gap_order(format));
+        put_residual(out, std::exchange(gap, 0), still_gap_order(format));
         begin_lane(out, lane);
-        if (Waking::is_sent_whole(own)) {
+        if (is_sent_whole(own)) {
             out.put(row[lane], own.width);
         } else {
-            put_residual(out, zigzag(change) - 1, Waking::change_order);
+            put_residual(out, zigzag(change) - 1, still_change_order);
         }
     }
+    ENTANGLE_ASSERT(!not_empty, "a list that is said to have an entry has one");
     begin_lane(out, format.size());
     out.put(0, 1);
 }
 
+/// Reads the list into a row that `get_moving_lanes` has filled.
 void get_still_lanes(BitReader& in, const RowFormat& format, Lane* row, const Baselines& rows,
-                     bool surely);
+                     bool not_empty);
 
 } // namespace entangle::wire

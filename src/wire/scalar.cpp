@@ -1,6 +1,5 @@
 #include "wire/scalar.hpp"
 
-#include <charconv>
 #include <limits>
 #include <numbers>
 
@@ -11,6 +10,7 @@ constexpr double full_turn = 2 * std::numbers::pi;
 
 using Quaternion = std::array<double, 4>;
 
+/// A number wider than 32 bits takes two lanes, the low half first.
 std::uint64_t join(const Scalar& scalar, const Lane* lanes) {
     return scalar.lane_count() == 1 ? lanes[0] : std::uint64_t{lanes[1]} << 32U | lanes[0];
 }
@@ -22,10 +22,10 @@ void split(const Scalar& scalar, std::uint64_t value, Lane* lanes) {
     }
 }
 
+/// Widens an integer to 64 bits, keeping its sign.
 template <typename Unsigned>
 std::uint64_t load_as(const std::byte* at, bool is_signed) {
-    Unsigned value = 0;
-    std::memcpy(&value, at, sizeof value);
+    const auto value = load_unaligned<Unsigned>(at);
     return is_signed ? static_cast<std::uint64_t>(static_cast<std::make_signed_t<Unsigned>>(value))
                      : value;
 }
@@ -44,12 +44,6 @@ std::uint64_t load_integer(const Scalar& scalar, const std::byte* object) {
     }
 }
 
-void store_integer(const Scalar& scalar, std::uint64_t value, std::byte* object) {
-    for (unsigned byte = 0; byte < scalar.bytes; ++byte) {
-        object[scalar.offsets[0] + byte] = static_cast<std::byte>(value >> (8 * byte));
-    }
-}
-
 bool quantise_integer(const Scalar& scalar, const std::byte* object, Lane* lanes) {
     const std::uint64_t value = load_integer(scalar, object);
     if (!scalar.bounded) {
@@ -63,6 +57,7 @@ bool quantise_integer(const Scalar& scalar, const std::byte* object, Lane* lanes
     return !below && value - low <= scalar.span;
 }
 
+/// The nearest value that is finite in the scalar's type, or 0 for a NaN.
 double finite(double value, const Scalar& scalar) {
     const double max = scalar.bytes == sizeof(float) ? double{std::numeric_limits<float>::max()}
                                                      : std::numeric_limits<double>::max();
@@ -85,6 +80,7 @@ double exact_value(const Scalar& scalar, const Lane* lanes) {
 
 bool quantise_angle(const Scalar& scalar, double radians, Lane* lanes) {
     const bool fits = std::isfinite(radians);
+    // A huge angle would overflow the count of steps.
     if (!(std::abs(radians) < 1e9)) {
         radians = fits ? std::fmod(radians, full_turn) : 0;
     }
@@ -93,25 +89,24 @@ bool quantise_angle(const Scalar& scalar, double radians, Lane* lanes) {
     return fits;
 }
 
-/// An odd number of levels, so that zero is one of them.
+/// The lane value that stands for zero. A rotation's part has an odd number of levels, so that zero
+/// is one of them.
 double rotation_middle(const Scalar& scalar) {
     return static_cast<double>(low_bits(scalar.bits - 1U));
 }
 
-std::size_t largest_part(const Quaternion& parts) {
-    const auto smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
-    return static_cast<std::size_t>(std::ranges::max_element(parts, smaller) - parts.begin());
-}
-
+/// The "smallest three" code: which part is largest, then the other three, each within 1/sqrt(2) of
+/// zero. The sign is chosen to make the largest part positive, so the reader can work it out.
 void pack_rotation(const Scalar& scalar, const Quaternion& parts, double length, Lane* lanes) {
-    const std::size_t largest = largest_part(parts);
+    const auto magnitude = [](double part) { return std::abs(part); };
+    const auto* largest = &*std::ranges::max_element(parts, {}, magnitude);
     const double middle = rotation_middle(scalar);
-    const double scale = std::copysign(middle * std::numbers::sqrt2 / length, parts[largest]);
-    *lanes++ = static_cast<Lane>(largest);
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-        if (part != largest) {
-            *lanes++ = static_cast<Lane>(
-                Scalar::nearest(std::clamp(parts[part] * scale, -middle, middle) + middle));
+    const double scale = std::copysign(middle * std::numbers::sqrt2 / length, *largest);
+    *lanes++ = static_cast<Lane>(largest - parts.data());
+    for (const double& part : parts) {
+        if (&part != largest) {
+            const double level = std::clamp(part * scale, -middle, middle) + middle;
+            *lanes++ = static_cast<Lane>(Scalar::nearest(level));
         }
     }
 }
@@ -128,6 +123,7 @@ Quaternion unpack_rotation(const Scalar& scalar, const Lane* lanes) {
         }
     }
     parts[largest] = std::sqrt(std::max(0.0, 1 - squares));
+    // Lanes from a peer may add up to more than a unit quaternion.
     if (squares > 1) {
         for (double& part : parts) {
             part /= std::sqrt(squares);
@@ -149,12 +145,6 @@ bool quantise_rotation(const Scalar& scalar, const std::byte* object, Lane* lane
     return fits;
 }
 
-template <typename Real>
-std::string shortest(Real value) {
-    std::array<char, 32> text{};
-    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
-
 } // namespace
 
 unsigned Scalar::lane_count() const {
@@ -171,6 +161,7 @@ unsigned Scalar::lane_count() const {
 }
 
 LaneFormat Scalar::lane_format(unsigned lane) const {
+    ENTANGLE_ASSERT(lane < lane_count(), "a scalar has a format only for its own lanes");
     const auto width = [](unsigned count) { return static_cast<std::uint8_t>(count); };
     const unsigned range_bits = std::clamp(bits_for(span >> (32 * (lane % 2))), 1U, 32U);
     switch (kind) {
@@ -215,10 +206,11 @@ void Scalar::dequantise_other(const Lane* lanes, std::byte* object) const {
         object[offsets[0]] = static_cast<std::byte>(lanes[0] & 1U);
         break;
     case Kind::integer: {
-        const std::uint64_t value = join(*this, lanes);
-        store_integer(*this,
-                      bounded ? static_cast<std::uint64_t>(low) + std::min(value, span) : value,
-                      object);
+        const std::uint64_t sent = join(*this, lanes);
+        const auto value = bounded ? static_cast<std::uint64_t>(low) + std::min(sent, span) : sent;
+        for (unsigned byte = 0; byte < bytes; ++byte) {
+            object[offsets[0] + byte] = static_cast<std::byte>(value >> (8 * byte));
+        }
         break;
     }
     case Kind::exact:
@@ -240,13 +232,15 @@ bool Scalar::holds(const Lane* lanes) const {
 }
 
 std::string Scalar::to_text(const Lane* lanes) const {
+    // Decode into a small buffer, which stands in for the game's struct.
     Scalar packed = *this;
     packed.offsets = {0, 8, 16, 24};
     std::array<std::byte, 32> object{};
     packed.dequantise(lanes, object.data());
     const auto real = [&](unsigned part) {
         const double value = packed.load_real(object.data(), part);
-        return bytes == sizeof(float) ? shortest(static_cast<float>(value)) : shortest(value);
+        return bytes == sizeof(float) ? shortest_text(static_cast<float>(value))
+                                      : shortest_text(value);
     };
     switch (kind) {
     case Kind::boolean:
@@ -261,14 +255,6 @@ std::string Scalar::to_text(const Lane* lanes) const {
     default:
         return real(0);
     }
-}
-
-std::string shortest_text(float value) {
-    return shortest(value);
-}
-
-std::string shortest_text(double value) {
-    return shortest(value);
 }
 
 } // namespace entangle::wire

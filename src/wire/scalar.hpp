@@ -3,12 +3,14 @@
 #include "wire/lane.hpp"
 
 #include <array>
+#include <charconv>
 #include <cmath>
 
 namespace entangle::wire {
 
 /// A number or quaternion inside a game's struct, and how it maps to lanes.
 struct Scalar {
+    /// An `exact` float is sent bit for bit, and a `stepped` one as a count of steps.
     enum class Kind : std::uint8_t { boolean, integer, exact, stepped, angle, rotation };
     static constexpr unsigned max_lanes = 4;
 
@@ -18,9 +20,9 @@ struct Scalar {
     bool is_signed = false;
     /// Whether lanes count from `low`, rather than from zero in two's complement.
     bool bounded = false;
-    /// Of an angle, or of each part of a rotation.
+    /// The width of an angle, or of each part of a rotation.
     std::uint8_t bits = 0;
-    /// A rotation's x, y, z and w. Other kinds use the first.
+    /// Where a rotation's x, y, z and w are in the object. Other kinds use only the first.
     std::array<std::uint32_t, 4> offsets{};
     /// The range of an integer, or of a stepped float in steps.
     std::int64_t low = 0;
@@ -30,15 +32,15 @@ struct Scalar {
 
     [[nodiscard]] unsigned lane_count() const;
     [[nodiscard]] LaneFormat lane_format(unsigned lane) const;
-    /// Whether values in between two of its values make sense.
+    /// Whether a value between two others makes sense, so that the scalar can be interpolated.
     [[nodiscard]] bool blends() const { return kind != Kind::boolean && kind != Kind::integer; }
 
     [[nodiscard]] double load_real(const std::byte* object, unsigned part = 0) const {
-        return bytes == sizeof(float) ? load<float>(object + offsets[part])
-                                      : load<double>(object + offsets[part]);
+        return bytes == sizeof(float) ? load_unaligned<float>(object + offsets[part])
+                                      : load_unaligned<double>(object + offsets[part]);
     }
 
-    /// An integer's value.
+    /// The value of an integer scalar.
     [[nodiscard]] double load_whole(const std::byte* object) const;
 
     void store_real(std::byte* object, double value, unsigned part = 0) const {
@@ -50,7 +52,7 @@ struct Scalar {
         }
     }
 
-    /// Returns false if the value did not fit, and the nearest that does was taken.
+    /// Returns false if the value was out of range or not finite, and had to be clamped.
     bool quantise(const std::byte* object, Lane* lanes) const {
         if (kind != Kind::stepped) {
             return quantise_other(object, lanes);
@@ -64,25 +66,23 @@ struct Scalar {
         return fits;
     }
 
-    /// Any lanes give a value in range.
+    /// Stores a value in range whatever the lanes hold, since they may come from a peer.
     void dequantise(const Lane* lanes, std::byte* object) const {
         if (kind == Kind::angle) {
             store_real(object, difference(lanes[0], 0, {.width = bits}) * step);
-            return;
-        }
-        if (kind != Kind::stepped) {
+        } else if (kind == Kind::stepped) {
+            const std::int64_t steps =
+                bounded ? low + static_cast<std::int64_t>(std::min<std::uint64_t>(lanes[0], span))
+                        : static_cast<std::int32_t>(lanes[0]);
+            store_real(object, static_cast<double>(steps) * step);
+        } else {
             dequantise_other(lanes, object);
-            return;
         }
-        const std::int64_t steps =
-            bounded ? low + static_cast<std::int64_t>(std::min<std::uint64_t>(lanes[0], span))
-                    : static_cast<std::int32_t>(lanes[0]);
-        store_real(object, static_cast<double>(steps) * step);
     }
 
-    /// Whether `quantise` could have given these lanes' range of values.
+    /// Whether the lanes stand for a finite value within the scalar's range.
     [[nodiscard]] bool holds(const Lane* lanes) const;
-    /// The value that the lanes stand for, for people.
+    /// The value that the lanes stand for, as people read it.
     [[nodiscard]] std::string to_text(const Lane* lanes) const;
 
     /// Rounds half away from zero, whatever the floating-point mode, and with no library call.
@@ -91,19 +91,16 @@ struct Scalar {
     }
 
 private:
-    template <typename T>
-    static T load(const std::byte* at) {
-        T value{};
-        std::memcpy(&value, at, sizeof value);
-        return value;
-    }
-
+    /// The rarer kinds, kept out of line so that the common ones inline well.
     bool quantise_other(const std::byte* object, Lane* lanes) const;
     void dequantise_other(const Lane* lanes, std::byte* object) const;
 };
 
 /// The shortest text that reads back as the same number, on every platform.
-[[nodiscard]] std::string shortest_text(float value);
-[[nodiscard]] std::string shortest_text(double value);
+template <typename Real>
+[[nodiscard]] std::string shortest_text(Real value) {
+    std::array<char, 32> text{};
+    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
 
 } // namespace entangle::wire

@@ -1,7 +1,7 @@
 #pragma once
 
-// A queue keeps its elements' buffers for reuse. Kept whatever their size, each of them would in
-// time be as large as the largest message, so these free the large ones after use.
+// Queues keep their elements' buffers for reuse. In time every buffer would grow as large as the
+// largest message, so `trim` frees a large one after use.
 
 #include "wire/bits.hpp"
 

@@ -20,13 +20,13 @@ public:
     [[nodiscard]] std::size_t page_size() const { return page_size_; }
     [[nodiscard]] bool has(entt::entity entity) const { return storage_->contains(entity); }
 
-    /// The element at a position of the packed array. Those after it in its page follow in memory.
+    /// The element at a position of the packed array. The rest of its page follows it in memory.
     [[nodiscard]] std::byte* at(std::size_t position) const {
         return static_cast<std::byte*>(type_->storage->page(*storage_, position >> page_shift_)) +
                (position & (page_size_ - 1)) * size_;
     }
 
-    /// Null if the entity has none, or it is a tag.
+    /// The entity's component; null if the entity has none, or the type is a tag.
     [[nodiscard]] std::byte* find(entt::entity entity) const {
         return is_tag() || !has(entity) ? nullptr : at(storage_->index(entity));
     }
@@ -38,7 +38,7 @@ public:
         }
     }
 
-    /// Adds or overwrites.
+    /// Adds the component, or overwrites the entity's.
     void set(entt::entity entity, const void* value) const {
         if (std::byte* held = find(entity)) {
             type_->value->assign(held, value);
@@ -65,7 +65,7 @@ inline std::vector<Column> columns_of(entt::registry& registry,
     return columns;
 }
 
-/// Some default-constructed objects of a registered type.
+/// An array of default-constructed objects of a registered type.
 class Objects {
 public:
     Objects() = default;

@@ -2,7 +2,7 @@
 
 namespace entangle::world {
 
-void Directory::bury(NetRef ref, Tick tick, Ending ending) {
+void Directory::add_tombstone(NetRef ref, Tick tick, Ending ending) {
     Tombstone& stone =
         tombstones_.try_emplace(ref.id, Tombstone{ref.epoch, tick, ending}).first->second;
     if (ref.epoch > stone.epoch || (ref.epoch == stone.epoch && ending == Ending::despawned)) {
@@ -10,12 +10,12 @@ void Directory::bury(NetRef ref, Tick tick, Ending ending) {
         stone.ending = ending;
     }
     stone.tick = std::max(stone.tick, tick);
-    burials_.push() = {stone.tick, ref.id};
+    expiries_.push({stone.tick, ref.id});
 }
 
 void Directory::forget_before(Tick tick) {
-    for (; !burials_.empty() && burials_.front().first < tick; burials_.pop()) {
-        const auto found = tombstones_.find(burials_.front().second);
+    for (; !expiries_.empty() && expiries_.front().first < tick; expiries_.pop()) {
+        const auto found = tombstones_.find(expiries_.front().second);
         if (found != tombstones_.end() && found->second.tick < tick) {
             tombstones_.erase(found);
         }
@@ -24,25 +24,25 @@ void Directory::forget_before(Tick tick) {
 
 void Directory::forget_all() {
     tombstones_.clear();
-    burials_.clear();
+    expiries_.clear();
 }
 
-Novelty Directory::judge(NetRef ref, Tick tick) const {
+SpawnStatus Directory::status_of(NetRef ref, Tick tick) const {
     if (const auto found = tombstones_.find(ref.id); found != tombstones_.end()) {
         const Tombstone& stone = found->second;
         const bool over = stone.ending == Ending::despawned || tick <= stone.tick;
         if (ref.epoch < stone.epoch || (ref.epoch == stone.epoch && over)) {
-            return Novelty::stale;
+            return SpawnStatus::stale;
         }
     }
     const Entry entry = find(ref.id);
     if (entry.entity == entt::null) {
-        return Novelty::fresh;
+        return SpawnStatus::unknown;
     }
     if (ref.epoch == entry.epoch) {
-        return Novelty::duplicate;
+        return SpawnStatus::duplicate;
     }
-    return ref.epoch > entry.epoch ? Novelty::supersedes : Novelty::stale;
+    return ref.epoch > entry.epoch ? SpawnStatus::supersedes : SpawnStatus::stale;
 }
 
 } // namespace entangle::world

@@ -9,13 +9,15 @@
 
 namespace entangle::world {
 
-/// What a spawn means, given what is already known of its id.
-enum class Novelty : std::uint8_t { fresh, duplicate, supersedes, stale };
+/// How a spawn relates to what is known of its id: nothing is, it names the life that is here, a
+/// later life, or one that is over.
+enum class SpawnStatus : std::uint8_t { unknown, duplicate, supersedes, stale };
 
 /// Why an entity is no longer here.
 enum class Ending : std::uint8_t { despawned, left_view };
 
-/// Finds local entities by reference, and remembers the recently ended.
+/// Finds local entities by reference. It keeps a tombstone for each that has ended lately, so that
+/// a late spawn cannot bring one back.
 class Directory {
 public:
     struct Entry {
@@ -39,15 +41,15 @@ public:
         return entry.epoch == ref.epoch ? entry.entity : entt::entity{entt::null};
     }
 
-    /// Leaves a tombstone. After a despawn it stops every spawn of this or an older epoch; after
+    /// After a despawn, the tombstone stops every spawn of this or an older epoch; after
     /// leaving view, only those from `tick` or before.
-    void bury(NetRef ref, Tick tick, Ending ending);
+    void add_tombstone(NetRef ref, Tick tick, Ending ending);
     /// Drops the tombstones from before `tick`.
     void forget_before(Tick tick);
     void forget_all();
 
-    /// Judges a spawn that was announced at `tick`.
-    [[nodiscard]] Novelty judge(NetRef ref, Tick tick) const;
+    /// Classifies a spawn that was announced at `tick`.
+    [[nodiscard]] SpawnStatus status_of(NetRef ref, Tick tick) const;
     [[nodiscard]] std::size_t tombstones() const { return tombstones_.size(); }
 
 private:
@@ -59,7 +61,8 @@ private:
 
     entt::dense_map<NetId, Entry> live_;
     entt::dense_map<NetId, Tombstone> tombstones_;
-    base::Ring<std::pair<Tick, NetId>> burials_;
+    /// Each tombstone's tick and id, in the order in which they were added.
+    base::Ring<std::pair<Tick, NetId>> expiries_;
 };
 
 } // namespace entangle::world

@@ -1,7 +1,5 @@
 #include "world/event_log.hpp"
 
-#include "wire/trim.hpp"
-
 namespace entangle::world {
 
 EventLog::EventLog(const Directory& directory, bool for_steps) : for_steps_{for_steps} {
@@ -63,16 +61,15 @@ bool EventLog::Batch::decode(std::uint32_t index, void* message) const {
 void EventLog::Batch::clear() {
     events.clear();
     for (; !details.empty(); details.pop_back()) {
-        wire::trim(details.back().value.bits);
-        wire::trim(details.back().value.refs);
+        details.back().value.trim();
     }
-    details.push();
+    details.push_recycled();
 }
 
 EventLog::Detail& EventLog::Batch::add_detailed(Event::Kind kind, ClientId client,
                                                 entt::id_type type) {
     add(kind, client, entt::null, type, static_cast<std::uint32_t>(details.size()));
-    Detail& detail = details.push();
+    Detail& detail = details.push_recycled();
     detail.error = {};
     detail.ticket.clear();
     detail.type = nullptr;

@@ -11,11 +11,11 @@
 
 namespace entangle::world {
 
-/// Collects events, and shows them to the game an update at a time. Calls that the game makes
-/// while reading them add to the next batch, so what it reads stays put.
+/// Collects events, and shows them to the game one update's batch at a time. Events that the game
+/// causes while it reads a batch go into the next, so the span that it is reading never moves.
 class EventLog {
 public:
-    /// `for_steps` also keeps each event for the next step.
+    /// With `for_steps`, each event is also shown inside the next step.
     EventLog(const Directory& directory, bool for_steps);
     EventLog(const EventLog&) = delete;
     EventLog& operator=(const EventLog&) = delete;
@@ -31,12 +31,12 @@ public:
 
     void add_error(Event::Kind kind, ClientId client, Error error);
     void add_join(Event::Kind kind, ClientId client, Bytes ticket);
-    /// Takes the value, leaving spare buffers in its place.
+    /// Swaps `value` for spare buffers, so that nothing is copied.
     void add_message(const schema::Type& type, ClientId sender, schema::Value& value);
 
-    /// Ends an update: what was added becomes what is shown.
+    /// Ends an update: the events added since the last call become `published()`.
     void publish();
-    /// Between these two, what is shown is what was kept since the last step.
+    /// Between these two calls, `published()` holds the events since the last step.
     void begin_step();
     void end_step();
     [[nodiscard]] std::span<const Event> published() const {
@@ -44,6 +44,7 @@ public:
     }
 
 private:
+    /// What an event carries beyond its fixed members.
     struct Detail {
         Error error;
         std::vector<std::byte> ticket;
@@ -69,7 +70,7 @@ private:
         Detail& add_detailed(Event::Kind kind, ClientId client, entt::id_type type = 0);
 
         std::vector<Event> events;
-        /// The first is blank, for events that have none.
+        /// The first detail is blank, and serves all events that have none.
         base::Ring<Detail> details;
         const Directory* directory = nullptr;
         mutable schema::Codec codec;
@@ -78,10 +79,11 @@ private:
     void keep_for_step();
 
     std::array<Batch, 3> batches_;
+    /// The batch being filled, the last update's, and the one for the next step.
     Batch* open_ = batches_.data();
     Batch* shown_ = &batches_[1];
     Batch* kept_ = &batches_[2];
-    /// The events of `open_` before this one have been kept.
+    /// The events of `open_` before this index are in `kept_` already.
     std::size_t next_to_keep_ = 0;
     bool for_steps_;
     bool in_step_ = false;

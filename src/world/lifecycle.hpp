@@ -1,26 +1,23 @@
 #pragma once
 
+#include "world/entity_table.hpp"
 #include "world/event_log.hpp"
-#include "world/population.hpp"
-#include "world/probes.hpp"
 
 #include <entangle/step.hpp>
 
+#include <atomic>
 #include <mutex>
 #include <thread>
 
 namespace entangle::world {
 
-struct IdRange {
-    NetId first{};
-    NetId last{};
-};
-
-/// Queues spawns and despawns, and commits them at the barriers around each step.
+/// Queues spawns and despawns, and commits them at the barriers around each step. The server and
+/// the client each derive from it for what only that side does.
 class Lifecycle {
 public:
-    /// A group of spawns that happens whole or not at all. Unless it is committed, the entities
-    /// that were created, and the spawns that this thread queued, since it began are undone.
+    /// A group of spawns that happens whole or not at all. Without a successful `commit`, it
+    /// destroys every entity created during its life, and cancels the spawns that its thread
+    /// queued.
     class Transaction {
     public:
         explicit Transaction(Lifecycle& lifecycle);
@@ -28,7 +25,7 @@ public:
         Transaction& operator=(const Transaction&) = delete;
         ~Transaction();
 
-        entt::entity create(const Birth& birth);
+        entt::entity create(const SpawnSpec& spec);
         /// Runs the recipes of all that `create` made, and activates them.
         Result<> commit();
 
@@ -38,25 +35,25 @@ public:
         Lifecycle* lifecycle_;
         std::size_t queued_;
         std::vector<entt::entity> created_;
-        std::vector<std::pair<entt::entity, Birth>> births_;
+        std::vector<std::pair<entt::entity, SpawnSpec>> specs_;
         bool committed_ = false;
         bool was_busy_;
     };
 
-    Lifecycle(entt::registry& registry, const Schema& schema, Side side, OnWarning on_warning,
-              IdRange ids = {});
     Lifecycle(const Lifecycle&) = delete;
     Lifecycle& operator=(const Lifecycle&) = delete;
-    ~Lifecycle();
 
     // These may be called from any thread.
     /// Finds the archetype, and checks that the initial values are within their bounds.
     Result<const schema::Archetype*> check_spawn(ArchetypeId id,
                                                  std::span<const detail::AnyValue> values) const;
     /// A reference for a new entity of the archetype, if this side may make one.
-    Result<NetRef> allocate(const schema::Archetype& archetype);
-    NetRef allocate_local();
-    Result<NetRef> queue_spawn(const schema::Archetype& archetype, detail::Initialiser initial);
+    Result<NetRef> allocate(const schema::Archetype& archetype) {
+        return archetype.local ? allocate_local() : allocate_shared(archetype);
+    }
+    NetRef allocate_local() { return {NetId{next_local_id_++}, Epoch::first}; }
+    Result<NetRef> queue_spawn(const schema::Archetype& archetype, detail::Initialiser initial,
+                               std::optional<Owner> owner = {});
     /// Queues work for the next barrier. A despawn of `ref` cancels it.
     void queue(std::function<Result<>()> work, NetRef ref = {});
     void queue_despawn(entt::entity entity);
@@ -64,46 +61,49 @@ public:
 
     /// Spawns at once. `initial` gets the new entity before its recipes do.
     template <typename Initial>
-    Result<entt::entity> spawn(const Birth& birth, const Initial& initial) {
+    Result<entt::entity> spawn(const SpawnSpec& spec, const Initial& initial) {
         Transaction transaction{*this};
-        const entt::entity entity = transaction.create(birth);
-        initial(entt::handle{population_.registry(), entity});
+        const entt::entity entity = transaction.create(spec);
+        initial(entt::handle{entities_->registry(), entity});
         if (Result<> committed = transaction.commit(); !committed) {
             return committed.error();
         }
         return entity;
     }
 
-    /// Raises an event for a spawn that failed with nobody there to be told.
+    /// Returns whether a spawn succeeded. A failure has no caller to go to, so it becomes an event.
     template <typename T>
     bool succeeded(const Result<T>& outcome) {
         if (!outcome) {
-            events_.add_error(Event::Kind::spawn_failed, ClientId::none, outcome.error());
+            events_->add_error(Event::Kind::spawn_failed, ClientId::none, outcome.error());
         }
         return static_cast<bool>(outcome);
     }
 
-    /// Keeps an id that came from elsewhere from being handed out.
-    void reserve(NetId id);
-
-    /// Ends an entity on a client with an event, and destroys it once the game has had that.
-    void dismiss(entt::entity entity, Event::Kind event);
-
-    void begin_update();
-    void end_update(Time now);
+    /// The barrier before a step: commits spawns, and tags the queued despawns `Despawning`.
     void begin_step(Tick tick);
     /// Runs the game's systems, in a step or a replay.
     void run(const detail::Systems& systems, Step& step);
+    /// The barrier after a step: destroys what `begin_step` tagged, and commits spawns.
     void end_step();
-    /// Commits the queued spawns and marks, unless a step or a barrier is under way.
+    /// Commits the queued spawns, unless a step or a barrier is under way.
     void commit();
     [[nodiscard]] bool busy() const { return busy_; }
 
-    [[nodiscard]] Population& population() { return population_; }
-    [[nodiscard]] const Population& population() const { return population_; }
-    [[nodiscard]] EventLog& events() { return events_; }
-    [[nodiscard]] const EventLog& events() const { return events_; }
-    [[nodiscard]] Probes& probes() { return probes_; }
+protected:
+    Lifecycle(EntityTable& entities, EventLog& events) : entities_{&entities}, events_{&events} {}
+    ~Lifecycle() = default;
+
+    /// A reference that other machines will know. Any thread may call this.
+    virtual Result<NetRef> allocate_shared(const schema::Archetype& archetype) = 0;
+    virtual void commit_spawns();
+    /// Starts a queued despawn. Returns whether the end of the step is to destroy the entity.
+    virtual bool begin_despawn(entt::entity entity);
+    /// Destroys those of the entities that still exist, and empties the list.
+    void destroy_all(std::vector<entt::entity>& entities);
+
+    EntityTable* entities_;
+    EventLog* events_;
 
 private:
     struct Request {
@@ -112,43 +112,23 @@ private:
         std::thread::id thread;
     };
 
-    void marked(entt::entity entity);
-    void destroy_all(std::vector<entt::entity>& entities);
-    Result<> replicate_marked(entt::entity entity);
     void retire_queued();
 
-    Population population_;
-    EventLog events_{population_.directory(), population_.side() == Side::server};
-    Probes probes_;
     /// Inside a step, a commit or a spawn.
     bool busy_ = false;
-    std::vector<entt::entity> marks_;
+
     std::vector<entt::entity> retired_;
-    /// Entities that were dismissed: since the last update ended, and before.
-    std::vector<entt::entity> dismissed_;
-    std::vector<entt::entity> announced_;
+
     std::vector<Request> running_;
 
+    std::atomic<std::uint64_t> next_local_id_ = first_local_id;
+
+    /// Guards the three queues.
     std::mutex mutex_;
-    std::uint64_t next_id_;
-    std::uint64_t last_id_;
-    std::uint64_t next_local_id_ = first_local_id;
     std::vector<Request> requests_;
     std::vector<entt::entity> despawns_;
-    /// Only the thread that updates may resolve them.
+    /// Despawns by reference, kept as such since only the updating thread may resolve one.
     std::vector<NetRef> despawn_refs_;
 };
 
 } // namespace entangle::world
-
-namespace entangle::detail {
-
-inline world::Lifecycle& lifecycle_of(const World& world) {
-    return Access::lifecycle(world);
-}
-
-inline const schema::Catalog& catalog_of(const World& world) {
-    return lifecycle_of(world).population().catalog();
-}
-
-} // namespace entangle::detail

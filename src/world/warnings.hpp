@@ -11,11 +11,11 @@ class Warnings {
 public:
     explicit Warnings(OnWarning listener) : listener_{std::move(listener)} {}
 
-    /// Says what `text()` returns, unless it was said of these two things before.
+    /// Warns with `text()`, once for each pair of addresses. They only tell warnings apart.
     template <typename Text>
-    void once(const void* subject, const void* detail, const Text& text) {
-        if (listener_ && !said_.contains({subject, detail})) {
-            said_.emplace(subject, detail);
+    void once(const void* topic, const void* detail, const Text& text) {
+        if (listener_ && !said_.contains({topic, detail})) {
+            said_.emplace(topic, detail);
             listener_(text());
         }
     }
@@ -24,7 +24,9 @@ public:
         once(literal, nullptr, [&] { return literal; });
     }
 
-    /// Counts a value that was clamped. `path` is the field's, in the catalog.
+    /// Counts a value that was clamped, and warns once for its field. `path` must be the catalog's
+    /// own
+    /// string, since its address identifies the field.
     void misfit(const std::string& path) {
         ++misfits_;
         once(&path, nullptr, [&] {
@@ -32,7 +34,7 @@ public:
         });
     }
 
-    /// Does the same for all that the codec's last encoding clamped.
+    /// Calls `misfit` for every field that the codec's last `encode` clamped.
     void misfits(const schema::Codec& codec) {
         for (const schema::Node* node : codec.misfits()) {
             misfit(node->path);

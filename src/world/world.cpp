@@ -3,10 +3,11 @@
 namespace entangle {
 namespace {
 
+/// Runs one prefab's spawns as a transaction, and keeps the first error.
 class PrefabSpawner final : public Prefab {
 public:
-    explicit PrefabSpawner(world::Lifecycle& lifecycle)
-        : lifecycle_{&lifecycle}, transaction_{lifecycle} {}
+    PrefabSpawner(world::Lifecycle& lifecycle, entt::registry& registry)
+        : lifecycle_{&lifecycle}, registry_{&registry}, transaction_{lifecycle} {}
 
     Result<> finish() { return outcome_ ? transaction_.commit() : outcome_; }
 
@@ -20,14 +21,15 @@ private:
             outcome_ = ref.error();
         }
         // Even after a failure the game's function gets an entity that it can go on using.
-        entt::registry& registry = lifecycle_->population().registry();
+
         const entt::entity entity =
-            ref ? transaction_.create({*archetype, *ref}) : registry.create();
-        initial(entt::handle{registry, entity});
+            ref ? transaction_.create({*archetype, *ref}) : registry_->create();
+        initial(entt::handle{*registry_, entity});
         return entity;
     }
 
     world::Lifecycle* lifecycle_;
+    entt::registry* registry_;
     world::Lifecycle::Transaction transaction_;
     Result<> outcome_;
 };
@@ -53,8 +55,8 @@ Result<entt::entity> World::spawn_now_erased(ArchetypeId archetype,
 }
 
 void World::spawn_prefab(std::function<void(Prefab&)> build) {
-    lifecycle_->queue([lifecycle = lifecycle_, build = std::move(build)] {
-        PrefabSpawner spawner{*lifecycle};
+    lifecycle_->queue([this, build = std::move(build)] {
+        PrefabSpawner spawner{*lifecycle_, registry()};
         build(spawner);
         return spawner.finish();
     });
@@ -73,19 +75,19 @@ void World::commit_spawns() {
 }
 
 entt::entity World::resolve(NetRef ref) const {
-    return lifecycle_->population().directory().resolve(ref);
+    return entities_->directory().resolve(ref);
 }
 
 NetRef World::ref(entt::entity entity) const {
-    return lifecycle_->population().ref(entity);
+    return entities_->ref(entity);
 }
 
 const entt::sparse_set& World::entities(ArchetypeId archetype) const {
-    return lifecycle_->population().members(archetype);
+    return entities_->members(archetype);
 }
 
 ClientId World::owner_of(entt::entity entity) const {
-    return lifecycle_->population().owner_of(entity);
+    return entities_->owner_of(entity);
 }
 
 std::vector<entt::entity> World::owned_by(ClientId client) const {
@@ -100,26 +102,24 @@ std::vector<entt::entity> World::owned_by(ClientId client) const {
 }
 
 entt::entity World::singleton_entity(entt::id_type type) const {
-    const world::Population& population = lifecycle_->population();
-    const schema::Type* component = schema::find(population.catalog().components, type);
+
+    const schema::Type* component = schema::find(entities_->catalog().components, type);
     return component != nullptr && component->behaviour.singleton
-               ? population.holder_of(population.column(*component))
+               ? entities_->holder_of(entities_->column(*component))
                : entt::entity{entt::null};
 }
 
 bool World::is_presented(entt::entity entity, entt::id_type type) const {
-    const schema::Type* component =
-        schema::find(lifecycle_->population().catalog().components, type);
-    return component != nullptr && component->behaviour.interpolated &&
-           lifecycle_->population().is_copy(entity);
+    const schema::Type* component = schema::find(entities_->catalog().components, type);
+    return component != nullptr && component->behaviour.interpolated && entities_->is_copy(entity);
 }
 
 Tick World::tick() const {
-    return lifecycle_->population().tick();
+    return entities_->tick();
 }
 
 entt::registry& World::registry() const {
-    return lifecycle_->population().registry();
+    return entities_->registry();
 }
 
 } // namespace entangle

@@ -13,8 +13,8 @@ namespace {
 /// Two opposed players, each 200 ms from the server, in virtual time.
 class Arena : public ::testing::Test {
 protected:
-    struct Seat {
-        explicit Seat(entangle::MemoryNetwork& network) : end{network.client()} {}
+    struct TestPlayer {
+        explicit TestPlayer(entangle::MemoryNetwork& network) : end{network.client()} {}
 
         std::unique_ptr<entangle::Transport> end;
         entangle::FaultyTransport link{
@@ -63,8 +63,8 @@ protected:
 
     entangle::MemoryNetwork network;
     GameServer server{network.server(), {.bots = 0}};
-    Seat first{network};
-    Seat second{network};
+    TestPlayer first{network};
+    TestPlayer second{network};
     GameClient& shooter = first.game;
     GameClient& target = second.game;
     Time now{};

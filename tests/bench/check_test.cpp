@@ -15,7 +15,7 @@ class SceneCheck : public testing::Test {
 protected:
     void SetUp() override {
         ASSERT_TRUE(harness.run_until([&] { return client.id() != entangle::ClientId::none; }));
-        crowd.seat(0, client.id());
+        crowd.add_viewpoint(0, client.id());
         for (int tick = 0; tick < 30; ++tick) {
             crowd.advance();
             harness.run();

@@ -88,7 +88,7 @@ TEST(MotionTrace, EscapesTheTextThatItQuotes) {
     expect_refusal(motion_of, "tick,id,x,y,z,yaw\n0,1,\x1b[2J,0,0,0\n", R"(not "\x1b[2J")");
 }
 
-TEST(LinkTrace, GivesTheFateOfTheLatestProbeAndRepeats) {
+TEST(LinkTrace, GivesTheDelayOfTheLatestProbeAndRepeats) {
     const LinkTrace link = link_of("t_ms,delay_ms,lost\r\n500,20.5,0\r\n550,,1\r\n600,7,0\r\n");
     EXPECT_EQ(link.delay_at(0ms), 20'500us);
     EXPECT_EQ(link.delay_at(49ms), 20'500us);

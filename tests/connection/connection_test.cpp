@@ -85,8 +85,8 @@ TEST(Connection, BothEndsAgreeOnEveryPacketAndMessageAcrossTheNumbersWrap) {
         }
         back.carry(step, receiver.send(now));
         back.deliver(step, [&](const Datagram& datagram) { sender.receive(datagram, now); });
-        sender.connection.settle([&](bool arrived) { reported.push_back(arrived); });
-        receiver.connection.settle([](bool) {});
+        sender.connection.take_outcomes([&](bool arrived) { reported.push_back(arrived); });
+        receiver.connection.take_outcomes([](bool) {});
     }
     EXPECT_EQ(delivered, queued);
     ASSERT_GT(reported.size(), std::size_t{packets - 100});
@@ -105,7 +105,7 @@ TEST(Connection, AChannelKeepsItsBuffersWhileUsedAndFreesThemWhenIdle) {
         sender.connection.outbox().push(Channel::ordered, Datagram(size), now);
         receiver.receive(sender.send(now), now);
         sender.receive(receiver.send(now), now);
-        sender.connection.settle([](bool) {});
+        sender.connection.take_outcomes([](bool) {});
         const std::size_t room = deliveries.empty() ? 0 : deliveries.front().bytes.capacity();
         if (!deliveries.empty()) {
             receiver.connection.inbox().pop_delivery();

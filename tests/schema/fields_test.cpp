@@ -123,7 +123,7 @@ struct Courier {
 
     Component carry(const Component& value) {
         match.registry.template get<Component>(entity) = value;
-        EXPECT_TRUE(match.settle());
+        EXPECT_TRUE(match.catch_up());
         return guest.template get<Component>(entity);
     }
 

@@ -52,7 +52,7 @@ Guest& Match::join(LinkFaults faults, ClientSettings settings) {
     return guest;
 }
 
-AssertionResult Match::settle(std::size_t max_ticks) {
+AssertionResult Match::catch_up(std::size_t max_ticks) {
     run(2);
     testing::Comparison comparison = converge(max_ticks);
     if (comparison) {

@@ -8,8 +8,8 @@ namespace entangle::test {
 
 /// A client of a `Match`.
 struct Guest : Observer {
-    Guest(const Server& authority, testing::Harness::Player& seat)
-        : Observer{authority, seat.client}, player{seat} {}
+    Guest(const Server& authority, testing::Harness::Player& added)
+        : Observer{authority, added.client}, player{added} {}
 
     [[nodiscard]] Faults& downlink() const { return player.link.faults().incoming; }
     [[nodiscard]] Faults& uplink() const { return player.link.faults().outgoing; }
@@ -39,7 +39,7 @@ public:
     /// Adds a client, runs until it plays, and forgets its events. Throws if it never does.
     Guest& join(LinkFaults faults = {}, ClientSettings settings = {});
     /// Runs until all clients match the server, and their views have caught up.
-    [[nodiscard]] AssertionResult settle(std::size_t max_ticks = 600);
+    [[nodiscard]] AssertionResult catch_up(std::size_t max_ticks = 600);
 
     entt::entity crate(int points = 0);
     std::vector<entt::entity> crates(int count);

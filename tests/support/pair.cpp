@@ -6,7 +6,7 @@ void Tap::deliver(const Datagrams& datagrams) {
     inserted_.insert(inserted_.end(), datagrams.begin(), datagrams.end());
 }
 
-void Tap::post(const Datagrams& datagrams) {
+void Tap::send_to_server(const Datagrams& datagrams) {
     for (const Datagram& datagram : datagrams) {
         end_->send(peer_, datagram);
     }

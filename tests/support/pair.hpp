@@ -17,7 +17,7 @@ public:
     /// Hands these to the client in its next update.
     void deliver(const Datagrams& datagrams);
     /// Sends these to the server now.
-    void post(const Datagrams& datagrams);
+    void send_to_server(const Datagrams& datagrams);
     /// Polls with no client behind the tap.
     void listen();
     /// Ends the connection as a change of address does: the server is told nothing.

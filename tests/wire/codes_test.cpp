@@ -1,4 +1,3 @@
-#include "base/ring.hpp"
 #include "wire/residual.hpp"
 
 #include <gtest/gtest.h>
@@ -59,17 +58,6 @@ TEST(Codes, AReaderFailsPastTheEndAndAboveABound) {
 TEST(Codes, TruncatedNumbersExpandToTheNearest) {
     EXPECT_EQ(expand(2, 15, 32'766), 32'770);
     EXPECT_EQ(expand(32'766, 15, 32'770), 32'766);
-}
-
-TEST(Ring, KeepsItsOrderWhileItWrapsAndGrows) {
-    base::Ring<int> ring;
-    int pushed = 0;
-    for (int popped = 0; popped < 100; ++popped, ring.pop()) {
-        ring.push() = pushed++;
-        ring.push() = pushed++;
-        ASSERT_EQ(ring.front(), popped);
-        ASSERT_EQ(ring.back(), pushed - 1);
-    }
 }
 
 } // namespace

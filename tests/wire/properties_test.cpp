@@ -56,13 +56,13 @@ TEST(Codes, AnyRowComesBackFromAnyBaselines) {
             const Extrapolator extrapolator{
                 {age, age + gaps[1] % 20U, age + gaps[1] % 20U + gaps[2] % 20U}};
             const Baselines baselines{rows[1].data(), rows[2].data(), rows[3].data()};
-            // The processor's widest instructions write it, and those of the baseline read it.
+            // The processor's widest instructions write the row, and the plainest read it.
             BitWriter out;
             BitCursor cursor = out.borrow(max_row_bits(format));
-            const bool woken = base::widest([&] {
+            const bool still_changed = base::with_simd([&] {
                 return put_moving_lanes(cursor, format, rows[0].data(), baselines, extrapolator);
             });
-            put_still_lanes(cursor, format, rows[0].data(), baselines, woken);
+            put_still_lanes(cursor, format, rows[0].data(), baselines, still_changed);
             out.give_back(cursor);
 
             std::vector<Lane> decoded(rows[0].size(), 0xDEAD);
@@ -72,7 +72,7 @@ TEST(Codes, AnyRowComesBackFromAnyBaselines) {
                 guesses.push_back(extrapolator.guess(format, baselines, first));
             }
             get_moving_lanes(in, format, decoded.data(), guesses.data());
-            get_still_lanes(in, format, decoded.data(), baselines, woken);
+            get_still_lanes(in, format, decoded.data(), baselines, still_changed);
             RC_ASSERT(decoded == rows[0]);
             RC_ASSERT(in.finished());
         }));

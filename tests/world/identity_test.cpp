@@ -24,7 +24,7 @@ TEST(Identity, EachWorldResolvesBothWaysToItsOwnEntities) {
     const Guest& guest = match.join();
     const entt::entity local = guest.registry.create();
     const entt::entity crate = match.crate();
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
 
     const NetRef ref = match.server.ref(crate);
     const entt::entity copy = guest.client.resolve(ref);
@@ -55,7 +55,7 @@ TEST(Identity, LocalEntitiesNeedNoRoundTripAndNeverClash) {
 
     const entt::entity brain = make(match.server, Kind::decal, Health{2});
     match.crates(10);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_EQ(guest.count(Kind::decal), 1U);
     EXPECT_EQ(guest.count(Kind::crate), 10U);
     EXPECT_EQ(guest.registry.get<Health>(decal).points, 1);
@@ -83,13 +83,13 @@ TEST(Identity, AnExistingEntityIsReplicatedByMarkingIt) {
     match.registry.emplace<Health>(entity, 5);
     match.registry.emplace<Trail>(entity);
     match.registry.emplace<Replicated>(entity);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_EQ(guest.health(entity), 5);
     EXPECT_EQ(guest.get<Identity>(entity).archetype, no_archetype);
     EXPECT_FALSE(guest.holds<Trail>(entity));
 
     match.registry.emplace<Shield>(entity);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_TRUE(guest.holds<Shield>(entity));
 }
 
@@ -98,7 +98,7 @@ TEST(Identity, RemovingTheMarkDespawnsOnlyTheCopies) {
     const entt::entity crate = match.crate();
     const Guest& guest = match.join();
     match.registry.remove<Replicated>(crate);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_TRUE(match.registry.valid(crate));
     EXPECT_THAT(guest.events.kinds(), ElementsAre(On::despawned));
 }
@@ -114,7 +114,7 @@ TEST(Identity, MarkingAgainLeavesOneCopyThatStillUpdates) {
         match.registry.emplace<Replicated>(crate);
         match.run(30);
         match.health(crate) = 2;
-        ASSERT_TRUE(match.settle());
+        ASSERT_TRUE(match.catch_up());
         EXPECT_EQ(guest.registry.view<Health>().size(), 1U);
         EXPECT_EQ(guest.health(crate), 2);
         EXPECT_EQ(match.server.ref(crate).id, first.id);
@@ -138,7 +138,7 @@ TEST(Identity, AnEntityDestroyedAndReusedInOneTickIsANewEntity) {
     ASSERT_EQ(entt::to_entity(reused), entt::to_entity(old));
     match.registry.emplace<Health>(reused, 2);
     match.registry.emplace<Replicated>(reused);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
 
     EXPECT_EQ(match.server.resolve(old_ref), nobody);
     EXPECT_EQ(guest.client.resolve(old_ref), nobody);

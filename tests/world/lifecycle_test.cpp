@@ -84,7 +84,7 @@ TEST(Lifecycle, APlainDestroyWorksToo) {
     const entt::entity crate = match.crate();
     const Guest& guest = match.join();
     match.registry.destroy(crate);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_THAT(guest.events.kinds(), ElementsAre(On::despawned));
     EXPECT_TRUE(match.server.entities(Kind::crate).empty());
 }
@@ -137,7 +137,7 @@ TEST(Recipes, OneRecipeServesEveryRoleAndSeesAFinishedIdentity) {
     const Guest& owner = match.join();
     match.join();
     make(match.server, Kind::crate, Health{7}, Owner{owner.id()});
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_THAT(roles, ElementsAre(Role::authority, Role::autonomous, Role::simulated));
 }
 
@@ -148,7 +148,7 @@ TEST(Recipes, ServerAndClientMayDiffer) {
                                            entity.emplace<Trail>();
                                            return Result<>{};
                                        }));
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_TRUE(guest.holds<Trail>(crate));
     EXPECT_FALSE(match.registry.all_of<Trail>(crate));
 }
@@ -247,7 +247,7 @@ TEST(Prefabs, SpawnEntitiesThatReferToEachOther) {
         turret = prefab.add(Kind::crate, Target{hull});
         match.registry.emplace<Target>(hull, turret);
     });
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_EQ(guest.get<Target>(hull).entity, guest.copy_of(turret));
     EXPECT_EQ(guest.get<Target>(turret).entity, guest.copy_of(hull));
 }
@@ -290,17 +290,17 @@ TEST(Roles, RoleComponentsFollowTheOwner) {
         EXPECT_NE(guest.holds<SimulatedProxy>(car), guest.holds<AutonomousProxy>(car));
         return guest.holds<AutonomousProxy>(car);
     };
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_TRUE(drives(first) && !drives(second));
     EXPECT_TRUE(match.registry.all_of<Authority>(car) && !match.registry.all_of<Trail>(car));
 
     match.registry.get<Owner>(car).client = second.id();
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_TRUE(!drives(first) && drives(second));
     EXPECT_EQ(first.events.only(On::owner_changed).client, second.id());
 
     match.registry.remove<Owner>(car);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     EXPECT_TRUE(!drives(first) && !drives(second));
 }
 

@@ -25,7 +25,7 @@ TEST(Owners, AreFoundFromEitherEnd) {
     const entt::entity theirs = match.pawn(other);
     const entt::entity pawn = match.pawn(guest);
     const entt::entity crate = make(match.server, Kind::crate, Owner{guest.id()});
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
 
     EXPECT_THAT(match.server.owned_by(guest.id()), UnorderedElementsAre(pawn, crate));
     EXPECT_EQ(guest.client.find_own<Velocity>(), guest.copy_of(pawn));
@@ -67,7 +67,7 @@ TEST(Singletons, AnAdoptedOneReplacesTheServersOwn) {
     source.server.singleton<Round>()->number = 3;
     const std::array holder{source.registry.view<Round>().front()};
     destination.server.adopt(*source.server.export_entities(holder)).value();
-    ASSERT_TRUE(destination.settle());
+    ASSERT_TRUE(destination.catch_up());
     EXPECT_EQ(destination.server.singleton<Round>()->number, 3);
     EXPECT_EQ(guest.registry.view<Round>().size(), 1U);
 }
@@ -110,7 +110,7 @@ TEST(AnEndedEntity, CanBeReadDuringItsEventAndIsGoneAfterTheNextUpdate) {
     const entt::entity mover = match.place(1);
     match.health(mover) = 8;
     const entt::entity crate = match.crate(9);
-    ASSERT_TRUE(match.settle());
+    ASSERT_TRUE(match.catch_up());
     const std::array refs{match.server.ref(mover), match.server.ref(crate)};
 
     std::vector<entt::entity> ended;

@@ -6,20 +6,17 @@ namespace entangle {
 
 namespace detail {
 struct Access;
-}
+class ClientHost;
+class Meter;
+class ServerHost;
+} // namespace detail
 namespace schema {
 struct Catalog;
 struct Draft;
 } // namespace schema
 namespace world {
+class EntityTable;
 class Lifecycle;
-}
-namespace session {
-class Meter;
-}
-namespace host {
-class ClientHost;
-class ServerHost;
-} // namespace host
+} // namespace world
 
 } // namespace entangle

@@ -1,0 +1,105 @@
+#include "oracle/state_check.hpp"
+
+#include "report.hpp"
+
+#include <algorithm>
+
+namespace sim {
+namespace {
+
+bool is_sent(const Entry& entry, std::size_t part, ClientId client) {
+    switch (part) {
+    case part_of<Secret>:
+        return entry.owner == client;
+    case part_of<Rumour>:
+        return entry.owner != client;
+    case part_of<Origin>:
+        return entry.archetype == Kind::prop || entry.archetype == entangle::no_archetype;
+    default:
+        return true;
+    }
+}
+
+} // namespace
+
+entt::entity copy_in_view(const entangle::Client& client, NetRef ref) {
+    const entt::entity entity = client.resolve(ref);
+    const bool frozen =
+        entity != entt::null && client.registry().all_of<entangle::OutOfView>(entity);
+    return frozen ? entt::null : entity;
+}
+
+bool is_sent_once(const Entry& entry, std::size_t part) {
+    return part == part_of<Birthmark> || (part == part_of<Origin> && entry.archetype == Kind::prop);
+}
+
+std::string StateCheck::mismatch(const Entry& entry, const State& shown) const {
+    for (std::size_t part = 0; part < shown.size(); ++part) {
+        if (!shown[part].present && !(*entry.state)[part].present) {
+            continue;
+        }
+        if (const std::string wrong = part_mismatch(entry, part, shown[part]); !wrong.empty()) {
+            return fmt::format("{}: {}", part_name(part), wrong);
+        }
+    }
+    return {};
+}
+
+std::string StateCheck::part_mismatch(const Entry& entry, std::size_t part,
+                                      const Value& shown) const {
+    const Value& actual = (*entry.state)[part];
+    if (!is_sent(entry, part, client.id())) {
+        return shown.present ? "it leaked to a client outside its audience" : "";
+    }
+    const bool waits = part == part_of<Tether>;
+    if (!shown.present) {
+        return waits && may_wait(actual) ? "" : "it is missing";
+    }
+    if (!actual.present) {
+        return "the server had none";
+    }
+    if (is_sent_once(entry, part)) {
+        return {};
+    }
+    std::string wrong = number_mismatch(actual, shown);
+    for (std::size_t index = 0; wrong.empty() && index < actual.references.size(); ++index) {
+        const Reference& wanted = actual.references[index];
+        if (waits && wanted.target && shown.references[index].is_null) {
+            return fmt::format("it did not wait for {}", name(wanted.target));
+        }
+        wrong = reference_mismatch(wanted, shown.references[index]);
+    }
+    return wrong;
+}
+
+std::string StateCheck::reference_mismatch(Reference actual, Reference shown) const {
+    if (shown.is_null) {
+        return must_resolve(actual.target)
+                   ? fmt::format("a reference is null, though {} is here", name(actual.target))
+                   : "";
+    }
+    if (!shown.target) {
+        return fmt::format("a reference to {} dangles", name(actual.target));
+    }
+    if (shown.target != actual.target) {
+        return fmt::format("a reference to {} resolves to {}", name(actual.target),
+                           name(shown.target));
+    }
+    if (client.resolve(shown.target) == entt::null) {
+        return fmt::format("a reference still names {}, which has ended", name(shown.target));
+    }
+    return {};
+}
+
+bool StateCheck::must_resolve(NetRef target) const {
+    return (at_rest || tick_state.must_see(client.id(), target)) &&
+           copy_in_view(client, target) != entt::null;
+}
+
+bool StateCheck::may_wait(const Value& actual) const {
+    return std::ranges::any_of(actual.references, [&](const Reference& reference) {
+        return !reference.is_null && !must_resolve(reference.target);
+    });
+}
+
+} // namespace sim

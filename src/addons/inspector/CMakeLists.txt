@@ -1,0 +1,20 @@
+# The page's files become arrays in the library.
+file(GLOB page_files CONFIGURE_DEPENDS page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+foreach(file IN LISTS page_files)
+    cmake_path(GET file FILENAME name)
+    string(MAKE_C_IDENTIFIER ${name} array)
+    file(READ ${file} digits HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," characters "${digits}")
+    string(APPEND asset_arrays "constexpr char ${array}[]{${characters}};\n")
+    string(APPEND asset_entries "Asset{\"/${name}\", {${array}, sizeof ${array}}},\n")
+endforeach()
+configure_file(assets.cpp.in assets.cpp @ONLY)
+set(assets ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
+set_source_files_properties(${assets} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(GLOB_RECURSE inspector_sources CONFIGURE_DEPENDS *.cpp)
+entangle_library(inspector ${inspector_sources} ${assets})
+entangle_use_exceptions(entangle_inspector)
+target_link_libraries(entangle_inspector PRIVATE entangle_needs::httplib prometheus-cpp::core
+    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)

@@ -1,0 +1,232 @@
+#include "client/client_host.hpp"
+
+namespace entangle {
+
+using client::Mirror;
+using client::Motion;
+using detail::ClientHost;
+
+ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport& transport,
+                       ClientSettings given)
+    : settings{std::move(given)},
+      entities{registry, schema, warnings},
+      session{transport, entities.catalog(), settings, *this} {}
+
+/// The client's whole update.
+void ClientHost::update(Time now, const Systems& systems) {
+
+    // 1. Receive. Each packet goes through `Receiver::take_packet` and into the registry.
+    lifecycle.begin_update();
+    session.update(now);
+    replica.fill_in_references();
+
+    // 2. Advance the clocks: the view clock behind the server, and the input clock ahead of it.
+    advance_view(now);
+    client::ClientTimeline::DueTicks due;
+    if (timeline.running()) {
+        due = timeline.advance_input(now, session.connection()->rate().loss(), entities.tick());
+        if (due.jump_to) {
+            rollback.restart_at(*due.jump_to);
+        }
+
+        // 3. Reconcile: compare the prediction with the server's state, and replay if it was wrong.
+        rollback.reconcile(timeline, systems);
+
+        // 4. Step the ticks that are due.
+        for (std::int64_t count = 0; count < due.count; ++count) {
+            inputs.sample(entities.tick() + 1, timeline.presented_tick());
+            ++statistics.ticks;
+            simulation.advance(systems);
+        }
+        replica.fill_in_references();
+        presenter.end_update();
+    } else {
+        // Local entities come and go even before there is a server to keep time with.
+        lifecycle.begin_step(entities.tick());
+        lifecycle.end_step();
+        replica.fill_in_references();
+    }
+
+    // 5. Deliver the messages whose tick the view clock has reached.
+    messages.deliver_until(timeline.view_tick());
+
+    // 6. Send the inputs, the game's messages and an acknowledgement.
+    if (session.state() == client::ClientSession::State::connected) {
+        send_packet(now, due.count > 0);
+    }
+
+    // 7. Show the game what has happened.
+    events.publish();
+    lifecycle.end_update();
+    observers.notify(&world::Observer::update_ended, now);
+}
+
+void ClientHost::advance_view(Time now) {
+    timeline.advance_view(now);
+    presenter.end_until(timeline.view_tick());
+    // The replica does not write to lingering or predicted entities, so cannot null these for them.
+    for (const entt::entity entity : entities.registry().view<Despawning, SimulatedProxy>()) {
+        lifecycle.clear_dead_references(entity);
+    }
+    for (const entt::entity entity : entities.registry().view<AutonomousProxy>()) {
+        lifecycle.clear_dead_references(entity);
+    }
+}
+
+/// Inputs go out the moment they exist. A client without any sends about once a tick.
+void ClientHost::send_packet(Time now, bool stepped) {
+    const Duration tick = world::TickRate{entities.catalog().tick_rate}.span_of(1);
+    const Duration wait = inputs.empty() ? tick - tick / 16 : 2 * tick;
+    if ((stepped && !inputs.empty()) || !last_send_ || now - *last_send_ >= wait) {
+        last_send_ = now;
+        payload_.clear();
+        protocol::put_stamp(payload_, timeline.stamp(now, entities.tick()));
+        inputs.write(payload_, timeline.server_tick(), session.max_datagram() * 8 * 2 / 3);
+        session.send(payload_);
+    }
+}
+
+// What the session and the replica report.
+
+/// Drops all that came from any earlier server.
+void ClientHost::joined(const protocol::Welcome& welcome) {
+    observers.notify(&world::Observer::snapshot_ended);
+    simulation.refuse_spawns();
+    presenter.end_until(std::numeric_limits<double>::infinity());
+    replica.start(welcome.cadence);
+    id_ = welcome.token.client;
+    timeline.start(welcome.cadence);
+    rollback.start();
+    messages.start();
+
+    events.add(Event::Kind::joined, id_);
+}
+
+void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
+    const bool predicted = settings.smoothing.prediction && mirror.layout->predicted &&
+                           mirror.role() == Role::autonomous && mirror.in_view();
+    simulation.set_predicted(mirror, predicted);
+    presenter.follow(mirror.entity, *mirror.layout, predicted, motion);
+}
+
+void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber snapshot,
+                                const wire::Lane* lanes) {
+    ENTANGLE_ASSERT(snapshot <= timeline.newest_snapshot(),
+                    "the timeline hears of a packet before the replica applies it");
+    rollback.state_received(mirror, snapshot);
+    presenter.add_state(mirror, timeline.tick_of(snapshot), timeline.rested_until(snapshot), lanes);
+}
+
+// The public class.
+
+Client::Client(entt::registry& registry, const Schema& schema, Transport& transport,
+               ClientSettings settings)
+    : host_{std::make_unique<ClientHost>(registry, schema, transport, std::move(settings))} {
+    bind(host_->entities, host_->lifecycle);
+    host_->simulation.bind(*this, nullptr);
+}
+
+Client::~Client() {
+    disconnect();
+}
+
+void Client::update_erased(Time now, detail::Systems systems) {
+    host_->update(now, systems);
+}
+
+void Client::present(Time now) {
+    if (host_->timeline.newest_snapshot() != 0) {
+        host_->advance_view(now);
+        const client::FrameTiming frame = host_->timeline.begin_frame(now, tick());
+        host_->presenter.present(frame);
+        host_->timeline.end_frame(frame);
+    }
+}
+
+std::span<const Event> Client::events() const {
+    return host_->events.published();
+}
+
+ClientState Client::state() const {
+    return host_->session.client_state();
+}
+
+const Error& Client::disconnect_reason() const {
+    return host_->session.reason();
+}
+
+ClientId Client::id() const {
+    return host_->id();
+}
+
+float Client::progress() const {
+    return host_->session.progress();
+}
+
+void Client::disconnect(std::string reason) {
+    host_->session.close({Cause::closed, std::move(reason)});
+}
+
+Result<> Client::send_erased(detail::AnyValue message) {
+    return host_->messages.send(message);
+}
+
+Result<> Client::set_input_erased(entt::entity entity, detail::AnyValue input) {
+    return host_->inputs.set(entity, input, view_tick(), host_->session.max_datagram() / 4);
+}
+
+Result<> Client::predict(entt::entity entity, bool enabled) {
+    Mirror* mirror = host_->replica.find(entity);
+    if (mirror == nullptr) {
+        return Error{Cause::unknown_entity,
+                     "only an entity that the server has sent can be predicted"};
+    }
+    if (host_->lifecycle.busy()) {
+        return Error{Cause::not_permitted, "prediction cannot be switched inside a step"};
+    }
+    if (enabled && !mirror->layout->predicted) {
+        return Error{Cause::not_permitted,
+                     mirror->layout->archetype->name + " has no predicted component"};
+    }
+    mirror->prediction_requested = enabled;
+    host_->entities.set_role(entity, mirror->role());
+    host_->mirror_reshaped(*mirror, Motion::continuous);
+    return {};
+}
+
+void Client::set_smoothing(const SmoothingSettings& smoothing) {
+    if (std::exchange(host_->settings.smoothing, smoothing).prediction == smoothing.prediction) {
+        return;
+    }
+    host_->simulation.refuse_spawns();
+    for (Mirror& mirror : host_->replica.mirrors()) {
+        if (mirror.in_view() && mirror.role() == Role::autonomous) {
+            host_->mirror_reshaped(mirror, Motion::continuous);
+        }
+    }
+}
+
+bool Client::read_confirmed(entt::entity entity, entt::id_type type, void* value) const {
+    return host_->replica.read(entity, type, value);
+}
+
+std::optional<Tick> Client::confirmed_tick(entt::entity entity) const {
+    const Mirror* mirror = host_->replica.find(entity);
+    return mirror != nullptr ? std::optional{host_->timeline.cadence().tick_of(mirror->snapshot)}
+                             : std::nullopt;
+}
+
+Tick Client::server_tick() const {
+    return host_->timeline.server_tick();
+}
+
+double Client::view_tick() const {
+    return host_->timeline.presented_tick();
+}
+
+ClientStatistics Client::statistics() const {
+    const auto& connection = host_->session.connection();
+    return {connection ? connection->statistics() : ConnectionStatistics{}, host_->statistics};
+}
+
+} // namespace entangle

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "client/prediction/rollback.hpp"
+#include "client/session/receiver.hpp"
+
+namespace entangle::detail {
+
+/// The parts of a `Client`, each declared after all that it uses. The session and the replica
+/// report to the host, which passes their news on to the later parts.
+class ClientHost final : client::ClientSession::Listener, client::Replica::Listener {
+    ClientId id_ = ClientId::none;
+
+public:
+    ClientHost(entt::registry& registry, const Schema& schema, Transport& transport,
+               ClientSettings given);
+
+    void update(Time now, const Systems& systems);
+    /// Moves the view clock, and dismisses the lingering entities whose end it has passed.
+    void advance_view(Time now);
+    /// Decides anew whether the mirror's entity is predicted, and how it is shown.
+    void mirror_reshaped(client::Mirror& mirror, client::Motion motion) override;
+    [[nodiscard]] ClientId id() const { return id_; }
+
+    ClientSettings settings;
+    PredictionStatistics statistics;
+    world::Warnings warnings{settings.on_warning};
+    world::Observers observers;
+    world::EntityTable entities;
+    world::EventLog events{entities.directory(), false};
+    client::ClientLifecycle lifecycle{entities, events, warnings};
+
+    client::Replica replica{entities, lifecycle, events, warnings, settings.limits, *this};
+    client::ClientTimeline timeline{entities.catalog(), settings, statistics};
+    client::Presenter presenter{entities, lifecycle};
+    client::InputSender inputs{entities, warnings, id_};
+    client::ClientSimulation simulation{entities, lifecycle, events, warnings,
+                                        replica,  presenter, inputs, id_};
+    client::Rollback rollback{entities,   lifecycle, replica,  presenter,
+                              simulation, observers, settings, statistics};
+
+    client::ClientSession session;
+    client::ClientMessages messages{entities, events, observers, session, settings.limits};
+    client::Receiver receiver{session, timeline, replica, messages, observers};
+
+private:
+    void send_packet(Time now, bool stepped);
+
+    void joined(const protocol::Welcome& welcome) override;
+    bool packet_received(Bytes datagram) override { return receiver.take_packet(datagram); }
+    void state_changed(Event::Kind kind, const Error& reason) override {
+        events.add_error(kind, id_, reason);
+    }
+
+    entt::entity match_predicted_spawn(const schema::Archetype& archetype,
+                                       protocol::SpawnKey key) override {
+        return simulation.match_predicted_spawn(archetype, key);
+    }
+    void state_received(const client::Mirror& mirror, protocol::SnapshotNumber snapshot,
+                        const wire::Lane* lanes) override;
+
+    bool postpone_end(entt::entity entity, Tick tick, Event::Kind event) override {
+        return settings.smoothing.interpolation && presenter.end_at(entity, tick, event);
+    }
+
+    std::optional<Time> last_send_;
+    wire::BitWriter payload_;
+};
+
+inline ClientHost& host_of(Client& client) {
+    return Access::host(client);
+}
+
+inline const ClientHost& host_of(const Client& client) {
+    return Access::host(client);
+}
+
+} // namespace entangle::detail

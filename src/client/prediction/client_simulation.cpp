@@ -1,0 +1,250 @@
+#include "client/prediction/client_simulation.hpp"
+
+namespace entangle::client {
+
+bool is_confirmed(const Mirror& mirror, const schema::Type& type) {
+    const std::vector<schema::Listing>& listings = mirror.layout->archetype->listings;
+    const auto listing = std::ranges::find(listings, type.index, &schema::Listing::component);
+    return type.category == schema::Category::component && listing != listings.end() &&
+           !listing->once;
+}
+
+ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle& lifecycle,
+                                   world::EventLog& events, world::Warnings& warnings,
+                                   Replica& replica, Presenter& presenter, InputSender& inputs,
+                                   const ClientId& self)
+    : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
+      entities_{&entities},
+      lifecycle_{&lifecycle},
+      events_{&events},
+      warnings_{&warnings},
+      writer_{&replica.writer()},
+      presenter_{&presenter},
+      inputs_{&inputs},
+      self_{&self},
+      guard_{entities, warnings, replica} {
+    for (const schema::Type& type : entities.catalog().components) {
+        if (type.behaviour.predicted) {
+            columns_.push_back(entities.column(type));
+        }
+    }
+    for (const schema::Type& type : entities.catalog().locals) {
+        columns_.emplace_back(registry(), type);
+    }
+}
+
+void ClientSimulation::advance(const detail::Systems& systems) {
+    if (!systems && !predicted_.empty() && !inputs_->empty()) {
+        warnings_->once(
+            "the client drives a predicted entity, but Client::update was given no systems");
+    }
+    lifecycle_->begin_step(entities_->tick() + 1);
+    run(entities_->tick(), false, systems);
+    lifecycle_->end_step();
+}
+
+void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& systems) {
+    begin(tick, replaying);
+    entities_->set_tick(tick);
+    for (const PredictedEntity& predicted : predicted_) {
+        if (predicted.despawned_at && *predicted.despawned_at < tick) {
+            entities_->retire(predicted.entity);
+        }
+        guard_.watch(predicted.entity);
+    }
+    if (systems && !replaying) {
+        guard_.watch_one_unpredicted();
+    }
+    inputs_->apply(tick);
+    presenter_->before_step();
+    counter_.clear();
+    lifecycle_->run(systems, *this);
+    guard_.undo_changes();
+
+    for (const QueuedSpawn& spawn : spawns_) {
+        commit_spawn(spawn);
+    }
+    spawns_.clear();
+    for (PredictedEntity& predicted : predicted_) {
+        if (predicted.awaits_respawn) {
+            continue;
+        }
+        // The systems, or a replayed spawn's initial values, may have stored an ended entity.
+        lifecycle_->clear_dead_references(predicted.entity);
+        // The server rounds too, so that both sides start the next tick from the same values.
+        for (const world::Column& column : columns_) {
+            if (std::byte* object = column.find(predicted.entity)) {
+                schema::round_to_wire(column.type(), object, [](const schema::Leaf&) {});
+            }
+        }
+        predicted.history.save(predicted.entity, tick);
+    }
+    for (const entt::entity entity : teleported_) {
+        presenter_->teleported(entity);
+    }
+    teleported_.clear();
+}
+
+// Which entities are predicted.
+
+PredictedEntity* ClientSimulation::find(entt::entity entity) {
+    const auto found = std::ranges::find(predicted_, entity, &PredictedEntity::entity);
+    return found == predicted_.end() ? nullptr : &*found;
+}
+
+PredictedEntity* ClientSimulation::find(const schema::Archetype& archetype, SpawnKey key) {
+    const auto found = std::ranges::find_if(predicted_, [&](const PredictedEntity& predicted) {
+        return predicted.key == key && &entities_->archetype_of(predicted.entity) == &archetype;
+    });
+    return found == predicted_.end() ? nullptr : &*found;
+}
+
+PredictedEntity& ClientSimulation::add(entt::entity entity) {
+    ENTANGLE_ASSERT(find(entity) == nullptr, "an entity has one prediction history");
+    if (spare_histories_.empty()) {
+        spare_histories_.emplace_back(columns_, history_depth(entities_->catalog()));
+    }
+    predicted_.push_back({entity, std::move(spare_histories_.back())});
+    spare_histories_.pop_back();
+    registry().emplace_or_replace<Active>(entity);
+    return predicted_.back();
+}
+
+void ClientSimulation::forget(entt::entity entity) {
+    if (PredictedEntity* predicted = find(entity)) {
+        predicted->history.clear();
+        spare_histories_.push_back(std::move(predicted->history));
+        predicted_.erase(predicted_.begin() + (predicted - predicted_.data()));
+    }
+}
+
+void ClientSimulation::set_predicted(Mirror& mirror, bool predicted) {
+    mirror.predicted = predicted;
+    const bool was_predicted = find(mirror.entity) != nullptr;
+    if (predicted && !was_predicted) {
+        add(mirror.entity);
+    } else if (was_predicted && !predicted) {
+        forget(mirror.entity);
+        registry().remove<Active>(mirror.entity);
+        entities_->revive(mirror.entity);
+        write_confirmed(mirror);
+    }
+}
+
+void ClientSimulation::write_confirmed(const Mirror& mirror) {
+    for (const world::Column& column : columns_) {
+        if (is_confirmed(mirror, column.type())) {
+            writer_->restore(mirror, column.type());
+        }
+    }
+}
+
+entt::entity ClientSimulation::match_predicted_spawn(const schema::Archetype& archetype,
+                                                     SpawnKey key) {
+    PredictedEntity* predicted = find(archetype, key);
+    if (predicted == nullptr) {
+        return entt::null;
+    }
+    predicted->key.reset();
+    return predicted->entity;
+}
+
+void ClientSimulation::refuse_spawns(const std::function<bool(const PredictedEntity&)>& condition) {
+    // Backwards, since a dismissal erases the entry, and the game's signal handlers may erase more.
+    for (std::size_t end = predicted_.size(); end > 0; end = std::min(end - 1, predicted_.size())) {
+        const PredictedEntity& predicted = predicted_[end - 1];
+        if (predicted.key && (!condition || condition(predicted))) {
+            lifecycle_->dismiss(predicted.entity, Event::Kind::spawn_refused);
+        }
+    }
+}
+
+// What the game's systems ask of a step.
+
+void ClientSimulation::teleport(entt::entity entity) {
+    const std::scoped_lock lock{mutex_};
+    teleported_.push_back(entity);
+}
+
+void ClientSimulation::despawn(entt::entity entity) {
+    const std::scoped_lock lock{mutex_};
+    if (PredictedEntity* predicted = find(entity)) {
+        predicted->despawned_at = predicted->despawned_at.value_or(tick());
+    } else if (!replaying() && !entities_->is_copy(entity)) {
+        lifecycle_->queue_despawn(entity);
+    }
+}
+
+/// A local entity is spawned once, and not again in a replay. A replicated one is predicted only
+/// for a source that this client owns and predicts.
+Result<> ClientSimulation::spawn_erased(entt::entity source, ArchetypeId id,
+                                        std::span<const detail::AnyValue> values,
+                                        detail::Initialiser initial) {
+    const auto found = lifecycle_->check_spawn(id, values);
+    if (!found) {
+        return found.error();
+    }
+    const schema::Archetype& archetype = **found;
+    if (archetype.local && !replaying()) {
+        const auto* owner = std::as_const(registry()).try_get<Owner>(source);
+        static_cast<void>(
+            lifecycle_->queue_spawn(archetype, std::move(initial),
+                                    owner != nullptr ? std::optional{*owner} : std::nullopt));
+    } else if (!archetype.local && entities_->owner_of(source) == *self_ &&
+               find(source) != nullptr) {
+        const std::scoped_lock lock{mutex_};
+        const SpawnKey key{tick(), counter_.next(*self_, archetype)};
+        spawns_.push_back({&archetype, key, std::move(initial)});
+    }
+    return {};
+}
+
+void ClientSimulation::commit_spawn(const QueuedSpawn& spawn) {
+    if (PredictedEntity* earlier = find(*spawn.archetype, spawn.key)) {
+        respawn(*earlier, spawn);
+        return;
+    }
+    const Result<entt::entity> entity = lifecycle_->spawn(
+        {spawn.archetype, lifecycle_->allocate_local(), Role::autonomous, true, Owner{*self_}},
+        spawn.initial);
+    if (lifecycle_->succeeded(entity)) {
+        add(*entity).key = spawn.key;
+        schema::Selection selection;
+        entities_->select(*entity, *spawn.archetype, selection);
+        presenter_->follow(*entity, layouts_.get(*spawn.archetype, selection), true,
+                           Motion::continuous);
+        events_->add(Event::Kind::spawned, *entity);
+    }
+}
+
+/// A replay has repeated a spawn. The entity is kept, and only the components that roll back start
+/// over: from their history, and then from the values that the game has given this time.
+void ClientSimulation::respawn(PredictedEntity& predicted, const QueuedSpawn& spawn) {
+    predicted.awaits_respawn = false;
+    registry().emplace_or_replace<Active>(predicted.entity);
+    predicted.history.restore(predicted.entity, tick());
+    const entt::handle model{scratch_, scratch_.create()};
+    spawn.initial(model);
+    for (const world::Column& column : columns_) {
+        if (const world::Column given{scratch_, column.type()}; given.has(model)) {
+            column.set(predicted.entity, given.find(model));
+        }
+    }
+    scratch_.destroy(model);
+}
+
+/// On a client, what the player saw of an unpredicted entity is its `Presented` value.
+bool ClientSimulation::rewind(entt::entity /*viewer*/, entt::entity target, entt::id_type type,
+                              void* value) {
+    const schema::Type* component = schema::find(entities_->catalog().components, type);
+    if (component == nullptr || component->presented == nullptr || find(target) != nullptr) {
+        return true;
+    }
+    const entt::sparse_set& presented = component->presented(registry());
+    if (presented.contains(target)) {
+        component->value->assign(value, presented.value(target));
+    }
+    return presented.contains(target);
+}
+
+} // namespace entangle::client

@@ -1,0 +1,100 @@
+#pragma once
+
+#include "client/prediction/input_sender.hpp"
+#include "client/prediction/prediction_history.hpp"
+#include "client/prediction/step_guard.hpp"
+#include "client/presentation/presenter.hpp"
+
+namespace entangle::client {
+
+/// An entity that the client steps ahead of the server.
+struct PredictedEntity {
+    entt::entity entity = entt::null;
+    PredictionHistory history;
+    /// Set for a predicted spawn until the server confirms it. All others have a mirror.
+    std::optional<SpawnKey> key;
+    /// The tick whose step despawned the entity.
+    std::optional<Tick> despawned_at;
+    /// A rollback has gone back to before the entity's spawn, and the replay has yet to repeat it.
+    bool awaits_respawn = false;
+};
+
+/// Whether the server's state decides this component on the mirror's entity. It does not if the
+/// component is local, is not in the archetype, or is sent only once.
+[[nodiscard]] bool is_confirmed(const Mirror& mirror, const schema::Type& type);
+
+/// The `Step` of a client: runs the game's systems ahead of the server, and saves each tick's
+/// outcome for `Rollback` to check. All of its work is in proportion to the entities predicted.
+class ClientSimulation final : public Step {
+public:
+    ClientSimulation(world::EntityTable& entities, ClientLifecycle& lifecycle,
+                     world::EventLog& events, world::Warnings& warnings, Replica& replica,
+                     Presenter& presenter, InputSender& inputs, const ClientId& self);
+
+    using Step::bind;
+    /// Runs the next tick, whose inputs have been sampled, between the barriers.
+    void advance(const detail::Systems& systems);
+    /// Runs one tick without the barriers, as a replay needs.
+    void run(Tick tick, bool replaying, const detail::Systems& systems);
+
+    /// Starts or stops predicting an entity that the server has sent.
+    void set_predicted(Mirror& mirror, bool predicted);
+    /// Overwrites the entity's predicted components with what the server last sent.
+    void write_confirmed(const Mirror& mirror);
+    /// The predicted spawn with this key, which from now on counts as confirmed; or null.
+    entt::entity match_predicted_spawn(const schema::Archetype& archetype, SpawnKey key);
+    /// Dismisses the unconfirmed spawns: all of them, or those that meet the condition.
+    void refuse_spawns(const std::function<bool(const PredictedEntity&)>& condition = {});
+
+    [[nodiscard]] std::vector<PredictedEntity>& predicted() { return predicted_; }
+    /// What rolls back: the predicted components, then the local ones.
+    [[nodiscard]] std::span<const world::Column> columns() const { return columns_; }
+
+    void despawn(entt::entity entity) override;
+    void teleport(entt::entity entity) override;
+
+private:
+    struct QueuedSpawn {
+        const schema::Archetype* archetype = nullptr;
+        SpawnKey key;
+        detail::Initialiser initial;
+    };
+
+    Result<> spawn_erased(entt::entity source, ArchetypeId id,
+                          std::span<const detail::AnyValue> values,
+                          detail::Initialiser initial) override;
+    bool rewind(entt::entity viewer, entt::entity target, entt::id_type type, void* value) override;
+
+    PredictedEntity* find(entt::entity entity);
+    PredictedEntity* find(const schema::Archetype& archetype, SpawnKey key);
+    PredictedEntity& add(entt::entity entity);
+    void forget(entt::entity entity);
+    void commit_spawn(const QueuedSpawn& spawn);
+    void respawn(PredictedEntity& predicted, const QueuedSpawn& spawn);
+
+    world::EntityTable* entities_;
+    ClientLifecycle* lifecycle_;
+    world::EventLog* events_;
+    world::Warnings* warnings_;
+    MirrorWriter* writer_;
+    Presenter* presenter_;
+    InputSender* inputs_;
+    const ClientId* self_;
+
+    StepGuard guard_;
+    std::vector<world::Column> columns_;
+    std::vector<PredictedEntity> predicted_;
+    std::vector<PredictionHistory> spare_histories_;
+    /// The layouts of predicted spawns, which have no mirror to take one from.
+    schema::Layouts layouts_{entities_->catalog()};
+    entt::registry scratch_;
+
+    /// Guards what the systems ask for, since they may run on several threads.
+    std::mutex mutex_;
+    SpawnCounter counter_;
+    std::vector<QueuedSpawn> spawns_;
+    std::vector<entt::entity> teleported_;
+    entt::scoped_connection on_end_ = entities_->on_end().connect<&ClientSimulation::forget>(*this);
+};
+
+} // namespace entangle::client

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "client/prediction/client_simulation.hpp"
+#include "world/observer.hpp"
+
+namespace entangle::client {
+
+/// Corrects a client's prediction. It compares a predicted tick with the server's state at wire
+/// precision; if they differ, it takes every predicted entity back to that tick and replays.
+class Rollback {
+public:
+    Rollback(world::EntityTable& entities, const ClientLifecycle& lifecycle, Replica& replica,
+             Presenter& presenter, ClientSimulation& simulation, const world::Observers& observers,
+             const ClientSettings& settings, PredictionStatistics& statistics);
+
+    /// Starts over on a new server.
+    void start() { newest_owned_ = reconciled_ = 0; }
+    /// Moves to another tick, from which prediction starts over.
+    void restart_at(Tick tick);
+    void state_received(const Mirror& mirror, SnapshotNumber snapshot) {
+        if (mirror.owned && mirror.layout->predicted) {
+            newest_owned_ = std::max(newest_owned_, snapshot);
+        }
+    }
+    /// Checks the newest snapshot that can confirm the prediction, unless it was checked before,
+    /// and rolls back if need be.
+    void reconcile(const ClientTimeline& timeline, const detail::Systems& systems);
+
+private:
+    /// Whether the prediction of the tick is known to hold. Reports the first mismatch, if any.
+    bool check(Tick confirmed);
+    std::optional<RollbackReport> find_mismatch(const PredictedEntity& predicted, Tick tick);
+    std::optional<RollbackReport> compare(const std::byte* object, const Mirror& mirror,
+                                          const Layout::Part& part);
+    void roll_back(Tick confirmed, const detail::Systems& systems);
+    void restore(PredictedEntity& predicted, Tick tick);
+
+    world::EntityTable* entities_;
+    const ClientLifecycle* lifecycle_;
+    Replica* replica_;
+    Presenter* presenter_;
+    ClientSimulation* simulation_;
+    const world::Observers* observers_;
+    const ClientSettings* settings_;
+    PredictionStatistics* statistics_;
+
+    /// The newest snapshot with a state of a predictable entity that this client owns.
+    SnapshotNumber newest_owned_ = 0;
+    /// The newest snapshot that has been checked.
+    SnapshotNumber reconciled_ = 0;
+    schema::Codec codec_;
+    schema::Value value_;
+};
+
+} // namespace entangle::client

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "client/presentation/fading_offset.hpp"
+#include "client/presentation/track.hpp"
+#include "client/replica/client_lifecycle.hpp"
+#include "client/replica/mirror.hpp"
+#include "client/timeline/client_timeline.hpp"
+
+namespace entangle::client {
+
+/// Keeps the `Presented` components that the game draws. A predicted component is blended between
+/// its last two ticks; any other is interpolated between received states, at the view tick.
+class Presenter {
+public:
+    Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle);
+
+    /// Shows the entity's interpolated components that are in this layout, and no others.
+    void follow(entt::entity entity, const Layout& layout, bool predicted, Motion motion);
+    /// Takes a received state. `rested_until` is as `ClientTimeline` gives it.
+    void add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes);
+
+    /// Lets an ended entity linger until the view tick reaches `tick`. Returns false if the entity
+    /// is not shown at the view tick.
+    bool end_at(entt::entity entity, Tick tick, Event::Kind event);
+    /// Dismisses the lingering entities whose end has come.
+    void end_until(double view_tick);
+
+    // Prediction calls these around its work. A correction leaves what is shown where it was, by
+    // an offset that then fades.
+    void before_step();
+    void teleported(entt::entity entity);
+    void before_correction();
+    void after_correction();
+    void end_update();
+
+    /// Sets every `Presented` component for one drawn frame.
+    void present(const FrameTiming& frame);
+
+private:
+    struct ShownComponent {
+        const schema::Type* type = nullptr;
+        entt::sparse_set* presented = nullptr;
+        Track track;
+        /// For prediction: the value a tick ago, and what was shown before a correction.
+        world::Objects saved;
+        FadingOffset offset;
+        bool predicted = false;
+        /// `before_correction` has saved what was shown.
+        bool correcting = false;
+        /// Prediction has started or stopped, so the next frame starts from what the last showed.
+        bool source_changed = false;
+    };
+
+    struct ShownEntity {
+        std::vector<ShownComponent> components;
+        bool predicted = false;
+        /// The entity is out of view, so it is not extrapolated.
+        bool frozen = false;
+        /// The entity has teleported in this update, so a correction is not smoothed.
+        bool jumped = false;
+    };
+
+    struct PendingEnd {
+        double tick = 0;
+        entt::entity entity = entt::null;
+        Event::Kind event{};
+    };
+
+    /// Calls `visit(entity, component, object)` for each predicted component that is there.
+    template <typename Visit>
+    void each_predicted(const Visit& visit);
+    void set_predicted(entt::entity entity, ShownComponent& component, bool predicted);
+    /// Writes the component's value in this frame, less its offset. Returns false if it is hidden.
+    bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
+                  std::byte* out);
+
+    void forget(entt::entity entity);
+
+    world::EntityTable* entities_;
+    ClientLifecycle* lifecycle_;
+    entt::dense_map<entt::entity, ShownEntity> shown_;
+    /// Those of `shown_` that are predicted.
+    entt::sparse_set predicted_;
+    std::vector<PendingEnd> pending_ends_;
+    /// The frame being drawn, or the last one.
+    FrameTiming frame_;
+    /// By component index, two objects each.
+    std::vector<world::Objects> scratch_;
+    std::vector<Lane> lanes_;
+    entt::scoped_connection on_end_ = entities_->on_end().connect<&Presenter::forget>(*this);
+};
+
+} // namespace entangle::client

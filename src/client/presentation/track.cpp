@@ -1,0 +1,94 @@
+#include "client/presentation/track.hpp"
+
+#include "schema/blend.hpp"
+
+namespace entangle::client {
+
+void Track::add(double tick, const wire::Lane* lanes) {
+    const auto place = std::ranges::lower_bound(states_, tick, {}, &State::tick);
+    if (tick < last_cut_tick_ || (place != states_.end() && place->tick == tick)) {
+        return;
+    }
+    const bool cut = place == states_.end() && std::exchange(cut_pending_, false);
+    last_cut_tick_ = cut ? tick : last_cut_tick_;
+    const auto width = static_cast<std::ptrdiff_t>(type_->lanes.size());
+    lanes_.insert(lanes_.begin() + (place - states_.begin()) * width, lanes, lanes + width);
+    states_.insert(place, {tick, cut});
+    // The view tick stands still if the game draws no frames, so the track needs a bound.
+    constexpr std::size_t max_states = 256;
+    drop_first(states_.size() > max_states ? 1 : 0);
+}
+
+std::size_t Track::previous() const {
+    const std::size_t last = states_.size() - 1;
+    for (std::size_t index = last; index > 0 && !states_[index].cut; --index) {
+        if (!states_[index - 1].synthetic) {
+            return index - 1;
+        }
+    }
+    return last;
+}
+
+bool Track::is_at_rest() const {
+    return std::equal(row(previous()), row(previous() + 1), row(states_.size() - 1));
+}
+
+void Track::bridge_to(double tick, double view_tick, double rested_until, const wire::Lane* shown) {
+    if (states_.empty() || cut_pending_ || tick <= last_tick()) {
+        return;
+    }
+    if (is_at_rest()) {
+        // Otherwise the entity would seem to have been moving ever since its last state.
+        const double until = view_tick < tick ? std::max(view_tick, rested_until) : rested_until;
+        if (until > last_tick()) {
+            // The newest state is repeated. Growing first keeps its lanes where they are.
+            lanes_.reserve(lanes_.size() + type_->lanes.size());
+            std::copy_n(row(states_.size() - 1), type_->lanes.size(), std::back_inserter(lanes_));
+            states_.push_back({.tick = until, .synthetic = until > rested_until});
+        }
+    } else if (shown != nullptr && view_tick > last_tick() && view_tick < tick) {
+        // Extrapolation has passed the newest state, so the way to the next starts from there.
+        add(view_tick, shown);
+        states_.back().synthetic = true;
+    }
+}
+
+void Track::sample(double view_tick, double max_extrapolation, double complete_tick, std::byte* out,
+                   std::byte* scratch) const {
+    ENTANGLE_ASSERT(!empty(), "only a track that has a state is sampled");
+    auto next = static_cast<std::size_t>(
+        std::ranges::upper_bound(states_, view_tick, {}, &State::tick) - states_.begin());
+    type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
+    if (next == states_.size()) {
+        // Past the newest state: carry on up to the limit, and then back at the same speed.
+        const double overdue =
+            std::max(std::min(view_tick, complete_tick) - (last_tick() + max_extrapolation), 0.0);
+        const double ahead = std::min(view_tick - last_tick(), max_extrapolation) - overdue;
+        if (ahead > 0 && !is_at_rest()) {
+            const double from = states_[previous()].tick;
+            type_->dequantise(row(previous()), scratch);
+            schema::blend(*type_, scratch, out, 1 + ahead / (last_tick() - from), out);
+        }
+    } else if (next > 0 && !states_[next].cut) {
+        const double from = states_[next - 1].tick;
+        type_->dequantise(row(next), scratch);
+        schema::blend(*type_, out, scratch, (view_tick - from) / (states_[next].tick - from), out);
+    }
+}
+
+void Track::forget_before(double view_tick) {
+    // Extrapolation needs two received states, which may have a synthetic one between them.
+    std::size_t count = 0;
+    while (count + 3 < states_.size() && states_[count + 3].tick <= view_tick) {
+        ++count;
+    }
+    drop_first(count);
+}
+
+void Track::drop_first(std::size_t count) {
+    states_.erase(states_.begin(), states_.begin() + static_cast<std::ptrdiff_t>(count));
+    lanes_.erase(lanes_.begin(),
+                 lanes_.begin() + static_cast<std::ptrdiff_t>(count * type_->lanes.size()));
+}
+
+} // namespace entangle::client

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "schema/catalog.hpp"
+
+namespace entangle::client {
+
+/// The states received for one component of one entity, in time order.
+class Track {
+public:
+    explicit Track(const schema::Type& type) : type_{&type} {}
+
+    /// Nothing is interpolated between the present newest state and the next, as after a teleport.
+    void cut() { cut_pending_ = true; }
+    void add(double tick, const wire::Lane* lanes);
+    /// Call before `add`, so that the state at `tick` follows on smoothly from what is on screen.
+    /// `shown` is the extrapolated state at `view_tick`, if there is one. An entity that was at
+    /// rest is taken to have stayed so up to `rested_until`.
+    void bridge_to(double tick, double view_tick, double rested_until, const wire::Lane* shown);
+
+    /// Writes the value at `view_tick` to `out`, extrapolating past the newest state. If nothing
+    /// more had been sent by `complete_tick`, the value returns to that state: the entity probably
+    /// stopped there, and the record that said so was lost. `scratch` is a spare object.
+    void sample(double view_tick, double max_extrapolation, double complete_tick, std::byte* out,
+                std::byte* scratch) const;
+    /// Drops the states that the view tick no longer needs.
+    void forget_before(double view_tick);
+
+    [[nodiscard]] bool empty() const { return states_.empty(); }
+    [[nodiscard]] double first_tick() const { return states_.front().tick; }
+    [[nodiscard]] double last_tick() const { return states_.back().tick; }
+
+private:
+    struct State {
+        double tick = 0;
+        /// The state does not follow on from the one before.
+        bool cut = false;
+        /// The state was shown but never sent, so it says nothing about speed.
+        bool synthetic = false;
+    };
+
+    [[nodiscard]] const wire::Lane* row(std::size_t index) const {
+        return lanes_.data() + index * type_->lanes.size();
+    }
+    /// The received state before the newest, or the newest if there is none to follow on from.
+    [[nodiscard]] std::size_t previous() const;
+    [[nodiscard]] bool is_at_rest() const;
+    void drop_first(std::size_t count);
+
+    const schema::Type* type_;
+    std::vector<State> states_;
+    /// One row for each state.
+    std::vector<wire::Lane> lanes_;
+    /// A late state from before this tick is ignored.
+    double last_cut_tick_ = -std::numeric_limits<double>::infinity();
+    bool cut_pending_ = false;
+};
+
+} // namespace entangle::client

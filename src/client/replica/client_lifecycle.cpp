@@ -1,0 +1,77 @@
+#include "client/replica/client_lifecycle.hpp"
+
+namespace entangle::client {
+namespace {
+
+/// Walks one field of a component, and all that the field contains.
+void clear_dead_in(const entt::registry& registry, const schema::Node& node, std::byte* enclosing) {
+    std::byte* object = enclosing + node.offset;
+    if (node.kind == schema::Node::Kind::reference) {
+        entt::entity& named = *reinterpret_cast<entt::entity*>(object);
+        if (!registry.valid(named) || registry.all_of<Dismissed>(named)) {
+            named = entt::null;
+        }
+        return;
+    }
+    if (!node.has_references()) {
+        return;
+    }
+    std::size_t size = node.kind == schema::Node::Kind::array ? node.count : 1;
+    if (node.container != nullptr) {
+        size = node.container->size(object);
+        object = static_cast<std::byte*>(node.container->resize(object, size));
+    }
+    for (std::size_t index = 0; index < size; ++index) {
+        for (const schema::Node& child : node.children) {
+            clear_dead_in(registry, child, object + index * node.stride);
+        }
+    }
+}
+
+} // namespace
+
+void ClientLifecycle::dismiss(entt::entity entity, Event::Kind event) {
+    entities_->retire(entity);
+    entities_->end(entity);
+    entities_->registry().emplace_or_replace<Dismissed>(entity);
+    events_->add(event, entity);
+    dismissed_.push_back(entity);
+}
+
+void ClientLifecycle::clear_dead_references(entt::entity entity) const {
+    for (const schema::Listing& listing : entities_->archetype_of(entity).listings) {
+        const schema::Type& type = entities_->catalog().components[listing.component];
+        if (std::byte* object =
+                type.parcels.empty() ? nullptr : entities_->column(type).find(entity)) {
+            for (const schema::Node& parcel : type.parcels) {
+                clear_dead_in(entities_->registry(), parcel, object);
+            }
+        }
+    }
+}
+
+Result<NetRef> ClientLifecycle::allocate_shared(const schema::Archetype& archetype) {
+    return Error{Cause::not_permitted,
+                 "only the server spawns " + archetype.name + "; Step::spawn_for predicts it"};
+}
+
+/// Of the server's entities, the game may despawn only one that is frozen out of view.
+bool ClientLifecycle::begin_despawn(entt::entity entity) {
+    if (!entities_->is_copy(entity)) {
+        return Lifecycle::begin_despawn(entity);
+    }
+    if (entities_->registry().all_of<OutOfView>(entity) && entities_->ref(entity)) {
+        dismiss(entity, Event::Kind::forgotten);
+    } else if (!entities_->registry().all_of<Despawning>(entity)) {
+        warnings_->once(
+            "a client cannot despawn a copy; the server does, or Step::despawn predicts it");
+    }
+    return false;
+}
+
+void ClientLifecycle::warn_of_mark() {
+    warnings_->once(
+        "Replicated does nothing on a client; in a step that both sides run, use Step::spawn_for");
+}
+
+} // namespace entangle::client

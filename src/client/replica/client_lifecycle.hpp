@@ -1,0 +1,39 @@
+#pragma once
+
+#include "world/lifecycle.hpp"
+
+namespace entangle::client {
+
+/// Tags an entity that has ended, and is kept only so that the game can read it during its event.
+struct Dismissed {};
+
+/// Spawns and despawns on a client, where only the server may begin or end a replicated entity.
+class ClientLifecycle final : public world::Lifecycle {
+public:
+    ClientLifecycle(world::EntityTable& entities, world::EventLog& events,
+                    world::Warnings& warnings)
+        : Lifecycle{entities, events}, warnings_{&warnings} {}
+
+    /// Ends an entity with an event. It is destroyed once the game has had that event.
+    void dismiss(entt::entity entity, Event::Kind event);
+    void begin_update() { destroy_all(announced_); }
+    void end_update() { std::swap(announced_, dismissed_); }
+    /// Nulls the fields of a copy that name an ended entity. It is for the copies that the replica
+    /// does not write to: the predicted ones, and the ended ones that still linger.
+    void clear_dead_references(entt::entity entity) const;
+
+private:
+    Result<NetRef> allocate_shared(const schema::Archetype& archetype) override;
+    bool begin_despawn(entt::entity entity) override;
+    void warn_of_mark();
+
+    world::Warnings* warnings_;
+    /// Dismissed entities whose event the game has yet to be shown, and those whose event it has.
+    std::vector<entt::entity> dismissed_;
+    std::vector<entt::entity> announced_;
+    entt::scoped_connection on_mark_ =
+        entities_->registry().on_construct<Replicated>().connect<&ClientLifecycle::warn_of_mark>(
+            *this);
+};
+
+} // namespace entangle::client

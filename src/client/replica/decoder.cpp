@@ -1,0 +1,232 @@
+#include "client/replica/decoder.hpp"
+
+namespace entangle::client {
+namespace {
+
+/// Far more than a game uses, and few enough that a server cannot fill memory with them.
+constexpr std::size_t max_layouts = 65'536;
+
+} // namespace
+
+Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities)
+    // Slots whose removal is not yet acknowledged are in use too.
+    : catalog_{&catalog},
+      cadence_{cadence},
+      max_slots_{std::min<std::size_t>(max_entities, 1U << 28U) * 4 + 1024},
+      layouts_{catalog} {}
+
+/// Reads the parts of one record for `walk_record`.
+class Decoder::RecordReader {
+public:
+    Decoder& decoder;
+    wire::BitReader& in;
+    Record& record;
+
+    void identity() const {
+        Head& head = decoder.heads_.back();
+        decoder.archetype_ = &get_identity(in, head.ref, *decoder.catalog_, decoder.cadence_);
+    }
+    [[nodiscard]] bool shape() const { return decoder.parse_shape(in, record); }
+    void absolute_lanes() const { get_absolute_lanes(in, *record.layout, decoder.add_row(record)); }
+    ENTANGLE_INLINE void moving_lanes() const {
+        wire::get_moving_lanes(in, record.layout->row_format, decoder.add_row(record),
+                               &decoder.guesses_[forecast().first_guess]);
+    }
+    void still_lanes() const {
+        get_still_lanes(in, *record.layout, decoder.lanes_.data() + record.first_lane,
+                        forecast().rows);
+    }
+    [[nodiscard]] std::size_t parcel_count() const {
+        return in.failed() ? 0 : record.layout->parcels.size();
+    }
+    [[nodiscard]] bool parcel_flag(std::uint32_t /*index*/) const { return in.flag(); }
+    ENTANGLE_OUT_OF_LINE void parcel(std::uint32_t index) const {
+        record.first_parcel =
+            static_cast<std::uint32_t>(decoder.parcels_.size()) - record.parcel_count++;
+        DecodedParcel& parcel = decoder.parcels_.push_recycled();
+        parcel.index = index;
+        decoder.codec_.read(*record.layout->parcels[index].node, in, parcel.value);
+    }
+
+    [[nodiscard]] const Forecast& forecast() const {
+        return decoder.forecasts_[record.slot - decoder.first_forecast_];
+    }
+};
+
+ENTANGLE_INLINE Decoder::Outcome Decoder::parse_record(wire::BitReader& in, Record& record) {
+    if (record.slot >= slots_.size()) {
+        if (record.slot >= max_slots_) {
+            return Outcome::malformed;
+        }
+        slots_.resize(record.slot + std::size_t{1});
+    }
+    Slot& slot = slots_[record.slot];
+    if (std::exchange(slot.parse, parses_) == parses_ ||
+        (!is_removal(record.op) && record.op != Op::spawn && slot.layout == nullptr)) {
+        return Outcome::malformed;
+    }
+    const RecordReader reader{*this, in, record};
+    if (has_shape(record.op)) {
+        record.head = static_cast<std::uint32_t>(heads_.size());
+        heads_.push_back({.ref = slot.ref});
+    } else if (!is_removal(record.op)) {
+        if (source_.snapshot < slot.floor) {
+            // A newer packet overtook this one, and took the slot's shape and baselines with it.
+            return Outcome::stale;
+        }
+        if (record.slot - first_forecast_ >= forecast_count_) {
+            forecast(record.slot, forecast_length_);
+        }
+        if (source_.transfer || reader.forecast().rows[0] == nullptr) {
+            return Outcome::malformed;
+        }
+        record.layout = slot.layout;
+    }
+    walk_record(record.op, reader);
+    return in.failed() ? Outcome::malformed : Outcome::sound;
+}
+
+Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
+    source_ = source;
+    ++parses_;
+    records_.clear();
+    heads_.clear();
+    for (; !parcels_.empty(); parcels_.pop_back()) {
+        parcels_.back().value.trim();
+    }
+    lane_count_ = 0;
+    Outcome outcome = Outcome::sound;
+    if (const std::optional<Addressing> addressing = get_opening(in)) {
+        forecast_count_ = 0;
+        forecast_length_ = addressing->sparse ? 1 : forecasts_.size();
+        base::with_simd([&] {
+            get_records(in, *addressing, [&](SlotIndex slot, Op op) {
+                Record& record = records_.emplace_back();
+                record.op = op;
+                record.slot = slot;
+                return (outcome = parse_record(in, record)) == Outcome::sound;
+            });
+        });
+    }
+    return outcome != Outcome::sound || in.finished() ? outcome : Outcome::malformed;
+}
+
+/// Guesses do not depend on the packet's bits, so several slots' can be worked out side by side.
+void Decoder::forecast(SlotIndex first, std::size_t count) {
+    first_forecast_ = first;
+    forecast_count_ = std::min(count, slots_.size() - first);
+    for (std::size_t slot = first + count; slot < std::min(first + 2 * count, slots_.size());
+         ++slot) {
+        slots_[slot].history.prefetch();
+    }
+    base::with_simd([&] {
+        std::size_t guessed = 0;
+        for (SlotIndex index = 0; index < forecast_count_; ++index) {
+            wire::Baselines& rows = forecasts_[index].rows;
+            const wire::Ages ages =
+                find_baselines(first + index, source_.snapshot, source_.echo, rows);
+            if (rows[0] == nullptr) {
+                continue;
+            }
+            const wire::RowFormat& format = slots_[first + index].layout->row_format;
+            if (guessed + format.size() >= guesses_.size()) [[unlikely]] {
+                guesses_.resize(2 * (guessed + format.size()) + 1);
+            }
+            forecasts_[index].first_guess = guessed;
+            const wire::Extrapolator extrapolator{ages};
+            for (std::size_t lane = 0; lane < format.size(); lane += wire::pack_lanes) {
+                guesses_[guessed++] = extrapolator.guess(format, rows, lane);
+            }
+        }
+    });
+}
+
+bool Decoder::parse_shape(wire::BitReader& in, Record& record) {
+    const Slot& slot = slots_[record.slot];
+    Head& head = heads_.back();
+    const schema::Archetype& archetype =
+        record.op == Op::spawn ? *archetype_ : *slot.layout->archetype;
+    head.owned = get_meta(in, head.meta, cadence_.tick_of(source_.snapshot));
+    schema::get_selection(in, archetype, *catalog_, head.owned, selection_);
+    if (in.failed() || layouts_.size() >= max_layouts) {
+        in.fail();
+        return false;
+    }
+    record.layout = &layouts_.get(archetype, selection_);
+    // An open slot keeps its entity, and changes its layout only by a new reshape.
+    if (slot.open && source_.snapshot >= slot.barrier) {
+        const bool same_entity = head.ref == slot.ref && &archetype == slot.layout->archetype;
+        if (!same_entity || (head.meta.reshapes == slot.reshapes && record.layout != slot.layout)) {
+            in.fail();
+        }
+    }
+    return true;
+}
+
+Lane* Decoder::add_row(Record& record) {
+    record.first_lane = static_cast<std::uint32_t>(lane_count_);
+    lane_count_ += record.layout->lanes.size();
+    if (lane_count_ > lanes_.size()) {
+        lanes_.resize(lane_count_ * 2);
+    }
+    return lanes_.data() + record.first_lane;
+}
+
+ENTANGLE_FLATTEN bool Decoder::commit(Record& record, Horizon oldest) {
+    Slot& slot = slots_[record.slot];
+    const SnapshotNumber snapshot = source_.snapshot;
+    record.newest = snapshot > slot.newest;
+    if (record.layout == nullptr) {
+        // The history stays, so that a late packet with a delta for the slot can still be read.
+        if (record.newest) {
+            slot.open = false;
+            slot.barrier = slot.newest = snapshot;
+        }
+        return record.newest;
+    }
+
+    record.opens = !slot.open;
+    if (snapshot <= slot.barrier || snapshot == slot.newest ||
+        (!slot.open && record.op != Op::spawn) ||
+        (has_shape(record.op) && !commit_shape(record, slot))) {
+        return false;
+    }
+    slot.newest = std::max(slot.newest, snapshot);
+    slot.history.add({snapshot, source_.sequence}, lanes(record), oldest,
+                     cadence_.window + max_lateness + 3);
+    return true;
+}
+
+/// Keeps the rule that a slot's ring holds rows of one shape only, and returns whether the record's
+/// row belongs there. A newer shape empties the ring. So does a transfer, after which the server
+/// counts on that row alone. A late record of the present shape is a baseline like any other.
+bool Decoder::commit_shape(const Record& record, Slot& slot) const {
+    const Head& stated = head(record);
+    const bool same_shape = slot.open && stated.meta.reshapes == slot.reshapes;
+    if (!record.newest) {
+        slot.floor = same_shape ? std::min(slot.floor, source_.snapshot) : slot.floor;
+        return same_shape;
+    }
+    if (!same_shape || source_.transfer) {
+        slot.history.reset(record.layout->lanes.size());
+        slot.floor = source_.snapshot;
+    }
+    slot.barrier = source_.transfer ? source_.snapshot : slot.barrier;
+    slot.layout = record.layout;
+    slot.reshapes = stated.meta.reshapes;
+    slot.ref = stated.ref;
+    slot.open = true;
+    return true;
+}
+
+void Decoder::validate(std::vector<const Layout*> held) const {
+    for (const Slot& slot : slots_) {
+        held.push_back(slot.layout);
+        ENTANGLE_ASSERT(!slot.open || slot.layout != nullptr, "an open slot has a layout");
+        ENTANGLE_ASSERT(std::max(slot.floor, slot.barrier) <= slot.newest,
+                        "no record of a slot is newer than its newest");
+    }
+    layouts_.validate(std::move(held));
+}
+
+} // namespace entangle::client

@@ -1,0 +1,164 @@
+#pragma once
+
+#include "client/replica/slot_history.hpp"
+#include "schema/value.hpp"
+
+namespace entangle::client {
+
+/// Turns lists of records back into rows and parcels. It knows no registry. `parse` changes nothing
+/// that lasts, so a packet that turns out malformed leaves no trace; only `commit` does.
+class Decoder {
+public:
+    /// Where a list of records came from.
+    struct Source {
+        SnapshotNumber snapshot = 0;
+        /// The packet's number, and the horizon that the packet echoes.
+        std::uint32_t sequence = 0;
+        Horizon echo;
+        /// The list is a transfer and not a packet, so its records need no baselines.
+        bool transfer = false;
+    };
+
+    enum class Outcome : std::uint8_t { sound, malformed, stale };
+
+    /// What a spawn or reshape says before its lanes.
+    struct Head {
+        NetRef ref;
+        EntityMeta meta;
+        bool owned = false;
+    };
+
+    struct DecodedParcel {
+        std::uint32_t index = 0;
+        schema::Value value;
+    };
+
+    struct Record {
+        Op op{};
+        /// Set by `commit`: no later snapshot has told of the slot; and the slot was free until
+        /// now.
+        bool newest = false;
+        bool opens = false;
+        SlotIndex slot = 0;
+        /// Null for a removal.
+        const Layout* layout = nullptr;
+        /// Places in the decoder's own lists; see `lanes`, `parcel` and `head`.
+        std::uint32_t first_lane = 0;
+        std::uint32_t first_parcel = 0;
+        std::uint32_t parcel_count = 0;
+        std::uint32_t head = 0;
+    };
+
+    Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities);
+
+    Outcome parse(wire::BitReader& in, const Source& source);
+
+    /// Keeps what was last parsed as future baselines, and calls `apply(record)` for each usable
+    /// record. `oldest` is the earliest horizon that any packet can still echo. A few records
+    /// ahead, `prefetch(slot, closely)` is called twice: with false, then with true.
+    template <typename Prefetch, typename Apply>
+    void commit(Horizon oldest, const Prefetch& prefetch, const Apply& apply) {
+        base::pipeline(
+            records_.size(), [&](std::size_t index) { prefetch(records_[index].slot, false); },
+            [&](std::size_t index) { prefetch(records_[index].slot, true); },
+            [&](std::size_t index) {
+                if (commit(records_[index], oldest)) {
+                    apply(records_[index]);
+                }
+            });
+    }
+
+    [[nodiscard]] const Lane* lanes(const Record& record) const {
+        return lanes_.data() + record.first_lane;
+    }
+    [[nodiscard]] const Head& head(const Record& record) const { return heads_[record.head]; }
+    /// One of the `parcel_count` parcels that the record carried.
+    [[nodiscard]] const DecodedParcel& parcel(const Record& record, std::size_t index) const {
+        return parcels_[record.first_parcel + index];
+    }
+    [[nodiscard]] const Cadence& cadence() const { return cadence_; }
+
+    /// The baselines that a delta for the slot would be read against, and their ages. The first row
+    /// is null if there are none.
+    ENTANGLE_INLINE wire::Ages find_baselines(SlotIndex slot, SnapshotNumber now, Horizon echo,
+                                              wire::Baselines& rows) const {
+        rows[0] = nullptr;
+        // A reshape empties the ring, so the client needs no floor.
+        return slot < slots_.size() && slots_[slot].layout != nullptr
+                   ? slots_[slot].history.find(echo, {now, 0, cadence_.window}, rows)
+                   : wire::Ages{};
+    }
+
+    /// `held` lists the layouts that are used outside the decoder.
+    void validate(std::vector<const Layout*> held) const;
+
+    /// Like `Layouts::sweep`, where `list_used` lists the layouts used outside the decoder. It
+    /// invalidates the last parse's records.
+    template <typename ListUsed>
+    void sweep_layouts(const ListUsed& list_used) {
+        layouts_.sweep([&](auto keep) {
+            list_used(keep);
+            for (const Slot& slot : slots_) {
+                keep(slot.layout);
+            }
+        });
+    }
+
+private:
+    struct Slot {
+        const Layout* layout = nullptr;
+        SlotHistory history;
+        /// The snapshots of the slot's newest record, and of the oldest one since its last reshape.
+        SnapshotNumber newest = 0;
+        SnapshotNumber floor = 0;
+        /// The snapshot of the last removal or transfer. Records up to it are of no use.
+        SnapshotNumber barrier = 0;
+        std::uint32_t reshapes = 0;
+        /// The last parse that named the slot. A list may name each slot only once.
+        std::uint32_t parse = 0;
+        bool open = false;
+        NetRef ref;
+    };
+
+    /// The baselines of a slot, and where its guessed lanes start in `guesses_`.
+    struct Forecast {
+        /// The first is null if the slot can take no delta from this packet.
+        wire::Baselines rows{};
+        std::size_t first_guess = 0;
+    };
+
+    class RecordReader;
+
+    ENTANGLE_OUT_OF_LINE void forecast(SlotIndex first, std::size_t count);
+    Outcome parse_record(wire::BitReader& in, Record& record);
+    ENTANGLE_OUT_OF_LINE bool parse_shape(wire::BitReader& in, Record& record);
+    Lane* add_row(Record& record);
+    bool commit(Record& record, Horizon oldest);
+    ENTANGLE_OUT_OF_LINE bool commit_shape(const Record& record, Slot& slot) const;
+
+    const schema::Catalog* catalog_;
+    Cadence cadence_;
+    std::size_t max_slots_;
+    schema::Layouts layouts_;
+    std::vector<Slot> slots_;
+
+    Source source_;
+    std::uint32_t parses_ = 0;
+    /// For `forecast_count_` slots from `first_forecast_`. In a sparse list that is one at a time.
+    std::array<Forecast, 16> forecasts_{};
+    SlotIndex first_forecast_ = 0;
+    std::size_t forecast_count_ = 0;
+    std::size_t forecast_length_ = 1;
+    std::vector<wire::Extrapolator::Guesses> guesses_;
+    std::vector<Record> records_;
+    std::vector<Head> heads_;
+    std::vector<Lane> lanes_;
+    std::size_t lane_count_ = 0;
+    base::Ring<DecodedParcel> parcels_;
+    /// What the last spawn named.
+    const schema::Archetype* archetype_ = nullptr;
+    schema::Selection selection_;
+    schema::Codec codec_;
+};
+
+} // namespace entangle::client

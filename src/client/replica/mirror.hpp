@@ -1,0 +1,48 @@
+#pragma once
+
+#include "client/types.hpp"
+#include "schema/value.hpp"
+
+namespace entangle::client {
+
+/// How a mirror's state goes on from the one before: smoothly, by a jump (a teleport, or a return
+/// to view), or not at all, since the entity has just left view and frozen.
+enum class Motion : std::uint8_t { continuous, jumped, frozen };
+
+/// The newest state that has been received for one entity, in wire form. The members that every
+/// update reads come first, and share a cache line.
+struct alignas(64) Mirror {
+    static constexpr SlotIndex no_slot = ~SlotIndex{0};
+
+    /// Null while the mirror is spare.
+    entt::entity entity = entt::null;
+    SnapshotNumber snapshot = 0;
+    const Layout* layout = nullptr;
+    std::vector<Lane> lanes;
+    /// Prediction is in charge of the predicted components, so the replica does not write them.
+    bool predicted = false;
+    bool owned = false;
+    /// The game has called `Client::predict` for the entity.
+    bool prediction_requested = false;
+    /// `no_slot` while the mirror is spare, or its entity is frozen out of view.
+    SlotIndex slot = no_slot;
+    NetRef ref;
+    EntityMeta meta;
+    std::vector<schema::Value> parcels;
+
+    [[nodiscard]] bool in_view() const { return slot != no_slot; }
+    [[nodiscard]] bool predicts(const Layout::Part& part) const {
+        return predicted && part.predicted();
+    }
+    [[nodiscard]] Role role() const {
+        return owned || prediction_requested ? Role::autonomous : Role::simulated;
+    }
+    /// Whether any reference in one component's parcels passes the test.
+    [[nodiscard]] bool any_reference(const Layout::Part& part, const auto& test) const {
+        return std::ranges::any_of(
+            std::span{parcels}.subspan(part.first_parcel, part.parcel_count),
+            [&](const schema::Value& parcel) { return std::ranges::any_of(parcel.refs, test); });
+    }
+};
+
+} // namespace entangle::client

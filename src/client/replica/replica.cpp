@@ -1,0 +1,387 @@
+#include "client/replica/replica.hpp"
+
+namespace entangle::client {
+
+Replica::Replica(world::EntityTable& entities, ClientLifecycle& lifecycle, world::EventLog& events,
+                 world::Warnings& warnings, const ClientLimits& limits, Listener& listener)
+    : entities_{&entities},
+      lifecycle_{&lifecycle},
+      events_{&events},
+      warnings_{&warnings},
+      listener_{&listener},
+      max_entities_{limits.max_entities, "ClientLimits::max_entities"},
+      max_references_{limits.max_references, "ClientLimits::max_references"} {}
+
+void Replica::start(const Cadence& cadence) {
+    for (const Mirror& mirror : mirrors()) {
+        if (mirror.entity != entt::null) {
+            dismiss(mirror.entity, Event::Kind::forgotten);
+        }
+    }
+    ENTANGLE_ASSERT(mirrors_.size() == 0, "no mirror outlives the decoder that owns its layout");
+    came_or_went_.clear();
+    entities_->directory().forget_all();
+    decoder_.emplace(entities_->catalog(), cadence, max_entities_.value);
+}
+
+Decoder::Outcome Replica::parse(wire::BitReader& in, const Decoder::Source& source) {
+    ENTANGLE_ASSERT(decoder_, "a replica is started before it is given records");
+    snapshot_ = source.snapshot;
+    return decoder_->parse(in, source);
+}
+
+Result<> Replica::apply(Horizon oldest) {
+    ENTANGLE_ASSERT(snapshot_ != 0, "records are parsed before they are applied");
+    // The warning waits until now, since a game that is leaving may well clear its registry.
+    if (std::exchange(lost_copy_, false)) {
+        warnings_->once("the game has destroyed a copy of a server's entity, which "
+                        "will not be back until it next comes into view");
+    }
+    tick_ = decoder_->cadence().tick_of(snapshot_);
+    too_many_entities_ = false;
+    decoder_->commit(
+        oldest, [this](SlotIndex slot, bool lanes) { mirrors_.prefetch(slot, lanes); },
+        [this](const Decoder::Record& record) { apply_record(record); });
+    fill_in_references();
+    decoder_->sweep_layouts([&](auto keep) {
+        for (const Mirror& mirror : mirrors()) {
+            keep(mirror.entity != entt::null ? mirror.layout : nullptr);
+        }
+    });
+    // Older tombstones guard against nothing, since a packet that old is dropped as too late.
+    entities_->directory().forget_before(tick_ - std::int64_t{max_lateness + 1} *
+                                                     decoder_->cadence().ticks_per_snapshot);
+    if (too_many_entities_) {
+        return max_entities_.exceeded();
+    }
+    if (mirrors_.reference_count() > max_references_.value) {
+        return max_references_.exceeded();
+    }
+    return {};
+}
+
+void Replica::apply_record(const Decoder::Record& record) {
+    const MirrorIndex index = mirrors_.in_slot(record.slot);
+    if (index == no_mirror) {
+        if (record.opens) {
+            apply_spawn(record);
+        }
+    } else if (record.layout == nullptr) {
+        apply_removal(index, record.op == Op::despawn ? world::Ending::despawned
+                                                      : world::Ending::left_view);
+    } else if (!record.newest) {
+        // A late state is of use only to interpolation.
+        listener_->state_received(mirrors_[index], snapshot_, decoder_->lanes(record));
+    } else if (has_shape(record.op)) {
+        apply_shape(index, record, false);
+    } else {
+        apply_state(index, record);
+    }
+}
+
+/// A component with references waits for `fill_in_references`, so that its targets are there.
+ENTANGLE_INLINE void Replica::write(MirrorIndex index, const Layout::Part& part) {
+    const Mirror& mirror = mirrors_[index];
+    if (part.parcel_count > 0 && std::ranges::any_of(std::span{mirror.layout->parcels}.subspan(
+                                                         part.first_parcel, part.parcel_count),
+                                                     &Layout::ParcelFormat::has_references)) {
+        to_fill_in_.emplace_back(index, part.type);
+    } else if (!mirror.predicts(part)) {
+        writer_.write(mirror, part, true);
+    }
+}
+
+/// Copies the record into the mirror, and writes only the components that differ, so that the game
+/// gets an event only for a real change. The record's parcels are in the order of the parts.
+ENTANGLE_FLATTEN void Replica::apply_state(MirrorIndex index, const Decoder::Record& record) {
+    Mirror& mirror = mirrors_[index];
+    const Layout& layout = *record.layout;
+    const Lane* row = decoder_->lanes(record);
+    mirror.snapshot = snapshot_;
+    std::size_t next_parcel = 0;
+    for (const Layout::Part& part : layout.parts) {
+        Lane* lanes = mirror.lanes.data() + part.first_lane;
+        const Lane* received = row + part.first_lane;
+        bool changed = false;
+        for (std::uint32_t lane = 0; lane < part.lane_count && !changed; ++lane) {
+            changed = received[lane] != lanes[lane];
+        }
+        wire::copy_lanes(received, changed ? part.lane_count : 0, lanes);
+        for (; next_parcel < record.parcel_count; ++next_parcel) {
+            const Decoder::DecodedParcel& parcel = decoder_->parcel(record, next_parcel);
+            if (parcel.index >= part.first_parcel + part.parcel_count) {
+                break;
+            }
+            // A component that is sent once keeps its first value, though a spawn may be repeated.
+            const schema::Value& old = mirror.parcels[parcel.index];
+            if (part.once && !old.is_blank() ? old.refs != parcel.value.refs
+                                             : old != parcel.value) {
+                mirrors_.set_parcel(index, parcel.index, parcel.value);
+                changed = true;
+            }
+        }
+        if (changed) {
+            write(index, part);
+        }
+    }
+    if (layout.interpolated || mirror.owned) {
+        listener_->state_received(mirror, snapshot_, row);
+    }
+}
+
+/// A spawn in an empty slot is of a new entity, a later life of a known id, or an entity that is
+/// back in view.
+void Replica::apply_spawn(const Decoder::Record& record) {
+    const Decoder::Head& head = decoder_->head(record);
+    const world::SpawnStatus status = entities_->directory().status_of(head.ref, tick_);
+    if (status == world::SpawnStatus::stale) {
+        return;
+    }
+    if (status == world::SpawnStatus::unknown) {
+        create(record);
+        return;
+    }
+    const MirrorIndex known = mirrors_.index_of(entities_->directory().find(head.ref.id).entity);
+    ENTANGLE_ASSERT(known != no_mirror, "every entity that has a server's id has a mirror");
+    Mirror& mirror = mirrors_[known];
+    if (status == world::SpawnStatus::supersedes ||
+        mirror.layout->archetype != record.layout->archetype) {
+        apply_removal(known, world::Ending::despawned);
+        create(record);
+    } else if (snapshot_ > mirror.snapshot) {
+        // The entity is back in view, whether or not the record of its leaving ever arrived.
+        if (entities_->registry().remove<OutOfView>(mirror.entity) > 0) {
+            events_->add(Event::Kind::returned, mirror.entity);
+        }
+        mirrors_.set_slot(known, record.slot);
+        apply_shape(known, record, true);
+    }
+}
+
+/// Spawns the record's entity, or takes over the predicted entity that stood in for it.
+void Replica::create(const Decoder::Record& record) {
+    too_many_entities_ = too_many_entities_ || !make_room();
+    if (too_many_entities_) {
+        return;
+    }
+    const Decoder::Head& head = decoder_->head(record);
+    const schema::Archetype& archetype = *record.layout->archetype;
+    MirrorIndex index = no_mirror;
+    const entt::entity match = head.meta.key
+                                   ? listener_->match_predicted_spawn(archetype, *head.meta.key)
+                                   : entt::entity{entt::null};
+    if (match != entt::null) {
+        entities_->rename(match, head.ref);
+        index = add_mirror(match, record, true);
+        events_->add(Event::Kind::spawn_confirmed, match);
+    } else {
+        const world::SpawnSpec spec{&archetype, head.ref,
+                                    head.owned ? Role::autonomous : Role::simulated, false};
+        const Result<entt::entity> entity = lifecycle_->spawn(
+            spec, [&](entt::entity made) { index = add_mirror(made, record, false); });
+        if (!lifecycle_->succeeded(entity)) {
+            return;
+        }
+        events_->add(Event::Kind::spawned, *entity);
+    }
+    came_or_went_.push_back(head.ref.id);
+    listener_->mirror_reshaped(mirrors_[index], Motion::continuous);
+    listener_->state_received(mirrors_[index], snapshot_, decoder_->lanes(record));
+}
+
+/// Applies a record that states the owner and components of an entity that has a mirror.
+void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool returned) {
+    Mirror& mirror = mirrors_[index];
+    const Decoder::Head& head = decoder_->head(record);
+    const Layout& before = *mirror.layout;
+    const Layout& after = *record.layout;
+    if (!returned && head.meta.reshapes == mirror.meta.reshapes) {
+        // The server repeats a shape until it is acknowledged.
+        apply_state(index, record);
+        return;
+    }
+    if (&before != &after) {
+        mirrors_.set_layout(index, after);
+    }
+    const EntityMeta old = std::exchange(mirror.meta, head.meta);
+    mirror.owned = head.owned;
+    if (old.owner != head.meta.owner) {
+        write_owner(mirror);
+        entities_->set_role(mirror.entity, mirror.role());
+        events_->add(Event::Kind::owner_changed, head.meta.owner, mirror.entity);
+    }
+    const bool jumped = returned || old.teleports != head.meta.teleports;
+    listener_->mirror_reshaped(mirror, jumped ? Motion::jumped : Motion::continuous);
+    for (const Layout::Part& part : before.parts) {
+        if (after.find(*part.type) == nullptr && !mirror.predicts(part)) {
+            writer_.remove(mirror, *part.type, true);
+        }
+    }
+    apply_state(index, record);
+    // A tag, or a new component whose lanes are all zero, did not count as a change.
+    for (const Layout::Part& part : after.parts) {
+        if (before.find(*part.type) == nullptr &&
+            !entities_->column(*part.type).has(mirror.entity)) {
+            write(index, part);
+        }
+    }
+}
+
+/// The entity freezes, lingers until the listener dismisses it, or is dismissed now.
+void Replica::apply_removal(MirrorIndex index, world::Ending ending) {
+    Mirror& mirror = mirrors_[index];
+    const entt::entity entity = mirror.entity;
+    const bool despawned = ending == world::Ending::despawned;
+    const Event::Kind event = despawned ? Event::Kind::despawned : Event::Kind::left_view;
+    // A `leave` may be repeated after the entity is back in another slot, so its tombstone bars
+    // only the spawns up to the entity's last state.
+    const Tick last_seen = decoder_->cadence().tick_of(mirror.snapshot);
+    entities_->directory().add_tombstone(mirror.ref, despawned ? tick_ : last_seen, ending);
+    if (!despawned && mirror.layout->archetype->settings.freeze_out_of_view) {
+        mirrors_.set_slot(index, Mirror::no_slot);
+        listener_->mirror_reshaped(mirror, Motion::frozen);
+        entities_->registry().emplace_or_replace<OutOfView>(entity);
+        events_->add(event, entity);
+    } else if (listener_->postpone_end(entity, tick_, event)) {
+        drop_mirror(entity);
+        entities_->retire(entity);
+        entities_->unindex(entity);
+    } else {
+        dismiss(entity, event);
+    }
+}
+
+void Replica::write_owner(const Mirror& mirror) {
+    if (mirror.meta.owner == ClientId::none) {
+        entities_->registry().remove<Owner>(mirror.entity);
+    } else {
+        entities_->registry().emplace_or_replace<Owner>(mirror.entity, mirror.meta.owner);
+    }
+}
+
+void Replica::fill_in_references() {
+    for (const NetId id : came_or_went_) {
+        for (const auto& [target, index] : mirrors_.referrers_of(id)) {
+            const Mirror& mirror = mirrors_[index];
+            for (const Layout::Part& part : mirror.layout->parts) {
+                if (mirror.any_reference(part, [&](NetRef ref) { return ref.id == id; })) {
+                    to_fill_in_.emplace_back(index, part.type);
+                }
+            }
+        }
+    }
+    came_or_went_.clear();
+    // Each component is written once, so that the game gets one event for it.
+    std::ranges::sort(to_fill_in_);
+    to_fill_in_.erase(std::ranges::unique(to_fill_in_).begin(), to_fill_in_.end());
+    for (const auto& [index, type] : to_fill_in_) {
+        const Mirror& mirror = mirrors_[index];
+        const Layout::Part* part =
+            mirror.entity != entt::null ? mirror.layout->find(*type) : nullptr;
+        if (part != nullptr && !mirror.predicts(*part)) {
+            writer_.write(mirror, *part, true);
+        }
+    }
+    to_fill_in_.clear();
+}
+
+/// Returns whether another entity fits the limit. A frozen one is forgotten if that is needed.
+bool Replica::make_room() {
+    if (mirrors_.size() < max_entities_.value) {
+        return true;
+    }
+    for (const Mirror& mirror : mirrors()) {
+        if (mirror.entity != entt::null && !mirror.in_view()) {
+            dismiss(mirror.entity, Event::Kind::forgotten);
+            return true;
+        }
+    }
+    return false;
+}
+
+/// Gives the entity a mirror of the record, and writes its components. An entity that was
+/// `predicted` keeps its prediction.
+MirrorIndex Replica::add_mirror(entt::entity entity, const Decoder::Record& record,
+                                bool predicted) {
+    const MirrorIndex index = mirrors_.add(entity, *record.layout, decoder_->lanes(record));
+    const Decoder::Head& head = decoder_->head(record);
+    Mirror& mirror = mirrors_[index];
+    mirror.snapshot = snapshot_;
+    mirror.owned = head.owned;
+    mirror.ref = head.ref;
+    mirror.meta = head.meta;
+    for (std::size_t place = 0; place < record.parcel_count; ++place) {
+        const Decoder::DecodedParcel& parcel = decoder_->parcel(record, place);
+        mirrors_.set_parcel(index, parcel.index, parcel.value);
+    }
+    mirrors_.set_slot(index, record.slot);
+    write_owner(mirror);
+    for (const Layout::Part& part : record.layout->parts) {
+        if (!predicted || !part.predicted()) {
+            writer_.write(mirror, part, false);
+        }
+    }
+    return index;
+}
+
+void Replica::drop_mirror(entt::entity entity) {
+    if (const MirrorIndex index = mirrors_.index_of(entity); index != no_mirror) {
+        came_or_went_.push_back(mirrors_[index].ref.id);
+        mirrors_.remove(index);
+    }
+}
+
+void Replica::dismiss(entt::entity entity, Event::Kind event) {
+    drop_mirror(entity);
+    lifecycle_->dismiss(entity, event);
+}
+
+/// An entity that still has a mirror in view was destroyed by the game, unless its recipe failed,
+/// in which case it never had a reference.
+void Replica::entity_ended(entt::entity entity) {
+    const Mirror* mirror = find(entity);
+    lost_copy_ |= mirror != nullptr && mirror->in_view() && entities_->ref(entity);
+    drop_mirror(entity);
+}
+
+const Mirror* Replica::find(entt::entity entity) const {
+    const MirrorIndex index = mirrors_.index_of(entity);
+    return index == no_mirror ? nullptr : &mirrors()[index];
+}
+
+Mirror* Replica::find(entt::entity entity) {
+    return const_cast<Mirror*>(std::as_const(*this).find(entity));
+}
+
+bool Replica::read(entt::entity entity, entt::id_type type, void* value) const {
+    const Mirror* mirror = find(entity);
+    const schema::Type* component = schema::find(entities_->catalog().components, type);
+    const Layout::Part* part =
+        mirror != nullptr && component != nullptr ? mirror->layout->find(*component) : nullptr;
+    if (part != nullptr) {
+        writer_.decode(*mirror, *part, value);
+    }
+    return part != nullptr;
+}
+
+void Replica::validate() const {
+    ENTANGLE_ASSERT(decoder_ || mirrors().empty(), "there are no mirrors before the first join");
+    std::vector<const Layout*> held;
+    for (const Mirror& mirror : mirrors()) {
+        if (mirror.entity != entt::null) {
+            ENTANGLE_ASSERT(entities_->registry().valid(mirror.entity),
+                            "a mirror's entity is in the registry");
+            ENTANGLE_ASSERT(entities_->directory().resolve(mirror.ref) == mirror.entity,
+                            "a mirror's reference resolves to its entity");
+            held.push_back(mirror.layout);
+        }
+    }
+    // The layouts are checked first, since the table's check reads them.
+    if (decoder_) {
+        decoder_->validate(std::move(held));
+    }
+    mirrors_.validate();
+    ENTANGLE_ASSERT(to_fill_in_.empty(), "no component waits to be written between updates");
+}
+
+} // namespace entangle::client

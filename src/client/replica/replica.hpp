@@ -1,0 +1,105 @@
+#pragma once
+
+#include "client/replica/client_lifecycle.hpp"
+#include "client/replica/decoder.hpp"
+#include "client/replica/mirror_table.hpp"
+#include "client/replica/mirror_writer.hpp"
+#include "connection/inbox.hpp"
+
+#include <entangle/client.hpp>
+
+namespace entangle::client {
+
+/// The receiving end of replication: decodes a server's records, keeps a mirror of each entity, and
+/// makes the registry follow the mirrors. It needs neither a session nor prediction.
+class Replica {
+public:
+    /// What prediction and interpolation need to hear. Only `apply` calls these.
+    class Listener {
+    public:
+        /// The predicted entity that a spawn with this key confirms, or null.
+        virtual entt::entity match_predicted_spawn(const schema::Archetype& archetype,
+                                                   SpawnKey key) = 0;
+        /// The entity's components, owner or slot are new. The listener may change `predicted`.
+        virtual void mirror_reshaped(Mirror& mirror, Motion motion) = 0;
+        /// A state has arrived, in the mirror's layout. It may be older than the mirror's own.
+        virtual void state_received(const Mirror& mirror, SnapshotNumber snapshot,
+                                    const Lane* lanes) = 0;
+        /// The entity ended at `tick`. Returns true if the listener will dismiss it, with `event`.
+        virtual bool postpone_end(entt::entity entity, Tick tick, Event::Kind event) = 0;
+
+    protected:
+        ~Listener() = default;
+    };
+
+    Replica(world::EntityTable& entities, ClientLifecycle& lifecycle, world::EventLog& events,
+            world::Warnings& warnings, const ClientLimits& limits, Listener& listener);
+
+    /// Starts on a server, and forgets every entity of any earlier one.
+    void start(const Cadence& cadence);
+    /// Reads a list of records, and changes no entity.
+    Decoder::Outcome parse(wire::BitReader& in, const Decoder::Source& source);
+    /// Applies the records that `parse` has just found sound. `oldest` is the earliest horizon that
+    /// a packet can still name. Fails if a limit is passed.
+    Result<> apply(Horizon oldest);
+    /// Writes the components whose references have changed, or whose targets have come or gone. A
+    /// reference that arrived before its target is filled in here, and one that outlives it nulled.
+    void fill_in_references();
+
+    [[nodiscard]] Mirror* find(entt::entity entity);
+    [[nodiscard]] const Mirror* find(entt::entity entity) const;
+    /// Overwrites a component with what was last received for it. Returns false if nothing was.
+    bool read(entt::entity entity, entt::id_type type, void* value) const;
+    /// Includes the spare mirrors, which have no entity.
+    [[nodiscard]] std::span<Mirror> mirrors() { return mirrors_.all(); }
+    [[nodiscard]] std::span<const Mirror> mirrors() const { return mirrors_.all(); }
+    [[nodiscard]] MirrorWriter& writer() { return writer_; }
+    /// Null before the first `start`.
+    [[nodiscard]] const Decoder* decoder() const { return decoder_ ? &*decoder_ : nullptr; }
+
+    /// Asserts that the mirrors, the registry and the decoder agree. Call it between updates.
+    void validate() const;
+
+private:
+    void apply_record(const Decoder::Record& record);
+    void apply_state(MirrorIndex index, const Decoder::Record& record);
+    void apply_spawn(const Decoder::Record& record);
+    void apply_shape(MirrorIndex index, const Decoder::Record& record, bool returned);
+    void apply_removal(MirrorIndex index, world::Ending ending);
+    void write(MirrorIndex index, const Layout::Part& part);
+    void write_owner(const Mirror& mirror);
+
+    void create(const Decoder::Record& record);
+    bool make_room();
+    MirrorIndex add_mirror(entt::entity entity, const Decoder::Record& record, bool predicted);
+    void drop_mirror(entt::entity entity);
+    void dismiss(entt::entity entity, Event::Kind event);
+    void entity_ended(entt::entity entity);
+
+    world::EntityTable* entities_;
+    ClientLifecycle* lifecycle_;
+    world::EventLog* events_;
+    world::Warnings* warnings_;
+    Listener* listener_;
+    connection::Limit max_entities_;
+    connection::Limit max_references_;
+    MirrorWriter writer_{*entities_, *events_};
+    MirrorTable mirrors_;
+
+    // The work of the next `fill_in_references`.
+    std::vector<NetId> came_or_went_;
+    std::vector<std::pair<MirrorIndex, const schema::Type*>> to_fill_in_;
+
+    /// The game has destroyed a copy that the server goes on updating.
+    bool lost_copy_ = false;
+
+    // Of the records last parsed.
+    SnapshotNumber snapshot_ = 0;
+    Tick tick_{};
+    bool too_many_entities_ = false;
+
+    std::optional<Decoder> decoder_;
+    entt::scoped_connection on_end_ = entities_->on_end().connect<&Replica::entity_ended>(*this);
+};
+
+} // namespace entangle::client

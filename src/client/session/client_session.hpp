@@ -1,0 +1,105 @@
+#pragma once
+
+#include "client/types.hpp"
+#include "connection/connection.hpp"
+#include "protocol/handshake.hpp"
+#include "protocol/snapshot_header.hpp"
+
+#include <entangle/client.hpp>
+
+namespace entangle::client {
+
+/// A client's session with a server: joining, staying, resuming and leaving.
+class ClientSession final : TransportListener {
+public:
+    /// Whoever uses the session.
+    class Listener {
+    public:
+        /// A new session has begun, and nothing from an earlier one holds. A resume is no join.
+        virtual void joined(const Welcome& welcome) = 0;
+        /// Returns whether the packet was accepted.
+        virtual bool packet_received(Bytes datagram) = 0;
+        /// `kind` is `synced`, `interrupted`, `resumed` or `disconnected`.
+        virtual void state_changed(Event::Kind kind, const Error& reason) = 0;
+
+    protected:
+        ~Listener() = default;
+    };
+
+    enum class State : std::uint8_t {
+        joining,
+        /// The schemas differ, and the server's is on its way so that the error can say how.
+        mismatched,
+        connected,
+        /// The server was lost, and the client is trying to resume.
+        interrupted,
+        closed,
+    };
+
+    /// Every argument must outlive the session.
+    ClientSession(Transport& transport, const schema::Catalog& catalog,
+                  const ClientSettings& settings, Listener& listener);
+
+    /// Polls the transport, carries the handshake on, and acts on timeouts.
+    void update(Time now);
+    /// Sends waiting messages and an acknowledgement. The first packet carries `payload`, unless
+    /// that is empty.
+    void send(const wire::BitWriter& payload);
+    /// Notes how much of what was in view at the join has arrived.
+    void take_progress(const SnapshotHeader& header);
+    /// Says farewell to the server, and ends the session.
+    void close(const Error& reason);
+
+    [[nodiscard]] State state() const { return state_; }
+    [[nodiscard]] ClientState client_state() const;
+    [[nodiscard]] float progress() const { return progress_; }
+    [[nodiscard]] const Error& reason() const { return reason_; }
+    [[nodiscard]] Time now() const { return now_; }
+    [[nodiscard]] std::size_t max_datagram() const { return transport_->max_datagram(); }
+    /// The server's terms and the connection. Both are set once the client has joined.
+    [[nodiscard]] const std::optional<Welcome>& welcome() const { return welcome_; }
+    [[nodiscard]] std::optional<connection::Connection>& connection() { return connection_; }
+    [[nodiscard]] const auto& connection() const { return connection_; }
+
+private:
+    void connected(PeerId peer) override;
+    void received(PeerId peer, Bytes datagram) override;
+    void disconnected(PeerId peer, const Error& reason) override;
+
+    [[nodiscard]] bool is_handshaking() const {
+        return state_ == State::joining || state_ == State::interrupted;
+    }
+    void take_control(const Control& control);
+    void take_welcome(const Welcome& welcome);
+    void take_server_schema(Bytes datagram);
+    void continue_handshake();
+    void start_attempt();
+    void interrupt(const Error& reason);
+    /// As `close`, without the farewell.
+    void end(const Error& reason);
+
+    Transport* transport_;
+    const schema::Catalog* catalog_;
+    const ClientSettings* settings_;
+    Listener* listener_;
+    State state_ = State::joining;
+    /// Whether all that was in view at the join has arrived, and what fraction of it has.
+    bool synced_ = false;
+    float progress_ = 0;
+    /// Why the session was last interrupted, and why it closed.
+    Error interruption_;
+    Error reason_;
+    std::optional<PeerId> peer_;
+    std::optional<Welcome> welcome_;
+    std::optional<connection::Connection> connection_;
+    wire::BitWriter out_;
+
+    Time now_{};
+    Time last_heard_{};
+    Time interrupted_at_{};
+    Time next_join_{};
+    /// When to ask the transport for a new connection. Empty while an attempt is under way.
+    std::optional<Time> next_attempt_ = Time::min();
+};
+
+} // namespace entangle::client

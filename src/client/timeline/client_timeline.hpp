@@ -1,0 +1,102 @@
+#pragma once
+
+#include "client/timeline/input_clock.hpp"
+#include "client/timeline/view_clock.hpp"
+#include "client/types.hpp"
+#include "protocol/snapshot_header.hpp"
+#include "world/tick_rate.hpp"
+
+#include <entangle/client.hpp>
+
+namespace entangle::client {
+
+/// Where a drawn frame lies in time.
+struct FrameTiming {
+    Time time{};
+    double view_tick = -std::numeric_limits<double>::infinity();
+    /// How many ticks past its newest state an entity may be carried.
+    double max_extrapolation = 0;
+    /// Up to this tick, an entity that the server has not sent cannot have been moving.
+    double complete_tick = 0;
+    /// How far the frame is from the previous predicted tick to the latest, from 0 to 1.
+    double tick_fraction = 1;
+    /// The factor by which a correction has faded since the last frame.
+    double fade = 1;
+};
+
+/// A client's sense of time: which snapshots have arrived, which ticks are due, and which tick is
+/// shown. It touches no entity.
+class ClientTimeline {
+public:
+    struct DueTicks {
+        std::int64_t count = 0;
+        /// Set if the clock jumped, or is too far on to catch up with: the tick to go on from.
+        std::optional<Tick> jump_to;
+    };
+
+    ClientTimeline(const schema::Catalog& catalog, const ClientSettings& settings,
+                   PredictionStatistics& statistics);
+
+    /// Starts over on a new server.
+    void start(const Cadence& cadence);
+    void packet_arrived(SnapshotNumber snapshot, const SnapshotHeader& header, Time now);
+
+    void advance_view(Time now);
+    /// `tick`, here and below, is the last tick that the client has stepped.
+    DueTicks advance_input(Time now, double loss, Tick tick);
+    /// The stamp for a packet sent now, if this game needs the server to report on stamps.
+    [[nodiscard]] std::optional<std::uint16_t> stamp(Time now, Tick tick) const;
+
+    FrameTiming begin_frame(Time now, Tick tick);
+    void end_frame(const FrameTiming& frame) { last_frame_ = frame; }
+
+    /// Whether enough has come from the server to tell which ticks are due.
+    [[nodiscard]] bool running() const { return input_clock_.running(); }
+    [[nodiscard]] const Cadence& cadence() const { return cadence_; }
+    [[nodiscard]] SnapshotNumber newest_snapshot() const { return newest_snapshot_; }
+    [[nodiscard]] Tick server_tick() const { return cadence_.tick_of(newest_snapshot_); }
+    [[nodiscard]] double tick_of(SnapshotNumber snapshot) const {
+        return static_cast<double>(cadence_.tick_of(snapshot));
+    }
+    /// The tick until which a resting entity stayed at rest, if its next state is in `snapshot`.
+    /// While changes wait for budget, the server's silence proves nothing.
+    [[nodiscard]] double rested_until(SnapshotNumber snapshot) const {
+        const bool all_fitted = last_over_budget_ == 0 || last_over_budget_ + 1 < snapshot;
+        return all_fitted ? tick_of(snapshot - 1) : -std::numeric_limits<double>::infinity();
+    }
+    /// The view tick now, and as it was in the last drawn frame.
+    [[nodiscard]] double view_tick() const {
+        return settings_->smoothing.interpolation ? view_clock_.tick() : view_clock_.newest();
+    }
+    [[nodiscard]] double presented_tick() const {
+        return last_frame_ ? last_frame_->view_tick : view_tick();
+    }
+
+private:
+    /// Local time, in ticks since the first update.
+    [[nodiscard]] double local(Time now) const { return rate_.ticks_in(now - *origin_); }
+    /// How far the input clock is past `tick`, from 0 to 1.
+    [[nodiscard]] double fraction_past(Tick tick, Time now) const {
+        return std::clamp(input_clock_.at(local(now)) - static_cast<double>(tick), 0.0, 1.0);
+    }
+
+    const ClientSettings* settings_;
+    PredictionStatistics* statistics_;
+    world::TickRate rate_;
+    /// Whether the game has inputs or prediction. If not, the input clock follows the snapshots.
+    bool runs_ahead_;
+
+    Cadence cadence_;
+    InputClock input_clock_{rate_.per_second()};
+    ViewClock view_clock_{rate_.per_second()};
+    std::optional<Time> origin_;
+    std::optional<FrameTiming> last_frame_;
+    /// Whether any tick has fallen due since the join.
+    bool ticking_ = false;
+    SnapshotNumber newest_snapshot_ = 0;
+    /// The newest snapshot from which changes were left out, and the newest from which none were.
+    SnapshotNumber last_over_budget_ = 0;
+    SnapshotNumber last_complete_ = 0;
+};
+
+} // namespace entangle::client

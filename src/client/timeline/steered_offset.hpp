@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace entangle::client {
+
+/// What one of the client's clocks adds to local time, in ticks, and the samples that it steers by.
+/// The offset follows its target by running a little fast or slow, or jumps if it is far off.
+class SteeredOffset {
+public:
+    struct Settings {
+        /// The samples kept. A count and not a time, so that an outage does not drop them all.
+        std::size_t window = 0;
+        /// The most that the clock may run fast, and slow, as fractions of real time.
+        double faster = 0;
+        double slower = 0;
+        /// In ticks: the error at which the clock jumps, and the time to close a smaller error.
+        double jump = 0;
+        double response = 0;
+    };
+
+    explicit SteeredOffset(Settings settings) : settings_{settings} {}
+
+    void add_sample(double offset) {
+        samples_.erase(samples_.begin(), samples_.begin() + (is_full() ? 1 : 0));
+        samples_.push_back(offset);
+    }
+
+    /// Moves the offset towards `target`, and returns whether it jumped.
+    bool steer(double local, double target) {
+        const double error = target - offset_;
+        const auto last = std::exchange(last_, std::max(local, last_.value_or(local)));
+        if (!last || std::abs(error) > settings_.jump) {
+            offset_ = target;
+            return true;
+        }
+        const double elapsed = *last_ - *last;
+        offset_ += std::clamp(error * std::min(elapsed / settings_.response, 1.0),
+                              -settings_.slower * elapsed, settings_.faster * elapsed);
+        return false;
+    }
+
+    [[nodiscard]] double offset() const { return offset_; }
+    [[nodiscard]] bool is_full() const { return samples_.size() == settings_.window; }
+    [[nodiscard]] std::span<const double> samples() const { return samples_; }
+    /// The last few samples, which tell what the link can do at present.
+    [[nodiscard]] std::span<const double> recent_samples() const {
+        return samples().last(std::min<std::size_t>(samples_.size(), 24));
+    }
+
+private:
+    Settings settings_;
+    std::vector<double> samples_;
+    /// The local time of the last `steer`.
+    std::optional<double> last_;
+    double offset_ = 0;
+};
+
+} // namespace entangle::client

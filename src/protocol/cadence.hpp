@@ -1,0 +1,27 @@
+#pragma once
+
+#include <entangle/ids.hpp>
+
+namespace entangle::protocol {
+
+/// Numbers a server's sends, from 1. 0 means never.
+using SnapshotNumber = std::uint32_t;
+
+/// A packet from more than this many snapshots before the newest is too late to use.
+inline constexpr SnapshotNumber max_lateness = 16;
+
+/// When a server sends snapshots, and how it codes them. The welcome tells the client.
+struct Cadence {
+    Tick start{};
+    std::uint32_t ticks_per_snapshot = 1;
+    /// The depth of the server's history, 32 or 64 snapshots. Baselines must be younger than this.
+    std::uint32_t window = 32;
+    /// Ids are sent as their distance from this one.
+    NetId first_id{1};
+
+    [[nodiscard]] Tick tick_of(SnapshotNumber snapshot) const {
+        return start + std::int64_t{snapshot} * ticks_per_snapshot;
+    }
+};
+
+} // namespace entangle::protocol

@@ -1,0 +1,64 @@
+#pragma once
+
+// The datagrams that begin and end a session, as docs/protocol.md describes them.
+
+#include "protocol/cadence.hpp"
+
+#include <entangle/transport.hpp>
+
+#include <array>
+#include <variant>
+
+namespace entangle::protocol {
+
+inline constexpr std::uint64_t protocol_version = 1;
+/// Keeps a tick and its fraction exact in a double.
+inline constexpr std::int64_t max_start_tick = std::int64_t{1} << 40;
+
+/// Proves that a new connection belongs to an earlier session.
+struct ResumeToken {
+    ClientId client{};
+    std::array<std::uint32_t, 4> secret{};
+
+    /// Compares in constant time, so that timing gives no secret away.
+    [[nodiscard]] bool matches(const ResumeToken& other) const;
+};
+
+/// From a client, repeated until it is answered.
+struct Join {
+    std::uint64_t version = protocol_version;
+    std::uint64_t schema_hash = 0;
+    std::optional<ResumeToken> token;
+    std::vector<std::byte> ticket;
+};
+
+/// The most bytes that a `Join` takes beyond its ticket.
+inline constexpr std::size_t join_overhead = 48;
+
+/// From the server: the game has yet to admit or refuse the client.
+struct Wait {};
+
+/// From the server: the client is admitted, on these terms.
+struct Welcome {
+    std::uint64_t schema_hash = 0;
+    ResumeToken token;
+    bool resumed = false;
+    Cadence cadence;
+    std::uint32_t max_message_bytes = 0;
+    std::uint32_t max_queued_bytes = 0;
+};
+
+/// From either side: the session is over.
+struct Farewell {
+    Error reason;
+};
+
+using Control = std::variant<Join, Wait, Welcome, Farewell>;
+
+/// Returns the size of the datagram.
+std::size_t send_control(Transport& transport, PeerId peer, const Control& control);
+/// Sends a farewell several times, since nothing will acknowledge it.
+void send_farewell(Transport& transport, PeerId peer, const Error& reason);
+[[nodiscard]] std::optional<Control> read_control(Bytes datagram);
+
+} // namespace entangle::protocol

@@ -1,0 +1,118 @@
+#pragma once
+
+#include "connection/fragment.hpp"
+#include "schema/value.hpp"
+
+namespace entangle::protocol {
+
+/// A game's message, in either direction.
+struct EncodedMessage {
+    const schema::Type* type = nullptr;
+    /// The tick at which the message was sent. Only a message for the timeline carries this.
+    Tick tick{};
+    schema::Value value;
+
+    /// A bound on the message's size on the wire.
+    [[nodiscard]] std::size_t max_bytes() const {
+        return wire::bytes_for(value.bits.size()) + value.refs.size() * 18 + 16;
+    }
+    /// The bytes that the message counts for against a queue's limit.
+    [[nodiscard]] std::size_t weight() const { return max_bytes() + connection::message_overhead; }
+
+    /// An unreliable message is never split, so one above `max_whole` bytes, which might find no
+    /// room in
+    /// any packet, goes reliably instead.
+    [[nodiscard]] connection::Channel channel(std::size_t bytes, std::size_t max_whole) const {
+        if (type->behaviour.ordered) {
+            return connection::Channel::ordered;
+        }
+        return type->behaviour.reliable || bytes > max_whole ? connection::Channel::unordered
+                                                             : connection::Channel::unreliable;
+    }
+
+    /// `show(ref)` gives the reference as the receiver may know it.
+    template <typename Show = std::identity>
+    void write(wire::BitWriter& out, const Show& show = {}) const {
+        out.clear();
+        wire::put_count(out, type->index);
+        if (type->behaviour.on_timeline) {
+            wire::put_sized(out, static_cast<std::uint64_t>(tick));
+        }
+        schema::put_value(out, value, show);
+    }
+
+    /// Returns false if the bytes make no sense.
+    bool read(Bytes bytes, const schema::Catalog& catalog, schema::Codec& codec) {
+        if (catalog.messages.empty()) {
+            return false;
+        }
+        wire::BitReader in{bytes};
+        type = &catalog.messages[wire::get_count(in, catalog.messages.size() - 1)];
+        tick = type->behaviour.on_timeline ? static_cast<Tick>(wire::get_sized<std::uint64_t>(in))
+                                           : Tick{};
+        codec.read(type->root, in, value);
+        return in.finished();
+    }
+
+    /// Encodes a message of the game's, or says which limit it passes.
+    template <typename RefOf>
+    Result<> encode(detail::AnyValue message, const schema::Catalog& catalog, schema::Codec& codec,
+                    std::size_t max_message_bytes, const RefOf& ref_of) {
+        type = schema::find(catalog.messages, message.type);
+        if (type == nullptr) {
+            return schema::not_registered(message.type_name, "a message");
+        }
+        if (const schema::Node* misfit = codec.encode(type->root, message.data, value, ref_of)) {
+            return schema::misfit_error(*misfit);
+        }
+        if (max_bytes() > max_message_bytes) {
+            return Error{Cause::limit_exceeded,
+                         type->name + " is larger than ServerLimits::max_message_bytes, which is " +
+                             std::to_string(max_message_bytes)};
+        }
+        return {};
+    }
+};
+
+/// Messages that wait, for an entity to arrive or for the timeline to reach their tick. An ordered
+/// message also waits for the ordered ones before it.
+class DeferredMessages {
+public:
+    void add(const EncodedMessage& message) {
+        messages_.push_back(message);
+        weight_ += message.weight();
+    }
+
+    /// Whether the message would have to wait behind one that is deferred.
+    [[nodiscard]] bool blocks(const EncodedMessage& message) const {
+        return is_ordered(message) && std::ranges::any_of(messages_, is_ordered);
+    }
+
+    /// Hands `deliver` each message that is ready and whose turn it is.
+    template <typename IsReady, typename Deliver>
+    void release(const IsReady& is_ready, const Deliver& deliver) {
+        bool ordered_waits = false;
+        std::erase_if(messages_, [&](EncodedMessage& message) {
+            if ((is_ordered(message) && ordered_waits) || !is_ready(message)) {
+                ordered_waits |= is_ordered(message);
+                return false;
+            }
+            weight_ -= message.weight();
+            deliver(message);
+            return true;
+        });
+    }
+
+    [[nodiscard]] bool empty() const { return messages_.empty(); }
+    [[nodiscard]] std::size_t weight() const { return weight_; }
+
+private:
+    static bool is_ordered(const EncodedMessage& message) {
+        return message.type->behaviour.ordered;
+    }
+
+    std::vector<EncodedMessage> messages_;
+    std::size_t weight_ = 0;
+};
+
+} // namespace entangle::protocol

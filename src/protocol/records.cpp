@@ -1,0 +1,70 @@
+#include "protocol/records.hpp"
+
+namespace entangle::protocol {
+namespace {
+
+constexpr std::uint64_t any_count = wire::low_bits(32);
+
+unsigned archetype_bits(const schema::Catalog& catalog) {
+    return wire::bits_for(catalog.sent_archetypes - 1);
+}
+
+} // namespace
+
+void put_identity(wire::BitWriter& out, NetRef ref, const schema::Archetype& archetype,
+                  const schema::Catalog& catalog, const Cadence& cadence) {
+    wire::put_sized(out, to_number(ref.id) - to_number(cadence.first_id));
+    wire::put_count(out, to_number(ref.epoch) - 1U);
+    out.put(archetype.index, archetype_bits(catalog));
+}
+
+const schema::Archetype& get_identity(wire::BitReader& in, NetRef& ref,
+                                      const schema::Catalog& catalog, const Cadence& cadence) {
+    const std::uint64_t id = wire::get_sized<std::uint64_t>(in) + to_number(cadence.first_id);
+    ref = {NetId{id}, Epoch{wire::get_count(in, any_count - 1) + 1}};
+    const std::uint64_t index = in.get(archetype_bits(catalog));
+    if (index >= catalog.sent_archetypes || id == 0 || id >> 63U != 0) {
+        in.fail();
+        return catalog.marked();
+    }
+    return catalog.archetypes[index];
+}
+
+void put_meta(wire::BitWriter& out, const EntityMeta& meta, bool to_owner, Tick now) {
+    const bool plain = meta.reshapes == 0 && meta.owner == ClientId::none;
+    out.flag(plain);
+    if (plain) {
+        return;
+    }
+    wire::put_count(out, meta.reshapes);
+    wire::put_count(out, meta.teleports);
+    wire::put_count(out, static_cast<std::uint32_t>(meta.owner), 2);
+    out.flag(to_owner);
+    if (to_owner) {
+        const bool keyed =
+            meta.key && static_cast<std::uint64_t>(now - meta.key->tick) <= any_count;
+        out.flag(keyed);
+        if (keyed) {
+            wire::put_count(out, static_cast<std::uint64_t>(now - meta.key->tick), 2);
+            wire::put_count(out, meta.key->order);
+        }
+    }
+}
+
+bool get_meta(wire::BitReader& in, EntityMeta& meta, Tick now) {
+    meta = {};
+    if (in.flag()) {
+        return false;
+    }
+    meta.reshapes = wire::get_count(in, any_count);
+    meta.teleports = wire::get_count(in, any_count);
+    meta.owner = ClientId{wire::get_count(in, any_count, 2)};
+    const bool to_owner = in.flag();
+    if (to_owner && in.flag()) {
+        const Tick tick = now - wire::get_count(in, any_count, 2);
+        meta.key = SpawnKey{tick, wire::get_count(in, any_count)};
+    }
+    return to_owner;
+}
+
+} // namespace entangle::protocol

@@ -1,0 +1,137 @@
+#pragma once
+
+// What follows a record's op. The server's writers, the client's decoder and the traffic meter all
+// go through `walk_record`, so the order of a record's parts is stated only here.
+
+#include "protocol/baselines.hpp"
+#include "protocol/record_list.hpp"
+#include "schema/layout.hpp"
+#include "wire/residual.hpp"
+
+namespace entangle::protocol {
+
+using schema::Layout;
+using wire::Lane;
+
+constexpr bool is_removal(Op op) {
+    return op == Op::leave || op == Op::despawn;
+}
+
+/// Whether the record states the entity's owner and components.
+constexpr bool has_shape(Op op) {
+    return op == Op::spawn || op == Op::reshape;
+}
+
+/// The parts of a record after its moving or absolute lanes.
+template <typename Parts>
+ENTANGLE_INLINE void walk_record_tail(Op op, Parts& parts) {
+    if (op == Op::delta_with_mask) {
+        parts.still_lanes();
+    }
+    for (std::uint32_t index = 0; op != Op::delta && index < parts.parcel_count(); ++index) {
+        if (op == Op::spawn || parts.parcel_flag(index)) {
+            parts.parcel(index);
+        }
+    }
+}
+
+/// The grammar of a record. It calls the members of `parts` in wire order, and each writes or reads
+/// its part. `shape()` returns false to give up, and `parcel_flag` whether the parcel follows.
+template <typename Parts>
+ENTANGLE_INLINE void walk_record(Op op, Parts&& parts) {
+    if (op == Op::delta || op == Op::delta_with_mask) {
+        parts.moving_lanes();
+    } else {
+        if (op == Op::spawn) {
+            parts.identity();
+        }
+        if (is_removal(op) || (has_shape(op) && !parts.shape())) {
+            return;
+        }
+        parts.absolute_lanes();
+    }
+    walk_record_tail(op, parts);
+}
+
+/// An entity's lanes as one client gets them, and the baselines to code them against.
+struct Delta {
+    const Layout* layout = nullptr;
+    const Lane* row = nullptr;
+    wire::Baselines baselines{};
+    wire::Extrapolator extrapolator;
+};
+
+/// Needs no baselines in `delta`.
+template <typename Writer>
+void put_absolute_lanes(Writer& out, const Delta& delta) {
+    for (std::size_t lane = 0; const wire::LaneFormat format : delta.layout->lanes) {
+        wire::begin_lane(out, lane);
+        wire::put_lane(out, delta.row[lane++], format);
+    }
+}
+
+inline void get_absolute_lanes(wire::BitReader& in, const Layout& layout, Lane* row) {
+    for (const wire::LaneFormat format : layout.lanes) {
+        *row++ = wire::get_lane(in, format);
+    }
+}
+
+template <typename Writer>
+void put_moving_lanes(Writer& out, const Delta& delta) {
+    wire::put_moving_lanes(out, delta.layout->row_format, delta.row, delta.baselines,
+                           delta.extrapolator);
+}
+
+/// In a layout with no parcels only a still lane can call for a mask, so the first needs no flag.
+template <typename Writer>
+void put_still_lanes(Writer& out, const Delta& delta) {
+    wire::put_still_lanes(out, delta.layout->row_format, delta.row, delta.baselines,
+                          delta.layout->parcels.empty());
+}
+
+inline void get_still_lanes(wire::BitReader& in, const Layout& layout, Lane* row,
+                            const wire::Baselines& baselines) {
+    wire::get_still_lanes(in, layout.row_format, row, baselines, layout.parcels.empty());
+}
+
+/// Names a predicted spawn among those of one owner and archetype, so that the client can match the
+/// server's spawn to its own.
+struct SpawnKey {
+    Tick tick{};
+    std::uint32_t order = 0;
+
+    bool operator==(const SpawnKey&) const = default;
+};
+
+/// Gives one tick's predicted spawns their `SpawnKey::order`, in the same way on both sides.
+class SpawnCounter {
+public:
+    void clear() { counts_.clear(); }
+    std::uint32_t next(ClientId owner, const schema::Archetype& archetype) {
+        return counts_[std::uint64_t{archetype.index} << 32U | static_cast<std::uint32_t>(owner)]++;
+    }
+
+private:
+    entt::dense_map<std::uint64_t, std::uint32_t> counts_;
+};
+
+/// What a spawn or reshape says of an entity besides its components.
+struct EntityMeta {
+    /// Counts the entity's reshapes. Rows from under another count are no baselines.
+    std::uint32_t reshapes = 0;
+    std::uint32_t teleports = 0;
+    ClientId owner{};
+    /// Only the owner is told the key.
+    std::optional<SpawnKey> key;
+};
+
+void put_identity(wire::BitWriter& out, NetRef ref, const schema::Archetype& archetype,
+                  const schema::Catalog& catalog, const Cadence& cadence);
+const schema::Archetype& get_identity(wire::BitReader& in, NetRef& ref,
+                                      const schema::Catalog& catalog, const Cadence& cadence);
+
+void put_meta(wire::BitWriter& out, const EntityMeta& meta, bool to_owner, Tick now);
+/// Returns whether the reader is the owner.
+bool get_meta(wire::BitReader& in, EntityMeta& meta, Tick now);
+
+} // namespace entangle::protocol

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "protocol/inputs.hpp"
+
+namespace entangle::protocol {
+
+/// What a server's packet holds before its records.
+struct SnapshotHeader {
+    /// How many snapshots this one is after that of the horizon's packet, the newest that the
+    /// server
+    /// knew to have arrived.
+    std::uint32_t age = 0;
+    /// Some changes did not fit in this snapshot.
+    bool over_budget = false;
+    /// Of the entities in scope at the join: how many have yet to arrive, out of how many.
+    std::uint32_t remaining = 0;
+    std::uint32_t total = 0;
+    /// A report for the client's input clock; see `stamp_of`.
+    std::optional<std::uint16_t> lead;
+
+    /// `in_flight` is the envelope's. With one packet to a snapshot it implies the age, which then
+    /// takes
+    /// one bit.
+    template <typename Writer>
+    void write(Writer& out, std::size_t in_flight) const {
+        out.flag(age == in_flight + 1);
+        if (age != in_flight + 1) {
+            wire::put_count(out, age, 2);
+        }
+        const bool usual = !over_budget && remaining == 0 && !lead;
+        out.flag(usual);
+        if (usual) {
+            return;
+        }
+        out.flag(over_budget);
+        wire::put_count(out, remaining);
+        if (remaining > 0) {
+            wire::put_count(out, total - remaining);
+        }
+        out.flag(lead.has_value());
+        if (lead) {
+            out.put(*lead, stamp_bits);
+        }
+    }
+
+    static SnapshotHeader read(wire::BitReader& in, std::uint32_t in_flight) {
+        SnapshotHeader header{in.flag() ? in_flight + 1
+                                        : wire::get_count(in, wire::low_bits(32), 2)};
+        if (in.flag()) {
+            return header;
+        }
+        header.over_budget = in.flag();
+        header.remaining = wire::get_count(in, wire::low_bits(31));
+        header.total =
+            header.remaining + (header.remaining > 0 ? wire::get_count(in, wire::low_bits(31)) : 0);
+        if (in.flag()) {
+            header.lead = static_cast<std::uint16_t>(in.get(stamp_bits));
+        }
+        return header;
+    }
+};
+
+} // namespace entangle::protocol

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "schema/catalog.hpp"
+
+#include <glm/gtc/quaternion.hpp>
+
+namespace entangle::schema {
+
+/// Sets the floats, angles and rotations of `out` to `fraction` of the way from `from` to `to`, or
+/// beyond for a fraction above 1. Other members are left alone. `out` may be `from` or `to`.
+void blend(const Type& type, const std::byte* from, const std::byte* to, double fraction,
+           std::byte* out);
+
+/// Makes an object hold exactly what the wire would deliver, calling `on_misfit(leaf)` for each
+/// value that had to be clamped.
+template <typename OnMisfit>
+void round_to_wire(const Type& type, std::byte* object, const OnMisfit& on_misfit) {
+    for (const Leaf& leaf : type.leaves) {
+        std::array<wire::Lane, wire::Scalar::max_lanes> lanes{};
+        if (!leaf.scalar.quantise(object, lanes.data())) {
+            on_misfit(leaf);
+        }
+        leaf.scalar.dequantise(lanes.data(), object);
+    }
+}
+
+// The arithmetic of `blend`, which a client's fading corrections share.
+[[nodiscard]] glm::dquat load_rotation(const wire::Scalar& scalar, const std::byte* object);
+/// Normalises the rotation first.
+void store_rotation(const wire::Scalar& scalar, std::byte* object, const glm::dquat& rotation);
+/// An angle brought within half a turn of zero; any other value as it is.
+[[nodiscard]] double wrapped(const wire::Scalar& scalar, double value);
+
+} // namespace entangle::schema

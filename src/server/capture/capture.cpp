@@ -1,0 +1,260 @@
+#include "server/capture/capture.hpp"
+
+namespace entangle::server {
+namespace {
+
+/// Fewer runs of elements are not worth another thread.
+constexpr std::size_t compare_grain = 32;
+
+} // namespace
+
+Capture::Source::Source(const world::Column& storage, const SnapshotHistory& history)
+    : column{&storage},
+      opaque{!storage.type().value->trivially_copyable || storage.type().root.has_references()},
+      history_{&history} {}
+
+void Capture::Source::added_or_removed(entt::entity entity) {
+    if (history_->index_of(entity) != none) {
+        restructured.push_back(entity);
+    }
+}
+
+void Capture::Source::patched(entt::entity entity) {
+    const EntityIndex index = history_->index_of(entity);
+    if (index != none && history_->row(index).layout->archetype->settings.signals_only) {
+        signalled.push_back(entity);
+    }
+}
+
+Capture::Capture(const world::EntityTable& entities, world::Warnings& warnings,
+                 SnapshotHistory& history, Scopes& scopes, Executor& executor)
+    : entities_{&entities},
+      warnings_{&warnings},
+      history_{&history},
+      scopes_{&scopes},
+      readers_{executor, {history, scopes.interest()}} {
+    sources_.reserve(history.catalog().components.size());
+    for (const schema::Type& type : history.catalog().components) {
+        type.storage->watch(entities.registry(),
+                            sources_.emplace_back(entities.column(type), history), true);
+    }
+}
+
+Capture::~Capture() {
+    for (Source& source : sources_) {
+        source.column->type().storage->watch(entities_->registry(), source, false);
+    }
+}
+
+void Capture::take_snapshot() {
+    history_->begin_snapshot();
+    // Departures go first, as an entity that is in both lists has begun a new life.
+    remove_departed();
+    add_arrived();
+    read_changes();
+    apply_notes();
+    rules_.read();
+    history_->end_snapshot();
+}
+
+const Layout& Capture::layout_of(entt::entity entity, const schema::Archetype& archetype) {
+    for (const std::uint32_t component : archetype.unlisted) {
+        if (const world::Column& column = *sources_[component].column; column.has(entity)) {
+            warnings_->once(&archetype, &column.type(), [&] {
+                return archetype.name + " does not list " + column.type().name +
+                       ", so that is not sent; add it to may_have or keeps_local";
+            });
+        }
+    }
+    entities_->select(entity, archetype, selection_);
+    return history_->layout_of(archetype, selection_);
+}
+
+void Capture::count_compared(const Layout& layout, bool adding) {
+    for (const Layout::Part& part : layout.parts) {
+        if (!layout.archetype->settings.signals_only || part.type->root.has_references()) {
+            std::size_t& compared = sources_[part.type->index].compared;
+            compared = adding ? compared + 1 : compared - 1;
+        }
+    }
+}
+
+void Capture::remove_departed() {
+    for (const entt::entity entity : departures_) {
+        if (const EntityIndex index = history_->index_of(entity); index != none) {
+            count_compared(*history_->row(index).layout, false);
+            scopes_->remove_entity(index);
+            history_->remove(index);
+        }
+    }
+    departures_.clear();
+}
+
+void Capture::add_arrived() {
+    for (const entt::entity entity : arrivals_) {
+        const NetRef ref = entities_->ref(entity);
+        if (ref && history_->index_of(entity) == none &&
+            !entities_->registry().all_of<Despawning>(entity)) {
+            const Layout& layout = layout_of(entity, entities_->archetype_of(entity));
+            scopes_->interest().add(added_.emplace_back(history_->add(entity, ref, layout)));
+            count_compared(layout, true);
+        }
+    }
+    arrivals_.clear();
+    // Only now, since the new entities may refer to each other.
+    for (const EntityIndex index : added_) {
+        read_entity(index);
+    }
+    added_.clear();
+}
+
+void Capture::apply_notes() {
+    for (const auto& [ref, key] : keys_) {
+        if (const EntityIndex index = scopes_->index_of(ref); index != none) {
+            history_->set_spawn_key(index, key);
+        }
+    }
+    for (const entt::entity entity : teleports_) {
+        if (const EntityIndex index = history_->index_of(entity); index != none) {
+            history_->teleport(index);
+        }
+    }
+    keys_.clear();
+    teleports_.clear();
+}
+
+/// EnTT's signals tell of components that come and go, but miss writes through `get` and views. So
+/// each storage is also compared with its shadow copy.
+void Capture::read_changes() {
+    for (Source& source : sources_) {
+        for (const entt::entity entity : source.restructured) {
+            if (const EntityIndex index = history_->index_of(entity);
+                index != none && !restructured_.contains(entity)) {
+                restructured_.push(entity);
+                restructure(index);
+            }
+        }
+        source.restructured.clear();
+    }
+    restructured_.clear();
+    for (Source& source : sources_) {
+        reader_.begin(source.column->type(), false);
+        for (const entt::entity entity : source.signalled) {
+            add_object(history_->index_of(entity), source.column->find(entity));
+        }
+        finish(reader_);
+        source.signalled.clear();
+        if (source.compared > 0 && !source.column->is_tag()) {
+            compare(source);
+        }
+    }
+}
+
+void Capture::restructure(EntityIndex index) {
+    const Layout& before = *history_->row(index).layout;
+    const Layout& after = layout_of(history_->info(index).entity, *before.archetype);
+    count_compared(before, false);
+    count_compared(after, true);
+    history_->set_layout(index, after);
+    // A component that went and came back may have a new value, with no other signal.
+    read_entity(index);
+    for (const Layout::Part& part : after.parts) {
+        if (before.find(*part.type) == nullptr) {
+            history_->backfill(index, part);
+        }
+    }
+    const auto& position = history_->catalog().position;
+    if (position && after.part_of[position->component] == Layout::absent) {
+        scopes_->interest().unplace(index);
+    }
+}
+
+void Capture::add_object(EntityIndex index, const std::byte* object) {
+    if (index != none && object != nullptr) {
+        reader_.add({index, object});
+    }
+}
+
+void Capture::read_entity(EntityIndex index) {
+    for (const Layout::Part& part : history_->row(index).layout->parts) {
+        reader_.begin(*part.type, false);
+        add_object(index, sources_[part.type->index].column->find(history_->info(index).entity));
+        finish(reader_);
+    }
+}
+
+void Capture::compare(Source& source) {
+    const world::Column& column = *source.column;
+    const std::span entities{column.storage().data(), column.storage().size()};
+    const std::size_t length = std::min(Shadow::run_length, column.page_size());
+    const bool skip_signalled = !column.type().root.has_references();
+    if (!source.opaque) {
+        source.shadow.follow(column);
+    }
+    const auto read_runs = [&](LaneReader& reader, std::size_t first_run, std::size_t end_run) {
+        const std::size_t size = column.type().value->size;
+        reader.begin(column.type(), skip_signalled);
+        for (std::size_t first = first_run * length; first < end_run * length; first += length) {
+            const auto run = entities.subspan(first, std::min(length, entities.size() - first));
+            const std::byte* objects = column.at(first);
+            for (std::uint64_t changed = source.opaque
+                                             ? ~std::uint64_t{0} >> (64 - run.size())
+                                             : source.shadow.take_changes(first, run, objects);
+                 changed != 0; changed &= changed - 1) {
+                const auto at = static_cast<std::size_t>(std::countr_zero(changed));
+                if (const EntityIndex index = history_->index_of(run[at]); index != none) {
+                    reader.add({index, objects + at * size});
+                }
+            }
+        }
+        reader.flush();
+    };
+    readers_.run((entities.size() + length - 1) / length, compare_grain, read_runs);
+    // Every reader's pairs go in before any that `finish` adds, so that their order does not depend
+    // on
+    // how the work was split.
+    readers_.collect([&](LaneReader& reader) { take_pairs(reader); });
+    readers_.collect([&](LaneReader& reader) { finish(reader); });
+}
+
+void Capture::take_pairs(LaneReader& reader) {
+    scopes_->interest().reconsider(reader.findings().pairs);
+    reader.findings().pairs.clear();
+}
+
+void Capture::finish(LaneReader& reader) {
+    reader.flush();
+    take_pairs(reader);
+    LaneReader::Findings& findings = reader.findings();
+    for (const auto [index, object] : findings.unplaced) {
+        scopes_->interest().place(index, position_in(*history_->catalog().position, object));
+    }
+    for (const auto [index, object] : findings.with_parcels) {
+        read_parcels(index, *history_->row(index).layout->find(reader.type()), object);
+    }
+    for (const std::string* path : findings.misfits) {
+        warnings_->misfit(*path);
+    }
+    findings.unplaced.clear();
+    findings.with_parcels.clear();
+    findings.misfits.clear();
+}
+
+void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object) {
+    const auto ref_of = [&](entt::entity entity) {
+        const EntityIndex target = history_->index_of(entity);
+        return target == none ? NetRef{} : history_->info(target).ref;
+    };
+    for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
+         ++place) {
+        const schema::Node& node = *history_->row(index).layout->parcels[place].node;
+        codec_.encode(node, object, value_, ref_of);
+        warnings_->misfits(codec_);
+        // A component that is sent once still keeps its value current, for later spawns.
+        const bool is_sent = !part.once || history_->info(index).parcels[place].changed == 0;
+        history_->write_parcel(index, place, value_,
+                               is_sent ? concern_of(*part.type) : Concern::nobody);
+    }
+}
+
+} // namespace entangle::server

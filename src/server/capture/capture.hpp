@@ -1,0 +1,88 @@
+#pragma once
+
+#include "server/capture/lane_reader.hpp"
+#include "server/capture/rule_reader.hpp"
+#include "server/capture/shadow.hpp"
+
+namespace entangle::server {
+
+/// Takes a snapshot: writes what has changed in the game's registry into the history, and tells
+/// interest where entities are and what their rules say.
+class Capture {
+public:
+    Capture(const world::EntityTable& entities, world::Warnings& warnings, SnapshotHistory& history,
+            Scopes& scopes, Executor& executor);
+    Capture(const Capture&) = delete;
+    Capture& operator=(const Capture&) = delete;
+    ~Capture();
+
+    // Notes for the next snapshot. An entity may be in several, or be gone again by then.
+    void note_arrival(entt::entity entity) { arrivals_.push_back(entity); }
+    void note_departure(entt::entity entity) { departures_.push_back(entity); }
+    void note_teleport(entt::entity entity) { teleports_.push_back(entity); }
+    void note_spawn_key(NetRef ref, SpawnKey key) { keys_.emplace_back(ref, key); }
+
+    void take_snapshot();
+
+private:
+    /// One component's storage, with the signals that have come from it.
+    class Source final : public detail::StorageWatcher {
+    public:
+        Source(const world::Column& storage, const SnapshotHistory& history);
+
+        void added_or_removed(entt::entity entity) override;
+        void patched(entt::entity entity) override;
+
+        const world::Column* column;
+        /// The component owns memory or names entities, so its bytes do not tell whether it
+        /// changed.
+        bool opaque;
+        /// How many entities need the storage compared, as they are not tracked by signals alone.
+        std::size_t compared = 0;
+        Shadow shadow;
+        std::vector<entt::entity> restructured;
+        std::vector<entt::entity> signalled;
+
+    private:
+        const SnapshotHistory* history_;
+    };
+
+    void remove_departed();
+    void add_arrived();
+    void read_changes();
+    void apply_notes();
+
+    const Layout& layout_of(entt::entity entity, const schema::Archetype& archetype);
+    void count_compared(const Layout& layout, bool adding);
+    void restructure(EntityIndex index);
+    void read_entity(EntityIndex index);
+    void compare(Source& source);
+    void add_object(EntityIndex index, const std::byte* object);
+    void take_pairs(LaneReader& reader);
+    /// Reads the rest of the reader's objects, and acts on its findings.
+    void finish(LaneReader& reader);
+    void read_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object);
+
+    const world::EntityTable* entities_;
+    world::Warnings* warnings_;
+    SnapshotHistory* history_;
+    Scopes* scopes_;
+    /// For whole storages, and for single objects.
+    base::Workers<LaneReader> readers_;
+    LaneReader reader_{*history_, scopes_->interest()};
+    /// By component index.
+    std::vector<Source> sources_;
+    RuleReader rules_{*entities_, *warnings_, *history_, *scopes_};
+
+    std::vector<entt::entity> arrivals_;
+    std::vector<entt::entity> departures_;
+    std::vector<entt::entity> teleports_;
+    std::vector<std::pair<NetRef, SpawnKey>> keys_;
+    std::vector<EntityIndex> added_;
+    entt::sparse_set restructured_;
+    schema::Selection selection_;
+    schema::Codec codec_;
+    schema::Value value_;
+};
+
+} // namespace entangle::server

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "server/scope/client_scope.hpp"
+
+namespace entangle::server {
+
+/// The slots that must reach a client in one packet: each of the game's groups, and all that the
+/// client predicts.
+class AtomicGroups {
+public:
+    struct Members {
+        std::span<const SlotIndex> slots;
+        /// The predicted group is sent in every snapshot, changed or not, to confirm the
+        /// prediction.
+        bool predicted = false;
+    };
+
+    /// Finds the groups that are due, and that no transfer holds back. The predicted one comes
+    /// first.
+    void collect(ClientScope& scope, const SnapshotHistory& history);
+    [[nodiscard]] std::span<const Members> due() const { return groups_; }
+
+private:
+    /// Each grouped slot, after its group's id; the predicted group's is invalid.
+    std::vector<std::pair<NetId, SlotIndex>> members_;
+    std::vector<NetId> predicted_groups_;
+    std::vector<SlotIndex> slots_;
+    std::vector<Members> groups_;
+};
+
+} // namespace entangle::server

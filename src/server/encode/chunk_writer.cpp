@@ -1,0 +1,126 @@
+#include "server/encode/chunk_writer.hpp"
+
+#include "server/encode/splice.hpp"
+
+namespace entangle::server {
+
+void ChunkWriter::begin(const BitBudget& budget, Addressing addressing) {
+    budget_ = budget;
+    addressing_ = addressing;
+    wire::BitCounter counter;
+    put_opening(counter, addressing);
+    opening_bits_ = std::exchange(counter.size, 0);
+    addressing.put_end(counter);
+    closing_bits_ = counter.size;
+    total_ = budget.total;
+    stream_.clear();
+    chunks_.clear();
+    masks_.clear();
+    open_chunk(budget.first);
+}
+
+void ChunkWriter::open_chunk(std::size_t room) {
+    chunks_.push_back({.first_bit = stream_.size(), .first_mask = masks_.size()});
+    end_ = stream_.size() + room - std::min(room, closing_bits_);
+    next_ = 0;
+    put_opening(stream_, addressing_);
+}
+
+void ChunkWriter::close_chunk() {
+    Chunk& chunk = chunks_.back();
+    chunk.mask_count = masks_.size() - chunk.first_mask;
+    if (chunk.mask_count == 0) {
+        stream_.truncate(chunk.first_bit);
+        put_empty_list(stream_);
+    } else {
+        addressing_.put_end(stream_);
+    }
+    chunk.bit_count = stream_.size() - chunk.first_bit;
+}
+
+std::size_t ChunkWriter::capacity() const {
+    return budget_.further - opening_bits_ - closing_bits_ - Addressing::max_bits;
+}
+
+bool ChunkWriter::has_room_for(std::size_t bits, std::size_t reserved) const {
+    const std::size_t needed = reserved + bits;
+    if (needed <= remaining_here()) {
+        return true;
+    }
+    const std::size_t chunks = (needed - remaining_here()) / capacity() + 1;
+    const std::size_t chunk_cost =
+        budget_.overhead + opening_bits_ + closing_bits_ + Addressing::max_bits;
+    return bits <= capacity() && needed + chunks * chunk_cost <= remaining();
+}
+
+std::size_t ChunkWriter::address_bits(SlotIndex next, SlotIndex slot) const {
+    wire::BitCounter counter;
+    addressing_.put_address(counter, next, slot);
+    return counter.size;
+}
+
+bool ChunkWriter::reserve(std::size_t bits) {
+    if (bits <= remaining_here()) {
+        return true;
+    }
+    const std::size_t framed = opening_bits_ + bits + closing_bits_;
+    if (framed > budget_.further || budget_.overhead + framed > remaining()) {
+        return false;
+    }
+    close_chunk();
+    total_ -= budget_.overhead;
+    open_chunk(budget_.further);
+    return true;
+}
+
+void ChunkWriter::note_slots(std::size_t block, Bits slots) {
+    if (masks_.size() == chunks_.back().first_mask || masks_.back().block != block) {
+        masks_.emplace_back().block = static_cast<std::uint32_t>(block);
+    }
+    masks_.back().slots |= slots;
+    next_ = static_cast<SlotIndex>(block * 64 + wire::bits_for(slots));
+}
+
+bool ChunkWriter::add(SlotIndex slot, const BitSpan& record) {
+    const std::size_t here = address_bits(next_, slot);
+    if (record.size + here > remaining_here() &&
+        !reserve(record.size + std::max(here, address_bits(0, slot)))) {
+        return false;
+    }
+    addressing_.put_address(stream_, next_, slot);
+    stream_.append(record.source, record.from, record.size);
+    note_slots(slot / 64, bit_of(slot));
+    return true;
+}
+
+bool ChunkWriter::add(SlotIndex slot, RecordBits record) {
+    const std::uint64_t bits = record.bits();
+    return add(slot, {std::as_bytes(std::span{&bits, 1}), 0, record.size()});
+}
+
+Bits ChunkWriter::add_short(std::size_t block, Bits slots, const RecordBits* by_slot) {
+    const Bits added = base::with_simd([&] {
+        Splice splice{addressing_, by_slot + block * 64, slots, {}, remaining_here()};
+        addressing_.put_address(splice.first_address, next_, lowest_slot(block, slots));
+        packed_from_ = stream_.size() + splice.first_address.size;
+        // Pairs are all or nothing, so they are not tried again on the rest of a block.
+        return next_ <= block * 64 && splice.in_pairs(stream_) ? slots : splice.one_by_one(stream_);
+    });
+    if (added != 0) {
+        note_slots(block, added);
+    }
+    return added;
+}
+
+bool ChunkWriter::add_packed(std::size_t block, Bits slots, const BitSpan& records) {
+    const SlotIndex first = lowest_slot(block, slots);
+    if (address_bits(next_, first) + records.size > remaining_here()) {
+        return false;
+    }
+    addressing_.put_address(stream_, next_, first);
+    stream_.append(records.source, records.from, records.size);
+    note_slots(block, slots);
+    return true;
+}
+
+} // namespace entangle::server

@@ -1,0 +1,58 @@
+#include "server/encode/encoded_records.hpp"
+
+namespace entangle::server {
+
+void EncodedRecords::begin(const EncodeContext& context) {
+    context_ = &context;
+    if (const std::size_t slots = context.scope.entities().size(); records_.size() < slots) {
+        records_.resize(2 * slots);
+    }
+    encoder_.long_records().clear();
+}
+
+void EncodedRecords::encode(std::span<const SlotIndex> slots) {
+    constexpr std::size_t batch = DeltaEncoder::batch_size;
+    for (std::size_t first = 0; first < slots.size(); first += batch) {
+        encode_batch(slots.subspan(first, std::min(batch, slots.size() - first)));
+    }
+}
+
+/// Plain deltas go through the batch encoder, and the rest are then written one by one.
+void EncodedRecords::encode_batch(std::span<const SlotIndex> slots) {
+    const EncodeContext& context = *context_;
+    const EntityIndex* entities = context.scope.entities().data();
+    for (const SlotIndex slot : slots) {
+        if (entities[slot] != none) {
+            base::prefetch(&context.history.row(entities[slot]));
+        }
+    }
+    const std::uint64_t unplanned = base::with_simd([&] {
+        std::uint64_t others = 0;
+        for (std::size_t index = 0; index < slots.size(); ++index) {
+            if (const SlotIndex slot = slots[index];
+                entities[slot] != none && RecordWriter{context, slot}.plan(encoder_.next())) {
+                encoder_.add(records_[slot]);
+            } else {
+                others |= std::uint64_t{1} << index;
+            }
+        }
+        return others;
+    });
+    encoder_.flush();
+    each_slot(0, unplanned, [&](std::size_t index) {
+        LongRecords& longer = encoder_.long_records();
+        const std::size_t from = longer.stream().size();
+        RecordWriter::write(context, slots[index], longer.stream(), false);
+        records_[slots[index]] = longer.keep(from);
+    });
+}
+
+void EncodedRecords::take_shared(std::size_t block, Bits slots) {
+    // A loop of its own, apart from packing, so that these loads overlap.
+    base::with_simd([=, table = context_->table, entities = context_->scope.entities().data(),
+                     records = records_.data()] {
+        each_slot(block, slots, [&](SlotIndex slot) { records[slot] = table[entities[slot]]; });
+    });
+}
+
+} // namespace entangle::server

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "server/encode/atomic_groups.hpp"
+#include "server/encode/chunk_writer.hpp"
+#include "server/encode/encoded_records.hpp"
+#include "server/encode/packed_blocks.hpp"
+
+namespace entangle::server {
+
+/// Encodes and packs one client's records for one snapshot: all that are due, or those that a
+/// `BudgetSelector` selects. It keeps nothing of a client, so one serves all that a thread writes.
+/// No record counts as sent until the caller passes the chunks' masks to the scope.
+class RecordPacker {
+public:
+    /// Turns to a client, and finds its groups.
+    void begin(const EncodeContext& context);
+    /// Packs all that is due, or returns false if that does not fit.
+    bool pack_all(const BitBudget& budget);
+
+    /// Starts over with nothing selected. Groups are then packed at once, and single slots last.
+    void restart(const BitBudget& budget, Addressing addressing);
+    /// Encodes a group's records, and returns a bound on their size with addresses.
+    std::size_t encode_group(std::span<const SlotIndex> slots);
+    /// Packs an encoded group into one chunk, if that leaves `reserved` bits for single slots.
+    bool pack_group(std::span<const SlotIndex> slots, std::size_t bits, std::size_t reserved);
+    /// The slot's record must be encoded.
+    void select(SlotIndex slot) { selected_[slot / 64].slots |= bit_of(slot); }
+    /// Returns whether all fitted.
+    bool pack_selected();
+
+    [[nodiscard]] std::span<const AtomicGroups::Members> groups() const { return groups_.due(); }
+    [[nodiscard]] EncodedRecords& records() { return records_; }
+    [[nodiscard]] ChunkWriter& chunks() { return chunks_; }
+
+private:
+    /// The single slots of a block that go out, and those of them that take shared records.
+    struct Selected {
+        Bits slots = 0;
+        Bits shared = 0;
+    };
+
+    bool pack_block(std::size_t block);
+    bool pack(SlotIndex slot);
+
+    const EncodeContext* context_ = nullptr;
+    ChunkWriter chunks_;
+    PackedBlocks packed_;
+    AtomicGroups groups_;
+    EncodedRecords records_;
+    std::vector<Selected> selected_;
+    /// Slots that wait to be encoded together.
+    std::array<SlotIndex, 2 * DeltaEncoder::batch_size> batch_{};
+};
+
+} // namespace entangle::server

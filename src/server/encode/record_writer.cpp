@@ -1,0 +1,91 @@
+#include "server/encode/record_writer.hpp"
+
+namespace entangle::server {
+
+void RecordWriter::write(const EncodeContext& context, SlotIndex slot, wire::BitWriter& out,
+                         bool standalone) {
+    if (context.scope.entities()[slot] == none) {
+        put_op(out, context.scope.slots()[slot].destroyed ? Op::despawn : Op::leave);
+        return;
+    }
+    RecordWriter writer{context, slot};
+    Delta delta{writer.share_.layout, writer.row_->lanes + writer.share_.first_lane};
+    Op op = writer.acked_[0] == 0 ? Op::spawn : Op::reshape;
+    if (!standalone && writer.acked_[0] >= writer.row_->reshaped) {
+        const bool has_baselines =
+            context.history.find_delta(*writer.row_, writer.share_, writer.acked_, delta);
+        op = has_baselines ? Op::delta_with_mask : Op::absolute;
+    }
+    writer.out_ = &out;
+    writer.delta_ = &delta;
+    put_op(out, op);
+    walk_record(op, writer);
+}
+
+void RecordWriter::identity() const {
+    const SnapshotHistory& history = context_->history;
+    put_identity(*out_, history.info(entity_).ref, *share_.layout->archetype, history.catalog(),
+                 history.cadence());
+}
+
+bool RecordWriter::shape() const {
+    const SnapshotHistory& history = context_->history;
+    put_meta(*out_, history.info(entity_).meta, owned_,
+             history.cadence().tick_of(history.newest()));
+    schema::put_selection(*out_, *share_.layout, history.catalog(), owned_);
+    return true;
+}
+
+/// A client never learns the id of an entity that it may not see.
+void RecordWriter::parcel(std::uint32_t index) const {
+    schema::put_value(*out_, stored(index).value, [&](NetRef ref) {
+        if (context_->scopes.find_watcher(context_->viewer, ref) != nullptr) {
+            return ref;
+        }
+        context_->scope.set_has_hidden_ref(slot_, true);
+        return share_.layout->parcels[index].waits ? schema::hidden_ref : NetRef{};
+    });
+}
+
+bool RecordWriter::is_outdated(std::size_t parcel) const {
+    return stored(parcel).changed > acked_[0] ||
+           (relinked_ > acked_[0] && share_.layout->parcels[parcel].has_references);
+}
+
+bool RecordWriter::has_outdated_parcels() const {
+    for (std::size_t index = 0; index < parcel_count(); ++index) {
+        if (is_outdated(index)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void find_relinks(const EncodeContext& context) {
+    const SlotTable& slots = context.scope.slots();
+    if (slots.last_opening() <= slots.last_snapshot()) {
+        return;
+    }
+    for (std::size_t block = 0; block < slots.blocks().size(); ++block) {
+        each_slot(block, slots.blocks()[block].has_hidden_ref, [&](SlotIndex slot) {
+            bool revealed = false;
+            bool hidden = false;
+            for (const StoredParcel& parcel :
+                 context.history.info(slots.entities()[slot]).parcels) {
+                for (const NetRef ref : parcel.value.refs) {
+                    const interest::Watcher* target =
+                        context.scopes.find_watcher(context.viewer, ref);
+                    hidden |= ref && target == nullptr;
+                    revealed |=
+                        target != nullptr && slots[target->slot].opened > slots.last_snapshot();
+                }
+            }
+            if (revealed) {
+                context.scope.relink(slot, context.history.newest());
+            }
+            context.scope.set_has_hidden_ref(slot, hidden);
+        });
+    }
+}
+
+} // namespace entangle::server

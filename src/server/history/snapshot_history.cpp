@@ -1,0 +1,294 @@
+#include "server/history/snapshot_history.hpp"
+
+namespace entangle::server {
+namespace {
+
+constexpr EntityIndex flags_per_word = 8;
+static_assert(sizeof(SnapshotFlags) == 1);
+constexpr std::size_t page_lanes = 16'384;
+
+/// Calls `visit(snapshot)` for each change of the row that the history still has.
+void each_change(const Row& row, const auto& visit) {
+    for (std::uint64_t changes = row.changes; changes != 0; changes &= changes - 1) {
+        visit(row.last_change - static_cast<SnapshotNumber>(std::countr_zero(changes)));
+    }
+}
+
+} // namespace
+
+SnapshotHistory::SnapshotHistory(const schema::Catalog& catalog, const Cadence& cadence,
+                                 schema::Layouts::Shares shares)
+    : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog, shares} {}
+
+void SnapshotHistory::begin_snapshot() {
+    ++newest_;
+    ENTANGLE_ASSERT(newest_ != 0, "a server sends fewer than 2^32 snapshots");
+    writing_ = true;
+    layouts_.sweep([&](auto keep) {
+        for (const Row& row : rows_) {
+            keep(row.layout);
+        }
+    });
+    std::ranges::fill(flags_, SnapshotFlags{});
+    std::swap(changed_, changed_before_);
+    changed_.clear();
+    started_.clear();
+    reclassified_.clear();
+}
+
+void SnapshotHistory::end_snapshot() {
+    ENTANGLE_ASSERT(writing_, "a snapshot ends only after it has begun");
+    for (const EntityIndex index : moving_) {
+        const Row& row = rows_[index];
+        if (flags_[index].changed == 0 && row.last_change == newest_ - 1) {
+            const unsigned concern = (row.concerned[0] == newest_ - 1 ? 1U : 0U) |
+                                     (row.concerned[1] == newest_ - 1 ? 2U : 0U);
+            touch(index, static_cast<Concern>(concern));
+            flags_[index].moving = 0;
+        }
+    }
+    moving_.clear();
+    // Eight entities at a time, since in a large world most have no flag.
+    for (EntityIndex first = 0; first < flags_.size(); first += flags_per_word) {
+        std::uint64_t any = 0;
+        std::memcpy(&any, &flags_[first], sizeof any);
+        for (EntityIndex index = first; any != 0; ++index, any >>= 8U) {
+            const SnapshotFlags flags = flags_[index];
+            if (flags.concerns_others != 0) {
+                changed_.push_back(index);
+            }
+            if (flags.started != 0) {
+                started_.push_back(index);
+            }
+            if (flags.moving != 0) {
+                moving_.push_back(index);
+            }
+        }
+    }
+    writing_ = false;
+}
+
+/// Reuses the memory of a wider row before taking more. Otherwise each width would keep for ever as
+/// much as it needed at its own busiest moment.
+void SnapshotHistory::allocate_lanes(Row& row) {
+    row.capacity = row.width = static_cast<std::uint32_t>(row.layout->lanes.size());
+    free_lanes_.resize(std::max<std::size_t>(free_lanes_.size(), row.width + 1));
+    while (row.capacity < free_lanes_.size() && free_lanes_[row.capacity].empty()) {
+        ++row.capacity;
+    }
+    if (row.capacity < free_lanes_.size()) {
+        row.lanes = free_lanes_[row.capacity].back();
+        free_lanes_[row.capacity].pop_back();
+    } else {
+        row.capacity = row.width;
+        const std::size_t length = std::size_t{1 + cadence_.window} * row.width;
+        if (page_rest_.size() < length + wire::pack_lanes) {
+            // Left uninitialised, so that the system commits only the memory that changes touch.
+            const std::size_t size = std::max(page_lanes, 8 * length);
+            pages_.push_back(std::make_unique_for_overwrite<Lane[]>(size));
+            page_rest_ = {pages_.back().get(), size};
+        }
+        ENTANGLE_ASSERT(page_rest_.size() >= length + wire::pack_lanes,
+                        "a pack of readable lanes follows every row");
+        row.lanes = page_rest_.data();
+        page_rest_ = page_rest_.subspan(length);
+    }
+    std::fill_n(writable(row, row.lanes), row.width, 0);
+}
+
+EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& layout) {
+    ENTANGLE_ASSERT(index_of(entity) == none, "an entity is in the history only once");
+    if (free_.empty()) {
+        free_.push_back(static_cast<EntityIndex>(rows_.size()));
+        rows_.emplace_back();
+        priority_inputs_.emplace_back();
+        infos_.emplace_back();
+        flags_.resize((rows_.size() / flags_per_word + 1) * flags_per_word);
+        for (auto* list : {&changed_, &changed_before_, &started_, &moving_}) {
+            list->reserve(rows_.capacity());
+        }
+    }
+    const EntityIndex index = free_.back();
+    free_.pop_back();
+    // Its first values need no saving, since no client has anything earlier.
+    rows_[index] = {.layout = &layout,
+                    .last_change = newest_,
+                    .forgotten = newest_,
+                    .reshaped = newest_,
+                    .concerned = {newest_, newest_}};
+    allocate_lanes(rows_[index]);
+    priority_inputs_[index] = {};
+    infos_[index] = {.ref = ref, .entity = entity, .added = newest_};
+    infos_[index].parcels.resize(layout.parcels.size());
+
+    const auto place = static_cast<std::size_t>(entt::to_entity(entity));
+    indices_.resize(std::max(indices_.size(), place + 1), {entt::null, none});
+    indices_[place] = {entity, index};
+    return index;
+}
+
+void SnapshotHistory::remove(EntityIndex index) {
+    ENTANGLE_ASSERT(writing_ && flags_[index].changed == 0,
+                    "removals come before a snapshot's changes");
+    free_lanes_[rows_[index].capacity].push_back(rows_[index].lanes);
+    rows_[index] = {};
+    indices_[entt::to_entity(infos_[index].entity)] = {entt::null, none};
+    infos_[index] = {};
+    free_.push_back(index);
+}
+
+/// Records the entity's first change in this snapshot. Afterwards each set bit of `changes` is
+/// within the window and has its lanes saved; changes that shift out of the window move to
+/// `forgotten`.
+void SnapshotHistory::save_row(EntityIndex index) {
+    Row& row = rows_[index];
+    const SnapshotNumber gap = newest_ - row.last_change;
+    const SnapshotNumber kept = gap < cadence_.window ? cadence_.window - gap : 0;
+    if (const std::uint64_t dropped = row.changes >> kept; dropped != 0) {
+        row.forgotten =
+            row.last_change - kept - static_cast<SnapshotNumber>(std::countr_zero(dropped));
+    }
+    row.changes = (kept == 0 ? 0 : (row.changes & wire::low_bits(kept)) << gap) | 1U;
+    row.last_change = newest_;
+    wire::copy_lanes(row.lanes, row.width, writable(row, saved(row, newest_)));
+    priority_inputs_[index].travel_before_last_change = priority_inputs_[index].travel;
+    flags_[index] = {
+        .changed = 1, .started = (row.changes & 7U) != 7U, .moving = row.layout->interpolated};
+}
+
+void SnapshotHistory::write_parcel(EntityIndex index, std::uint32_t place,
+                                   const schema::Value& value, Concern concern) {
+    StoredParcel& parcel = infos_[index].parcels[place];
+    if (parcel.changed != 0 && parcel.value == value) {
+        return;
+    }
+    parcel.value = value;
+    if (concern != Concern::nobody) {
+        touch(index, concern);
+        parcel.changed = rows_[index].parcel_change = newest_;
+    }
+}
+
+void SnapshotHistory::reshape(EntityIndex index) {
+    touch(index, Concern::all);
+    if (std::exchange(rows_[index].reshaped, newest_) != newest_) {
+        ++infos_[index].meta.reshapes;
+    }
+}
+
+/// The past moves too, so that lag compensation can look back beyond a change of components.
+void SnapshotHistory::set_layout(EntityIndex index, const Layout& layout) {
+    Row& row = rows_[index];
+    if (row.layout == &layout) {
+        return;
+    }
+    reshape(index);
+    reclassified_.push_back(index);
+    const Row old = row;
+    row.layout = &layout;
+    allocate_lanes(row);
+    std::vector<StoredParcel> parcels(layout.parcels.size());
+    for (const Layout::Part& part : layout.parts) {
+        if (const Layout::Part* kept = old.layout->find(*part.type)) {
+            const auto copy = [&](const Lane* from, const Lane* to) {
+                std::copy_n(from + kept->first_lane, part.lane_count,
+                            writable(row, to) + part.first_lane);
+            };
+            copy(old.lanes, row.lanes);
+            each_change(
+                row, [&](SnapshotNumber change) { copy(saved(old, change), saved(row, change)); });
+            const auto first = infos_[index].parcels.begin() + kept->first_parcel;
+            std::move(first, first + part.parcel_count, parcels.begin() + part.first_parcel);
+        }
+    }
+    infos_[index].parcels = std::move(parcels);
+    free_lanes_[old.capacity].push_back(old.lanes);
+}
+
+void SnapshotHistory::backfill(EntityIndex index, const Layout::Part& part) {
+    const Row& row = rows_[index];
+    each_change(row, [&](SnapshotNumber change) {
+        std::copy_n(row.lanes + part.first_lane, part.lane_count,
+                    writable(row, saved(row, change)) + part.first_lane);
+    });
+}
+
+void SnapshotHistory::set_owner(EntityIndex index, ClientId owner) {
+    EntityInfo& info = infos_[index];
+    if (std::exchange(info.meta.owner, owner) == owner) {
+        return;
+    }
+    if (info.added != newest_) {
+        info.meta.key.reset();
+    }
+    reshape(index);
+    reclassified_.push_back(index);
+    // The old and the new owner each get components that they have not had.
+    for (const Layout::Part& part : rows_[index].layout->parts) {
+        if (part.type->behaviour.audience != schema::Audience::everyone) {
+            for (StoredParcel& parcel :
+                 std::span{info.parcels}.subspan(part.first_parcel, part.parcel_count)) {
+                parcel.changed = newest_;
+            }
+        }
+    }
+}
+
+void SnapshotHistory::set_group(EntityIndex index, NetId group) {
+    if (std::exchange(infos_[index].group, group) != group) {
+        reclassified_.push_back(index);
+    }
+}
+
+void SnapshotHistory::teleport(EntityIndex index) {
+    if (EntityInfo& info = infos_[index]; info.added != newest_) {
+        reshape(index);
+        ++info.meta.teleports;
+        info.teleported = newest_;
+    }
+}
+
+void SnapshotHistory::validate() const {
+    std::vector<const Layout*> layouts;
+    std::vector<std::pair<const Lane*, const Lane*>> spans;
+    for (const Row& row : rows_) {
+        layouts.push_back(row.layout);
+    }
+    layouts_.validate(layouts);
+    ENTANGLE_ASSERT(std::cmp_equal(std::ranges::count(layouts, nullptr), free_.size()),
+                    "every row is in use or free");
+    for (EntityIndex index = 0; index < rows_.size(); ++index) {
+        const Row& row = rows_[index];
+        if (row.layout == nullptr) {
+            continue;
+        }
+        const EntityInfo& info = infos_[index];
+        ENTANGLE_ASSERT(index_of(info.entity) == index, "an entity's index leads back to it");
+        ENTANGLE_ASSERT(row.width == row.layout->lanes.size() && row.width <= row.capacity &&
+                            info.parcels.size() == row.layout->parcels.size(),
+                        "a row's lanes and parcels fit its layout");
+        ENTANGLE_ASSERT(info.added <= row.forgotten && row.last_change <= newest_ &&
+                            std::max({row.forgotten, row.reshaped, row.parcel_change,
+                                      row.concerned[0], row.concerned[1]}) <= row.last_change,
+                        "all that happens to a row counts as a change");
+        ENTANGLE_ASSERT(
+            wire::bits_for(row.changes) <=
+                std::min(cadence_.window, row.last_change - row.forgotten),
+            "a row's saved changes are within the window, and after the forgotten ones");
+        ENTANGLE_ASSERT((flags_[index].changed != 0) ==
+                            (row.last_change == newest_ && info.added != newest_),
+                        "the flags tell of the newest snapshot");
+        for (const StoredParcel& parcel : info.parcels) {
+            ENTANGLE_ASSERT(parcel.changed != 0 && parcel.changed <= row.last_change,
+                            "every parcel has been written");
+        }
+        spans.emplace_back(row.lanes, row.lanes + std::size_t{1 + cadence_.window} * row.capacity);
+    }
+    std::ranges::sort(spans);
+    for (std::size_t next = 1; next < spans.size(); ++next) {
+        ENTANGLE_ASSERT(std::less_equal{}(spans[next - 1].second, spans[next].first),
+                        "no two rows share memory");
+    }
+}
+
+} // namespace entangle::server

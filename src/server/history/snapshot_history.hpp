@@ -1,0 +1,290 @@
+#pragma once
+
+#include "base/assert.hpp"
+#include "base/prefetch.hpp"
+#include "schema/value.hpp"
+#include "server/interest/indices.hpp"
+#include "server/types.hpp"
+
+namespace entangle::server {
+
+using interest::EntityIndex;
+using interest::none;
+using interest::ViewerIndex;
+
+/// Which of the clients that see an entity are to be sent a change.
+enum class Concern : std::uint8_t { nobody = 0, others = 1, owner = 2, all = 3 };
+
+/// An entity's lanes, and when they changed: all that coding a delta reads, in one cache line.
+struct alignas(64) Row {
+    /// The present lanes. A copy for each snapshot of the window follows them in memory.
+    const Lane* lanes = nullptr;
+    const Layout* layout = nullptr;
+    /// Bit `i` is set if the entity changed in snapshot `last_change - i`.
+    std::uint64_t changes = 0;
+    SnapshotNumber last_change = 0;
+    /// The newest change that has dropped out of `changes`. The lanes before it are unknown.
+    SnapshotNumber forgotten = 0;
+    /// The last change of layout or owner, or teleport. No baseline from before it applies.
+    SnapshotNumber reshaped = 0;
+    SnapshotNumber parcel_change = 0;
+    /// The last change that concerned others, and the last that concerned the owner.
+    std::array<SnapshotNumber, 2> concerned{};
+    /// The layout's number of lanes, and the number that the memory has room for.
+    std::uint32_t width = 0;
+    std::uint32_t capacity = 0;
+
+    /// For a snapshot from `forgotten` on, and before `last_change`.
+    [[nodiscard]] SnapshotNumber first_change_after(SnapshotNumber snapshot) const {
+        const SnapshotNumber span = last_change - snapshot;
+        return last_change + 1 -
+               wire::bits_for(span < 64 ? changes & wire::low_bits(span) : changes);
+    }
+};
+
+/// What ranking reads of an entity.
+struct PriorityInputs {
+    /// The sum of all changes of its lanes. It wraps, so only differences mean anything.
+    std::uint32_t travel = 0;
+    std::uint32_t travel_before_last_change = 0;
+    float importance = 1;
+};
+
+/// What has happened to an entity in the newest snapshot.
+struct SnapshotFlags {
+    std::uint8_t changed : 1 = 0;
+    std::uint8_t concerns_others : 1 = 0;
+    /// It changed now but not in both snapshots before, so scopes may have stopped checking it.
+    std::uint8_t started : 1 = 0;
+    /// It is interpolated and really changed, as opposed to being sent once more at rest.
+    std::uint8_t moving : 1 = 0;
+    std::uint8_t unused : 4 = 0;
+};
+
+struct StoredParcel {
+    schema::Value value;
+    /// When clients last had to be sent the value; 0 before it is first written.
+    SnapshotNumber changed = 0;
+};
+
+/// What only spawns, reshapes and parcels need of an entity.
+struct EntityInfo {
+    NetRef ref;
+    entt::entity entity = entt::null;
+    SnapshotNumber added = 0;
+    SnapshotNumber teleported = 0;
+    EntityMeta meta;
+    /// The id of the leader of its group, if it is in one.
+    NetId group{};
+    std::vector<StoredParcel> parcels;
+};
+
+/// The quantised state of every replicated entity, and enough of its past to code against.
+///
+/// The past is an undo log: an entity's first change in a snapshot saves its lanes, so one that
+/// does not change costs nothing. All that is handed out is const, and the writing functions are
+/// the only way in. The registry's capture and a recording's playback both use them.
+class SnapshotHistory {
+public:
+    SnapshotHistory(const schema::Catalog& catalog, const Cadence& cadence,
+                    schema::Layouts::Shares shares);
+
+    // Writing, which must happen between these two calls.
+    void begin_snapshot();
+    /// An interpolated entity that has just stopped counts as changed once more. That tells clients
+    /// that it is at rest, and not merely waiting for room in their budget.
+    void end_snapshot();
+
+    /// The layout stays valid for this snapshot, and for as long as a row has it.
+    const Layout& layout_of(const schema::Archetype& archetype,
+                            const schema::Selection& selection) {
+        return layouts_.get(archetype, selection);
+    }
+    /// Its lanes start as 0, and its parcels blank.
+    EntityIndex add(entt::entity entity, NetRef ref, const Layout& layout);
+    void remove(EntityIndex index);
+    /// Sets some lanes, if they differ. Threads may write the lanes of different entities.
+    ENTANGLE_INLINE void write_lanes(EntityIndex index, std::uint32_t first,
+                                     std::span<const wire::LaneFormat> formats, const Lane* lanes,
+                                     Concern concern) {
+        const Lane* present = rows_[index].lanes + first;
+        std::uint32_t travel = 0;
+        for (std::size_t lane = 0; lane < formats.size(); ++lane) {
+            const auto change =
+                static_cast<Lane>(wire::difference(lanes[lane], present[lane], formats[lane]));
+            travel += std::min({change, 0U - change, max_lane_travel});
+        }
+        if (travel > 0) {
+            touch(index, concern);
+            priority_inputs_[index].travel += travel;
+            wire::copy_lanes(lanes, formats.size(), writable(rows_[index], present));
+        }
+    }
+    /// Sets a parcel, if it differs. A change that concerns nobody goes out only with later spawns.
+    void write_parcel(EntityIndex index, std::uint32_t place, const schema::Value& value,
+                      Concern concern);
+    /// Components that both layouts have keep their values and their past.
+    void set_layout(EntityIndex index, const Layout& layout);
+    /// Gives a component that `set_layout` added its present lanes throughout the past.
+    void backfill(EntityIndex index, const Layout::Part& part);
+    void set_owner(EntityIndex index, ClientId owner);
+    void set_group(EntityIndex index, NetId group);
+    void set_spawn_key(EntityIndex index, SpawnKey key) { infos_[index].meta.key = key; }
+    void set_importance(EntityIndex index, float importance) {
+        priority_inputs_[index].importance = importance;
+    }
+    void teleport(EntityIndex index);
+
+    /// The lanes at the end of a snapshot, which must be in the window and not before the entity.
+    [[nodiscard]] const Lane* lanes_at(const Row& row, SnapshotNumber snapshot) const {
+        ENTANGLE_ASSERT(knows(row, snapshot),
+                        "a row is read only at a snapshot that the history knows");
+        return snapshot >= row.last_change ? row.lanes
+                                           : saved(row, row.first_change_after(snapshot));
+    }
+
+    /// The server's half of `choose_baselines`: fills in what a client with these acknowledgements
+    /// is sent of the row. Returns false, with no baselines, if the newest is no longer known.
+    [[nodiscard]] ENTANGLE_INLINE bool find_delta(const Row& row, const Layout::Share& share,
+                                                  const AckedSnapshots& acked, Delta& delta) const {
+        const wire::Ages ages = choose_baselines(acked, baseline_range(row));
+        delta.layout = share.layout;
+        delta.row = row.lanes + share.first_lane;
+        delta.extrapolator = wire::Extrapolator{ages};
+        return find_baselines(row, ages, share.first_lane, delta.baselines);
+    }
+
+    /// The same for ages that are already chosen, from `first_lane` on.
+    [[nodiscard]] ENTANGLE_INLINE bool find_baselines(const Row& row, const wire::Ages& ages,
+                                                      std::uint32_t first_lane,
+                                                      wire::Baselines& baselines) const {
+        // The usual entity changes in every snapshot, so its lanes at one were saved in the next.
+        const bool changed_in_each = row.last_change == newest_ && ages[2] < cadence_.window &&
+                                     (~row.changes & wire::low_bits(ages[2])) == 0;
+        if (!changed_in_each && !knows(row, newest_ - ages[0])) {
+            return false;
+        }
+        for (std::size_t index = 0; index < ages.size(); ++index) {
+            const SnapshotNumber snapshot = newest_ - ages[index];
+            baselines[index] =
+                (changed_in_each ? saved(row, snapshot + 1) : lanes_at(row, snapshot)) + first_lane;
+        }
+        return true;
+    }
+
+    [[nodiscard]] BaselineRange baseline_range(const Row& row) const {
+        return {newest_, row.reshaped, cadence_.window};
+    }
+
+    /// Starts loading what `write_lanes` touches.
+    void prefetch_change(EntityIndex index) const {
+        base::prefetch(rows_[index].lanes);
+        base::prefetch(saved(rows_[index], newest_));
+        base::prefetch(&priority_inputs_[index]);
+    }
+
+    /// Starts loading a row's lanes, and its baselines of these ages if it changed in each
+    /// snapshot.
+    void prefetch_past(const Row& row, std::uint32_t least_age, std::uint32_t most_age) const {
+        base::prefetch(row.lanes);
+        for (std::uint32_t age = least_age; age <= most_age; age += 3) {
+            base::prefetch(saved(row, newest_ + 1 - age));
+        }
+        base::prefetch(saved(row, newest_ + 1 - most_age));
+    }
+
+    /// `none` if the entity is not in the history.
+    [[nodiscard]] EntityIndex index_of(entt::entity entity) const {
+        const auto place = static_cast<std::size_t>(entt::to_entity(entity));
+        return place < indices_.size() && indices_[place].first == entity ? indices_[place].second
+                                                                          : none;
+    }
+    [[nodiscard]] const Row& row(EntityIndex index) const { return rows_[index]; }
+    [[nodiscard]] const EntityInfo& info(EntityIndex index) const { return infos_[index]; }
+    [[nodiscard]] SnapshotFlags flags(EntityIndex index) const { return flags_[index]; }
+    [[nodiscard]] const PriorityInputs& priority_inputs(EntityIndex index) const {
+        return priority_inputs_[index];
+    }
+
+    /// The entities with `SnapshotFlags::concerns_others` in the newest snapshot, and in the one
+    /// before.
+    [[nodiscard]] std::span<const EntityIndex> changed() const { return changed_; }
+    [[nodiscard]] std::span<const EntityIndex> changed_before() const { return changed_before_; }
+    /// The entities with `SnapshotFlags::started`.
+    [[nodiscard]] std::span<const EntityIndex> started() const { return started_; }
+    /// The entities whose layout, owner or group changed in the newest snapshot; some twice.
+    [[nodiscard]] std::span<const EntityIndex> reclassified() const { return reclassified_; }
+
+    [[nodiscard]] SnapshotNumber newest() const { return newest_; }
+    [[nodiscard]] bool is_writing() const { return writing_; }
+    [[nodiscard]] const Cadence& cadence() const { return cadence_; }
+    [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
+    [[nodiscard]] std::size_t size() const { return rows_.size() - free_.size(); }
+    /// One more than the highest index.
+    [[nodiscard]] std::size_t extent() const { return rows_.size(); }
+
+    void validate() const;
+
+private:
+    /// Keeps one wild lane from drowning the rest in `travel`, or wrapping the sum.
+    static constexpr std::uint32_t max_lane_travel = 4096;
+
+    /// The lanes as they were just before the entity's change in a snapshot.
+    [[nodiscard]] const Lane* saved(const Row& row, SnapshotNumber change) const {
+        return row.lanes + (1 + (change & (cadence_.window - 1))) * row.width;
+    }
+    [[nodiscard]] bool knows(const Row& row, SnapshotNumber snapshot) const {
+        return snapshot >= row.last_change ||
+               (snapshot >= row.forgotten &&
+                newest_ - row.first_change_after(snapshot) < cadence_.window);
+    }
+    /// Every write to a row's lanes, present or saved, gets its pointer here.
+    [[nodiscard]] Lane* writable(const Row& row, const Lane* lanes) const {
+        ENTANGLE_ASSERT(writing_ && row.last_change == newest_,
+                        "a row is touched, which saves its past, before it is written");
+        return const_cast<Lane*>(lanes);
+    }
+    void touch(EntityIndex index, Concern concern) {
+        Row& row = rows_[index];
+        if (row.last_change != newest_) {
+            save_row(index);
+        }
+        const auto bits = static_cast<unsigned>(concern);
+        row.concerned[0] = (bits & 1U) != 0 ? newest_ : row.concerned[0];
+        row.concerned[1] = (bits & 2U) != 0 ? newest_ : row.concerned[1];
+        flags_[index].concerns_others |= bits & 1U;
+    }
+    void save_row(EntityIndex index);
+    /// Makes every client's next record of the entity a whole one.
+    void reshape(EntityIndex index);
+    void allocate_lanes(Row& row);
+
+    const schema::Catalog* catalog_;
+    Cadence cadence_;
+    schema::Layouts layouts_;
+    SnapshotNumber newest_ = 0;
+    bool writing_ = false;
+
+    // By `EntityIndex`. The flags are padded to whole words.
+    std::vector<Row> rows_;
+    std::vector<PriorityInputs> priority_inputs_;
+    std::vector<EntityInfo> infos_;
+    std::vector<SnapshotFlags> flags_;
+    std::vector<EntityIndex> free_;
+    /// By the number part of an `entt::entity`.
+    std::vector<std::pair<entt::entity, EntityIndex>> indices_;
+
+    std::vector<EntityIndex> changed_;
+    std::vector<EntityIndex> changed_before_;
+    std::vector<EntityIndex> started_;
+    std::vector<EntityIndex> moving_;
+    std::vector<EntityIndex> reclassified_;
+
+    /// The memory for lanes of every width, and the unused rest of the last page.
+    std::vector<std::unique_ptr<Lane[]>> pages_;
+    std::span<Lane> page_rest_;
+    /// By `Row::capacity`.
+    std::vector<std::vector<const Lane*>> free_lanes_;
+};
+
+} // namespace entangle::server

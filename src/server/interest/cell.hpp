@@ -1,0 +1,105 @@
+#pragma once
+
+#include "base/prefetch.hpp"
+#include "server/interest/geometry.hpp"
+#include "server/interest/indices.hpp"
+
+#include <algorithm>
+#include <array>
+#include <memory_resource>
+#include <vector>
+
+namespace entangle::interest {
+
+using ViewpointIndex = std::uint32_t;
+
+/// A viewer and an entity whose verdict may have changed.
+struct Pair {
+    ViewerIndex viewer = 0;
+    EntityIndex entity = 0;
+};
+
+using Pairs = std::vector<Pair>;
+
+/// The entities in one cell of space, and the viewpoints that reach into it.
+///
+/// Both are stored in groups of eight, one array to a coordinate, so that distance tests vectorise.
+class Cell {
+public:
+    explicit Cell(std::pmr::memory_resource* memory) : entities_{memory}, viewpoints_{memory} {}
+
+    /// Returns the entity's offset in the cell.
+    std::uint32_t add_entity(EntityIndex entity, glm::vec3 anchor);
+    void move_entity(std::uint32_t offset, glm::vec3 anchor);
+    /// Fills the gap with the cell's last entity, and returns that entity.
+    EntityIndex remove_entity(std::uint32_t offset);
+
+    /// Viewpoints have offsets in the same way. A new one has no valid reach until it is moved.
+    std::uint32_t add_viewpoint(ViewpointIndex viewpoint, ViewerIndex viewer);
+    void move_viewpoint(std::uint32_t offset, const Reach& reach);
+    ViewpointIndex remove_viewpoint(std::uint32_t offset);
+
+    /// Adds a pair for each of the cell's entities that a viewpoint's move takes across a radius.
+    void cross_entities(ViewerIndex viewer, const Reach& before, const Reach& after,
+                        Pairs& pairs) const;
+    /// Adds a pair for each of the cell's viewpoints whose radius an entity's move crosses.
+    void cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const;
+    /// Whether any of the viewer's viewpoints in this cell holds the anchor.
+    [[nodiscard]] bool is_reached(ViewerIndex viewer, glm::vec3 anchor, bool seen) const;
+
+    void prefetch_entities() const { prefetch_groups(entities_); }
+    void prefetch_viewpoints() const { prefetch_groups(viewpoints_); }
+    [[nodiscard]] std::size_t entity_count() const { return entity_count_; }
+    [[nodiscard]] std::size_t viewpoint_count() const { return viewpoint_count_; }
+    [[nodiscard]] bool empty() const { return entity_count_ == 0 && viewpoint_count_ == 0; }
+
+    /// Each asserts that the cell holds just this at the offset. A null `reach` is not compared.
+    void validate_entity(std::uint32_t offset, EntityIndex entity, glm::vec3 anchor) const;
+    void validate_viewpoint(std::uint32_t offset, ViewpointIndex viewpoint, ViewerIndex viewer,
+                            const Reach* reach) const;
+
+    glm::ivec3 coordinates{};
+
+private:
+    static constexpr std::size_t group_size = 8;
+    template <typename T>
+    using Group = std::array<T, group_size>;
+
+    struct Points {
+        Group<float> x{};
+        Group<float> y{};
+        Group<float> z{};
+
+        ENTANGLE_INLINE glm::vec3 operator[](std::size_t at) const { return {x[at], y[at], z[at]}; }
+        void set(std::size_t at, glm::vec3 point);
+    };
+
+    struct EntityGroup {
+        Points anchors;
+        Group<EntityIndex> indices{};
+    };
+
+    struct ViewpointGroup {
+        Points anchors;
+        Group<float> enter{};
+        Group<float> leave{};
+        Group<ViewerIndex> viewers{};
+        Group<ViewpointIndex> indices{};
+
+        ENTANGLE_INLINE Reach operator[](std::size_t at) const {
+            return {anchors[at], enter[at], leave[at]};
+        }
+    };
+
+    static void prefetch_groups(const auto& groups) {
+        constexpr std::size_t max_bytes = 2048;
+        base::prefetch(groups.data(), std::min(groups.size() * sizeof groups[0], max_bytes));
+    }
+
+    std::uint32_t entity_count_ = 0;
+    std::uint32_t viewpoint_count_ = 0;
+    std::pmr::vector<EntityGroup> entities_;
+    std::pmr::vector<ViewpointGroup> viewpoints_;
+};
+
+} // namespace entangle::interest

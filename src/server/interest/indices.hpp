@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace entangle::interest {
+
+/// The server numbers its entities and its viewers densely, and reuses the numbers.
+using EntityIndex = std::uint32_t;
+using ViewerIndex = std::uint32_t;
+
+/// No index, of whatever kind.
+inline constexpr std::uint32_t none = ~std::uint32_t{0};
+
+} // namespace entangle::interest

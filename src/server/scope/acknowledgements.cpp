@@ -1,0 +1,97 @@
+#include "server/scope/acknowledgements.hpp"
+
+namespace entangle::server {
+
+void Acknowledgements::restart(SlotTable& slots, SlotIndex slot, SnapshotNumber snapshot) {
+    older_.resize(slots.entities().size());
+    older_[slot] = {snapshot};
+    for (Bits& acked : slots.blocks()[slot / 64].acked) {
+        acked &= ~bit_of(slot);
+    }
+}
+
+void Acknowledgements::sent(SlotTable& slots, SnapshotNumber snapshot,
+                            std::span<const SlotMask> masks) {
+    packets_.push({snapshot, static_cast<std::uint32_t>(masks.size())});
+    for (const SlotMask& mask : masks) {
+        sent_.push(slots.sent(mask));
+    }
+}
+
+void Acknowledgements::take_outcome(SlotTable& slots, bool delivered) {
+    const Packet packet = packets_.front();
+    packets_.pop();
+    horizon_ = packet.snapshot;
+    if (delivered && packet.blocks > 0 && packet.snapshot != recent_[0]) {
+        rotate(slots.blocks(), packet.snapshot);
+    }
+    for (std::size_t index = 0; index < packet.blocks; ++index) {
+        if (const SentSlots& sent = sent_[index]; delivered) {
+            slots.blocks()[sent.block].acked[0] |= sent.states;
+            slots.delivered(sent, packet.snapshot);
+        } else {
+            slots.lost({sent.block, not_sent_again(sent, packet.blocks)});
+        }
+    }
+    sent_.pop(packet.blocks);
+}
+
+/// Makes `snapshot` the newest recent one, and leaves `newest` of every slot as it was. So a slot
+/// that has fewer than three acknowledgements after the snapshot that drops out saves it in
+/// `older_`.
+void Acknowledgements::rotate(std::span<Block> blocks, SnapshotNumber snapshot) {
+    ENTANGLE_ASSERT(snapshot > recent_[0], "snapshots are acknowledged in order");
+    for (std::size_t index = 0; index < blocks.size(); ++index) {
+        each_slot(index, blocks[index].ageing(), [&](SlotIndex slot) {
+            older_[slot] = {recent_[3], older_[slot][0], older_[slot][1]};
+        });
+        auto& acked = blocks[index].acked;
+        acked = {0, acked[0], acked[1], acked[2]};
+    }
+    recent_ = {snapshot, recent_[0], recent_[1], recent_[2]};
+}
+
+/// A lost slot that a later packet carries too can wait for the outcome of that packet.
+Bits Acknowledgements::not_sent_again(const SentSlots& lost, std::size_t first_later) const {
+    // Looking further would cost more than sending the slots again.
+    constexpr std::size_t max_lookahead = 128;
+    Bits slots = lost.states | lost.removals;
+    const std::size_t end = std::min(sent_.size(), first_later + max_lookahead);
+    for (std::size_t index = first_later; index < end && slots != 0; ++index) {
+        if (const SentSlots& later = sent_[index]; later.block == lost.block) {
+            slots &= ~(later.states | later.removals);
+        }
+    }
+    return slots;
+}
+
+void Acknowledgements::validate(const SlotTable& slots, const SnapshotHistory& history) const {
+    std::vector<Bits> flying(slots.blocks().size());
+    for (std::size_t index = 0; index < sent_.size(); ++index) {
+        flying[sent_[index].block] |= sent_[index].states | sent_[index].removals;
+    }
+    for (std::size_t index = 0; index < flying.size(); ++index) {
+        const Block& block = slots.blocks()[index];
+        const Bits pending = flying[index] | block.must_send | block.in_transfer;
+        each_slot(index, block.used, [&](SlotIndex slot) {
+            const AckedSnapshots acked = newest(block, slot);
+            ENTANGLE_ASSERT(acked[0] <= horizon_ && (acked[1] < acked[0] || acked[1] == 0) &&
+                                (acked[2] < acked[1] || acked[2] == 0),
+                            "a slot's acknowledged snapshots are in order, and within the horizon");
+            // With nothing pending, a change can be only one that `find_due` has yet to see.
+            const EntityIndex entity = slots.entities()[slot];
+            const SnapshotNumber known =
+                slots.is(&Block::maybe_changed, slot) && entity != none &&
+                        history.row(entity).last_change > slots.last_snapshot()
+                    ? history.newest()
+                    : acked[0];
+            ENTANGLE_ASSERT(
+                (pending & bit_of(slot)) != 0 ||
+                    (entity != none && acked[0] != 0 &&
+                     history.row(entity).concerned[slots.is_owned(slot) ? 1 : 0] <= known),
+                "every spawn, change and removal is acknowledged, in flight or due");
+        });
+    }
+}
+
+} // namespace entangle::server

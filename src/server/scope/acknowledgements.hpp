@@ -1,0 +1,87 @@
+#pragma once
+
+#include "base/ring.hpp"
+#include "server/scope/slot_table.hpp"
+
+namespace entangle::server {
+
+/// Remembers which slots each packet in flight carries, and in which snapshots the client has
+/// acknowledged each slot.
+///
+/// The last four snapshots that delivered any record are *recent*, and take one bit for each slot
+/// in `Block::acked`. So an entity that is sent every time, and arrives, costs one operation for 64
+/// slots. Only a slot that missed a recent snapshot needs the numbers in `older_`.
+class Acknowledgements {
+public:
+    explicit Acknowledgements(std::pmr::memory_resource* memory) : older_{memory} {}
+
+    /// Forgets the slot's acknowledgements, but for that of `snapshot` unless it is 0.
+    void restart(SlotTable& slots, SlotIndex slot, SnapshotNumber snapshot);
+    /// Records the next packet. Every packet must be recorded, in order, even one with no records.
+    void sent(SlotTable& slots, SnapshotNumber snapshot, std::span<const SlotMask> masks);
+    /// Takes the outcome of the oldest packet in flight, and passes it on to the slots.
+    void take_outcome(SlotTable& slots, bool delivered);
+
+    /// By table, without branches: under a tight budget, no two slots were acknowledged alike.
+    [[nodiscard]] ENTANGLE_INLINE AckedSnapshots newest(const Block& block, SlotIndex slot) const {
+        // For each set of recent bits: the first three set ones, with those of `older_` after them.
+        static constexpr auto picks = [] {
+            std::array<std::array<std::uint8_t, 4>, 1U << recent_count> table{};
+            for (unsigned acked = 0; acked < table.size(); ++acked) {
+                unsigned known = acked | 7U << recent_count;
+                for (std::size_t age = 0; age < 3; ++age, known &= known - 1) {
+                    table[acked][age] = static_cast<std::uint8_t>(std::countr_zero(known));
+                }
+            }
+            return table;
+        }();
+        std::size_t acked = 0;
+        for (std::size_t age = recent_count; age-- > 0;) {
+            acked = acked * 2 + (block.acked[age] >> (slot % 64) & 1U);
+        }
+        std::array<SnapshotNumber, recent_count + 3> all; // NOLINT(*-member-init)
+        std::memcpy(&all[0], recent_.data(), sizeof recent_);
+        std::memcpy(&all[recent_count], older_[slot].data(), sizeof older_[slot]);
+        return {all[picks[acked][0]], all[picks[acked][1]], all[picks[acked][2]]};
+    }
+
+    /// The ages of the baselines of every slot that is `Block::steady`.
+    [[nodiscard]] wire::Ages steady_ages(SnapshotNumber now) const {
+        return {now - recent_[0], now - recent_[1], now - recent_[2]};
+    }
+    /// The snapshot of the last packet whose outcome was taken: the client's horizon.
+    [[nodiscard]] SnapshotNumber horizon() const { return horizon_; }
+    [[nodiscard]] std::size_t in_flight() const { return packets_.size(); }
+
+    void prefetch() const {
+        packets_.prefetch();
+        sent_.prefetch();
+    }
+    void prefetch_slots(SlotIndex first, std::size_t count) const {
+        base::prefetch(&older_[first], count * sizeof older_[0]);
+    }
+
+    void validate(const SlotTable& slots, const SnapshotHistory& history) const;
+
+private:
+    /// Three baselines, and one more while only some packets of the newest are acknowledged.
+    static constexpr std::size_t recent_count = std::tuple_size_v<decltype(Block::acked)>;
+
+    struct Packet {
+        SnapshotNumber snapshot = 0;
+        /// How many entries of `sent_` are this packet's.
+        std::uint32_t blocks = 0;
+    };
+
+    void rotate(std::span<Block> blocks, SnapshotNumber snapshot);
+    [[nodiscard]] Bits not_sent_again(const SentSlots& lost, std::size_t first_later) const;
+
+    /// By slot: its acknowledged snapshots from before the recent ones, newest first.
+    std::pmr::vector<AckedSnapshots> older_;
+    std::array<SnapshotNumber, recent_count> recent_{};
+    base::Ring<Packet> packets_{32};
+    base::Ring<SentSlots> sent_{128};
+    SnapshotNumber horizon_ = 0;
+};
+
+} // namespace entangle::server

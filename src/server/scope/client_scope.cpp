@@ -1,0 +1,118 @@
+#include "server/scope/client_scope.hpp"
+
+namespace entangle::server {
+namespace {
+
+/// More blocks would push the first out of the cache before they are used.
+constexpr std::size_t prefetched_blocks = 32;
+
+} // namespace
+
+SlotIndex ClientScope::open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved) {
+    const SlotIndex slot = slots_.open(entity, snapshot, reserved);
+    acks_.restart(slots_, slot, 0);
+    priorities_.resize(entities().size());
+    return slot;
+}
+
+Bits ClientScope::find_ready(std::size_t block, Bits slots, const SnapshotHistory& history) {
+    Bits ready = slots == 0 ? 0 : slots_.find_due(block, slots, history);
+    each_slot(block, transfers_.empty() ? 0 : ready, [&](SlotIndex slot) {
+        ready &= is_held_back(slot, history) ? ~bit_of(slot) : ~Bits{0};
+    });
+    return ready;
+}
+
+void ClientScope::begin_transfer(const Transfer& transfer) {
+    transfers_.push_back(transfer);
+    slots_.begin_transfer(transfer.slot);
+    Priorities::stop_waiting(slots_, {transfer.slot / 64, bit_of(transfer.slot)});
+}
+
+void ClientScope::end_transfer(const Transfer& transfer) {
+    slots_.end_transfer(transfer.slot, transfer.id == NetId::invalid);
+    // The client has dropped the slot's earlier rows, and has only the transfer's.
+    acks_.restart(slots_, transfer.slot, transfer.snapshot);
+}
+
+void ClientScope::sent(SnapshotNumber snapshot, std::span<const SlotMask> masks) {
+    acks_.sent(slots_, snapshot, masks);
+    for (const SlotMask& mask : masks) {
+        Priorities::stop_waiting(slots_, mask);
+    }
+}
+
+void ClientScope::end_snapshot(SnapshotNumber snapshot, bool over_budget) {
+    ENTANGLE_ASSERT(snapshot > slots_.last_snapshot(),
+                    "a client is written each snapshot at most once");
+    slots_.end_snapshot(snapshot);
+    priorities_.over_budget = over_budget;
+}
+
+bool ClientScope::is_held_back(SlotIndex slot, const SnapshotHistory& history) const {
+    return slots_.is(&Block::in_transfer, slot) ||
+           (slots_.is(&Block::spawn_unacked, slot) && !transfers_.empty() &&
+            std::ranges::count(transfers_, history.info(entities()[slot]).ref.id, &Transfer::id) >
+                0);
+}
+
+std::size_t ClientScope::count_steady() const {
+    std::size_t count = 0;
+    for (const Block& block : blocks()) {
+        count += wire::count_bits(block.steady() & block.maybe_changed);
+    }
+    return count;
+}
+
+void ClientScope::prefetch_blocks() const {
+    base::prefetch(blocks().data(), std::min(blocks().size(), prefetched_blocks) * sizeof(Block));
+    acks_.prefetch();
+}
+
+void ClientScope::prefetch_slots() const {
+    constexpr SlotIndex line_slots = 16;
+    for (SlotIndex index = 0; index < std::min(blocks().size(), prefetched_blocks); ++index) {
+        const Block& block = blocks()[index];
+        const Bits busy = block.maybe_changed | block.must_send;
+        for (SlotIndex first = 0; first < 64; first += line_slots) {
+            const bool wanted = (busy >> first & wire::low_bits(line_slots)) != 0;
+            base::prefetch(&entities()[wanted ? index * 64 + first : 0]);
+        }
+        if (priorities_.over_budget) {
+            base::prefetch(&priorities_[index * 64], wire::bits_for(busy) * sizeof(PriorityState));
+            acks_.prefetch_slots(index * 64, wire::bits_for(busy));
+        } else {
+            each_slot(index, (busy & ~block.steady()) | block.ageing(),
+                      [&](SlotIndex slot) { acks_.prefetch_slots(slot, 1); });
+        }
+        each_slot(index, block.spawn_unacked | block.unshareable,
+                  [&](SlotIndex slot) { base::prefetch(&slots_[slot]); });
+    }
+}
+
+void ClientScope::prefetch_rows(const SnapshotHistory& history) const {
+    const std::size_t count =
+        priorities_.over_budget ? 0 : std::min(blocks().size(), prefetched_blocks);
+    for (std::size_t index = 0; index < count; ++index) {
+        const Block& block = blocks()[index];
+        each_slot(index, block.singles() & ~block.steady() & ~block.unshareable,
+                  [&](SlotIndex slot) { base::prefetch(&history.row(entities()[slot])); });
+    }
+}
+
+void ClientScope::validate(const SnapshotHistory& history) const {
+    slots_.validate();
+    acks_.validate(slots_, history);
+    for (std::size_t index = 0; index < blocks().size(); ++index) {
+        Bits listed = 0;
+        for (const Transfer& transfer : transfers_) {
+            listed |= transfer.slot / 64 == index ? bit_of(transfer.slot) : 0;
+        }
+        ENTANGLE_ASSERT(listed == blocks()[index].in_transfer,
+                        "the slots in transfer are those listed");
+        ENTANGLE_ASSERT((blocks()[index].waiting & ~blocks()[index].must_send) == 0,
+                        "only a slot that must be sent waits for room");
+    }
+}
+
+} // namespace entangle::server

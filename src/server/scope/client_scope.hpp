@@ -1,0 +1,95 @@
+#pragma once
+
+#include "server/scope/acknowledgements.hpp"
+#include "server/scope/priorities.hpp"
+
+namespace entangle::server {
+
+/// One slot of a transfer: records too large for a packet, sent as a reliable message instead.
+struct Transfer {
+    /// The message's number in the bulk channel.
+    std::uint32_t message = 0;
+    SnapshotNumber snapshot = 0;
+    SlotIndex slot = 0;
+    /// Invalid if the record is a removal.
+    NetId id{};
+};
+
+/// What the server knows of one client's copy of the world: its slots, what it has acknowledged,
+/// and what is waiting for room. Others may read the bit sets, and only this class has them
+/// changed.
+class ClientScope {
+public:
+    explicit ClientScope(std::pmr::memory_resource* memory)
+        : slots_{memory}, acks_{memory}, priorities_{memory} {}
+
+    // What the client is to see. `SlotTable` and `Block` describe these.
+    SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
+    void close(SlotIndex slot, bool destroyed) { slots_.close(slot, destroyed); }
+    void classify(SlotIndex slot, bool owned, bool predicted, NetId group) {
+        slots_.classify(slot, owned, predicted, group);
+    }
+    void relink(SlotIndex slot, SnapshotNumber snapshot) { slots_.relink(slot, snapshot); }
+    void set_maybe_changed(SlotIndex slot) { slots_.set(&Block::maybe_changed, slot, true); }
+    void set_must_send(SlotIndex slot) { slots_.set(&Block::must_send, slot, true); }
+    void set_has_hidden_ref(SlotIndex slot, bool has) {
+        slots_.set(&Block::has_hidden_ref, slot, has);
+    }
+
+    // One send, in the order of the calls.
+    void take_outcome(bool delivered) { acks_.take_outcome(slots_, delivered); }
+    /// Ends the transfers for which `has_arrived(message)` is true.
+    void end_transfers(const auto& has_arrived) {
+        std::erase_if(transfers_, [&](const Transfer& transfer) {
+            return has_arrived(transfer.message) && (end_transfer(transfer), true);
+        });
+    }
+    void begin_snapshot() { slots_.begin_snapshot(); }
+    bool is_due(SlotIndex slot, const SnapshotHistory& history) {
+        return slots_.find_due(slot / 64, bit_of(slot), history) != 0;
+    }
+    /// Those of a block's slots that are due, and that no transfer holds back.
+    Bits find_ready(std::size_t block, Bits slots, const SnapshotHistory& history);
+    Bits start_waiting(SlotMask mask, const SnapshotHistory& history) {
+        return priorities_.start_waiting(slots_, mask, history);
+    }
+    void begin_transfer(const Transfer& transfer);
+    /// Records a packet, with the slots that it has records for.
+    void sent(SnapshotNumber snapshot, std::span<const SlotMask> masks);
+    void end_snapshot(SnapshotNumber snapshot, bool over_budget);
+
+    /// Whether the slot is in a transfer, or its spawn would overtake its entity's earlier
+    /// transfer.
+    [[nodiscard]] bool is_held_back(SlotIndex slot, const SnapshotHistory& history) const;
+    [[nodiscard]] ENTANGLE_INLINE AckedSnapshots acked(SlotIndex slot) const {
+        return acks_.newest(blocks()[slot / 64], slot);
+    }
+    /// How many slots could take shared records.
+    [[nodiscard]] std::size_t count_steady() const;
+
+    [[nodiscard]] const SlotTable& slots() const { return slots_; }
+    [[nodiscard]] std::span<const Block> blocks() const { return slots_.blocks(); }
+    [[nodiscard]] std::span<const EntityIndex> entities() const { return slots_.entities(); }
+    [[nodiscard]] const Acknowledgements& acks() const { return acks_; }
+    [[nodiscard]] Priorities& priorities() { return priorities_; }
+    [[nodiscard]] const Priorities& priorities() const { return priorities_; }
+    [[nodiscard]] std::span<const Transfer> transfers() const { return transfers_; }
+
+    /// Prefetch stages for a send. Call them in this order, a few clients ahead: each needs the
+    /// addresses that the one before loaded.
+    void prefetch_blocks() const;
+    void prefetch_slots() const;
+    void prefetch_rows(const SnapshotHistory& history) const;
+
+    void validate(const SnapshotHistory& history) const;
+
+private:
+    void end_transfer(const Transfer& transfer);
+
+    SlotTable slots_;
+    Acknowledgements acks_;
+    Priorities priorities_;
+    std::vector<Transfer> transfers_;
+};
+
+} // namespace entangle::server

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "server/interest/interest.hpp"
+#include "server/scope/client_scope.hpp"
+#include "world/directory.hpp"
+
+#include <entangle/server.hpp>
+
+namespace entangle::server {
+
+/// The scopes of all clients. It opens and closes their slots as interest reports entities entering
+/// and leaving view, and tells them which entities have changed.
+class Scopes final : interest::Interest::Listener {
+public:
+    /// The registry is only for handing entities to the game's predicate.
+    Scopes(const SnapshotHistory& history, const world::Directory& directory,
+           const entt::registry& registry, const InterestSettings& settings, Executor& executor);
+
+    ViewerIndex add_viewer(ClientId client);
+    void remove_viewer(ViewerIndex viewer);
+    /// Sends a despawn to all who see the entity. Call it before the history removes the entity.
+    void remove_entity(EntityIndex entity);
+
+    /// Brings every scope up to the history's newest snapshot.
+    void update();
+    [[nodiscard]] bool is_up_to_date() const { return updated_ == history_->newest(); }
+
+    /// `none` if that life of the entity is not being replicated.
+    [[nodiscard]] EntityIndex index_of(NetRef ref) const {
+        const EntityIndex index = history_->index_of(directory_->resolve(ref));
+        return index != none && history_->info(index).ref == ref ? index : none;
+    }
+    /// Null unless the viewer sees that life of the entity.
+    [[nodiscard]] const interest::Watcher* find_watcher(ViewerIndex viewer, NetRef ref) const {
+        const EntityIndex index = index_of(ref);
+        return index == none ? nullptr : interest_.find_watcher(viewer, index);
+    }
+    /// The reference if the viewer sees its target, and otherwise null.
+    [[nodiscard]] NetRef if_seen(ViewerIndex viewer, NetRef ref) const {
+        return find_watcher(viewer, ref) != nullptr ? ref : NetRef{};
+    }
+    /// `none` if the client has not joined.
+    [[nodiscard]] ViewerIndex viewer_of(ClientId client) const {
+        const auto found = viewers_.find(client);
+        return found == viewers_.end() ? none : found->second;
+    }
+    [[nodiscard]] ClientId client_of(ViewerIndex viewer) const { return clients_[viewer]; }
+    [[nodiscard]] bool empty() const { return viewers_.empty(); }
+
+    [[nodiscard]] ClientScope& operator[](ViewerIndex viewer) { return scopes_[viewer]; }
+    [[nodiscard]] const ClientScope& operator[](ViewerIndex viewer) const {
+        return scopes_[viewer];
+    }
+    [[nodiscard]] interest::Interest& interest() { return interest_; }
+    [[nodiscard]] const interest::Interest& interest() const { return interest_; }
+    [[nodiscard]] const SnapshotHistory& history() const { return *history_; }
+
+    void validate() const;
+
+private:
+    std::uint32_t entered(ViewerIndex viewer, EntityIndex entity) override;
+    void left(interest::Watcher watcher) override {
+        scopes_[watcher.viewer].close(watcher.slot, false);
+    }
+    void prefetch(interest::Pair pair, bool closely) const override;
+
+    interest::Interest::Predicate adapt(const InterestSettings& settings,
+                                        const entt::registry& registry);
+    void mark_started();
+    [[nodiscard]] bool is_predicted(ViewerIndex viewer, EntityIndex entity) const;
+    void classify(interest::Watcher watcher, EntityIndex entity);
+
+    const SnapshotHistory* history_;
+    const world::Directory* directory_;
+    bool has_prediction_ = history_->catalog().has_prediction();
+    SnapshotNumber updated_ = 0;
+
+    /// Scopes grow and shrink as clients move about, and a pool keeps that off the heap.
+    std::pmr::unsynchronized_pool_resource memory_{{0, std::size_t{64} * 1024}};
+    // By viewer.
+    std::vector<ClientScope> scopes_;
+    std::vector<ClientId> clients_;
+    entt::dense_map<ClientId, ViewerIndex> viewers_;
+    std::vector<ViewerIndex> free_viewers_;
+    /// Removed since the last update. Rules and viewpoints may still name them, so they are not
+    /// free.
+    std::vector<ViewerIndex> leaving_viewers_;
+    interest::Interest interest_;
+};
+
+} // namespace entangle::server

@@ -1,0 +1,223 @@
+#include "server/scope/slot_table.hpp"
+
+namespace entangle::server {
+
+SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved) {
+    const auto taken = [&](std::size_t index) {
+        return blocks_[index].used | (index == 0 ? reserved : 0);
+    };
+    std::size_t index =
+        blocks_.empty() || ~taken(0) != 0 ? 0 : std::max<std::size_t>(first_vacancy_, 1);
+    while (index < blocks_.size() && ~taken(index) == 0) {
+        ++index;
+    }
+    first_vacancy_ = index > 0 ? index : first_vacancy_;
+    if (index == blocks_.size()) {
+        blocks_.emplace_back();
+        entities_.resize(blocks_.size() * 64, none);
+        slots_.resize(entities_.size());
+    }
+    Block& block = blocks_[index];
+    const SlotIndex slot = lowest_slot(index, ~taken(index));
+    for (Bits* bits : {&block.used, &block.maybe_changed, &block.must_send, &block.spawn_unacked}) {
+        *bits |= bit_of(slot);
+    }
+    entities_[slot] = entity;
+    slots_[slot] = {.status = Slot::Status::unsent, .opened = snapshot};
+    last_opening_ = snapshot;
+    ++visible_;
+    return slot;
+}
+
+void SlotTable::close(SlotIndex slot, bool destroyed) {
+    ENTANGLE_ASSERT(entities_[slot] != none, "only an open slot is closed");
+    confirm_spawn(slot);
+    entities_[slot] = none;
+    --visible_;
+    if (!slots_[slot].announced) {
+        release(slot);
+        return;
+    }
+    slots_[slot].status = Slot::Status::despawning;
+    slots_[slot].destroyed = destroyed;
+    set(&Block::must_send, slot, true);
+    set(&Block::maybe_changed, slot, false);
+    set(&Block::has_hidden_ref, slot, false);
+    refresh_bits(slot);
+}
+
+/// A free slot has no bit set anywhere in its block.
+void SlotTable::release(SlotIndex slot) {
+    Block& block = blocks_[slot / 64];
+    for (Bits* bits : {&block.used, &block.maybe_changed, &block.must_send, &block.unshareable,
+                       &block.grouped, &block.spawn_unacked, &block.has_hidden_ref, &block.waiting,
+                       &block.acked[0], &block.acked[1], &block.acked[2], &block.acked[3]}) {
+        *bits &= ~bit_of(slot);
+    }
+    slots_[slot] = {};
+    first_vacancy_ = std::min<std::size_t>(first_vacancy_, slot / 64);
+}
+
+void SlotTable::classify(SlotIndex slot, bool owned, bool predicted, NetId group) {
+    Slot& entry = slots_[slot];
+    if (std::exchange(entry.group, group) != group) {
+        set(&Block::must_send, slot, true);
+    }
+    entry.owned = owned;
+    entry.predicted = predicted;
+    refresh_bits(slot);
+}
+
+void SlotTable::relink(SlotIndex slot, SnapshotNumber snapshot) {
+    slots_[slot].relinked = snapshot;
+    set(&Block::must_send, slot, true);
+    refresh_bits(slot);
+}
+
+void SlotTable::refresh_bits(SlotIndex slot) {
+    const Slot& entry = slots_[slot];
+    set(&Block::unshareable, slot,
+        entry.owned || entry.relinked != 0 || entry.status == Slot::Status::despawning);
+    set(&Block::grouped, slot, entry.predicted || entry.group != NetId::invalid);
+}
+
+Bits SlotTable::find_due(std::size_t block, Bits slots, const SnapshotHistory& history) {
+    Block& bits = blocks_[block];
+    // If the client was sent the snapshot before, one byte of flags tells all, without the row.
+    const Bits by_flags = last_snapshot_ + 1 == history.newest() ? ~bits.unshareable : 0;
+    const Bits unsure = slots & bits.maybe_changed & ~bits.must_send;
+    Bits due = 0;
+    Bits changing = 0;
+    each_slot(block, unsure & by_flags, [&](SlotIndex slot) {
+        const SnapshotFlags flags = history.flags(entities_[slot]);
+        due |= Bits{flags.concerns_others} << slot % 64;
+        changing |= Bits{flags.changed} << slot % 64;
+    });
+    each_slot(block, unsure & ~by_flags, [&](SlotIndex slot) {
+        const Row& row = history.row(entities_[slot]);
+        due |= row.concerned[is_owned(slot) ? 1 : 0] > last_snapshot_ ? bit_of(slot) : 0;
+        changing |= row.last_change == history.newest() ? bit_of(slot) : 0;
+    });
+    bits.maybe_changed &= changing | ~unsure;
+    bits.must_send |= due;
+    return bits.must_send & slots;
+}
+
+void SlotTable::begin_snapshot() {
+    if (last_snapshot_ != 0) {
+        return;
+    }
+    for (Slot& slot : slots_) {
+        slot.initial = slot.status == Slot::Status::unsent;
+        initial_total_ += slot.initial ? 1 : 0;
+    }
+    initial_remaining_ = initial_total_;
+}
+
+SentSlots SlotTable::sent(SlotMask mask) {
+    Block& block = blocks_[mask.block];
+    ENTANGLE_ASSERT((mask.slots & (~block.used | block.in_transfer)) == 0,
+                    "a packet has records only for used slots that are in no transfer");
+    Bits removals = 0;
+    each_slot(mask.block, mask.slots & block.unshareable,
+              [&](SlotIndex slot) { removals |= entities_[slot] == none ? bit_of(slot) : 0; });
+    block.must_send &= ~mask.slots;
+    each_slot(mask.block, mask.slots & block.spawn_unacked, [&](SlotIndex slot) {
+        slots_[slot].status = Slot::Status::spawning;
+        slots_[slot].announced = true;
+    });
+    return {mask.block, mask.slots & ~removals, removals};
+}
+
+/// An acknowledged record ends what it was sent for: a spawn, a relink no later than its snapshot,
+/// or a removal.
+void SlotTable::delivered(const SentSlots& sent, SnapshotNumber snapshot) {
+    const Block& block = blocks_[sent.block];
+    each_slot(sent.block, sent.states & block.spawn_unacked,
+              [&](SlotIndex slot) { confirm_spawn(slot); });
+    each_slot(sent.block, sent.states & block.unshareable, [&](SlotIndex slot) {
+        if (slots_[slot].relinked != 0 && slots_[slot].relinked <= snapshot) {
+            slots_[slot].relinked = 0;
+            refresh_bits(slot);
+        }
+    });
+    each_slot(sent.block, sent.removals & ~block.in_transfer, [&](SlotIndex slot) {
+        // A group repeats its removals, so the slot may have been freed and taken again since.
+        if (slots_[slot].status == Slot::Status::despawning && slots_[slot].opened <= snapshot) {
+            release(slot);
+        }
+    });
+}
+
+void SlotTable::confirm_spawn(SlotIndex slot) {
+    Slot& entry = slots_[slot];
+    set(&Block::spawn_unacked, slot, false);
+    initial_remaining_ -= std::exchange(entry.initial, false) ? 1U : 0U;
+    entry.status = entry.status == Slot::Status::despawning ? entry.status : Slot::Status::spawned;
+}
+
+void SlotTable::lost(SlotMask mask) {
+    Block& block = blocks_[mask.block];
+    block.must_send |= mask.slots & block.used;
+    each_slot(mask.block, mask.slots & block.spawn_unacked,
+              [&](SlotIndex slot) { slots_[slot].status = Slot::Status::unsent; });
+}
+
+void SlotTable::begin_transfer(SlotIndex slot) {
+    ENTANGLE_ASSERT(!is(&Block::in_transfer, slot), "a slot is in one transfer at a time");
+    set(&Block::in_transfer, slot, true);
+    set(&Block::must_send, slot, false);
+    Slot& entry = slots_[slot];
+    entry.announced = true;
+    entry.status = entry.status == Slot::Status::unsent ? Slot::Status::spawning : entry.status;
+}
+
+void SlotTable::end_transfer(SlotIndex slot, bool removal) {
+    set(&Block::in_transfer, slot, false);
+    removal ? release(slot) : confirm_spawn(slot);
+}
+
+void SlotTable::prefetch_open() const {
+    base::prefetch(blocks_.data());
+    base::prefetch(blocks_.data() + std::min(first_vacancy_, blocks_.size()), sizeof(Block));
+}
+
+void SlotTable::prefetch_close(SlotIndex slot) const {
+    base::prefetch_object(blocks_[slot / 64]);
+    base::prefetch(&entities_[slot]);
+    base::prefetch(&slots_[slot]);
+}
+
+void SlotTable::validate() const {
+    using enum Slot::Status;
+    for (std::size_t index = 0; index < blocks_.size(); ++index) {
+        const Block& block = blocks_[index];
+        const Bits any = block.maybe_changed | block.must_send | block.unshareable | block.grouped |
+                         block.in_transfer | block.spawn_unacked | block.has_hidden_ref |
+                         block.waiting | block.acked[0] | block.acked[1] | block.acked[2] |
+                         block.acked[3];
+        ENTANGLE_ASSERT((any & ~block.used) == 0, "a free slot has no bit set");
+        ENTANGLE_ASSERT(index == 0 || index >= first_vacancy_ || ~block.used == 0,
+                        "no free slot is passed over");
+    }
+    for (SlotIndex slot = 0; slot < slots_.size(); ++slot) {
+        const Slot& entry = slots_[slot];
+        ENTANGLE_ASSERT(is(&Block::used, slot) == (entry.status != free) &&
+                            is(&Block::spawn_unacked, slot) ==
+                                (entry.status == unsent || entry.status == spawning) &&
+                            (entities_[slot] == none) ==
+                                (entry.status == free || entry.status == despawning),
+                        "a slot's bits and entity agree with its status");
+        ENTANGLE_ASSERT(
+            is(&Block::unshareable, slot) ==
+                    (entry.owned || entry.relinked != 0 || entry.status == despawning) &&
+                is(&Block::grouped, slot) == (entry.predicted || entry.group != NetId::invalid),
+            "a slot's bits agree with its class");
+    }
+    ENTANGLE_ASSERT(
+        std::cmp_equal(entities_.size() - visible_, std::ranges::count(entities_, none)) &&
+            std::cmp_equal(initial_remaining_, std::ranges::count(slots_, true, &Slot::initial)),
+        "a scope's counts agree with its slots");
+}
+
+} // namespace entangle::server

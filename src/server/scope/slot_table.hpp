@@ -1,0 +1,106 @@
+#pragma once
+
+#include "server/scope/block.hpp"
+
+#include <memory_resource>
+
+namespace entangle::server {
+
+/// What is rarely needed of a slot.
+struct Slot {
+    /// `unsent` also follows the loss of a spawn.
+    enum class Status : std::uint8_t { free, unsent, spawning, spawned, despawning };
+
+    Status status = Status::free;
+    /// A record has been sent, so the slot's removal must be too.
+    bool announced = false;
+    bool owned = false;
+    bool predicted = false;
+    /// The removal is a despawn, and not an exit from view.
+    bool destroyed = false;
+    /// The entity was in view at the client's first send, and has not arrived yet.
+    bool initial = false;
+    SnapshotNumber opened = 0;
+    /// When the target of a hidden reference came into view; 0 once that is acknowledged.
+    SnapshotNumber relinked = 0;
+    NetId group{};
+};
+
+/// Gives each entity that one client sees a slot, and knows which slots need a record.
+class SlotTable {
+public:
+    /// The slots that are cheapest to address. Predicted entities get them, being in every packet.
+    static constexpr Bits front_slots = 0xF;
+
+    explicit SlotTable(std::pmr::memory_resource* memory)
+        : blocks_{memory}, entities_{memory}, slots_{memory} {}
+
+    /// Takes the lowest free slot, passing over those of the first block that are `reserved`.
+    SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
+    /// The slot becomes free once the client has acknowledged its removal.
+    void close(SlotIndex slot, bool destroyed);
+    void classify(SlotIndex slot, bool owned, bool predicted, NetId group);
+    /// Has the slot's references sent again, as the target of one has come into view.
+    void relink(SlotIndex slot, SnapshotNumber snapshot);
+    void set(Bits Block::* bits, SlotIndex slot, bool value) {
+        Bits& word = blocks_[slot / 64].*bits;
+        word = value ? word | bit_of(slot) : word & ~bit_of(slot);
+    }
+
+    /// Returns those of `slots` that need a record in the newest snapshot. Each that has changed
+    /// becomes `must_send`, and each that has come to rest stops being `maybe_changed`.
+    Bits find_due(std::size_t block, Bits slots, const SnapshotHistory& history);
+
+    /// At the first send, notes what the client must get before it counts as synced.
+    void begin_snapshot();
+    void end_snapshot(SnapshotNumber snapshot) { last_snapshot_ = snapshot; }
+    SentSlots sent(SlotMask mask);
+    void delivered(const SentSlots& sent, SnapshotNumber snapshot);
+    void lost(SlotMask mask);
+    void begin_transfer(SlotIndex slot);
+    void end_transfer(SlotIndex slot, bool removal);
+
+    [[nodiscard]] std::span<Block> blocks() { return blocks_; }
+    [[nodiscard]] std::span<const Block> blocks() const { return blocks_; }
+    [[nodiscard]] bool is(Bits Block::* bits, SlotIndex slot) const {
+        return (blocks_[slot / 64].*bits & bit_of(slot)) != 0;
+    }
+    [[nodiscard]] const Slot& operator[](SlotIndex slot) const { return slots_[slot]; }
+    /// Mostly answers without loading the `Slot`.
+    [[nodiscard]] bool is_owned(SlotIndex slot) const {
+        return is(&Block::unshareable, slot) && slots_[slot].owned;
+    }
+    /// By slot; `none` where the slot is free or despawning.
+    [[nodiscard]] std::span<const EntityIndex> entities() const { return entities_; }
+    [[nodiscard]] std::size_t visible() const { return visible_; }
+    /// The last snapshot that the client was sent records of, and the last in which a slot opened.
+    [[nodiscard]] SnapshotNumber last_snapshot() const { return last_snapshot_; }
+    [[nodiscard]] SnapshotNumber last_opening() const { return last_opening_; }
+    /// Of the entities in view at the first send: how many there were, and have yet to arrive.
+    [[nodiscard]] std::uint32_t initial_total() const { return initial_total_; }
+    [[nodiscard]] std::uint32_t initial_remaining() const { return initial_remaining_; }
+
+    /// These start loading what `open` and `close` read.
+    void prefetch_open() const;
+    void prefetch_close(SlotIndex slot) const;
+
+    void validate() const;
+
+private:
+    void release(SlotIndex slot);
+    void refresh_bits(SlotIndex slot);
+    void confirm_spawn(SlotIndex slot);
+
+    std::pmr::vector<Block> blocks_;
+    std::pmr::vector<EntityIndex> entities_;
+    std::pmr::vector<Slot> slots_;
+    /// No block before this one has a free slot, apart from block 0.
+    std::size_t first_vacancy_ = 0;
+    std::size_t visible_ = 0;
+    SnapshotNumber last_snapshot_ = 0;
+    SnapshotNumber last_opening_ = 0;
+    std::uint32_t initial_total_ = 0;
+    std::uint32_t initial_remaining_ = 0;
+};
+
+} // namespace entangle::server

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "server/encode/record_writer.hpp"
+
+namespace entangle::server {
+
+/// Orders one client's due slots and groups by priority.
+///
+/// Removals come first, then entities that the client lacks, nearest first. The rest go by how far
+/// they have changed, how near and how important they are, and how long they have waited. Past
+/// half a second the wait outgrows everything else, so nothing starves.
+class Ranking {
+public:
+    explicit Ranking(float sends_per_second);
+
+    void begin(const EncodeContext& context);
+    /// Adds slots of one block, which count as waiting until they are sent.
+    void add_slots(std::size_t block, Bits slots);
+    /// Adds an item that stands for a group, with the highest priority of its due slots.
+    void add_group(std::uint32_t item, std::span<const SlotIndex> slots);
+    [[nodiscard]] std::size_t size() const {
+        return removals_.size() + upper_.count + lower_.count;
+    }
+    /// At least one item from this place on, counting from the highest priority. Items of one level
+    /// keep
+    /// the order in which they were added. Places must be asked for in rising order.
+    [[nodiscard]] std::span<const std::uint32_t> from(std::size_t place) {
+        while (place == sorted_count_) {
+            sort_more();
+        }
+        return std::span{sorted_}.first(sorted_count_).subspan(place);
+    }
+    /// Tells how many items the selection looked at.
+    void end(std::size_t taken);
+
+private:
+    static constexpr std::size_t levels = 512;
+    static constexpr std::size_t max_wait = 1023;
+
+    struct Entry {
+        std::uint32_t item = 0;
+        std::uint32_t level = 0;
+    };
+
+    struct Band {
+        std::vector<Entry> entries;
+        std::size_t count = 0;
+    };
+
+    void add(Entry entry);
+    void sort_more();
+    void update_states(std::size_t block, Bits slots);
+    [[nodiscard]] Priorities::Level level_of_unsent(SlotIndex slot) const;
+
+    float sends_per_second_;
+    // The factors of a priority, as logarithms: by sends waited, and by the bits of the travel
+    // since.
+    std::array<std::int32_t, max_wait + 1> wait_weights_{};
+    std::array<std::int32_t, 25> change_weights_{};
+
+    const EncodeContext* context_ = nullptr;
+    /// The entries from `Priorities::threshold` up, and those below, which mostly go on waiting and
+    /// then
+    /// need no sorting.
+    Band upper_;
+    Band lower_;
+    std::vector<SlotIndex> removals_;
+    std::vector<std::uint32_t> sorted_;
+    std::size_t sorted_count_ = 0;
+    int bands_sorted_ = 0;
+    /// Scratch for a counting sort; all 0 between sorts.
+    std::array<std::uint32_t, levels> places_{};
+};
+
+} // namespace entangle::server

@@ -1,0 +1,182 @@
+#include "server/send/packet_writer.hpp"
+
+namespace entangle::server {
+namespace {
+
+using connection::Connection;
+
+/// A packet for messages alone is not started with fewer bytes left than this.
+constexpr std::size_t min_message_packet = 40;
+/// How often a client is told its lead.
+constexpr float reports_per_second = 12;
+
+/// The most bits that the header and an empty list of records take.
+std::size_t empty_payload_bits(SnapshotHeader header) {
+    header.over_budget = true;
+    wire::BitCounter counter{1};
+    header.write(counter, header.age);
+    return counter.size;
+}
+
+std::size_t less(std::size_t amount, std::size_t taken) {
+    return amount - std::min(amount, taken);
+}
+
+} // namespace
+
+PacketWriter::PacketWriter(Scopes& scopes, const SharedRecords& shared, std::size_t max_datagram)
+    : scopes_{&scopes}, shared_{&shared}, max_datagram_{max_datagram} {}
+
+void PacketWriter::take_outcomes(Session& session) {
+    if (!session.has_joined()) {
+        session.connection.take_outcomes([](bool) {});
+        return;
+    }
+    ClientScope& scope = (*scopes_)[session.viewer];
+    session.connection.take_outcomes([&](bool delivered) { scope.take_outcome(delivered); });
+    scope.end_transfers([&](std::uint32_t message) {
+        return session.connection.outbox().has_arrived(connection::Channel::bulk, message);
+    });
+}
+
+void PacketWriter::write(Session& session, std::size_t budget, Time now) {
+    ENTANGLE_ASSERT(scopes_->is_up_to_date(), "packets are written after the scopes are updated");
+    Connection& connection = session.connection;
+    budget_ = budget;
+    if (!session.has_joined()) {
+        begin_packet(session, std::min(budget, max_datagram_) * 8, now);
+        end_packet(session, {}, now);
+        return;
+    }
+    (*scopes_)[session.viewer].begin_snapshot();
+    SnapshotHeader header = header_for(session);
+
+    // Messages may take half of the budget before the records, and afterwards what those leave.
+    const std::size_t first_bits = std::min(budget / 2, max_datagram_) * 8;
+    begin_packet(session, connection.stalled() ? 0 : less(first_bits, empty_payload_bits(header)),
+                 now);
+    if (connection.stalled()) {
+        header.over_budget = true;
+        end_without_records(session, header, now);
+        return;
+    }
+    write_records(session, header, now);
+    write_leftover_messages(session, header, now);
+    const bool rate_is_the_limit = session.budget == 0 || budget < session.budget;
+    if (rate_is_the_limit && (header.over_budget || connection.outbox().has_unsent())) {
+        connection.rate().limited();
+    }
+}
+
+SnapshotHeader PacketWriter::header_for(Session& session) const {
+    const ClientScope& scope = (*scopes_)[session.viewer];
+    const SnapshotNumber snapshot = history_->newest();
+    SnapshotHeader header{snapshot - scope.acks().horizon(), false,
+                          scope.slots().initial_remaining(), scope.slots().initial_total()};
+    // A client cannot start its clock until a report gets through, so at first each packet has one.
+    if (const bool starting = scope.acks().horizon() == 0;
+        session.lead && (starting || snapshot >= session.next_report)) {
+        header.lead = starting ? session.lead : std::exchange(session.lead, std::nullopt);
+        session.next_report =
+            snapshot + static_cast<SnapshotNumber>(sends_per_second_ / reports_per_second);
+    }
+    return header;
+}
+
+void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time now) {
+    const std::size_t header_bits = empty_payload_bits(header) - 1;
+    const std::size_t used = out_.size() - start_ + header_bits;
+    const std::size_t further = Connection::max_further_header_bits + header_bits;
+    const bool messages_wait = session.connection.outbox().has_unsent();
+    const std::size_t total = less(budget_ * 8, messages_wait ? std::max(used, budget_ * 4) : used);
+    const BitBudget budget{std::min(less(max_datagram_ * 8, used), total),
+                           max_datagram_ * 8 - further, total, further + 7};
+
+    // A client that was over its budget in the last send most likely is again. Then its records are
+    // selected by priority, and are not shared.
+    ClientScope& scope = (*scopes_)[session.viewer];
+    const bool try_all = !scope.priorities().over_budget;
+    if (const std::size_t steady = try_all ? scope.count_steady() : 0; steady > 0) {
+        demand_.add({scope.acks().steady_ages(history_->newest()), steady});
+    }
+    const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope};
+    packer_.begin(context);
+    header.over_budget =
+        !(try_all && packer_.pack_all(budget)) &&
+        !selector_.pack_best(context, packer_, budget, session.connection.outbox());
+
+    ChunkWriter& chunks = packer_.chunks();
+    chunks.finish();
+    for (bool first = true; const ChunkWriter::Chunk& chunk : chunks.chunks()) {
+        if (!std::exchange(first, false)) {
+            begin_packet(session, 0, now);
+        }
+        header.write(out_, session.connection.in_flight());
+        out_.append(chunks.bytes(), chunk.first_bit, chunk.bit_count);
+        end_packet(session, chunks.masks(chunk), now);
+    }
+    scope.end_snapshot(history_->newest(), header.over_budget);
+}
+
+void PacketWriter::write_leftover_messages(Session& session, const SnapshotHeader& header,
+                                           Time now) {
+    Connection& connection = session.connection;
+    while (connection.outbox().has_unsent() && budget_ >= min_message_packet &&
+           !connection.stalled()) {
+        const std::uint64_t before = connection.outbox().bytes_written();
+        begin_packet(session,
+                     less(std::min(budget_, max_datagram_) * 8, empty_payload_bits(header)), now);
+        if (connection.outbox().bytes_written() == before) {
+            out_.truncate(start_);
+            return;
+        }
+        end_without_records(session, header, now);
+    }
+}
+
+/// Writes the envelope, with messages up to `max_bits` into the packet.
+void PacketWriter::begin_packet(Session& session, std::size_t max_bits, Time now) {
+    start_ = out_.size();
+    Connection& connection = session.connection;
+    connection.begin_packet(out_, now);
+    connection.outbox().write(out_, less(max_bits, out_.size() - start_ + 1),
+                              connection.next_sequence(), now);
+}
+
+void PacketWriter::end_without_records(Session& session, const SnapshotHeader& header, Time now) {
+    header.write(out_, session.connection.in_flight());
+    put_empty_list(out_);
+    end_packet(session, {}, now);
+}
+
+/// The connection and the scope match a packet's outcome to its slots by position alone. So this is
+/// the only place that tells either of a packet, and it tells both.
+void PacketWriter::end_packet(Session& session, std::span<const SlotMask> masks, Time now) {
+    const std::size_t written = out_.size();
+    out_.pad_to_byte();
+    const Bytes packet = out_.bytes().subspan(start_ / 8);
+    ENTANGLE_ASSERT(packet.size() <= max_datagram_, "a packet fits in a datagram");
+    session.observers.notify(&world::Observer::packet_written, packet, out_.size() - written);
+    session.connection.end_packet(packet.size(), now);
+    if (session.has_joined()) {
+        (*scopes_)[session.viewer].sent(history_->newest(), masks);
+    }
+    ENTANGLE_ASSERT(!session.has_joined() || (*scopes_)[session.viewer].acks().in_flight() ==
+                                                 session.connection.in_flight(),
+                    "each packet of a joined session is recorded once in its scope");
+    packets_.emplace_back(*session.peer, packet.size());
+    budget_ = less(budget_, packet.size());
+}
+
+std::size_t PacketWriter::flush(Transport& transport) {
+    std::size_t offset = 0;
+    for (const auto& [peer, size] : packets_) {
+        transport.send(peer, out_.bytes().subspan(offset, size));
+        offset += size;
+    }
+    packets_.clear();
+    out_.clear();
+    return offset;
+}
+
+} // namespace entangle::server

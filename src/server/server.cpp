@@ -1,0 +1,201 @@
+#include "server/server_host.hpp"
+
+namespace entangle {
+
+/// The server's whole update. docs/architecture.md follows one change through it.
+void detail::ServerHost::update(Time now, const Systems& systems) {
+    // Receive: joins, acknowledgements, inputs and messages.
+    timer.start();
+    sessions.update(now, entities.tick());
+    timer.end(&PhaseTimes::receive);
+
+    for (std::int64_t due = ticks.take_due(now); due > 0; --due) {
+        // Simulate: the game's systems run one tick, with its inputs.
+        step.run(systems);
+        timer.end(&PhaseTimes::simulate);
+        if ((step.tick() - cadence.start) % cadence.ticks_per_snapshot != 0) {
+            continue;
+        }
+
+        // Capture: what has changed in the registry becomes a snapshot in the history.
+        messages.note_last_watchers();
+        capture.take_snapshot();
+        timer.end(&PhaseTimes::capture);
+
+        // Interest: each client's scope learns what has entered and left its view, and what has
+        // changed there. Only then is it known who gets each message.
+        scopes.update();
+        timer.end(&PhaseTimes::interest);
+        messages.route();
+        observers.notify(&world::Observer::snapshot_ended);
+
+        // Share: the deltas that many clients need are encoded once.
+        shared.build(sender.demand());
+
+        // Write: each client's messages and due records become packets, within its budget. A lost
+        // record is not sent again: its slot becomes due, and a later snapshot has a newer one.
+        sender.write(sessions.all(), now);
+        timer.end(&PhaseTimes::encode);
+
+        // Send.
+        sender.send(transport);
+        timer.end(&PhaseTimes::send);
+    }
+    transport.flush();
+    timer.end(&PhaseTimes::send);
+    events.publish();
+    observers.notify(&world::Observer::update_ended, now);
+}
+
+detail::ServerHost::ServerHost(entt::registry& registry, const Schema& schema, Transport& link,
+                               ServerSettings given)
+    : settings{server::within_range(std::move(given))},
+      transport{link},
+      entities{registry, schema, warnings} {
+    entities.set_tick(settings.start_tick);
+}
+
+Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputPacket& packet) {
+    if (session.has_joined()) {
+        for (std::size_t index = 0; index < packet.values.size(); ++index) {
+            messages.hide_unseen(session, packet.values[index]);
+        }
+        inputs.take(session.id(), packet);
+    }
+    return messages.receive(session);
+}
+
+void detail::ServerHost::left(const server::Session& session) {
+    scopes.remove_viewer(session.viewer);
+    inputs.forget(session.id());
+}
+
+// The rest passes `Server`'s calls on to the parts. Those that export and adopt are in migration/,
+// and those that explain and measure in diagnostics/.
+
+namespace {
+
+/// Calls `action(session)`, or fails if the client has not joined.
+Result<> with_session(const detail::ServerHost& host, ClientId client, const auto& action) {
+    const Result<server::Session*> session = host.sessions.find_joined(client);
+    return session ? (action(**session), Result<>{}) : session.error();
+}
+
+} // namespace
+
+Server::Server(entt::registry& registry, const Schema& schema, Transport& transport,
+               ServerSettings settings)
+    : host_{
+          std::make_unique<detail::ServerHost>(registry, schema, transport, std::move(settings))} {
+    bind(host_->entities, host_->lifecycle);
+    host_->step.bind(*this, this);
+}
+
+Server::~Server() {
+    stop();
+    host_->sessions.close_all();
+}
+
+void Server::update_erased(Time now, detail::Systems systems) {
+    host_->update(now, systems);
+}
+
+Time Server::next_tick_time() const {
+    return host_->ticks.next_due();
+}
+
+std::span<const Event> Server::events() const {
+    return host_->events.published();
+}
+
+Result<> Server::admit(ClientId client) {
+    return host_->sessions.admit(client);
+}
+
+Result<> Server::refuse(ClientId client, std::string reason) {
+    return host_->sessions.refuse(client, std::move(reason));
+}
+
+Result<> Server::kick(ClientId client, std::string reason) {
+    const Error error{Cause::kicked, std::move(reason)};
+    return with_session(*host_, client,
+                        [&](server::Session& session) { host_->sessions.expel(session, error); });
+}
+
+void Server::stop(std::string reason) {
+    host_->sessions.stop({Cause::server_stopped, std::move(reason)});
+}
+
+std::span<const ClientId> Server::clients() const {
+    return host_->sessions.clients();
+}
+
+Result<> Server::join_room(ClientId client, RoomId room) {
+    return with_session(*host_, client, [&](const server::Session& session) {
+        host_->scopes.interest().set_in_room(session.viewer, room, true);
+    });
+}
+
+Result<> Server::leave_room(ClientId client, RoomId room) {
+    return with_session(*host_, client, [&](const server::Session& session) {
+        host_->scopes.interest().set_in_room(session.viewer, room, false);
+    });
+}
+
+Result<> Server::set_budget(ClientId client, std::size_t bytes) {
+    if (bytes != 0 && bytes < connection::min_budget) {
+        return Error{Cause::invalid_argument, "a budget is at least 128 bytes, or 0 for no cap"};
+    }
+    return with_session(*host_, client, [&](server::Session& session) { session.budget = bytes; });
+}
+
+bool Server::sees(ClientId client, entt::entity entity) const {
+    const server::Session* session = host_->sessions.find(client);
+    const server::EntityIndex index = host_->history.index_of(entity);
+    return session != nullptr && index != server::none &&
+           host_->scopes.interest().find_watcher(session->viewer, index) != nullptr;
+}
+
+Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
+    return host_->messages.queue(detail::Access::choice(recipients), message);
+}
+
+Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
+    return host_->inputs.set(entity, input);
+}
+
+void Server::teleport(entt::entity entity) {
+    host_->step.teleport(entity);
+}
+
+ServerStatistics Server::statistics() const {
+    return {.clients = clients().size(),
+            .entities = host_->history.size(),
+            .sends = host_->history.newest(),
+            .changed_entities = host_->history.changed().size(),
+            .bytes_sent = host_->sender.bytes_sent(),
+            .datagrams_foreign = host_->sessions.foreign_datagrams(),
+            .values_clamped = host_->warnings.misfit_count(),
+            .ticks_skipped = static_cast<std::uint64_t>(host_->ticks.skipped()),
+            .time = host_->timer.times()};
+}
+
+Result<SessionStatistics> Server::statistics(ClientId client) const {
+    const Result<server::Session*> session = host_->sessions.find_joined(client);
+    if (!session) {
+        return session.error();
+    }
+    const server::ClientScope& scope = host_->scopes[(*session)->viewer];
+    SessionStatistics statistics{(*session)->connection.statistics(),
+                                 host_->inputs.statistics(client), scope.slots().visible()};
+    for (const server::Block& block : scope.blocks()) {
+        statistics.waiting_entities += wire::count_bits(block.waiting);
+    }
+    return statistics;
+}
+
+void Server::set_clock(std::function<Time()> clock) {
+    host_->timer.set_clock(std::move(clock));
+}
+
+} // namespace entangle

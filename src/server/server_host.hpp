@@ -1,0 +1,71 @@
+#pragma once
+
+#include "server/messages/server_messages.hpp"
+#include "server/phase_timer.hpp"
+#include "server/send/sender.hpp"
+#include "server/settings.hpp"
+#include "server/simulation/authority_step.hpp"
+#include "server/simulation/tick_accumulator.hpp"
+
+namespace entangle::detail {
+
+/// The parts behind a `Server`. Each is given the parts that it uses, which are all above it.
+class ServerHost final : server::SessionTable::Listener {
+public:
+    ServerHost(entt::registry& registry, const Schema& schema, Transport& link,
+               ServerSettings given);
+
+    void update(Time now, const Systems& systems);
+
+    ServerSettings settings;
+    Transport& transport;
+    world::Warnings warnings{settings.on_warning};
+    world::EntityTable entities;
+    world::EventLog events{entities.directory(), true};
+    world::Observers observers;
+    world::TickRate rate{entities.catalog().tick_rate};
+    protocol::Cadence cadence = server::cadence_of(settings, rate);
+    base::InlineExecutor inline_executor;
+    Executor& executor = settings.executor != nullptr ? *settings.executor : inline_executor;
+
+    server::SnapshotHistory history{entities.catalog(), cadence,
+                                    schema::Layouts::Shares::by_audience};
+    server::Scopes scopes{history, entities.directory(), entities.registry(), settings.interest,
+                          executor};
+    server::Capture capture{entities, warnings, history, scopes, executor};
+    server::SharedRecords shared{history, executor};
+    server::Sender sender{scopes, shared, transport.max_datagram(), executor};
+
+    server::TickAccumulator ticks{rate, settings.max_catch_up};
+    server::ServerLifecycle lifecycle{entities, events, capture, settings.first_id,
+                                      settings.last_id};
+    server::InputBuffer inputs{entities, warnings, rate.whole_ticks_in(settings.input_repeat),
+                               settings.limits.max_driven_entities};
+    server::AuthorityStep step{entities,
+                               warnings,
+                               lifecycle,
+                               capture,
+                               history,
+                               inputs,
+                               rate.ticks_in(settings.max_rewind)};
+
+    server::SessionTable sessions{transport, entities.catalog(), settings, cadence, events, *this};
+    server::ServerMessages messages{
+        entities, events, observers, sessions, scopes, settings.limits, transport.max_datagram()};
+    server::PhaseTimer timer;
+
+private:
+    interest::ViewerIndex joined(ClientId client) override { return scopes.add_viewer(client); }
+    Result<> accepted(server::Session& session, protocol::InputPacket& packet) override;
+    void left(const server::Session& session) override;
+};
+
+inline ServerHost& host_of(Server& server) {
+    return Access::host(server);
+}
+
+inline const ServerHost& host_of(const Server& server) {
+    return Access::host(server);
+}
+
+} // namespace entangle::detail

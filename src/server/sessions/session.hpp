@@ -1,0 +1,70 @@
+#pragma once
+
+#include "base/allowance.hpp"
+#include "connection/connection.hpp"
+#include "protocol/handshake.hpp"
+#include "server/interest/indices.hpp"
+#include "server/types.hpp"
+#include "world/observer.hpp"
+
+namespace entangle::server {
+
+/// A client on the server, from its request to join until it is gone for good.
+struct Session {
+    enum class State : std::uint8_t {
+        /// The game has yet to admit the client.
+        asking,
+        /// The client's schema differs. It is being sent the server's, so that it can say how.
+        mismatched,
+        playing,
+        interrupted,
+    };
+
+    Session(ClientId id, const connection::Connection::Settings& settings)
+        : token{id}, connection{settings} {}
+
+    [[nodiscard]] ClientId id() const { return token.client; }
+    [[nodiscard]] bool has_joined() const { return viewer != interest::none; }
+    /// Whether the client is sent packets.
+    [[nodiscard]] bool is_reachable() const {
+        return peer && confirmed && state != State::interrupted;
+    }
+    /// Starts loading what a send reads, which is all but the receiving end of the connection.
+    void prefetch() const {
+        base::prefetch(this, sizeof *this - sizeof(connection::Inbox) -
+                                 sizeof(connection::Envelope) + 64);
+    }
+
+    ResumeToken token;
+    State state = State::asking;
+    std::optional<PeerId> peer;
+    /// The client has answered its welcome.
+    bool confirmed = false;
+    /// The token that the client is resuming with. It stays good until the new one is confirmed.
+    std::optional<ResumeToken> resuming;
+    bool same_schema = false;
+    /// Kept until the client has joined.
+    std::vector<std::byte> ticket;
+    /// When the client asked to join or was interrupted, and when it was last heard.
+    Time since{};
+    Time heard{};
+    base::Allowance datagrams;
+    base::Allowance messages;
+
+    interest::ViewerIndex viewer = interest::none;
+    /// The game's cap on the bytes of one send; 0 for none.
+    std::size_t budget = 0;
+    /// The greatest lead since the last report, and the snapshot from which the next report is due.
+    std::optional<std::uint16_t> lead;
+    SnapshotNumber next_report = 0;
+    /// Messages that wait for the client to have the entities that they name.
+    DeferredMessages deferred;
+    world::Observers observers;
+    /// What the handshake has taken so far.
+    std::uint32_t handshake_bytes = 0;
+    std::uint32_t handshake_datagrams = 0;
+
+    connection::Connection connection;
+};
+
+} // namespace entangle::server

@@ -1,0 +1,361 @@
+#include "server/sessions/session_table.hpp"
+
+#include "schema/description.hpp"
+#include "world/tick_rate.hpp"
+
+namespace entangle::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A client needs acknowledgements only to measure the link, unless it sends reliable messages.
+constexpr Duration server_ack_interval = 400ms;
+
+} // namespace
+
+SessionTable::SessionTable(Transport& transport, const schema::Catalog& catalog,
+                           const ServerSettings& settings, const Cadence& cadence,
+                           world::EventLog& events, Listener& listener, ClientId last_client)
+    : transport_{&transport},
+      catalog_{&catalog},
+      settings_{&settings},
+      cadence_{cadence},
+      events_{&events},
+      listener_{&listener},
+      last_client_{to_number(last_client)} {}
+
+void SessionTable::update(Time now, Tick tick) {
+    now_ = now;
+    tick_ = tick;
+    transport_->poll(now, *this);
+    for (std::size_t index = sessions_.size(); index-- > 0;) {
+        check_timeouts(*sessions_[index]);
+    }
+    pending_.close_overdue(now);
+    while (!expulsions_.empty() && (expulsions_.front().expiry < now ||
+                                    expulsions_.size() > settings_->limits.max_clients)) {
+        expulsions_.pop();
+    }
+}
+
+void SessionTable::check_timeouts(Session& session) {
+    const ServerSettings& settings = *settings_;
+    if (session.state == Session::State::playing && now_ - session.heard > settings.timeout) {
+        interrupt(session,
+                  {Cause::timed_out, "the client has been silent for ServerSettings::timeout"});
+    } else if (session.connection.exhausted()) {
+        expel(session, {Cause::timed_out, "the client has stopped acknowledging what it is sent"});
+    } else if (session.state == Session::State::interrupted &&
+               now_ - session.since >= settings.resume_grace) {
+        // No farewell: if the client is still there, it should join afresh.
+        remove(session, {Cause::timed_out, "the client fell silent and did not resume in time"});
+    } else if (!session.has_joined() && now_ - session.since > settings.join_timeout) {
+        expel(session,
+              session.state == Session::State::asking
+                  ? Error{Cause::timed_out,
+                          "the join was not answered within ServerSettings::join_timeout"}
+                  : Error{Cause::schema_mismatch, "the client's schema differs from the server's"});
+    }
+}
+
+void SessionTable::connected(PeerId peer) {
+    if (pending_.size() + sessions_.size() - clients_.size() >=
+        settings_->limits.max_pending_joins) {
+        send_farewell(
+            *transport_, peer,
+            {Cause::server_full, "too many are joining at once (ServerLimits::max_pending_joins)"});
+        transport_->close(peer);
+        return;
+    }
+    pending_.add(peer, now_ + settings_->join_timeout);
+}
+
+void SessionTable::disconnected(PeerId peer, const Error& reason) {
+    pending_.remove(peer);
+    if (const auto found = by_peer_.find(peer); found != by_peer_.end()) {
+        Session& session = *found->second;
+        by_peer_.erase(found);
+        session.peer.reset();
+        if (!session.has_joined() || reason.cause == Cause::closed ||
+            reason.cause == Cause::limit_exceeded) {
+            remove(session, reason);
+        } else if (session.state == Session::State::playing) {
+            interrupt(session, reason);
+        }
+    }
+}
+
+void SessionTable::received(PeerId peer, Bytes datagram) {
+    if (const auto found = by_peer_.find(peer); found != by_peer_.end()) [[likely]] {
+        from_session(*found->second, datagram);
+    } else if (pending_.contains(peer)) {
+        from_pending(peer, datagram);
+    } else {
+        ++foreign_datagrams_;
+    }
+}
+
+void SessionTable::from_pending(PeerId peer, Bytes datagram) {
+    if (pending_.remind(peer, now_)) {
+        return;
+    }
+    const std::optional<Control> control = read_control(datagram);
+    if (const Join* join = control ? std::get_if<Join>(&*control) : nullptr) {
+        take_join(peer, *join);
+    } else {
+        ++foreign_datagrams_;
+    }
+}
+
+void SessionTable::from_session(Session& session, Bytes datagram) {
+    const std::size_t limit = settings_->limits.max_datagrams_per_second;
+    if (!session.datagrams.take(1, limit, now_)) {
+        expel(session,
+              connection::Limit{limit, "ServerLimits::max_datagrams_per_second"}.exceeded());
+        return;
+    }
+    if (!connection::is_control(datagram) && session.state != Session::State::asking) [[likely]] {
+        take_packet(session, datagram);
+        return;
+    }
+    const std::optional<Control> control = read_control(datagram);
+    if (const Farewell* farewell = control ? std::get_if<Farewell>(&*control) : nullptr) {
+        remove(session, farewell->reason);
+    } else if (!control || !std::holds_alternative<Join>(*control)) {
+        session.connection.count_malformed();
+    } else if (session.confirmed) {
+        session.connection.count_stale();
+    } else {
+        answer(session);
+    }
+}
+
+void SessionTable::take_packet(Session& session, Bytes datagram) {
+    wire::BitReader in{datagram};
+    const auto arrival = session.connection.open(in);
+    if (!arrival) {
+        return;
+    }
+    inputs_.parse(in, *catalog_, tick_);
+    if (!in.finished()) {
+        session.connection.count_malformed();
+        return;
+    }
+
+    session.heard = now_;
+    session.confirmed = true;
+    session.resuming.reset();
+    if (session.state == Session::State::interrupted) {
+        session.state = Session::State::playing;
+        events_->add(Event::Kind::resumed, session.id());
+    }
+    if (inputs_.stamp) {
+        const auto lead =
+            static_cast<std::uint16_t>(stamp_of(static_cast<double>(tick_ + 1)) - *inputs_.stamp);
+        if (!session.lead || static_cast<std::int16_t>(lead - *session.lead) > 0) {
+            session.lead = lead;
+        }
+    }
+    Result<> outcome = session.connection.accept(*arrival, datagram, 0, now_);
+    outcome = outcome ? listener_->accepted(session, inputs_) : outcome;
+    if (!outcome) {
+        expel(session, outcome.error());
+    }
+}
+
+Error SessionTable::full() const {
+    return {Cause::server_full, "the server is full (ServerLimits::max_clients is " +
+                                    std::to_string(settings_->limits.max_clients) + ")"};
+}
+
+void SessionTable::take_join(PeerId peer, const Join& join) {
+    if (join.version != protocol_version) {
+        pending_.turn_away(peer,
+                           {Cause::version_mismatch, "the server speaks protocol version " +
+                                                         std::to_string(protocol_version) +
+                                                         ", and the client " +
+                                                         std::to_string(join.version)},
+                           now_);
+        return;
+    }
+    if (join.token && join.schema_hash == catalog_->hash && resume(peer, *join.token)) {
+        return;
+    }
+    if (stopped_ || clients_.size() >= settings_->limits.max_clients ||
+        last_client_ == ~std::uint32_t{0}) {
+        pending_.turn_away(peer, stopped_.value_or(full()), now_);
+        return;
+    }
+    const ServerLimits& limits = settings_->limits;
+    const ClientId id{++last_client_};
+    Session& session =
+        *(by_id_[id] = std::make_unique<Session>(
+              id, connection::Connection::Settings{
+                      world::TickRate{catalog_->tick_rate}.span_of(cadence_.ticks_per_snapshot),
+                      server_ack_interval,
+                      {{limits.max_message_bytes, "ServerLimits::max_message_bytes"},
+                       {limits.max_queued_bytes, "ServerLimits::max_queued_bytes"}}}));
+    sessions_.push_back(&session);
+    session.same_schema = join.schema_hash == catalog_->hash;
+    session.budget = settings_->budget;
+    session.since = now_;
+    session.ticket = join.ticket;
+    attach(session, peer);
+    if (settings_->manual_admission) {
+        events_->add_join(Event::Kind::join_requested, id, join.ticket);
+        answer(session);
+    } else {
+        static_cast<void>(admit(id));
+    }
+}
+
+bool SessionTable::resume(PeerId peer, const ResumeToken& token) {
+    for (std::size_t index = 0; index < expulsions_.size(); ++index) {
+        if (expulsions_[index].token.matches(token)) {
+            pending_.turn_away(peer, expulsions_[index].reason, now_);
+            return true;
+        }
+    }
+    Session* session = find(token.client);
+    if (session == nullptr || !session->has_joined() ||
+        !(session->token.matches(token) ||
+          (session->resuming && session->resuming->matches(token)))) {
+        return false;
+    }
+    if (session->state == Session::State::playing) {
+        interrupt(*session, {Cause::timed_out, "the client has made a new connection"});
+    }
+    detach(*session);
+    attach(*session, peer);
+    session->resuming = token;
+    answer(*session);
+    return true;
+}
+
+void SessionTable::attach(Session& session, PeerId peer) {
+    pending_.remove(peer);
+    by_peer_[peer] = &session;
+    session.peer = peer;
+    session.confirmed = false;
+    std::ranges::generate(session.token.secret, std::ref(entropy_));
+}
+
+void SessionTable::detach(Session& session) {
+    if (const std::optional<PeerId> peer = std::exchange(session.peer, std::nullopt)) {
+        by_peer_.erase(*peer);
+        transport_->close(*peer);
+    }
+}
+
+void SessionTable::answer(Session& session) {
+    const ServerLimits& limits = settings_->limits;
+    const Welcome welcome{catalog_->hash,
+                          session.token,
+                          session.resuming.has_value(),
+                          cadence_,
+                          static_cast<std::uint32_t>(limits.max_message_bytes),
+                          static_cast<std::uint32_t>(limits.max_queued_bytes)};
+    const std::size_t bytes =
+        send_control(*transport_, *session.peer,
+                     session.state == Session::State::asking ? Control{Wait{}} : Control{welcome});
+    session.handshake_bytes += static_cast<std::uint32_t>(bytes);
+    ++session.handshake_datagrams;
+    session.observers.notify(&world::Observer::handshake_sent, bytes);
+}
+
+Result<> SessionTable::admit(ClientId client) {
+    const Result<Session*> found = find_asking(client);
+    if (!found) {
+        return found.error();
+    }
+    Session* session = *found;
+    if (clients_.size() >= settings_->limits.max_clients) {
+        expel(*session, full());
+        return full();
+    }
+    session->heard = session->since = now_;
+    if (session->same_schema) {
+        session->state = Session::State::playing;
+        clients_.push_back(client);
+        session->viewer = listener_->joined(client);
+        events_->add_join(Event::Kind::joined, client, std::exchange(session->ticket, {}));
+    } else {
+        session->state = Session::State::mismatched;
+        wire::BitWriter out;
+        schema::write(out, schema::describe(*catalog_));
+        session->connection.outbox().push(connection::Channel::bulk, out.bytes(), now_);
+    }
+    answer(*session);
+    return {};
+}
+
+Result<> SessionTable::refuse(ClientId client, std::string reason) {
+    const Result<Session*> session = find_asking(client);
+    if (!session) {
+        return session.error();
+    }
+    expel(**session, {Cause::refused, std::move(reason)});
+    return {};
+}
+
+Result<Session*> SessionTable::find_asking(ClientId client) const {
+    Session* session = find(client);
+    if (session == nullptr || session->state != Session::State::asking) {
+        return Error{Cause::unknown_client, "that client is not waiting to be admitted"};
+    }
+    return session;
+}
+
+void SessionTable::interrupt(Session& session, const Error& reason) {
+    session.state = Session::State::interrupted;
+    session.since = now_;
+    events_->add_error(Event::Kind::interrupted, session.id(), reason);
+}
+
+void SessionTable::expel(Session& session, const Error& reason) {
+    if (const std::optional<PeerId> peer = std::exchange(session.peer, std::nullopt)) {
+        by_peer_.erase(*peer);
+        pending_.turn_away(*peer, reason, now_);
+    }
+    if (session.has_joined()) {
+        expulsions_.push({session.resuming.value_or(session.token), reason,
+                          now_ + settings_->timeout + settings_->resume_grace});
+    }
+    remove(session, reason);
+}
+
+void SessionTable::remove(Session& session, const Error& reason) {
+    const ClientId id = session.id();
+    events_->add_error(Event::Kind::disconnected, id, reason);
+    detach(session);
+    if (session.has_joined()) {
+        std::erase(clients_, id);
+        listener_->left(session);
+    }
+    std::erase(sessions_, &session);
+    by_id_.erase(id);
+}
+
+void SessionTable::stop(const Error& reason) {
+    stopped_ = stopped_.value_or(reason);
+    while (!sessions_.empty()) {
+        expel(*sessions_.back(), reason);
+    }
+    transport_->flush();
+}
+
+Session* SessionTable::find(ClientId client) const {
+    const auto found = by_id_.find(client);
+    return found == by_id_.end() ? nullptr : found->second.get();
+}
+
+Result<Session*> SessionTable::find_joined(ClientId client) const {
+    Session* session = find(client);
+    if (session == nullptr || !session->has_joined()) {
+        return Error{Cause::unknown_client,
+                     "client " + std::to_string(to_number(client)) + " has not joined"};
+    }
+    return session;
+}
+
+} // namespace entangle::server

@@ -1,0 +1,105 @@
+#pragma once
+
+#include "protocol/inputs.hpp"
+#include "server/sessions/pending_peers.hpp"
+#include "server/sessions/session.hpp"
+#include "world/event_log.hpp"
+
+#include <entangle/server.hpp>
+
+#include <random>
+
+namespace entangle::server {
+
+/// A server's sessions: joining, admission, interruption, resumption and leaving.
+class SessionTable final : TransportListener {
+public:
+    /// What the rest of the server hears of its sessions.
+    class Listener {
+    public:
+        /// Returns the new viewer.
+        virtual interest::ViewerIndex joined(ClientId client) = 0;
+        /// A packet was accepted, with these inputs, and the inbox may have messages. An error ends
+        /// the
+        /// session.
+        virtual Result<> accepted(Session& session, InputPacket& inputs) = 0;
+        virtual void left(const Session& session) = 0;
+
+    protected:
+        ~Listener() = default;
+    };
+
+    /// Clients get the ids above `last_client`.
+    SessionTable(Transport& transport, const schema::Catalog& catalog,
+                 const ServerSettings& settings, const Cadence& cadence, world::EventLog& events,
+                 Listener& listener, ClientId last_client = {});
+
+    /// Receives, and acts on timeouts. `tick` is the last that the server has stepped.
+    void update(Time now, Tick tick);
+
+    Result<> admit(ClientId client);
+    Result<> refuse(ClientId client, std::string reason);
+    /// Ends a session for good, and tells both sides why.
+    void expel(Session& session, const Error& reason);
+    void stop(const Error& reason);
+    /// Closes the peers that were kept in case they missed their farewell.
+    void close_all() { pending_.close_all(); }
+
+    [[nodiscard]] Session* find(ClientId client) const;
+    [[nodiscard]] Result<Session*> find_joined(ClientId client) const;
+    /// In the order of their ids.
+    [[nodiscard]] std::span<Session* const> all() const { return sessions_; }
+    [[nodiscard]] std::span<const ClientId> clients() const { return clients_; }
+    [[nodiscard]] std::uint64_t foreign_datagrams() const { return foreign_datagrams_; }
+    [[nodiscard]] Time now() const { return now_; }
+
+private:
+    /// A session that was ended on purpose, in case its client missed that and tries to resume.
+    struct Expulsion {
+        ResumeToken token;
+        Error reason;
+        Time expiry{};
+    };
+
+    void connected(PeerId peer) override;
+    void received(PeerId peer, Bytes datagram) override;
+    void disconnected(PeerId peer, const Error& reason) override;
+
+    void from_pending(PeerId peer, Bytes datagram);
+    void from_session(Session& session, Bytes datagram);
+    void take_packet(Session& session, Bytes datagram);
+    /// Refuses a join, resumes a session, or starts a new one.
+    void take_join(PeerId peer, const Join& join);
+    bool resume(PeerId peer, const ResumeToken& token);
+    void attach(Session& session, PeerId peer);
+    void detach(Session& session);
+    void answer(Session& session);
+    void interrupt(Session& session, const Error& reason);
+    void remove(Session& session, const Error& reason);
+    void check_timeouts(Session& session);
+    [[nodiscard]] Result<Session*> find_asking(ClientId client) const;
+    [[nodiscard]] Error full() const;
+
+    Transport* transport_;
+    const schema::Catalog* catalog_;
+    const ServerSettings* settings_;
+    Cadence cadence_;
+    world::EventLog* events_;
+    Listener* listener_;
+    Tick tick_{};
+    Time now_{};
+    std::optional<Error> stopped_;
+    std::uint32_t last_client_;
+    std::uint64_t foreign_datagrams_ = 0;
+    std::random_device entropy_;
+
+    entt::dense_map<ClientId, std::unique_ptr<Session>> by_id_;
+    entt::dense_map<PeerId, Session*> by_peer_;
+    PendingPeers pending_{*transport_};
+    std::vector<Session*> sessions_;
+    std::vector<ClientId> clients_;
+    base::Ring<Expulsion> expulsions_;
+    InputPacket inputs_;
+};
+
+} // namespace entangle::server

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "server/types.hpp"
+#include "world/tick_rate.hpp"
+
+#include <entangle/server.hpp>
+
+namespace entangle::server {
+
+/// Brings each number into its range, with a warning for any that was not.
+[[nodiscard]] ServerSettings within_range(ServerSettings settings);
+[[nodiscard]] Cadence cadence_of(const ServerSettings& settings, world::TickRate rate);
+
+} // namespace entangle::server

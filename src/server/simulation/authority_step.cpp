@@ -1,0 +1,127 @@
+#include "server/simulation/authority_step.hpp"
+
+#include "schema/blend.hpp"
+#include "world/tick_rate.hpp"
+
+namespace entangle::server {
+
+AuthorityStep::AuthorityStep(world::EntityTable& entities, world::Warnings& warnings,
+                             ServerLifecycle& lifecycle, Capture& capture,
+                             const SnapshotHistory& history, InputBuffer& inputs,
+                             double max_rewind_ticks)
+    : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
+      entities_{&entities},
+      warnings_{&warnings},
+      lifecycle_{&lifecycle},
+      capture_{&capture},
+      history_{&history},
+      inputs_{&inputs},
+      max_rewind_ticks_{max_rewind_ticks} {}
+
+void AuthorityStep::run(const detail::Systems& systems) {
+    begin(entities_->tick() + 1, false);
+    counter_.clear();
+    lifecycle_->begin_step(tick());
+    lifecycle_->ensure_singletons();
+    inputs_->apply(tick());
+    lifecycle_->run(systems, *this);
+    lifecycle_->end_step();
+    // A minute is long enough for an export that is on its way to be checked against the
+    // tombstones.
+    entities_->directory().forget_before(tick() -
+                                         60 * std::int64_t{entities_->catalog().tick_rate});
+    for (const schema::Type& type : entities_->catalog().components) {
+        if (type.behaviour.predicted && !type.leaves.empty()) {
+            round_predicted(type);
+        }
+    }
+}
+
+/// Gives predicted components the values that a client would be sent, so that both sides step on
+/// from the same state.
+void AuthorityStep::round_predicted(const schema::Type& type) {
+
+    const auto round = [&](entt::entity entity) {
+        if (std::byte* object = entities_->column(type).find(entity)) {
+            schema::round_to_wire(type, object,
+                                  [&](const schema::Leaf& leaf) { warnings_->misfit(leaf.path); });
+        }
+    };
+    for (const schema::Archetype& archetype : entities_->catalog().archetypes) {
+        if (archetype.settings.predictable) {
+            for (const entt::entity entity : entities_->members(archetype.id)) {
+                // Rounding a rotation twice is not always the same as rounding it once.
+                if (!registry().all_of<Owner>(entity)) {
+                    round(entity);
+                }
+            }
+        }
+    }
+    std::ranges::for_each(registry().view<Owner>(), round);
+}
+
+void AuthorityStep::teleport(entt::entity entity) {
+    const std::scoped_lock lock{mutex_};
+    capture_->note_teleport(entity);
+}
+
+Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
+                                     std::span<const detail::AnyValue> values,
+                                     detail::Initialiser initial) {
+    const auto archetype = lifecycle_->check_spawn(id, values);
+    if (!archetype) {
+        return archetype.error();
+    }
+    const auto* owner = std::as_const(registry()).try_get<Owner>(source);
+    const Result<NetRef> ref = lifecycle_->queue_spawn(
+        **archetype, std::move(initial), owner != nullptr ? std::optional{*owner} : std::nullopt);
+    if (ref && owner != nullptr) {
+        const std::scoped_lock lock{mutex_};
+        capture_->note_spawn_key(*ref, {tick(), counter_.next(owner->client, **archetype)});
+    }
+    return ref ? Result<>{} : ref.error();
+}
+
+bool AuthorityStep::rewind(entt::entity viewer, entt::entity target, entt::id_type type,
+                           void* value) {
+
+    const std::optional<double> lag = inputs_->lag_of(viewer);
+    const schema::Type* component = schema::find(history_->catalog().components, type);
+    // A client sees what it predicts in the present.
+    const bool own = entities_->owner_of(target) == entities_->owner_of(viewer);
+    if (!lag || component == nullptr || (own && component->behaviour.predicted)) {
+        return true;
+    }
+    const EntityIndex index = history_->index_of(target);
+    if (index == none) {
+        return !entities_->shared_ref(target);
+    }
+    const Row& row = history_->row(index);
+    const schema::Layout::Part* part = row.layout->find(*component);
+    if (part == nullptr || part->lane_count == 0) {
+        return part != nullptr;
+    }
+
+    const Cadence& cadence = history_->cadence();
+    const double seen =
+        static_cast<double>(tick() - cadence.start) - std::min(*lag, max_rewind_ticks_);
+    const double newest = history_->newest();
+    const double snapshot = std::clamp(seen / cadence.ticks_per_snapshot,
+                                       std::max(newest - (cadence.window - 1), 0.0), newest);
+    const auto earlier = static_cast<SnapshotNumber>(snapshot);
+    if (earlier < history_->info(index).added) {
+        return false;
+    }
+    component->dequantise(history_->lanes_at(row, earlier) + part->first_lane, value);
+    if (history_->info(index).teleported != earlier + 1) {
+        const std::scoped_lock lock{mutex_};
+        auto* object = static_cast<std::byte*>(value);
+        component->dequantise(history_->lanes_at(row, earlier + 1) + part->first_lane,
+                              scratch_[component->index][0]);
+        schema::blend(*component, object, scratch_[component->index][0], snapshot - earlier,
+                      object);
+    }
+    return true;
+}
+
+} // namespace entangle::server

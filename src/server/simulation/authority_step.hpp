@@ -1,0 +1,43 @@
+#pragma once
+
+#include "server/simulation/input_buffer.hpp"
+#include "server/simulation/server_lifecycle.hpp"
+
+namespace entangle::server {
+
+/// The `Step` that the game's systems get on the server, with lag compensation.
+class AuthorityStep final : public Step {
+public:
+    AuthorityStep(world::EntityTable& entities, world::Warnings& warnings,
+                  ServerLifecycle& lifecycle, Capture& capture, const SnapshotHistory& history,
+                  InputBuffer& inputs, double max_rewind_ticks);
+
+    using Step::bind;
+
+    /// Runs the next tick: barrier, inputs, systems, barrier, rounding.
+    void run(const detail::Systems& systems);
+
+    void despawn(entt::entity entity) override { lifecycle_->queue_despawn(entity); }
+    void teleport(entt::entity entity) override;
+
+private:
+    Result<> spawn_erased(entt::entity source, ArchetypeId id,
+                          std::span<const detail::AnyValue> values,
+                          detail::Initialiser initial) override;
+    bool rewind(entt::entity viewer, entt::entity target, entt::id_type type, void* value) override;
+    void round_predicted(const schema::Type& type);
+
+    world::EntityTable* entities_;
+    world::Warnings* warnings_;
+    ServerLifecycle* lifecycle_;
+    Capture* capture_;
+    const SnapshotHistory* history_;
+    InputBuffer* inputs_;
+    double max_rewind_ticks_;
+    /// Guards what follows, and the notes to capture, against systems on several threads.
+    std::mutex mutex_;
+    SpawnCounter counter_;
+    std::vector<world::Objects> scratch_ = world::one_of_each(entities_->catalog().components);
+};
+
+} // namespace entangle::server

@@ -1,0 +1,104 @@
+#include "server/simulation/server_lifecycle.hpp"
+
+namespace entangle::server {
+
+ServerLifecycle::ServerLifecycle(world::EntityTable& entities, world::EventLog& events,
+                                 Capture& capture, NetId first_id, NetId last_id)
+    : Lifecycle{entities, events},
+      capture_{&capture},
+      next_id_{to_number(first_id)},
+      last_id_{to_number(last_id)} {
+    const auto already = entities.registry().view<Replicated>();
+    marks_.assign(already.rbegin(), already.rend());
+    for (const schema::Type& type : entities.catalog().components) {
+        if (type.behaviour.singleton) {
+            singletons_.push_back(entities.column(type));
+        }
+    }
+    ensure_singletons();
+}
+
+void ServerLifecycle::ensure_singletons() {
+    entt::registry& registry = entities_->registry();
+    for (const world::Column& column : singletons_) {
+        const entt::entity holder = entities_->holder_of(column);
+        const entt::entity entity = holder != entt::null ? holder : registry.create();
+        column.ensure(entity);
+        world::set_presence(registry.storage<Replicated>(), entity, true);
+        world::set_presence(registry.storage<AlwaysRelevant>(), entity, true);
+    }
+}
+
+Result<NetRef> ServerLifecycle::allocate_shared(const schema::Archetype& /*archetype*/) {
+    if (const std::uint64_t id = next_id_++; id <= last_id_) {
+        return NetRef{NetId{id}, Epoch::first};
+    }
+    return Error{Cause::limit_exceeded, "all ids up to ServerSettings::last_id are used"};
+}
+
+void ServerLifecycle::reserve(NetId id) {
+    for (std::uint64_t next = next_id_; to_number(id) >= next && to_number(id) <= last_id_;) {
+        next_id_.compare_exchange_weak(next, to_number(id) + 1);
+    }
+}
+
+void ServerLifecycle::commit_spawns() {
+    ensure_singletons();
+    Lifecycle::commit_spawns();
+    // NOLINTNEXTLINE(modernize-loop-convert): a game's signal handlers may mark more meanwhile.
+    for (std::size_t index = 0; index < marks_.size(); ++index) {
+        succeeded(replicate_marked(marks_[index]));
+    }
+    marks_.clear();
+}
+
+/// An entity that was replicated before keeps its id, in the next epoch, if that life is still
+/// free.
+Result<> ServerLifecycle::replicate_marked(entt::entity entity) {
+    const entt::registry& registry = entities_->registry();
+    if (!registry.all_of<Replicated>(entity) || registry.all_of<Despawning>(entity) ||
+        entities_->ref(entity)) {
+        return {};
+    }
+    world::SpawnSpec spec{&entities_->catalog().marked()};
+    if (const auto* former = registry.try_get<Identity>(entity)) {
+        spec = {&entities_->archetype_of(entity),
+                {former->ref.id, Epoch{to_number(former->ref.epoch) + 1}}};
+        reserve(spec.ref.id);
+    }
+    if (!spec.ref || spec.ref.epoch == Epoch{} ||
+        entities_->directory().status_of(spec.ref, entities_->tick()) !=
+            world::SpawnStatus::unknown) {
+        const Result<NetRef> ref = allocate(*spec.archetype);
+        if (!ref) {
+            return ref.error();
+        }
+        spec.ref = *ref;
+    }
+    entities_->assign_identity(entity, spec);
+    entities_->activate(entity);
+    return {};
+}
+
+void ServerLifecycle::unmarked(entt::entity entity) {
+    if (entities_->shared_ref(entity)) {
+        entities_->unindex(entity);
+    }
+}
+
+void ServerLifecycle::activated(entt::entity entity, NetRef ref) {
+    entities_->registry().emplace_or_replace<Active>(entity);
+    if (!world::is_local(ref)) {
+        entities_->registry().emplace_or_replace<Replicated>(entity);
+        capture_->note_arrival(entity);
+    }
+}
+
+void ServerLifecycle::unindexed(entt::entity entity, NetRef ref) {
+    if (!world::is_local(ref)) {
+        entities_->directory().add_tombstone(ref, entities_->tick(), world::Ending::despawned);
+        capture_->note_departure(entity);
+    }
+}
+
+} // namespace entangle::server

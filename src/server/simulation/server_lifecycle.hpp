@@ -1,0 +1,43 @@
+#pragma once
+
+#include "server/capture/capture.hpp"
+#include "world/lifecycle.hpp"
+
+namespace entangle::server {
+
+/// Spawns and despawns on the server. It hands out ids, takes in the entities that the game marks
+/// `Replicated`, keeps the singletons alive, and tells capture which entities have come and gone.
+class ServerLifecycle final : public world::Lifecycle {
+public:
+    ServerLifecycle(world::EntityTable& entities, world::EventLog& events, Capture& capture,
+                    NetId first_id, NetId last_id);
+
+    /// Marks the entity of each singleton, and makes any that the registry lacks.
+    void ensure_singletons();
+    /// Keeps an id that came from another server from being handed out.
+    void reserve(NetId id);
+
+private:
+    Result<NetRef> allocate_shared(const schema::Archetype& archetype) override;
+    void commit_spawns() override;
+    Result<> replicate_marked(entt::entity entity);
+
+    void marked(entt::entity entity) { marks_.push_back(entity); }
+    void unmarked(entt::entity entity);
+    void activated(entt::entity entity, NetRef ref);
+    void unindexed(entt::entity entity, NetRef ref);
+
+    Capture* capture_;
+    std::vector<world::Column> singletons_;
+    std::vector<entt::entity> marks_;
+    std::atomic<std::uint64_t> next_id_;
+    std::uint64_t last_id_;
+    std::array<entt::scoped_connection, 5> signals_{
+        entities_->registry().on_construct<Replicated>().connect<&ServerLifecycle::marked>(*this),
+        entities_->registry().on_destroy<Replicated>().connect<&ServerLifecycle::unmarked>(*this),
+        entities_->on_activate().connect<&ServerLifecycle::activated>(*this),
+        entities_->on_unindex().connect<&ServerLifecycle::unindexed>(*this),
+        entities_->on_retire().connect<&Capture::note_departure>(*capture_)};
+};
+
+} // namespace entangle::server

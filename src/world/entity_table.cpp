@@ -1,0 +1,207 @@
+#include "world/entity_table.hpp"
+
+namespace entangle::world {
+namespace {
+
+struct Membership {};
+struct InUse {};
+
+entt::sparse_set& role_tags(entt::registry& registry, Role role) {
+    switch (role) {
+    case Role::authority:
+        return registry.storage<Authority>();
+    case Role::autonomous:
+        return registry.storage<AutonomousProxy>();
+    default:
+        return registry.storage<SimulatedProxy>();
+    }
+}
+
+} // namespace
+
+void set_presence(entt::sparse_set& storage, entt::entity entity, bool present) {
+    if (!present) {
+        storage.remove(entity);
+    } else if (!storage.contains(entity)) {
+        storage.push(entity);
+    }
+}
+
+EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warnings)
+    : registry_{&registry},
+      schema_{std::move(schema)},
+
+      columns_{columns_of(registry, catalog().components)} {
+    if (registry.ctx().contains<InUse>()) {
+        warnings.once("this registry already has a Server or Client; each needs its own");
+    } else {
+        // An earlier client's copies would stand beside the new ones for ever.
+        for (const entt::entity entity : registry.view<Identity>()) {
+            if (is_copy(entity)) {
+                registry.destroy(entity);
+            }
+        }
+    }
+    registry.ctx().emplace<InUse>();
+    for (const schema::Archetype& archetype : catalog().archetypes) {
+        const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
+        members_.push_back(
+            &registry.storage<Membership>(entt::hashed_string::value(name.data(), name.size())));
+    }
+    // Storages are made now, so that threads that only read the registry never add one.
+    static_cast<void>(
+        registry.view<Active, Despawning, Owner, Authority, AutonomousProxy, SimulatedProxy>());
+    registry.on_destroy<Identity>().connect<&EntityTable::end>(*this);
+}
+
+EntityTable::~EntityTable() {
+    registry_->ctx().erase<InUse>();
+    registry_->on_destroy<Identity>().disconnect(this);
+}
+
+entt::entity EntityTable::create(const SpawnSpec& spec) {
+    const entt::entity entity = registry_->create();
+    assign_identity(entity, spec);
+    const schema::Archetype& archetype = *spec.archetype;
+    if (archetype.settings.lifetime > 0 && spec.role == Role::authority) {
+        registry_->emplace<Expiry>(entity, tick_ + archetype.settings.lifetime);
+    }
+    for (const schema::Listing& listing : archetype.listings) {
+        const Column& column = columns_[listing.component];
+        const bool withheld = spec.role == Role::autonomous && !column.type().is_sent_to(true);
+        if (spec.with_defaults && !listing.optional && !withheld) {
+            column.ensure(entity);
+        }
+    }
+    if (spec.owner) {
+        registry_->emplace<Owner>(entity, *spec.owner);
+    }
+    return entity;
+}
+
+entt::entity EntityTable::holder_of(const Column& singleton) const {
+    const entt::registry& registry = *registry_;
+    for (const entt::entity entity :
+         std::span{singleton.storage().data(), singleton.storage().size()}) {
+        const auto* identity = registry.try_get<Identity>(entity);
+        if (registry.valid(entity) && !registry.all_of<Despawning>(entity) &&
+            (identity == nullptr || identity->archetype == no_archetype)) {
+            return entity;
+        }
+    }
+    return entt::null;
+}
+
+void EntityTable::assign_identity(entt::entity entity, const SpawnSpec& spec) {
+    registry_->emplace_or_replace<Identity>(entity, spec.ref, spec.archetype->id, tick_);
+    set_role(entity, spec.role);
+}
+
+Result<> EntityTable::construct(entt::entity entity, const SpawnSpec& spec) {
+    const std::string& name = spec.archetype->name;
+    for (const schema::Recipe& recipe : spec.archetype->recipes) {
+        if (Result<> made = recipe(entt::handle{*registry_, entity}, spec.role); !made) {
+            return Error{Cause::recipe_failed, name + ": " + made.error().message};
+        }
+        const auto* identity =
+            registry_->valid(entity) ? registry_->try_get<Identity>(entity) : nullptr;
+        if (identity == nullptr || identity->ref != spec.ref ||
+            identity->archetype != spec.archetype->id) {
+            return Error{Cause::recipe_failed, name + ": its recipe changed its identity"};
+        }
+    }
+    return {};
+}
+
+void EntityTable::activate(entt::entity entity) {
+    const NetRef ref = registry_->get<Identity>(entity).ref;
+    directory_.add(ref, entity);
+    set_presence(*members_[archetype_of(entity).index], entity, true);
+    activated_.publish(entity, ref);
+}
+
+void EntityTable::rename(entt::entity entity, NetRef ref) {
+    unindex(entity);
+    registry_->get<Identity>(entity).ref = ref;
+    directory_.add(ref, entity);
+}
+
+void EntityTable::set_role(entt::entity entity, Role role) {
+    for (const Role each : {Role::authority, Role::autonomous, Role::simulated}) {
+        set_presence(role_tags(*registry_, each), entity, each == role);
+    }
+    const std::vector<detail::RoleComponent>& components = archetype_of(entity).role_components;
+    for (const detail::RoleComponent& component : components) {
+        const auto keeps = [&](const detail::RoleComponent& other) {
+            return other.role == role && other.storage == component.storage;
+        };
+        set_presence(component.storage(*registry_), entity, std::ranges::any_of(components, keeps));
+    }
+}
+
+void EntityTable::retire(entt::entity entity) {
+    registry_->emplace_or_replace<Despawning>(entity);
+    registry_->remove<Active>(entity);
+    if (registry_->all_of<Identity>(entity)) {
+        members_[archetype_of(entity).index]->remove(entity);
+        retired_.publish(entity);
+    }
+}
+
+void EntityTable::revive(entt::entity entity) {
+    registry_->remove<Despawning>(entity);
+    set_presence(*members_[archetype_of(entity).index], entity, true);
+}
+
+void EntityTable::unindex(entt::entity entity) {
+    if (const NetRef indexed = ref(entity)) {
+        directory_.remove(indexed.id);
+        unindexed_.publish(entity, indexed);
+    }
+}
+
+void EntityTable::end(entt::entity entity) {
+    ended_.publish(entity);
+    unindex(entity);
+}
+
+NetRef EntityTable::ref(entt::entity entity) const {
+    const auto* identity = std::as_const(*registry_).try_get<Identity>(entity);
+    return identity != nullptr && directory_.resolve(identity->ref) == entity ? identity->ref
+                                                                              : NetRef{};
+}
+
+const schema::Archetype& EntityTable::archetype_of(entt::entity entity) const {
+    const schema::Archetype* archetype = catalog().find(registry_->get<Identity>(entity).archetype);
+    return archetype != nullptr ? *archetype : catalog().marked();
+}
+
+void EntityTable::select(entt::entity entity, const schema::Archetype& archetype,
+                         schema::Selection& selection) const {
+    selection.clear();
+    for (std::uint32_t position = 0; position < archetype.listings.size(); ++position) {
+        if (columns_[archetype.listings[position].component].has(entity)) {
+            selection.push_back(position);
+        }
+    }
+}
+
+const entt::sparse_set& EntityTable::members(ArchetypeId archetype) const {
+    const schema::Archetype* found = catalog().find(archetype);
+    return found != nullptr ? *members_[found->index] : nobody_;
+}
+
+Result<const schema::Type*> EntityTable::check_input(entt::entity entity,
+                                                     detail::AnyValue input) const {
+    const schema::Type* type = schema::find(catalog().inputs, input.type);
+    if (type == nullptr) {
+        return schema::not_registered(input.type_name, "an input");
+    }
+    if (!registry_->valid(entity)) {
+        return Error{Cause::unknown_entity,
+                     "the entity that was given " + type->name + " does not exist"};
+    }
+    return type;
+}
+
+} // namespace entangle::world

@@ -1,0 +1,129 @@
+#pragma once
+
+#include "schema/layout.hpp"
+#include "world/column.hpp"
+#include "world/directory.hpp"
+#include "world/warnings.hpp"
+
+#include <entangle/world.hpp>
+
+namespace entangle::world {
+
+/// Ids from here up name entities that never leave this machine.
+inline constexpr std::uint64_t first_local_id = std::uint64_t{1} << 63U;
+
+constexpr bool is_local(NetRef ref) {
+    return to_number(ref.id) >= first_local_id;
+}
+
+/// What a new entity is, before any of its values are known.
+struct SpawnSpec {
+    const schema::Archetype* archetype = nullptr;
+    NetRef ref;
+    Role role{};
+    /// Whether to add the components that the archetype starts with, as defaults.
+    bool with_defaults = true;
+    std::optional<Owner> owner;
+};
+
+/// The entities of a registry that have an identity: how they are made, found and ended.
+class EntityTable {
+public:
+    EntityTable(entt::registry& registry, Schema schema, Warnings& warnings);
+    EntityTable(const EntityTable&) = delete;
+    EntityTable& operator=(const EntityTable&) = delete;
+    ~EntityTable();
+
+    // Every spawn takes these three steps in turn. Its initial values go on after `create`;
+    // `construct` runs its recipes, and after `activate` its reference resolves.
+    entt::entity create(const SpawnSpec& spec);
+    Result<> construct(entt::entity entity, const SpawnSpec& spec);
+    void activate(entt::entity entity);
+
+    /// Gives an existing entity an identity, as `create` does a new one.
+    void assign_identity(entt::entity entity, const SpawnSpec& spec);
+    /// Gives an active entity another reference.
+    void rename(entt::entity entity, NetRef ref);
+    void set_role(entt::entity entity, Role role);
+    /// Tags the entity `Despawning`, so that the step and replication pass it by.
+    void retire(entt::entity entity);
+    /// Undoes `retire`.
+    void revive(entt::entity entity);
+    /// Makes the entity's reference resolve to nothing.
+    void unindex(entt::entity entity);
+    /// Ends the entity for all of Entangle, as destroying it does.
+    void end(entt::entity entity);
+
+    // Signals for the parts that keep something about entities. `on_end` may come twice for one
+    // entity, and while its components are partly gone.
+    [[nodiscard]] auto on_activate() { return entt::sink{activated_}; }
+    [[nodiscard]] auto on_retire() { return entt::sink{retired_}; }
+    [[nodiscard]] auto on_unindex() { return entt::sink{unindexed_}; }
+    [[nodiscard]] auto on_end() { return entt::sink{ended_}; }
+
+    [[nodiscard]] NetRef ref(entt::entity entity) const;
+    /// The entity's reference, or an invalid one if the entity is local to this machine.
+    [[nodiscard]] NetRef shared_ref(entt::entity entity) const {
+        const NetRef own = ref(entity);
+        return is_local(own) ? NetRef{} : own;
+    }
+    [[nodiscard]] ClientId owner_of(entt::entity entity) const {
+        const auto* owner = std::as_const(*registry_).try_get<Owner>(entity);
+        return owner != nullptr ? owner->client : ClientId::none;
+    }
+    /// Whether the entity is a client's copy, whose state a server decides.
+    [[nodiscard]] bool is_copy(entt::entity entity) const {
+        return std::as_const(*registry_).any_of<AutonomousProxy, SimulatedProxy>(entity);
+    }
+    /// The entity of a singleton, or null.
+    [[nodiscard]] entt::entity holder_of(const Column& singleton) const;
+    [[nodiscard]] const schema::Archetype& archetype_of(entt::entity entity) const;
+    /// Lists those of the archetype's components that the entity has.
+    void select(entt::entity entity, const schema::Archetype& archetype,
+                schema::Selection& selection) const;
+    [[nodiscard]] const entt::sparse_set& members(ArchetypeId archetype) const;
+    /// The registered type of an input that the game gives to an entity, if both exist.
+    Result<const schema::Type*> check_input(entt::entity entity, detail::AnyValue input) const;
+
+    [[nodiscard]] entt::registry& registry() const { return *registry_; }
+    [[nodiscard]] const Schema& frozen_schema() const { return schema_; }
+    [[nodiscard]] const schema::Catalog& catalog() const { return detail::catalog_of(schema_); }
+    [[nodiscard]] const Column& column(const schema::Type& component) const {
+        return columns_[component.index];
+    }
+
+    [[nodiscard]] Directory& directory() { return directory_; }
+    [[nodiscard]] const Directory& directory() const { return directory_; }
+
+    [[nodiscard]] Tick tick() const { return tick_; }
+    void set_tick(Tick tick) { tick_ = tick; }
+
+private:
+    entt::registry* registry_;
+    Schema schema_;
+
+    Tick tick_{};
+
+    std::vector<Column> columns_;
+    /// The live entities of each archetype, by its index.
+    std::vector<entt::sparse_set*> members_;
+    entt::sparse_set nobody_;
+    Directory directory_;
+    entt::sigh<void(entt::entity, NetRef)> activated_;
+    entt::sigh<void(entt::entity)> retired_;
+    entt::sigh<void(entt::entity, NetRef)> unindexed_;
+    entt::sigh<void(entt::entity)> ended_;
+};
+
+/// Adds a default component to an entity that lacks it, or removes it.
+void set_presence(entt::sparse_set& storage, entt::entity entity, bool present);
+
+} // namespace entangle::world
+
+namespace entangle::detail {
+
+inline const world::EntityTable& entities_of(const World& world) {
+    return Access::entities(world);
+}
+
+} // namespace entangle::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "protocol/messages.hpp"
+
+#include <entangle/statistics.hpp>
+
+namespace entangle::world {
+
+/// How a tool (the inspector, a recorder, a traffic meter) follows a server or a client. An
+/// observer only reads: the game and the wire are the same with it and without it.
+class Observer {
+public:
+    virtual void update_ended(Time /*now*/) {}
+    /// The server's history, or the client's mirrors, hold all that they will of the newest
+    /// snapshot.
+    virtual void snapshot_ended() {}
+    /// A message of the snapshot under way. `to` is `none` unless a server sends it to one client.
+    virtual void message(const protocol::EncodedMessage& /*message*/, ClientId /*to*/) {}
+    virtual void rolled_back(const RollbackReport& /*report*/) {}
+
+    // These go to the observers of one session on the server. A packet is reported on the thread
+    // that wrote it, while the history and the client's scope are still as they were for writing.
+    virtual void handshake_sent(std::size_t /*bytes*/) {}
+    virtual void packet_written(Bytes /*packet*/, std::size_t /*padding_bits*/) {}
+
+protected:
+    ~Observer() = default;
+};
+
+/// A list of observers. It does not keep them alive, so either may be destroyed first.
+class Observers {
+public:
+    void add(std::weak_ptr<Observer> observer) {
+        std::erase_if(observers_, [](const auto& old) { return old.expired(); });
+        observers_.push_back(std::move(observer));
+    }
+
+    /// Calls a member of `Observer` on each.
+    void notify(auto member, const auto&... arguments) const {
+        for (const std::weak_ptr<Observer>& entry : observers_) {
+            if (const std::shared_ptr<Observer> observer = entry.lock()) {
+                std::invoke(member, *observer, arguments...);
+            }
+        }
+    }
+
+private:
+    std::vector<std::weak_ptr<Observer>> observers_;
+};
+
+} // namespace entangle::world

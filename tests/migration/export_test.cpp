@@ -1,0 +1,156 @@
+#include "support/match.hpp"
+
+namespace entangle::test {
+namespace {
+
+struct Export : ::testing::Test {
+    std::vector<std::byte> save(entt::entity entity) const {
+        return *source.server.export_entities(std::array{entity});
+    }
+
+    Match source;
+    Match destination{{.first_id = NetId{1000}}};
+};
+
+TEST_F(Export, KeepsTheIdAndExactStateUnderAHigherEpoch) {
+    const entt::entity mover =
+        make(source.server, Kind::mover, Position{{1.23456F, 0, 0}}, Health{9});
+    const NetRef before = source.server.ref(mover);
+    const Guest& guest = destination.join();
+    destination.camera(guest, 0, 10);
+
+    const entt::entity adopted = destination.server.adopt(save(mover))->at(0);
+    const NetRef after = destination.server.ref(adopted);
+    EXPECT_EQ(after.id, before.id);
+    EXPECT_GT(after.epoch, before.epoch);
+    EXPECT_EQ(destination.x(adopted), 1.23456F);
+    EXPECT_TRUE(destination.server.entities(Kind::mover).contains(adopted));
+    ASSERT_TRUE(destination.catch_up());
+    EXPECT_EQ(guest.health(adopted), 9);
+    EXPECT_EQ(guest.client.resolve(before), nobody);
+}
+
+TEST_F(Export, TakesChildrenAndGroupsWithTheirReferences) {
+    const entt::entity outsider = source.crate();
+    const entt::entity leader = source.crate();
+    const entt::entity member = make(source.server, Kind::crate, Group{leader}, Target{outsider});
+    const entt::entity child = make(source.server, Kind::crate, Parent{leader}, Target{member});
+    source.registry.emplace<Target>(leader, child);
+    destination.crates(3);
+
+    const std::vector<entt::entity> adopted = *destination.server.adopt(save(leader));
+    ASSERT_EQ(adopted.size(), 3U);
+    const entt::registry& there = destination.registry;
+    const entt::entity new_child = there.get<Target>(adopted[0]).entity;
+    const entt::entity new_member = there.get<Target>(new_child).entity;
+    EXPECT_EQ(there.get<Parent>(new_child).entity, adopted[0]);
+    EXPECT_EQ(there.get<Group>(new_member).leader, adopted[0]);
+    EXPECT_EQ(there.get<Target>(new_member).entity, nobody);
+}
+
+TEST_F(Export, AnyMemberTakesItsWholeGroup) {
+    const entt::entity leader = source.crate();
+    make(source.server, Kind::crate, Group{leader});
+    const entt::entity member = make(source.server, Kind::crate, Group{leader});
+    EXPECT_EQ(destination.server.adopt(save(member))->size(), 3U);
+}
+
+TEST_F(Export, AReferenceToAnEntityThatIsAlreadyThereHolds) {
+    const entt::entity abroad = destination.server.adopt(save(source.crate()))->at(0);
+    const entt::entity aimer = make(destination.server, Kind::crate, Target{abroad});
+    const std::vector<std::byte> saved = *destination.server.export_entities(std::array{aimer});
+    destination.registry.destroy(aimer);
+    EXPECT_EQ(destination.registry.get<Target>(destination.server.adopt(saved)->at(0)).entity,
+              abroad);
+}
+
+TEST_F(Export, AnAdoptedIdIsNeverHandedOut) {
+    source.crate();
+    const entt::entity crate = source.crate();
+    Match restarted;
+    ASSERT_TRUE(restarted.server.adopt(save(crate)));
+    EXPECT_GT(restarted.server.spawn(Kind::crate)->id, source.server.ref(crate).id);
+}
+
+TEST_F(Export, AFailedRecipeAdoptsNone) {
+    const entt::entity parent = source.place(0);
+    make(source.server, Kind::crate, Parent{parent});
+    Match fussy{{}, game_schema([](SchemaBuilder& types) {
+                    types.recipe(Kind::crate, [](entt::handle, Role) -> Result<> {
+                        return Error{Cause::recipe_failed, "no room"};
+                    });
+                })};
+    EXPECT_TRUE(fails(fussy.server.adopt(save(parent)), Cause::recipe_failed, "no room"));
+    EXPECT_TRUE(fussy.registry.view<Identity>().empty());
+}
+
+TEST_F(Export, AnEntityThatComesBackSupersedesItsOldLife) {
+    const entt::entity crate = source.crate(1);
+    const NetRef old = source.server.ref(crate);
+    const Guest& guest = source.join();
+    const entt::entity abroad = destination.server.adopt(save(crate))->at(0);
+    destination.health(abroad) = 2;
+
+    const entt::entity back =
+        source.server.adopt(*destination.server.export_entities(std::array{abroad}))->at(0);
+    ASSERT_TRUE(source.catch_up());
+    EXPECT_EQ(source.server.resolve(old), nobody);
+    EXPECT_EQ(source.server.entities(Kind::crate).size(), 1U);
+    EXPECT_EQ(guest.count(Kind::crate), 1U);
+    EXPECT_EQ(guest.health(back), 2);
+}
+
+TEST_F(Export, ASecondAdoptionMakesNoSecondCopy) {
+    const std::vector<std::byte> saved = save(source.crate());
+    ASSERT_TRUE(destination.server.adopt(saved));
+    EXPECT_TRUE(fails(destination.server.adopt(saved), Cause::stale));
+    EXPECT_EQ(destination.server.entities(Kind::crate).size(), 1U);
+}
+
+TEST_F(Export, ATombstoneStopsALateAdoption) {
+    const std::vector<std::byte> saved = save(source.crate());
+    destination.server.despawn(destination.server.adopt(saved)->at(0));
+    destination.run(60);
+    EXPECT_TRUE(fails(destination.server.adopt(saved), Cause::stale));
+    EXPECT_TRUE(destination.server.entities(Kind::crate).empty());
+}
+
+TEST_F(Export, DamageIsRefusedAndChangesNothing) {
+    const entt::entity parent = make(source.server, Kind::crate, Label{"parent"});
+    make(source.server, Kind::crate, Parent{parent});
+    const std::vector<std::byte> saved = save(parent);
+    for (std::size_t at = 0; at < saved.size(); ++at) {
+        std::vector<std::byte> flipped = saved;
+        flipped[at] ^= std::byte{0x10};
+        EXPECT_FALSE(destination.server.adopt(flipped)) << at;
+        EXPECT_TRUE(fails(destination.server.adopt(Bytes{saved}.first(at)), Cause::bad_data)) << at;
+    }
+    EXPECT_TRUE(destination.registry.view<Identity>().empty());
+    EXPECT_TRUE(destination.server.adopt(saved));
+}
+
+TEST_F(Export, AnotherSchemaIsRefused) {
+    Match other{{}, game_schema([](SchemaBuilder& types) { types.archetype(Kind::extra, "New"); })};
+    EXPECT_TRUE(fails(other.server.adopt(save(source.crate())), Cause::schema_mismatch));
+}
+
+TEST_F(Export, AnEntityThatIsNotReplicatedIsRefused) {
+    EXPECT_TRUE(fails(source.server.export_entities(std::array{source.registry.create()}),
+                      Cause::unknown_entity));
+}
+
+TEST_F(Export, ItsRulesReplaceThoseThatARecipeAdds) {
+    const entt::entity crate = make(source.server, Kind::crate, Rooms{{RoomId{7}}});
+    Match homely{{}, game_schema([](SchemaBuilder& types) {
+                     types.recipe(Kind::crate, [](entt::handle entity, Role) {
+                         entity.emplace_or_replace<Rooms>(std::vector{RoomId{1}});
+                         entity.emplace<AlwaysRelevant>();
+                     });
+                 })};
+    const entt::entity adopted = homely.server.adopt(save(crate))->at(0);
+    EXPECT_THAT(homely.registry.get<Rooms>(adopted).ids, ElementsAre(RoomId{7}));
+    EXPECT_FALSE(homely.registry.all_of<AlwaysRelevant>(adopted));
+}
+
+} // namespace
+} // namespace entangle::test

@@ -1,0 +1,126 @@
+#include "transports/contract.hpp"
+#include "transports/enet/host.hpp"
+
+#include <entangle/enet.hpp>
+
+namespace entangle::test {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::IsEmpty;
+
+struct OverEnet final : Network {
+    Transport& server() override { return *listening; }
+    Transport& add_client() override {
+        return *clients.emplace_back(*EnetClient::create({.port = listening->port()}));
+    }
+
+    std::unique_ptr<EnetServer> listening = *EnetServer::listen({.max_connections = 3});
+    std::vector<std::unique_ptr<EnetClient>> clients;
+};
+
+INSTANTIATE_TEST_SUITE_P(Enet, Contract, ::testing::Values(make_network<OverEnet>));
+
+TEST(Enet, AFullServerSaysSo) {
+    for (const bool per_address : {false, true}) {
+        OverEnet network;
+        if (per_address) {
+            network.listening = *EnetServer::listen({.max_connections_per_address = 3});
+        }
+        Recorder at_server;
+        Recorder at_clients;
+        for (int count = 0; count < 4; ++count) {
+            Transport& client = network.add_client();
+            client.connect();
+            for (int step = 0; step < 10; ++step) {
+                client.poll(Time{}, at_clients);
+                network.server().poll(Time{}, at_server);
+            }
+        }
+        EXPECT_EQ(at_server.peers.size(), 3U);
+        EXPECT_EQ(at_clients.peers.size(), 3U);
+        EXPECT_EQ(at_clients.reasons.at(0).cause, Cause::server_full);
+        EXPECT_EQ(at_clients.reasons.at(0).message.ends_with("per_address)"), per_address);
+    }
+}
+
+TEST(Enet, ASilentServerIsUnreachableAfterTheTimeout) {
+    OverEnet network;
+    Recorder heard;
+    Transport& client = network.add_client();
+    client.connect();
+    client.poll(Time{}, heard);
+    client.poll(Time{9s}, heard);
+    EXPECT_THAT(heard.gone, IsEmpty());
+    client.poll(Time{10s}, heard);
+    EXPECT_EQ(heard.reasons.at(0).cause, Cause::unreachable);
+}
+
+TEST(Enet, APortInUseAndSenselessSettingsAreRefused) {
+    const OverEnet network;
+    EXPECT_EQ(EnetServer::listen({.port = network.listening->port()}).error().cause,
+              Cause::address_in_use);
+    EXPECT_EQ(EnetServer::listen({.max_connections = 4001}).error().cause, Cause::invalid_argument);
+    EXPECT_EQ(EnetClient::create({}).error().cause, Cause::invalid_argument);
+}
+
+/// A program that uses ENet by itself, connected to the server.
+struct PlainEnet {
+    PlainEnet(OverEnet& network, Recorder& at_server, enet_uint32 mtu) {
+        enet_address_set_host_ip(&address, "127.0.0.1");
+        address.port = network.listening->port();
+        host->mtu = host->peers->mtu = mtu;
+        enet_host_connect(host.get(), &address, enet::channel_count, 0);
+        for (int step = 0; step < 10; ++step) {
+            enet::Event event;
+            enet_host_service(host.get(), &event, 0);
+            network.server().poll(Time{}, at_server);
+        }
+    }
+
+    void send_raw(std::string bytes) const {
+        ENetBuffer buffer{};
+        buffer.data = bytes.data();
+        buffer.dataLength = bytes.size();
+        enet_socket_send(host->socket, &address, &buffer, 1);
+    }
+
+    ENetAddress address{};
+    enet::Host host{enet_host_create(nullptr, 1, enet::channel_count, 0, 0)};
+};
+
+TEST(Enet, JunkDoesNotHideWhatIsBehindIt) {
+    OverEnet network;
+    Recorder at_server;
+    const PlainEnet peer{network, at_server, enet::path_mtu};
+    for (const std::string& junk : {std::string{}, std::string{"x"}, std::string(5000, 'x')}) {
+        at_server.datagrams.clear();
+        for (std::size_t count = 0; count < (junk.size() == 1 ? 260 : 5); ++count) {
+            peer.send_raw(junk);
+        }
+        enet::send_datagram(peer.host->peers, bytes_of("behind"));
+        enet_host_flush(peer.host.get());
+        network.server().poll(Time{}, at_server);
+        EXPECT_EQ(at_server.datagrams.size(), 1U) << "junk of " << junk.size() << " bytes";
+    }
+}
+
+TEST(Enet, APeerWhoseDatagramsWouldBeSplitIsTurnedAway) {
+    OverEnet network;
+    Recorder at_server;
+    const PlainEnet peer{network, at_server, enet::path_mtu - 1};
+    EXPECT_THAT(at_server.peers, IsEmpty());
+}
+
+TEST(EnetClient, TheLongestTimeoutMeansNever) {
+    const auto server = *EnetServer::listen({});
+    const auto client =
+        *EnetClient::create({.port = server->port(), .connect_timeout = Duration::max()});
+    Recorder heard;
+    client->connect();
+    client->poll(Time{std::chrono::seconds{1}}, heard);
+    EXPECT_TRUE(heard.reasons.empty());
+}
+
+} // namespace
+} // namespace entangle::test
