@@ -2,8 +2,6 @@
 
 #include "wire/trim.hpp"
 
-#include <utility>
-
 namespace entangle::connection {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "migration/exported_rules.hpp"
 
-#include "wire/codes.hpp"
-
 namespace entangle::migration {
 namespace {
 

@@ -150,10 +150,9 @@ Result<> Server::set_budget(ClientId client, std::size_t bytes) {
 }
 
 bool Server::sees(ClientId client, entt::entity entity) const {
-    const server::Session* session = host_->sessions.find(client);
     const server::EntityIndex index = host_->history.index_of(entity);
-    return session != nullptr && index != server::none &&
-           host_->scopes.interest().find_watcher(session->viewer, index) != nullptr;
+    return index != server::none &&
+           host_->scopes.interest().find_watcher(host_->scopes.viewer_of(client), index) != nullptr;
 }
 
 Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {

@@ -11,19 +11,6 @@ RollbackReport presence_report(std::string what, bool predicted) {
 
 } // namespace
 
-Rollback::Rollback(world::EntityTable& entities, const ClientLifecycle& lifecycle, Replica& replica,
-                   Presenter& presenter, ClientSimulation& simulation,
-                   const world::Observers& observers, const ClientSettings& settings,
-                   PredictionStatistics& statistics)
-    : entities_{&entities},
-      lifecycle_{&lifecycle},
-      replica_{&replica},
-      presenter_{&presenter},
-      simulation_{&simulation},
-      observers_{&observers},
-      settings_{&settings},
-      statistics_{&statistics} {}
-
 void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& systems) {
     ENTANGLE_ASSERT(timeline.running(), "prediction is checked only once the client has a tick");
     // The server sends an owner its predicted entities in every snapshot. A snapshot confirms

@@ -11,7 +11,15 @@ class Rollback {
 public:
     Rollback(world::EntityTable& entities, const ClientLifecycle& lifecycle, Replica& replica,
              Presenter& presenter, ClientSimulation& simulation, const world::Observers& observers,
-             const ClientSettings& settings, PredictionStatistics& statistics);
+             const ClientSettings& settings, PredictionStatistics& statistics)
+        : entities_{&entities},
+          lifecycle_{&lifecycle},
+          replica_{&replica},
+          presenter_{&presenter},
+          simulation_{&simulation},
+          observers_{&observers},
+          settings_{&settings},
+          statistics_{&statistics} {}
 
     /// Starts over on a new server.
     void start() { newest_owned_ = reconciled_ = 0; }

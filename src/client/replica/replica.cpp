@@ -2,16 +2,6 @@
 
 namespace entangle::client {
 
-Replica::Replica(world::EntityTable& entities, ClientLifecycle& lifecycle, world::EventLog& events,
-                 world::Warnings& warnings, const ClientLimits& limits, Listener& listener)
-    : entities_{&entities},
-      lifecycle_{&lifecycle},
-      events_{&events},
-      warnings_{&warnings},
-      listener_{&listener},
-      max_entities_{limits.max_entities, "ClientLimits::max_entities"},
-      max_references_{limits.max_references, "ClientLimits::max_references"} {}
-
 void Replica::start(const Cadence& cadence) {
     for (const Mirror& mirror : mirrors()) {
         if (mirror.entity != entt::null) {

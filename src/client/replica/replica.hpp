@@ -33,7 +33,14 @@ public:
     };
 
     Replica(world::EntityTable& entities, ClientLifecycle& lifecycle, world::EventLog& events,
-            world::Warnings& warnings, const ClientLimits& limits, Listener& listener);
+            world::Warnings& warnings, const ClientLimits& limits, Listener& listener)
+        : entities_{&entities},
+          lifecycle_{&lifecycle},
+          events_{&events},
+          warnings_{&warnings},
+          listener_{&listener},
+          max_entities_{limits.max_entities, "ClientLimits::max_entities"},
+          max_references_{limits.max_references, "ClientLimits::max_references"} {}
 
     /// Starts on a server, and forgets every entity of any earlier one.
     void start(const Cadence& cadence);

@@ -15,10 +15,6 @@ constexpr std::size_t max_packets_per_second = 1000;
 
 } // namespace
 
-ClientSession::ClientSession(Transport& transport, const schema::Catalog& catalog,
-                             const ClientSettings& settings, Listener& listener)
-    : transport_{&transport}, catalog_{&catalog}, settings_{&settings}, listener_{&listener} {}
-
 void ClientSession::update(Time now) {
     now_ = now;
     if (is_handshaking() && next_attempt_ && now >= *next_attempt_) {

@@ -38,7 +38,8 @@ public:
 
     /// Every argument must outlive the session.
     ClientSession(Transport& transport, const schema::Catalog& catalog,
-                  const ClientSettings& settings, Listener& listener);
+                  const ClientSettings& settings, Listener& listener)
+        : transport_{&transport}, catalog_{&catalog}, settings_{&settings}, listener_{&listener} {}
 
     /// Polls the transport, carries the handshake on, and acts on timeouts.
     void update(Time now);

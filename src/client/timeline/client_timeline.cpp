@@ -2,13 +2,6 @@
 
 namespace entangle::client {
 
-ClientTimeline::ClientTimeline(const schema::Catalog& catalog, const ClientSettings& settings,
-                               PredictionStatistics& statistics)
-    : settings_{&settings},
-      statistics_{&statistics},
-      rate_{catalog.tick_rate},
-      runs_ahead_{!catalog.inputs.empty() || catalog.has_prediction()} {}
-
 void ClientTimeline::start(const Cadence& cadence) {
     cadence_ = cadence;
     input_clock_ = InputClock{rate_.per_second()};

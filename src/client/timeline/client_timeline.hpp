@@ -35,7 +35,11 @@ public:
     };
 
     ClientTimeline(const schema::Catalog& catalog, const ClientSettings& settings,
-                   PredictionStatistics& statistics);
+                   PredictionStatistics& statistics)
+        : settings_{&settings},
+          statistics_{&statistics},
+          rate_{catalog.tick_rate},
+          runs_ahead_{!catalog.inputs.empty() || catalog.has_prediction()} {}
 
     /// Starts over on a new server.
     void start(const Cadence& cadence);

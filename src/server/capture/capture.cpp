@@ -109,8 +109,8 @@ void Capture::add_arrived() {
 }
 
 void Capture::apply_notes() {
-    for (const auto& [ref, key] : keys_) {
-        if (const EntityIndex index = scopes_->index_of(ref); index != none) {
+    for (const auto& [entity, key] : keys_) {
+        if (const EntityIndex index = history_->index_of(entity); index != none) {
             history_->set_spawn_key(index, key);
         }
     }

@@ -20,7 +20,7 @@ public:
     void note_arrival(entt::entity entity) { arrivals_.push_back(entity); }
     void note_departure(entt::entity entity) { departures_.push_back(entity); }
     void note_teleport(entt::entity entity) { teleports_.push_back(entity); }
-    void note_spawn_key(NetRef ref, SpawnKey key) { keys_.emplace_back(ref, key); }
+    void note_spawn_key(entt::entity entity, SpawnKey key) { keys_.emplace_back(entity, key); }
 
     void take_snapshot();
 
@@ -77,7 +77,7 @@ private:
     std::vector<entt::entity> arrivals_;
     std::vector<entt::entity> departures_;
     std::vector<entt::entity> teleports_;
-    std::vector<std::pair<NetRef, SpawnKey>> keys_;
+    std::vector<std::pair<entt::entity, SpawnKey>> keys_;
     std::vector<EntityIndex> added_;
     entt::sparse_set restructured_;
     schema::Selection selection_;

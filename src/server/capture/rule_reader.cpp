@@ -18,10 +18,6 @@ void include(entt::sparse_set& set, entt::entity entity) {
 
 } // namespace
 
-RuleReader::RuleReader(const world::EntityTable& entities, world::Warnings& warnings,
-                       SnapshotHistory& history, Scopes& scopes)
-    : entities_{&entities}, warnings_{&warnings}, history_{&history}, scopes_{&scopes} {}
-
 /// Groups of groups are one group. Where leaders form a cycle, its lowest entity stands for it.
 entt::entity RuleReader::top_leader(entt::entity member) const {
     const auto next = [&](entt::entity entity) {

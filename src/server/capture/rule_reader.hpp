@@ -10,7 +10,8 @@ namespace entangle::server {
 class RuleReader {
 public:
     RuleReader(const world::EntityTable& entities, world::Warnings& warnings,
-               SnapshotHistory& history, Scopes& scopes);
+               SnapshotHistory& history, Scopes& scopes)
+        : entities_{&entities}, warnings_{&warnings}, history_{&history}, scopes_{&scopes} {}
 
     void read();
 

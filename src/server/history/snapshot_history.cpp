@@ -16,10 +16,6 @@ void each_change(const Row& row, const auto& visit) {
 
 } // namespace
 
-SnapshotHistory::SnapshotHistory(const schema::Catalog& catalog, const Cadence& cadence,
-                                 schema::Layouts::Shares shares)
-    : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog, shares} {}
-
 void SnapshotHistory::begin_snapshot() {
     ++newest_;
     ENTANGLE_ASSERT(newest_ != 0, "a server sends fewer than 2^32 snapshots");

@@ -87,7 +87,8 @@ struct EntityInfo {
 class SnapshotHistory {
 public:
     SnapshotHistory(const schema::Catalog& catalog, const Cadence& cadence,
-                    schema::Layouts::Shares shares);
+                    schema::Layouts::Shares shares)
+        : catalog_{&catalog}, cadence_{cadence}, layouts_{catalog, shares} {}
 
     // Writing, which must happen between these two calls.
     void begin_snapshot();

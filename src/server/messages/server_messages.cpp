@@ -4,18 +4,6 @@ namespace entangle::server {
 
 using detail::Addressees;
 
-ServerMessages::ServerMessages(const world::EntityTable& entities, world::EventLog& events,
-                               const world::Observers& observers, SessionTable& sessions,
-                               const Scopes& scopes, const ServerLimits& limits,
-                               std::size_t max_datagram)
-    : entities_{&entities},
-      events_{&events},
-      observers_{&observers},
-      sessions_{&sessions},
-      scopes_{&scopes},
-      limits_{&limits},
-      sender_{sessions, scopes, limits, max_datagram} {}
-
 Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue message) {
 
     if (recipients.kind == Addressees::Kind::one && !sessions_->find_joined(recipients.client)) {

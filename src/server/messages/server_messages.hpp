@@ -13,7 +13,14 @@ class ServerMessages {
 public:
     ServerMessages(const world::EntityTable& entities, world::EventLog& events,
                    const world::Observers& observers, SessionTable& sessions, const Scopes& scopes,
-                   const ServerLimits& limits, std::size_t max_datagram);
+                   const ServerLimits& limits, std::size_t max_datagram)
+        : entities_{&entities},
+          events_{&events},
+          observers_{&observers},
+          sessions_{&sessions},
+          scopes_{&scopes},
+          limits_{&limits},
+          sender_{sessions, scopes, limits, max_datagram} {}
 
     /// Any thread may call this.
     Result<> queue(const detail::Addressees& recipients, detail::AnyValue message);

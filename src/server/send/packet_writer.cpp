@@ -11,7 +11,7 @@ constexpr std::size_t min_message_packet = 40;
 constexpr float reports_per_second = 12;
 
 /// The most bits that the header and an empty list of records take.
-std::size_t empty_payload_bits(SnapshotHeader header) {
+std::size_t least_payload_bits(SnapshotHeader header) {
     header.over_budget = true;
     wire::BitCounter counter{1};
     header.write(counter, header.age);
@@ -23,9 +23,6 @@ std::size_t less(std::size_t amount, std::size_t taken) {
 }
 
 } // namespace
-
-PacketWriter::PacketWriter(Scopes& scopes, const SharedRecords& shared, std::size_t max_datagram)
-    : scopes_{&scopes}, shared_{&shared}, max_datagram_{max_datagram} {}
 
 void PacketWriter::take_outcomes(Session& session) {
     if (!session.has_joined()) {
@@ -53,7 +50,7 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
 
     // Messages may take half of the budget before the records, and afterwards what those leave.
     const std::size_t first_bits = std::min(budget / 2, max_datagram_) * 8;
-    begin_packet(session, connection.stalled() ? 0 : less(first_bits, empty_payload_bits(header)),
+    begin_packet(session, connection.stalled() ? 0 : less(first_bits, least_payload_bits(header)),
                  now);
     if (connection.stalled()) {
         header.over_budget = true;
@@ -84,7 +81,7 @@ SnapshotHeader PacketWriter::header_for(Session& session) const {
 }
 
 void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time now) {
-    const std::size_t header_bits = empty_payload_bits(header) - 1;
+    const std::size_t header_bits = least_payload_bits(header) - 1;
     const std::size_t used = out_.size() - start_ + header_bits;
     const std::size_t further = Connection::max_further_header_bits + header_bits;
     const bool messages_wait = session.connection.outbox().has_unsent();
@@ -125,7 +122,7 @@ void PacketWriter::write_leftover_messages(Session& session, const SnapshotHeade
            !connection.stalled()) {
         const std::uint64_t before = connection.outbox().bytes_written();
         begin_packet(session,
-                     less(std::min(budget_, max_datagram_) * 8, empty_payload_bits(header)), now);
+                     less(std::min(budget_, max_datagram_) * 8, least_payload_bits(header)), now);
         if (connection.outbox().bytes_written() == before) {
             out_.truncate(start_);
             return;

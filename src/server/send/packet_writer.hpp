@@ -10,7 +10,8 @@ namespace entangle::server {
 /// writes has its own.
 class PacketWriter {
 public:
-    PacketWriter(Scopes& scopes, const SharedRecords& shared, std::size_t max_datagram);
+    PacketWriter(Scopes& scopes, const SharedRecords& shared, std::size_t max_datagram)
+        : scopes_{&scopes}, shared_{&shared}, max_datagram_{max_datagram} {}
 
     /// Passes what the client has acknowledged to its outbox and its scope. Call it before `write`.
     void take_outcomes(Session& session);

@@ -13,17 +13,6 @@ constexpr Duration server_ack_interval = 400ms;
 
 } // namespace
 
-SessionTable::SessionTable(Transport& transport, const schema::Catalog& catalog,
-                           const ServerSettings& settings, const Cadence& cadence,
-                           world::EventLog& events, Listener& listener, ClientId last_client)
-    : transport_{&transport},
-      catalog_{&catalog},
-      settings_{&settings},
-      cadence_{cadence},
-      events_{&events},
-      listener_{&listener},
-      last_client_{to_number(last_client)} {}
-
 void SessionTable::update(Time now, Tick tick) {
     now_ = now;
     tick_ = tick;

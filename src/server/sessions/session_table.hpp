@@ -32,7 +32,14 @@ public:
     /// Clients get the ids above `last_client`.
     SessionTable(Transport& transport, const schema::Catalog& catalog,
                  const ServerSettings& settings, const Cadence& cadence, world::EventLog& events,
-                 Listener& listener, ClientId last_client = {});
+                 Listener& listener, ClientId last_client = {})
+        : transport_{&transport},
+          catalog_{&catalog},
+          settings_{&settings},
+          cadence_{cadence},
+          events_{&events},
+          listener_{&listener},
+          last_client_{to_number(last_client)} {}
 
     /// Receives, and acts on timeouts. `tick` is the last that the server has stepped.
     void update(Time now, Tick tick);

@@ -1,22 +1,8 @@
 #include "server/simulation/authority_step.hpp"
 
 #include "schema/blend.hpp"
-#include "world/tick_rate.hpp"
 
 namespace entangle::server {
-
-AuthorityStep::AuthorityStep(world::EntityTable& entities, world::Warnings& warnings,
-                             ServerLifecycle& lifecycle, Capture& capture,
-                             const SnapshotHistory& history, InputBuffer& inputs,
-                             double max_rewind_ticks)
-    : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
-      entities_{&entities},
-      warnings_{&warnings},
-      lifecycle_{&lifecycle},
-      capture_{&capture},
-      history_{&history},
-      inputs_{&inputs},
-      max_rewind_ticks_{max_rewind_ticks} {}
 
 void AuthorityStep::run(const detail::Systems& systems) {
     begin(entities_->tick() + 1, false);
@@ -72,13 +58,17 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
     if (!archetype) {
         return archetype.error();
     }
-    const auto* owner = std::as_const(registry()).try_get<Owner>(source);
-    const Result<NetRef> ref = lifecycle_->queue_spawn(
-        **archetype, std::move(initial), owner != nullptr ? std::optional{*owner} : std::nullopt);
-    if (ref && owner != nullptr) {
+    std::optional<Owner> owner;
+    if (const auto* inherited = std::as_const(registry()).try_get<Owner>(source)) {
+        owner = *inherited;
         const std::scoped_lock lock{mutex_};
-        capture_->note_spawn_key(*ref, {tick(), counter_.next(owner->client, **archetype)});
+        const SpawnKey key{tick(), counter_.next(owner->client, **archetype)};
+        initial = [this, key, rest = std::move(initial)](entt::handle entity) {
+            rest(entity);
+            capture_->note_spawn_key(entity, key);
+        };
     }
+    const Result<NetRef> ref = lifecycle_->queue_spawn(**archetype, std::move(initial), owner);
     return ref ? Result<>{} : ref.error();
 }
 

@@ -2,6 +2,7 @@
 
 #include "server/simulation/input_buffer.hpp"
 #include "server/simulation/server_lifecycle.hpp"
+#include "world/tick_rate.hpp"
 
 namespace entangle::server {
 
@@ -10,7 +11,15 @@ class AuthorityStep final : public Step {
 public:
     AuthorityStep(world::EntityTable& entities, world::Warnings& warnings,
                   ServerLifecycle& lifecycle, Capture& capture, const SnapshotHistory& history,
-                  InputBuffer& inputs, double max_rewind_ticks);
+                  InputBuffer& inputs, double max_rewind_ticks)
+        : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
+          entities_{&entities},
+          warnings_{&warnings},
+          lifecycle_{&lifecycle},
+          capture_{&capture},
+          history_{&history},
+          inputs_{&inputs},
+          max_rewind_ticks_{max_rewind_ticks} {}
 
     using Step::bind;
 

@@ -9,16 +9,6 @@ std::uint64_t stream_key(entt::entity entity, const schema::Type& type) {
 
 } // namespace
 
-InputBuffer::InputBuffer(world::EntityTable& entities, world::Warnings& warnings,
-                         std::int64_t repeat_ticks, std::size_t max_driven)
-    : entities_{&entities},
-      warnings_{&warnings},
-      repeat_ticks_{repeat_ticks},
-      max_driven_{max_driven},
-      window_{std::max<std::int64_t>(entities.catalog().tick_rate, 16)},
-      columns_{world::columns_of(entities.registry(), entities.catalog().inputs)},
-      blanks_{world::one_of_each(entities.catalog().inputs)} {}
-
 InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::Type& type,
                                              ClientId driver) {
     const auto found = streams_.find(stream_key(entity, type));

@@ -12,7 +12,14 @@ namespace entangle::server {
 class InputBuffer {
 public:
     InputBuffer(world::EntityTable& entities, world::Warnings& warnings, std::int64_t repeat_ticks,
-                std::size_t max_driven);
+                std::size_t max_driven)
+        : entities_{&entities},
+          warnings_{&warnings},
+          repeat_ticks_{repeat_ticks},
+          max_driven_{max_driven},
+          window_{std::max<std::int64_t>(entities.catalog().tick_rate, 16)},
+          columns_{world::columns_of(entities.registry(), entities.catalog().inputs)},
+          blanks_{world::one_of_each(entities.catalog().inputs)} {}
 
     /// Keeps the packet's inputs for coming ticks. Drops those that are late, and drops and counts
     /// those that the client may not give.

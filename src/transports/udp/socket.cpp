@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <string_view>
 
 namespace entangle::udp {
 namespace {

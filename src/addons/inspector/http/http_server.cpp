@@ -5,8 +5,6 @@
 #include "addons/inspector/http/json.hpp"
 #include "addons/inspector/http/metrics.hpp"
 
-#include <charconv>
-
 namespace entangle::inspector {
 namespace {
 
