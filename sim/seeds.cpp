@@ -32,7 +32,6 @@ std::optional<double> run_seed(std::uint64_t seed, Tally& tally, bool trace) {
 } // namespace
 
 bool run_seeds(const SeedOptions& options) {
-
     Tally tally;
     std::vector<std::uint64_t> failed;
     std::pair<double, std::uint64_t> slowest;

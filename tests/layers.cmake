@@ -40,16 +40,20 @@ check_includes(src/client ${common})
 check_includes(src/migration ${common} server/server_host)
 check_includes(src/diagnostics ${common} server client)
 
-# Each step of the server's pipeline knows only the steps before it.
+# Each folder of the server knows only those before it here.
 check_includes(src/server/interest base)
 set(earlier ${common} server/types server/interest)
-foreach(step history scope capture encode select sessions messages send)
+foreach(step history scope capture encode select sessions messages send simulation)
     check_includes(src/server/${step} ${earlier})
     list(APPEND earlier server/${step})
 endforeach()
 
-# A replica works without a session or prediction.
-check_includes(src/client/replica ${common} client/types)
+# So does each part of the client. A replica, being first, works without a session or prediction.
+set(earlier ${common} client/types)
+foreach(part replica timeline presentation prediction)
+    check_includes(src/client/${part} ${earlier})
+    list(APPEND earlier client/${part})
+endforeach()
 
 # No add-on or transport knows of another.
 file(GLOB addons RELATIVE "${ROOT}" "${ROOT}/src/addons/*")
@@ -83,4 +87,25 @@ foreach(folder IN LISTS folders)
     if(count GREATER max_files)
         message(SEND_ERROR "${folder} has ${count} files; split it by job")
     endif()
+endforeach()
+
+# A host's parts are constructed in the order of their declarations, so none may be given a later one.
+foreach(host server/server_host.hpp client/client_host.hpp addons/recording/playback_server.hpp)
+    file(READ "${ROOT}/src/${host}" text)
+    string(REGEX REPLACE "//[^\n]*" "" text "${text}")
+    string(REPLACE ";" "@" text "${text}")
+    string(REGEX MATCHALL "\n    [A-Za-z:]+[*&]? [a-z_]+({[^@]*| = [^@]*)?@" members "${text}")
+    if(NOT members)
+        message(SEND_ERROR "No part found in ${host}")
+    endif()
+    set(given "")
+    foreach(member IN LISTS members)
+        string(REGEX MATCH "[^ \n] ([a-z_]+)(.*)" ignored "${member}")
+        set(name "${CMAKE_MATCH_1}")
+        set(arguments "${CMAKE_MATCH_2}")
+        if(given MATCHES "[{(, *]${name}[^a-z_:]")
+            message(SEND_ERROR "${host} gives ${name} to a part that is constructed before it")
+        endif()
+        string(APPEND given "${arguments}")
+    endforeach()
 endforeach()

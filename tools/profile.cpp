@@ -53,7 +53,7 @@ struct Table {
     double seconds;
 };
 
-Cost itemise(const Traffic& traffic) {
+Cost break_down(const Traffic& traffic) {
     Cost total{"total"};
     for (const Traffic::Field& field : traffic.fields) {
         total.add({field.archetype, field.component, field.name}, field.bits);
@@ -95,7 +95,7 @@ void profile(Reader& reader, Duration round_trip, std::ostream& out, const Progr
     }
     progress(1);
 
-    Cost total = itemise(meter.read());
+    Cost total = break_down(meter.read());
     const Table table{&out, static_cast<double>(total.bits),
                       static_cast<double>(snapshots * reader.ticks_per_snapshot()) /
                           reader.catalog().tick_rate};

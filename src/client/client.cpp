@@ -14,7 +14,6 @@ ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport
 
 /// The client's whole update.
 void ClientHost::update(Time now, const Systems& systems) {
-
     // 1. Receive. Each packet goes through `Receiver::take_packet` and into the registry.
     lifecycle.begin_update();
     session.update(now);

@@ -6,7 +6,7 @@
 namespace entangle::detail {
 
 /// The parts of a `Client`, each declared after all that it uses. The session and the replica
-/// report to the host, which passes their news on to the later parts.
+/// report to the host, which passes their reports on to the later parts.
 class ClientHost final : client::ClientSession::Listener, client::Replica::Listener {
     ClientId id_ = ClientId::none;
 

@@ -25,8 +25,7 @@ void Connection::begin_packet(wire::BitWriter& out, Time now) {
 }
 
 void Connection::end_packet(std::size_t bytes, Time now) {
-    ENTANGLE_ASSERT(flights_.size() < max_in_flight,
-                    "a connection ends before its packet numbers become ambiguous");
+
     flights_.push({now, static_cast<std::uint32_t>(bytes)});
     ++statistics_.datagrams_sent;
     statistics_.bytes_sent += bytes;

@@ -67,8 +67,8 @@ public:
 
     /// Reads a packet's envelope, and changes nothing but counters.
     std::optional<Arrival> open(wire::BitReader& in);
-    /// Takes in the packet last opened, once its payload is known to be sound. `user_data`
-    /// comes back in the `echo` of later arrivals.
+    /// Takes in the packet last opened, once its payload is known to be sound. `user_data` comes
+    /// back in the `echo` of later arrivals.
     Result<> accept(const Arrival& arrival, Bytes packet, std::uint32_t user_data, Time now);
     void count_malformed() { ++statistics_.datagrams_malformed; }
     void count_stale() { ++statistics_.datagrams_stale; }

@@ -56,7 +56,8 @@ public:
     }
     /// False for a repeat, or for a packet already reported missing.
     [[nodiscard]] bool is_acceptable(Sequence sequence);
-    /// The receipt at a horizon that was acknowledged; null if the sender can no longer echo it.
+    /// The receipt of packet `horizon`, if it was reported as a horizon and the sender may still
+    /// echo it. Otherwise null.
     [[nodiscard]] const Receipt* reported(Sequence horizon) const;
     /// No packet that can still be accepted echoes a horizon older than this.
     [[nodiscard]] const Receipt& oldest_echo() const { return horizons_.front(); }

@@ -97,7 +97,6 @@ SnapshotNumber transfer_start(const ClientScope& scope, SlotIndex slot, NetId id
 
 void find_waiting(const Scopes& scopes, const server::Session& session, SlotIndex slot,
                   Explanation& explanation) {
-
     const ClientScope& scope = scopes[session.viewer];
     const EntityIndex entity = scope.entities()[slot];
     const auto share = scopes.history().row(entity).layout->share(scope.slots()[slot].owned);

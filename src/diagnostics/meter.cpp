@@ -28,7 +28,7 @@ void Meter::handshake_sent(std::size_t bytes) {
 void Meter::packet_written(Bytes packet, std::size_t padding_bits) {
     bytes_ += packet.size();
     ++datagrams_;
-    itemise_new_transfers();
+    break_down_new_transfers();
 
     std::size_t booked = 0;
     const auto book_until = [&](std::size_t end, diagnostics::Account account) {
@@ -48,14 +48,14 @@ void Meter::packet_written(Bytes packet, std::size_t padding_bits) {
     book_until(in.position(), overhead::snapshot_headers);
 
     costs_.clear();
-    accountant_.itemise(in, (*scopes_)[session_->viewer], costs_);
+    accountant_.break_down(in, (*scopes_)[session_->viewer], costs_);
     for (const BitCost& cost : costs_) {
         accounts_.book(cost);
     }
     accounts_.book({overhead::padding, padding_bits});
 }
 
-void Meter::itemise_new_transfers() {
+void Meter::break_down_new_transfers() {
     std::erase_if(transfers_, [&](const auto& entry) {
         return outbox_->has_arrived(Channel::bulk, entry.first);
     });
@@ -67,7 +67,7 @@ void Meter::itemise_new_transfers() {
             protocol::get_transfer_header(in);
             std::vector<BitCost>& costs = transfers_[transfer.message];
             costs.push_back({overhead::snapshot_headers, in.position()});
-            accountant_.itemise(in, scope, costs);
+            accountant_.break_down(in, scope, costs);
             costs.push_back({overhead::padding, in.finished() ? in.remaining() : 0});
         }
     }

@@ -27,7 +27,7 @@ public:
 private:
     void handshake_sent(std::size_t bytes) override;
     void packet_written(Bytes packet, std::size_t padding_bits) override;
-    void itemise_new_transfers();
+    void break_down_new_transfers();
     void book_fragment(const connection::Fragment& fragment, wire::BitReader content);
     void book_transfer(const connection::Fragment& fragment, std::optional<std::uint32_t> number);
 

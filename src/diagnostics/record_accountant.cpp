@@ -5,8 +5,8 @@ namespace entangle::diagnostics {
 using protocol::Op;
 using protocol::SlotIndex;
 
-void RecordAccountant::itemise(wire::BitReader& in, const server::ClientScope& scope,
-                               std::vector<BitCost>& costs) {
+void RecordAccountant::break_down(wire::BitReader& in, const server::ClientScope& scope,
+                                  std::vector<BitCost>& costs) {
     in_ = &in;
     booked_ = in.position();
     costs_ = &costs;

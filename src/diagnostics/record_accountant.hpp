@@ -17,10 +17,10 @@ public:
         : history_{&history}, accounts_{&accounts} {}
 
     /// Appends the costs of the list at the reader, in their order.
-    void itemise(wire::BitReader& in, const server::ClientScope& scope,
-                 std::vector<BitCost>& costs);
+    void break_down(wire::BitReader& in, const server::ClientScope& scope,
+                    std::vector<BitCost>& costs);
 
-    // The parts of a record, for `walk_record`.
+    // The sections of a record, for `walk_record`.
     void identity();
     bool shape();
     void absolute_lanes() { put_absolute_lanes(*this, delta_); }

@@ -58,7 +58,8 @@ void validate(const Server& server, const Client& client) {
     // The horizon that the server's last packets named.
     const auto sequence =
         static_cast<std::size_t>(connection.next_sequence()) - connection.in_flight() - 1;
-    const client::Horizon horizon{scope.acks().horizon(), static_cast<std::uint32_t>(sequence)};
+    const client::Horizon horizon{scope.acks().horizon_snapshot(),
+                                  static_cast<std::uint32_t>(sequence)};
     for (protocol::SlotIndex slot = 0; slot < scope.entities().size(); ++slot) {
         if (scope.entities()[slot] != server::none &&
             !scope.slots().is(&server::Block::in_transfer, slot)) {

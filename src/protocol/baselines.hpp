@@ -25,8 +25,7 @@ struct BaselineRange {
 };
 
 /// The newest acknowledged snapshot is always the first baseline; if the server no longer knows
-/// that row, it sends no delta. Each older one is used if it is in range, or else the one before
-/// repeats.
+/// that row, it sends no delta. An older one that is out of range is replaced by the next newer.
 inline wire::Ages choose_baselines(const AckedSnapshots& acked, const BaselineRange& range) {
     wire::Ages ages{range.now - acked[0]};
     for (std::size_t index = 1; index < ages.size(); ++index) {

@@ -20,8 +20,7 @@ struct EncodedMessage {
     [[nodiscard]] std::size_t weight() const { return max_bytes() + connection::message_overhead; }
 
     /// An unreliable message is never split, so one above `max_whole` bytes, which might find no
-    /// room in
-    /// any packet, goes reliably instead.
+    /// room in any packet, goes reliably instead.
     [[nodiscard]] connection::Channel channel(std::size_t bytes, std::size_t max_whole) const {
         if (type->behaviour.ordered) {
             return connection::Channel::ordered;

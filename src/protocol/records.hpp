@@ -1,7 +1,7 @@
 #pragma once
 
 // What follows a record's op. The server's writers, the client's decoder and the traffic meter all
-// go through `walk_record`, so the order of a record's parts is stated only here.
+// go through `walk_record`, so the order of a record's sections is stated only here.
 
 #include "protocol/baselines.hpp"
 #include "protocol/record_list.hpp"
@@ -22,35 +22,36 @@ constexpr bool has_shape(Op op) {
     return op == Op::spawn || op == Op::reshape;
 }
 
-/// The parts of a record after its moving or absolute lanes.
-template <typename Parts>
-ENTANGLE_INLINE void walk_record_tail(Op op, Parts& parts) {
+/// The sections of a record after its moving or absolute lanes.
+template <typename Sections>
+ENTANGLE_INLINE void walk_record_tail(Op op, Sections& sections) {
     if (op == Op::delta_with_mask) {
-        parts.still_lanes();
+        sections.still_lanes();
     }
-    for (std::uint32_t index = 0; op != Op::delta && index < parts.parcel_count(); ++index) {
-        if (op == Op::spawn || parts.parcel_flag(index)) {
-            parts.parcel(index);
+    for (std::uint32_t index = 0; op != Op::delta && index < sections.parcel_count(); ++index) {
+        if (op == Op::spawn || sections.parcel_flag(index)) {
+            sections.parcel(index);
         }
     }
 }
 
-/// The grammar of a record. It calls the members of `parts` in wire order, and each writes or reads
-/// its part. `shape()` returns false to give up, and `parcel_flag` whether the parcel follows.
-template <typename Parts>
-ENTANGLE_INLINE void walk_record(Op op, Parts&& parts) {
+/// The grammar of a record. It calls the members of `sections` in wire order, and each writes or
+/// reads its section. `shape()` returns false to give up, and `parcel_flag` whether the parcel
+/// follows.
+template <typename Sections>
+ENTANGLE_INLINE void walk_record(Op op, Sections&& sections) {
     if (op == Op::delta || op == Op::delta_with_mask) {
-        parts.moving_lanes();
+        sections.moving_lanes();
     } else {
         if (op == Op::spawn) {
-            parts.identity();
+            sections.identity();
         }
-        if (is_removal(op) || (has_shape(op) && !parts.shape())) {
+        if (is_removal(op) || (has_shape(op) && !sections.shape())) {
             return;
         }
-        parts.absolute_lanes();
+        sections.absolute_lanes();
     }
-    walk_record_tail(op, parts);
+    walk_record_tail(op, sections);
 }
 
 /// An entity's lanes as one client gets them, and the baselines to code them against.

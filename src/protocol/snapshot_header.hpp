@@ -7,8 +7,7 @@ namespace entangle::protocol {
 /// What a server's packet holds before its records.
 struct SnapshotHeader {
     /// How many snapshots this one is after that of the horizon's packet, the newest that the
-    /// server
-    /// knew to have arrived.
+    /// server knew to have arrived.
     std::uint32_t age = 0;
     /// Some changes did not fit in this snapshot.
     bool over_budget = false;
@@ -19,8 +18,7 @@ struct SnapshotHeader {
     std::optional<std::uint16_t> lead;
 
     /// `in_flight` is the envelope's. With one packet to a snapshot it implies the age, which then
-    /// takes
-    /// one bit.
+    /// takes one bit.
     template <typename Writer>
     void write(Writer& out, std::size_t in_flight) const {
         out.flag(age == in_flight + 1);

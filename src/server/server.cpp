@@ -58,7 +58,7 @@ detail::ServerHost::ServerHost(entt::registry& registry, const Schema& schema, T
 Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputPacket& packet) {
     if (session.has_joined()) {
         for (std::size_t index = 0; index < packet.values.size(); ++index) {
-            messages.hide_unseen(session, packet.values[index]);
+            scopes.hide_unseen(session.viewer, packet.values[index]);
         }
         inputs.take(session.id(), packet);
     }

@@ -24,7 +24,7 @@ public:
     world::EventLog events{entities.directory(), true};
     world::Observers observers;
     world::TickRate rate{entities.catalog().tick_rate};
-    protocol::Cadence cadence = server::cadence_of(settings, rate);
+    const protocol::Cadence cadence = server::cadence_of(settings, rate);
     base::InlineExecutor inline_executor;
     Executor& executor = settings.executor != nullptr ? *settings.executor : inline_executor;
 

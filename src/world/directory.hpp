@@ -41,8 +41,8 @@ public:
         return entry.epoch == ref.epoch ? entry.entity : entt::entity{entt::null};
     }
 
-    /// After a despawn, the tombstone stops every spawn of this or an older epoch; after
-    /// leaving view, only those from `tick` or before.
+    /// After a despawn, the tombstone stops every spawn of this or an older epoch; after leaving
+    /// view, only those from `tick` or before.
     void add_tombstone(NetRef ref, Tick tick, Ending ending);
     /// Drops the tombstones from before `tick`.
     void forget_before(Tick tick);

@@ -51,6 +51,10 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
     // Storages are made now, so that threads that only read the registry never add one.
     static_cast<void>(
         registry.view<Active, Despawning, Owner, Authority, AutonomousProxy, SimulatedProxy>());
+    // `destroy` goes through the storages newest first, and an entity's reference ends with this
+    // one. So it comes before those of the rules, whose listeners can then still ask for the
+    // reference.
+    static_cast<void>(registry.storage<Replicated>());
     registry.on_destroy<Identity>().connect<&EntityTable::end>(*this);
 }
 

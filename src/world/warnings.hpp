@@ -25,8 +25,7 @@ public:
     }
 
     /// Counts a value that was clamped, and warns once for its field. `path` must be the catalog's
-    /// own
-    /// string, since its address identifies the field.
+    /// own string, since its address identifies the field.
     void misfit(const std::string& path) {
         ++misfits_;
         once(&path, nullptr, [&] {

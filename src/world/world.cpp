@@ -102,7 +102,6 @@ std::vector<entt::entity> World::owned_by(ClientId client) const {
 }
 
 entt::entity World::singleton_entity(entt::id_type type) const {
-
     const schema::Type* component = schema::find(entities_->catalog().components, type);
     return component != nullptr && component->behaviour.singleton
                ? entities_->holder_of(entities_->column(*component))

@@ -148,7 +148,6 @@ void ChartBuilder::finish() {
         }
     }
     if (registry.valid(chart.selected)) {
-
         Detail detail{.report = report_on(chart.selected),
                       .owner = entities.owner_of(chart.selected),
                       .components = reader_.values(chart.selected)};

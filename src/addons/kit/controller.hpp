@@ -15,8 +15,8 @@ struct Obstacle {
     entt::entity entity = entt::null;
 };
 
-/// Moves a capsule for one tick. The result depends on the arguments alone, and not on the order
-/// of the obstacles, so a client can replay it and get what the server got.
+/// Moves a capsule for one tick. The result depends on the arguments alone, and not on the order of
+/// the obstacles, so a client can replay it and get what the server got.
 ///
 /// The capsule's lowest `step_height` is legs: rays that find the ground, and collide with nothing.
 class Controller {

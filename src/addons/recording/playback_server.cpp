@@ -47,7 +47,7 @@ PlaybackServer::~PlaybackServer() {
 bool PlaybackServer::listen() {
     sessions_.update(now_, history_.cadence().tick_of(history_.newest()));
     events_.publish();
-    return std::ranges::any_of(sessions_.all(), &server::Session::confirmed);
+    return std::ranges::any_of(sessions_.all(), &server::Session::answered);
 }
 
 /// There is no game to hear the client's inputs and messages.

@@ -25,8 +25,8 @@ public:
     /// Dismisses the lingering entities whose end has come.
     void end_until(double view_tick);
 
-    // Prediction calls these around its work. A correction leaves what is shown where it was, by
-    // an offset that then fades.
+    // Prediction calls these around its work. A correction leaves what is shown where it was, by an
+    // offset that then fades.
     void before_step();
     void teleported(entt::entity entity);
     void before_correction();

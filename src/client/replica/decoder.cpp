@@ -15,7 +15,7 @@ Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::si
       max_slots_{std::min<std::size_t>(max_entities, 1U << 28U) * 4 + 1024},
       layouts_{catalog} {}
 
-/// Reads the parts of one record for `walk_record`.
+/// Reads the sections of one record for `walk_record`.
 class Decoder::RecordReader {
 public:
     Decoder& decoder;
@@ -53,40 +53,40 @@ public:
     }
 };
 
-ENTANGLE_INLINE Decoder::Outcome Decoder::parse_record(wire::BitReader& in, Record& record) {
+ENTANGLE_INLINE Decoder::Parsed Decoder::parse_record(wire::BitReader& in, Record& record) {
     if (record.slot >= slots_.size()) {
         if (record.slot >= max_slots_) {
-            return Outcome::malformed;
+            return Parsed::malformed;
         }
         slots_.resize(record.slot + std::size_t{1});
     }
     Slot& slot = slots_[record.slot];
     if (std::exchange(slot.parse, parses_) == parses_ ||
         (!is_removal(record.op) && record.op != Op::spawn && slot.layout == nullptr)) {
-        return Outcome::malformed;
+        return Parsed::malformed;
     }
     const RecordReader reader{*this, in, record};
     if (has_shape(record.op)) {
         record.head = static_cast<std::uint32_t>(heads_.size());
         heads_.push_back({.ref = slot.ref});
     } else if (!is_removal(record.op)) {
-        if (source_.snapshot < slot.floor) {
+        if (source_.snapshot < slot.shape_since) {
             // A newer packet overtook this one, and took the slot's shape and baselines with it.
-            return Outcome::stale;
+            return Parsed::stale;
         }
         if (record.slot - first_forecast_ >= forecast_count_) {
             forecast(record.slot, forecast_length_);
         }
         if (source_.transfer || reader.forecast().rows[0] == nullptr) {
-            return Outcome::malformed;
+            return Parsed::malformed;
         }
         record.layout = slot.layout;
     }
     walk_record(record.op, reader);
-    return in.failed() ? Outcome::malformed : Outcome::sound;
+    return in.failed() ? Parsed::malformed : Parsed::sound;
 }
 
-Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
+Decoder::Parsed Decoder::parse(wire::BitReader& in, const Source& source) {
     source_ = source;
     ++parses_;
     records_.clear();
@@ -95,7 +95,7 @@ Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
         parcels_.back().value.trim();
     }
     lane_count_ = 0;
-    Outcome outcome = Outcome::sound;
+    Parsed parsed = Parsed::sound;
     if (const std::optional<Addressing> addressing = get_opening(in)) {
         forecast_count_ = 0;
         forecast_length_ = addressing->sparse ? 1 : forecasts_.size();
@@ -104,11 +104,11 @@ Decoder::Outcome Decoder::parse(wire::BitReader& in, const Source& source) {
                 Record& record = records_.emplace_back();
                 record.op = op;
                 record.slot = slot;
-                return (outcome = parse_record(in, record)) == Outcome::sound;
+                return (parsed = parse_record(in, record)) == Parsed::sound;
             });
         });
     }
-    return outcome != Outcome::sound || in.finished() ? outcome : Outcome::malformed;
+    return parsed != Parsed::sound || in.finished() ? parsed : Parsed::malformed;
 }
 
 /// Guesses do not depend on the packet's bits, so several slots' can be worked out side by side.
@@ -154,7 +154,7 @@ bool Decoder::parse_shape(wire::BitReader& in, Record& record) {
     }
     record.layout = &layouts_.get(archetype, selection_);
     // An open slot keeps its entity, and changes its layout only by a new reshape.
-    if (slot.open && source_.snapshot >= slot.barrier) {
+    if (slot.open && source_.snapshot >= slot.obsolete_until) {
         const bool same_entity = head.ref == slot.ref && &archetype == slot.layout->archetype;
         if (!same_entity || (head.meta.reshapes == slot.reshapes && record.layout != slot.layout)) {
             in.fail();
@@ -180,13 +180,13 @@ ENTANGLE_FLATTEN bool Decoder::commit(Record& record, Horizon oldest) {
         // The history stays, so that a late packet with a delta for the slot can still be read.
         if (record.newest) {
             slot.open = false;
-            slot.barrier = slot.newest = snapshot;
+            slot.obsolete_until = slot.newest = snapshot;
         }
         return record.newest;
     }
 
     record.opens = !slot.open;
-    if (snapshot <= slot.barrier || snapshot == slot.newest ||
+    if (snapshot <= slot.obsolete_until || snapshot == slot.newest ||
         (!slot.open && record.op != Op::spawn) ||
         (has_shape(record.op) && !commit_shape(record, slot))) {
         return false;
@@ -204,14 +204,15 @@ bool Decoder::commit_shape(const Record& record, Slot& slot) const {
     const Head& stated = head(record);
     const bool same_shape = slot.open && stated.meta.reshapes == slot.reshapes;
     if (!record.newest) {
-        slot.floor = same_shape ? std::min(slot.floor, source_.snapshot) : slot.floor;
+        slot.shape_since =
+            same_shape ? std::min(slot.shape_since, source_.snapshot) : slot.shape_since;
         return same_shape;
     }
     if (!same_shape || source_.transfer) {
         slot.history.reset(record.layout->lanes.size());
-        slot.floor = source_.snapshot;
+        slot.shape_since = source_.snapshot;
     }
-    slot.barrier = source_.transfer ? source_.snapshot : slot.barrier;
+    slot.obsolete_until = source_.transfer ? source_.snapshot : slot.obsolete_until;
     slot.layout = record.layout;
     slot.reshapes = stated.meta.reshapes;
     slot.ref = stated.ref;
@@ -223,7 +224,7 @@ void Decoder::validate(std::vector<const Layout*> held) const {
     for (const Slot& slot : slots_) {
         held.push_back(slot.layout);
         ENTANGLE_ASSERT(!slot.open || slot.layout != nullptr, "an open slot has a layout");
-        ENTANGLE_ASSERT(std::max(slot.floor, slot.barrier) <= slot.newest,
+        ENTANGLE_ASSERT(std::max(slot.shape_since, slot.obsolete_until) <= slot.newest,
                         "no record of a slot is newer than its newest");
     }
     layouts_.validate(std::move(held));

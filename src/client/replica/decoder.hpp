@@ -19,7 +19,7 @@ public:
         bool transfer = false;
     };
 
-    enum class Outcome : std::uint8_t { sound, malformed, stale };
+    enum class Parsed : std::uint8_t { sound, malformed, stale };
 
     /// What a spawn or reshape says before its lanes.
     struct Head {
@@ -51,7 +51,7 @@ public:
 
     Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities);
 
-    Outcome parse(wire::BitReader& in, const Source& source);
+    Parsed parse(wire::BitReader& in, const Source& source);
 
     /// Keeps what was last parsed as future baselines, and calls `apply(record)` for each usable
     /// record. `oldest` is the earliest horizon that any packet can still echo. A few records
@@ -83,7 +83,7 @@ public:
     ENTANGLE_INLINE wire::Ages find_baselines(SlotIndex slot, SnapshotNumber now, Horizon echo,
                                               wire::Baselines& rows) const {
         rows[0] = nullptr;
-        // A reshape empties the ring, so the client needs no floor.
+        // A reshape empties the ring, so `BaselineRange::floor` can be 0.
         return slot < slots_.size() && slots_[slot].layout != nullptr
                    ? slots_[slot].history.find(echo, {now, 0, cadence_.window}, rows)
                    : wire::Ages{};
@@ -110,9 +110,9 @@ private:
         SlotHistory history;
         /// The snapshots of the slot's newest record, and of the oldest one since its last reshape.
         SnapshotNumber newest = 0;
-        SnapshotNumber floor = 0;
+        SnapshotNumber shape_since = 0;
         /// The snapshot of the last removal or transfer. Records up to it are of no use.
-        SnapshotNumber barrier = 0;
+        SnapshotNumber obsolete_until = 0;
         std::uint32_t reshapes = 0;
         /// The last parse that named the slot. A list may name each slot only once.
         std::uint32_t parse = 0;
@@ -130,7 +130,7 @@ private:
     class RecordReader;
 
     ENTANGLE_OUT_OF_LINE void forecast(SlotIndex first, std::size_t count);
-    Outcome parse_record(wire::BitReader& in, Record& record);
+    Parsed parse_record(wire::BitReader& in, Record& record);
     ENTANGLE_OUT_OF_LINE bool parse_shape(wire::BitReader& in, Record& record);
     Lane* add_row(Record& record);
     bool commit(Record& record, Horizon oldest);

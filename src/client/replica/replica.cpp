@@ -14,7 +14,7 @@ void Replica::start(const Cadence& cadence) {
     decoder_.emplace(entities_->catalog(), cadence, max_entities_.value);
 }
 
-Decoder::Outcome Replica::parse(wire::BitReader& in, const Decoder::Source& source) {
+Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& source) {
     ENTANGLE_ASSERT(decoder_, "a replica is started before it is given records");
     snapshot_ = source.snapshot;
     return decoder_->parse(in, source);

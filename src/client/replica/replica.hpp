@@ -45,7 +45,7 @@ public:
     /// Starts on a server, and forgets every entity of any earlier one.
     void start(const Cadence& cadence);
     /// Reads a list of records, and changes no entity.
-    Decoder::Outcome parse(wire::BitReader& in, const Decoder::Source& source);
+    Decoder::Parsed parse(wire::BitReader& in, const Decoder::Source& source);
     /// Applies the records that `parse` has just found sound. `oldest` is the earliest horizon that
     /// a packet can still name. Fails if a limit is passed.
     Result<> apply(Horizon oldest);

@@ -36,8 +36,8 @@ public:
     /// half of `choose_baselines`. The first row is null if the ring has none from before the
     /// packet.
     ///
-    /// If the right row has been dropped for its age, the oldest kept stands in. The two are equal,
-    /// as the server codes against so old a baseline only if nothing has changed for longer still.
+    /// If the server's baseline has been dropped here for its age, the oldest row kept stands in.
+    /// The server uses so old a baseline only if the entity did not change between the two.
     ENTANGLE_INLINE wire::Ages find(Horizon horizon, const BaselineRange& range,
                                     wire::Baselines& rows) const {
         ENTANGLE_ASSERT(count_ > 0, "a slot that has a layout has a row");
@@ -61,8 +61,8 @@ public:
     }
 
     /// Inserts a row in snapshot order. `oldest` is the earliest horizon that any packet can still
-    /// echo:
-    /// only the three newest rows within it can be baselines again, so older ones are dropped.
+    /// echo: only the three newest rows within it can be baselines again, so older ones are
+    /// dropped.
     void add(Horizon place, const Lane* row, Horizon oldest, std::uint32_t max_rows) {
         for (; count_ > 3 && (is_within(3, oldest) || count_ >= max_rows); --count_) {
             first_ = start_of(1);

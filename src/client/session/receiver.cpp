@@ -12,16 +12,15 @@ bool Receiver::take_packet(Bytes datagram) {
     const SnapshotHeader header = SnapshotHeader::read(in, arrival->in_flight);
     // The header counts from the snapshot of the packet that the server knew to have arrived.
     const SnapshotNumber snapshot = arrival->echo.user_data + header.age;
-    Decoder::Outcome outcome = Decoder::Outcome::stale;
+    Decoder::Parsed parsed = Decoder::Parsed::stale;
     if (in.failed() || snapshot <= arrival->echo.user_data) {
-        outcome = Decoder::Outcome::malformed;
+        parsed = Decoder::Parsed::malformed;
     } else if (std::uint64_t{snapshot} + max_lateness >= timeline_->newest_snapshot()) {
-        outcome = replica_->parse(in, {snapshot, static_cast<std::uint32_t>(arrival->sequence),
-                                       Horizon::of(arrival->echo)});
+        parsed = replica_->parse(in, {snapshot, static_cast<std::uint32_t>(arrival->sequence),
+                                      Horizon::of(arrival->echo)});
     }
-    if (outcome != Decoder::Outcome::sound) {
-        outcome == Decoder::Outcome::stale ? connection.count_stale()
-                                           : connection.count_malformed();
+    if (parsed != Decoder::Parsed::sound) {
+        parsed == Decoder::Parsed::stale ? connection.count_stale() : connection.count_malformed();
         return false;
     }
 
@@ -61,7 +60,7 @@ Result<> Receiver::take_transfer(Bytes bytes) {
     wire::BitReader in{bytes};
     const SnapshotNumber snapshot = get_transfer_header(in);
     if (snapshot == 0 || snapshot > timeline_->newest_snapshot() ||
-        replica_->parse(in, {.snapshot = snapshot, .transfer = true}) != Decoder::Outcome::sound) {
+        replica_->parse(in, {.snapshot = snapshot, .transfer = true}) != Decoder::Parsed::sound) {
         return Error{Cause::bad_data, "the server sent a large value that makes no sense"};
     }
     return replica_->apply({});

@@ -8,18 +8,19 @@ constexpr std::size_t compare_grain = 32;
 
 } // namespace
 
-Capture::Source::Source(const world::Column& storage, const SnapshotHistory& history)
+Capture::WatchedStorage::WatchedStorage(const world::Column& storage,
+                                        const SnapshotHistory& history)
     : column{&storage},
       opaque{!storage.type().value->trivially_copyable || storage.type().root.has_references()},
       history_{&history} {}
 
-void Capture::Source::added_or_removed(entt::entity entity) {
+void Capture::WatchedStorage::added_or_removed(entt::entity entity) {
     if (history_->index_of(entity) != none) {
         restructured.push_back(entity);
     }
 }
 
-void Capture::Source::patched(entt::entity entity) {
+void Capture::WatchedStorage::patched(entt::entity entity) {
     const EntityIndex index = history_->index_of(entity);
     if (index != none && history_->row(index).layout->archetype->settings.signals_only) {
         signalled.push_back(entity);
@@ -33,22 +34,22 @@ Capture::Capture(const world::EntityTable& entities, world::Warnings& warnings,
       history_{&history},
       scopes_{&scopes},
       readers_{executor, {history, scopes.interest()}} {
-    sources_.reserve(history.catalog().components.size());
+    storages_.reserve(history.catalog().components.size());
     for (const schema::Type& type : history.catalog().components) {
         type.storage->watch(entities.registry(),
-                            sources_.emplace_back(entities.column(type), history), true);
+                            storages_.emplace_back(entities.column(type), history), true);
     }
 }
 
 Capture::~Capture() {
-    for (Source& source : sources_) {
-        source.column->type().storage->watch(entities_->registry(), source, false);
+    for (WatchedStorage& watched : storages_) {
+        watched.column->type().storage->watch(entities_->registry(), watched, false);
     }
 }
 
 void Capture::take_snapshot() {
     history_->begin_snapshot();
-    // Departures go first, as an entity that is in both lists has begun a new life.
+
     remove_departed();
     add_arrived();
     read_changes();
@@ -59,7 +60,7 @@ void Capture::take_snapshot() {
 
 const Layout& Capture::layout_of(entt::entity entity, const schema::Archetype& archetype) {
     for (const std::uint32_t component : archetype.unlisted) {
-        if (const world::Column& column = *sources_[component].column; column.has(entity)) {
+        if (const world::Column& column = *storages_[component].column; column.has(entity)) {
             warnings_->once(&archetype, &column.type(), [&] {
                 return archetype.name + " does not list " + column.type().name +
                        ", so that is not sent; add it to may_have or keeps_local";
@@ -73,7 +74,7 @@ const Layout& Capture::layout_of(entt::entity entity, const schema::Archetype& a
 void Capture::count_compared(const Layout& layout, bool adding) {
     for (const Layout::Part& part : layout.parts) {
         if (!layout.archetype->settings.signals_only || part.type->root.has_references()) {
-            std::size_t& compared = sources_[part.type->index].compared;
+            std::size_t& compared = storages_[part.type->index].compared;
             compared = adding ? compared + 1 : compared - 1;
         }
     }
@@ -91,6 +92,8 @@ void Capture::remove_departed() {
 }
 
 void Capture::add_arrived() {
+    // An entity that is in both lists has begun a new life.
+    ENTANGLE_ASSERT(departures_.empty(), "departures are captured before arrivals");
     for (const entt::entity entity : arrivals_) {
         const NetRef ref = entities_->ref(entity);
         if (ref && history_->index_of(entity) == none &&
@@ -106,9 +109,12 @@ void Capture::add_arrived() {
         read_entity(index);
     }
     added_.clear();
+    added_in_ = history_->newest();
 }
 
 void Capture::apply_notes() {
+    ENTANGLE_ASSERT(added_in_ == history_->newest(),
+                    "arrivals are captured before the notes on them");
     for (const auto& [entity, key] : keys_) {
         if (const EntityIndex index = history_->index_of(entity); index != none) {
             history_->set_spawn_key(index, key);
@@ -126,26 +132,28 @@ void Capture::apply_notes() {
 /// EnTT's signals tell of components that come and go, but miss writes through `get` and views. So
 /// each storage is also compared with its shadow copy.
 void Capture::read_changes() {
-    for (Source& source : sources_) {
-        for (const entt::entity entity : source.restructured) {
+    ENTANGLE_ASSERT(added_in_ == history_->newest(),
+                    "arrivals are captured before the changes that may name them");
+    for (WatchedStorage& watched : storages_) {
+        for (const entt::entity entity : watched.restructured) {
             if (const EntityIndex index = history_->index_of(entity);
                 index != none && !restructured_.contains(entity)) {
                 restructured_.push(entity);
                 restructure(index);
             }
         }
-        source.restructured.clear();
+        watched.restructured.clear();
     }
     restructured_.clear();
-    for (Source& source : sources_) {
-        reader_.begin(source.column->type(), false);
-        for (const entt::entity entity : source.signalled) {
-            add_object(history_->index_of(entity), source.column->find(entity));
+    for (WatchedStorage& watched : storages_) {
+        reader_.begin(watched.column->type(), false);
+        for (const entt::entity entity : watched.signalled) {
+            add_object(history_->index_of(entity), watched.column->find(entity));
         }
         finish(reader_);
-        source.signalled.clear();
-        if (source.compared > 0 && !source.column->is_tag()) {
-            compare(source);
+        watched.signalled.clear();
+        if (watched.compared > 0 && !watched.column->is_tag()) {
+            compare(watched);
         }
     }
 }
@@ -178,18 +186,18 @@ void Capture::add_object(EntityIndex index, const std::byte* object) {
 void Capture::read_entity(EntityIndex index) {
     for (const Layout::Part& part : history_->row(index).layout->parts) {
         reader_.begin(*part.type, false);
-        add_object(index, sources_[part.type->index].column->find(history_->info(index).entity));
+        add_object(index, storages_[part.type->index].column->find(history_->info(index).entity));
         finish(reader_);
     }
 }
 
-void Capture::compare(Source& source) {
-    const world::Column& column = *source.column;
+void Capture::compare(WatchedStorage& watched) {
+    const world::Column& column = *watched.column;
     const std::span entities{column.storage().data(), column.storage().size()};
     const std::size_t length = std::min(Shadow::run_length, column.page_size());
     const bool skip_signalled = !column.type().root.has_references();
-    if (!source.opaque) {
-        source.shadow.follow(column);
+    if (!watched.opaque) {
+        watched.shadow.follow(column);
     }
     const auto read_runs = [&](LaneReader& reader, std::size_t first_run, std::size_t end_run) {
         const std::size_t size = column.type().value->size;
@@ -197,9 +205,9 @@ void Capture::compare(Source& source) {
         for (std::size_t first = first_run * length; first < end_run * length; first += length) {
             const auto run = entities.subspan(first, std::min(length, entities.size() - first));
             const std::byte* objects = column.at(first);
-            for (std::uint64_t changed = source.opaque
+            for (std::uint64_t changed = watched.opaque
                                              ? ~std::uint64_t{0} >> (64 - run.size())
-                                             : source.shadow.take_changes(first, run, objects);
+                                             : watched.shadow.take_changes(first, run, objects);
                  changed != 0; changed &= changed - 1) {
                 const auto at = static_cast<std::size_t>(std::countr_zero(changed));
                 if (const EntityIndex index = history_->index_of(run[at]); index != none) {
@@ -211,8 +219,7 @@ void Capture::compare(Source& source) {
     };
     readers_.run((entities.size() + length - 1) / length, compare_grain, read_runs);
     // Every reader's pairs go in before any that `finish` adds, so that their order does not depend
-    // on
-    // how the work was split.
+    // on how the work was split.
     readers_.collect([&](LaneReader& reader) { take_pairs(reader); });
     readers_.collect([&](LaneReader& reader) { finish(reader); });
 }

@@ -26,9 +26,9 @@ public:
 
 private:
     /// One component's storage, with the signals that have come from it.
-    class Source final : public detail::StorageWatcher {
+    class WatchedStorage final : public detail::StorageWatcher {
     public:
-        Source(const world::Column& storage, const SnapshotHistory& history);
+        WatchedStorage(const world::Column& storage, const SnapshotHistory& history);
 
         void added_or_removed(entt::entity entity) override;
         void patched(entt::entity entity) override;
@@ -56,7 +56,7 @@ private:
     void count_compared(const Layout& layout, bool adding);
     void restructure(EntityIndex index);
     void read_entity(EntityIndex index);
-    void compare(Source& source);
+    void compare(WatchedStorage& watched);
     void add_object(EntityIndex index, const std::byte* object);
     void take_pairs(LaneReader& reader);
     /// Reads the rest of the reader's objects, and acts on its findings.
@@ -71,7 +71,7 @@ private:
     base::Workers<LaneReader> readers_;
     LaneReader reader_{*history_, scopes_->interest()};
     /// By component index.
-    std::vector<Source> sources_;
+    std::vector<WatchedStorage> storages_;
     RuleReader rules_{*entities_, *warnings_, *history_, *scopes_};
 
     std::vector<entt::entity> arrivals_;
@@ -79,6 +79,8 @@ private:
     std::vector<entt::entity> teleports_;
     std::vector<std::pair<entt::entity, SpawnKey>> keys_;
     std::vector<EntityIndex> added_;
+    /// The snapshot of the last `add_arrived`, for asserting the order of the steps.
+    SnapshotNumber added_in_ = 0;
     entt::sparse_set restructured_;
     schema::Selection selection_;
     schema::Codec codec_;

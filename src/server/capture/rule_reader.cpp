@@ -37,7 +37,6 @@ entt::entity RuleReader::top_leader(entt::entity member) const {
 }
 
 void RuleReader::read() {
-
     ruled_.swap(were_ruled_);
     ruled_.clear();
     leaders_.clear();

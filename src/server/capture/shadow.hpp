@@ -17,8 +17,7 @@ public:
     }
 
     /// Updates the copy of a run of elements, from position `first`. Returns a bit for each that
-    /// has
-    /// changed, or now belongs to another entity. Threads may take different runs.
+    /// has changed, or now belongs to another entity. Threads may take different runs.
     std::uint64_t take_changes(std::size_t first, std::span<const entt::entity> entities,
                                const std::byte* elements);
 

@@ -19,9 +19,9 @@ void ChunkWriter::begin(const BitBudget& budget, Addressing addressing) {
     open_chunk(budget.first);
 }
 
-void ChunkWriter::open_chunk(std::size_t room) {
+void ChunkWriter::open_chunk(std::size_t max_bits) {
     chunks_.push_back({.first_bit = stream_.size(), .first_mask = masks_.size()});
-    end_ = stream_.size() + room - std::min(room, closing_bits_);
+    end_ = stream_.size() + max_bits - std::min(max_bits, closing_bits_);
     next_ = 0;
     put_opening(stream_, addressing_);
 }

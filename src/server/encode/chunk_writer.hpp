@@ -32,8 +32,7 @@ public:
     bool add(SlotIndex slot, const BitSpan& record);
     bool add(SlotIndex slot, RecordBits record);
     /// Adds the records of the lowest of these slots, for as long as they are short and the chunk
-    /// has
-    /// room. Returns the slots that it added.
+    /// has room. Returns the slots that it added.
     Bits add_short(std::size_t block, Bits slots, const RecordBits* by_slot);
     /// Adds the records of these slots, with the addresses between them, if the chunk has room.
     bool add_packed(std::size_t block, Bits slots, const BitSpan& records);
@@ -65,7 +64,7 @@ public:
     [[nodiscard]] Bytes bytes() const { return stream_.padded_bytes(); }
 
 private:
-    void open_chunk(std::size_t room);
+    void open_chunk(std::size_t max_bits);
     void close_chunk();
     void note_slots(std::size_t block, Bits slots);
 

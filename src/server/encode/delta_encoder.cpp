@@ -33,21 +33,21 @@ struct MaskWriter {
     void parcel(std::uint32_t /*index*/) const {}
 };
 
-/// Ends a record that has spilled, or that needs the mask of `masked`. `start` is where the stream
-/// was before the record.
+/// Ends a record that has spilled, or that needs the mask of `with_mask`. `start` is where the
+/// stream was before the record.
 ENTANGLE_OUT_OF_LINE RecordBits finish_unusual(std::uint64_t bits, unsigned size,
-                                               const Delta* masked, LongRecords& longer,
+                                               const Delta* with_mask, LongRecords& longer,
                                                std::size_t start) {
     RecordWord word{&longer.stream(), bits, size};
-    if (masked != nullptr) {
-        const MaskWriter writer{word, *masked};
+    if (with_mask != nullptr) {
+        const MaskWriter writer{word, *with_mask};
         walk_record_tail(Op::delta_with_mask, writer);
     }
     if (longer.stream().size() == start) {
         return {word.bits, word.size};
     }
     longer.stream().put(word.bits, word.size);
-    return longer.keep(start + (masked != nullptr ? 0 : 1));
+    return longer.keep(start + (with_mask != nullptr ? 0 : 1));
 }
 
 } // namespace
@@ -81,8 +81,7 @@ void DeltaEncoder::find_residuals() {
 
 void DeltaEncoder::write_records() {
     // Whether a delta needs a mask shows only at its end. So each starts with the op of one that
-    // does,
-    // and otherwise drops its first bit, which leaves the op of a plain delta.
+    // does, and otherwise drops its first bit, which leaves the op of a plain delta.
     static_assert(op_codes[0].bits == op_codes[1].bits >> 1U && op_codes[1].length == 2);
     base::with_simd([&] {
         const wire::Residuals* in = residuals_.data();

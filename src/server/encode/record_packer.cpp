@@ -94,7 +94,7 @@ bool RecordPacker::pack_block(std::size_t block) {
     if (left == 0 && is_reusable) {
         packed_.keep(block, key, scope, chunks_.last_packed());
     }
-    // What stopped the splice is a missing record, a long one, or the end of the chunk.
+    // `add_short` stops at a missing or long record, or a full chunk. That slot is handled alone.
     while (left != 0) {
         const SlotIndex slot = lowest_slot(block, left);
         if (!records_.by_slot()[slot] &&

@@ -56,7 +56,7 @@ public:
     static void write(const EncodeContext& context, SlotIndex slot, wire::BitWriter& out,
                       bool standalone);
 
-    // The parts of the record, for `walk_record`.
+    // The sections of the record, for `walk_record`.
     void identity() const;
     [[nodiscard]] bool shape() const;
     void absolute_lanes() const {

@@ -82,7 +82,8 @@ void SharedRecords::encode(std::span<const EntityIndex> entities, DeltaEncoder& 
         for (std::size_t table = 0; const Key& key : keys_) {
             RecordBits& record = lines_[table / line_tables][entity].records[table % line_tables];
             ++table;
-            // An entity that did not change in the first baseline's snapshot was hardly sent in it.
+            // If the entity did not change in the first baseline's snapshot, few clients have that
+            // as a baseline, so no record is shared.
             const BaselineRange range = history_->baseline_range(row);
             if ((row.changes >> key.ages[0] & 1U) == 0 ||
                 !range.contains(range.now - key.ages[2]) ||

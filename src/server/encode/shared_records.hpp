@@ -33,8 +33,8 @@ private:
 class SharedRecords {
     static constexpr std::size_t line_tables = 8;
 
-    /// An entity's records in several tables. Clients that stand close together read the same
-    /// cache lines, whatever their delay.
+    /// An entity's records in several tables. Clients that stand close together read the same cache
+    /// lines, whatever their delay.
     struct alignas(64) Line {
         std::array<RecordBits, line_tables> records;
     };
@@ -63,8 +63,7 @@ public:
     SharedRecords(const SnapshotHistory& history, Executor& executor);
 
     /// Fills a table for each set of ages that was in wide use in the last send, since a client's
-    /// delay
-    /// changes slowly. Once it has been called, it must be called for every snapshot.
+    /// delay changes slowly. Once it has been called, it must be called for every snapshot.
     void build(Demand& demand);
     [[nodiscard]] Table find(const wire::Ages& ages) const;
     /// Finds a long record that came from a table. Its place is never 0.

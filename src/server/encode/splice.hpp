@@ -13,15 +13,14 @@ struct Splice {
     const RecordBits* records = nullptr;
     Bits slots = 0;
     wire::WordWriter first_address;
-    /// In bits.
-    std::size_t room = 0;
+    std::size_t max_bits = 0;
 
     /// Writes the lowest records, for as long as they are short and fit, and returns those.
     ENTANGLE_INLINE Bits one_by_one(wire::BitWriter& stream) const {
         const Gaps& gaps = gaps_of(addressing);
-        wire::BitCursor out = stream.borrow(room);
+        wire::BitCursor out = stream.borrow(max_bits);
         wire::WordWriter address = first_address;
-        std::size_t spare = room;
+        std::size_t spare = max_bits;
         Bits left = slots;
         for (SlotIndex at = lowest_slot(0, left);;) {
             const RecordBits record = records[at];
@@ -41,8 +40,8 @@ struct Splice {
         return slots & ~left;
     }
 
-    /// Writes a well-filled block two slots at a time, with no bits for an empty one. It writes
-    /// all or, if a pair is too long or there is no room, nothing.
+    /// Writes a well-filled block two slots at a time, with no bits for an empty one. It writes all
+    /// or, if a pair is too long or there is no room, nothing.
     ENTANGLE_INLINE bool in_pairs(wire::BitWriter& stream) const {
         if (std::popcount(slots) < min_paired) {
             return false;
@@ -71,7 +70,7 @@ struct Splice {
             total += pairs.sizes[at];
             shortfall |= wire::max_word_bits - pairs.sizes[at];
         }
-        if (shortfall >> 63U != 0 || total > room) {
+        if (shortfall >> 63U != 0 || total > max_bits) {
             return false;
         }
         wire::BitCursor out = stream.borrow(total);

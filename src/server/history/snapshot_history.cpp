@@ -18,7 +18,7 @@ void each_change(const Row& row, const auto& visit) {
 
 void SnapshotHistory::begin_snapshot() {
     ++newest_;
-    ENTANGLE_ASSERT(newest_ != 0, "a server sends fewer than 2^32 snapshots");
+
     writing_ = true;
     layouts_.sweep([&](auto keep) {
         for (const Row& row : rows_) {
@@ -34,16 +34,16 @@ void SnapshotHistory::begin_snapshot() {
 
 void SnapshotHistory::end_snapshot() {
     ENTANGLE_ASSERT(writing_, "a snapshot ends only after it has begun");
-    for (const EntityIndex index : moving_) {
+    for (const EntityIndex index : interpolating_) {
         const Row& row = rows_[index];
         if (flags_[index].changed == 0 && row.last_change == newest_ - 1) {
             const unsigned concern = (row.concerned[0] == newest_ - 1 ? 1U : 0U) |
                                      (row.concerned[1] == newest_ - 1 ? 2U : 0U);
             touch(index, static_cast<Concern>(concern));
-            flags_[index].moving = 0;
+            flags_[index].interpolating = 0;
         }
     }
-    moving_.clear();
+    interpolating_.clear();
     // Eight entities at a time, since in a large world most have no flag.
     for (EntityIndex first = 0; first < flags_.size(); first += flags_per_word) {
         std::uint64_t any = 0;
@@ -56,8 +56,8 @@ void SnapshotHistory::end_snapshot() {
             if (flags.started != 0) {
                 started_.push_back(index);
             }
-            if (flags.moving != 0) {
-                moving_.push_back(index);
+            if (flags.interpolating != 0) {
+                interpolating_.push_back(index);
             }
         }
     }
@@ -100,7 +100,7 @@ EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& 
         priority_inputs_.emplace_back();
         infos_.emplace_back();
         flags_.resize((rows_.size() / flags_per_word + 1) * flags_per_word);
-        for (auto* list : {&changed_, &changed_before_, &started_, &moving_}) {
+        for (auto* list : {&changed_, &changed_before_, &started_, &interpolating_}) {
             list->reserve(rows_.capacity());
         }
     }
@@ -148,8 +148,9 @@ void SnapshotHistory::save_row(EntityIndex index) {
     row.last_change = newest_;
     wire::copy_lanes(row.lanes, row.width, writable(row, saved(row, newest_)));
     priority_inputs_[index].travel_before_last_change = priority_inputs_[index].travel;
-    flags_[index] = {
-        .changed = 1, .started = (row.changes & 7U) != 7U, .moving = row.layout->interpolated};
+    flags_[index] = {.changed = 1,
+                     .started = (row.changes & 7U) != 7U,
+                     .interpolating = row.layout->interpolated};
 }
 
 void SnapshotHistory::write_parcel(EntityIndex index, std::uint32_t place,

@@ -54,10 +54,11 @@ struct PriorityInputs {
 struct SnapshotFlags {
     std::uint8_t changed : 1 = 0;
     std::uint8_t concerns_others : 1 = 0;
-    /// It changed now but not in both snapshots before, so scopes may have stopped checking it.
+    /// The entity changed now, but not in both of the two snapshots before. Scopes may have stopped
+    /// checking it.
     std::uint8_t started : 1 = 0;
-    /// It is interpolated and really changed, as opposed to being sent once more at rest.
-    std::uint8_t moving : 1 = 0;
+    /// The entity is interpolated and has changed, so it is sent once more when it stops.
+    std::uint8_t interpolating : 1 = 0;
     std::uint8_t unused : 4 = 0;
 };
 
@@ -159,7 +160,8 @@ public:
     [[nodiscard]] ENTANGLE_INLINE bool find_baselines(const Row& row, const wire::Ages& ages,
                                                       std::uint32_t first_lane,
                                                       wire::Baselines& baselines) const {
-        // The usual entity changes in every snapshot, so its lanes at one were saved in the next.
+        // The fast path: if the entity changed in every snapshot, its lanes at snapshot s are the
+        // copy saved in s + 1.
         const bool changed_in_each = row.last_change == newest_ && ages[2] < cadence_.window &&
                                      (~row.changes & wire::low_bits(ages[2])) == 0;
         if (!changed_in_each && !knows(row, newest_ - ages[0])) {
@@ -278,7 +280,7 @@ private:
     std::vector<EntityIndex> changed_;
     std::vector<EntityIndex> changed_before_;
     std::vector<EntityIndex> started_;
-    std::vector<EntityIndex> moving_;
+    std::vector<EntityIndex> interpolating_;
     std::vector<EntityIndex> reclassified_;
 
     /// The memory for lanes of every width, and the unused rest of the last page.

@@ -5,7 +5,6 @@ namespace entangle::server {
 using detail::Addressees;
 
 Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue message) {
-
     if (recipients.kind == Addressees::Kind::one && !sessions_->find_joined(recipients.client)) {
         return Error{Cause::unknown_client, "the recipient of the message has not joined"};
     }
@@ -98,12 +97,6 @@ void ServerMessages::distribute(Pending& pending) {
     }
 }
 
-void ServerMessages::hide_unseen(const Session& session, schema::Value& value) const {
-    for (NetRef& ref : value.refs) {
-        ref = scopes_->if_seen(session.viewer, ref);
-    }
-}
-
 Result<> ServerMessages::receive(Session& session) {
     for (auto& inbox = session.connection.inbox(); !inbox.deliveries().empty();
          inbox.pop_delivery()) {
@@ -118,7 +111,7 @@ Result<> ServerMessages::receive(Session& session) {
             session.connection.count_malformed();
             continue;
         }
-        hide_unseen(session, received_.value);
+        scopes_->hide_unseen(session.viewer, received_.value);
         events_->add_message(*received_.type, session.id(), received_.value);
     }
     return {};

@@ -32,8 +32,6 @@ public:
 
     /// Raises an event for each message in the session's inbox.
     Result<> receive(Session& session);
-    /// Nulls the references, in a value from a client, to entities that the client cannot see.
-    void hide_unseen(const Session& session, schema::Value& value) const;
 
 private:
     struct Pending {

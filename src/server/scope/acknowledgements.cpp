@@ -21,7 +21,7 @@ void Acknowledgements::sent(SlotTable& slots, SnapshotNumber snapshot,
 void Acknowledgements::take_outcome(SlotTable& slots, bool delivered) {
     const Packet packet = packets_.front();
     packets_.pop();
-    horizon_ = packet.snapshot;
+    horizon_snapshot_ = packet.snapshot;
     if (delivered && packet.blocks > 0 && packet.snapshot != recent_[0]) {
         rotate(slots.blocks(), packet.snapshot);
     }
@@ -36,9 +36,8 @@ void Acknowledgements::take_outcome(SlotTable& slots, bool delivered) {
     sent_.pop(packet.blocks);
 }
 
-/// Makes `snapshot` the newest recent one, and leaves `newest` of every slot as it was. So a slot
-/// that has fewer than three acknowledgements after the snapshot that drops out saves it in
-/// `older_`.
+/// Shifts `snapshot` into `recent_`, without changing what `newest` returns for any slot. To that
+/// end, a slot that still needs the snapshot shifted out keeps its number in `older_`.
 void Acknowledgements::rotate(std::span<Block> blocks, SnapshotNumber snapshot) {
     ENTANGLE_ASSERT(snapshot > recent_[0], "snapshots are acknowledged in order");
     for (std::size_t index = 0; index < blocks.size(); ++index) {
@@ -75,7 +74,8 @@ void Acknowledgements::validate(const SlotTable& slots, const SnapshotHistory& h
         const Bits pending = flying[index] | block.must_send | block.in_transfer;
         each_slot(index, block.used, [&](SlotIndex slot) {
             const AckedSnapshots acked = newest(block, slot);
-            ENTANGLE_ASSERT(acked[0] <= horizon_ && (acked[1] < acked[0] || acked[1] == 0) &&
+            ENTANGLE_ASSERT(acked[0] <= horizon_snapshot_ &&
+                                (acked[1] < acked[0] || acked[1] == 0) &&
                                 (acked[2] < acked[1] || acked[2] == 0),
                             "a slot's acknowledged snapshots are in order, and within the horizon");
             // With nothing pending, a change can be only one that `find_due` has yet to see.

@@ -22,7 +22,8 @@ public:
     /// Takes the outcome of the oldest packet in flight, and passes it on to the slots.
     void take_outcome(SlotTable& slots, bool delivered);
 
-    /// By table, without branches: under a tight budget, no two slots were acknowledged alike.
+    /// The slot's three newest acknowledged snapshots. A lookup table stands in for branches, which
+    /// would mispredict under a tight budget, where no two slots are acknowledged alike.
     [[nodiscard]] ENTANGLE_INLINE AckedSnapshots newest(const Block& block, SlotIndex slot) const {
         // For each set of recent bits: the first three set ones, with those of `older_` after them.
         static constexpr auto picks = [] {
@@ -50,7 +51,7 @@ public:
         return {now - recent_[0], now - recent_[1], now - recent_[2]};
     }
     /// The snapshot of the last packet whose outcome was taken: the client's horizon.
-    [[nodiscard]] SnapshotNumber horizon() const { return horizon_; }
+    [[nodiscard]] SnapshotNumber horizon_snapshot() const { return horizon_snapshot_; }
     [[nodiscard]] std::size_t in_flight() const { return packets_.size(); }
 
     void prefetch() const {
@@ -81,7 +82,7 @@ private:
     std::array<SnapshotNumber, recent_count> recent_{};
     base::Ring<Packet> packets_{32};
     base::Ring<SentSlots> sent_{128};
-    SnapshotNumber horizon_ = 0;
+    SnapshotNumber horizon_snapshot_ = 0;
 };
 
 } // namespace entangle::server

@@ -53,7 +53,8 @@ struct Block {
     /// Kept by `Priorities`: the slot was due, and did not fit in the budget.
     Bits waiting = 0;
 
-    /// Kept by `Acknowledgements`: the slot was acknowledged in each of its four recent snapshots.
+    /// Kept by `Acknowledgements`. `acked[i]`: the slot was acknowledged in the i-th recent
+    /// snapshot.
     std::array<Bits, 4> acked{};
 
     /// The slots whose baselines are the three recent snapshots, so that shared records serve them.

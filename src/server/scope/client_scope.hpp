@@ -16,8 +16,8 @@ struct Transfer {
 };
 
 /// What the server knows of one client's copy of the world: its slots, what it has acknowledged,
-/// and what is waiting for room. Others may read the bit sets, and only this class has them
-/// changed.
+/// and what is waiting for room. Others may read the bit sets, which change only through this
+/// class.
 class ClientScope {
 public:
     explicit ClientScope(std::pmr::memory_resource* memory)

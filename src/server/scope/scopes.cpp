@@ -83,7 +83,8 @@ void Scopes::mark_started() {
             }
         },
         [&](std::size_t index) {
-            // A lone change is simply sent. Only one that goes on is worth a check in every send.
+            // A first change makes the slot due once. A second in a row has every send check the
+            // slot.
             const Row& row = history_->row(started[index]);
             const bool lone = (row.changes & 2U) == 0 &&
                               std::min(row.concerned[0], row.concerned[1]) == history_->newest();

@@ -39,6 +39,12 @@ public:
     [[nodiscard]] NetRef if_seen(ViewerIndex viewer, NetRef ref) const {
         return find_watcher(viewer, ref) != nullptr ? ref : NetRef{};
     }
+    /// Nulls the references, in a value from a client, to entities that the client cannot see.
+    void hide_unseen(ViewerIndex viewer, schema::Value& value) const {
+        for (NetRef& ref : value.refs) {
+            ref = if_seen(viewer, ref);
+        }
+    }
     /// `none` if the client has not joined.
     [[nodiscard]] ViewerIndex viewer_of(ClientId client) const {
         const auto found = viewers_.find(client);

@@ -7,8 +7,8 @@ namespace entangle::server {
 /// Orders one client's due slots and groups by priority.
 ///
 /// Removals come first, then entities that the client lacks, nearest first. The rest go by how far
-/// they have changed, how near and how important they are, and how long they have waited. Past
-/// half a second the wait outgrows everything else, so nothing starves.
+/// they have changed, how near and how important they are, and how long they have waited. Past half
+/// a second the wait outgrows everything else, so nothing starves.
 class Ranking {
 public:
     explicit Ranking(float sends_per_second);
@@ -22,8 +22,7 @@ public:
         return removals_.size() + upper_.count + lower_.count;
     }
     /// At least one item from this place on, counting from the highest priority. Items of one level
-    /// keep
-    /// the order in which they were added. Places must be asked for in rising order.
+    /// keep the order in which they were added. Places must be asked for in rising order.
     [[nodiscard]] std::span<const std::uint32_t> from(std::size_t place) {
         while (place == sorted_count_) {
             sort_more();
@@ -53,15 +52,14 @@ private:
     [[nodiscard]] Priorities::Level level_of_unsent(SlotIndex slot) const;
 
     float sends_per_second_;
-    // The factors of a priority, as logarithms: by sends waited, and by the bits of the travel
-    // since.
+    // The factors of a priority, as logarithms: by sends waited, and by the bit length of the
+    // travel since the wait began.
     std::array<std::int32_t, max_wait + 1> wait_weights_{};
     std::array<std::int32_t, 25> change_weights_{};
 
     const EncodeContext* context_ = nullptr;
     /// The entries from `Priorities::threshold` up, and those below, which mostly go on waiting and
-    /// then
-    /// need no sorting.
+    /// then need no sorting.
     Band upper_;
     Band lower_;
     std::vector<SlotIndex> removals_;

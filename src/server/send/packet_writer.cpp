@@ -11,7 +11,7 @@ constexpr std::size_t min_message_packet = 40;
 constexpr float reports_per_second = 12;
 
 /// The most bits that the header and an empty list of records take.
-std::size_t least_payload_bits(SnapshotHeader header) {
+std::size_t empty_payload_bound(SnapshotHeader header) {
     header.over_budget = true;
     wire::BitCounter counter{1};
     header.write(counter, header.age);
@@ -50,7 +50,7 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
 
     // Messages may take half of the budget before the records, and afterwards what those leave.
     const std::size_t first_bits = std::min(budget / 2, max_datagram_) * 8;
-    begin_packet(session, connection.stalled() ? 0 : less(first_bits, least_payload_bits(header)),
+    begin_packet(session, connection.stalled() ? 0 : less(first_bits, empty_payload_bound(header)),
                  now);
     if (connection.stalled()) {
         header.over_budget = true;
@@ -68,10 +68,10 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
 SnapshotHeader PacketWriter::header_for(Session& session) const {
     const ClientScope& scope = (*scopes_)[session.viewer];
     const SnapshotNumber snapshot = history_->newest();
-    SnapshotHeader header{snapshot - scope.acks().horizon(), false,
+    SnapshotHeader header{snapshot - scope.acks().horizon_snapshot(), false,
                           scope.slots().initial_remaining(), scope.slots().initial_total()};
     // A client cannot start its clock until a report gets through, so at first each packet has one.
-    if (const bool starting = scope.acks().horizon() == 0;
+    if (const bool starting = scope.acks().horizon_snapshot() == 0;
         session.lead && (starting || snapshot >= session.next_report)) {
         header.lead = starting ? session.lead : std::exchange(session.lead, std::nullopt);
         session.next_report =
@@ -81,7 +81,7 @@ SnapshotHeader PacketWriter::header_for(Session& session) const {
 }
 
 void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time now) {
-    const std::size_t header_bits = least_payload_bits(header) - 1;
+    const std::size_t header_bits = empty_payload_bound(header) - 1;
     const std::size_t used = out_.size() - start_ + header_bits;
     const std::size_t further = Connection::max_further_header_bits + header_bits;
     const bool messages_wait = session.connection.outbox().has_unsent();
@@ -122,7 +122,7 @@ void PacketWriter::write_leftover_messages(Session& session, const SnapshotHeade
            !connection.stalled()) {
         const std::uint64_t before = connection.outbox().bytes_written();
         begin_packet(session,
-                     less(std::min(budget_, max_datagram_) * 8, least_payload_bits(header)), now);
+                     less(std::min(budget_, max_datagram_) * 8, empty_payload_bound(header)), now);
         if (connection.outbox().bytes_written() == before) {
             out_.truncate(start_);
             return;
@@ -146,8 +146,8 @@ void PacketWriter::end_without_records(Session& session, const SnapshotHeader& h
     end_packet(session, {}, now);
 }
 
-/// The connection and the scope match a packet's outcome to its slots by position alone. So this is
-/// the only place that tells either of a packet, and it tells both.
+/// Outcomes are matched to packets only by their order, so the connection and the scope must both
+/// hear of every packet. This is the only place that tells either.
 void PacketWriter::end_packet(Session& session, std::span<const SlotMask> masks, Time now) {
     const std::size_t written = out_.size();
     out_.pad_to_byte();

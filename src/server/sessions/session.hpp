@@ -27,7 +27,7 @@ struct Session {
     [[nodiscard]] bool has_joined() const { return viewer != interest::none; }
     /// Whether the client is sent packets.
     [[nodiscard]] bool is_reachable() const {
-        return peer && confirmed && state != State::interrupted;
+        return peer && answered && state != State::interrupted;
     }
     /// Starts loading what a send reads, which is all but the receiving end of the connection.
     void prefetch() const {
@@ -39,8 +39,9 @@ struct Session {
     State state = State::asking;
     std::optional<PeerId> peer;
     /// The client has answered its welcome.
-    bool confirmed = false;
-    /// The token that the client is resuming with. It stays good until the new one is confirmed.
+    bool answered = false;
+    /// The token that the client is resuming with. It stays good until the client has answered the
+    /// new welcome.
     std::optional<ResumeToken> resuming;
     bool same_schema = false;
     /// Kept until the client has joined.

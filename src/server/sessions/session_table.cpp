@@ -112,7 +112,7 @@ void SessionTable::from_session(Session& session, Bytes datagram) {
         remove(session, farewell->reason);
     } else if (!control || !std::holds_alternative<Join>(*control)) {
         session.connection.count_malformed();
-    } else if (session.confirmed) {
+    } else if (session.answered) {
         session.connection.count_stale();
     } else {
         answer(session);
@@ -132,7 +132,7 @@ void SessionTable::take_packet(Session& session, Bytes datagram) {
     }
 
     session.heard = now_;
-    session.confirmed = true;
+    session.answered = true;
     session.resuming.reset();
     if (session.state == Session::State::interrupted) {
         session.state = Session::State::playing;
@@ -145,10 +145,10 @@ void SessionTable::take_packet(Session& session, Bytes datagram) {
             session.lead = lead;
         }
     }
-    Result<> outcome = session.connection.accept(*arrival, datagram, 0, now_);
-    outcome = outcome ? listener_->accepted(session, inputs_) : outcome;
-    if (!outcome) {
-        expel(session, outcome.error());
+    Result<> result = session.connection.accept(*arrival, datagram, 0, now_);
+    result = result ? listener_->accepted(session, inputs_) : result;
+    if (!result) {
+        expel(session, result.error());
     }
 }
 
@@ -225,7 +225,7 @@ void SessionTable::attach(Session& session, PeerId peer) {
     pending_.remove(peer);
     by_peer_[peer] = &session;
     session.peer = peer;
-    session.confirmed = false;
+    session.answered = false;
     std::ranges::generate(session.token.secret, std::ref(entropy_));
 }
 

@@ -20,8 +20,7 @@ public:
         /// Returns the new viewer.
         virtual interest::ViewerIndex joined(ClientId client) = 0;
         /// A packet was accepted, with these inputs, and the inbox may have messages. An error ends
-        /// the
-        /// session.
+        /// the session.
         virtual Result<> accepted(Session& session, InputPacket& inputs) = 0;
         virtual void left(const Session& session) = 0;
 

@@ -26,7 +26,6 @@ void AuthorityStep::run(const detail::Systems& systems) {
 /// Gives predicted components the values that a client would be sent, so that both sides step on
 /// from the same state.
 void AuthorityStep::round_predicted(const schema::Type& type) {
-
     const auto round = [&](entt::entity entity) {
         if (std::byte* object = entities_->column(type).find(entity)) {
             schema::round_to_wire(type, object,
@@ -74,7 +73,6 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
 
 bool AuthorityStep::rewind(entt::entity viewer, entt::entity target, entt::id_type type,
                            void* value) {
-
     const std::optional<double> lag = inputs_->lag_of(viewer);
     const schema::Type* component = schema::find(history_->catalog().components, type);
     // A client sees what it predicts in the present.

@@ -28,7 +28,7 @@ InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::
         end_stream(found->second);
     }
     Stream& stream = streams_[stream_key(entity, type)] = {entity, &type, driver};
-    stream.upcoming.resize(driver == ClientId::none ? 1 : static_cast<std::size_t>(window_));
+    stream.upcoming.resize(driver == ClientId::none ? 1 : static_cast<std::size_t>(max_ahead_));
     return &stream;
 }
 
@@ -51,7 +51,7 @@ void InputBuffer::take(ClientId client, const protocol::InputPacket& packet) {
         const std::int64_t ahead = entry.tick - entities_->tick();
         if (entity == entt::null || entities_->owner_of(entity) != client) {
             ++drivers_[client].statistics.not_owned;
-        } else if (ahead > window_ || ahead < -window_) {
+        } else if (ahead > max_ahead_ || ahead < -max_ahead_) {
             ++drivers_[client].statistics.out_of_window;
         } else if (Stream* stream = stream_for(entity, *entry.type, client); stream == nullptr) {
             ++drivers_[client].statistics.excess;

@@ -17,7 +17,7 @@ public:
           warnings_{&warnings},
           repeat_ticks_{repeat_ticks},
           max_driven_{max_driven},
-          window_{std::max<std::int64_t>(entities.catalog().tick_rate, 16)},
+          max_ahead_{std::max<std::int64_t>(entities.catalog().tick_rate, 16)},
           columns_{world::columns_of(entities.registry(), entities.catalog().inputs)},
           blanks_{world::one_of_each(entities.catalog().inputs)} {}
 
@@ -79,7 +79,7 @@ private:
     std::int64_t repeat_ticks_;
     std::size_t max_driven_;
     /// How many ticks ahead an input may be.
-    std::int64_t window_;
+    std::int64_t max_ahead_;
     std::vector<world::Column> columns_;
     std::vector<world::Objects> blanks_;
     entt::dense_map<std::uint64_t, Stream> streams_;

@@ -10,8 +10,8 @@ namespace entangle::udp {
 /// The counter to raise for a dropped datagram; null if the datagram was accepted.
 using Drop = std::uint64_t UdpStatistics::Dropped::*;
 
-/// A server's clients that are not connected yet. A client costs nothing until it returns a
-/// cookie, then a copy of its hello while it waits its turn, and only then a DTLS session.
+/// A server's clients that are not connected yet. A client costs nothing until it returns a cookie,
+/// then a copy of its hello while it waits its turn, and only then a DTLS session.
 class HandshakeQueue {
 public:
     /// A client that has returned its cookie.

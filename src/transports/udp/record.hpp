@@ -32,9 +32,9 @@ struct Record {
 
 /// The records of a datagram; none unless all are well formed.
 ///
-/// OpenSSL gets only checked records, singly. Some of its releases end a connection at an
-/// encrypted record too short for its tag, and read the body of a record of another version as
-/// further records.
+/// OpenSSL gets only checked records, singly. Some of its releases end a connection at an encrypted
+/// record too short for its tag, and read the body of a record of another version as further
+/// records.
 class Records {
 public:
     explicit Records(Bytes datagram);

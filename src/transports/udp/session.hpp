@@ -35,8 +35,8 @@ struct Context {
 /// One end of one DTLS connection.
 ///
 /// OpenSSL's retransmission timer reads the wall clock, so it is set out of reach. Instead the
-/// session keeps its last flight of handshake datagrams: a client repeats it while no answer
-/// comes, and a server when it hears the client repeat.
+/// session keeps its last flight of handshake datagrams: a client repeats it while no answer comes,
+/// and a server when it hears the client repeat.
 class Session {
 public:
     enum class Event : std::uint8_t { none, rejected, established, data, ended };

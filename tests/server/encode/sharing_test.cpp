@@ -37,7 +37,7 @@ TEST(Splice, BothWaysWriteWhatPuttingEachRecordWould) {
             ++paired;
             EXPECT_TRUE(std::ranges::equal(in_pairs.bytes(), expected.bytes())) << round;
         }
-        --splice.room;
+        --splice.max_bits;
         EXPECT_FALSE(splice.in_pairs(singly));
         EXPECT_EQ(splice.one_by_one(singly), slots & ~std::bit_floor(slots));
     }
