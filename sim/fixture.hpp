@@ -33,7 +33,7 @@ struct Participant {
     /// A resident may lose its link, but is never kicked and never leaves.
     bool is_resident = false;
     /// The player was kicked or has left, so a disconnection is expected.
-    bool dismissed = false;
+    bool has_left = false;
     /// When the player's freeze or blackout ends.
     std::optional<Tick> recovery;
     glm::i8vec2 heading{};

@@ -71,11 +71,11 @@ double Simulation::converge() {
     return static_cast<double>(last_difference) / static_cast<double>(allowed);
 }
 
-void Simulation::dismiss_non_residents() {
+void Simulation::disconnect_non_residents() {
     for (Participant& participant : fixture_.participants) {
         if (!participant.is_resident) {
             participant.player.client.disconnect();
-            participant.dismissed = true;
+            participant.has_left = true;
         }
     }
 }
@@ -160,7 +160,7 @@ void Simulation::follow(Participant& participant) {
     // A server that gives up on a client before its welcome has got through closes the connection.
     const bool never_joined = client.id() == ClientId::none &&
                               client.disconnect_reason().cause == entangle::Cause::closed;
-    if (participant.is_gone() && !participant.dismissed && !never_joined) {
+    if (participant.is_gone() && !participant.has_left && !never_joined) {
         fail("client {} was disconnected: {}", number(client.id()),
              client.disconnect_reason().message);
     }

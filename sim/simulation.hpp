@@ -18,7 +18,7 @@ public:
     /// used.
     double converge();
     /// Makes all but the residents leave.
-    void dismiss_non_residents();
+    void disconnect_non_residents();
     /// Lets the world rest, then frees the oracle's history. Call it only after `converge`.
     void forget();
 

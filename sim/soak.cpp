@@ -48,7 +48,7 @@ std::size_t soak_for_an_hour(Simulation& simulation, const Plan& plan) {
     for (int round = 0; round < rounds_per_hour; ++round) {
         simulation.run(plan.ticks_in(std::chrono::hours{1}) / rounds_per_hour);
         simulation.converge();
-        simulation.dismiss_non_residents();
+        simulation.disconnect_non_residents();
         simulation.converge();
         simulation.forget();
         most = std::max(most, heap_in_use());

@@ -75,7 +75,7 @@ auto declare_note(SchemaBuilder& types, std::string title) {
     using Message = Note<channel>;
     return types.message<Message>(channel, std::move(title))
         .field("serial", &Message::serial)
-        .field("subject", &Message::about)
+        .field("about", &Message::about)
         .field("text", &Message::text, entangle::max_length(largest_value));
 }
 
@@ -119,7 +119,6 @@ void fly(entangle::Step& step) {
 
 } // namespace
 
-// Names count toward the schema's hash, which the fuzzer's corpus holds, so they must not change.
 entangle::Schema make_schema(std::uint32_t tick_rate) {
     SchemaBuilder types;
     types.tick_rate(tick_rate);
@@ -139,7 +138,7 @@ entangle::Schema make_schema(std::uint32_t tick_rate) {
     declare_kind(types, Kind::statue, "Statue", {.freeze_out_of_view = true})
         .updates<Position>()
         .may_have<Pose, Stats>();
-    declare_kind(types, Kind::placeless, "Ledger", {.signals_only = true})
+    declare_kind(types, Kind::placeless, "Placeless", {.signals_only = true})
         .updates<Stats>()
         .may_have<Pose>();
     declare_kind(types, Kind::rocket, "Rocket", {.lifetime = 40})

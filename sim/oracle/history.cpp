@@ -8,7 +8,7 @@
 namespace sim {
 namespace {
 
-std::string standing(const TickState& tick_state, ClientId client, NetRef ref) {
+std::string describe_at(const TickState& tick_state, ClientId client, NetRef ref) {
     const Entry* entry = tick_state.find(ref);
     if (entry == nullptr) {
         return "absent";
@@ -111,7 +111,7 @@ std::string History::describe_changes(ClientId client, NetRef ref) const {
     std::deque<std::string> changes;
     std::string previous = "absent";
     for (const auto& tick_state : ticks_) {
-        const std::string present = standing(*tick_state, client, ref);
+        const std::string present = describe_at(*tick_state, client, ref);
         if (std::exchange(previous, present) != present) {
             changes.push_back(fmt::format("tick {}: {}", number(tick_state->tick), present));
         }

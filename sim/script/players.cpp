@@ -73,7 +73,7 @@ bool kick(Fixture& fixture) {
         !fixture.server.kick(participant->player.client.id(), "the script says so")) {
         return false;
     }
-    participant->dismissed = true;
+    participant->has_left = true;
     return true;
 }
 
@@ -83,7 +83,7 @@ bool leave(Fixture& fixture) {
         return false;
     }
     participant->player.client.disconnect();
-    participant->dismissed = true;
+    participant->has_left = true;
     return true;
 }
 

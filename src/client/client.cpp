@@ -72,7 +72,7 @@ void ClientHost::advance_view(Time now) {
     }
 }
 
-/// Inputs go out the moment they exist. A client without any sends about once a tick.
+/// Inputs go out the moment they exist. A client with no inputs sends a packet about once a tick.
 void ClientHost::send_packet(Time now, bool stepped) {
     const Duration tick = world::TickRate{entities.catalog().tick_rate}.span_of(1);
     const Duration wait = inputs.empty() ? tick - tick / 16 : 2 * tick;
@@ -105,7 +105,7 @@ void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
     const bool predicted = settings.smoothing.prediction && mirror.layout->predicted &&
                            mirror.role() == Role::autonomous && mirror.in_view();
     simulation.set_predicted(mirror, predicted);
-    presenter.follow(mirror.entity, *mirror.layout, predicted, motion);
+    presenter.show(mirror.entity, *mirror.layout, predicted, motion);
 }
 
 void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber snapshot,
@@ -116,7 +116,7 @@ void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber s
     presenter.add_state(mirror, timeline.tick_of(snapshot), timeline.rested_until(snapshot), lanes);
 }
 
-// The public class.
+// The rest passes `Client`'s calls on to the parts. `explain` is in diagnostics/.
 
 Client::Client(entt::registry& registry, const Schema& schema, Transport& transport,
                ClientSettings settings)

@@ -181,7 +181,7 @@ Explanation Client::explain(NetRef ref) const {
     if (mirror == nullptr) {
         return {Reason::not_replicated};
     }
-    if (mirror->slot == client::Mirror::no_slot) {
+    if (!mirror->in_view()) {
         return {Reason::frozen};
     }
     Explanation explanation{Reason::up_to_date, true};

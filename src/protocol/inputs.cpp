@@ -69,14 +69,4 @@ void InputPacket::parse(wire::BitReader& in, const schema::Catalog& catalog, Tic
     }
 }
 
-void PressLatch::add(const schema::Type& type, const void* input) {
-    offsets_.reserve(type.presses.size());
-    for (const std::size_t offset : type.presses) {
-        if (static_cast<const std::byte*>(input)[offset] != std::byte{0} &&
-            std::ranges::count(offsets_, offset) == 0) {
-            offsets_.push_back(offset);
-        }
-    }
-}
-
 } // namespace entangle::protocol

@@ -73,21 +73,4 @@ private:
     schema::Codec codec_;
 };
 
-/// Keeps the presses of an input until a tick takes them. Without it, a game that sets the input
-/// twice between ticks would lose the first one's presses.
-class PressLatch {
-public:
-    void add(const schema::Type& type, const void* input);
-    /// Sets the kept presses in the tick's input, and forgets them.
-    void move_into(std::byte* input) {
-        for (; !offsets_.empty(); offsets_.pop_back()) {
-            input[offsets_.back()] = std::byte{1};
-        }
-    }
-    [[nodiscard]] bool empty() const { return offsets_.empty(); }
-
-private:
-    std::vector<std::size_t> offsets_;
-};
-
 } // namespace entangle::protocol

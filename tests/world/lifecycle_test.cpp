@@ -336,5 +336,39 @@ TEST(Barriers, AHandlerMayDestroyAnotherEntityThatWasDespawned) {
     EXPECT_TRUE(match.registry.storage<Despawning>().empty());
 }
 
+TEST(Shutdown, AGameMayReplaceItsRegistryBeforeItDestroysEitherSide) {
+    MemoryNetwork network;
+    const std::unique_ptr<Transport> link = network.client();
+    entt::registry originals;
+    entt::registry copies;
+    {
+        const Server server{originals, game_schema(), network.server()};
+        const Client client{copies, game_schema(), *link};
+        originals = entt::registry{};
+        copies = entt::registry{};
+    }
+    EXPECT_TRUE(originals.on_construct<Replicated>().empty());
+    EXPECT_TRUE(copies.on_construct<Replicated>().empty());
+}
+
+TEST(Shutdown, AListenerToARuleStillFindsTheReferenceOfAnEntityBeingDestroyed) {
+    struct Listener {
+        void destroyed(entt::registry& /*registry*/, entt::entity entity) {
+            found = server->ref(entity);
+        }
+        const Server* server;
+        NetRef found;
+    };
+    Match match;
+    const entt::entity crate = match.crate();
+    const NetRef ref = match.server.ref(crate);
+    match.registry.emplace<Importance>(crate);
+    Listener listener{&match.server};
+    const entt::scoped_connection link =
+        match.registry.on_destroy<Importance>().connect<&Listener::destroyed>(listener);
+    match.registry.destroy(crate);
+    EXPECT_EQ(listener.found, ref);
+}
+
 } // namespace
 } // namespace entangle::test

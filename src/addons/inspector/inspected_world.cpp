@@ -61,11 +61,11 @@ public:
     }
 
 private:
-    void name_links(std::vector<Link>& links) {
+    void name_links(std::vector<ConnectionReport>& links) {
         for (const auto [entity, viewpoint] : server_->registry().view<const Viewpoint>().each()) {
             if (std::string label = reader().label(entity); !label.empty()) {
-                const auto link =
-                    std::ranges::lower_bound(links, viewpoint.client, {}, &Link::client);
+                const auto link = std::ranges::lower_bound(links, viewpoint.client, {},
+                                                           &ConnectionReport::client);
                 if (link != links.end() && link->client == viewpoint.client) {
                     link->name = std::move(label);
                 }
@@ -98,8 +98,7 @@ public:
         if (slot >= mirrors.size()) {
             return std::nullopt;
         }
-        return mirrors[slot].slot == client::Mirror::no_slot ? entt::entity{entt::null}
-                                                             : mirrors[slot].entity;
+        return !mirrors[slot].in_view() ? entt::entity{entt::null} : mirrors[slot].entity;
     }
     [[nodiscard]] Explanation explain(ClientId /*client*/, entt::entity entity) const override {
         const NetRef ref = client_->ref(entity);
@@ -121,7 +120,7 @@ public:
 
 private:
     Client* client_;
-    std::deque<Rollback> rollbacks_;
+    std::deque<RollbackEntry> rollbacks_;
 };
 
 template <typename Kind, typename Side>

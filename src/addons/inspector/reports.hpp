@@ -23,7 +23,7 @@ struct Caption {
 };
 
 /// One client's connection.
-struct Link {
+struct ConnectionReport {
     ClientId client{};
     /// The label of one of the client's viewpoints.
     std::string name;
@@ -39,7 +39,7 @@ struct Sample {
 };
 
 /// One misprediction that a client corrected.
-struct Rollback {
+struct RollbackEntry {
     /// Counts from 1.
     std::uint64_t number = 0;
     Caption caption;
@@ -54,7 +54,7 @@ struct Overview {
     Time now{};
     Tick tick{};
     std::uint32_t tick_rate = 0;
-    std::vector<Link> links;
+    std::vector<ConnectionReport> links;
 
     // Filled in only on a server.
     std::optional<ServerStatistics> server;
@@ -65,7 +65,7 @@ struct Overview {
 
     // Filled in only on a client.
     std::optional<PredictionStatistics> prediction;
-    std::vector<Rollback> rollbacks;
+    std::vector<RollbackEntry> rollbacks;
 };
 
 /// An entity, and why one client does or does not see it.

@@ -1,7 +1,5 @@
 #include "addons/recording/recording_source.hpp"
 #include "addons/recording/writer.hpp"
-#include "client/client_host.hpp"
-#include "server/server_host.hpp"
 
 namespace entangle {
 
@@ -14,17 +12,18 @@ using recording::Source;
 /// Gathers a server's or a client's snapshots into blocks, and hands those to the writer.
 class Recorder::Session final : public world::Observer {
 public:
-    static Result<Recorder> start(auto& side, Source kind, const std::filesystem::path& file,
+    template <typename HostSource>
+    static Result<Recorder> start(auto& host, Source kind, const std::filesystem::path& file,
                                   const RecorderSettings& settings) {
-        const schema::Catalog& catalog = detail::entities_of(side).catalog();
+        const schema::Catalog& catalog = host.entities.catalog();
         Result<OutputFile> output =
             OutputFile::create(file, settings.if_exists, schema_block(catalog, kind));
         if (!output) {
             return output.error();
         }
-        auto session = std::make_unique<Session>(recording::source_of(side), kind, catalog,
+        auto session = std::make_unique<Session>(std::make_unique<HostSource>(host), kind, catalog,
                                                  *std::move(output), settings);
-        detail::host_of(side).observers.add(session->subscription_);
+        host.observers.add(session->subscription_);
         return Recorder{std::move(session)};
     }
 
@@ -147,12 +146,14 @@ private:
 
 Result<Recorder> Recorder::start(Server& server, const std::filesystem::path& file,
                                  const RecorderSettings& settings) {
-    return Session::start(server, Source::server, file, settings);
+    return Session::start<recording::ServerSource>(detail::host_of(server), Source::server, file,
+                                                   settings);
 }
 
 Result<Recorder> Recorder::start(Client& client, const std::filesystem::path& file,
                                  const RecorderSettings& settings) {
-    return Session::start(client, Source::client, file, settings);
+    return Session::start<recording::ClientSource>(detail::host_of(client), Source::client, file,
+                                                   settings);
 }
 
 Recorder::Recorder(std::unique_ptr<Session> session) : session_{std::move(session)} {}

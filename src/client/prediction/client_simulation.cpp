@@ -50,10 +50,10 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
         if (predicted.despawned_at && *predicted.despawned_at < tick) {
             entities_->retire(predicted.entity);
         }
-        guard_.watch(predicted.entity);
+        guard_.note(predicted.entity);
     }
     if (systems && !replaying) {
-        guard_.watch_one_unpredicted();
+        guard_.note_one_unpredicted();
     }
     inputs_->apply(tick);
     presenter_->before_step();
@@ -211,8 +211,8 @@ void ClientSimulation::commit_spawn(const QueuedSpawn& spawn) {
         add(*entity).key = spawn.key;
         schema::Selection selection;
         entities_->select(*entity, *spawn.archetype, selection);
-        presenter_->follow(*entity, layouts_.get(*spawn.archetype, selection), true,
-                           Motion::continuous);
+        presenter_->show(*entity, layouts_.get(*spawn.archetype, selection), true,
+                         Motion::continuous);
         events_->add(Event::Kind::spawned, *entity);
     }
 }

@@ -4,6 +4,7 @@
 #include "client/types.hpp"
 #include "protocol/inputs.hpp"
 #include "world/entity_table.hpp"
+#include "world/press_latch.hpp"
 
 namespace entangle::client {
 
@@ -41,7 +42,7 @@ private:
         /// By tick.
         std::vector<Sample> samples;
         std::optional<Tick> first_tick;
-        PressLatch presses;
+        world::PressLatch presses;
         /// `latest` as `set` encoded it, and whether the next tick would encode the same.
         schema::Value encoded;
         bool encoded_is_current = false;

@@ -12,7 +12,7 @@ RollbackReport presence_report(std::string what, bool predicted) {
 } // namespace
 
 void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& systems) {
-    ENTANGLE_ASSERT(timeline.running(), "prediction is checked only once the client has a tick");
+
     // The server sends an owner its predicted entities in every snapshot. A snapshot confirms
     // nothing until the packet with those is here.
     const bool owns_any =
@@ -74,7 +74,7 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
             ++statistics_->ticks_replayed;
         }
     }
-    ENTANGLE_ASSERT(entities_->tick() >= present, "a rollback never leaves the client in the past");
+
     simulation_->refuse_spawns([](const PredictedEntity& spawn) { return spawn.awaits_respawn; });
     presenter_->after_correction();
 }

@@ -15,7 +15,7 @@ void StepGuard::read(entt::entity entity, const schema::Type& type) {
     }
 }
 
-void StepGuard::watch(entt::entity entity) {
+void StepGuard::note(entt::entity entity) {
     const Mirror* mirror = replica_->find(entity);
     if (mirror == nullptr) {
         return;
@@ -26,22 +26,22 @@ void StepGuard::watch(entt::entity entity) {
         if (!(type.behaviour.predicted && mirror->predicted) && !listing.once &&
             type.is_sent_to(mirror->owned)) {
             read(entity, type);
-            watched_.push_recycled() = latest_;
+            noted_.push_recycled() = latest_;
         }
     }
 }
 
-void StepGuard::watch_one_unpredicted() {
+void StepGuard::note_one_unpredicted() {
     if (const auto mirrors = replica_->mirrors(); !mirrors.empty()) {
         if (const Mirror& mirror = mirrors[turn_++ % mirrors.size()]; !mirror.predicted) {
-            watch(mirror.entity);
+            note(mirror.entity);
         }
     }
 }
 
 void StepGuard::undo_changes() {
-    for (; !watched_.empty(); watched_.pop_back()) {
-        const ComponentState& before = watched_.back();
+    for (; !noted_.empty(); noted_.pop_back()) {
+        const ComponentState& before = noted_.back();
         read(before.entity, *before.type);
         const Mirror* mirror = replica_->find(before.entity);
         if (mirror != nullptr &&

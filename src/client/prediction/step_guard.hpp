@@ -13,9 +13,9 @@ public:
         : entities_{&entities}, warnings_{&warnings}, replica_{&replica} {}
 
     /// Before a step: notes the entity's unpredicted components.
-    void watch(entt::entity entity);
+    void note(entt::entity entity);
     /// Watches another unpredicted entity each time, which catches a system that loops over all.
-    void watch_one_unpredicted();
+    void note_one_unpredicted();
     /// After the step: restores from its mirror each noted component that has changed.
     void undo_changes();
 
@@ -34,9 +34,9 @@ private:
     world::Warnings* warnings_;
     Replica* replica_;
     /// Copies of `latest_`, so that each takes only the memory that its own value needs.
-    base::Ring<ComponentState> watched_;
+    base::Ring<ComponentState> noted_;
     ComponentState latest_;
-    /// Counts through the mirrors for `watch_one_unpredicted`.
+    /// Counts through the mirrors for `note_one_unpredicted`.
     std::size_t turn_ = 0;
     schema::Codec codec_;
 };

@@ -32,7 +32,7 @@ void Presenter::forget(entt::entity entity) {
     predicted_.remove(entity);
 }
 
-void Presenter::follow(entt::entity entity, const Layout& layout, bool predicted, Motion motion) {
+void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, Motion motion) {
     if (!layout.interpolated && !shown_.contains(entity)) {
         return;
     }

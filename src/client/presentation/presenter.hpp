@@ -15,7 +15,7 @@ public:
     Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle);
 
     /// Shows the entity's interpolated components that are in this layout, and no others.
-    void follow(entt::entity entity, const Layout& layout, bool predicted, Motion motion);
+    void show(entt::entity entity, const Layout& layout, bool predicted, Motion motion);
     /// Takes a received state. `rested_until` is as `ClientTimeline` gives it.
     void add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes);
 

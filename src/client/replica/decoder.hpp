@@ -35,9 +35,9 @@ public:
 
     struct Record {
         Op op{};
-        /// Set by `commit`: no later snapshot has told of the slot; and the slot was free until
-        /// now.
+        /// Set by `commit`: no later snapshot has told of the slot.
         bool newest = false;
+        /// Set by `commit`: the slot was free until this record.
         bool opens = false;
         SlotIndex slot = 0;
         /// Null for a removal.

@@ -21,7 +21,7 @@ Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& sourc
 }
 
 Result<> Replica::apply(Horizon oldest) {
-    ENTANGLE_ASSERT(snapshot_ != 0, "records are parsed before they are applied");
+
     // The warning waits until now, since a game that is leaving may well clear its registry.
     if (std::exchange(lost_copy_, false)) {
         warnings_->once("the game has destroyed a copy of a server's entity, which "

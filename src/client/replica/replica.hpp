@@ -14,7 +14,7 @@ namespace entangle::client {
 /// makes the registry follow the mirrors. It needs neither a session nor prediction.
 class Replica {
 public:
-    /// What prediction and interpolation need to hear. Only `apply` calls these.
+    /// What prediction and interpolation need to hear. The replica calls these only from `apply`.
     class Listener {
     public:
         /// The predicted entity that a spawn with this key confirms, or null.

@@ -62,7 +62,8 @@ FrameTiming ClientTimeline::begin_frame(Time now, Tick tick) {
     const Duration elapsed = std::max(now - (last_frame_ ? last_frame_->time : now), Duration{});
     const double half_lives =
         rate_.ticks_in(elapsed) / std::max(rate_.ticks_in(smoothing.correction_half_life), 1e-9);
-    // An entity that waits for budget has not stopped, but none waits for two seconds.
+    // An entity that waits for budget has not stopped. After two seconds of silence it is taken to
+    // have.
     const double complete =
         std::max(tick_of(last_complete_), view_clock_.newest() - 2 * rate_.per_second());
     const double ahead = smoothing.interpolation ? rate_.ticks_in(smoothing.max_extrapolation) : 0;

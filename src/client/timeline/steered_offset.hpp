@@ -15,7 +15,7 @@ class SteeredOffset {
 public:
     struct Settings {
         /// The samples kept. A count and not a time, so that an outage does not drop them all.
-        std::size_t window = 0;
+        std::size_t max_samples = 0;
         /// The most that the clock may run fast, and slow, as fractions of real time.
         double faster = 0;
         double slower = 0;
@@ -46,7 +46,7 @@ public:
     }
 
     [[nodiscard]] double offset() const { return offset_; }
-    [[nodiscard]] bool is_full() const { return samples_.size() == settings_.window; }
+    [[nodiscard]] bool is_full() const { return samples_.size() == settings_.max_samples; }
     [[nodiscard]] std::span<const double> samples() const { return samples_; }
     /// The last few samples, which tell what the link can do at present.
     [[nodiscard]] std::span<const double> recent_samples() const {

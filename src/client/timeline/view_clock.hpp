@@ -43,7 +43,8 @@ private:
             }
         }
         constexpr double margin = 0.1;
-        // One late snapshot in a full window is ignored, rather than delaying everything for it.
+        // One late snapshot in a full set of samples is ignored, rather than delaying everything
+        // for it.
         return (offset_.is_full() ? second_worst : worst) - margin;
     }
 

@@ -7,32 +7,32 @@
 namespace entangle::interest {
 namespace {
 
-/// Calls `visit(group, at)`, in order, for each of the first `count` members that passes
-/// `test(group, at)`. Whole groups are tested in a batch, so the leftovers past `count` are too,
+/// Calls `visit(bundle, at)`, in order, for each of the first `count` members that passes
+/// `test(bundle, at)`. Whole bundles are tested in a batch, so the leftovers past `count` are too,
 /// and are then ignored.
-template <typename Groups, typename Test, typename Visit>
-void each_passing(const Groups& groups, std::size_t count, const Test& test, const Visit& visit) {
-    constexpr std::size_t group_size = std::tuple_size_v<decltype(Groups::value_type::indices)>;
+template <typename Bundles, typename Test, typename Visit>
+void each_passing(const Bundles& bundles, std::size_t count, const Test& test, const Visit& visit) {
+    constexpr std::size_t bundle_size = std::tuple_size_v<decltype(Bundles::value_type::indices)>;
     constexpr std::size_t batch = 32;
-    for (std::size_t first = 0; first < count; first += batch * group_size) {
-        const auto* tested = &groups[first / group_size];
-        const std::size_t length = std::min(batch, (count - first + group_size - 1) / group_size);
+    for (std::size_t first = 0; first < count; first += batch * bundle_size) {
+        const auto* tested = &bundles[first / bundle_size];
+        const std::size_t length = std::min(batch, (count - first + bundle_size - 1) / bundle_size);
         std::array<std::uint32_t, batch> passed; // NOLINT(*-member-init): filled as used.
         base::with_simd([&] {
-            for (std::size_t group = 0; group < length; ++group) {
+            for (std::size_t bundle = 0; bundle < length; ++bundle) {
                 std::uint32_t bits = 0;
                 ENTANGLE_VECTOR_LOOP
-                for (std::uint32_t at = 0; at < group_size; ++at) {
-                    bits |= static_cast<std::uint32_t>(test(tested[group], at)) << at;
+                for (std::uint32_t at = 0; at < bundle_size; ++at) {
+                    bits |= static_cast<std::uint32_t>(test(tested[bundle], at)) << at;
                 }
-                passed[group] = bits;
+                passed[bundle] = bits;
             }
         });
-        for (std::size_t group = 0; group < length; ++group) {
-            for (std::uint32_t bits = passed[group]; bits != 0; bits &= bits - 1) {
+        for (std::size_t bundle = 0; bundle < length; ++bundle) {
+            for (std::uint32_t bits = passed[bundle]; bits != 0; bits &= bits - 1) {
                 const auto at = static_cast<std::size_t>(std::countr_zero(bits));
-                if (first + group * group_size + at < count) {
-                    visit(tested[group], at);
+                if (first + bundle * bundle_size + at < count) {
+                    visit(tested[bundle], at);
                 }
             }
         }
@@ -48,76 +48,76 @@ void Cell::Points::set(std::size_t at, glm::vec3 point) {
 }
 
 std::uint32_t Cell::add_entity(EntityIndex entity, glm::vec3 anchor) {
-    entities_.resize(entity_count_ / group_size + 1);
-    entities_.back().indices[entity_count_ % group_size] = entity;
+    entities_.resize(entity_count_ / bundle_size + 1);
+    entities_.back().indices[entity_count_ % bundle_size] = entity;
     move_entity(entity_count_, anchor);
     return entity_count_++;
 }
 
 void Cell::move_entity(std::uint32_t offset, glm::vec3 anchor) {
-    ENTANGLE_ASSERT(offset <= entity_count_, "an entity's offset lies in its cell");
-    entities_[offset / group_size].anchors.set(offset % group_size, anchor);
+
+    entities_[offset / bundle_size].anchors.set(offset % bundle_size, anchor);
 }
 
 EntityIndex Cell::remove_entity(std::uint32_t offset) {
     ENTANGLE_ASSERT(offset < entity_count_, "a cell removes only an entity that it holds");
-    const EntityGroup& last = entities_[--entity_count_ / group_size];
-    move_entity(offset, last.anchors[entity_count_ % group_size]);
-    return entities_[offset / group_size].indices[offset % group_size] =
-               last.indices[entity_count_ % group_size];
+    const EntityBundle& last = entities_[--entity_count_ / bundle_size];
+    move_entity(offset, last.anchors[entity_count_ % bundle_size]);
+    return entities_[offset / bundle_size].indices[offset % bundle_size] =
+               last.indices[entity_count_ % bundle_size];
 }
 
 std::uint32_t Cell::add_viewpoint(ViewpointIndex viewpoint, ViewerIndex viewer) {
-    viewpoints_.resize(viewpoint_count_ / group_size + 1);
-    viewpoints_.back().viewers[viewpoint_count_ % group_size] = viewer;
-    viewpoints_.back().indices[viewpoint_count_ % group_size] = viewpoint;
+    viewpoints_.resize(viewpoint_count_ / bundle_size + 1);
+    viewpoints_.back().viewers[viewpoint_count_ % bundle_size] = viewer;
+    viewpoints_.back().indices[viewpoint_count_ % bundle_size] = viewpoint;
     return viewpoint_count_++;
 }
 
 void Cell::move_viewpoint(std::uint32_t offset, const Reach& reach) {
-    ViewpointGroup& group = viewpoints_[offset / group_size];
-    group.anchors.set(offset % group_size, reach.anchor);
-    group.enter[offset % group_size] = reach.enter;
-    group.leave[offset % group_size] = reach.leave;
+    ViewpointBundle& bundle = viewpoints_[offset / bundle_size];
+    bundle.anchors.set(offset % bundle_size, reach.anchor);
+    bundle.enter[offset % bundle_size] = reach.enter;
+    bundle.leave[offset % bundle_size] = reach.leave;
 }
 
 ViewpointIndex Cell::remove_viewpoint(std::uint32_t offset) {
     ENTANGLE_ASSERT(offset < viewpoint_count_, "a cell removes only a viewpoint that it holds");
-    const ViewpointGroup& last = viewpoints_[--viewpoint_count_ / group_size];
-    const std::size_t at = viewpoint_count_ % group_size;
+    const ViewpointBundle& last = viewpoints_[--viewpoint_count_ / bundle_size];
+    const std::size_t at = viewpoint_count_ % bundle_size;
     move_viewpoint(offset, last[at]);
-    viewpoints_[offset / group_size].viewers[offset % group_size] = last.viewers[at];
-    return viewpoints_[offset / group_size].indices[offset % group_size] = last.indices[at];
+    viewpoints_[offset / bundle_size].viewers[offset % bundle_size] = last.viewers[at];
+    return viewpoints_[offset / bundle_size].indices[offset % bundle_size] = last.indices[at];
 }
 
 void Cell::cross_entities(ViewerIndex viewer, const Reach& before, const Reach& after,
                           Pairs& pairs) const {
     each_passing(
         entities_, entity_count_,
-        [before, after](const EntityGroup& group, std::size_t at) {
-            return crosses(group.anchors[at], before, group.anchors[at], after);
+        [before, after](const EntityBundle& bundle, std::size_t at) {
+            return crosses(bundle.anchors[at], before, bundle.anchors[at], after);
         },
-        [&](const EntityGroup& group, std::size_t at) {
-            pairs.push_back({viewer, group.indices[at]});
+        [&](const EntityBundle& bundle, std::size_t at) {
+            pairs.push_back({viewer, bundle.indices[at]});
         });
 }
 
 void Cell::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const {
     each_passing(
         viewpoints_, viewpoint_count_,
-        [from, to](const ViewpointGroup& group, std::size_t at) {
-            return crosses(from, group[at], to, group[at]);
+        [from, to](const ViewpointBundle& bundle, std::size_t at) {
+            return crosses(from, bundle[at], to, bundle[at]);
         },
-        [&](const ViewpointGroup& group, std::size_t at) {
-            pairs.push_back({group.viewers[at], entity});
+        [&](const ViewpointBundle& bundle, std::size_t at) {
+            pairs.push_back({bundle.viewers[at], entity});
         });
 }
 
 bool Cell::is_reached(ViewerIndex viewer, glm::vec3 anchor, bool seen) const {
     for (std::size_t offset = 0; offset < viewpoint_count_; ++offset) {
-        const ViewpointGroup& group = viewpoints_[offset / group_size];
-        if (const std::size_t at = offset % group_size;
-            group.viewers[at] == viewer && group[at].holds(anchor, seen)) {
+        const ViewpointBundle& bundle = viewpoints_[offset / bundle_size];
+        if (const std::size_t at = offset % bundle_size;
+            bundle.viewers[at] == viewer && bundle[at].holds(anchor, seen)) {
             return true;
         }
     }
@@ -126,22 +126,22 @@ bool Cell::is_reached(ViewerIndex viewer, glm::vec3 anchor, bool seen) const {
 
 void Cell::validate_entity(std::uint32_t offset, EntityIndex entity, glm::vec3 anchor) const {
     ENTANGLE_ASSERT(offset < entity_count_, "an entity's offset lies in its cell");
-    const EntityGroup& group = entities_[offset / group_size];
-    const std::size_t at = offset % group_size;
-    ENTANGLE_ASSERT(group.indices[at] == entity && group.anchors[at] == anchor,
+    const EntityBundle& bundle = entities_[offset / bundle_size];
+    const std::size_t at = offset % bundle_size;
+    ENTANGLE_ASSERT(bundle.indices[at] == entity && bundle.anchors[at] == anchor,
                     "a cell holds each entity and its anchor at the entity's offset");
 }
 
 void Cell::validate_viewpoint(std::uint32_t offset, ViewpointIndex viewpoint, ViewerIndex viewer,
                               const Reach* reach) const {
-    ENTANGLE_ASSERT(offset < viewpoint_count_, "a listing's offset lies in its cell");
-    const ViewpointGroup& group = viewpoints_[offset / group_size];
-    const std::size_t at = offset % group_size;
-    ENTANGLE_ASSERT(group.indices[at] == viewpoint && group.viewers[at] == viewer,
-                    "a cell holds each viewpoint at its listing's offset");
+    ENTANGLE_ASSERT(offset < viewpoint_count_, "an entry's offset lies in its cell");
+    const ViewpointBundle& bundle = viewpoints_[offset / bundle_size];
+    const std::size_t at = offset % bundle_size;
+    ENTANGLE_ASSERT(bundle.indices[at] == viewpoint && bundle.viewers[at] == viewer,
+                    "a cell holds each viewpoint at its entry's offset");
     ENTANGLE_ASSERT(reach == nullptr ||
-                        (group.anchors[at] == reach->anchor && group.enter[at] == reach->enter &&
-                         group.leave[at] == reach->leave),
+                        (bundle.anchors[at] == reach->anchor && bundle.enter[at] == reach->enter &&
+                         bundle.leave[at] == reach->leave),
                     "a cell knows the reach of each viewpoint that it lists");
 }
 

@@ -23,7 +23,8 @@ using Pairs = std::vector<Pair>;
 
 /// The entities in one cell of space, and the viewpoints that reach into it.
 ///
-/// Both are stored in groups of eight, one array to a coordinate, so that distance tests vectorise.
+/// Both are stored in bundles of eight, one array to a coordinate, so that distance tests
+/// vectorise.
 class Cell {
 public:
     explicit Cell(std::pmr::memory_resource* memory) : entities_{memory}, viewpoints_{memory} {}
@@ -47,8 +48,8 @@ public:
     /// Whether any of the viewer's viewpoints in this cell holds the anchor.
     [[nodiscard]] bool is_reached(ViewerIndex viewer, glm::vec3 anchor, bool seen) const;
 
-    void prefetch_entities() const { prefetch_groups(entities_); }
-    void prefetch_viewpoints() const { prefetch_groups(viewpoints_); }
+    void prefetch_entities() const { prefetch_bundles(entities_); }
+    void prefetch_viewpoints() const { prefetch_bundles(viewpoints_); }
     [[nodiscard]] std::size_t entity_count() const { return entity_count_; }
     [[nodiscard]] std::size_t viewpoint_count() const { return viewpoint_count_; }
     [[nodiscard]] bool empty() const { return entity_count_ == 0 && viewpoint_count_ == 0; }
@@ -61,45 +62,45 @@ public:
     glm::ivec3 coordinates{};
 
 private:
-    static constexpr std::size_t group_size = 8;
+    static constexpr std::size_t bundle_size = 8;
     template <typename T>
-    using Group = std::array<T, group_size>;
+    using Bundle = std::array<T, bundle_size>;
 
     struct Points {
-        Group<float> x{};
-        Group<float> y{};
-        Group<float> z{};
+        Bundle<float> x{};
+        Bundle<float> y{};
+        Bundle<float> z{};
 
         ENTANGLE_INLINE glm::vec3 operator[](std::size_t at) const { return {x[at], y[at], z[at]}; }
         void set(std::size_t at, glm::vec3 point);
     };
 
-    struct EntityGroup {
+    struct EntityBundle {
         Points anchors;
-        Group<EntityIndex> indices{};
+        Bundle<EntityIndex> indices{};
     };
 
-    struct ViewpointGroup {
+    struct ViewpointBundle {
         Points anchors;
-        Group<float> enter{};
-        Group<float> leave{};
-        Group<ViewerIndex> viewers{};
-        Group<ViewpointIndex> indices{};
+        Bundle<float> enter{};
+        Bundle<float> leave{};
+        Bundle<ViewerIndex> viewers{};
+        Bundle<ViewpointIndex> indices{};
 
         ENTANGLE_INLINE Reach operator[](std::size_t at) const {
             return {anchors[at], enter[at], leave[at]};
         }
     };
 
-    static void prefetch_groups(const auto& groups) {
+    static void prefetch_bundles(const auto& bundles) {
         constexpr std::size_t max_bytes = 2048;
-        base::prefetch(groups.data(), std::min(groups.size() * sizeof groups[0], max_bytes));
+        base::prefetch(bundles.data(), std::min(bundles.size() * sizeof bundles[0], max_bytes));
     }
 
     std::uint32_t entity_count_ = 0;
     std::uint32_t viewpoint_count_ = 0;
-    std::pmr::vector<EntityGroup> entities_;
-    std::pmr::vector<ViewpointGroup> viewpoints_;
+    std::pmr::vector<EntityBundle> entities_;
+    std::pmr::vector<ViewpointBundle> viewpoints_;
 };
 
 } // namespace entangle::interest

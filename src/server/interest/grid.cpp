@@ -72,7 +72,8 @@ void Grid::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pa
 }
 
 void Grid::list_viewpoints_near(EntityIndex entity, Pairs& pairs) const {
-    // A move to beyond every radius leaves exactly the viewpoints that hold the entity now.
+    // A move to beyond every radius leaves exactly the viewpoints that hold the entity now. No
+    // radius passes 2e17, and the square of this distance still fits a float.
     constexpr glm::vec3 out_of_reach{1e19F, 0, 0};
     cross_viewpoints(entity, places_[entity].anchor, out_of_reach, pairs);
 }

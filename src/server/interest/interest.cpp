@@ -208,11 +208,11 @@ void Interest::follow_leaders() {
     });
 }
 
-std::span<const Link> Interest::followers(EntityIndex leader) const {
+std::span<const LeaderLink> Interest::followers(EntityIndex leader) const {
     if (!entities_[leader].has_followers) {
         return {};
     }
-    return std::ranges::equal_range(leaders_.links(), leader, {}, &Link::first);
+    return std::ranges::equal_range(leaders_.links(), leader, {}, &LeaderLink::first);
 }
 
 void Interest::list_pairs_of_entity(EntityIndex entity) {

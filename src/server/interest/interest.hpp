@@ -155,7 +155,7 @@ private:
     void set_global(EntityIndex entity, bool global);
     void drop_viewpoint(ViewpointIndex viewpoint);
     void follow_leaders();
-    [[nodiscard]] std::span<const Link> followers(EntityIndex leader) const;
+    [[nodiscard]] std::span<const LeaderLink> followers(EntityIndex leader) const;
 
     /// Each adds to `pending_` every pair that a change to the entity or viewer could affect.
     void list_pairs_of_entity(EntityIndex entity);

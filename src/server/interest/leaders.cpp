@@ -56,7 +56,8 @@ void Leaders::validate(EntityIndex entity, EntityIndex leader, EntityIndex follo
     }
     ENTANGLE_ASSERT(follows == (above == entity ? none : leader),
                     "an entity follows its leader unless the two are in a cycle");
-    ENTANGLE_ASSERT(follows == none || std::ranges::binary_search(links_, Link{follows, entity}),
+    ENTANGLE_ASSERT(follows == none ||
+                        std::ranges::binary_search(links_, LeaderLink{follows, entity}),
                     "every follower has a link");
 }
 

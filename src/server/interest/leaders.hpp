@@ -10,7 +10,7 @@
 namespace entangle::interest {
 
 /// A leader, then an entity that shares the leader's visibility.
-using Link = std::pair<EntityIndex, EntityIndex>;
+using LeaderLink = std::pair<EntityIndex, EntityIndex>;
 
 /// Which entity follows which. A game can make a cycle of leaders, whose members follow nobody.
 class Leaders {
@@ -22,7 +22,7 @@ public:
     /// with `none` for a member of a cycle.
     void resolve(const std::function<void(EntityIndex, EntityIndex)>& follow);
     /// Sorted, so that each leader's links are together.
-    [[nodiscard]] std::span<const Link> links() const { return links_; }
+    [[nodiscard]] std::span<const LeaderLink> links() const { return links_; }
 
     /// Asserts that the entity names `leader`, and that `follows` is what `resolve` makes of that.
     void validate(EntityIndex entity, EntityIndex leader, EntityIndex follows) const;
@@ -36,7 +36,7 @@ private:
 
     /// By follower.
     entt::dense_map<EntityIndex, Named> named_;
-    std::vector<Link> links_;
+    std::vector<LeaderLink> links_;
     bool changed_ = false;
 };
 

@@ -25,7 +25,7 @@ Viewpoints::Viewpoints(float hysteresis, Grid& grid, std::pmr::memory_resource& 
 ViewpointIndex Viewpoints::add(ViewerIndex viewer) {
     if (free_.empty()) {
         free_.push_back(static_cast<ViewpointIndex>(all_.size()));
-        all_.push_back({.listings = std::pmr::vector<Listing>{memory_}});
+        all_.push_back({.entries = std::pmr::vector<CellEntry>{memory_}});
         moves_.reserve(all_.capacity());
     }
     const ViewpointIndex index = free_.back();
@@ -79,20 +79,20 @@ void Viewpoints::set_footprint(ViewpointIndex index, const Footprint& after) {
     if (before.box == after.box && before.wide == after.wide) {
         return;
     }
-    std::pmr::vector<Listing>& listings = viewpoint.listings;
-    for (std::size_t place = listings.size(); place-- > 0;) {
-        const auto [cell, offset] = listings[place];
+    std::pmr::vector<CellEntry>& entries = viewpoint.entries;
+    for (std::size_t place = entries.size(); place-- > 0;) {
+        const auto [cell, offset] = entries[place];
         if (cell == Grid::everywhere || !after.box.contains(grid_->cells()[cell].coordinates)) {
-            // The cell moves another viewpoint into the gap, whose listing must follow.
+            // The cell moves another viewpoint into the gap, whose entry must follow.
             const ViewpointIndex moved = grid_->cells()[cell].remove_viewpoint(offset);
-            std::ranges::find(all_[moved].listings, cell, &Listing::cell)->offset = offset;
+            std::ranges::find(all_[moved].entries, cell, &CellEntry::cell)->offset = offset;
             grid_->close_if_empty(cell);
-            listings[place] = listings.back();
-            listings.pop_back();
+            entries[place] = entries.back();
+            entries.pop_back();
         }
     }
     const auto list_in = [&](CellIndex cell) {
-        listings.push_back({cell, grid_->cells()[cell].add_viewpoint(index, viewpoint.viewer)});
+        entries.push_back({cell, grid_->cells()[cell].add_viewpoint(index, viewpoint.viewer)});
     };
     after.box.each_outside(before.box, [&](glm::ivec3 at) { list_in(grid_->open(at)); });
     if (after.wide) {
@@ -114,8 +114,8 @@ void Viewpoints::sweep_moves(Pairs& pairs) {
             sweep(moves_[at], found);
             // Only a viewpoint's latest move gives its cells the reach, so no two threads do.
             if (const Viewpoint& viewpoint = all_[moves_[at].index]; viewpoint.last_move == at) {
-                for (const Listing listing : viewpoint.listings) {
-                    cells[listing.cell].move_viewpoint(listing.offset, viewpoint.footprint.reach);
+                for (const CellEntry entry : viewpoint.entries) {
+                    cells[entry.cell].move_viewpoint(entry.offset, viewpoint.footprint.reach);
                 }
             }
         }
@@ -150,14 +150,14 @@ void Viewpoints::sweep(const Move& move, Pairs& pairs) const {
     } else {
         const auto pass_at = [&](glm::ivec3 coordinates) { pass(grid_->find(coordinates)); };
         move.before.box.each_outside(move.after.box, pass_at);
-        // Unless a later move changed them, the listings name the new cells with no look-up.
+        // Unless a later move changed them, the entries name the new cells with no look-up.
         if (const Viewpoint& now = all_[move.index];
             move.after.box == now.footprint.box && !now.footprint.wide) {
-            for (const Listing listing : now.listings) {
-                base::prefetch_object(cells[listing.cell]);
+            for (const CellEntry entry : now.entries) {
+                base::prefetch_object(cells[entry.cell]);
             }
-            for (const Listing listing : now.listings) {
-                pass(&cells[listing.cell]);
+            for (const CellEntry entry : now.entries) {
+                pass(&cells[entry.cell]);
             }
         } else {
             move.after.box.each_outside({}, pass_at);
@@ -233,7 +233,7 @@ std::uint32_t Viewpoints::locality(ViewpointIndex index) const {
 void Viewpoints::validate(std::size_t in_use) const {
     ENTANGLE_ASSERT(in_use + free_.size() == all_.size(),
                     "a viewpoint is either a viewer's or free");
-    std::size_t listings = 0;
+    std::size_t entries = 0;
     for (ViewpointIndex index = 0; index < all_.size(); ++index) {
         const Viewpoint& viewpoint = all_[index];
         const float slack = slack_for(viewpoint.radius);
@@ -241,31 +241,31 @@ void Viewpoints::validate(std::size_t in_use) const {
                             squared_distance(viewpoint.position,
                                              viewpoint.footprint.reach.anchor) <= slack * slack,
                         "a viewpoint is within its slack of its anchor");
-        ENTANGLE_ASSERT(viewpoint.viewer != none || viewpoint.listings.empty(),
+        ENTANGLE_ASSERT(viewpoint.viewer != none || viewpoint.entries.empty(),
                         "no cell lists a free viewpoint");
         validate_listings(index);
-        listings += viewpoint.listings.size();
+        entries += viewpoint.entries.size();
     }
     std::size_t held = 0;
     for (const Cell& cell : grid_->cells()) {
         held += cell.viewpoint_count();
     }
-    ENTANGLE_ASSERT(held == listings, "cells hold only the viewpoints that have a listing there");
+    ENTANGLE_ASSERT(held == entries, "cells hold only the viewpoints that have an entry there");
 }
 
 void Viewpoints::validate_listings(ViewpointIndex index) const {
     const Viewpoint& viewpoint = all_[index];
     const Footprint& footprint = viewpoint.footprint;
     const glm::ivec3 sides = footprint.box.high - footprint.box.low + 1;
-    ENTANGLE_ASSERT(std::ssize(viewpoint.listings) ==
+    ENTANGLE_ASSERT(std::ssize(viewpoint.entries) ==
                         (footprint.wide ? 1 : sides.x * sides.y * sides.z),
                     "a viewpoint is listed in every cell of its footprint");
-    for (const Listing listing : viewpoint.listings) {
-        const Cell& cell = grid_->cells()[listing.cell];
-        ENTANGLE_ASSERT(listing.cell == Grid::everywhere ? footprint.wide
-                                                         : footprint.box.contains(cell.coordinates),
+    for (const CellEntry entry : viewpoint.entries) {
+        const Cell& cell = grid_->cells()[entry.cell];
+        ENTANGLE_ASSERT(entry.cell == Grid::everywhere ? footprint.wide
+                                                       : footprint.box.contains(cell.coordinates),
                         "a viewpoint is listed only in the cells of its footprint");
-        cell.validate_viewpoint(listing.offset, index, viewpoint.viewer,
+        cell.validate_viewpoint(entry.offset, index, viewpoint.viewer,
                                 has_moves() ? nullptr : &footprint.reach);
     }
 }

@@ -65,7 +65,7 @@ private:
     };
 
     /// Where one cell holds a viewpoint.
-    struct Listing {
+    struct CellEntry {
         CellIndex cell = none;
         std::uint32_t offset = 0;
     };
@@ -78,7 +78,7 @@ private:
         glm::vec3 position{};
         /// The place of the viewpoint's latest entry in `moves_`, while it has one there.
         std::uint32_t last_move = 0;
-        std::pmr::vector<Listing> listings;
+        std::pmr::vector<CellEntry> entries;
     };
 
     /// A change of footprint that has not yet been tested against the entities.

@@ -2,6 +2,7 @@
 
 #include "protocol/inputs.hpp"
 #include "world/entity_table.hpp"
+#include "world/press_latch.hpp"
 
 #include <entangle/statistics.hpp>
 
@@ -52,7 +53,7 @@ private:
         /// The newest input that was applied.
         Sample last;
         /// Only for `set`: a client latches its own presses.
-        protocol::PressLatch presses;
+        world::PressLatch presses;
 
         Sample& sample_for(Tick tick) {
             return upcoming[static_cast<std::size_t>(tick) % upcoming.size()];

@@ -65,7 +65,7 @@ Json json_of(const TrafficTotals& totals) {
              })}};
 }
 
-Json json_of(const Rollback& rollback) {
+Json json_of(const RollbackEntry& rollback) {
     Json json = json_of(rollback.caption);
     json.update({{"number", rollback.number},
                  {"tick", rollback.report.tick},
@@ -118,11 +118,12 @@ std::string to_json(const Overview& overview, const TrafficTotals& sampled) {
               {"tick", overview.tick},
               {"tick_rate", overview.tick_rate}};
     Json& links = json["links"];
-    links["client"] = column(overview.links, &Link::client);
-    links["name"] = column(overview.links, &Link::name);
+    links["client"] = column(overview.links, &ConnectionReport::client);
+    links["name"] = column(overview.links, &ConnectionReport::name);
     for (const Figure<SessionStatistics>& figure : link_figures(overview.server.has_value())) {
-        links[std::string{figure.name}] = column(
-            overview.links, [&](const Link& link) { return number(figure.of(link.statistics)); });
+        links[std::string{figure.name}] = column(overview.links, [&](const ConnectionReport& link) {
+            return number(figure.of(link.statistics));
+        });
     }
     if (overview.server) {
         json["server"] = json_of(server_figures, *overview.server);
@@ -137,8 +138,8 @@ std::string to_json(const Overview& overview, const TrafficTotals& sampled) {
     }
     if (overview.prediction) {
         json["prediction"] = json_of(prediction_figures, *overview.prediction);
-        json["rollbacks"] =
-            column(overview.rollbacks, [](const Rollback& rollback) { return json_of(rollback); });
+        json["rollbacks"] = column(overview.rollbacks,
+                                   [](const RollbackEntry& rollback) { return json_of(rollback); });
     }
     return dump(json);
 }

@@ -43,7 +43,7 @@ private:
     std::vector<prometheus::MetricFamily> families_;
 };
 
-std::string client_text(const Link& link) {
+std::string client_text(const ConnectionReport& link) {
     return std::to_string(to_number(link.client));
 }
 
@@ -75,12 +75,12 @@ std::string to_metrics(const Overview& overview, const TrafficTotals& sampled) {
         families.add_all("prediction", prediction_figures, *overview.prediction);
     }
     families.begin("connection", "info", "A connection, with the name of what it looks from");
-    for (const Link& link : overview.links) {
+    for (const ConnectionReport& link : overview.links) {
         families.add(1, {{"client", client_text(link)}, {"name", valid_utf8(link.name)}});
     }
     for (const Figure<SessionStatistics>& figure : link_figures(overview.server.has_value())) {
         families.begin("connection", figure.name, figure.help);
-        for (const Link& link : overview.links) {
+        for (const ConnectionReport& link : overview.links) {
             families.add(figure.of(link.statistics), {{"client", client_text(link)}});
         }
     }
