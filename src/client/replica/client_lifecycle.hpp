@@ -12,7 +12,12 @@ class ClientLifecycle final : public world::Lifecycle {
 public:
     ClientLifecycle(world::EntityTable& entities, world::EventLog& events,
                     world::Warnings& warnings)
-        : Lifecycle{entities, events}, warnings_{&warnings} {}
+        : Lifecycle{entities, events}, warnings_{&warnings} {
+        entities.registry().on_construct<Replicated>().connect<&ClientLifecycle::warn_of_mark>(
+            *this);
+    }
+    /// Looks the signal up again, as the game may have replaced its registry's storages by now.
+    ~ClientLifecycle() { entities_->registry().on_construct<Replicated>().disconnect(this); }
 
     /// Ends an entity with an event. It is destroyed once the game has had that event.
     void dismiss(entt::entity entity, Event::Kind event);
@@ -31,9 +36,6 @@ private:
     /// Dismissed entities whose event the game has yet to be shown, and those whose event it has.
     std::vector<entt::entity> dismissed_;
     std::vector<entt::entity> announced_;
-    entt::scoped_connection on_mark_ =
-        entities_->registry().on_construct<Replicated>().connect<&ClientLifecycle::warn_of_mark>(
-            *this);
 };
 
 } // namespace entangle::client

@@ -8,6 +8,8 @@ ServerLifecycle::ServerLifecycle(world::EntityTable& entities, world::EventLog& 
       capture_{&capture},
       next_id_{to_number(first_id)},
       last_id_{to_number(last_id)} {
+    entities.registry().on_construct<Replicated>().connect<&ServerLifecycle::marked>(*this);
+    entities.registry().on_destroy<Replicated>().connect<&ServerLifecycle::unmarked>(*this);
     const auto already = entities.registry().view<Replicated>();
     marks_.assign(already.rbegin(), already.rend());
     for (const schema::Type& type : entities.catalog().components) {
@@ -16,6 +18,12 @@ ServerLifecycle::ServerLifecycle(world::EntityTable& entities, world::EventLog& 
         }
     }
     ensure_singletons();
+}
+
+/// Looks the signals up again, as the game may have replaced its registry's storages by now.
+ServerLifecycle::~ServerLifecycle() {
+    entities_->registry().on_construct<Replicated>().disconnect(this);
+    entities_->registry().on_destroy<Replicated>().disconnect(this);
 }
 
 void ServerLifecycle::ensure_singletons() {

@@ -11,6 +11,7 @@ class ServerLifecycle final : public world::Lifecycle {
 public:
     ServerLifecycle(world::EntityTable& entities, world::EventLog& events, Capture& capture,
                     NetId first_id, NetId last_id);
+    ~ServerLifecycle();
 
     /// Marks the entity of each singleton, and makes any that the registry lacks.
     void ensure_singletons();
@@ -32,9 +33,7 @@ private:
     std::vector<entt::entity> marks_;
     std::atomic<std::uint64_t> next_id_;
     std::uint64_t last_id_;
-    std::array<entt::scoped_connection, 5> signals_{
-        entities_->registry().on_construct<Replicated>().connect<&ServerLifecycle::marked>(*this),
-        entities_->registry().on_destroy<Replicated>().connect<&ServerLifecycle::unmarked>(*this),
+    std::array<entt::scoped_connection, 3> signals_{
         entities_->on_activate().connect<&ServerLifecycle::activated>(*this),
         entities_->on_unindex().connect<&ServerLifecycle::unindexed>(*this),
         entities_->on_retire().connect<&Capture::note_departure>(*capture_)};

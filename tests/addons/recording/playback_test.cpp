@@ -5,14 +5,14 @@
 namespace entangle::test {
 namespace {
 
-struct Round {
+struct PlayedRound {
     int number = 0;
 };
 
 Schema rich_schema() {
     return game_schema([](SchemaBuilder& types) {
         describe_everything(types);
-        types.singleton<Round>(101, "Round").field("number", &Round::number);
+        types.singleton<PlayedRound>(101, "Round").field("number", &PlayedRound::number);
     });
 }
 
@@ -66,7 +66,7 @@ struct BusyMatch : Match {
     }
 
     void stir() {
-        server.singleton<Round>()->number += roll(2);
+        server.singleton<PlayedRound>()->number += roll(2);
         while (cast.size() < 20) {
             add();
         }
