@@ -20,11 +20,15 @@ void SnapshotHistory::begin_snapshot() {
     ++newest_;
 
     writing_ = true;
+    const std::size_t layouts = layouts_.size();
     layouts_.sweep([&](auto keep) {
         for (const Row& row : rows_) {
             keep(row.layout);
         }
     });
+    if (base::assertions_on && layouts_.size() < layouts) {
+        validate_layouts();
+    }
     std::ranges::fill(flags_, SnapshotFlags{});
     std::swap(changed_, changed_before_);
     changed_.clear();
@@ -245,14 +249,18 @@ void SnapshotHistory::teleport(EntityIndex index) {
     }
 }
 
-void SnapshotHistory::validate() const {
+void SnapshotHistory::validate_layouts() const {
     std::vector<const Layout*> layouts;
-    std::vector<std::pair<const Lane*, const Lane*>> spans;
     for (const Row& row : rows_) {
         layouts.push_back(row.layout);
     }
     layouts_.validate(layouts);
-    ENTANGLE_ASSERT(std::cmp_equal(std::ranges::count(layouts, nullptr), free_.size()),
+}
+
+void SnapshotHistory::validate() const {
+    validate_layouts();
+    std::vector<std::pair<const Lane*, const Lane*>> spans;
+    ENTANGLE_ASSERT(std::cmp_equal(std::ranges::count(rows_, nullptr, &Row::layout), free_.size()),
                     "every row is in use or free");
     for (EntityIndex index = 0; index < rows_.size(); ++index) {
         const Row& row = rows_[index];

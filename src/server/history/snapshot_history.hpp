@@ -261,6 +261,7 @@ private:
     /// Makes every client's next record of the entity a whole one.
     void reshape(EntityIndex index);
     void allocate_lanes(Row& row);
+    void validate_layouts() const;
 
     const schema::Catalog* catalog_;
     Cadence cadence_;
