@@ -250,11 +250,9 @@ void SnapshotHistory::teleport(EntityIndex index) {
 }
 
 void SnapshotHistory::validate_layouts() const {
-    std::vector<const Layout*> layouts;
-    for (const Row& row : rows_) {
-        layouts.push_back(row.layout);
-    }
-    layouts_.validate(layouts);
+    std::vector<const Layout*> layouts(rows_.size());
+    std::ranges::transform(rows_, layouts.begin(), &Row::layout);
+    layouts_.validate(std::move(layouts));
 }
 
 void SnapshotHistory::validate() const {
