@@ -64,7 +64,7 @@ struct Delta {
 
 /// Needs no baselines in `delta`.
 template <typename Writer>
-void put_absolute_lanes(Writer& out, const Delta& delta) {
+ENTANGLE_INLINE void put_absolute_lanes(Writer& out, const Delta& delta) {
     for (std::size_t lane = 0; const wire::LaneFormat format : delta.layout->lanes) {
         wire::begin_lane(out, lane);
         wire::put_lane(out, delta.row[lane++], format);
@@ -78,7 +78,7 @@ inline void get_absolute_lanes(wire::BitReader& in, const Layout& layout, Lane* 
 }
 
 template <typename Writer>
-void put_moving_lanes(Writer& out, const Delta& delta) {
+ENTANGLE_INLINE void put_moving_lanes(Writer& out, const Delta& delta) {
     wire::put_moving_lanes(out, delta.layout->row_format, delta.row, delta.baselines,
                            delta.extrapolator);
 }
