@@ -92,7 +92,14 @@ public:
     [[nodiscard]] ClientId id() const;
     /// From 0 to 1: how much of the world has arrived since joining.
     [[nodiscard]] float progress() const;
+    /// Sends the queued messages once, and leaves.
     void disconnect(std::string reason = "the client has left");
+    /// Leaves once the reliable messages have arrived, or after `patience`. Go on calling `update`
+    /// until the state is `disconnected`. `send` fails from now on.
+    void disconnect(std::string reason, Duration patience);
+    /// Replaces `ClientSettings::ticket` for later joins. A client that is `interrupted` for longer
+    /// than the server's grace period joins afresh, and a one-use ticket would then be refused.
+    void set_ticket(std::vector<std::byte> ticket);
 
     /// Queues a message. Fails, naming the limit, if a value, the whole or the queue is too large.
     template <typename Message>

@@ -166,6 +166,14 @@ void Client::disconnect(std::string reason) {
     host_->session.close({Cause::closed, std::move(reason)});
 }
 
+void Client::disconnect(std::string reason, Duration patience) {
+    host_->session.drain({Cause::closed, std::move(reason)}, patience);
+}
+
+void Client::set_ticket(std::vector<std::byte> ticket) {
+    host_->settings.ticket = std::move(ticket);
+}
+
 Result<> Client::send_erased(detail::AnyValue message) {
     return host_->messages.send(message);
 }

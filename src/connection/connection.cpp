@@ -96,7 +96,7 @@ Result<> Connection::accept(const Arrival& arrival, Bytes packet, std::uint32_t 
     };
     if (std::ranges::any_of(opened_.fragments, is_reliable) ||
         receipts_.unreported() >= max_unreported) {
-        next_ack_ = Time::min();
+        acknowledge_soon();
     }
     if (opened_.ack.horizon > known_) {
         take_acknowledgement(now);

@@ -70,6 +70,8 @@ public:
     /// Takes in the packet last opened, once its payload is known to be sound. `user_data` comes
     /// back in the `echo` of later arrivals.
     Result<> accept(const Arrival& arrival, Bytes packet, std::uint32_t user_data, Time now);
+    /// Has the next packet carry an acknowledgement.
+    void acknowledge_soon() { next_ack_ = Time::min(); }
     void count_malformed() { ++statistics_.datagrams_malformed; }
     void count_stale() { ++statistics_.datagrams_stale; }
 

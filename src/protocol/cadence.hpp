@@ -19,6 +19,9 @@ struct Cadence {
     /// Ids are sent as their distance from this one.
     NetId first_id{1};
 
+    [[nodiscard]] bool is_snapshot_tick(Tick tick) const {
+        return (tick - start) % ticks_per_snapshot == 0;
+    }
     [[nodiscard]] Tick tick_of(SnapshotNumber snapshot) const {
         return start + std::int64_t{snapshot} * ticks_per_snapshot;
     }

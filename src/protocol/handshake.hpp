@@ -11,7 +11,7 @@
 
 namespace entangle::protocol {
 
-inline constexpr std::uint64_t protocol_version = 1;
+inline constexpr std::uint64_t protocol_version = 2;
 /// Keeps a tick and its fraction exact in a double.
 inline constexpr std::int64_t max_start_tick = std::int64_t{1} << 40;
 

@@ -104,18 +104,6 @@ struct SpawnKey {
     bool operator==(const SpawnKey&) const = default;
 };
 
-/// Gives one tick's predicted spawns their `SpawnKey::order`, in the same way on both sides.
-class SpawnCounter {
-public:
-    void clear() { counts_.clear(); }
-    std::uint32_t next(ClientId owner, const schema::Archetype& archetype) {
-        return counts_[std::uint64_t{archetype.index} << 32U | static_cast<std::uint32_t>(owner)]++;
-    }
-
-private:
-    entt::dense_map<std::uint64_t, std::uint32_t> counts_;
-};
-
 /// What a spawn or reshape says of an entity besides its components.
 struct EntityMeta {
     /// Counts the entity's reshapes. Rows from under another count are no baselines.

@@ -13,7 +13,7 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         // Simulate: the game's systems run one tick, with its inputs.
         step.run(systems);
         timer.end(&PhaseTimes::simulate);
-        if ((step.tick() - cadence.start) % cadence.ticks_per_snapshot != 0) {
+        if (!history.cadence().is_snapshot_tick(step.tick())) {
             continue;
         }
 
@@ -60,7 +60,9 @@ Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputP
         for (std::size_t index = 0; index < packet.values.size(); ++index) {
             scopes.hide_unseen(session.viewer, packet.values[index]);
         }
-        inputs.take(session.id(), packet);
+        if (inputs.take(session.id(), packet)) {
+            session.connection.acknowledge_soon();
+        }
     }
     return messages.receive(session);
 }

@@ -24,11 +24,11 @@ public:
     world::EventLog events{entities.directory(), true};
     world::Observers observers;
     world::TickRate rate{entities.catalog().tick_rate};
-    const protocol::Cadence cadence = server::cadence_of(settings, rate);
+
     base::InlineExecutor inline_executor;
     Executor& executor = settings.executor != nullptr ? *settings.executor : inline_executor;
 
-    server::SnapshotHistory history{entities.catalog(), cadence,
+    server::SnapshotHistory history{entities.catalog(), server::cadence_of(settings, rate),
                                     schema::Layouts::Shares::by_audience};
     server::Scopes scopes{history, entities.directory(), entities.registry(), settings.interest,
                           executor};
@@ -39,7 +39,8 @@ public:
     server::TickAccumulator ticks{rate, settings.max_catch_up};
     server::ServerLifecycle lifecycle{entities, events, capture, settings.first_id,
                                       settings.last_id};
-    server::InputBuffer inputs{entities, warnings, rate.whole_ticks_in(settings.input_repeat),
+    server::InputBuffer inputs{entities, warnings, scopes,
+                               rate.whole_ticks_in(settings.input_repeat),
                                settings.limits.max_driven_entities};
     server::AuthorityStep step{entities,
                                warnings,
@@ -49,7 +50,8 @@ public:
                                inputs,
                                rate.ticks_in(settings.max_rewind)};
 
-    server::SessionTable sessions{transport, entities.catalog(), settings, cadence, events, *this};
+    server::SessionTable sessions{
+        transport, entities.catalog(), settings, history.cadence(), events, *this};
     server::ServerMessages messages{
         entities, events, observers, sessions, scopes, settings.limits, transport.max_datagram()};
     server::PhaseTimer timer;

@@ -41,6 +41,20 @@ public:
         return entry.epoch == ref.epoch ? entry.entity : entt::entity{entt::null};
     }
 
+    /// As `resolve`, but it also finds a client's copy that has ended and is not yet destroyed. The
+    /// view tick is behind the server, so what is drawn may still name such a copy.
+    [[nodiscard]] entt::entity resolve_drawn(NetRef ref) const {
+        const entt::entity live = resolve(ref);
+        const auto ended = live == entt::null ? ended_.find(ref) : ended_.end();
+        return ended == ended_.end() ? live : ended->second;
+    }
+    void add_ended(NetRef ref, entt::entity entity) { ended_.insert_or_assign(ref, entity); }
+    void remove_ended(NetRef ref, entt::entity entity) {
+        if (const auto found = ended_.find(ref); found != ended_.end() && found->second == entity) {
+            ended_.erase(found);
+        }
+    }
+
     /// After a despawn, the tombstone stops every spawn of this or an older epoch; after leaving
     /// view, only those from `tick` or before.
     void add_tombstone(NetRef ref, Tick tick, Ending ending);
@@ -60,6 +74,7 @@ private:
     };
 
     entt::dense_map<NetId, Entry> live_;
+    entt::dense_map<NetRef, entt::entity> ended_;
     entt::dense_map<NetId, Tombstone> tombstones_;
     /// Each tombstone's tick and id, in the order in which they were added.
     base::Ring<std::pair<Tick, NetId>> expiries_;

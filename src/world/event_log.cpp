@@ -53,8 +53,10 @@ bool EventLog::Batch::decode(std::uint32_t index, void* message) const {
     if (detail.type == nullptr) {
         return false;
     }
-    codec.decode(detail.type->root, detail.value, message,
-                 [this](NetRef ref) { return directory->resolve(ref); });
+    codec.decode(detail.type->root, detail.value, message, [&](NetRef ref) {
+        return detail.type->behaviour.on_timeline ? directory->resolve_drawn(ref)
+                                                  : directory->resolve(ref);
+    });
     return true;
 }
 

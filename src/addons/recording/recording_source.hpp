@@ -30,7 +30,9 @@ public:
     [[nodiscard]] protocol::SnapshotNumber newest_snapshot() const override {
         return host_->history.newest();
     }
-    [[nodiscard]] const protocol::Cadence& cadence() const override { return host_->cadence; }
+    [[nodiscard]] const protocol::Cadence& cadence() const override {
+        return host_->history.cadence();
+    }
     [[nodiscard]] ClientId client() const override { return ClientId::none; }
     [[nodiscard]] bool left_view(NetRef /*ref*/) const override { return false; }
 

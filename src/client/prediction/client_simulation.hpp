@@ -4,6 +4,7 @@
 #include "client/prediction/prediction_history.hpp"
 #include "client/prediction/step_guard.hpp"
 #include "client/presentation/presenter.hpp"
+#include "protocol/spawn_counter.hpp"
 
 namespace entangle::client {
 

@@ -138,6 +138,8 @@ void ClientSession::take_welcome(const Welcome& welcome) {
                                      "ClientLimits::max_buffered_bytes"};
     connection_.emplace(connection::Connection::Settings{
         world::TickRate{catalog_->tick_rate}.span_of(1), {}, {buffered, buffered}});
+    marks_.clear();
+    delivered_mark_ = 0;
     if (welcome.schema_hash != catalog_->hash) {
         state_ = State::mismatched;
         return;
@@ -194,10 +196,18 @@ ClientState ClientSession::client_state() const {
     }
 }
 
-void ClientSession::send(const wire::BitWriter& payload) {
+std::uint64_t ClientSession::delivered_mark() {
+    connection_->take_outcomes([&](bool delivered) {
+        delivered_mark_ = std::max(delivered_mark_, delivered ? marks_.front() : 0);
+        marks_.pop();
+    });
+    return delivered_mark_;
+}
+
+void ClientSession::send(const wire::BitWriter& payload, std::uint64_t mark) {
     ENTANGLE_ASSERT(connection_, "a client sends packets only after a welcome");
     connection::Connection& connection = *connection_;
-    connection.take_outcomes([](bool) {});
+    delivered_mark();
     std::size_t budget = connection.stalled() ? 0 : connection.take_budget(0, now_);
     const std::size_t max_packets = max_packets_per_second / catalog_->tick_rate;
     // One packet always goes. More follow while messages wait and the budget allows.
@@ -223,6 +233,7 @@ void ClientSession::send(const wire::BitWriter& payload) {
             put_empty_payload(out_);
         }
         connection.end_packet(out_.bytes().size(), now_);
+        marks_.push(has_inputs ? mark : 0);
         transport_->send(*peer_, out_.bytes());
         budget -= std::min(budget, out_.bytes().size());
     }
@@ -250,6 +261,10 @@ void ClientSession::close(const Error& reason) {
     }
     end(reason);
     transport_->flush();
+}
+
+void ClientSession::drain(const Error& reason, Duration /*patience*/) {
+    close(reason);
 }
 
 void ClientSession::end(const Error& reason) {

@@ -44,12 +44,16 @@ public:
     /// Polls the transport, carries the handshake on, and acts on timeouts.
     void update(Time now);
     /// Sends waiting messages and an acknowledgement. The first packet carries `payload`, unless
-    /// that is empty.
-    void send(const wire::BitWriter& payload);
+    /// that is empty. `mark` is any number of the caller's that never falls.
+    void send(const wire::BitWriter& payload, std::uint64_t mark = 0);
+    /// The greatest mark of a payload that the server is known to have taken.
+    std::uint64_t delivered_mark();
     /// Notes how much of what was in view at the join has arrived.
     void take_progress(const SnapshotHeader& header);
     /// Says farewell to the server, and ends the session.
     void close(const Error& reason);
+    /// As `close`, once the reliable messages have arrived or `patience` has run out.
+    void drain(const Error& reason, Duration patience);
 
     [[nodiscard]] State state() const { return state_; }
     [[nodiscard]] ClientState client_state() const;
@@ -94,6 +98,9 @@ private:
     std::optional<Welcome> welcome_;
     std::optional<connection::Connection> connection_;
     wire::BitWriter out_;
+    /// For each packet in flight, the mark of its payload, or 0.
+    base::Ring<std::uint64_t> marks_;
+    std::uint64_t delivered_mark_ = 0;
 
     Time now_{};
     Time last_heard_{};

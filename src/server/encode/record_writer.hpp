@@ -70,7 +70,9 @@ public:
     }
     [[nodiscard]] std::size_t parcel_count() const { return share_.layout->parcels.size(); }
     [[nodiscard]] bool parcel_flag(std::uint32_t index) const {
-        return out_->flag(is_outdated(index)), is_outdated(index);
+        const bool outdated = is_outdated(index);
+        out_->flag(outdated);
+        return outdated;
     }
     void parcel(std::uint32_t index) const;
 

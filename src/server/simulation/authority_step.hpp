@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/spawn_counter.hpp"
 #include "server/simulation/input_buffer.hpp"
 #include "server/simulation/server_lifecycle.hpp"
 #include "world/tick_rate.hpp"

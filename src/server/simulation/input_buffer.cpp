@@ -45,7 +45,7 @@ void InputBuffer::end_stream(const Stream& stream) {
     }
 }
 
-void InputBuffer::take(ClientId client, const protocol::InputPacket& packet) {
+bool InputBuffer::take(ClientId client, const protocol::InputPacket& packet) {
     for (const protocol::InputPacket::Entry& entry : packet.entries) {
         const entt::entity entity = entities_->directory().resolve(entry.ref);
         const std::int64_t ahead = entry.tick - entities_->tick();
@@ -67,6 +67,7 @@ void InputBuffer::take(ClientId client, const protocol::InputPacket& packet) {
             }
         }
     }
+    return false;
 }
 
 Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {

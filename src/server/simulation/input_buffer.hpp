@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/inputs.hpp"
+#include "server/scope/scopes.hpp"
 #include "world/entity_table.hpp"
 #include "world/press_latch.hpp"
 
@@ -12,8 +13,8 @@ namespace entangle::server {
 /// never waits for an input or steps a tick again, so `take` drops an input that comes late.
 class InputBuffer {
 public:
-    InputBuffer(world::EntityTable& entities, world::Warnings& warnings, std::int64_t repeat_ticks,
-                std::size_t max_driven)
+    InputBuffer(world::EntityTable& entities, world::Warnings& warnings, Scopes& /*scopes*/,
+                std::int64_t repeat_ticks, std::size_t max_driven)
         : entities_{&entities},
           warnings_{&warnings},
           repeat_ticks_{repeat_ticks},
@@ -24,7 +25,7 @@ public:
 
     /// Keeps the packet's inputs for coming ticks. Drops those that are late, and drops and counts
     /// those that the client may not give.
-    void take(ClientId client, const protocol::InputPacket& packet);
+    bool take(ClientId client, const protocol::InputPacket& packet);
     /// Sets the next tick's input of an entity that has no owner.
     Result<> set(entt::entity entity, detail::AnyValue input);
     /// Puts the tick's inputs on their entities.
