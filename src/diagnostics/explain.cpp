@@ -87,7 +87,7 @@ SnapshotNumber transfer_start(const ClientScope& scope, SlotIndex slot, NetId id
     const Slot& entry = scope.slots()[slot];
     for (const server::Transfer& transfer : scope.transfers()) {
         const Slot& other = scope.slots()[transfer.slot];
-        if (transfer.id == id || (entry.predicted && other.predicted) ||
+        if (transfer.id == id || (entry.is_predicted() && other.is_predicted()) ||
             (entry.group != NetId::invalid && entry.group == other.group)) {
             return transfer.snapshot;
         }

@@ -10,7 +10,7 @@ void AtomicGroups::collect(ClientScope& scope, const SnapshotHistory& history) {
         each_slot(block, scope.blocks()[block].grouped, [&](SlotIndex slot) {
             const Slot& entry = scope.slots()[slot];
             members_.emplace_back(entry.group, slot);
-            if (entry.predicted && entry.group != NetId::invalid) {
+            if (entry.is_predicted() && entry.group != NetId::invalid) {
                 predicted_groups_.push_back(entry.group);
             }
         });

@@ -3,7 +3,6 @@
 namespace entangle::server {
 
 void Acknowledgements::restart(SlotTable& slots, SlotIndex slot, SnapshotNumber snapshot) {
-    older_.resize(slots.entities().size());
     older_[slot] = {snapshot};
     for (Bits& acked : slots.blocks()[slot / 64].acked) {
         acked &= ~bit_of(slot);

@@ -15,6 +15,7 @@ class Acknowledgements {
 public:
     explicit Acknowledgements(std::pmr::memory_resource* memory) : older_{memory} {}
 
+    void resize(std::size_t slots) { older_.resize(slots); }
     /// Forgets the slot's acknowledgements, but for that of `snapshot` unless it is 0.
     void restart(SlotTable& slots, SlotIndex slot, SnapshotNumber snapshot);
     /// Records the next packet. Every packet must be recorded, in order, even one with no records.

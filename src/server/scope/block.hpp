@@ -52,6 +52,8 @@ struct Block {
 
     /// Kept by `Priorities`: the slot was due, and did not fit in the budget.
     Bits waiting = 0;
+    /// Kept by `Priorities`: the slot's next record goes ahead of all but the predicted group.
+    Bits hurried = 0;
 
     /// Kept by `Acknowledgements`. `acked[i]`: the slot was acknowledged in the i-th recent
     /// snapshot.

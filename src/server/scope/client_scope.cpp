@@ -9,9 +9,13 @@ constexpr std::size_t prefetched_blocks = 32;
 } // namespace
 
 SlotIndex ClientScope::open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved) {
+    const std::size_t before = entities().size();
     const SlotIndex slot = slots_.open(entity, snapshot, reserved);
+    if (entities().size() > before) {
+        acks_.resize(entities().size());
+        priorities_.resize(entities().size());
+    }
     acks_.restart(slots_, slot, 0);
-    priorities_.resize(entities().size());
     return slot;
 }
 
@@ -54,6 +58,24 @@ bool ClientScope::is_held_back(SlotIndex slot, const SnapshotHistory& history) c
            (slots_.is(&Block::spawn_unacked, slot) && !transfers_.empty() &&
             std::ranges::count(transfers_, history.info(entities()[slot]).ref.id, &Transfer::id) >
                 0);
+}
+
+bool ClientScope::has_state_of(SlotIndex slot, SnapshotNumber snapshot,
+                               const SnapshotHistory& history) const {
+    ENTANGLE_ASSERT(entities()[slot] != none, "only an open slot has a state");
+    const SnapshotNumber known = acked(slot)[0];
+    if (known == 0 || known >= snapshot) {
+        return known != 0;
+    }
+    // Relinks are found only when the client is next written.
+    const bool may_relink = slots_.is(&Block::has_hidden_ref, slot) &&
+                            slots_.last_snapshot() < std::min(snapshot, slots_.last_opening());
+    if (may_relink || slots_[slot].relinked > known) {
+        return false;
+    }
+    const Row& row = history.row(entities()[slot]);
+    return row.concerned[slots_.is_owned(slot) ? 1 : 0] <= known ||
+           (known >= row.forgotten && row.first_change_after(known) > snapshot);
 }
 
 std::size_t ClientScope::count_steady() const {

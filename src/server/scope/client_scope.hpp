@@ -29,6 +29,12 @@ public:
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group) {
         slots_.classify(slot, owned, predicted, group);
     }
+    void set_predicted_on_request(SlotIndex slot, bool predicted) {
+        slots_.set_predicted_on_request(slot, predicted);
+    }
+    /// Puts an open slot, or its group, ahead of all but the predicted group until its next record
+    /// is sent. It does not make the slot due.
+    void hurry(SlotIndex slot) { slots_.set(&Block::hurried, slot, true); }
     void relink(SlotIndex slot, SnapshotNumber snapshot) { slots_.relink(slot, snapshot); }
     void set_maybe_changed(SlotIndex slot) { slots_.set(&Block::maybe_changed, slot, true); }
     void set_must_send(SlotIndex slot) { slots_.set(&Block::must_send, slot, true); }
@@ -64,6 +70,10 @@ public:
     [[nodiscard]] ENTANGLE_INLINE AckedSnapshots acked(SlotIndex slot) const {
         return acks_.newest(blocks()[slot / 64], slot);
     }
+    /// Whether the client has acknowledged a state of an open slot that is as new as the snapshot,
+    /// or from which the slot is known not to have changed by then.
+    [[nodiscard]] bool has_state_of(SlotIndex slot, SnapshotNumber snapshot,
+                                    const SnapshotHistory& history) const;
     /// How many slots could take shared records.
     [[nodiscard]] std::size_t count_steady() const;
 

@@ -39,6 +39,7 @@ public:
     }
     static void stop_waiting(SlotTable& slots, SlotMask mask) {
         slots.blocks()[mask.block].waiting &= ~mask.slots;
+        slots.blocks()[mask.block].hurried &= ~mask.slots;
     }
     void set_closeness(SlotIndex slot, std::uint8_t closeness) {
         states_[slot].closeness = closeness;

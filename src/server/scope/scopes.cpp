@@ -51,6 +51,13 @@ void Scopes::remove_entity(EntityIndex entity) {
     interest_.remove(entity);
 }
 
+void Scopes::set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicted) {
+    if (const interest::Watcher* watcher =
+            entity == none ? nullptr : interest_.find_watcher(viewer, entity)) {
+        scopes_[viewer].set_predicted_on_request(watcher->slot, predicted);
+    }
+}
+
 void Scopes::update() {
     ENTANGLE_ASSERT(!history_->is_writing() && !is_up_to_date(),
                     "scopes are updated once for each snapshot, after its capture");

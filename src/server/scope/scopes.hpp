@@ -20,6 +20,9 @@ public:
     void remove_viewer(ViewerIndex viewer);
     /// Sends a despawn to all who see the entity. Call it before the history removes the entity.
     void remove_entity(EntityIndex entity);
+    /// Tells whether the client predicts an entity that it does not own, which then travels in its
+    /// predicted group. It lasts while the viewer sees the entity, and is ignored if it does not.
+    void set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicted);
 
     /// Brings every scope up to the history's newest snapshot.
     void update();

@@ -49,9 +49,10 @@ void SlotTable::close(SlotIndex slot, bool destroyed) {
 /// A free slot has no bit set anywhere in its block.
 void SlotTable::release(SlotIndex slot) {
     Block& block = blocks_[slot / 64];
-    for (Bits* bits : {&block.used, &block.maybe_changed, &block.must_send, &block.unshareable,
-                       &block.grouped, &block.spawn_unacked, &block.has_hidden_ref, &block.waiting,
-                       &block.acked[0], &block.acked[1], &block.acked[2], &block.acked[3]}) {
+    for (Bits* bits :
+         {&block.used, &block.maybe_changed, &block.must_send, &block.unshareable, &block.grouped,
+          &block.spawn_unacked, &block.has_hidden_ref, &block.waiting, &block.hurried,
+          &block.acked[0], &block.acked[1], &block.acked[2], &block.acked[3]}) {
         *bits &= ~bit_of(slot);
     }
     slots_[slot] = {};
@@ -64,8 +65,14 @@ void SlotTable::classify(SlotIndex slot, bool owned, bool predicted, NetId group
         set(&Block::must_send, slot, true);
     }
     entry.owned = owned;
-    entry.predicted = predicted;
+    entry.predicted_as_owner = predicted;
     refresh_bits(slot);
+}
+
+void SlotTable::set_predicted_on_request(SlotIndex slot, bool predicted) {
+    if (std::exchange(slots_[slot].predicted_on_request, predicted) != predicted) {
+        refresh_bits(slot);
+    }
 }
 
 void SlotTable::relink(SlotIndex slot, SnapshotNumber snapshot) {
@@ -78,7 +85,7 @@ void SlotTable::refresh_bits(SlotIndex slot) {
     const Slot& entry = slots_[slot];
     set(&Block::unshareable, slot,
         entry.owned || entry.relinked != 0 || entry.status == Slot::Status::despawning);
-    set(&Block::grouped, slot, entry.predicted || entry.group != NetId::invalid);
+    set(&Block::grouped, slot, entry.is_predicted() || entry.group != NetId::invalid);
 }
 
 Bits SlotTable::find_due(std::size_t block, Bits slots, const SnapshotHistory& history) {
@@ -194,8 +201,8 @@ void SlotTable::validate() const {
         const Block& block = blocks_[index];
         const Bits any = block.maybe_changed | block.must_send | block.unshareable | block.grouped |
                          block.in_transfer | block.spawn_unacked | block.has_hidden_ref |
-                         block.waiting | block.acked[0] | block.acked[1] | block.acked[2] |
-                         block.acked[3];
+                         block.waiting | block.hurried | block.acked[0] | block.acked[1] |
+                         block.acked[2] | block.acked[3];
         ENTANGLE_ASSERT((any & ~block.used) == 0, "a free slot has no bit set");
         ENTANGLE_ASSERT(index == 0 || index >= first_vacancy_ || ~block.used == 0,
                         "no free slot is passed over");
@@ -208,11 +215,11 @@ void SlotTable::validate() const {
                             (entities_[slot] == none) ==
                                 (entry.status == free || entry.status == despawning),
                         "a slot's bits and entity agree with its status");
-        ENTANGLE_ASSERT(
-            is(&Block::unshareable, slot) ==
-                    (entry.owned || entry.relinked != 0 || entry.status == despawning) &&
-                is(&Block::grouped, slot) == (entry.predicted || entry.group != NetId::invalid),
-            "a slot's bits agree with its class");
+        ENTANGLE_ASSERT(is(&Block::unshareable, slot) == (entry.owned || entry.relinked != 0 ||
+                                                          entry.status == despawning) &&
+                            is(&Block::grouped, slot) ==
+                                (entry.is_predicted() || entry.group != NetId::invalid),
+                        "a slot's bits agree with its class");
     }
     ENTANGLE_ASSERT(
         std::cmp_equal(entities_.size() - visible_, std::ranges::count(entities_, none)) &&

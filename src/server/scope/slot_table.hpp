@@ -15,7 +15,9 @@ struct Slot {
     /// A record has been sent, so the slot's removal must be too.
     bool announced = false;
     bool owned = false;
-    bool predicted = false;
+    /// The client predicts the entity because it owns it, or because it has asked to.
+    bool predicted_as_owner = false;
+    bool predicted_on_request = false;
     /// The removal is a despawn, and not an exit from view.
     bool destroyed = false;
     /// The entity was in view at the client's first send, and has not arrived yet.
@@ -24,6 +26,8 @@ struct Slot {
     /// When the target of a hidden reference came into view; 0 once that is acknowledged.
     SnapshotNumber relinked = 0;
     NetId group{};
+
+    [[nodiscard]] bool is_predicted() const { return predicted_as_owner || predicted_on_request; }
 };
 
 /// Gives each entity that one client sees a slot, and knows which slots need a record.
@@ -40,6 +44,7 @@ public:
     /// The slot becomes free once the client has acknowledged its removal.
     void close(SlotIndex slot, bool destroyed);
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group);
+    void set_predicted_on_request(SlotIndex slot, bool predicted);
     /// Has the slot's references sent again, as the target of one has come into view.
     void relink(SlotIndex slot, SnapshotNumber snapshot);
     void set(Bits Block::* bits, SlotIndex slot, bool value) {

@@ -42,11 +42,13 @@ void Ranking::begin(const EncodeContext& context) {
     context_ = &context;
     upper_.count = lower_.count = sorted_count_ = 0;
     bands_sorted_ = 0;
+    hurried_.clear();
     removals_.clear();
     if (const std::size_t slots = context.scope.entities().size(); sorted_.size() < slots + 1) {
         upper_.entries.resize(2 * slots + 1);
         lower_.entries.resize(2 * slots + 1);
         sorted_.resize(2 * slots + 1);
+        hurried_.reserve(2 * slots);
         removals_.reserve(2 * slots);
     }
 }
@@ -83,6 +85,12 @@ Priorities::Level Ranking::level_of_unsent(SlotIndex slot) const {
 }
 
 void Ranking::add_slots(std::size_t block, Bits slots) {
+    const Bits hurried = slots & context_->scope.blocks()[block].hurried;
+    each_slot(block, hurried, [&](SlotIndex slot) { add_group(slot, {&slot, 1}); });
+    add_unhurried(block, slots & ~hurried);
+}
+
+void Ranking::add_unhurried(std::size_t block, Bits slots) {
     const ClientScope& scope = context_->scope;
     const Block& bits = scope.blocks()[block];
     each_slot(block, slots & bits.unshareable, [&](SlotIndex slot) {
@@ -132,8 +140,11 @@ void Ranking::add(Entry entry) {
 void Ranking::add_group(std::uint32_t item, std::span<const SlotIndex> slots) {
     const std::array before{std::pair{&upper_, upper_.count}, std::pair{&lower_, lower_.count}};
     const std::size_t removals = removals_.size();
+    bool hurried = false;
     for (const SlotIndex slot : slots) {
-        add_slots(slot / 64, context_->scope.blocks()[slot / 64].must_send & bit_of(slot));
+        const Block& block = context_->scope.blocks()[slot / 64];
+        hurried |= (block.hurried & bit_of(slot)) != 0;
+        add_unhurried(slot / 64, block.must_send & bit_of(slot));
     }
     std::uint32_t highest = 0;
     for (const auto& [band, count] : before) {
@@ -141,21 +152,29 @@ void Ranking::add_group(std::uint32_t item, std::span<const SlotIndex> slots) {
             highest = std::max(highest, band->entries[--band->count].level);
         }
     }
-    if (removals_.size() > removals) {
-        removals_.resize(removals);
+    const bool has_removal = removals_.size() > removals;
+    removals_.resize(removals);
+    if (hurried) {
+        hurried_.push_back({item, highest});
+    } else if (has_removal) {
         removals_.push_back(item);
     } else {
         add({item, highest});
     }
 }
 
-/// Appends the removals and the upper band to `sorted_`, or on the second call the lower band.
+/// Appends the hurried, the removals and the upper band to `sorted_`, or on the second call the
+/// lower band.
 void Ranking::sort_more() {
     ENTANGLE_ASSERT(bands_sorted_ < 2, "a ranking is asked only for places that it has");
     const bool is_first = bands_sorted_++ == 0;
     if (is_first) {
-        std::ranges::copy(removals_, sorted_.begin());
-        sorted_count_ = removals_.size();
+        // By priority, so that none starves when more are hurried than fit.
+        std::ranges::sort(hurried_, {},
+                          [](Entry entry) { return std::pair{~entry.level, entry.item}; });
+        std::ranges::copy(removals_,
+                          std::ranges::transform(hurried_, sorted_.begin(), &Entry::item).out);
+        sorted_count_ = hurried_.size() + removals_.size();
     }
     const Band& band = is_first ? upper_ : lower_;
     const std::span entries{band.entries.data(), band.count};

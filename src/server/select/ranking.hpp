@@ -6,9 +6,9 @@ namespace entangle::server {
 
 /// Orders one client's due slots and groups by priority.
 ///
-/// Removals come first, then entities that the client lacks, nearest first. The rest go by how far
-/// they have changed, how near and how important they are, and how long they have waited. Past half
-/// a second the wait outgrows everything else, so nothing starves.
+/// Hurried slots come first, then removals, then entities that the client lacks, nearest first. The
+/// rest go by how far they have changed, how near and how important they are, and how long they
+/// have waited. Past half a second the wait outgrows everything else, so nothing starves.
 class Ranking {
 public:
     explicit Ranking(float sends_per_second);
@@ -19,7 +19,7 @@ public:
     /// Adds an item that stands for a group, with the highest priority of its due slots.
     void add_group(std::uint32_t item, std::span<const SlotIndex> slots);
     [[nodiscard]] std::size_t size() const {
-        return removals_.size() + upper_.count + lower_.count;
+        return hurried_.size() + removals_.size() + upper_.count + lower_.count;
     }
     /// At least one item from this place on, counting from the highest priority. Items of one level
     /// keep the order in which they were added. Places must be asked for in rising order.
@@ -47,6 +47,7 @@ private:
     };
 
     void add(Entry entry);
+    void add_unhurried(std::size_t block, Bits slots);
     void sort_more();
     void update_states(std::size_t block, Bits slots);
     [[nodiscard]] Priorities::Level level_of_unsent(SlotIndex slot) const;
@@ -62,6 +63,7 @@ private:
     /// then need no sorting.
     Band upper_;
     Band lower_;
+    std::vector<Entry> hurried_;
     std::vector<SlotIndex> removals_;
     std::vector<std::uint32_t> sorted_;
     std::size_t sorted_count_ = 0;
