@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/replica/replica.hpp"
 #include "client/session/client_session.hpp"
 #include "world/entity_table.hpp"
 #include "world/event_log.hpp"
@@ -20,6 +21,13 @@ public:
           session_{&session},
           max_deferred_{limits.max_buffered_bytes, "ClientLimits::max_buffered_bytes"} {}
 
+    ClientMessages(const world::EntityTable& entities, world::EventLog& events,
+                   const world::Observers& observers, const Replica& replica,
+                   ClientSession& session, const ClientLimits& limits)
+        : ClientMessages{entities, events, observers, session, limits} {
+        replica_ = &replica;
+    }
+
     /// Starts over on a new server.
     void start() { deferred_ = {}; }
     Result<> send(detail::AnyValue message);
@@ -36,6 +44,7 @@ private:
     const world::EntityTable* entities_;
     world::EventLog* events_;
     const world::Observers* observers_;
+    const Replica* replica_ = nullptr;
     ClientSession* session_;
     connection::Limit max_deferred_;
     DeferredMessages deferred_;

@@ -139,7 +139,7 @@ void ClientSession::take_welcome(const Welcome& welcome) {
     connection_.emplace(connection::Connection::Settings{
         world::TickRate{catalog_->tick_rate}.span_of(1), {}, {buffered, buffered}});
     marks_.clear();
-    delivered_mark_ = 0;
+    delivered_.clear();
     if (welcome.schema_hash != catalog_->hash) {
         state_ = State::mismatched;
         return;
@@ -196,18 +196,19 @@ ClientState ClientSession::client_state() const {
     }
 }
 
-std::uint64_t ClientSession::delivered_mark() {
+void ClientSession::take_outcomes() {
     connection_->take_outcomes([&](bool delivered) {
-        delivered_mark_ = std::max(delivered_mark_, delivered ? marks_.front() : 0);
+        if (delivered && marks_.front() != 0) {
+            delivered_.push(marks_.front());
+        }
         marks_.pop();
     });
-    return delivered_mark_;
 }
 
 void ClientSession::send(const wire::BitWriter& payload, std::uint64_t mark) {
     ENTANGLE_ASSERT(connection_, "a client sends packets only after a welcome");
     connection::Connection& connection = *connection_;
-    delivered_mark();
+    take_outcomes();
     std::size_t budget = connection.stalled() ? 0 : connection.take_budget(0, now_);
     const std::size_t max_packets = max_packets_per_second / catalog_->tick_rate;
     // One packet always goes. More follow while messages wait and the budget allows.

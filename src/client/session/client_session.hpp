@@ -19,6 +19,8 @@ public:
         virtual void joined(const Welcome& welcome) = 0;
         /// Returns whether the packet was accepted.
         virtual bool packet_received(Bytes datagram) = 0;
+        /// A report for the input clock has come between snapshots; see `SnapshotHeader::lead`.
+        virtual void lead_reported(std::uint16_t /*lead*/) {}
         /// `kind` is `synced`, `interrupted`, `resumed` or `disconnected`.
         virtual void state_changed(Event::Kind kind, const Error& reason) = 0;
 
@@ -44,10 +46,16 @@ public:
     /// Polls the transport, carries the handshake on, and acts on timeouts.
     void update(Time now);
     /// Sends waiting messages and an acknowledgement. The first packet carries `payload`, unless
-    /// that is empty. `mark` is any number of the caller's that never falls.
+    /// that is empty. `mark` is any number of the caller's.
     void send(const wire::BitWriter& payload, std::uint64_t mark = 0);
-    /// The greatest mark of a payload that the server is known to have taken.
-    std::uint64_t delivered_mark();
+    /// Calls `on_delivered(mark)` for each payload with a mark other than 0 that has become known
+    /// to have arrived, in the order sent.
+    void take_deliveries(const auto& on_delivered) {
+        take_outcomes();
+        for (; !delivered_.empty(); delivered_.pop()) {
+            on_delivered(delivered_.front());
+        }
+    }
     /// Notes how much of what was in view at the join has arrived.
     void take_progress(const SnapshotHeader& header);
     /// Says farewell to the server, and ends the session.
@@ -77,6 +85,7 @@ private:
     void take_control(const Control& control);
     void take_welcome(const Welcome& welcome);
     void take_server_schema(Bytes datagram);
+    void take_outcomes();
     void continue_handshake();
     void start_attempt();
     void interrupt(const Error& reason);
@@ -100,7 +109,7 @@ private:
     wire::BitWriter out_;
     /// For each packet in flight, the mark of its payload, or 0.
     base::Ring<std::uint64_t> marks_;
-    std::uint64_t delivered_mark_ = 0;
+    base::Ring<std::uint64_t> delivered_;
 
     Time now_{};
     Time last_heard_{};
