@@ -4,13 +4,13 @@ namespace sim {
 
 Fixture::Fixture(Plan chosen, Tally& counts, bool traced)
     : plan{std::move(chosen)},
-      tally{counts},
+      findings{counts},
       tracing{traced},
       random{~plan.seed},
       schema{make_schema(plan.tick_rate)},
       harness{schema, settings()},
       history{settings().server.interest},
-      messages{history, plan.harness.server.ticks_per_send} {}
+      messages{history, findings, plan.ticks_per_send()} {}
 
 entangle::testing::HarnessSettings Fixture::settings() {
     entangle::testing::HarnessSettings chosen = plan.harness;
@@ -26,16 +26,29 @@ entangle::testing::HarnessSettings Fixture::settings() {
 }
 
 void Fixture::add_player() {
-    entangle::ClientSettings quiet = plan.client;
-    quiet.on_warning = {};
-    Player& player = harness.add_player({}, quiet);
-    player.systems = [this](entangle::Step& predicted) {
-        inputs.note_predicted(predicted);
-        play(predicted);
-    };
-    Participant& participant = participants.emplace_back(player, server, history, plan);
+    Participant& participant = participants.emplace_back(*this);
     participant.is_resident = participants.size() <= plan.residents;
-    participant.set_faults({random_faults(plan, random), random_faults(plan, random)});
+    participant.player.systems = [this, &participant](entangle::Step& predicted) {
+        on_step(participant, predicted);
+    };
+    participant.player.after_update = [this, &participant] { on_frame(participant); };
+    const Conditions& conditions = participant.conditions;
+    trace("player {} has {} ms each way, and {} frames a second, uneven by {:.1f}",
+          participants.size(), conditions.path / std::chrono::milliseconds{1},
+          std::chrono::seconds{1} / conditions.frame, conditions.unevenness);
+    draw_link(participant);
+}
+
+void Fixture::draw_link(Participant& participant) {
+    if (plan.severity == 0 || random.chance(0.15)) {
+        trace("  a clean link");
+        participant.set_link(Conditions::Link::clean);
+        return;
+    }
+    const Damage to_server = random_damage(plan, random);
+    const Damage from_server = random_damage(plan, random);
+    trace("  to the server, {}; from it, {}", to_server.description, from_server.description);
+    participant.set_link(Conditions::Link::faulty, to_server, from_server);
 }
 
 } // namespace sim

@@ -1,43 +1,9 @@
 #pragma once
 
-#include "oracle/input_check.hpp"
-#include "oracle/message_check.hpp"
-#include "oracle/replica_check.hpp"
-#include "oracle/traffic_check.hpp"
-#include "plan.hpp"
-#include "report.hpp"
+#include "oracle/play/rewind_check.hpp"
+#include "participant.hpp"
 
 namespace sim {
-
-using Player = entangle::testing::Harness::Player;
-
-/// A player, with the checks on its client and the faults that the script has given it.
-struct Participant {
-    Participant(Player& joined, entangle::Server& server, const History& history, const Plan& plan)
-        : player{joined},
-          replica{joined.client, history},
-          traffic{server, joined.client, plan.harness.server.ticks_per_send} {}
-
-    void set_faults(entangle::LinkFaults faults) {
-        traffic.tap(faults);
-        player.link.faults() = std::move(faults);
-    }
-
-    [[nodiscard]] bool is_gone() const {
-        return player.client.state() == entangle::ClientState::disconnected;
-    }
-
-    Player& player;
-    ReplicaCheck replica;
-    TrafficCheck traffic;
-    /// A resident may lose its link, but is never kicked and never leaves.
-    bool is_resident = false;
-    /// The player was kicked or has left, so a disconnection is expected.
-    bool has_left = false;
-    /// When the player's freeze or blackout ends.
-    std::optional<Tick> recovery;
-    glm::i8vec2 heading{};
-};
 
 /// Exported entities that the server will adopt again at `arrival`.
 struct Migration {
@@ -51,8 +17,12 @@ struct Migration {
 struct Fixture {
     Fixture(Plan chosen, Tally& counts, bool traced);
 
-    /// Adds a player behind a faulty link.
+    /// Adds a player behind a random link.
     void add_player();
+    /// Gives the player's link new faults, or none.
+    void draw_link(Participant& participant);
+    /// The tick whose state will show what is done now.
+    [[nodiscard]] Tick coming_tick() const { return server.tick() + (step != nullptr ? 0 : 1); }
 
     /// Tells what the script did, if the run is traced.
     template <typename... Arguments>
@@ -64,7 +34,7 @@ struct Fixture {
     }
 
     const Plan plan;
-    Tally& tally;
+    Findings findings;
     const bool tracing;
     Random random;
     const entangle::Schema schema;
@@ -77,12 +47,20 @@ struct Fixture {
     Sessions sessions;
     History history;
     MessageCheck messages;
-    InputCheck inputs;
+    InputCheck inputs{history, findings};
+    RewindCheck rewinds{plan, history, findings};
     /// In the order of the harness's players.
     std::deque<Participant> participants;
     std::vector<Migration> migrations;
     /// The last number given to an input or to a component's insertion.
     std::uint32_t stamp = 0;
+    /// The last one given out.
+    Watermark watermark{};
+    /// When the server's stall ends.
+    Time hitch_until{};
+    /// What the simulation does in each step of a client's, and after each frame.
+    std::function<void(Participant&, entangle::Step&)> on_step;
+    std::function<void(Participant&)> on_frame;
 
 private:
     [[nodiscard]] entangle::testing::HarnessSettings settings();

@@ -17,11 +17,19 @@ entangle::ServerSettings random_server(const Plan& plan, Random& random) {
     using entangle::Axes;
     entangle::ServerSettings server;
     server.ticks_per_send = random.one_of({1U, 1U, 1U, 2U, 3U, 4U});
+    if (plan.tick_rate > 200) {
+        server.ticks_per_send = random.one_of({1U, 4U, 16U});
+    } else if (plan.tick_rate == 10 && random.chance(0.15)) {
+        // Sends are then further apart than either timeout.
+        server.ticks_per_send = 25;
+    }
     server.budget = random_budget(plan, random);
     server.interest.hysteresis = random.one_of({0.01F, 0.1F, 0.1F, 0.5F});
     server.interest.axes = random.one_of({Axes::xyz, Axes::xy, Axes::xz});
-    server.timeout = milliseconds{random.between(800, 2000)};
-    server.resume_grace = milliseconds{random.one_of({300, 1500, 15'000})};
+    server.timeout = milliseconds{random.between(800, 2000)} + plan.longest_path;
+    server.resume_grace = milliseconds{random.one_of({300, 1500, 15'000})} + plan.longest_path;
+    server.max_rewind = milliseconds{random.one_of({400, 400, 1000})};
+    server.limits.max_messages_per_second = random.one_of({60U, 2000U});
     server.start_tick = entangle::Tick{near_a_wrap(random, 300)};
     const auto first_id = static_cast<std::uint64_t>(near_a_wrap(random, 60)) + 1;
     server.first_id = entangle::NetId{first_id};
@@ -29,16 +37,33 @@ entangle::ServerSettings random_server(const Plan& plan, Random& random) {
     return server;
 }
 
+/// A crowd's first state takes several datagrams, and its changes may too.
+void add_crowd(Plan& plan, Random& random) {
+    const auto datagram = static_cast<std::int64_t>(plan.harness.max_datagram);
+    plan.crowd = random.between<std::size_t>(datagram / 6, datagram / 3);
+    plan.crowd_is_owned = random.chance(0.4);
+    plan.tick_rate = std::min(plan.tick_rate, 30U);
+    plan.max_entities = 4;
+    plan.most_players = 1;
+    plan.highest_frame_rate = 30;
+    plan.cruises = true;
+}
+
 } // namespace
 
 Plan random_plan(std::uint64_t seed) {
     Random random{seed};
     Plan plan{.seed = seed};
-    plan.tick_rate = random.one_of({20U, 30U, 30U, 60U});
+    // Settings that cost much to play are rare, and seldom meet.
+    plan.tick_rate = random.chance(0.04)
+                         ? random.one_of({250U, 1000U})
+                         : random.one_of({10U, 20U, 20U, 30U, 30U, 30U, 60U, 60U, 128U});
+    plan.longest_path = milliseconds{random.chance(0.08) ? random.one_of({600, 1000, 2000})
+                                                         : random.one_of({0, 40, 100, 100, 250})};
     plan.harness.seed = random.bits();
     plan.harness.max_datagram = random.one_of({128U, 200U, 508U, 1200U, 1200U});
     plan.harness.server = random_server(plan, random);
-    plan.client.timeout = milliseconds{random.between(700, 2000)};
+    plan.client.timeout = milliseconds{random.between(700, 2000)} + plan.longest_path;
     // Clients never give up, so that each must converge in the end.
     plan.client.connect_timeout = plan.client.reconnect_for = std::chrono::hours{1};
     plan.max_entities = random.one_of({4U, 12U, 25U, 25U, 60U});
@@ -48,6 +73,16 @@ Plan random_plan(std::uint64_t seed) {
     plan.variety = random.one_of({0.4, 0.7, 1.0});
     plan.severity = random.one_of({0.0, 0.2, 0.5, 1.0, 1.0});
     plan.fog = random.chance(0.5);
+    plan.cruises = random.chance(0.5);
+    if (plan.tick_rate > 60 || plan.longest_path > milliseconds{500}) {
+        plan.max_entities = std::min<std::size_t>(plan.max_entities, plan.tick_rate > 200 ? 6 : 12);
+        plan.most_players = 2;
+        plan.operations_per_tick *= std::min(60.0 / plan.tick_rate, 1.0);
+    } else if (random.chance(0.07)) {
+        add_crowd(plan, random);
+    } else if (random.chance(0.1)) {
+        plan.hidden_seed = 1;
+    }
     return plan;
 }
 
@@ -57,36 +92,19 @@ std::size_t random_budget(const Plan& plan, Random& random) {
                                        least + random.between<std::size_t>(300, 3000)});
 }
 
-entangle::Faults random_faults(const Plan& plan, Random& random) {
-    const auto up_to = [&](double most) {
-        return random.chance(0.7) ? random.fraction() * most * plan.severity : 0;
-    };
-    const auto time_up_to = [&](double most) {
-        return milliseconds{static_cast<int>(up_to(most))};
-    };
-    return {.delay = time_up_to(200),
-            .jitter = time_up_to(60),
-            .loss = up_to(0.5),
-            .burst = up_to(0.05),
-            .burst_length = 2 + up_to(10),
-            .duplication = up_to(0.3),
-            .reordering = up_to(0.3),
-            .reorder_delay = time_up_to(random.one_of({100.0, 400.0, 3000.0}))};
-}
-
-std::int64_t Plan::ticks_to_converge() const {
-    // Enough for 32 KiB at the least budget, which is where congestion control may be after loss.
-    constexpr std::int64_t sends = 256;
-    return ticks_in(std::chrono::seconds{10}) + sends * harness.server.ticks_per_send;
+std::int64_t Plan::ticks_under_faults() const {
+    const std::int64_t least = crowd > 0 ? 100 : 250;
+    return std::max(least, ticks_in(std::chrono::seconds{2} + 4 * longest_path));
 }
 
 std::string Plan::describe() const {
     const entangle::ServerSettings& server = harness.server;
-    return fmt::format("{} Hz, ticks_per_send {}, budget {}, datagram {}, start tick {}, "
-                       "first id {}, {} entities, {} players, severity {}",
-                       tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
-                       number(server.start_tick), number(server.first_id), max_entities,
-                       most_players, severity);
+    return fmt::format(
+        "{} Hz, ticks_per_send {}, budget {}, datagram {}, trip {} ms, start tick {}, "
+        "first id {}, {} entities, {} crowd of {}, {} players, severity {}",
+        tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
+        longest_path / milliseconds{1}, number(server.start_tick), number(server.first_id),
+        max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity);
 }
 
 } // namespace sim

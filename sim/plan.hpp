@@ -1,5 +1,6 @@
 #pragma once
 
+#include "game/game.hpp"
 #include "random.hpp"
 
 #include <entangle/testing.hpp>
@@ -26,17 +27,30 @@ struct Plan {
     double severity = 0;
     std::size_t least_budget = 128;
     bool fog = false;
+    /// The longest round trip of a link without faults.
+    Duration longest_path = std::chrono::milliseconds{40};
+    std::uint32_t highest_frame_rate = 240;
 
-    [[nodiscard]] std::int64_t ticks_in(entangle::Duration span) const {
+    /// How many movers travel as one: in a `Group`, or else as the first player's own.
+    std::size_t crowd = 0;
+    bool crowd_is_owned = false;
+    /// Whether the world stays in motion for a while after the links heal.
+    bool cruises = false;
+    /// If set, there are entities that nobody may see, and this seeds their values and no others.
+    std::optional<std::uint64_t> hidden_seed;
+
+    [[nodiscard]] std::int64_t ticks_in(Duration span) const {
         return span * tick_rate / std::chrono::seconds{1};
     }
-    /// How long after the links heal every client must match the server.
-    [[nodiscard]] std::int64_t ticks_to_converge() const;
+    [[nodiscard]] Duration span_of(std::int64_t ticks) const {
+        return Duration{std::chrono::seconds{ticks}} / tick_rate;
+    }
+    [[nodiscard]] std::int64_t ticks_per_send() const { return harness.server.ticks_per_send; }
+    [[nodiscard]] std::int64_t ticks_under_faults() const;
     [[nodiscard]] std::string describe() const;
 };
 
 [[nodiscard]] Plan random_plan(std::uint64_t seed);
 [[nodiscard]] std::size_t random_budget(const Plan& plan, Random& random);
-[[nodiscard]] entangle::Faults random_faults(const Plan& plan, Random& random);
 
 } // namespace sim

@@ -8,7 +8,17 @@
 namespace sim {
 namespace {
 
-constexpr std::int64_t ticks_under_faults = 300;
+/// Plays the faults again with other values in all that is hidden. No byte sent may differ.
+void check_twin(Plan plan, std::uint64_t digest, Findings& findings) {
+    ++*plan.hidden_seed;
+    Tally uncounted;
+    Simulation twin{plan, uncounted};
+    twin.run(plan.ticks_under_faults());
+    findings.count("twin runs checked");
+    if (twin.digest() != digest) {
+        findings.add(promise::secrecy, "the server's packets depend on values that nobody may see");
+    }
+}
 
 /// The share of the time allowed that convergence took, or nothing if the seed failed.
 std::optional<double> run_seed(std::uint64_t seed, Tally& tally, bool trace) {
@@ -18,15 +28,29 @@ std::optional<double> run_seed(std::uint64_t seed, Tally& tally, bool trace) {
     report_crashes(fmt::format("seed {}", seed), repeat);
     set_tick_under_way(plan.harness.server.start_tick);
     Simulation simulation{plan, tally, trace};
+    double share = 0;
     try {
-        simulation.run(ticks_under_faults);
-        return simulation.converge();
+        simulation.run(plan.ticks_under_faults());
+        if (plan.hidden_seed) {
+            check_twin(plan, simulation.digest(), simulation.findings());
+        }
+        if (plan.cruises) {
+            simulation.cruise();
+        }
+        share = simulation.converge();
+        simulation.stop();
     } catch (const Violation& violation) {
-        fmt::print("seed {} failed at tick {}: {}\n{}", seed, number(simulation.tick()),
-                   violation.what(), repeat);
-        std::fflush(stdout);
-        return std::nullopt;
+        simulation.findings().add(violation);
     }
+    if (simulation.findings().breaches().empty()) {
+        return share;
+    }
+    for (const auto& [tick, violation] : simulation.findings().breaches()) {
+        fmt::print("seed {} failed at tick {}: {}\n", seed, number(tick), violation.what());
+    }
+    fmt::print("{}", repeat);
+    std::fflush(stdout);
+    return std::nullopt;
 }
 
 } // namespace

@@ -36,9 +36,37 @@ bool changes_connection(EventKind kind) {
 
 } // namespace
 
+template <typename Check>
+void Simulation::guarded(Check check) {
+    try {
+        if (!deferred_) {
+            check();
+        }
+    } catch (const Violation&) {
+        deferred_ = std::current_exception();
+    }
+}
+
 Simulation::Simulation(Plan plan, Tally& tally, bool traced)
     : fixture_{std::move(plan), tally, traced}, script_{fixture_} {
-    fixture_.harness.systems = [this](entangle::Step& stepped) { step(stepped); };
+    fixture_.harness.systems = [this](entangle::Step& step) {
+        guarded([&] { step_server(step); });
+    };
+    fixture_.harness.after_update = [this] { guarded([&] { follow_server(); }); };
+    fixture_.on_step = [this](Participant& participant, entangle::Step& step) {
+        guarded([&] { step_client(participant, step); });
+    };
+    fixture_.on_frame = [this](Participant& participant) {
+        guarded([&] { follow_frame(participant); });
+    };
+    // A late update runs several ticks. The server reads its clock as each ends, and a game has no
+    // other way to see the registry at that moment.
+    fixture_.server.set_clock([this] {
+        if (std::exchange(tick_is_unrecorded_, false)) {
+            guarded([&] { record_tick(); });
+        }
+        return fixture_.harness.now();
+    });
 }
 
 void Simulation::run(std::int64_t ticks) {
@@ -53,42 +81,137 @@ void Simulation::steer(std::uint64_t seed) {
     advance();
 }
 
-double Simulation::converge() {
-    script_.calm();
-    const std::int64_t allowed = fixture_.plan.ticks_to_converge();
-    // A match can be luck while old datagrams are under way, so it has to last.
-    const std::int64_t lasting = fixture_.plan.ticks_in(std::chrono::milliseconds{500});
-    std::int64_t last_difference = 0;
-    for (std::int64_t ticks = 1; ticks <= last_difference + lasting; ++ticks) {
+void Simulation::cruise() {
+    const Plan& plan = fixture_.plan;
+    script_.cruise();
+    Time recovered = fixture_.harness.now();
+    for (const Participant& participant : fixture_.participants) {
+        if (!participant.is_gone()) {
+            // Until its messages are through, they have half of a client's budget.
+            recovered =
+                std::max(recovered, participant.conditions.recovery() +
+                                        message_backlog(participant.context, fixture_.messages));
+        }
+    }
+    while (fixture_.harness.now() < recovered) {
         advance();
-        if (const std::string wrong = divergence(ticks > allowed); !wrong.empty()) {
-            last_difference = ticks;
-            if (ticks > allowed) {
-                fail("no convergence {} ticks after the links healed: {}", allowed, wrong);
+    }
+    fixture_.trace("all must be at the full rate");
+    const std::int64_t window =
+        std::max(plan.ticks_in(std::chrono::seconds{1}), 12 * plan.ticks_per_send());
+    for (std::int64_t ticks = 0; ticks < window; ++ticks) {
+        advance();
+        for (Participant& participant : fixture_.participants) {
+            if (!participant.is_gone() && !participant.is_parting) {
+                participant.rate.sample(fixture_.inputs, budget_of(participant) != 0);
             }
         }
     }
-    return static_cast<double>(last_difference) / static_cast<double>(allowed);
+    for (Participant& participant : fixture_.participants) {
+        participant.rate.judge();
+    }
+}
+
+double Simulation::converge() {
+    script_.calm();
+    advance();
+    const Time start = fixture_.harness.now();
+    // Rockets fly on until their fuses end, which a dud puts off once.
+    const Duration last_flight = fixture_.plan.span_of(50);
+    std::vector<Time> deadlines;
+    for (const Participant& participant : fixture_.participants) {
+        // A client that joins afresh is back at the server's own budget.
+        const std::size_t own = budget_of(participant);
+        const std::size_t fresh = fixture_.plan.harness.server.budget;
+        const bool may_rejoin = !participant.conditions.has_recovered(start);
+        const std::size_t budget =
+            may_rejoin && fresh != 0 && (own == 0 || fresh < own) ? fresh : own;
+        deadlines.push_back(convergence_deadline(participant.context, fixture_.messages, budget) +
+                            (fixture_.registry.view<Flight>().empty() ? Duration{} : last_flight));
+    }
+    const Time last_deadline = std::ranges::max(deadlines);
+
+    // A match can be luck while old datagrams are under way, so it has to last.
+    constexpr std::chrono::milliseconds lasting{500};
+    double share = 0;
+    for (Time last_difference = start; fixture_.harness.now() < last_difference + lasting;) {
+        advance();
+        const Time now = fixture_.harness.now();
+        for (std::size_t index = 0; index < fixture_.participants.size(); ++index) {
+            const bool is_overdue = now > deadlines[index];
+            if (const auto wrong = divergence(fixture_.participants[index], is_overdue)) {
+                last_difference = now;
+                share = std::max(share, std::chrono::duration<double>{now - start} /
+                                            (deadlines[index] - start));
+                if (is_overdue) {
+                    throw Violation{wrong->promise,
+                                    fmt::format("{} ms after the world came to rest, {}",
+                                                (now - start) / std::chrono::milliseconds{1},
+                                                wrong->how())};
+                }
+            }
+        }
+        if (const std::string unsaid = fixture_.messages.outstanding_last_words();
+            !unsaid.empty()) {
+            last_difference = now;
+            if (now > last_deadline) {
+                fail(promise::last_words, "{}", unsaid);
+            }
+        }
+    }
+    return share;
+}
+
+void Simulation::stop() {
+    Duration longest{};
+    for (Participant& participant : fixture_.participants) {
+        if (!participant.is_gone() && can_have_last_word(fixture_, participant)) {
+            send_plain(fixture_, participant.player.client.id());
+            fixture_.messages.note_last_words(participant.player.client.id(), false);
+        }
+        participant.has_left = participant.is_parting = true;
+        longest = std::max(longest, participant.conditions.round_trip());
+    }
+    fixture_.trace("the server stops");
+    fixture_.server.stop();
+    for (const Time end = fixture_.harness.now() + 2 * longest;
+         fixture_.harness.now() < end && !fixture_.messages.outstanding_last_words().empty();) {
+        advance();
+    }
+    if (const std::string unsaid = fixture_.messages.outstanding_last_words(); !unsaid.empty()) {
+        fail(promise::last_words, "{}", unsaid);
+    }
 }
 
 void Simulation::disconnect_non_residents() {
     for (Participant& participant : fixture_.participants) {
         if (!participant.is_resident) {
             participant.player.client.disconnect();
-            participant.has_left = true;
+            participant.has_left = participant.is_parting = true;
         }
     }
 }
 
 void Simulation::forget() {
     // A large value of an earlier tick may still be on its way to a client that looks converged.
-    for (std::int64_t ticks = fixture_.plan.ticks_to_converge(); ticks > 0; --ticks) {
+    for (std::int64_t ticks = fixture_.plan.ticks_in(std::chrono::seconds{35}); ticks > 0;
+         --ticks) {
         advance();
     }
     fixture_.history.keep_last(2 * std::size_t{fixture_.plan.harness.server.ticks_per_send});
     fixture_.messages.forget();
+    fixture_.inputs.forget();
     for (Participant& participant : fixture_.participants) {
         participant.replica.forget();
+        participant.leaks.forget();
+        participant.prediction.forget();
+        participant.timeline.forget();
+    }
+}
+
+void Simulation::require_no_findings() const {
+    if (!fixture_.findings.breaches().empty()) {
+        throw Violation{fixture_.findings.breaches().front().violation};
     }
 }
 
@@ -96,29 +219,18 @@ entangle::NetId Simulation::highest_id() const {
     return fixture_.history.latest().entries.back().ref.id;
 }
 
-void Simulation::step(entangle::Step& step) {
-    try {
-        fixture_.tally["inputs on time"] += fixture_.inputs.check_applied(step);
-        play(step);
-        script_.during_step(step);
-    } catch (const Violation&) {
-        deferred_ = std::current_exception();
-    }
-}
-
 void Simulation::advance() {
-    set_tick_under_way(tick() + 1);
+    const Tick before = tick();
+    set_tick_under_way(before + 1);
     script_.before_tick();
     fixture_.harness.run();
     validate();
     if (deferred_) {
         std::rethrow_exception(deferred_);
     }
-    follow_server();
     for (Participant& participant : fixture_.participants) {
-        follow(participant);
+        follow_link(participant, tick() == before + 1);
     }
-    ++fixture_.tally["ticks"];
 }
 
 void Simulation::validate() const {
@@ -129,85 +241,162 @@ void Simulation::validate() const {
     }
 }
 
+void Simulation::step_server(entangle::Step& step) {
+    fixture_.findings.set_tick(step.tick());
+    fixture_.inputs.check_applied(step);
+    fixture_.rewinds.check_server(step, fixture_.inputs);
+    script_.during_step(step);
+    fixture_.history.note_disturbances(fixture_.server);
+    play(step);
+    tick_is_unrecorded_ = true;
+}
+
+void Simulation::record_tick() {
+    const std::span<const ClientId> clients = fixture_.server.clients();
+    std::erase_if(fixture_.sessions, [&](const auto& session) {
+        return std::ranges::find(clients, session.first) == clients.end();
+    });
+    for (const ClientId client : clients) {
+        fixture_.sessions.try_emplace(
+            client, SessionSettings{.budget = fixture_.plan.harness.server.budget});
+    }
+    fixture_.history.record(fixture_.server, fixture_.sessions);
+    fixture_.history.keep_last(60 * std::size_t{fixture_.plan.tick_rate});
+    fixture_.findings.count("ticks");
+}
+
 void Simulation::follow_server() {
+    if (const std::uint64_t sends = fixture_.server.statistics().sends;
+        std::exchange(sends_, sends) != sends) {
+        fixture_.messages.note_send();
+    }
     for (const entangle::Event& event : fixture_.server.events()) {
         if (changes_connection(event.kind)) {
             fixture_.trace("server: event {} for client {} {}", number(event.kind),
                            number(event.client), event.error().message);
         }
         if (event.kind == EventKind::joined) {
-            fixture_.sessions[event.client].budget = fixture_.plan.harness.server.budget;
             spawn_pawn(fixture_, event.client);
-        } else if (event.kind == EventKind::disconnected) {
-            fixture_.sessions.erase(event.client);
+        } else if (event.kind == EventKind::message) {
+            fixture_.messages.receive(event, fixture_.server);
         } else if (event.kind == EventKind::spawn_failed) {
-            fail("a spawn failed on the server: {}", event.error().message);
+            fail(promise::calls, "a spawn failed on the server: {}", event.error().message);
         }
     }
-    fixture_.history.record(fixture_.server, fixture_.sessions);
-    fixture_.history.keep_last(60 * std::size_t{fixture_.plan.tick_rate});
-    fixture_.messages.follow_server();
-    for (const entangle::Event& event : fixture_.server.events()) {
-        if (event.kind == EventKind::message) {
-            fixture_.messages.receive(event, fixture_.server, event.client, true);
-            ++fixture_.tally["messages checked"];
-        }
+    if (fixture_.plan.crowd_is_owned && !fixture_.sessions.empty()) {
+        offer_crowd(fixture_, fixture_.sessions.rbegin()->first);
     }
 }
 
-void Simulation::follow(Participant& participant) {
+void Simulation::follow_link(Participant& participant, bool on_schedule) {
+    for (const TrafficCheck::Datagram& datagram : participant.traffic.take_datagrams()) {
+        participant.leaks.check(datagram, fixture_.watermark);
+        // A datagram of the handshake, whose first bit is set, may hold a random secret.
+        if (!datagram.empty() && (datagram.front() & std::byte{1}) == std::byte{}) {
+            for (const std::byte byte : datagram) {
+                digest_ = (digest_ ^ std::to_integer<std::uint64_t>(byte)) * 0x100'0000'01B3U + 1;
+            }
+        }
+    }
     const entangle::Client& client = participant.player.client;
+    const bool steady = std::exchange(participant.stayed_connected, true) &&
+                        !participant.is_parting && fixture_.sessions.contains(client.id()) &&
+                        (client.state() == entangle::ClientState::playing ||
+                         client.state() == entangle::ClientState::syncing);
+    try {
+        participant.traffic.check(steady, budget_of(participant));
+    } catch (const Violation& violation) {
+        fixture_.findings.add(violation);
+    }
+    participant.timeline.follow_server(on_schedule && !participant.has_left);
+}
+
+void Simulation::step_client(Participant& participant, entangle::Step& step) {
+    fixture_.inputs.note_predicted(step, participant.player.client.id());
+    participant.prediction.note_step(step);
+    fixture_.rewinds.check_client(step, participant.player.client);
+    play(step);
+}
+
+void Simulation::follow_frame(Participant& participant) {
+    const entangle::Client& client = participant.player.client;
+    for (const entangle::Event& event : client.events()) {
+        follow_event(participant, event);
+    }
     // A server that gives up on a client before its welcome has got through closes the connection.
     const bool never_joined = client.id() == ClientId::none &&
                               client.disconnect_reason().cause == entangle::Cause::closed;
     if (participant.is_gone() && !participant.has_left && !never_joined) {
-        fail("client {} was disconnected: {}", number(client.id()),
+        fail(promise::sessions, "client {} was disconnected: {}", number(client.id()),
              client.disconnect_reason().message);
     }
-    if (participant.is_gone() || participant.player.frozen) {
-        participant.traffic.check(false, 0);
+    if (participant.is_gone() || client.id() == ClientId::none) {
         return;
     }
-    bool steady = client.state() == entangle::ClientState::playing ||
-                  client.state() == entangle::ClientState::syncing;
-    for (const entangle::Event& event : client.events()) {
-        steady = steady && !changes_connection(event.kind);
-        if (event.kind == EventKind::message) {
-            fixture_.messages.receive(event, client, client.id(), false);
-            ++fixture_.tally["messages checked"];
-        } else if (const std::string_view counted = tallied_as(event.kind); !counted.empty()) {
-            fixture_.trace("client {}: {} {}", number(client.id()), counted,
-                           name(identity_of(client.registry(), event.entity)));
-            ++fixture_.tally[counted];
-        }
+    if (std::exchange(participant.checked, tick()) != tick()) {
+        fixture_.findings.count("entity states checked", participant.replica.check());
     }
-    fixture_.tally["entity states checked"] += participant.replica.check();
-    const auto session = fixture_.sessions.find(client.id());
-    const bool known = session != fixture_.sessions.end();
-    participant.traffic.check(steady && known, known ? session->second.budget : 0);
+    participant.events.check_frame();
+    participant.prediction.check_frame();
+    participant.timeline.check_frame();
+    fixture_.findings.count("frames");
+    script_.after_frame(participant);
 }
 
-std::string Simulation::divergence(bool in_detail) const {
-    for (const Participant& participant : fixture_.participants) {
-        if (participant.is_gone()) {
-            continue;
-        }
-        const ClientId client = participant.player.client.id();
-        if (const auto found =
-                find_divergence(participant.player.client, fixture_.history.latest())) {
-            const bool lists_changes = in_detail && found->entity;
-            return fmt::format(
-                "client {}: {}\n{}", number(client), found->what,
-                lists_changes ? fixture_.history.describe_changes(client, found->entity) : "");
-        }
-        if (std::string unheard = unheard_input(client); !unheard.empty()) {
-            return unheard;
-        }
-        if (std::string pending = fixture_.messages.outstanding(client); !pending.empty()) {
-            return pending;
-        }
+void Simulation::follow_event(Participant& participant, const entangle::Event& event) {
+    const entangle::Client& client = participant.player.client;
+    if (changes_connection(event.kind)) {
+        participant.stayed_connected = false;
     }
-    return {};
+    if (event.kind == EventKind::message) {
+        fixture_.messages.receive(event, client);
+    } else if (event.kind == EventKind::interrupted) {
+        fixture_.trace("client {}: interrupted: {}", number(client.id()), event.error().message);
+        if (!participant.has_left && participant.conditions.has_recovered(fixture_.harness.now())) {
+            fixture_.findings.add(promise::sessions,
+                                  "client {} was interrupted on a steady link: {}",
+                                  number(client.id()), event.error().message);
+        }
+    } else if (const std::string_view counted = tallied_as(event.kind); !counted.empty()) {
+        fixture_.trace("client {}: {} {}", number(client.id()), counted,
+                       name(identity_of(client.registry(), event.entity)));
+        fixture_.findings.count(counted);
+    }
+}
+
+std::size_t Simulation::budget_of(const Participant& participant) const {
+    const auto session = fixture_.sessions.find(participant.player.client.id());
+    return session == fixture_.sessions.end() ? 0 : session->second.budget;
+}
+
+std::optional<Violation> Simulation::divergence(const Participant& participant,
+                                                bool in_detail) const {
+    if (participant.is_gone()) {
+        return std::nullopt;
+    }
+    const ClientId client = participant.player.client.id();
+    if (participant.is_parting) {
+        return Violation{promise::sessions, fmt::format("client {} has not left", number(client))};
+    }
+    if (const auto found = find_divergence(participant.player.client, fixture_.history.latest())) {
+        const bool lists_changes = in_detail && found->entity;
+        return Violation{promise::convergence,
+                         fmt::format("client {}: {}\n{}", number(client), found->what,
+                                     lists_changes
+                                         ? fixture_.history.describe_changes(client, found->entity)
+                                         : "")};
+    }
+    if (const std::string unheard = unheard_input(client); !unheard.empty()) {
+        return Violation{promise::inputs, unheard};
+    }
+    if (const std::string pending = fixture_.messages.outstanding(client); !pending.empty()) {
+        return Violation{promise::messages, pending};
+    }
+    if (const std::string pending = fixture_.inputs.outstanding(client);
+        !pending.empty() && !fixture_.findings.is_broken(promise::presses)) {
+        return Violation{promise::presses, pending};
+    }
+    return std::nullopt;
 }
 
 std::string Simulation::unheard_input(ClientId client) const {

@@ -4,8 +4,8 @@
 
 namespace sim {
 
-/// Runs the script on the real library, with the oracle checking every tick. Its functions throw a
-/// `Violation` at the first broken promise.
+/// Runs the script on the real library, with the oracle checking every tick and frame. A broken
+/// promise is added to the findings. If the oracle cannot go on after it, it is also thrown.
 class Simulation {
 public:
     Simulation(Plan plan, Tally& tally, bool traced = false);
@@ -14,34 +14,57 @@ public:
     void run(std::int64_t ticks);
     /// Plays one tick, in which the seed makes all the script's choices.
     void steer(std::uint64_t seed);
-    /// Heals every link and requires convergence. Returns the share of the allowed time that was
-    /// used.
+    /// Heals every link, and requires that a moving world is soon sent at the full rate.
+    void cruise();
+    /// Heals every link, rests the world and requires convergence. Returns the share of the allowed
+    /// time that was used.
     double converge();
+    /// Stops the server, whose last message must arrive. Call it only after `converge`.
+    void stop();
     /// Makes all but the residents leave.
     void disconnect_non_residents();
     /// Lets the world rest, then frees the oracle's history. Call it only after `converge`.
     void forget();
 
+    [[nodiscard]] Findings& findings() { return fixture_.findings; }
+    /// Throws the first of the findings, if there is one.
+    void require_no_findings() const;
     [[nodiscard]] Tick tick() const { return fixture_.server.tick(); }
     /// The highest id among the server's entities.
     [[nodiscard]] entangle::NetId highest_id() const;
+    /// A hash of all the packets that the server has sent.
+    [[nodiscard]] std::uint64_t digest() const { return digest_; }
 
 private:
-    void step(entangle::Step& step);
+    /// Lets one tick's time pass.
     void advance();
+    /// Runs a check from inside the library or the harness, which no exception may unwind through.
+    template <typename Check>
+    void guarded(Check check);
     /// Runs the library's checks of its own structures, which abort at a broken rule.
     void validate() const;
+
+    void step_server(entangle::Step& step);
+    void record_tick();
     void follow_server();
-    void follow(Participant& participant);
-    /// Describes what has yet to converge; blank if nothing.
-    [[nodiscard]] std::string divergence(bool in_detail) const;
+    void follow_link(Participant& participant, bool on_schedule);
+    void step_client(Participant& participant, entangle::Step& step);
+    void follow_frame(Participant& participant);
+    void follow_event(Participant& participant, const entangle::Event& event);
+
+    [[nodiscard]] std::size_t budget_of(const Participant& participant) const;
+    /// What has yet to converge, if anything.
+    [[nodiscard]] std::optional<Violation> divergence(const Participant& participant,
+                                                      bool in_detail) const;
     [[nodiscard]] std::string unheard_input(ClientId client) const;
 
     Fixture fixture_;
     Script script_;
-    /// A violation inside the server's step, kept until the step is over so that no exception
-    /// unwinds through the library.
     std::exception_ptr deferred_;
+    /// Set from the end of the server's systems until the tick is in the history.
+    bool tick_is_unrecorded_ = false;
+    std::uint64_t sends_ = 0;
+    std::uint64_t digest_ = 0;
 };
 
 } // namespace sim

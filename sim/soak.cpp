@@ -23,7 +23,8 @@ Plan soak_plan(std::uint64_t seed) {
               .operations_per_tick = 1,
               .severity = 0.6,
               .least_budget = 400,
-              .fog = true};
+              .fog = true,
+              .highest_frame_rate = 20};
     plan.harness.seed = seed;
     entangle::ServerSettings& server = plan.harness.server;
     server.timeout = plan.client.timeout = std::chrono::seconds{2};
@@ -51,6 +52,7 @@ std::size_t soak_for_an_hour(Simulation& simulation, const Plan& plan) {
         simulation.disconnect_non_residents();
         simulation.converge();
         simulation.forget();
+        simulation.require_no_findings();
         most = std::max(most, heap_in_use());
     }
     return most;
@@ -58,12 +60,12 @@ std::size_t soak_for_an_hour(Simulation& simulation, const Plan& plan) {
 
 void check_outcome(const Simulation& simulation, const std::vector<std::size_t>& heap) {
     if (simulation.tick() <= Tick{wrap} || simulation.highest_id() <= entangle::NetId{wrap}) {
-        fail("ticks and ids did not both pass 2^32");
+        fail(promise::memory, "ticks and ids did not both pass 2^32");
     }
     const auto most = std::ranges::max_element(heap);
     if (static_cast<double>(*most) > static_cast<double>(heap.front()) * (1 + allowed_growth)) {
-        fail("the heap grew from {} bytes in the first hour to {} in hour {}", heap.front(), *most,
-             most - heap.begin() + 1);
+        fail(promise::memory, "the heap grew from {} bytes in the first hour to {} in hour {}",
+             heap.front(), *most, most - heap.begin() + 1);
     }
 }
 

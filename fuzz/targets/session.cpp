@@ -14,6 +14,9 @@ bool play_session(Bytes input) {
     sim::Plan plan = sim::random_plan(high << 8U | take_byte(input));
     // A small, busy world meets more cases in a second than a large one.
     plan.max_entities = std::min<std::size_t>(plan.max_entities, 8);
+    plan.crowd = std::min<std::size_t>(plan.crowd, 20);
+    plan.tick_rate = std::min(plan.tick_rate, 128U);
+    plan.highest_frame_rate = 60;
     plan.most_players = 2;
     plan.operations_per_tick = 4;
     sim::Tally tally;
@@ -22,6 +25,7 @@ bool play_session(Bytes input) {
         simulation.steer(plan.seed << 8U | std::to_integer<unsigned>(choice));
     }
     simulation.converge();
+    simulation.require_no_findings();
     return tally["entity states checked"] > 0;
 }
 

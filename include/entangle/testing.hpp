@@ -44,6 +44,11 @@ public:
     public:
         /// `link.faults().outgoing` is the way to the server.
         FaultyTransport link;
+
+    private:
+        std::unique_ptr<Transport> socket_;
+
+    public:
         entt::registry registry;
         Client client;
         /// The step that this client predicts with.
@@ -54,13 +59,24 @@ public:
         bool frozen = false;
         /// How fast this client's clock runs against the server's.
         double clock_rate = 1;
+        /// If set, the client has frames of its own, and this gives the length of each. Its link
+        /// then keeps time between frames, and while it is frozen. Otherwise it has one frame after
+        /// each of the server's updates.
+        std::function<Duration()> frame_length;
 
         /// This client's own clock, which started at an arbitrary time.
         [[nodiscard]] Time now() const { return now_; }
 
     private:
         friend Harness;
+        /// These two take the harness's time.
+        void pass_time(Time until);
+        void play_frame(Time at);
+
         Time now_;
+        /// In the harness's time.
+        Time passed_until_{};
+        Time next_frame_{};
     };
 
     explicit Harness(const Schema& schema, HarnessSettings settings = {});
@@ -69,7 +85,8 @@ public:
     Player& add_player(LinkFaults faults = {}, ClientSettings settings = {},
                        const std::optional<Schema>& schema = std::nullopt);
 
-    /// Moves time on, then updates the server, and updates and presents each client.
+    /// Moves time on, then updates the server, and updates and presents each client. A client with
+    /// a `frame_length` has those of its frames that fall in the span.
     void advance(Duration span);
     /// Advances by a tick's length, this many times.
     void run(std::size_t ticks = 1);
@@ -82,6 +99,8 @@ public:
     [[nodiscard]] Time now() const { return now_; }
 
 private:
+    void play_frames_before(Time end);
+
     Schema schema_;
     std::uint64_t seed_;
     MemoryNetwork network_;
@@ -96,6 +115,8 @@ public:
     /// Called after each of the server's updates: the place to read its events.
     std::function<void()> after_update;
     std::deque<Player> players;
+    /// While set, the server is not updated, as if its process had stalled.
+    bool server_frozen = false;
 };
 
 /// A client that joins and acknowledges but decodes nothing, to load a server cheaply.

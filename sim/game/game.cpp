@@ -48,13 +48,29 @@ void declare_values(SchemaBuilder& types) {
         .field("velocity", &Flight::velocity, precision(position_step))
         .field("fuse", &Flight::fuse)
         .predicted();
+    types.component<Motion>(15, "Motion")
+        .field("velocity", &Motion::velocity, precision(position_step))
+        .field("rotation", &Motion::rotation, entangle::rotation(rotation_bits))
+        .field("yaw", &Motion::yaw, entangle::angle(yaw_bits))
+        .predicted();
+    types.component<Badge>(16, "Badge")
+        .field("title", &Badge::title, entangle::max_length(longest_label))
+        .field("mate", &Badge::mate)
+        .field("rank", &Badge::rank)
+        .interpolated();
 }
 
 void declare_behaviours(SchemaBuilder& types) {
     types.component<Link>(7, "Link").field("target", &Link::target);
     types.component<Tether>(8, "Tether").field("ends", &Tether::ends).waits_for_references();
-    types.component<Secret>(9, "Secret").field("value", &Secret::value).owner_only();
-    types.component<Rumour>(10, "Rumour").field("value", &Rumour::value).except_owner();
+    types.component<Secret>(9, "Secret")
+        .field("value", &Secret::value)
+        .field("word", &Secret::word, entangle::max_length(longest_label))
+        .owner_only();
+    types.component<Rumour>(10, "Rumour")
+        .field("value", &Rumour::value)
+        .field("word", &Rumour::word, entangle::max_length(longest_label))
+        .except_owner();
     types.component<Birthmark>(11, "Birthmark")
         .field("insertion", &Birthmark::insertion)
         .field("value", &Birthmark::value)
@@ -67,7 +83,8 @@ void declare_behaviours(SchemaBuilder& types) {
         .field("stamp", &Command::stamp)
         .field("east", &Command::east, range(-1, 1))
         .field("north", &Command::north, range(-1, 1))
-        .field("shots", &Command::shots, range(0, 3));
+        .field("shots", &Command::shots, range(0, 3))
+        .press("fire", &Command::fire);
 }
 
 template <Channel channel>
@@ -86,7 +103,19 @@ entangle::ArchetypeBuilder declare_kind(SchemaBuilder& types, Kind kind, std::st
         entity.emplace_or_replace<Scripted>();
         return {};
     });
-    return archetype.may_have<Cargo, Blob, Link, Tether, Secret, Rumour, Birthmark, Flag>();
+    return archetype.may_have<Cargo, Blob, Link, Tether, Secret, Rumour, Birthmark, Flag, Badge>();
+}
+
+void fire(entangle::Step& step, entt::entity pawn, const Position& from, const Command& command) {
+    const entt::registry& registry = step.registry();
+    const Flight flight{{12, 0, 5}, static_cast<std::uint8_t>(2 + command.stamp % 10)};
+    if (const auto* turret = registry.try_get<Turret>(pawn);
+        turret != nullptr && registry.valid(turret->entity)) {
+        require(step.spawn_for(turret->entity, Kind::bullet, Position{}, flight, Shot{}),
+                "Step::spawn_for");
+    }
+    const Shot shot{registry.get<entangle::Identity>(pawn).ref, command.stamp};
+    require(step.spawn_for(pawn, Kind::bullet, from, flight, shot), "Step::spawn_for");
 }
 
 void walk(entangle::Step& step) {
@@ -95,11 +124,26 @@ void walk(entangle::Step& step) {
         const glm::vec3 heading{command.east, 0, command.north};
         position.value += heading * speed * step.dt();
         position.value = glm::clamp(position.value, -world_edge, world_edge);
-        const int shots = step.registry().all_of<Jammed>(pawn) ? 0 : command.shots;
+        // The shots are held for a frame, which at a high tick rate is very many ticks.
+        const bool is_loaded = step.tick() % (1 + static_cast<int>(0.03F / step.dt())) == 0;
+        const int shots = is_loaded && !step.registry().all_of<Jammed>(pawn) ? command.shots : 0;
         for (int shot = 0; shot < shots; ++shot) {
             const Flight flight{heading * 2.F * speed,
                                 static_cast<std::uint8_t>(2 + command.stamp % 24)};
-            require(step.spawn_for(pawn, Kind::rocket, position, flight), "Step::spawn");
+            require(step.spawn_for(pawn, Kind::rocket, position, flight), "Step::spawn_for");
+        }
+        if (command.fire) {
+            fire(step, pawn, position, command);
+        }
+    }
+}
+
+void roll(entangle::Step& step) {
+    for (auto [ball, position, motion] : step.view<Position, Motion>().each()) {
+        position.value += motion.velocity * step.dt();
+        if (glm::length(position.value) > world_edge &&
+            glm::dot(position.value, motion.velocity) > 0) {
+            motion.velocity = -motion.velocity;
         }
     }
 }
@@ -130,20 +174,24 @@ entangle::Schema make_schema(std::uint32_t tick_rate) {
     declare_note<Channel::unordered>(types, "Unordered").unordered();
     declare_note<Channel::unreliable>(types, "Unreliable").unreliable();
 
-    declare_kind(types, Kind::pawn, "Pawn").updates<Position, Stats>().may_have<Pose>();
+    declare_kind(types, Kind::pawn, "Pawn").updates<Position, Stats>().may_have<Pose, Motion>();
     declare_kind(types, Kind::prop, "Prop", {.predictable = true})
         .updates<Position, Pose>()
         .at_spawn<Origin>()
-        .may_have<Stats>();
+        .may_have<Stats, Motion>();
     declare_kind(types, Kind::statue, "Statue", {.freeze_out_of_view = true})
         .updates<Position>()
-        .may_have<Pose, Stats>();
+        .may_have<Pose, Stats, Motion>();
     declare_kind(types, Kind::placeless, "Placeless", {.signals_only = true})
         .updates<Stats>()
         .may_have<Pose>();
     declare_kind(types, Kind::rocket, "Rocket", {.lifetime = 40})
         .updates<Position, Flight>()
-        .may_have<Pose, Stats>();
+        .may_have<Pose, Stats, Motion>();
+    types.archetype(Kind::bullet, "Bullet").updates<Position, Flight>();
+    types.archetype(Kind::mover, "Mover")
+        .updates<Position>()
+        .may_have<Motion, Badge, Link, Secret>();
 
     const auto schema = types.build();
     require(schema, "SchemaBuilder::build");
@@ -152,6 +200,7 @@ entangle::Schema make_schema(std::uint32_t tick_rate) {
 
 void play(entangle::Step& step) {
     walk(step);
+    roll(step);
     fly(step);
 }
 

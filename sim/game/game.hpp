@@ -10,8 +10,10 @@
 namespace sim {
 
 using entangle::ClientId;
+using entangle::Duration;
 using entangle::NetRef;
 using entangle::Tick;
+using entangle::Time;
 
 inline constexpr float world_edge = 50;
 inline constexpr float position_step = 0.01F;
@@ -31,6 +33,8 @@ enum class Kind : std::uint8_t {
     statue,    ///< Freezes out of view.
     placeless, ///< Has no position, and is tracked by signals only.
     rocket,    ///< Spawned and despawned by prediction.
+    bullet,    ///< Like a rocket, but fired by a press, and left alone by the script.
+    mover,     ///< Left alone by most of the script. Its height changes only by a teleport.
 };
 
 struct Position {
@@ -41,6 +45,20 @@ struct Pose {
     float yaw = 0;
     glm::quat rotation{1, 0, 0, 0};
     glm::vec2 aim{};
+};
+
+/// Predicted. The velocity moves the entity, and the rest stays as it is.
+struct Motion {
+    glm::vec3 velocity{};
+    glm::quat rotation{1, 0, 0, 0};
+    float yaw = 0;
+};
+
+/// Interpolated, though none of its fields can be blended.
+struct Badge {
+    std::string title;
+    entt::entity mate = entt::null;
+    std::int16_t rank = 0;
 };
 
 enum class Mood : std::uint8_t { calm, wary, angry };
@@ -87,11 +105,13 @@ struct Tether {
 /// For the owner only.
 struct Secret {
     std::uint32_t value = 0;
+    std::string word;
 };
 
 /// For all but the owner.
 struct Rumour {
     std::uint32_t value = 0;
+    std::string word;
 };
 
 /// Sent once. Writes keep `insertion`, which tells a new component from a changed one.
@@ -129,6 +149,8 @@ struct Command {
     std::int8_t east = 0;
     std::int8_t north = 0;
     std::uint8_t shots = 0;
+    /// A press.
+    bool fire = false;
 
     auto operator<=>(const Command&) const = default;
 };
@@ -168,6 +190,23 @@ struct Jammed {};
 struct Dud {};
 /// A client predicts this entity without owning it.
 struct Chosen {};
+
+/// On a bullet: the pawn that fired it, and the stamp of the press. Blank for a turret's.
+struct Shot {
+    NetRef pawn;
+    std::uint32_t stamp = 0;
+};
+
+/// On a server's pawn: an entity of the same owner's that fires just before it, unpredicted.
+struct Turret {
+    entt::entity entity = entt::null;
+};
+
+/// The last ticks in which the script did what the registry keeps no trace of.
+struct Marks {
+    std::optional<Tick> teleported;
+    std::optional<Tick> reassigned;
+};
 
 struct Drift {
     glm::vec3 velocity{};

@@ -39,7 +39,82 @@ std::string entity_divergence(const entangle::Client& client, const TickState& t
     return wrong.empty() ? position_divergence(client, entity) : wrong;
 }
 
+/// Roughly what an entity's whole state takes on the wire.
+std::size_t size_of(const State& state) {
+    std::size_t bytes = 12;
+    for (const Value& value : state) {
+        bytes += 2 * value.numbers.size() + 4 * value.references.size() + value.text_bytes;
+    }
+    return bytes;
+}
+
+/// The state that a client may still have to be sent.
+std::size_t state_backlog(const ClientContext& context) {
+    const ClientId client = context.client.id();
+    const TickState& latest = context.history.latest();
+    // After trouble the client may have to join afresh, and then needs all.
+    const bool keeps_copies = context.conditions.has_recovered(context.harness.now());
+    std::size_t bytes = 0;
+    State shown;
+    for (const Entry& entry : latest.entries) {
+        if (!keeps_copies ||
+            (latest.may_see(client, entry.ref) &&
+             (entry.leader || !entity_divergence(context.client, latest, entry, shown).empty()))) {
+            bytes += size_of(*entry.state);
+        }
+    }
+    // An earlier state may be under way in a transfer, which has to end first.
+    const auto is_large = [](const Entry& entry) {
+        return (*entry.state)[part_of<Blob>].text_bytes > longest_label;
+    };
+    const bool had_large =
+        context.history.any(Tick{}, latest.tick, [&](const TickState& tick_state) {
+            return std::ranges::any_of(tick_state.entries, is_large);
+        });
+    return 2 * bytes + (had_large ? largest_value : 0);
+}
+
+/// How long the bytes take, with a send of at most `cap` in each interval.
+Duration time_for(std::size_t bytes, Duration interval, std::size_t cap) {
+    // What a send spends on headers, and the least rate that congestion control must be back at.
+    constexpr std::size_t headers = 40;
+    constexpr std::int64_t bytes_per_second = 20'000;
+    const auto allowed =
+        static_cast<std::size_t>(interval * bytes_per_second / std::chrono::seconds{1});
+    const std::size_t each =
+        std::max<std::size_t>(cap == 0 ? allowed : std::min(allowed, cap), 128);
+    return interval * static_cast<std::int64_t>(bytes / (each - headers));
+}
+
 } // namespace
+
+Duration message_backlog(const ClientContext& context, const MessageCheck& messages) {
+    return time_for(messages.bytes_outstanding(context.client.id(), false),
+                    context.conditions.send_interval, 0);
+}
+
+Time convergence_deadline(const ClientContext& context, const MessageCheck& messages,
+                          std::size_t budget) {
+    using namespace std::chrono_literals;
+    // Corrections fade, and the last extrapolation turns back.
+    constexpr Duration drawing = 1s;
+
+    const Conditions& conditions = context.conditions;
+    const ClientId client = context.client.id();
+    const Duration down =
+        time_for(state_backlog(context) + messages.bytes_outstanding(client, false),
+                 conditions.send_interval, budget);
+    // A client's messages share its packets with its inputs, and keep to the server's limit.
+    const std::size_t bytes_up = messages.bytes_outstanding(client, true);
+    const Duration up =
+        time_for(bytes_up, std::max(conditions.frame, context.plan.span_of(1)),
+                 context.plan.harness.max_datagram) +
+        Duration{1s} * static_cast<std::int64_t>(messages.count_outstanding(client)) /
+            static_cast<std::int64_t>(context.plan.harness.server.limits.max_messages_per_second);
+    const Time flowing =
+        std::max(conditions.recovery(), context.harness.now() + 4 * conditions.round_trip());
+    return flowing + std::max(down, up) + drawing;
+}
 
 std::optional<Divergence> find_divergence(const entangle::Client& client,
                                           const TickState& tick_state) {
@@ -50,17 +125,15 @@ std::optional<Divergence> find_divergence(const entangle::Client& client,
     const entt::registry& registry = client.registry();
     for (const entt::entity entity : registry.view<entangle::Identity>()) {
         const NetRef ref = identity_of(registry, entity);
+        if (!ref) {
+            return Divergence{"a predicted spawn was neither confirmed nor refused"};
+        }
         if (registry.all_of<entangle::Despawning>(entity)) {
             return Divergence{"an entity is still despawning", ref};
         }
         if (!registry.all_of<entangle::OutOfView>(entity) &&
             !tick_state.may_see(client.id(), ref)) {
             return Divergence{"an entity is left over", ref};
-        }
-    }
-    for (const entt::entity entity : registry.view<Scripted>()) {
-        if (!identity_of(registry, entity)) {
-            return Divergence{"a predicted spawn was neither confirmed nor refused"};
         }
     }
     State shown;

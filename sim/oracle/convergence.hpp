@@ -1,6 +1,7 @@
 #pragma once
 
-#include "oracle/history.hpp"
+#include "oracle/conditions.hpp"
+#include "oracle/message_check.hpp"
 
 namespace sim {
 
@@ -13,5 +14,13 @@ struct Divergence {
 /// The first way in which a client differs from a server that stays in this state.
 [[nodiscard]] std::optional<Divergence> find_divergence(const entangle::Client& client,
                                                         const TickState& tick_state);
+
+/// How long the messages that wait for a client take, at the least rate that it can count on.
+[[nodiscard]] Duration message_backlog(const ClientContext& context, const MessageCheck& messages);
+
+/// When a client must have converged, if its link is clean and the world comes to rest now: some
+/// round trips after its trouble, plus the time that its backlog takes at its budget.
+[[nodiscard]] Time convergence_deadline(const ClientContext& context, const MessageCheck& messages,
+                                        std::size_t budget);
 
 } // namespace sim

@@ -26,6 +26,12 @@ std::string describe_at(const TickState& tick_state, ClientId client, NetRef ref
     return text;
 }
 
+template <typename Component>
+Component value_or_blank(const entt::registry& registry, entt::entity entity) {
+    const Component* component = registry.try_get<Component>(entity);
+    return component != nullptr ? *component : Component{};
+}
+
 } // namespace
 
 const Entry* TickState::find(NetRef ref) const {
@@ -48,16 +54,38 @@ bool TickState::may_see(ClientId client, NetRef ref) const {
     return entry != nullptr && (entry->sight.may & bit(client)) != 0;
 }
 
+void History::note_disturbances(const entangle::Server& server) {
+    undisturbed_.clear();
+    if (empty()) {
+        return;
+    }
+    for (const Entry& before : latest().entries) {
+        const entt::entity entity = server.resolve(before.ref);
+        const bool is_predictable =
+            before.owner != ClientId::none || before.archetype == Kind::prop;
+        if (!is_predictable || entity == entt::null || server.registry().all_of<Dud>(entity)) {
+            continue;
+        }
+        read_predicted(server, entity, scratch_);
+        if (std::ranges::all_of(predicted_parts, [&](std::size_t part) {
+                return scratch_[part] == (*before.state)[part];
+            })) {
+            undisturbed_.insert(before.ref);
+        }
+    }
+}
+
 void History::record(const entangle::Server& server, const Sessions& sessions) {
     const TickState* before = ticks_.empty() ? nullptr : &latest();
     if (before != nullptr && server.tick() != before->tick + 1) {
-        fail("one tick's time took the server from tick {} to {}", number(before->tick),
+        fail(promise::state, "the server went from tick {} to {}", number(before->tick),
              number(server.tick()));
     }
     TickState tick_state{.tick = server.tick()};
     for (const auto& [client, settings] : sessions) {
         tick_state.clients.push_back(client);
     }
+    const bool same_clients = before != nullptr && before->clients == tick_state.clients;
 
     const entt::registry& registry = server.registry();
     const Visibility visibility{registry, interest_, sessions};
@@ -70,21 +98,31 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
         const bool unchanged = earlier != nullptr && *earlier->state == scratch_;
         const auto* owner = registry.try_get<entangle::Owner>(entity);
         const NetRef above = identity_of(registry, visibility.above(entity));
+        const Sight sight = visibility.sight(entity);
+        const bool same_sight = earlier != nullptr && same_clients && earlier->sight == sight;
+        const auto marks = value_or_blank<Marks>(registry, entity);
+        const bool reassigned = marks.reassigned == tick_state.tick;
         tick_state.entries.push_back(
             {.ref = identity.ref,
              .archetype = identity.archetype,
              .owner = owner ? owner->client : ClientId::none,
              .leader = visibility.is_member(entity) ? above : NetRef{},
              .above = above,
-             .sight = visibility.sight(entity),
-             .state = unchanged ? earlier->state : std::make_shared<const State>(scratch_)});
+             .sight = sight,
+             .sight_since = same_sight ? earlier->sight_since : tick_state.tick,
+             .state = unchanged ? earlier->state : std::make_shared<const State>(scratch_),
+             .command = value_or_blank<Command>(registry, entity),
+             .shot = value_or_blank<Shot>(registry, entity),
+             .teleported = marks.teleported == tick_state.tick,
+             .reassigned = reassigned,
+             .disturbed = reassigned || !undisturbed_.contains(identity.ref)});
     }
 
     std::ranges::sort(tick_state.entries, {}, &Entry::ref);
     const auto twin = std::ranges::adjacent_find(tick_state.entries, {},
                                                  [](const Entry& entry) { return entry.ref.id; });
     if (twin != tick_state.entries.end()) {
-        fail("two of the server's entities have the id of {}", name(twin->ref));
+        fail(promise::state, "two of the server's entities have the id of {}", name(twin->ref));
     }
     ticks_.push_back(std::make_shared<const TickState>(std::move(tick_state)));
 }
@@ -101,9 +139,33 @@ std::shared_ptr<const TickState> History::at(Tick tick) const {
     return known ? ticks_[static_cast<std::size_t>(index)] : nullptr;
 }
 
+const TickState* History::last_with(NetRef ref, Tick first) const {
+    const TickState* found = nullptr;
+    const auto has_it = [&](const TickState& tick_state) {
+        found = &tick_state;
+        return tick_state.find(ref) != nullptr;
+    };
+    return any(first, latest().tick, has_it) ? found : nullptr;
+}
+
 bool History::always_seen(ClientId client, NetRef ref, Tick first, Tick last) const {
-    return !any(first, last,
-                [&](const TickState& tick_state) { return !tick_state.must_see(client, ref); });
+    for (Tick tick = std::min(last, latest().tick); tick >= std::max(first, oldest());) {
+        const TickState& tick_state = *ticks_[static_cast<std::size_t>(tick - oldest())];
+        const Entry* entry = tick_state.find(ref);
+        if (entry == nullptr || (entry->sight.must & tick_state.bit(client)) == 0) {
+            return false;
+        }
+        tick = entry->sight_since - 1;
+    }
+    return true;
+}
+
+bool History::always_owned(ClientId client, NetRef ref, Tick first, Tick last) const {
+    return always_seen(client, ref, first, last) &&
+           !any(first, last, [&](const TickState& tick_state) {
+               const Entry& entry = *tick_state.find(ref);
+               return entry.owner != client || entry.reassigned;
+           });
 }
 
 std::string History::describe_changes(ClientId client, NetRef ref) const {

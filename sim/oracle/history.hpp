@@ -21,6 +21,8 @@ using Sessions = std::map<ClientId, SessionSettings>;
 struct Sight {
     std::uint64_t must = 0;
     std::uint64_t may = 0;
+
+    bool operator==(const Sight&) const = default;
 };
 
 /// One replicated entity at the end of one tick.
@@ -32,7 +34,19 @@ struct Entry {
     NetRef leader;
     NetRef above;
     Sight sight;
+    /// The first tick of those up to this one that have the same clients and sight.
+    Tick sight_since{};
+    /// Shared among the ticks in which it stays the same.
     std::shared_ptr<const State> state;
+
+    /// The input that drove the entity in this tick.
+    Command command;
+    Shot shot;
+    bool teleported = false;
+    /// The entity got an owner, or lost one, if only for a moment.
+    bool reassigned = false;
+    /// Something other than the shared step decided its predicted components.
+    bool disturbed = false;
 };
 
 /// The server's clients and entities at the end of one tick.
@@ -53,21 +67,26 @@ class History {
 public:
     explicit History(entangle::InterestSettings interest) : interest_{std::move(interest)} {}
 
+    /// Call in every tick, just before the shared step.
+    void note_disturbances(const entangle::Server& server);
     /// Call after every tick.
     void record(const entangle::Server& server, const Sessions& sessions);
     void keep_last(std::size_t ticks);
 
+    [[nodiscard]] bool empty() const { return ticks_.empty(); }
+    [[nodiscard]] Tick oldest() const { return ticks_.front()->tick; }
     [[nodiscard]] const TickState& latest() const { return *ticks_.back(); }
     /// Null if the tick has not come, or is forgotten.
     [[nodiscard]] std::shared_ptr<const TickState> at(Tick tick) const;
+    /// The last tick from `first` on at which the entity was there, or null.
+    [[nodiscard]] const TickState* last_with(NetRef ref, Tick first = {}) const;
 
     /// Whether any remembered tick from `first` to `last` passes the test, trying the newest first.
     template <typename Test>
     [[nodiscard]] bool any(Tick first, Tick last, Test test) const {
-        const Tick oldest = ticks_.front()->tick;
-        for (Tick tick = std::min(last, latest().tick); tick >= std::max(first, oldest);
+        for (Tick tick = std::min(last, latest().tick); tick >= std::max(first, oldest());
              tick = tick - 1) {
-            if (test(*ticks_[static_cast<std::size_t>(tick - oldest)])) {
+            if (test(*ticks_[static_cast<std::size_t>(tick - oldest())])) {
                 return true;
             }
         }
@@ -76,12 +95,15 @@ public:
 
     /// Whether the client had to see the entity at every tick from `first` to `last`.
     [[nodiscard]] bool always_seen(ClientId client, NetRef ref, Tick first, Tick last) const;
+    /// The same, and whether the client also owned the entity all that time.
+    [[nodiscard]] bool always_owned(ClientId client, NetRef ref, Tick first, Tick last) const;
     /// Lists the latest ticks at which the entity's existence, owner, group or visibility changed.
     [[nodiscard]] std::string describe_changes(ClientId client, NetRef ref) const;
 
 private:
     entangle::InterestSettings interest_;
     std::deque<std::shared_ptr<const TickState>> ticks_;
+    std::set<NetRef> undisturbed_;
     State scratch_;
 };
 

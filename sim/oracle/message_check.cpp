@@ -1,6 +1,6 @@
 #include "oracle/message_check.hpp"
 
-#include "report.hpp"
+#include "oracle/state_check.hpp"
 
 #include <algorithm>
 
@@ -25,7 +25,7 @@ Arrival open_note(const entangle::Event& event) {
         });
     }
     if (!arrival) {
-        fail("a message cannot be decoded");
+        fail(promise::messages, "a message cannot be decoded");
     }
     return *arrival;
 }
@@ -45,7 +45,7 @@ std::uint32_t MessageCheck::note_sent(SentMessage sent) {
     for (const ClientId client : stored.clients) {
         expect(last_serial_, client);
     }
-    if (stored.observed) {
+    if (!stored.to_server) {
         undecided_.push_back(last_serial_);
     }
     return last_serial_;
@@ -54,34 +54,107 @@ std::uint32_t MessageCheck::note_sent(SentMessage sent) {
 void MessageCheck::expect(std::uint32_t serial, ClientId client) {
     const SentMessage& sent = messages_.at(serial);
     Deliveries& deliveries = deliveries_[{client, sent.to_server}];
-    if (sent.channel != Channel::unreliable && !deliveries.received.contains(serial)) {
+    if (sent.channel != Channel::unreliable && !deliveries.received.contains(serial) &&
+        !ending_.contains({client, sent.to_server})) {
         deliveries.pending.insert(serial);
     }
 }
 
-void MessageCheck::follow_server() {
+void MessageCheck::note_last_words(ClientId client, bool to_server) {
+    ending_.insert({client, to_server});
+    findings_.count("last words checked");
+}
+
+void MessageCheck::note_send() {
     const TickState& tick_state = history_.latest();
+    // A late update may run ticks after its send, and what they queue waits for the next.
     for (; !undecided_.empty(); undecided_.pop_front()) {
-        const SentMessage& sent = messages_.at(undecided_.front());
+        SentMessage& sent = messages_.at(undecided_.front());
         if (tick_state.tick < sent.tick + (ticks_per_send_ - 1)) {
             break;
         }
+        sent.routed = tick_state.tick;
         for (const ClientId client : tick_state.clients) {
-            if (history_.always_seen(client, sent.observed, sent.tick, tick_state.tick)) {
+            if (sent.observed &&
+                history_.always_seen(client, sent.observed, sent.tick, tick_state.tick)) {
                 expect(undecided_.front(), client);
             }
         }
     }
 }
 
-void MessageCheck::receive(const entangle::Event& event, const entangle::World& world,
-                           ClientId client, bool at_server) {
+void MessageCheck::receive(const entangle::Event& event, const entangle::Server& server) {
+    receive(event, server, {event.client, true});
+}
+
+void MessageCheck::receive(const entangle::Event& event, const entangle::Client& client) {
+    const SentMessage& sent = receive(event, client, {client.id(), false});
+    if (sent.channel != Channel::unreliable) {
+        check_fresh(sent, client);
+    }
+    if (const auto note = event.message<Note<Channel::timed>>();
+        note && client.state() != entangle::ClientState::disconnected) {
+        check_timed(sent, client, note->about == entt::null);
+    }
+}
+
+void MessageCheck::check_fresh(const SentMessage& sent, const entangle::Client& client) {
+    const entt::entity copy = copy_in_view(client, sent.about);
+    const Tick latest = history_.latest().tick;
+    if (copy == entt::null || sent.tick > latest ||
+        !history_.always_seen(client.id(), sent.about, sent.tick, latest)) {
+        return;
+    }
+    findings_.count("named entities checked");
+    State shown;
+    read_state(client, copy, shown);
+    if (client.confirmed_tick(copy) < sent.tick &&
+        !history_.any(sent.tick, latest, [&](const TickState& tick_state) {
+            return StateCheck{client, tick_state}
+                .mismatch(*tick_state.find(sent.about), shown)
+                .empty();
+        })) {
+        findings_.add(promise::fresh_messages,
+                      "client {} got a message of tick {} that names {}, which is still at tick {}",
+                      number(client.id()), number(sent.tick), name(sent.about),
+                      number(client.confirmed_tick(copy).value_or(Tick{})));
+    }
+}
+
+void MessageCheck::check_timed(const SentMessage& sent, const entangle::Client& client,
+                               bool is_null) {
+    findings_.count("timed messages checked");
+    // A message from between two steps may count as of either.
+    if (client.view_tick() < static_cast<double>(sent.tick - 1)) {
+        findings_.add(promise::timeline, "client {} got a timed message of tick {} at view tick {}",
+                      number(client.id()), number(sent.tick), client.view_tick());
+    }
+    const TickState* last = is_null ? history_.last_with(sent.about, sent.tick - 1) : nullptr;
+    if (last == nullptr ||
+        !history_.always_seen(client.id(), sent.about, sent.tick - ticks_per_send_, last->tick)) {
+        return;
+    }
+    for (const entt::entity copy : client.registry().view<entangle::Presented<Position>>()) {
+        if (identity_of(client.registry(), copy) == sent.about) {
+            findings_.add(promise::timeline,
+                          "client {} got a timed message of tick {} with null for {}, which is "
+                          "still drawn at view tick {}\n{}",
+                          number(client.id()), number(sent.tick), name(sent.about),
+                          client.view_tick(), history_.describe_changes(client.id(), sent.about));
+        }
+    }
+}
+
+const SentMessage& MessageCheck::receive(const entangle::Event& event, const entangle::World& world,
+                                         Route route) {
+    const ClientId client = route.client;
+    findings_.count("messages checked");
     const Arrival arrival = open_note(event);
     if (!messages_.contains(arrival.serial)) {
-        fail("message {} arrived, but is not under way", arrival.serial);
+        fail(promise::messages, "message {} arrived, but is not under way", arrival.serial);
     }
     const SentMessage& sent = messages_.at(arrival.serial);
-    std::string wrong = arrival_fault(arrival.serial, {client, at_server});
+    std::string wrong = arrival_fault(arrival.serial, route);
     if (arrival.channel != sent.channel || arrival.text != sent.text) {
         wrong = "arrived altered";
     }
@@ -90,8 +163,9 @@ void MessageCheck::receive(const entangle::Event& event, const entangle::World& 
         wrong = about_fault(sent, client, {about, arrival.about == entt::null});
     }
     if (!wrong.empty()) {
-        fail("{} {}", describe_message(arrival.serial, sent, client), wrong);
+        fail(promise::messages, "{} {}", describe_message(arrival.serial, sent, client), wrong);
     }
+    return sent;
 }
 
 bool MessageCheck::is_addressed(const SentMessage& sent, Route route) const {
@@ -101,7 +175,7 @@ bool MessageCheck::is_addressed(const SentMessage& sent, Route route) const {
     if (std::ranges::find(sent.clients, route.client) != sent.clients.end()) {
         return true;
     }
-    return history_.any(sent.tick - ticks_per_send_, sent.tick + (ticks_per_send_ - 1),
+    return history_.any(sent.tick - ticks_per_send_, sent.routed.value_or(history_.latest().tick),
                         [&](const TickState& tick_state) {
                             return sent.all_but ? sent.all_but != route.client &&
                                                       tick_state.bit(route.client) != 0
@@ -145,6 +219,40 @@ std::string MessageCheck::about_fault(const SentMessage& sent, ClientId client,
                        history_.describe_changes(client, sent.about));
 }
 
+bool MessageCheck::is_for(ClientId client, Watermark mark) const {
+    return std::ranges::any_of(messages_, [&](const auto& entry) {
+        return watermark_of(entry.second.text) == mark &&
+               is_addressed(entry.second, {client, false});
+    });
+}
+
+std::size_t MessageCheck::bytes_outstanding(ClientId client, bool to_server) const {
+    constexpr std::size_t other_fields = 24;
+    std::size_t bytes = 0;
+    if (const auto found = deliveries_.find({client, to_server}); found != deliveries_.end()) {
+        for (const std::uint32_t serial : found->second.pending) {
+            bytes += messages_.at(serial).text.size() + other_fields;
+        }
+    }
+    return bytes;
+}
+
+std::size_t MessageCheck::count_outstanding(ClientId client) const {
+    const auto found = deliveries_.find({client, true});
+    return found == deliveries_.end() ? 0 : found->second.pending.size();
+}
+
+std::string MessageCheck::outstanding_last_words() const {
+    for (const auto& [route, deliveries] : deliveries_) {
+        if (ending_.contains(route) && !deliveries.pending.empty()) {
+            const std::uint32_t serial = *deliveries.pending.begin();
+            return describe_message(serial, messages_.at(serial), route.client) +
+                   " did not arrive before its session ended";
+        }
+    }
+    return {};
+}
+
 std::string MessageCheck::outstanding(ClientId client) const {
     for (const auto& [route, deliveries] : deliveries_) {
         if (route.client == client && !deliveries.pending.empty()) {
@@ -160,6 +268,7 @@ void MessageCheck::forget() {
     messages_.clear();
     undecided_.clear();
     deliveries_.clear();
+    ending_.clear();
 }
 
 } // namespace sim

@@ -4,10 +4,17 @@
 #include "report.hpp"
 
 namespace sim {
+namespace {
+
+bool leads_any(const TickState& tick_state, NetRef ref) {
+    return std::ranges::find(tick_state.entries, ref, &Entry::leader) != tick_state.entries.end();
+}
+
+} // namespace
 
 template <typename... Arguments>
 void ReplicaCheck::reject(NetRef ref, std::string_view what, const Arguments&... details) const {
-    fail("client {}: entity {} {}\n{}", number(session_), name(ref),
+    fail(promise::state, "client {}: entity {} {}\n{}", number(session_), name(ref),
          fmt::format(fmt::runtime(what), details...), history_.describe_changes(session_, ref));
 }
 
@@ -16,6 +23,7 @@ std::size_t ReplicaCheck::check() {
         copies_.clear();
     }
     check_departures();
+    groups_checked_.clear();
     std::size_t checked = 0;
     for (const entt::entity entity : client_.registry().view<entangle::Identity>()) {
         const NetRef ref = identity_of(client_.registry(), entity);
@@ -111,7 +119,10 @@ void ReplicaCheck::check_entity(entt::entity entity, NetRef ref) {
     copy.in_view = in_view;
     copy.frozen = !in_view;
     copy.noticed = history_.latest().tick;
-    if (advanced && in_view) {
+    // A member's check covers its leader and all the other members.
+    if (advanced && in_view &&
+        (!entry->leader || leads_any(*tick_state, ref) ||
+         groups_checked_.emplace(entry->leader, *tick).second)) {
         check_group(*tick_state, *entry);
     }
 }

@@ -45,6 +45,8 @@ private:
     const History& history_;
     ClientId session_{};
     std::map<entangle::NetId, Copy> copies_;
+    /// By leader, within one `check`.
+    std::set<std::pair<NetRef, Tick>> groups_checked_;
     State shown_;
 };
 

@@ -27,6 +27,8 @@ public:
         value.present = component != nullptr;
         value.numbers.clear();
         value.references.clear();
+        value.watermark = {};
+        value.text_bytes = 0;
         if (component != nullptr) {
             value_ = &value;
             add(*component);
@@ -53,6 +55,8 @@ private:
     void text(const char* field, const std::string& bytes) {
         exact(field, static_cast<double>(bytes.size()));
         wide(field, std::hash<std::string>{}(bytes));
+        value_->watermark = watermark_of(bytes);
+        value_->text_bytes = bytes.size();
     }
 
     void vector(const char* field, glm::vec3 value, double step) {
@@ -75,12 +79,27 @@ private:
 
     void add(const Position& position) { vector("value", position.value, position_step); }
 
-    void add(const Pose& pose) {
-        value_->numbers.push_back({"yaw", pose.yaw, full_turn / (1U << yaw_bits), true});
+    void orientation(float yaw, glm::quat rotation) {
+        value_->numbers.push_back({"yaw", yaw, full_turn / (1U << yaw_bits), true});
         // A quaternion and its negation are one rotation, so compare what it does.
         constexpr double turned_axis_step = 24.0 / (1U << rotation_bits);
-        vector("rotation", pose.rotation * glm::vec3{1, 0, 0}, turned_axis_step);
-        vector("rotation", pose.rotation * glm::vec3{0, 1, 0}, turned_axis_step);
+        vector("rotation", rotation * glm::vec3{1, 0, 0}, turned_axis_step);
+        vector("rotation", rotation * glm::vec3{0, 1, 0}, turned_axis_step);
+    }
+
+    void add(const Motion& motion) {
+        vector("velocity", motion.velocity, position_step);
+        orientation(motion.yaw, motion.rotation);
+    }
+
+    void add(const Badge& badge) {
+        text("title", badge.title);
+        exact("rank", badge.rank);
+        reference(badge.mate);
+    }
+
+    void add(const Pose& pose) {
+        orientation(pose.yaw, pose.rotation);
         for (const float axis : {pose.aim.x, pose.aim.y}) {
             value_->numbers.push_back({"aim", limited(axis, -aim_limit, aim_limit), aim_step});
         }
@@ -131,7 +150,13 @@ private:
     void add(const Link& link) { reference(link.target); }
     void add(const entangle::Owner& owner) { exact("client", number(owner.client)); }
     void add(const entangle::Parent& parent) { reference(parent.entity); }
-    void add(const auto& counter) { exact("value", counter.value); }
+
+    void add(const auto& counter) {
+        exact("value", counter.value);
+        if constexpr (requires { counter.word; }) {
+            text("word", counter.word);
+        }
+    }
 
     const entt::registry& registry_;
     const entangle::Server* server_;
@@ -170,7 +195,22 @@ void read_state(const entangle::Client& client, entt::entity entity, State& stat
         flattener.write(position ? &*position : nullptr, state[part_of<Position>]);
         const auto flight = client.confirmed<Flight>(entity);
         flattener.write(flight ? &*flight : nullptr, state[part_of<Flight>]);
+        const auto motion = client.confirmed<Motion>(entity);
+        flattener.write(motion ? &*motion : nullptr, state[part_of<Motion>]);
     }
+}
+
+void read_predicted(const entangle::Server& server, entt::entity entity, State& state) {
+    Flattener{server.registry(), &server}.read_all(entity, state,
+                                                   entt::type_list<Position, Flight, Motion>{});
+}
+
+void read_drawn(const entangle::Client& client, entt::entity entity, State& state) {
+    Flattener flattener{client.registry(), nullptr};
+    flattener.write(client.shown<Position>(entity), state[part_of<Position>]);
+    flattener.write(client.shown<Pose>(entity), state[part_of<Pose>]);
+    flattener.write(client.shown<Badge>(entity), state[part_of<Badge>]);
+    flattener.write(client.shown<entangle::Parent>(entity), state[part_of<entangle::Parent>]);
 }
 
 std::string number_mismatch(const Value& actual, const Value& shown) {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "game/game.hpp"
+#include "game/watermark.hpp"
 
 namespace sim {
 
 /// The components that reach clients.
-using Parts =
-    entt::type_list<Position, Pose, Stats, Cargo, Blob, Flight, Link, Tether, Secret, Rumour,
-                    Birthmark, Origin, Flag, Score, entangle::Owner, entangle::Parent>;
+using Parts = entt::type_list<Position, Pose, Stats, Cargo, Blob, Flight, Link, Tether, Secret,
+                              Rumour, Birthmark, Origin, Flag, Score, Motion, Badge,
+                              entangle::Owner, entangle::Parent>;
 
 template <typename Component>
 inline constexpr std::size_t part_of = entt::type_list_index_v<Component, Parts>;
@@ -39,6 +40,9 @@ struct Value {
     bool present = false;
     std::vector<Number> numbers;
     std::vector<Reference> references;
+    /// Of its text, if it has one.
+    Watermark watermark{};
+    std::size_t text_bytes = 0;
 
     bool operator==(const Value&) const = default;
 };
@@ -50,6 +54,13 @@ using State = std::array<Value, Parts::size>;
 void read_state(const entangle::Server& server, entt::entity entity, State& state);
 /// Reads a client's copy. Predicted components are read as the server last confirmed them.
 void read_state(const entangle::Client& client, entt::entity entity, State& state);
+/// Reads only the predicted components.
+void read_predicted(const entangle::Server& server, entt::entity entity, State& state);
+/// Reads only the components that follow the view tick, as a client draws them.
+void read_drawn(const entangle::Client& client, entt::entity entity, State& state);
+
+inline constexpr std::array predicted_parts{part_of<Position>, part_of<Flight>, part_of<Motion>};
+inline constexpr std::array interpolated_parts{part_of<Position>, part_of<Pose>, part_of<Badge>};
 
 /// Describes the first number of `shown` that is over half a step from `actual`; blank if none is.
 [[nodiscard]] std::string number_mismatch(const Value& actual, const Value& shown);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 namespace sim {
-namespace {
 
 bool is_sent(const Entry& entry, std::size_t part, ClientId client) {
     switch (part) {
@@ -19,8 +18,6 @@ bool is_sent(const Entry& entry, std::size_t part, ClientId client) {
         return true;
     }
 }
-
-} // namespace
 
 entt::entity copy_in_view(const entangle::Client& client, NetRef ref) {
     const entt::entity entity = client.resolve(ref);

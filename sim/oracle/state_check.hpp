@@ -7,6 +7,9 @@ namespace sim {
 /// The client's copy of the entity; null if there is none in view.
 [[nodiscard]] entt::entity copy_in_view(const entangle::Client& client, NetRef ref);
 
+/// Whether the client is in the component's audience.
+[[nodiscard]] bool is_sent(const Entry& entry, std::size_t part, ClientId client);
+
 /// Whether a client keeps the first value that it gets of this component.
 [[nodiscard]] bool is_sent_once(const Entry& entry, std::size_t part);
 

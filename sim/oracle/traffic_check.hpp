@@ -2,6 +2,8 @@
 
 #include <entangle/testing.hpp>
 
+#include <utility>
+
 namespace sim {
 
 /// Counts one client's datagrams on the link, before any fault strikes them.
@@ -10,13 +12,18 @@ namespace sim {
 /// by its sender but never seen.
 class TrafficCheck {
 public:
-    TrafficCheck(entangle::Server& server, const entangle::Client& client,
-                 std::uint32_t ticks_per_send)
-        : server_{server}, client_{client}, ticks_per_send_{ticks_per_send} {}
+    using Datagram = std::vector<std::byte>;
 
-    /// Adds scripts to the faults that count each datagram here.
+    TrafficCheck(entangle::Server& server, const entangle::Client& client)
+        : server_{server}, client_{client} {}
+
+    /// Adds to the faults' scripts, so that each datagram is counted here.
     void tap(entangle::LinkFaults& faults);
-    /// Call after every tick. A tick is `steady` if the client was updated and stayed connected.
+    /// The server's datagrams since the last call.
+    [[nodiscard]] std::vector<Datagram> take_datagrams() {
+        return std::exchange(seen_->datagrams, {});
+    }
+    /// Call after each tick's time, which is `steady` if the client stayed connected.
     void check(bool steady, std::size_t budget);
 
 private:
@@ -26,22 +33,23 @@ private:
         std::uint64_t bytes_down = 0;
     };
 
-    struct Spending {
-        std::size_t bytes = 0;
-        std::size_t budget = 0;
+    struct Seen {
+        Counts counts;
+        std::vector<Datagram> datagrams;
     };
 
-    void check_budget(Spending spending);
+    void check_budget(std::size_t bytes, std::size_t budget);
     void check_items();
 
     entangle::Server& server_;
     const entangle::Client& client_;
-    std::uint32_t ticks_per_send_;
     /// Shared with the link, which still carries a farewell when its client is destroyed.
-    std::shared_ptr<Counts> seen_ = std::make_shared<Counts>();
+    std::shared_ptr<Seen> seen_ = std::make_shared<Seen>();
     /// What the two ends had sent a tick ago, if that tick was steady.
     std::optional<Counts> sent_;
-    std::deque<Spending> recent_;
+    std::uint64_t sends_ = 0;
+    /// The bytes since the update that made the last send.
+    std::size_t spent_ = 0;
     std::optional<entangle::TrafficMeter> meter_;
 };
 

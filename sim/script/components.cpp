@@ -2,11 +2,13 @@
 
 #include "script/operations.hpp"
 
+#include <numbers>
+
 namespace sim {
 namespace {
 
 using Editable = entt::type_list<Position, Pose, Stats, Cargo, Blob, Link, Tether, Secret, Rumour,
-                                 Birthmark, Origin>;
+                                 Birthmark, Origin, Motion, Badge>;
 
 entt::entity random_target(Fixture& fixture) {
     return fixture.random.chance(0.1) ? entt::null : pick_entity(fixture).entity();
@@ -23,6 +25,44 @@ Integer random_integer(Random& random, Integer near) {
 void scramble(Fixture& fixture, Position& position) {
     const glm::vec3 place = random_place(fixture.random);
     position.value = fixture.random.chance(0.3) ? place : position.value * 0.98F + place * 0.02F;
+    if (fixture.random.chance(0.2)) {
+        position.value = (glm::floor(position.value / position_step) + 0.5F) * position_step;
+    }
+}
+
+/// A rotation whose largest parts are equal, or nearly so.
+glm::quat tied_rotation(Random& random) {
+    std::array<float, 4> parts{};
+    const float other = random.one_of({0.F, 0.268F, random.real(0, 1)});
+    for (float& part : parts) {
+        const float size = random.one_of({1.F, 1.F, 1.0001F, other});
+        part = random.chance(0.5) ? size : -size;
+    }
+    random.among(parts) = 1;
+    return glm::normalize(glm::quat{parts[0], parts[1], parts[2], parts[3]});
+}
+
+/// The values lie half way between two steps of the wire.
+void scramble(Fixture& fixture, Motion& motion) {
+    Random& random = fixture.random;
+    motion.velocity = random.chance(0.4) ? glm::vec3{} : random_place(random) * 0.3F;
+    motion.rotation = tied_rotation(random);
+    constexpr int half_turn = 1 << (yaw_bits - 1);
+    const int steps = random.chance(0.3) ? half_turn - 1 : random.between(-half_turn, half_turn);
+    motion.yaw = (static_cast<float>(steps) + 0.5F) * std::numbers::pi_v<float> / half_turn;
+}
+
+void scramble(Fixture& fixture, Badge& badge) {
+    switch (fixture.random.between(0, 2)) {
+    case 0:
+        badge.title = marked_text(fixture, longest_label);
+        break;
+    case 1:
+        badge.mate = random_target(fixture);
+        break;
+    default:
+        badge.rank = random_integer(fixture.random, badge.rank);
+    }
 }
 
 void scramble(Fixture& fixture, Pose& pose) {
@@ -56,7 +96,7 @@ void scramble(Fixture& fixture, Stats& stats) {
 void scramble(Fixture& fixture, Cargo& cargo) {
     Random& random = fixture.random;
     if (random.chance(0.4)) {
-        cargo.label = random_text(random, longest_label);
+        cargo.label = marked_text(fixture, longest_label);
     }
     if (random.chance(0.4)) {
         cargo.items.resize(random.between<std::size_t>(0, most_items));
@@ -73,7 +113,7 @@ void scramble(Fixture& fixture, Cargo& cargo) {
 }
 
 void scramble(Fixture& fixture, Blob& blob) {
-    blob.bytes = random_text(fixture.random, 16);
+    blob.bytes = marked_text(fixture, 16);
 }
 
 void scramble(Fixture& fixture, Link& link) {
@@ -87,6 +127,9 @@ void scramble(Fixture& fixture, Tether& tether) {
 
 void scramble(Fixture& fixture, auto& counter) {
     counter.value = random_integer(fixture.random, counter.value);
+    if constexpr (requires { counter.word; }) {
+        counter.word = marked_text(fixture, longest_label);
+    }
 }
 
 bool is_kind(entt::handle entity, Kind kind) {
@@ -107,8 +150,9 @@ bool with_any(Fixture& fixture, entt::type_list<Components...> /*list*/, Functio
 
 bool insert_any(Fixture& fixture, entt::handle entity) {
     return with_any(fixture, Editable{}, [&]<typename Component>(Component component) {
-        if (entity.all_of<Component>() ||
-            (std::is_same_v<Component, Position> && is_kind(entity, Kind::placeless))) {
+        constexpr bool moves =
+            std::is_same_v<Component, Position> || std::is_same_v<Component, Motion>;
+        if (entity.all_of<Component>() || (moves && is_kind(entity, Kind::placeless))) {
             return false;
         }
         if constexpr (std::is_same_v<Component, Birthmark>) {
@@ -171,7 +215,7 @@ bool write_large_value(Fixture& fixture) {
                                           most_large_values)) {
         return false;
     }
-    entity.emplace_or_replace<Blob>(random_text(fixture.random, largest_value));
+    entity.emplace_or_replace<Blob>(marked_text(fixture, largest_value));
     return true;
 }
 
@@ -186,11 +230,7 @@ bool teleport(Fixture& fixture) {
         return false;
     }
     entity.get<Position>().value = random_place(fixture.random);
-    if (fixture.step != nullptr) {
-        fixture.step->teleport(entity);
-    } else {
-        fixture.server.teleport(entity);
-    }
+    note_teleport(fixture, entity);
     return true;
 }
 
@@ -210,7 +250,26 @@ bool spoil_rockets(Fixture& fixture) {
     return !rockets.empty();
 }
 
+bool set_rolling(Fixture& fixture) {
+    const entt::handle entity = pick_entity(fixture);
+    if (!entity || !(is_kind(entity, Kind::prop) || is_kind(entity, Kind::pawn))) {
+        return false;
+    }
+    entity.remove<Drift>();
+    scramble(fixture, entity.get_or_emplace<Motion>());
+    return true;
+}
+
 } // namespace
+
+void note_teleport(Fixture& fixture, entt::handle entity) {
+    entity.get_or_emplace<Marks>().teleported = fixture.coming_tick();
+    if (fixture.step != nullptr) {
+        fixture.step->teleport(entity);
+    } else {
+        fixture.server.teleport(entity);
+    }
+}
 
 void add_random_components(Fixture& fixture, entt::handle entity) {
     for (int count = fixture.random.between(0, 6); count > 0; --count) {
@@ -232,6 +291,7 @@ std::vector<Operation> component_operations() {
             {"write singleton", 10, write_singleton},
             {"teleport", 15, teleport},
             {"start or stop moving", 15, start_or_stop_moving},
+            {"set rolling", 25, set_rolling},
             {"refuse shots", 20, toggle<Jammed>},
             {"refuse despawns", 10, spoil_rockets}};
 }

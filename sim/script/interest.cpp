@@ -17,6 +17,9 @@ bool set_or_remove(Fixture& fixture, double removal, Component component) {
     if (!entity) {
         return false;
     }
+    if constexpr (std::is_same_v<Component, entangle::Owner>) {
+        entity.get_or_emplace<Marks>().reassigned = fixture.coming_tick();
+    }
     if (fixture.random.chance(removal)) {
         fixture.trace("  removes it");
         return entity.remove<Component>() != 0;

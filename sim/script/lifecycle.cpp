@@ -112,6 +112,10 @@ bool begin_migration(Fixture& fixture) {
     entangle::testing::Harness other_server{fixture.schema, {.server = {.first_id = far_ids}}};
     const auto adopted = other_server.server.adopt(*outgoing);
     require(adopted, "Server::adopt");
+    // The script must leave movers alone, even as another's children.
+    if (!other_server.server.entities(Kind::mover).empty()) {
+        return false;
+    }
     const auto returning = other_server.server.export_entities(*adopted);
     require(returning, "Server::export_entities");
 
@@ -137,7 +141,8 @@ void check_returned(const Fixture& fixture, const Migration& migration, entt::en
     const NetRef ref = fixture.server.ref(entity);
     const auto departure = migration.departed.find(ref.id);
     if (departure == migration.departed.end() || ref.epoch <= departure->second.first.epoch) {
-        fail("adopted entity {} is not a later life of one that was exported", name(ref));
+        fail(promise::state, "adopted entity {} is not a later life of one that was exported",
+             name(ref));
     }
     State state;
     read_state(fixture.server, entity, state);
@@ -147,7 +152,8 @@ void check_returned(const Fixture& fixture, const Migration& migration, entt::en
         const bool travels = part != part_of<entangle::Owner> && part != part_of<Origin>;
         if (travels && (state[part].present != before.present ||
                         !number_mismatch(before, state[part]).empty())) {
-            fail("adopted entity {} came back with another {}", name(ref), part_name(part));
+            fail(promise::state, "adopted entity {} came back with another {}", name(ref),
+                 part_name(part));
         }
     }
 }
@@ -175,8 +181,16 @@ bool spawn_entity(Fixture& fixture) {
 void spawn_pawn(Fixture& fixture, ClientId client) {
     const Position place{random_place(fixture.random)};
     const entangle::Viewpoint view{client, fixture.random.one_of({25.F, 50.F, 200.F})};
+    const Secret secret{number(client), marked_text(fixture, longest_label)};
+    const Rumour rumour{number(client), marked_text(fixture, longest_label)};
+    Turret turret;
+    if (fixture.step == nullptr && fixture.random.chance(0.3)) {
+        const auto made = fixture.server.spawn_now(Kind::placeless, entangle::Owner{client});
+        require(made, "Server::spawn_now");
+        turret.entity = *made;
+    }
     const auto spawned = fixture.server.spawn(Kind::pawn, place, entangle::Owner{client}, view,
-                                              Secret{number(client)}, Rumour{number(client)});
+                                              secret, rumour, turret);
     require(spawned, "Server::spawn");
     fixture.trace("pawn {} for client {}", name(*spawned), number(client));
 }

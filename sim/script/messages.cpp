@@ -7,8 +7,8 @@ namespace {
 
 SentMessage random_message(Fixture& fixture, std::size_t longest) {
     return {.channel = fixture.random.between<Channel>(0, 3),
-            .text = random_text(fixture.random, longest),
-            .tick = fixture.server.tick() + (fixture.step ? 0 : 1)};
+            .text = marked_text(fixture, longest),
+            .tick = fixture.coming_tick()};
 }
 
 template <typename Send>
@@ -74,11 +74,57 @@ bool send_from_client(Fixture& fixture) {
     return true;
 }
 
+/// Changes an entity, or ends it, and tells all of that in the same tick.
+template <bool ends>
+bool announce(Fixture& fixture) {
+    const entt::entity about = pick_replicated(fixture);
+    if (about == entt::null) {
+        return false;
+    }
+    SentMessage sent = random_message(fixture, 20);
+    sent.channel = ends ? Channel::timed : sent.channel;
+    sent.about = fixture.server.ref(about);
+    sent.about_known = sent.tick;
+    sent.all_but = ClientId::none;
+    sent.clients.assign(fixture.server.clients().begin(), fixture.server.clients().end());
+    send_message(fixture, sent, about, [&](const auto& note) {
+        return fixture.server.send(entangle::Recipients::all(), note);
+    });
+    if constexpr (ends) {
+        fixture.server.despawn(about);
+    } else {
+        fixture.registry.emplace_or_replace<Cargo>(about, marked_text(fixture, longest_label));
+    }
+    return true;
+}
+
+bool chatter(Fixture& fixture) {
+    Participant* participant = pick_participant(fixture);
+    if (participant != nullptr) {
+        participant->chatters_until = fixture.harness.now() + std::chrono::seconds{5};
+    }
+    return participant != nullptr;
+}
+
 } // namespace
+
+void send_plain(Fixture& fixture, ClientId to) {
+    send_message(fixture, {.clients = {to}, .tick = fixture.coming_tick()}, entt::null,
+                 [&](const auto& note) { return fixture.server.send(to, note); });
+}
+
+void send_plain(Fixture& fixture, entangle::Client& from) {
+    send_message(fixture,
+                 {.to_server = true, .clients = {from.id()}, .tick = fixture.coming_tick()},
+                 entt::null, [&](const auto& note) { return from.send(note); });
+}
 
 std::vector<Operation> message_operations() {
     return {{"message from server", 50, send_from_server<20>},
             {"large message from server", 2, send_from_server<largest_value>},
+            {"announce a change", 15, announce<false>},
+            {"announce an end", 8, announce<true>},
+            {"chatter", 2, chatter, false},
             {"message from client", 40, send_from_client<20>, false},
             {"large message from client", 2, send_from_client<largest_value>, false}};
 }

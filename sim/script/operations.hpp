@@ -20,6 +20,7 @@ struct Operation {
 [[nodiscard]] std::vector<Operation> interest_operations();
 [[nodiscard]] std::vector<Operation> message_operations();
 [[nodiscard]] std::vector<Operation> player_operations();
+[[nodiscard]] std::vector<Operation> mover_operations();
 
 /// One of the server's entities, or a null handle if it has none.
 [[nodiscard]] entt::handle pick_entity(Fixture& fixture);
@@ -32,6 +33,8 @@ struct Operation {
 
 [[nodiscard]] glm::vec3 random_place(Random& random);
 [[nodiscard]] std::string random_text(Random& random, std::size_t longest);
+/// A random text with a new watermark, if it is long enough.
+[[nodiscard]] std::string marked_text(Fixture& fixture, std::size_t longest);
 /// Gives a new entity a few more components.
 void add_random_components(Fixture& fixture, entt::handle entity);
 
@@ -52,6 +55,22 @@ bool toggle(Fixture& fixture) {
 bool spawn_entity(Fixture& fixture);
 /// Gives a client a pawn to drive and look from.
 void spawn_pawn(Fixture& fixture, ClientId client);
+/// Tells the server and the oracle that the entity has jumped.
+void note_teleport(Fixture& fixture, entt::handle entity);
+/// Starts or stops a client's prediction of a copy, if that is a prop that it can predict.
+bool predict_prop(Fixture& fixture, Participant& participant, entt::entity copy, bool enabled);
+/// Sends a short, ordered message that names no entity.
+void send_plain(Fixture& fixture, ClientId to);
+void send_plain(Fixture& fixture, entangle::Client& from);
+/// Whether a message that is sent now, just before the session ends, is sure to arrive.
+[[nodiscard]] bool can_have_last_word(const Fixture& fixture, const Participant& participant);
+
+/// Spawns the plan's crowd, and the entities that nobody may see.
+void spawn_movers(Fixture& fixture);
+/// Gives the plan's crowd to the client, if it is to be owned and no client has it.
+void offer_crowd(Fixture& fixture, ClientId client);
+/// Teleports movers, and changes the hidden ones. Call it in each step.
+void stir_movers(Fixture& fixture);
 /// Adopts the entities that are due back from another server.
 void end_migrations(Fixture& fixture, Tick due);
 

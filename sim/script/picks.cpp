@@ -25,7 +25,7 @@ ClientId pick_client(Fixture& fixture) {
 
 Participant* pick_participant(Fixture& fixture) {
     Participant& participant = fixture.random.among(fixture.participants);
-    if (participant.is_gone() || participant.player.frozen ||
+    if (participant.is_gone() || participant.is_parting || participant.player.frozen ||
         participant.player.client.id() == ClientId::none) {
         return nullptr;
     }
@@ -54,6 +54,12 @@ std::string random_text(Random& random, std::size_t longest) {
         character = static_cast<char>(random.bits());
     }
     return text;
+}
+
+std::string marked_text(Fixture& fixture, std::size_t longest) {
+    fixture.watermark = Watermark{number(fixture.watermark) + 1};
+    fixture.trace("  makes text {}", number(fixture.watermark));
+    return watermarked(random_text(fixture.random, longest), fixture.watermark);
 }
 
 } // namespace sim

@@ -6,18 +6,29 @@ namespace sim {
 namespace {
 
 /// From a hiccup, through a silence that needs a resume, to one that outlasts a short grace.
-Tick end_of_trouble(Fixture& fixture) {
-    const std::chrono::milliseconds longest{fixture.random.one_of({300, 2500, 5000})};
-    const Tick end =
-        fixture.server.tick() + fixture.random.between(1, fixture.plan.ticks_in(longest));
-    fixture.trace("  until tick {}", number(end));
-    return end;
+Time end_of_trouble(Fixture& fixture, int longest) {
+    const std::chrono::milliseconds length{fixture.random.between(1, longest)};
+    fixture.trace("  for {} ms", length.count());
+    return fixture.harness.now() + length;
+}
+
+Time end_of_trouble(Fixture& fixture) {
+    return end_of_trouble(fixture, fixture.random.one_of({300, 2500, 5000}));
 }
 
 Participant* pick_untroubled(Fixture& fixture) {
     Participant& participant = fixture.random.among(fixture.participants);
     fixture.trace("  picks client {}", number(participant.player.client.id()));
-    return participant.is_gone() || participant.recovery ? nullptr : &participant;
+    return participant.is_gone() || participant.is_parting || participant.recovery ? nullptr
+                                                                                   : &participant;
+}
+
+/// Both ends are in the session, and nothing that passes between them is lost.
+bool is_in_touch(const Fixture& fixture, const Participant& participant) {
+    const Time now = fixture.harness.now();
+    return participant.conditions.is_settled(now) && now >= fixture.hitch_until &&
+           participant.player.client.state() == entangle::ClientState::playing &&
+           fixture.server.statistics(participant.player.client.id());
 }
 
 bool join_late(Fixture& fixture) {
@@ -31,8 +42,7 @@ bool join_late(Fixture& fixture) {
 bool change_faults(Fixture& fixture) {
     Participant* participant = pick_untroubled(fixture);
     if (participant != nullptr) {
-        participant->set_faults({random_faults(fixture.plan, fixture.random),
-                                 random_faults(fixture.plan, fixture.random)});
+        fixture.draw_link(*participant);
     }
     return participant != nullptr;
 }
@@ -42,6 +52,7 @@ bool black_out(Fixture& fixture) {
     if (participant == nullptr) {
         return false;
     }
+    participant->conditions.link = Conditions::Link::faulty;
     entangle::LinkFaults& faults = participant->player.link.faults();
     const int ways = fixture.random.between(0, 2);
     fixture.trace("  {}", std::array{"from the server", "to the server", "both ways"}.at(
@@ -61,18 +72,36 @@ bool freeze_client(Fixture& fixture) {
     return participant != nullptr;
 }
 
+bool stall_server(Fixture& fixture) {
+    if (fixture.harness.server_frozen || fixture.history.empty() ||
+        std::ranges::any_of(fixture.participants, [](const Participant& participant) {
+            return participant.is_parting && !participant.is_gone();
+        })) {
+        return false;
+    }
+    fixture.hitch_until = end_of_trouble(fixture, fixture.random.one_of({100, 200, 600, 3000}));
+    return true;
+}
+
 bool drift_clock(Fixture& fixture) {
-    fixture.random.among(fixture.participants).player.clock_rate =
-        0.98 + 0.04 * fixture.random.fraction();
+    Participant& participant = fixture.random.among(fixture.participants);
+    participant.player.clock_rate = 0.98 + 0.04 * fixture.random.fraction();
     return true;
 }
 
 bool kick(Fixture& fixture) {
     Participant* participant = pick_participant(fixture);
     if (participant == nullptr || participant->is_resident ||
-        !fixture.server.kick(participant->player.client.id(), "the script says so")) {
+        !fixture.server.statistics(participant->player.client.id())) {
         return false;
     }
+    const ClientId client = participant->player.client.id();
+    if (can_have_last_word(fixture, *participant)) {
+        send_plain(fixture, client);
+        fixture.messages.note_last_words(client, false);
+        participant->is_parting = true;
+    }
+    require(fixture.server.kick(client, "the script says so"), "Server::kick");
     participant->has_left = true;
     return true;
 }
@@ -82,8 +111,31 @@ bool leave(Fixture& fixture) {
     if (participant == nullptr || participant->is_resident) {
         return false;
     }
-    participant->player.client.disconnect();
-    participant->has_left = true;
+    entangle::Client& client = participant->player.client;
+    if (can_have_last_word(fixture, *participant)) {
+        send_plain(fixture, client);
+        fixture.messages.note_last_words(client.id(), true);
+    }
+    client.disconnect();
+    participant->has_left = participant->is_parting = true;
+    return true;
+}
+
+/// With patience and a clean link all must arrive. On a bad one, the player need only go.
+bool drain_and_leave(Fixture& fixture) {
+    Participant* participant = pick_participant(fixture);
+    if (participant == nullptr || participant->is_resident) {
+        return false;
+    }
+    entangle::Client& client = participant->player.client;
+    const bool is_sure = is_in_touch(fixture, *participant);
+    send_plain(fixture, client);
+    if (is_sure) {
+        fixture.messages.note_last_words(client.id(), true);
+    }
+    client.disconnect("the script says so",
+                      is_sure ? Duration{std::chrono::hours{1}} : std::chrono::seconds{1});
+    participant->has_left = participant->is_parting = true;
     return true;
 }
 
@@ -102,16 +154,8 @@ bool predict_unowned(Fixture& fixture) {
     if (participant == nullptr) {
         return false;
     }
-    const entt::handle copy{participant->player.registry,
-                            pick_copy(fixture, participant->player.client)};
-    if (!copy || copy.get<entangle::Identity>().archetype != Kind::prop ||
-        !participant->player.client.confirmed<Position>(copy)) {
-        return false;
-    }
-    copy.emplace_or_replace<Chosen>();
-    require(participant->player.client.predict(copy, fixture.random.chance(0.6)),
-            "Client::predict");
-    return true;
+    const entt::entity copy = pick_copy(fixture, participant->player.client);
+    return predict_prop(fixture, *participant, copy, fixture.random.chance(0.6));
 }
 
 bool drive_from_server(Fixture& fixture) {
@@ -131,6 +175,26 @@ bool drive_from_server(Fixture& fixture) {
 
 } // namespace
 
+bool predict_prop(Fixture& fixture, Participant& participant, entt::entity copy, bool enabled) {
+    entangle::Client& client = participant.player.client;
+    if (copy == entt::null ||
+        client.registry().get<entangle::Identity>(copy).archetype != Kind::prop ||
+        !client.confirmed<Position>(copy)) {
+        return false;
+    }
+    client.registry().emplace_or_replace<Chosen>(copy);
+    participant.timeline.note_predicted(copy);
+    participant.prediction.note_switched(copy);
+    fixture.rewinds.forget(client.ref(copy));
+    require(client.predict(copy, enabled), "Client::predict");
+    return true;
+}
+
+bool can_have_last_word(const Fixture& fixture, const Participant& participant) {
+    return is_in_touch(fixture, participant) &&
+           fixture.messages.outstanding(participant.player.client.id()).empty();
+}
+
 std::vector<Operation> player_operations() {
     return {{"join late", 8, join_late, false},
             {"change faults", 5, change_faults, false},
@@ -139,6 +203,8 @@ std::vector<Operation> player_operations() {
             {"drift clock", 4, drift_clock, false},
             {"kick", 2, kick, false},
             {"leave", 2, leave, false},
+            {"drain and leave", 2, drain_and_leave, false},
+            {"stall server", 3, stall_server, false},
             {"give pawn", 8, give_pawn},
             {"predict unowned", 10, predict_unowned, false},
             {"drive from server", 10, drive_from_server, false}};

@@ -3,9 +3,11 @@
 namespace sim {
 
 Script::Script(Fixture& fixture)
-    : fixture_{fixture}, fire_chance_{fixture.random.one_of({0.0, 0.02, 0.06})} {
+    : fixture_{fixture},
+      salvos_per_second_{fixture.random.one_of({0.0, 0.5, 1.5})},
+      presses_per_second_{fixture.random.one_of({0.0, 1.0, 4.0})} {
     for (const auto list : {lifecycle_operations, component_operations, interest_operations,
-                            message_operations, player_operations}) {
+                            message_operations, player_operations, mover_operations}) {
         std::ranges::copy(list(), std::back_inserter(operations_));
     }
     for (std::size_t index = 0; index < operations_.size(); ++index) {
@@ -17,6 +19,7 @@ Script::Script(Fixture& fixture)
     for (std::size_t count = 0; count < fixture.plan.max_entities * 2 / 3; ++count) {
         spawn_entity(fixture);
     }
+    spawn_movers(fixture);
     do {
         fixture.add_player();
     } while (
@@ -31,13 +34,13 @@ void Script::before_tick() {
         fixture_.harness.players.pop_back();
         fixture_.participants.pop_back();
     }
-    if (!resting_stamp_) {
+    if (operating_) {
         perform(fixture_.plan.operations_per_tick * 0.7);
     }
+    fixture_.harness.server_frozen = fixture_.harness.now() < fixture_.hitch_until;
     end_migrations(fixture_, fixture_.server.tick());
     for (Participant& participant : fixture_.participants) {
         tend(participant);
-        steer(participant);
     }
 }
 
@@ -53,26 +56,65 @@ void Script::during_step(entangle::Step& step) {
         }
     }
     fixture_.step = &step;
-    perform(fixture_.plan.operations_per_tick * 0.3);
+    stir_movers(fixture_);
+    if (operating_) {
+        perform(fixture_.plan.operations_per_tick * 0.3);
+    }
     fixture_.step = nullptr;
 }
 
-void Script::calm() {
+void Script::heal(Participant& participant, Conditions::Link link) {
+    operating_ = false;
+    fixture_.hitch_until = {};
+    const Damage damage = link == Conditions::Link::dotted ? periodic_loss(5, 1) : Damage{};
+    participant.set_link(link, damage, damage);
+    participant.player.frozen = false;
+    participant.recovery.reset();
+    participant.chatters_until = {};
+}
+
+void Script::cruise() {
     fixture_.trace("all links heal");
+    end_migrations(fixture_, Tick{INT64_MAX});
+    for (Participant& participant : fixture_.participants) {
+        const bool stays_dotted = !participant.is_parting && fixture_.random.chance(0.2);
+        heal(participant, stays_dotted ? Conditions::Link::dotted : Conditions::Link::clean);
+        // The operations may have left a backlog, even on a clean link.
+        participant.note_trouble();
+        if (participant.is_gone() || participant.is_parting) {
+            continue;
+        }
+        entangle::Client& client = participant.player.client;
+        if (fixture_.random.chance(0.6) && fixture_.server.set_budget(client.id(), 0)) {
+            fixture_.sessions[client.id()].budget = 0;
+        }
+        for (const entt::entity copy :
+             client.registry().view<Motion>(entt::exclude<entangle::OutOfView>)) {
+            if (fixture_.random.chance(0.5)) {
+                predict_prop(fixture_, participant, copy, true);
+            }
+        }
+    }
+}
+
+void Script::calm() {
+    fixture_.trace("all links heal, and the world comes to rest");
     resting_stamp_ = ++fixture_.stamp;
     end_migrations(fixture_, Tick{INT64_MAX});
-    const entangle::Faults healthy{.delay = std::chrono::milliseconds{20}};
+    for (auto [entity, motion] : fixture_.registry.view<Motion>().each()) {
+        motion.velocity = {};
+    }
     for (Participant& participant : fixture_.participants) {
-        participant.set_faults({healthy, healthy});
-        participant.player.frozen = false;
-        participant.recovery.reset();
+        heal(participant, Conditions::Link::clean);
     }
 }
 
 void Script::resume() {
-    resting_stamp_.reset();
-    for (Participant& participant : fixture_.participants) {
-        participant.recovery = fixture_.server.tick();
+    operating_ = true;
+    if (std::exchange(resting_stamp_, std::nullopt)) {
+        for (Participant& participant : fixture_.participants) {
+            participant.recovery = fixture_.harness.now();
+        }
     }
 }
 
@@ -89,7 +131,7 @@ void Script::perform(double mean_count) {
         }
         fixture_.trace("{}", operation.name);
         if (operation.perform(fixture_)) {
-            ++fixture_.tally[operation.name];
+            fixture_.findings.count(operation.name);
         } else {
             fixture_.trace("  does nothing");
         }
@@ -97,23 +139,36 @@ void Script::perform(double mean_count) {
 }
 
 void Script::tend(Participant& participant) {
-    if (participant.recovery && *participant.recovery <= fixture_.server.tick()) {
+    if (participant.player.frozen || fixture_.harness.server_frozen) {
+        participant.note_trouble();
+    }
+    if (participant.recovery && *participant.recovery <= fixture_.harness.now()) {
         participant.recovery.reset();
         participant.player.frozen = false;
-        participant.set_faults({random_faults(fixture_.plan, fixture_.random),
-                                random_faults(fixture_.plan, fixture_.random)});
+        fixture_.trace("client {} recovers", number(participant.player.client.id()));
+        fixture_.draw_link(participant);
     }
 }
 
-void Script::steer(Participant& participant) {
-    if (participant.player.frozen || participant.is_gone()) {
+void Script::after_frame(Participant& participant) {
+    if (participant.is_gone() || participant.is_parting) {
         return;
     }
     Random& random = fixture_.random;
     entangle::Client& client = participant.player.client;
-    if (random.chance(0.1)) {
+    const double seconds = std::chrono::duration<double>{participant.conditions.frame}.count();
+    if (random.chance(3 * seconds)) {
         participant.heading = {random.between(-1, 1), random.between(-1, 1)};
     }
+    if (fixture_.harness.now() < participant.chatters_until) {
+        // Half of the lower of the two limits that a plan may have.
+        constexpr double messages_per_second = 30;
+        for (auto count = static_cast<int>(messages_per_second * seconds + random.fraction());
+             count > 0; --count) {
+            send_plain(fixture_, client);
+        }
+    }
+    const std::span<const Sighting> sightings = participant.timeline.sightings();
     const auto owned = participant.player.registry.view<entangle::Owner, entangle::Identity>(
         entt::exclude<entangle::Despawning, entangle::OutOfView>);
     for (const auto [entity, owner, identity] : owned.each()) {
@@ -123,9 +178,21 @@ void Script::steer(Participant& participant) {
         Command command = resting_input(client.id());
         if (!resting_stamp_) {
             command = {client.id(), ++fixture_.stamp, participant.heading.x, participant.heading.y};
-            command.shots = random.chance(fire_chance_) ? random.between<std::uint8_t>(1, 3) : 0;
+            command.shots = random.chance(salvos_per_second_ * seconds)
+                                ? random.between<std::uint8_t>(1, 3)
+                                : 0;
+            command.fire = random.chance(presses_per_second_ * seconds);
+            if (command.fire) {
+                fixture_.trace("client {} presses for {} in input {}, after its tick {}",
+                               number(client.id()), name(identity.ref), command.stamp,
+                               number(client.tick()));
+            }
+            if (!sightings.empty()) {
+                fixture_.rewinds.note_given(command, random.among(sightings));
+            }
         }
         require(client.set_input(entity, command), "Client::set_input");
+        fixture_.inputs.note_given(client, entity, command);
     }
 }
 

@@ -12,7 +12,11 @@ public:
 
     void before_tick();
     void during_step(entangle::Step& step);
+    /// Sets the player's input for its next frame.
+    void after_frame(Participant& participant);
 
+    /// Heals the links and ends the operations, while entities and players move on.
+    void cruise();
     /// Ends every fault, and lets the world come to rest.
     void calm();
     void resume();
@@ -22,14 +26,17 @@ public:
 private:
     void perform(double mean_count);
     void tend(Participant& participant);
-    void steer(Participant& participant);
+    void heal(Participant& participant, Conditions::Link link);
 
     Fixture& fixture_;
     std::vector<Operation> operations_;
     /// Each operation's index, as many times as its weight.
     std::vector<std::size_t> weighted_;
     std::optional<std::uint32_t> resting_stamp_;
-    double fire_chance_;
+    bool operating_ = true;
+    /// For each pawn.
+    double salvos_per_second_;
+    double presses_per_second_;
 };
 
 } // namespace sim

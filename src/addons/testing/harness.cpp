@@ -2,14 +2,95 @@
 
 #include <entangle/testing.hpp>
 
+#include <algorithm>
+
 namespace entangle::testing {
+namespace {
+
+/// Holds what a link delivers until the client's next frame, as the system's socket would.
+class ClientSocket final : public Transport, TransportListener {
+public:
+    explicit ClientSocket(Transport& link) : link_{&link} {}
+
+    /// Moves the link on between frames.
+    void pump(Time now) { link_->poll(now, *this); }
+
+    void poll(Time now, TransportListener& listener) override {
+        while (!held_.empty()) {
+            // The listener may close the peer, which erases reports.
+            const Report report = std::move(held_.front());
+            held_.pop_front();
+            report.tell(listener);
+        }
+        link_->poll(now, listener);
+    }
+
+    void connect() override {
+        held_.clear();
+        link_->connect();
+    }
+
+    void close(PeerId peer) override {
+        std::erase_if(held_, [&](const Report& report) { return report.peer == peer; });
+        link_->close(peer);
+    }
+
+    void send(PeerId peer, Bytes datagram) override { link_->send(peer, datagram); }
+    void flush() override { link_->flush(); }
+    [[nodiscard]] std::size_t max_datagram() const override { return link_->max_datagram(); }
+
+private:
+    struct Report {
+        PeerId peer{};
+        std::function<void(TransportListener&)> tell;
+    };
+
+    void connected(PeerId peer) override {
+        held_.push_back({peer, [=](TransportListener& to) { to.connected(peer); }});
+    }
+
+    void received(PeerId peer, Bytes datagram) override {
+        held_.push_back({peer, [peer, bytes = std::vector(datagram.begin(), datagram.end())](
+                                   TransportListener& to) { to.received(peer, bytes); }});
+    }
+
+    void disconnected(PeerId peer, const Error& reason) override {
+        held_.push_back({peer, [=](TransportListener& to) { to.disconnected(peer, reason); }});
+    }
+
+    Transport* link_;
+    std::deque<Report> held_;
+};
+
+} // namespace
 
 Harness::Player::Player(MemoryNetwork& network, const Schema& schema, ClientSettings settings,
                         LinkFaults faults, std::uint64_t seed)
     : end_{network.client()},
       link{*end_, std::move(faults), seed},
-      client{registry, schema, link, std::move(settings)},
+      socket_{std::make_unique<ClientSocket>(link)},
+      client{registry, schema, *socket_, std::move(settings)},
       now_{std::chrono::milliseconds{seed % 1'000'003}} {}
+
+void Harness::Player::pass_time(Time until) {
+    const Duration span = until - std::exchange(passed_until_, until);
+    now_ += Duration{std::llround(static_cast<double>(span.count()) * clock_rate)};
+    if (frame_length) {
+        static_cast<ClientSocket&>(*socket_).pump(now_);
+    }
+}
+
+void Harness::Player::play_frame(Time at) {
+    next_frame_ = frame_length ? at + std::max(frame_length(), Duration{1}) : at;
+    if (frozen) {
+        return;
+    }
+    client.update(now_, systems);
+    client.present(now_);
+    if (after_update) {
+        after_update();
+    }
+}
 
 Harness::Harness(const Schema& schema, HarnessSettings settings)
     : schema_{schema},
@@ -20,28 +101,46 @@ Harness::Harness(const Schema& schema, HarnessSettings settings)
 Harness::Player& Harness::add_player(LinkFaults faults, ClientSettings settings,
                                      const std::optional<Schema>& schema) {
     seed_ = seed_ * 6'364'136'223'846'793'005U + 1;
-    return players.emplace_back(network_, schema.value_or(schema_), std::move(settings),
-                                std::move(faults), seed_);
+    Player& player = players.emplace_back(network_, schema.value_or(schema_), std::move(settings),
+                                          std::move(faults), seed_);
+    player.passed_until_ = player.next_frame_ = now_;
+    return player;
+}
+
+void Harness::play_frames_before(Time end) {
+    const auto due = [&](const Player& player) {
+        return player.frame_length ? player.next_frame_ : end;
+    };
+    for (auto next = std::ranges::min_element(players, {}, due);
+         next != players.end() && due(*next) < end;
+         next = std::ranges::min_element(players, {}, due)) {
+        now_ = std::max(now_, due(*next));
+        next->pass_time(now_);
+        next->play_frame(now_);
+    }
 }
 
 void Harness::advance(Duration span) {
-    now_ += span;
-    server.update(now_, systems);
-    if (after_update) {
-        after_update();
+    const Time end = now_ + span;
+    play_frames_before(end);
+    now_ = end;
+    for (Player& player : players) {
+        if (player.frame_length) {
+            player.pass_time(now_);
+        }
+    }
+    if (!server_frozen) {
+        server.update(now_, systems);
+        if (after_update) {
+            after_update();
+        }
     }
     // NOLINTNEXTLINE(modernize-loop-convert): a callback may add players.
     for (std::size_t index = 0; index < players.size(); ++index) {
         Player& player = players[index];
-        player.now_ +=
-            Duration{std::llround(static_cast<double>(span.count()) * player.clock_rate)};
-        if (player.frozen) {
-            continue;
-        }
-        player.client.update(player.now_, player.systems);
-        player.client.present(player.now_);
-        if (player.after_update) {
-            player.after_update();
+        player.pass_time(now_);
+        if (!player.frame_length || player.next_frame_ <= now_) {
+            player.play_frame(now_);
         }
     }
 }
@@ -88,7 +187,7 @@ Comparison Harness::converge(std::size_t max_ticks) {
             total.values_checked += one.values_checked;
             total.mismatches += one.mismatches;
         }
-    } while (!total && server.tick() < end);
+    } while (!total && !server_frozen && server.tick() < end);
     return connected == 0 ? Comparison{0, 1, "no client is connected"} : total;
 }
 

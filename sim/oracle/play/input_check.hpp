@@ -1,0 +1,53 @@
+#pragma once
+
+#include "findings.hpp"
+#include "oracle/history.hpp"
+
+namespace sim {
+
+/// Checks that the server drives each entity with what its owner gave for that very tick, with a
+/// late press, with a repeat of the last input, or with none; and that it sees each press once.
+class InputCheck {
+public:
+    InputCheck(const History& history, Findings& findings)
+        : history_{history}, findings_{findings} {}
+
+    /// Call after a successful `set_input`.
+    void note_given(const entangle::Client& client, entt::entity pawn, const Command& command);
+    /// Call at the start of a client's step.
+    void note_predicted(const entangle::Step& step, ClientId client);
+    /// Call at the start of the server's step.
+    void check_applied(const entangle::Step& step);
+
+    /// Whether the entity's owner gave its input for the server's latest tick.
+    [[nodiscard]] bool was_on_time(NetRef pawn) const { return on_time_.contains(pawn); }
+    /// Describes a press of the client's that the server has yet to see; blank if there is none.
+    [[nodiscard]] std::string outstanding(ClientId client) const;
+    /// Call only when nothing is in flight.
+    void forget() { presses_.clear(); }
+
+private:
+    /// The inputs from one that had a press up to the tick that took it.
+    struct Press {
+        ClientId client{};
+        NetRef pawn;
+        std::uint32_t first_stamp = 0;
+        std::uint32_t last_stamp = 0;
+        /// The tick as of which the client knew that it owned the entity.
+        Tick known{};
+        bool taken = false;
+    };
+
+    void check_press(NetRef pawn, const Command& command);
+    [[nodiscard]] bool is_owed(const Press& press) const;
+
+    const History& history_;
+    Findings& findings_;
+    /// The stamps that clients have stepped each entity with, by tick. Inputs that are under way
+    /// carry on into the next life of a pooled entity, so they are kept by id.
+    std::set<std::tuple<Tick, entangle::NetId, std::uint32_t>> given_;
+    std::set<NetRef> on_time_;
+    std::map<entangle::NetId, std::deque<Press>> presses_;
+};
+
+} // namespace sim

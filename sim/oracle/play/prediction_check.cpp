@@ -1,0 +1,118 @@
+#include "oracle/play/prediction_check.hpp"
+
+namespace sim {
+
+void PredictionCheck::note_step(const entangle::Step& step) {
+    const auto first_of = [&](Tick tick) { return stepped_.lower_bound({tick, entt::entity{}}); };
+    stepped_.erase(first_of(step.tick()), first_of(step.tick() + 1));
+    stepped_.erase(stepped_.begin(),
+                   first_of(step.tick() - context_.plan.ticks_in(std::chrono::seconds{20})));
+    for (const auto [pawn, command] : step.view<const Command>().each()) {
+        stepped_[{step.tick(), pawn}] = command;
+        if (command.fire && !step.replaying() && step.registry().all_of<Position>(pawn)) {
+            bullets_[command.stamp] = {context_.client.ref(pawn),
+                                       context_.client.confirmed_tick(pawn).value_or(Tick{})};
+        }
+    }
+}
+
+/// The prediction went on from the state that was confirmed before, so only what has happened since
+/// can excuse a difference.
+void PredictionCheck::check_rollback(const entangle::RollbackReport& report) {
+    const entangle::Client& client = context_.client;
+    context_.findings.count("rollbacks checked");
+    const auto before = confirmed_.find(report.entity);
+    if (before == confirmed_.end() || before->second <= restarted_until_ ||
+        client.statistics().prediction.resynchronisations != restarts_) {
+        return;
+    }
+    if (is_undisturbed(report.entity, before->second, report.tick)) {
+        context_.findings.add(
+            promise::prediction,
+            "client {} rolled back for {} entity {}, undisturbed from tick {} to {}: {} was {}, "
+            "not {}",
+            number(client.id()), client.owner_of(report.entity) == client.id() ? "its" : "unowned",
+            name(client.ref(report.entity)), number(before->second), number(report.tick),
+            report.field, report.predicted, report.confirmed);
+    }
+}
+
+bool PredictionCheck::is_undisturbed(entt::entity entity, Tick after, Tick last) const {
+    const NetRef ref = context_.client.ref(entity);
+    return context_.history.always_seen(context_.client.id(), ref, after, last) &&
+           !context_.history.any(after + 1, last, [&](const TickState& tick_state) {
+               const Entry& entry = *tick_state.find(ref);
+               const auto stepped = stepped_.find({tick_state.tick, entity});
+               return entry.disturbed ||
+                      entry.command != (stepped == stepped_.end() ? Command{} : stepped->second);
+           });
+}
+
+void PredictionCheck::check_frame() {
+    const entangle::Client& client = context_.client;
+    const std::uint64_t restarts = client.statistics().prediction.resynchronisations;
+    if (std::exchange(restarts_, restarts) != restarts) {
+        restarted_until_ = std::max(restarted_until_, client.tick());
+        if (context_.conditions.has_recovered(context_.harness.now())) {
+            context_.findings.add(promise::prediction,
+                                  "client {} started its prediction over, on a steady link",
+                                  number(client.id()));
+        }
+    }
+    for (const entangle::Event& event : client.events()) {
+        check_event(event);
+    }
+
+    std::erase_if(confirmed_, [&](const auto& entry) {
+        return !client.registry().valid(entry.first) ||
+               !client.registry().template all_of<entangle::Active>(entry.first);
+    });
+    std::size_t compared = 0;
+    for (const entt::entity entity : client.registry().view<entangle::Active>()) {
+        if (const std::optional<Tick> tick = client.confirmed_tick(entity)) {
+            compared += std::exchange(confirmed_[entity], *tick) != *tick ? 1U : 0U;
+        }
+    }
+    context_.findings.count("predicted states confirmed", compared);
+}
+
+void PredictionCheck::check_event(const entangle::Event& event) {
+    using EventKind = entangle::Event::Kind;
+    const entt::registry& registry = context_.client.registry();
+    if (event.kind == EventKind::joined) {
+        bullets_.clear();
+    }
+    if (event.kind != EventKind::spawned && event.kind != EventKind::spawn_confirmed) {
+        return;
+    }
+    const NetRef ref = identity_of(registry, event.entity);
+    const TickState* last = ref ? context_.history.last_with(ref) : nullptr;
+    if (last == nullptr || last->find(ref)->archetype != Kind::bullet) {
+        return;
+    }
+    const std::uint32_t stamp = last->find(ref)->shot.stamp;
+    if (event.kind == EventKind::spawn_confirmed) {
+        context_.findings.count("bullets matched");
+        if (const std::uint32_t own = registry.get<Shot>(event.entity).stamp; own != stamp) {
+            context_.findings.add(promise::spawns,
+                                  "client {} took bullet {}, of press {}, for its own of press {}",
+                                  number(context_.client.id()), name(ref), stamp, own);
+        }
+    } else if (const auto fired = bullets_.find(stamp);
+               fired != bullets_.end() && could_fire(fired->second.first, fired->second.second)) {
+        context_.findings.add(promise::spawns,
+                              "client {} predicted the bullet of press {}, but got {} as another",
+                              number(context_.client.id()), stamp, name(ref));
+    }
+}
+
+/// Whether no replay can have undone the pawn's shot.
+bool PredictionCheck::could_fire(NetRef pawn, Tick since) const {
+    const History& history = context_.history;
+    return history.always_owned(context_.client.id(), pawn, since, history.latest().tick) &&
+           !history.any(since, history.latest().tick, [&](const TickState& tick_state) {
+               return !(*tick_state.find(pawn)->state)[part_of<Position>].present;
+           });
+}
+
+} // namespace sim
