@@ -48,12 +48,16 @@ void InputCheck::check_applied(const entangle::Step& step) {
     entt::registry& registry = step.registry();
     on_time_.clear();
     for (const auto [pawn, command] : step.view<const Command>().each()) {
-        if (command == Command{} || !is_replicated(registry, pawn)) {
+        if (command == Command{}) {
             continue;
         }
         const NetRef ref = identity_of(registry, pawn);
         const ClientId owner = step.server()->owner_of(pawn);
         std::set<std::uint32_t>& repeatable = registry.get_or_emplace<Repeatable>(pawn).stamps;
+        if (!is_replicated(registry, pawn)) {
+            repeatable.insert(command.stamp);
+            continue;
+        }
         if (command.author != owner) {
             findings_.add(promise::inputs,
                           "entity {} is driven by client {}, which does not own it", name(ref),
