@@ -53,16 +53,17 @@ void hop(Fixture& fixture, entt::handle hopper) {
     note_teleport(fixture, hopper);
 }
 
+/// The ghosts' places are the same for any hidden seed, since they affect the order in which other
+/// entities come into view.
 void haunt(Fixture& fixture, entt::handle entity, Herald& herald) {
     for (const entt::entity ghost : herald.ghosts) {
-        fixture.registry.get<Position>(ghost).value = random_place(herald.hidden);
+        fixture.registry.get<Position>(ghost).value = random_place(fixture.random);
         fixture.registry.get<Badge>(ghost).rank = herald.hidden.between<std::int16_t>(0, 9999);
     }
-    if (fixture.random.chance(0.1)) {
-        std::swap(herald.ghosts[0], herald.ghosts[1]);
-        entity.get<Link>().target = herald.ghosts[0];
+    if (entt::entity& target = entity.get<Link>().target; fixture.random.chance(0.1)) {
+        target = herald.ghosts[target == herald.ghosts[0] ? 1 : 0];
     }
-    entity.get<Secret>().value = herald.hidden.between<std::uint32_t>(0, UINT32_MAX);
+    entity.get<Secret>().value += 1U << herald.hidden.between<unsigned>(0, 20);
 }
 
 } // namespace
@@ -83,11 +84,10 @@ void spawn_movers(Fixture& fixture) {
     }
     if (const auto seed = fixture.plan.hidden_seed) {
         const Badge badge{marked_text(fixture, longest_label)};
-        Herald herald{{spawn_mover(fixture, badge, entangle::OwnerOnly{}),
+        const Herald herald{{spawn_mover(fixture, badge, entangle::OwnerOnly{}),
                        spawn_mover(fixture, badge, entangle::Rooms{{entangle::RoomId{77}}})},
                       Random{*seed}};
-        std::swap(herald.ghosts[0], herald.ghosts[*seed % 2]);
-        spawn_mover(fixture, herald, Link{herald.ghosts[0]}, Secret{}, entangle::AlwaysRelevant{});
+        spawn_mover(fixture, herald, Link{herald.ghosts[*seed % 2]}, Secret{}, entangle::AlwaysRelevant{});
     }
 }
 
