@@ -20,8 +20,13 @@ void check_twin(Plan plan, std::uint64_t digest, Findings& findings) {
     }
 }
 
-/// The share of the time allowed that convergence took, or nothing if the seed failed.
-std::optional<double> run_seed(std::uint64_t seed, Tally& tally, bool trace) {
+struct Outcome {
+    bool passed = false;
+    /// The share of the time allowed that convergence took, if the run got so far.
+    double share = 0;
+};
+
+Outcome run_seed(std::uint64_t seed, Tally& tally, bool trace) {
     const Plan plan = random_plan(seed);
     const std::string repeat = fmt::format(
         "  {}\n  repeat with: ./dev sim --seeds {}..{} --trace\n", plan.describe(), seed, seed);
@@ -43,14 +48,14 @@ std::optional<double> run_seed(std::uint64_t seed, Tally& tally, bool trace) {
         simulation.findings().add(violation);
     }
     if (simulation.findings().breaches().empty()) {
-        return share;
+        return {true, share};
     }
     for (const auto& [tick, violation] : simulation.findings().breaches()) {
         fmt::print("seed {} failed at tick {}: {}\n", seed, number(tick), violation.what());
     }
     fmt::print("{}", repeat);
     std::fflush(stdout);
-    return std::nullopt;
+    return {false, share};
 }
 
 } // namespace
@@ -61,9 +66,9 @@ bool run_seeds(const SeedOptions& options) {
     std::pair<double, std::uint64_t> slowest;
     const std::uint64_t seeds = options.last - options.first + 1;
     for (std::uint64_t done = 0; done < seeds; ++done) {
-        if (const auto share = run_seed(options.first + done, tally, options.trace)) {
-            slowest = std::max(slowest, {*share, options.first + done});
-        } else {
+        const Outcome outcome = run_seed(options.first + done, tally, options.trace);
+        slowest = std::max(slowest, {outcome.share, options.first + done});
+        if (!outcome.passed) {
             failed.push_back(options.first + done);
         }
     }

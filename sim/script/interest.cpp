@@ -37,6 +37,22 @@ bool change_owner(Fixture& fixture) {
     return client != ClientId::none && set_or_remove(fixture, 0.4, entangle::Owner{client});
 }
 
+/// Gets another owner or parent in each of so many ticks.
+struct Juggled {
+    int ticks = 0;
+};
+
+bool start_juggling(Fixture& fixture) {
+    const entt::sparse_set& pawns = fixture.server.entities(Kind::pawn);
+    const entt::entity entity = !pawns.empty() && fixture.random.chance(0.5)
+                                    ? fixture.random.among(pawns)
+                                    : pick_entity(fixture).entity();
+    if (entity != entt::null) {
+        fixture.registry.emplace_or_replace<Juggled>(entity, fixture.random.between(2, 5));
+    }
+    return entity != entt::null;
+}
+
 bool change_rooms(Fixture& fixture) {
     entangle::Rooms rooms;
     for (int count = fixture.random.between(0, 3); count > 0; --count) {
@@ -96,8 +112,30 @@ bool change_budget(Fixture& fixture) {
 
 } // namespace
 
+void juggle(Fixture& fixture) {
+    for (auto [entity, juggled] : fixture.registry.view<Juggled>().each()) {
+        const entt::handle handle{fixture.registry, entity};
+        fixture.trace("juggles entity {}", name(identity_of(fixture.registry, entity)));
+        if (const ClientId client = pick_client(fixture); client != ClientId::none) {
+            handle.get_or_emplace<Marks>().reassigned = fixture.coming_tick();
+            handle.emplace_or_replace<entangle::Owner>(client);
+        }
+        if (fixture.random.chance(0.3) && handle.remove<entangle::Parent>() == 0) {
+            handle.emplace<entangle::Parent>(pick_entity(fixture).entity());
+        }
+        if (auto* position = handle.try_get<Position>(); position && fixture.random.chance(0.3)) {
+            position->value = random_place(fixture.random);
+            note_teleport(fixture, handle);
+        }
+        if (--juggled.ticks == 0) {
+            handle.remove<Juggled>();
+        }
+    }
+}
+
 std::vector<Operation> interest_operations() {
     return {{"change owner", 35, change_owner},
+            {"juggle owners and parents", 8, start_juggling},
             {"change rooms", 20, change_rooms},
             {"join or leave room", 15, join_or_leave_room},
             {"change viewpoint", 15, change_viewpoint},

@@ -55,6 +55,8 @@ bool toggle(Fixture& fixture) {
 bool spawn_entity(Fixture& fixture);
 /// Gives a client a pawn to drive and look from.
 void spawn_pawn(Fixture& fixture, ClientId client);
+/// Changes the owners and parents that are to change in every tick. Call it in each step.
+void juggle(Fixture& fixture);
 /// Tells the server and the oracle that the entity has jumped.
 void note_teleport(Fixture& fixture, entt::handle entity);
 /// Starts or stops a client's prediction of a copy, if that is a prop that it can predict.

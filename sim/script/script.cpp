@@ -57,6 +57,7 @@ void Script::during_step(entangle::Step& step) {
     }
     fixture_.step = &step;
     stir_movers(fixture_);
+    juggle(fixture_);
     if (operating_) {
         perform(fixture_.plan.operations_per_tick * 0.3);
     }
