@@ -5,27 +5,47 @@ namespace {
 
 constexpr unsigned echo_order = 1;
 constexpr std::size_t max_unreported = 64;
-/// With no acknowledgement for this long beyond a round trip, the budget drops to its minimum.
+/// With no acknowledgement for this long beyond a round trip, and for more than a few sends, the
+/// budget drops to its minimum.
 constexpr Duration max_silence = std::chrono::seconds{1};
+constexpr std::int64_t few_sends = 4;
+/// A connection is exhausted once it has gone unanswered both for this long and for so many sends.
+constexpr Duration exhausting_span = std::chrono::minutes{1};
+constexpr std::int64_t exhausting_sends = 8000;
 /// A channel that is unused for this long frees its buffers.
 constexpr Duration idle_span = std::chrono::seconds{10};
 
 } // namespace
 
+Connection::Connection(const Settings& settings)
+    : ack_interval_{settings.ack_interval},
+      max_datagram_{settings.max_datagram},
+      max_unanswered_sends_{std::max(exhausting_sends, exhausting_span / settings.send_interval)},
+      rate_{settings.send_interval},
+      inbox_{settings.limits} {
+    opened_.ack.gaps.reserve(32);
+}
+
 void Connection::begin_packet(wire::BitWriter& out, Time now) {
+    const std::size_t start = out.size();
     const auto sequence = static_cast<std::uint64_t>(next_sequence());
     out.put((sequence & wire::low_bits(sequence_bits)) << 1U, 1 + sequence_bits);
     wire::put_count(out, flights_.size(), echo_order);
+    if (flights_.size() > max_short_distance) [[unlikely]] {
+        out.put(sequence >> sequence_bits & wire::low_bits(extra_sequence_bits),
+                extra_sequence_bits);
+    }
     const bool acknowledges = now >= next_ack_;
     out.flag(acknowledges);
     if (acknowledges) {
-        receipts_.write(out, now);
-        next_ack_ = now + std::max(ack_interval_, Duration{1});
+        const std::size_t bytes = std::min(std::max(statistics_.budget, min_budget), max_datagram_);
+        receipts_.write(out, start + bytes * 8 / 3, now);
+        next_ack_ = now + std::max(receipts_.is_behind() ? Duration{} : ack_interval_, Duration{1});
     }
 }
 
 void Connection::end_packet(std::size_t bytes, Time now) {
-
+    unanswered_sends_ += now != std::exchange(last_send_, now) ? 1 : 0;
     flights_.push({now, static_cast<std::uint32_t>(bytes)});
     ++statistics_.datagrams_sent;
     statistics_.bytes_sent += bytes;
@@ -36,10 +56,13 @@ void Connection::end_packet(std::size_t bytes, Time now) {
     }
 }
 
-std::size_t Connection::take_budget(std::size_t cap, Time now) {
-    const bool unheard =
-        !flights_.empty() && now - flights_.front().sent > max_silence + rate_.round_trip();
-    const std::size_t allowed = unheard ? min_budget : rate_.budget();
+std::size_t Connection::take_budget(std::size_t cap, Time now, double intervals) {
+    report_round_trip();
+    const bool unheard = unanswered_sends_ > few_sends && horizon_ + 1 < next_sequence() &&
+                         now - flight(horizon_ + 1).sent > max_silence + rate_.round_trip();
+    const std::size_t allowed =
+        unheard ? min_budget
+                : std::min(rate_.budget(intervals), max_full_datagrams * max_datagram_);
     statistics_.budget = cap == 0 ? allowed : std::min(cap, allowed);
     return statistics_.budget;
 }
@@ -48,11 +71,16 @@ void Envelope::read(wire::BitReader& in, Sequence near) {
     in.skip(1);
     truncated_sequence = in.get(sequence_bits);
     in_flight = wire::get_count(in, max_in_flight, echo_order);
+    sequence_width = sequence_bits;
+    if (in_flight > max_short_distance) {
+        truncated_sequence |= in.get(extra_sequence_bits) << sequence_bits;
+        sequence_width += extra_sequence_bits;
+    }
     ack.horizon = 0;
     const bool acknowledges = in.flag();
     ack_start = in.position();
     if (acknowledges) {
-        connection::read(in, ack, near);
+        ack.read(in, near);
     }
     ack_end = in.position();
     for (fragments.clear(); in.flag() && !in.failed();) {
@@ -69,10 +97,13 @@ std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
     base::prefetch(&opened_, 128);
     receipts_.prefetch();
     flights_.prefetch();
-    opened_.read(in, known_);
+    opened_.read(in, horizon_);
     const Sequence sequence =
-        wire::expand(opened_.truncated_sequence, sequence_bits, receipts_.newest());
+        wire::expand(opened_.truncated_sequence, opened_.sequence_width, receipts_.newest());
     const Sequence echo = sequence - 1 - opened_.in_flight;
+    if (sequence < leap_) {
+        opened_.ack.horizon = 0;
+    }
 
     if (!in.failed() && !receipts_.is_acceptable(sequence)) {
         count_stale();
@@ -98,29 +129,59 @@ Result<> Connection::accept(const Arrival& arrival, Bytes packet, std::uint32_t 
         receipts_.unreported() >= max_unreported) {
         acknowledge_soon();
     }
-    if (opened_.ack.horizon > known_) {
-        take_acknowledgement(now);
+    if (opened_.ack.horizon > 0) {
+        take_acknowledgement(arrival.sequence, now);
     }
     return inbox_.add(packet, opened_.fragments);
 }
 
-void Connection::take_acknowledgement(Time now) {
-    for (const Acknowledgement::Gap& gap :
-         std::span{opened_.ack.gaps}.first(opened_.ack.gap_count)) {
-        for (Sequence sequence = std::max(gap.first, known_ + 1); sequence <= gap.last;
-             ++sequence) {
-            flight(sequence).lost = true;
-        }
+void Connection::take_acknowledgement(Sequence carrier, Time now) {
+    const Acknowledgement& ack = opened_.ack;
+    if (now != sample_time_) {
+        report_round_trip();
     }
-    while (known_ < opened_.ack.horizon) {
-        if (const Flight& packet = flight(++known_); packet.lost) {
+    const bool moved = ack.horizon > horizon_;
+    if (moved) {
+        leap_ = ack.horizon - horizon_ > max_short_distance / 4 ? carrier : leap_;
+        horizon_ = ack.horizon;
+        horizon_sent_ = flight(horizon_).sent;
+        unanswered_sends_ = 0;
+    }
+    if (ack.held && ack.horizon == horizon_ && (moved || sample_)) {
+        const Duration trip = std::max(now - horizon_sent_ - *ack.held, Duration{});
+        sample_ = std::min(trip, sample_.value_or(trip));
+        sample_time_ = now;
+    }
+
+    for (const Gap& gap : ack.gaps) {
+        decide(gap.first, gap.last, Outcome::lost);
+    }
+    for (const Acknowledgement::Stretch& stretch : ack.stretches) {
+        decide(stretch.first, stretch.last, Outcome::delivered);
+    }
+    while (known_ < horizon_ && flight(known_ + 1).outcome != Outcome::unknown) {
+        if (const Flight& packet = flight(++known_); packet.outcome == Outcome::lost) {
             ++statistics_.datagrams_lost;
-            rate_.lost();
+            rate_.lost(packet.sent);
         } else {
-            rate_.delivered(packet.bytes);
+            rate_.delivered(packet.bytes, packet.sent);
         }
     }
-    rate_.measured(std::max(now - flight(known_).sent - opened_.ack.held, Duration{}), now);
+}
+
+void Connection::decide(Sequence first, Sequence last, Outcome outcome) {
+    for (Sequence sequence = std::max(first, known_ + 1); sequence <= last; ++sequence) {
+        if (Flight& packet = flight(sequence); packet.outcome == Outcome::unknown) {
+            packet.outcome = outcome;
+        }
+    }
+}
+
+void Connection::report_round_trip() {
+    if (sample_) {
+        rate_.measured(*sample_, sample_time_);
+        sample_.reset();
+    }
 }
 
 ConnectionStatistics Connection::statistics() const {

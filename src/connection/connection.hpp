@@ -11,6 +11,7 @@ namespace entangle::connection {
 /// All of a packet before its payload, as read from the wire.
 struct Envelope {
     std::uint64_t truncated_sequence = 0;
+    unsigned sequence_width = sequence_bits;
     /// How many earlier packets the sender did not yet know the outcome of.
     std::uint32_t in_flight = 0;
     /// The bits of the packet that `ack` took. With none, `ack.horizon` is 0.
@@ -32,6 +33,8 @@ public:
         /// How often to acknowledge when no reliable message asks for it sooner.
         Duration ack_interval{};
         Inbox::Limits limits;
+        /// The transport's. An envelope leaves two thirds of it to messages and the payload.
+        std::size_t max_datagram = min_budget;
     };
 
     /// A packet that has been read up to its payload.
@@ -43,10 +46,7 @@ public:
         Receipts::Receipt echo;
     };
 
-    explicit Connection(const Settings& settings)
-        : ack_interval_{settings.ack_interval},
-          rate_{settings.send_interval},
-          inbox_{settings.limits} {}
+    explicit Connection(const Settings& settings);
 
     /// Writes the header of the next packet. `outbox().write` comes next.
     void begin_packet(wire::BitWriter& out, Time now);
@@ -59,11 +59,15 @@ public:
     /// The most bits in the envelope of a packet that is not the first of its send.
     static constexpr std::size_t max_further_header_bits = 1 + sequence_bits + 27 + 1 + 1;
     /// The bytes that congestion control allows this send, and at most `cap` unless that is 0.
-    std::size_t take_budget(std::size_t cap, Time now);
+    /// `intervals` is how many send intervals this send stands for.
+    std::size_t take_budget(std::size_t cap, Time now, double intervals = 1);
     /// Whether so much is unacknowledged that only empty packets should be sent.
-    [[nodiscard]] bool stalled() const { return flights_.size() > max_in_flight / 4; }
-    /// Whether packet numbers would become ambiguous, so that the connection must end.
-    [[nodiscard]] bool exhausted() const { return flights_.size() >= max_in_flight / 2; }
+    [[nodiscard]] bool stalled() const { return flights_.size() > max_busy_in_flight; }
+    /// Whether the peer has acknowledged nothing for so long that the connection must end.
+    [[nodiscard]] bool exhausted() const {
+        return flights_.size() >= max_in_flight - 1000 ||
+               unanswered_sends_ >= max_unanswered_sends_;
+    }
 
     /// Reads a packet's envelope, and changes nothing but counters.
     std::optional<Arrival> open(wire::BitReader& in);
@@ -72,6 +76,9 @@ public:
     Result<> accept(const Arrival& arrival, Bytes packet, std::uint32_t user_data, Time now);
     /// Has the next packet carry an acknowledgement.
     void acknowledge_soon() { next_ack_ = Time::min(); }
+    /// Whether losses come faster than one acknowledgement a send can report them. A further
+    /// packet should then follow, after `acknowledge_soon`.
+    [[nodiscard]] bool owes_acknowledgement() const { return receipts_.is_behind(); }
     void count_malformed() { ++statistics_.datagrams_malformed; }
     void count_stale() { ++statistics_.datagrams_stale; }
 
@@ -79,7 +86,7 @@ public:
     template <typename OnOutcome>
     void take_outcomes(const OnOutcome& on_outcome) {
         for (; handled_ < known_; flights_.pop()) {
-            const bool delivered = !flights_.front().lost;
+            const bool delivered = flights_.front().outcome == Outcome::delivered;
             outbox_.take_outcome(++handled_, delivered);
             on_outcome(delivered);
         }
@@ -94,23 +101,49 @@ public:
     [[nodiscard]] ConnectionStatistics statistics() const;
 
 private:
+    /// A send starts with at most this many packets in flight, and adds at most twice
+    /// `max_full_datagrams`. So its further packets have short numbers.
+    static constexpr std::size_t max_busy_in_flight = 12'000;
+    static constexpr std::size_t max_full_datagrams = 2'000;
+
+    enum class Outcome : std::uint8_t { unknown, delivered, lost };
+
     struct Flight {
         Time sent{};
         std::uint32_t bytes = 0;
-        bool lost = false;
+        Outcome outcome = Outcome::unknown;
     };
 
     Flight& flight(Sequence sequence) {
         return flights_[static_cast<std::size_t>(sequence - handled_ - 1)];
     }
-    void take_acknowledgement(Time now);
+    void take_acknowledgement(Sequence carrier, Time now);
+    /// Gives the outcome to those of these packets that have none.
+    void decide(Sequence first, Sequence last, Outcome outcome);
+    void report_round_trip();
 
     Duration ack_interval_;
+    std::size_t max_datagram_;
+    std::int64_t max_unanswered_sends_;
+    /// The sends since the horizon last moved.
+    std::int64_t unanswered_sends_ = 0;
+    Time last_send_ = Time::min();
     Time next_ack_ = Time::min();
     Time next_tidying_ = Time::min();
     /// Packets up to `known_` have an outcome, and up to `handled_` it has been taken.
     Sequence handled_ = 0;
     Sequence known_ = 0;
+    /// The newest horizon heard, and when its packet was sent. It is past `known_` while a stretch
+    /// before it is missing.
+    Sequence horizon_ = 0;
+    Time horizon_sent_{};
+    /// The peer's packet with which the horizon last leapt. The short horizons of earlier packets
+    /// could be misread.
+    Sequence leap_ = 0;
+    /// The least round trip seen in the update at `sample_time_`. Acknowledgements that waited for
+    /// a late update show longer ones.
+    std::optional<Duration> sample_;
+    Time sample_time_{};
     base::Ring<Flight> flights_{32};
     Receipts receipts_;
     RateControl rate_;

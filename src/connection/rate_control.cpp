@@ -1,6 +1,7 @@
 #include "connection/rate_control.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace entangle::connection {
 namespace {
@@ -12,17 +13,21 @@ constexpr double initial_rate = 250'000;
 constexpr double max_rate = 12'500'000;
 
 constexpr Duration period = 100ms;
-constexpr Duration era = 15s;
 /// With less queueing delay than `clear_queue` the rate rises, and with more than `full_queue` it
 /// falls.
 constexpr Duration clear_queue = 35ms;
 constexpr Duration full_queue = 60ms;
 /// Ticks and our own queue cause up to this much jitter on any path.
 constexpr Duration own_jitter = 15ms;
-constexpr double heavy_loss = 0.22;
+constexpr double heavy_loss = 2.0 / 3;
 /// So many packets in a row show that heavy loss is over, long before a slow sender's average does.
 constexpr std::size_t clean_run = 10;
+/// Losing more packets in a row than this, for so long, says nothing about the path's rate.
+constexpr std::size_t long_run = 16;
+constexpr Duration outage = 900ms;
 constexpr double min_gain = 0.02;
+/// A gain this high has carried the rate well past where it was held, so the gain grows faster.
+constexpr double bold_gain = 0.06;
 constexpr double max_gain = 0.3;
 
 double seconds_in(Duration span) {
@@ -42,24 +47,38 @@ RateControl::RateControl(Duration send_interval)
     : interval_{seconds_in(send_interval)},
       min_rate_{(min_budget + 0.5) / interval_},
       rate_{std::max(initial_rate, min_rate_)},
-      gain_{max_gain} {}
+      gain_{max_gain},
+      loss_limit_{min_rate_} {}
 
-void RateControl::delivered(std::size_t bytes) {
+void RateControl::delivered(std::size_t bytes, Time sent) {
     period_bytes_ += bytes;
     loss_ -= loss_ * loss_weight;
+    steady_loss_ -= steady_loss_ * loss_weight;
     ++delivered_in_a_row_;
+    if (std::exchange(lost_in_a_row_, 0) > long_run && sent - losing_since_ > outage) {
+        loss_limit_.excuse(sent);
+    }
+    loss_limit_.delivered(bytes, sent);
 }
 
-void RateControl::lost() {
+void RateControl::lost(Time sent) {
     loss_ += (1 - loss_) * loss_weight;
     delivered_in_a_row_ = 0;
+    losing_since_ = lost_in_a_row_++ == 0 ? sent : losing_since_;
+    if (lost_in_a_row_ <= long_run) {
+        steady_loss_ += (1 - steady_loss_) * loss_weight;
+    }
+    // A radio's burst takes several sends at once, and is one piece of evidence, not many.
+    if (sent == losing_since_) {
+        loss_limit_.lost(sent);
+    }
 }
 
 void RateControl::measured(Duration round_trip, Time now) {
     if (!started_) {
         started_ = true;
         round_trip_ = last_sample_ = round_trip;
-        period_start_ = era_start_ = above_minimum_ = now;
+        period_start_ = now;
     }
     // A client is acknowledged only a few times a second, so each of its samples counts for more.
     round_trip_ += (round_trip - round_trip_) / (now - period_start_ >= 2 * period ? 2 : 8);
@@ -69,23 +88,28 @@ void RateControl::measured(Duration round_trip, Time now) {
     if (now - period_start_ >= period) {
         end_period(now);
     }
+    loss_limit_.review(round_trip_, now);
 }
 
 void RateControl::end_period(Time now) {
     const double delivered = static_cast<double>(period_bytes_) / seconds_in(now - period_start_);
     delivery_rate_ += (delivered - delivery_rate_) / (delivery_rate_ > 0 ? 3 : 1);
-    if (now - era_start_ >= era) {
-        base_ = {Duration::max(), base_[0]};
-        era_start_ = now;
-    }
-    base_[0] = std::min(base_[0], period_floor_);
+    base_.observe(period_floor_, now);
 
     // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
-    const Duration queue = period_floor_ - std::min(base_[0], base_[1]) - explained_by(jitter_);
+    const Duration queue = period_floor_ - base_.get() - explained_by(jitter_);
     congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
-    if (congested_periods_ >= 2) {
+    const BaseDelay::Period seen{period_start_, now,   period_floor_,  round_trip_,
+                                 period_bytes_, rate_, delivery_rate_, rate_ <= min_rate_};
+    if (const std::optional<double> before =
+            congested_periods_ > 0 ? base_.congested(seen) : base_.uncongested(now)) {
+        // The delay was not our queue, so slowing down for it was needless.
+        rate_ = std::max(rate_, *before);
+        gain_ = max_gain;
+    } else if (congested_periods_ >= 2) {
         back_off(queue, now);
-    } else if (loss_ > heavy_loss && delivered_in_a_row_ < clean_run) {
+    } else if (steady_loss_ > heavy_loss && delivered_in_a_row_ < clean_run) {
+        capacity_ = std::max(capacity_, rate_);
         rate_ = std::min(rate_, delivery_rate_ / (1 - heavy_loss));
         gain_ = min_gain;
     } else if (queue < clear_queue) {
@@ -96,7 +120,6 @@ void RateControl::end_period(Time now) {
         gain_ = min_gain;
     }
     rate_ = std::clamp(rate_, min_rate_, std::max(max_rate, min_rate_));
-    above_minimum_ = rate_ > min_rate_ || congested_periods_ == 0 ? now : above_minimum_;
 
     period_start_ = now;
     period_bytes_ = 0;
@@ -108,19 +131,17 @@ void RateControl::back_off(Duration queue, Time now) {
     capacity_ = std::max(capacity_, delivery_rate_);
     rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.85));
     gain_ = min_gain;
-    // Delay that outlasts sending next to nothing is not our queue: the route has changed.
-    if (now - above_minimum_ > 2s) {
-        base_ = {period_floor_, period_floor_};
-    }
+    loss_limit_.excuse(now);
 }
 
 void RateControl::speed_up() {
     rate_ = std::max(rate_, capacity_ * 0.9);
     capacity_ = 0;
     // With no demand, the rate only drifts back to where a new connection starts.
-    if (limited_ || rate_ < initial_rate) {
+    if ((limited_ || rate_ < initial_rate) && !loss_limit_.is_testing() &&
+        rate_ < 2 * loss_limit_.limit()) {
         rate_ *= 1 + gain_;
-        gain_ = std::min(gain_ * 1.25, max_gain);
+        gain_ = std::min(gain_ * (gain_ < bold_gain ? 1.25 : 1.6), max_gain);
     }
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <entangle/transport.hpp>
+#include "connection/base_delay.hpp"
+#include "connection/loss_limit.hpp"
 
-#include <array>
+#include <optional>
 
 namespace entangle::connection {
 
@@ -10,19 +11,22 @@ namespace entangle::connection {
 inline constexpr std::size_t min_budget = 128;
 
 /// Decides how fast to send. A queue on the path shows as delay before it shows as loss, so delay
-/// leads; loss counts only when it is too heavy to be a radio's ordinary noise.
+/// leads; loss counts only when a lower rate lessens it, or when most packets are lost.
 class RateControl {
 public:
     explicit RateControl(Duration send_interval);
 
-    void delivered(std::size_t bytes);
-    void lost();
+    /// Outcomes come in the order of their packets. The packets of one send share their time.
+    void delivered(std::size_t bytes, Time sent = {});
+    void lost(Time sent = {});
     void measured(Duration round_trip, Time now);
     /// Notes that there was more to send than the budget allowed.
     void limited() { limited_ = true; }
 
-    [[nodiscard]] std::size_t budget() const { return static_cast<std::size_t>(rate_ * interval_); }
-    [[nodiscard]] double bytes_per_second() const { return rate_; }
+    [[nodiscard]] std::size_t budget(double intervals = 1) const {
+        return static_cast<std::size_t>(bytes_per_second() * interval_ * intervals);
+    }
+    [[nodiscard]] double bytes_per_second() const { return std::min(rate_, loss_limit_.limit()); }
     [[nodiscard]] Duration round_trip() const { return round_trip_; }
     [[nodiscard]] double loss() const { return loss_; }
 
@@ -37,11 +41,16 @@ private:
     double min_rate_;
     double rate_;
     double gain_;
-    /// The delivery rate while the path was full. The next speed-up returns to near it, and sets it
-    /// to 0.
+    /// The rate that the path took before the present trouble. The next speed-up returns to near
+    /// it, and sets it to 0.
     double capacity_ = 0;
     double delivery_rate_ = 0;
     double loss_ = 0;
+    /// Like `loss_`, but with only the start of each outage.
+    double steady_loss_ = 0;
+    /// The present run of losses: its length, and when its first packet was sent.
+    std::size_t lost_in_a_row_ = 0;
+    Time losing_since_{};
     std::size_t delivered_in_a_row_ = 0;
     Duration round_trip_{};
     Duration last_sample_{};
@@ -54,10 +63,8 @@ private:
     Time period_start_{};
     std::size_t period_bytes_ = 0;
     Duration period_floor_ = Duration::max();
-    /// The least round trip of the present 15-second era and of the last: the path with no queue.
-    std::array<Duration, 2> base_{Duration::max(), Duration::max()};
-    Time era_start_{};
-    Time above_minimum_{};
+    BaseDelay base_;
+    LossLimit loss_limit_;
 };
 
 } // namespace entangle::connection

@@ -2,6 +2,8 @@
 
 #include <entangle/ids.hpp>
 
+#include <algorithm>
+
 namespace entangle::protocol {
 
 /// Numbers a server's sends, from 1. 0 means never.
@@ -19,6 +21,11 @@ struct Cadence {
     /// Ids are sent as their distance from this one.
     NetId first_id{1};
 
+    /// A packet from more than this many snapshots before the newest is too late to use. They cover
+    /// an eighth of a second at least, which is as long as a client waits for an overtaken packet.
+    [[nodiscard]] SnapshotNumber lateness(std::uint32_t tick_rate) const {
+        return std::max(max_lateness, tick_rate / (8 * ticks_per_snapshot));
+    }
     [[nodiscard]] bool is_snapshot_tick(Tick tick) const {
         return (tick - start) % ticks_per_snapshot == 0;
     }
