@@ -113,7 +113,8 @@ bool BaseDelay::outlasts_lower_rate(const Period& period) {
 
 /// This is the test that remains when jitter hides a plateau.
 bool BaseDelay::outlasts_min_rate(const Period& period) {
-    if (period.at_min_rate && period.end - draining_since_ <= min_rate_patience) {
+    if (period.at_min_rate &&
+        period.end - draining_since_ <= min_rate_patience + period.least_trip) {
         return false;
     }
     const bool drains = period.mean_trip < draining_from_ - trip_band;

@@ -33,6 +33,8 @@ constexpr double first_probe_gain = 0.1;
 constexpr int max_probe_steps = 4;
 /// Noise hides a step's loss for longer: a step takes this many packets for each unit of noise.
 constexpr double probe_packets = 300;
+constexpr double max_trust = 0.5;
+constexpr double min_trust = 0.04;
 constexpr double max_noise = 0.9;
 constexpr Duration noise_life = 30s;
 
@@ -149,6 +151,7 @@ void LossLimit::judge_trial(Duration round_trip, Time now) {
     if (odds > deciding_odds) {
         // Loss that merely passed would look the same, so a first ceiling is probed at once.
         next_probe_ = ceiling_ == none ? now : now + rest_after_probe(round_trip);
+        trust_ = ceiling_ == none ? max_trust : std::max(trust_ / 4, min_trust);
         ceiling_ = limit_;
         // The limit made room for the noise, which may have ended.
         recheck_ = noise_ > 0 ? now : recheck_;
@@ -175,8 +178,9 @@ void LossLimit::begin_probing(Time now) {
 void LossLimit::probe(Duration round_trip, Time now) {
     if (suspicion_ > alarming_odds) {
         // A step may have passed only because the bottleneck lets a burst through.
-        ceiling_ = (ceiling_ + passed_) / 2;
-        next_probe_ = now + rest_after_probe(round_trip) / (probe_steps_ > 1 ? 4 : 1);
+        ceiling_ += (passed_ - ceiling_) * trust_ / (probe_steps_ > 1 ? 1 : 2);
+        const bool was_far_too_low = probe_steps_ > 1 && trust_ == max_trust;
+        next_probe_ = now + rest_after_probe(round_trip) / (was_far_too_low ? 4 : 1);
         excuse(now);
     } else if (tally_.span() < min_probe_span || tally_.packets < probe_packets * noise_ ||
                suspicion_ > alarming_odds / 3) {

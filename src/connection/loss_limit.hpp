@@ -77,6 +77,9 @@ private:
     /// The steps that the present probe has passed, and the rate of the last.
     int probe_steps_ = 0;
     double passed_ = 0;
+    /// How far a failed probe moves the ceiling towards that rate. It falls each time the ceiling
+    /// turns out too high.
+    double trust_ = 0;
 
     /// The log of the odds that recent loss is beyond the noise, and what each outcome adds to it.
     double suspicion_ = 0;
