@@ -43,8 +43,9 @@ struct ClientSettings {
     /// How long it goes on trying; 0 disconnects at once. If the server's grace period is over
     /// by then, the client joins afresh.
     Duration reconnect_for = std::chrono::seconds{30};
-    /// The most ticks that one update runs. Further behind, the clock jumps.
-    std::uint32_t max_catch_up = 8;
+    /// The most ticks that one update runs. Further behind, the clock jumps. 0 stands for enough at
+    /// 10 frames a second: 135 ms of ticks, and at least 8.
+    std::uint32_t max_catch_up = 0;
     SmoothingSettings smoothing{};
     ClientLimits limits{};
     /// Called for every rollback.
@@ -126,7 +127,9 @@ public:
         return set_input_erased(entity, detail::AnyValue::of(input));
     }
 
-    /// Predicts an entity that this client does not own, such as a ball, or stops doing so.
+    /// Predicts an entity that this client does not own, such as a ball, or stops doing so. Its
+    /// archetype should be `predictable`. The server then sends it in every snapshot, with those
+    /// that the client owns.
     Result<> predict(entt::entity entity, bool enabled = true);
     void set_smoothing(const SmoothingSettings& smoothing);
 

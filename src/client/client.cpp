@@ -18,14 +18,19 @@ void ClientHost::update(Time now, const Systems& systems) {
     lifecycle.begin_update();
     session.update(now);
     replica.fill_in_references();
+    if (session.state() == client::ClientSession::State::connected) {
+        payloads.take_deliveries(now);
+    }
 
     // 2. Advance the clocks: the view clock behind the server, and the input clock ahead of it.
     advance_view(now);
-    client::ClientTimeline::DueTicks due;
+
     if (timeline.running()) {
-        due = timeline.advance_input(now, session.connection()->rate().loss(), entities.tick());
+        const client::ClientTimeline::DueTicks due =
+            timeline.advance_input(now, session.connection()->rate().loss(), entities.tick());
         if (due.jump_to) {
-            rollback.restart_at(*due.jump_to);
+            inputs.jump(*due.jump_to, timeline.server_tick(), sight());
+            rollback.jump_to(*due.jump_to);
         }
 
         // 3. Reconcile: compare the prediction with the server's state, and replay if it was wrong.
@@ -33,7 +38,7 @@ void ClientHost::update(Time now, const Systems& systems) {
 
         // 4. Step the ticks that are due.
         for (std::int64_t count = 0; count < due.count; ++count) {
-            inputs.sample(entities.tick() + 1, timeline.presented_tick());
+            inputs.sample(entities.tick() + 1, sight());
             ++statistics.ticks;
             simulation.advance(systems);
         }
@@ -51,7 +56,7 @@ void ClientHost::update(Time now, const Systems& systems) {
 
     // 6. Send the inputs, the game's messages and an acknowledgement.
     if (session.state() == client::ClientSession::State::connected) {
-        send_packet(now, due.count > 0);
+        payloads.send(now);
     }
 
     // 7. Show the game what has happened.
@@ -72,17 +77,10 @@ void ClientHost::advance_view(Time now) {
     }
 }
 
-/// Inputs go out the moment they exist. A client with no inputs sends a packet about once a tick.
-void ClientHost::send_packet(Time now, bool stepped) {
-    const Duration tick = world::TickRate{entities.catalog().tick_rate}.span_of(1);
-    const Duration wait = inputs.empty() ? tick - tick / 16 : 2 * tick;
-    if ((stepped && !inputs.empty()) || !last_send_ || now - *last_send_ >= wait) {
-        last_send_ = now;
-        payload_.clear();
-        protocol::put_stamp(payload_, timeline.stamp(now, entities.tick()));
-        inputs.write(payload_, timeline.server_tick(), session.max_datagram() * 8 * 2 / 3);
-        session.send(payload_);
-    }
+protocol::Sight ClientHost::sight() const {
+    protocol::Sight sight = timeline.sight();
+    sight.predicted_tick = simulation.predicts_unowned() ? sight.predicted_tick : std::nullopt;
+    return sight;
 }
 
 // What the session and the replica report.
@@ -95,7 +93,9 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
     replica.start(welcome.cadence);
     id_ = welcome.token.client;
     timeline.start(welcome.cadence);
+    inputs.start();
     rollback.start();
+    payloads.start();
     messages.start();
 
     events.add(Event::Kind::joined, id_);
@@ -104,7 +104,7 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
 void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
     const bool predicted = settings.smoothing.prediction && mirror.layout->predicted &&
                            mirror.role() == Role::autonomous && mirror.in_view();
-    simulation.set_predicted(mirror, predicted);
+    simulation.set_predicted(mirror, predicted, motion);
     presenter.show(mirror.entity, *mirror.layout, predicted, motion);
 }
 
@@ -113,7 +113,8 @@ void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber s
     ENTANGLE_ASSERT(snapshot <= timeline.newest_snapshot(),
                     "the timeline hears of a packet before the replica applies it");
     rollback.state_received(mirror, snapshot);
-    presenter.add_state(mirror, timeline.tick_of(snapshot), timeline.rested_until(snapshot), lanes);
+    presenter.add_state(mirror, timeline.tick_of(snapshot), timeline.rested_until(snapshot), lanes,
+                        snapshot == mirror.snapshot);
 }
 
 // The rest passes `Client`'s calls on to the parts. `explain` is in diagnostics/.
@@ -137,7 +138,8 @@ void Client::present(Time now) {
     if (host_->timeline.newest_snapshot() != 0) {
         host_->advance_view(now);
         const client::FrameTiming frame = host_->timeline.begin_frame(now, tick());
-        host_->presenter.present(frame);
+        host_->presenter.present(frame,
+                                 host_->simulation.oldest_rewind(host_->timeline.server_tick()));
         host_->timeline.end_frame(frame);
     }
 }
@@ -179,7 +181,7 @@ Result<> Client::send_erased(detail::AnyValue message) {
 }
 
 Result<> Client::set_input_erased(entt::entity entity, detail::AnyValue input) {
-    return host_->inputs.set(entity, input, view_tick(), host_->session.max_datagram() / 4);
+    return host_->inputs.set(entity, input, host_->sight(), host_->session.max_datagram() / 4);
 }
 
 Result<> Client::predict(entt::entity entity, bool enabled) {
@@ -194,6 +196,14 @@ Result<> Client::predict(entt::entity entity, bool enabled) {
     if (enabled && !mirror->layout->predicted) {
         return Error{Cause::not_permitted,
                      mirror->layout->archetype->name + " has no predicted component"};
+    }
+    if (const schema::Archetype& archetype = *mirror->layout->archetype;
+        enabled && !archetype.settings.predictable && mirror->meta.owner == ClientId::none) {
+        host_->warnings.once(&archetype, &archetype.settings, [&] {
+            return archetype.name +
+                   " is predicted with Client::predict, but the server does not round it, so it "
+                   "will keep rolling back; set ArchetypeSettings::predictable";
+        });
     }
     mirror->prediction_requested = enabled;
     host_->entities.set_role(entity, mirror->role());

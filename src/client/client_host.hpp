@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/prediction/rollback.hpp"
+#include "client/session/payload_sender.hpp"
 #include "client/session/receiver.hpp"
 
 namespace entangle::detail {
@@ -19,6 +20,8 @@ public:
     void advance_view(Time now);
     /// Decides anew whether the mirror's entity is predicted, and how it is shown.
     void mirror_reshaped(client::Mirror& mirror, client::Motion motion) override;
+    /// What the player is looking at.
+    [[nodiscard]] protocol::Sight sight() const;
     [[nodiscard]] ClientId id() const { return id_; }
 
     ClientSettings settings;
@@ -30,23 +33,23 @@ public:
     client::ClientLifecycle lifecycle{entities, events, warnings};
 
     client::Replica replica{entities, lifecycle, events, warnings, settings.limits, *this};
-    client::ClientTimeline timeline{entities.catalog(), settings, statistics};
+    client::ClientTimeline timeline{entities.catalog(), settings, statistics, warnings};
     client::Presenter presenter{entities, lifecycle};
     client::InputSender inputs{entities, warnings, id_};
     client::ClientSimulation simulation{entities, lifecycle, events, warnings,
                                         replica,  presenter, inputs, id_};
-    client::Rollback rollback{entities,   lifecycle, replica,  presenter,
-                              simulation, observers, settings, statistics};
+    client::Rollback rollback{entities, lifecycle,  warnings,  replica,  presenter,
+                              inputs,   simulation, observers, settings, statistics};
 
     client::ClientSession session;
     client::ClientMessages messages{entities, events, observers, session, settings.limits};
     client::Receiver receiver{session, timeline, replica, messages, observers};
+    client::PayloadSender payloads{entities, session, timeline, inputs};
 
 private:
-    void send_packet(Time now, bool stepped);
-
     void joined(const protocol::Welcome& welcome) override;
     bool packet_received(Bytes datagram) override { return receiver.take_packet(datagram); }
+    void lead_reported(std::uint16_t lead) override { timeline.lead_reported(lead, session.now()); }
     void state_changed(Event::Kind kind, const Error& reason) override {
         events.add_error(kind, id_, reason);
     }
@@ -61,9 +64,6 @@ private:
     bool postpone_end(entt::entity entity, Tick tick, Event::Kind event) override {
         return settings.smoothing.interpolation && presenter.end_at(entity, tick, event);
     }
-
-    std::optional<Time> last_send_;
-    wire::BitWriter payload_;
 };
 
 inline ClientHost& host_of(Client& client) {

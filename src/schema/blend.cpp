@@ -26,6 +26,19 @@ double wrapped(const Scalar& scalar, double value) {
     return scalar.kind == Scalar::Kind::angle ? std::remainder(value, 2 * std::numbers::pi) : value;
 }
 
+void round_parcel(const Node& node, std::byte* enclosing) {
+    if (!node.has_rounded_numbers()) {
+        return;
+    }
+    if (node.kind != Node::Kind::scalar) {
+        node.each_child(enclosing, round_parcel);
+        return;
+    }
+    std::array<wire::Lane, Scalar::max_lanes> lanes{};
+    node.scalar.quantise(enclosing + node.offset, lanes.data());
+    node.scalar.dequantise(lanes.data(), enclosing + node.offset);
+}
+
 void blend(const Type& type, const std::byte* from, const std::byte* to, double fraction,
            std::byte* out) {
     for (const Leaf& leaf : type.leaves) {

@@ -11,6 +11,9 @@ namespace entangle::schema {
 void blend(const Type& type, const std::byte* from, const std::byte* to, double fraction,
            std::byte* out);
 
+/// Rounds the numbers inside a vector, an optional or a long array.
+void round_parcel(const Node& node, std::byte* enclosing);
+
 /// Makes an object hold exactly what the wire would deliver, calling `on_misfit(leaf)` for each
 /// value that had to be clamped.
 template <typename OnMisfit>
@@ -21,6 +24,9 @@ void round_to_wire(const Type& type, std::byte* object, const OnMisfit& on_misfi
             on_misfit(leaf);
         }
         leaf.scalar.dequantise(lanes.data(), object);
+    }
+    for (const Node& parcel : type.parcels) {
+        round_parcel(parcel, object);
     }
 }
 

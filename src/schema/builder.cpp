@@ -190,6 +190,8 @@ std::uint32_t Schema::tick_rate() const {
 
 SchemaBuilder::SchemaBuilder() : draft_{std::make_unique<schema::Draft>()} {
     component<Parent>(first_reserved_id, "Parent").field("entity", &Parent::entity);
+    // It is drawn on the timeline without being `interpolated`, which would change every hash.
+    draft_->types.back().presented = &detail::storage_of<Presented<Parent>>;
 }
 
 SchemaBuilder::SchemaBuilder(SchemaBuilder&&) noexcept = default;

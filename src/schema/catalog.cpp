@@ -2,6 +2,11 @@
 
 namespace entangle::schema {
 
+bool Node::has_rounded_numbers() const {
+    return kind == Kind::scalar ? scalar.blends() && scalar.kind != wire::Scalar::Kind::exact
+                                : std::ranges::any_of(children, &Node::has_rounded_numbers);
+}
+
 bool Node::has_references() const {
     return kind == Kind::reference || std::ranges::any_of(children, &Node::has_references);
 }

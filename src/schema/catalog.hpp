@@ -44,6 +44,23 @@ struct Node {
     std::vector<Node> children;
 
     [[nodiscard]] bool has_references() const;
+    /// Whether the value holds a number that loses precision on the wire.
+    [[nodiscard]] bool has_rounded_numbers() const;
+
+    /// Calls `visit(child, element)` for each child of each element that the value now has.
+    void each_child(std::byte* enclosing, const auto& visit) const {
+        std::byte* object = enclosing + offset;
+        std::size_t size = kind == Kind::array ? count : 1;
+        if (container != nullptr) {
+            size = container->size(object);
+            object = static_cast<std::byte*>(container->resize(object, size));
+        }
+        for (std::size_t index = 0; index < size; ++index) {
+            for (const Node& child : children) {
+                visit(child, object + index * stride);
+            }
+        }
+    }
 };
 
 /// A scalar that travels in a component's lanes. Its offsets count from the start of the component.

@@ -97,12 +97,12 @@ double rotation_middle(const Scalar& scalar) {
 
 /// The "smallest three" code: which part is largest, then the other three, each within 1/sqrt(2) of
 /// zero. The sign is chosen to make the largest part positive, so the reader can work it out.
-void pack_rotation(const Scalar& scalar, const Quaternion& parts, double length, Lane* lanes) {
-    const auto magnitude = [](double part) { return std::abs(part); };
-    const auto* largest = &*std::ranges::max_element(parts, {}, magnitude);
+void pack_rotation(const Scalar& scalar, const Quaternion& parts, double length,
+                   std::size_t dropped, Lane* lanes) {
+    const double* largest = &parts[dropped];
     const double middle = rotation_middle(scalar);
     const double scale = std::copysign(middle * std::numbers::sqrt2 / length, *largest);
-    *lanes++ = static_cast<Lane>(largest - parts.data());
+    *lanes++ = static_cast<Lane>(dropped);
     for (const double& part : parts) {
         if (&part != largest) {
             const double level = std::clamp(part * scale, -middle, middle) + middle;
@@ -132,6 +132,28 @@ Quaternion unpack_rotation(const Scalar& scalar, const Lane* lanes) {
     return parts;
 }
 
+/// The rotation that the lanes stand for, as the game's struct would hold it.
+Quaternion stored_rotation(const Scalar& scalar, const Lane* lanes) {
+    Quaternion parts = unpack_rotation(scalar, lanes);
+    for (double& part : parts) {
+        part = scalar.bytes == sizeof(float) ? double{static_cast<float>(part)} : part;
+    }
+    return parts;
+}
+
+/// Sets the lanes to the first code that gives back exactly this rotation, if there is one.
+bool pack_exactly(const Scalar& scalar, const Quaternion& parts, Lane* lanes) {
+    for (std::size_t dropped = 0; dropped < parts.size(); ++dropped) {
+        std::array<Lane, 4> tried{};
+        pack_rotation(scalar, parts, 1, dropped, tried.data());
+        if (stored_rotation(scalar, tried.data()) == parts) {
+            std::ranges::copy(tried, lanes);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool quantise_rotation(const Scalar& scalar, const std::byte* object, Lane* lanes) {
     Quaternion parts{};
     double squares = 0;
@@ -140,8 +162,22 @@ bool quantise_rotation(const Scalar& scalar, const std::byte* object, Lane* lane
         squares += parts[part] * parts[part];
     }
     const bool fits = std::isfinite(squares) && squares > 1e-12;
-    pack_rotation(scalar, fits ? parts : Quaternion{0, 0, 0, 1}, fits ? std::sqrt(squares) : 1,
-                  lanes);
+    parts = fits ? parts : Quaternion{0, 0, 0, 1};
+    const double length = fits ? std::sqrt(squares) : 1;
+    const auto magnitude = [](double part) { return std::abs(part); };
+    const auto largest = std::ranges::max_element(parts, {}, magnitude);
+    // Rounding can swap the order of two parts that are within a few levels of each other. A value
+    // that is already rounded must then keep its code, or it would change at every rounding.
+    const double near = magnitude(*largest) - 3 * length / rotation_middle(scalar);
+    const bool is_tie =
+        std::ranges::count_if(parts, [&](double part) { return magnitude(part) > near; }) > 1;
+    if (is_tie && pack_exactly(scalar, parts, lanes)) [[unlikely]] {
+        return fits;
+    }
+    pack_rotation(scalar, parts, length, static_cast<std::size_t>(largest - parts.begin()), lanes);
+    if (is_tie) [[unlikely]] {
+        pack_exactly(scalar, stored_rotation(scalar, lanes), lanes);
+    }
     return fits;
 }
 

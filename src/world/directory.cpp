@@ -23,6 +23,7 @@ void Directory::forget_before(Tick tick) {
 }
 
 void Directory::forget_all() {
+    ended_.clear();
     tombstones_.clear();
     expiries_.clear();
 }

@@ -16,6 +16,9 @@ constexpr bool is_local(NetRef ref) {
     return to_number(ref.id) >= first_local_id;
 }
 
+/// Tags a client's copy that has an interpolated component, so that its `Parent` is presented too.
+struct OnTimeline {};
+
 /// What a new entity is, before any of its values are known.
 struct SpawnSpec {
     const schema::Archetype* archetype = nullptr;
@@ -67,9 +70,12 @@ public:
         const NetRef own = ref(entity);
         return is_local(own) ? NetRef{} : own;
     }
-    [[nodiscard]] ClientId owner_of(entt::entity entity) const {
+    [[nodiscard]] std::optional<Owner> owner_component(entt::entity entity) const {
         const auto* owner = std::as_const(*registry_).try_get<Owner>(entity);
-        return owner != nullptr ? owner->client : ClientId::none;
+        return owner != nullptr ? std::optional{*owner} : std::nullopt;
+    }
+    [[nodiscard]] ClientId owner_of(entt::entity entity) const {
+        return owner_component(entity).value_or(Owner{}).client;
     }
     /// Whether the entity is a client's copy, whose state a server decides.
     [[nodiscard]] bool is_copy(entt::entity entity) const {

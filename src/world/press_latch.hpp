@@ -4,30 +4,48 @@
 
 namespace entangle::world {
 
-/// Keeps the presses of an input until a tick takes them. Without it, a game that sets the input
-/// twice between ticks would lose the first one's presses.
+/// Keeps the presses of an input until ticks take them, one of each key to a tick. Without it, a
+/// game that sets the input twice between ticks would lose the first one's presses.
 class PressLatch {
 public:
     void add(const schema::Type& type, const void* input) {
-        offsets_.reserve(type.presses.size());
-        for (const std::size_t offset : type.presses) {
-            if (static_cast<const std::byte*>(input)[offset] != std::byte{0} &&
-                std::ranges::count(offsets_, offset) == 0) {
-                offsets_.push_back(offset);
+        keys_.resize(type.presses.size());
+        for (std::size_t index = 0; index < keys_.size(); ++index) {
+            Key& key = keys_[index];
+            const bool down =
+                static_cast<const std::byte*>(input)[type.presses[index]] != std::byte{0};
+            // A key that is down in two calls in a row is one press, unless a tick came between.
+            if (const bool was_down = std::exchange(key.down, down);
+                down && !was_down && key.waiting < max_waiting) {
+                ++key.waiting;
             }
         }
     }
 
-    /// Sets the kept presses in the tick's input, and forgets them.
-    void move_into(std::byte* input) {
-        for (; !offsets_.empty(); offsets_.pop_back()) {
-            input[offsets_.back()] = std::byte{1};
+    /// Sets one kept press of each key in the tick's input. Returns whether there was any.
+    bool move_into(const schema::Type& type, std::byte* input) {
+        bool any = false;
+        for (std::size_t index = 0; index < keys_.size(); ++index) {
+            keys_[index].down = false;
+            if (keys_[index].waiting > 0) {
+                --keys_[index].waiting;
+                input[type.presses[index]] = std::byte{1};
+                any = true;
+            }
         }
+        return any;
     }
-    [[nodiscard]] bool empty() const { return offsets_.empty(); }
 
 private:
-    std::vector<std::size_t> offsets_;
+    /// A game that presses faster than it ticks must not build up a backlog without end.
+    static constexpr unsigned max_waiting = 16;
+
+    struct Key {
+        unsigned waiting = 0;
+        bool down = false;
+    };
+
+    std::vector<Key> keys_;
 };
 
 } // namespace entangle::world

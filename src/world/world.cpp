@@ -110,7 +110,11 @@ entt::entity World::singleton_entity(entt::id_type type) const {
 
 bool World::is_presented(entt::entity entity, entt::id_type type) const {
     const schema::Type* component = schema::find(entities_->catalog().components, type);
-    return component != nullptr && component->behaviour.interpolated && entities_->is_copy(entity);
+    if (component == nullptr || component->presented == nullptr) {
+        return false;
+    }
+    return component->behaviour.interpolated ? entities_->is_copy(entity)
+                                             : registry().all_of<world::OnTimeline>(entity);
 }
 
 Tick World::tick() const {

@@ -18,7 +18,7 @@ ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle
       lifecycle_{&lifecycle},
       events_{&events},
       warnings_{&warnings},
-      writer_{&replica.writer()},
+      replica_{&replica},
       presenter_{&presenter},
       inputs_{&inputs},
       self_{&self},
@@ -56,17 +56,25 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
         guard_.note_one_unpredicted();
     }
     inputs_->apply(tick);
+    // Without a predicted entity nothing rolls back.
+    const bool may_roll_back = !predicted_.empty();
+    if (may_roll_back) {
+        locals_.before_step(tick);
+    }
     presenter_->before_step();
     counter_.clear();
     lifecycle_->run(systems, *this);
     guard_.undo_changes();
+    if (may_roll_back) {
+        locals_.after_step(tick);
+    }
 
     for (const QueuedSpawn& spawn : spawns_) {
         commit_spawn(spawn);
     }
     spawns_.clear();
     for (PredictedEntity& predicted : predicted_) {
-        if (predicted.awaits_respawn) {
+        if (predicted.awaits_respawn || predicted.sits_out) {
             continue;
         }
         // The systems, or a replayed spawn's initial values, may have stored an ended entity.
@@ -81,6 +89,9 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
     }
     for (const entt::entity entity : teleported_) {
         presenter_->teleported(entity);
+        if (PredictedEntity* predicted = find(entity)) {
+            predicted->history.mark_jump(tick);
+        }
     }
     teleported_.clear();
 }
@@ -112,18 +123,32 @@ PredictedEntity& ClientSimulation::add(entt::entity entity) {
 
 void ClientSimulation::forget(entt::entity entity) {
     if (PredictedEntity* predicted = find(entity)) {
+        requests_ -= predicted->requested ? 1 : 0;
         predicted->history.clear();
         spare_histories_.push_back(std::move(predicted->history));
         predicted_.erase(predicted_.begin() + (predicted - predicted_.data()));
     }
 }
 
-void ClientSimulation::set_predicted(Mirror& mirror, bool predicted) {
+void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion motion) {
     mirror.predicted = predicted;
-    const bool was_predicted = find(mirror.entity) != nullptr;
-    if (predicted && !was_predicted) {
-        add(mirror.entity);
-    } else if (was_predicted && !predicted) {
+    PredictedEntity* entry = find(mirror.entity);
+    if (predicted && entry == nullptr) {
+        entry = &add(mirror.entity);
+        for (const world::Column& column : columns_) {
+            entry->announced.push_back(column.has(mirror.entity));
+        }
+    }
+    if (entry == nullptr) {
+        return;
+    }
+    // The server forgets a request when the entity leaves view, which the client may never hear of.
+    if (const bool wanted = predicted && !mirror.owned;
+        wanted != entry->requested || (wanted && motion == Motion::jumped)) {
+        request(*entry, mirror.ref, wanted);
+    }
+    if (!predicted) {
+        announce_components(*entry, mirror);
         forget(mirror.entity);
         registry().remove<Active>(mirror.entity);
         entities_->revive(mirror.entity);
@@ -131,10 +156,35 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted) {
     }
 }
 
+void ClientSimulation::request(PredictedEntity& predicted, NetRef ref, bool requested) {
+    requests_ += requested ? 1 : 0;
+    requests_ -= std::exchange(predicted.requested, requested) ? 1U : 0U;
+    inputs_->commands().add(
+        {.kind = requested ? Command::Kind::predict : Command::Kind::stop_predicting, .ref = ref});
+}
+
+void ClientSimulation::announce_components(PredictedEntity& predicted, const Mirror& mirror) {
+    // The components of a spawn are not announced.
+    const bool is_spawn = predicted.announced.empty();
+    predicted.announced.resize(columns_.size());
+    for (std::size_t index = 0; index < columns_.size(); ++index) {
+        const schema::Type& type = columns_[index].type();
+        if (!is_confirmed(mirror, type)) {
+            continue;
+        }
+        const bool present = replica_->writer().has(mirror, type);
+        if (present != predicted.announced[index] && !is_spawn) {
+            events_->add(present ? Event::Kind::component_added : Event::Kind::component_removed,
+                         mirror.entity, type.value->type);
+        }
+        predicted.announced[index] = present;
+    }
+}
+
 void ClientSimulation::write_confirmed(const Mirror& mirror) {
     for (const world::Column& column : columns_) {
         if (is_confirmed(mirror, column.type())) {
-            writer_->restore(mirror, column.type());
+            replica_->writer().restore(mirror, column.type());
         }
     }
 }
@@ -186,14 +236,15 @@ Result<> ClientSimulation::spawn_erased(entt::entity source, ArchetypeId id,
     }
     const schema::Archetype& archetype = **found;
     if (archetype.local && !replaying()) {
-        const auto* owner = std::as_const(registry()).try_get<Owner>(source);
-        static_cast<void>(
-            lifecycle_->queue_spawn(archetype, std::move(initial),
-                                    owner != nullptr ? std::optional{*owner} : std::nullopt));
+        static_cast<void>(lifecycle_->queue_spawn(archetype, std::move(initial),
+                                                  entities_->owner_component(source)));
     } else if (!archetype.local && entities_->owner_of(source) == *self_ &&
                find(source) != nullptr) {
+        const Mirror* mirror = replica_->find(source);
+        const std::uint32_t name = SpawnCounter::name_of(
+            entities_->ref(source), mirror != nullptr ? mirror->meta.key : find(source)->key);
         const std::scoped_lock lock{mutex_};
-        const SpawnKey key{tick(), counter_.next(*self_, archetype)};
+        const SpawnKey key = counter_.next(tick(), name, archetype);
         spawns_.push_back({&archetype, key, std::move(initial)});
     }
     return {};
@@ -201,7 +252,9 @@ Result<> ClientSimulation::spawn_erased(entt::entity source, ArchetypeId id,
 
 void ClientSimulation::commit_spawn(const QueuedSpawn& spawn) {
     if (PredictedEntity* earlier = find(*spawn.archetype, spawn.key)) {
-        respawn(*earlier, spawn);
+        if (earlier->awaits_respawn) {
+            respawn(*earlier, spawn);
+        }
         return;
     }
     const Result<entt::entity> entity = lifecycle_->spawn(
@@ -233,18 +286,30 @@ void ClientSimulation::respawn(PredictedEntity& predicted, const QueuedSpawn& sp
     scratch_.destroy(model);
 }
 
-/// On a client, what the player saw of an unpredicted entity is its `Presented` value.
+/// Gives what the server will, from what the player saw when giving this tick's input.
 bool ClientSimulation::rewind(entt::entity /*viewer*/, entt::entity target, entt::id_type type,
                               void* value) {
     const schema::Type* component = schema::find(entities_->catalog().components, type);
-    if (component == nullptr || component->presented == nullptr || find(target) != nullptr) {
+    if (component == nullptr || component->presented == nullptr) {
         return true;
     }
-    const entt::sparse_set& presented = component->presented(registry());
-    if (presented.contains(target)) {
-        component->value->assign(value, presented.value(target));
+    const Sight& sight = inputs_->sight_at(tick());
+    auto* object = static_cast<std::byte*>(value);
+    if (const PredictedEntity* predicted = find(target);
+        predicted != nullptr && component->behaviour.predicted) {
+        return !predicted->requested || !sight.predicted_tick ||
+               predicted->history.sample(*component, *sight.predicted_tick, object);
     }
-    return presented.contains(target);
+    const std::scoped_lock lock{mutex_};
+    rewinds_ = true;
+    return presenter_->sample(target, *component, sight.tick, object);
+}
+
+std::optional<double> ClientSimulation::oldest_rewind(Tick confirmed) const {
+    const bool replays = confirmed < entities_->tick() &&
+                         entities_->tick() - confirmed <
+                             static_cast<std::int64_t>(history_depth(entities_->catalog()));
+    return rewinds_ && replays ? std::optional{inputs_->sight_at(confirmed).tick} : std::nullopt;
 }
 
 } // namespace entangle::client

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/prediction/input_sender.hpp"
-#include "client/prediction/prediction_history.hpp"
+#include "client/prediction/local_history.hpp"
 #include "client/prediction/step_guard.hpp"
 #include "client/presentation/presenter.hpp"
 #include "protocol/spawn_counter.hpp"
@@ -11,13 +11,24 @@ namespace entangle::client {
 /// An entity that the client steps ahead of the server.
 struct PredictedEntity {
     entt::entity entity = entt::null;
-    PredictionHistory history;
+    world::TickHistory history;
     /// Set for a predicted spawn until the server confirms it. All others have a mirror.
     std::optional<SpawnKey> key;
     /// The tick whose step despawned the entity.
     std::optional<Tick> despawned_at;
     /// A rollback has gone back to before the entity's spawn, and the replay has yet to repeat it.
     bool awaits_respawn = false;
+    /// A predicted spawn that the history cannot take back, which replays therefore pass by.
+    bool sits_out = false;
+    /// The history does not start from a state that the server had at the same tick, so a mismatch
+    /// is to be expected.
+    bool is_guess = false;
+    /// The server has been asked to send the entity, which the client does not own, in every
+    /// snapshot.
+    bool requested = false;
+    /// By column: whether the game was last told that the server has the component. Empty until the
+    /// spawn is confirmed.
+    std::vector<bool> announced;
 };
 
 /// Whether the server's state decides this component on the mirror's entity. It does not if the
@@ -39,7 +50,9 @@ public:
     void run(Tick tick, bool replaying, const detail::Systems& systems);
 
     /// Starts or stops predicting an entity that the server has sent.
-    void set_predicted(Mirror& mirror, bool predicted);
+    void set_predicted(Mirror& mirror, bool predicted, Motion motion);
+    /// Raises the events for predicted components that the server has added or removed.
+    void announce_components(PredictedEntity& predicted, const Mirror& mirror);
     /// Overwrites the entity's predicted components with what the server last sent.
     void write_confirmed(const Mirror& mirror);
     /// The predicted spawn with this key, which from now on counts as confirmed; or null.
@@ -48,6 +61,10 @@ public:
     void refuse_spawns(const std::function<bool(const PredictedEntity&)>& condition = {});
 
     [[nodiscard]] std::vector<PredictedEntity>& predicted() { return predicted_; }
+    [[nodiscard]] LocalHistory& locals() { return locals_; }
+    [[nodiscard]] bool predicts_unowned() const { return requests_ > 0; }
+    /// The oldest view tick that a replay may ask `as_seen_by` about, if the game uses that.
+    [[nodiscard]] std::optional<double> oldest_rewind(Tick confirmed) const;
     /// What rolls back: the predicted components, then the local ones.
     [[nodiscard]] std::span<const world::Column> columns() const { return columns_; }
 
@@ -70,6 +87,7 @@ private:
     PredictedEntity* find(const schema::Archetype& archetype, SpawnKey key);
     PredictedEntity& add(entt::entity entity);
     void forget(entt::entity entity);
+    void request(PredictedEntity& predicted, NetRef ref, bool requested);
     void commit_spawn(const QueuedSpawn& spawn);
     void respawn(PredictedEntity& predicted, const QueuedSpawn& spawn);
 
@@ -77,7 +95,7 @@ private:
     ClientLifecycle* lifecycle_;
     world::EventLog* events_;
     world::Warnings* warnings_;
-    MirrorWriter* writer_;
+    Replica* replica_;
     Presenter* presenter_;
     InputSender* inputs_;
     const ClientId* self_;
@@ -85,13 +103,17 @@ private:
     StepGuard guard_;
     std::vector<world::Column> columns_;
     std::vector<PredictedEntity> predicted_;
-    std::vector<PredictionHistory> spare_histories_;
+    std::vector<world::TickHistory> spare_histories_;
     /// The layouts of predicted spawns, which have no mirror to take one from.
     schema::Layouts layouts_{entities_->catalog()};
     entt::registry scratch_;
+    LocalHistory locals_{*entities_, history_depth(entities_->catalog())};
+    /// How many of `predicted_` are `requested`.
+    std::size_t requests_ = 0;
 
     /// Guards what the systems ask for, since they may run on several threads.
     std::mutex mutex_;
+    bool rewinds_ = false;
     SpawnCounter counter_;
     std::vector<QueuedSpawn> spawns_;
     std::vector<entt::entity> teleported_;

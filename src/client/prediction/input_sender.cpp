@@ -2,6 +2,11 @@
 
 namespace entangle::client {
 
+void InputSender::start() {
+    commands_ = {};
+    rewinds_ = 0;
+}
+
 bool InputSender::is_owned(entt::entity entity) const {
     return entities_->owner_of(entity) == *self_ && *self_ != ClientId::none &&
            entities_->ref(entity);
@@ -12,7 +17,7 @@ void InputSender::encode(const schema::Type& type, const void* input, schema::Va
                   [&](entt::entity named) { return entities_->shared_ref(named); });
 }
 
-Result<> InputSender::set(entt::entity entity, detail::AnyValue input, double view_tick,
+Result<> InputSender::set(entt::entity entity, detail::AnyValue input, const Sight& sight,
                           std::size_t max_bytes) {
     const Result<const schema::Type*> checked = entities_->check_input(entity, input);
     if (!checked) {
@@ -37,20 +42,21 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, double vi
     if (stream == streams_.end()) {
         stream =
             streams_.insert(stream, {entity, type, columns_[type->index].has(entity),
-                                     world::Objects{*type}, std::vector<Sample>(lags_.size())});
+                                     world::Objects{*type}, std::vector<Sample>(sights_.size())});
     }
     type->value->assign(stream->latest[0], input.data);
-    // By the tick, a reference's target may be confirmed or gone, and earlier presses join in.
-    stream->encoded_is_current = value_.refs.empty() && stream->presses.empty();
+    // By the tick, a reference's target may be confirmed or gone.
+    stream->encoded_is_current = value_.refs.empty();
     std::swap(stream->encoded, value_);
     stream->presses.add(*type, input.data);
-    view_tick_ = view_tick;
+    type->release_presses(stream->latest[0]);
+    sight_ = sight;
     warnings_->misfits(codec_);
     return {};
 }
 
-void InputSender::sample(Tick tick, double view_tick) {
-    // An entity that is no longer this client's is left with a blank input.
+/// An entity that is no longer this client's is left with a blank input.
+void InputSender::drop_lost_streams() {
     std::erase_if(streams_, [&](const Stream& stream) {
         const bool lost = !is_owned(stream.entity);
         if (std::byte* input = lost ? columns_[stream.type->index].find(stream.entity) : nullptr) {
@@ -58,21 +64,72 @@ void InputSender::sample(Tick tick, double view_tick) {
         }
         return lost;
     });
-    const double lag =
-        static_cast<double>(tick) - std::exchange(view_tick_, std::nullopt).value_or(view_tick);
-    lags_[place_of(tick)] = static_cast<std::int32_t>(
-        std::lround(std::clamp<double>(lag * lag_units_per_tick, 0, max_lag_units - 1)));
+}
+
+InputSender::Sample& InputSender::begin_sample(Stream& stream, Tick tick) {
+    stream.first_tick = std::min(stream.first_tick.value_or(tick), tick);
+    Sample& sample = stream.samples[place_of(tick)];
+    sample.tick = tick;
+    return sample;
+}
+
+void InputSender::sample(Tick tick, const Sight& sight) {
+    drop_lost_streams();
+    sights_[place_of(tick)] = std::exchange(sight_, std::nullopt).value_or(sight).rounded_for(tick);
     for (Stream& stream : streams_) {
-        stream.first_tick = std::min(stream.first_tick.value_or(tick), tick);
-        Sample& sample = stream.samples[place_of(tick)];
-        sample.tick = tick;
-        stream.presses.move_into(stream.latest[0]);
-        if (std::exchange(stream.encoded_is_current, false)) {
+        Sample& sample = begin_sample(stream, tick);
+        const bool pressed = stream.presses.move_into(*stream.type, stream.latest[0]);
+        if (std::exchange(stream.encoded_is_current, false) && !pressed) {
             std::swap(sample.value, stream.encoded);
         } else {
             encode(*stream.type, stream.latest[0], sample.value);
         }
         stream.type->release_presses(stream.latest[0]);
+        if (const NetRef ref =
+                stream.unnamed.empty() ? NetRef{} : entities_->shared_ref(stream.entity)) {
+            for (auto& [command, input] : std::exchange(stream.unnamed, {})) {
+                command.ref = ref;
+                commands_.add(command, input);
+            }
+        }
+        stream.pressed_ticks = pressed ? stream.pressed_ticks + 1 : 0;
+        if (pressed) {
+            send_press(stream, tick, sample.value);
+        }
+    }
+}
+
+void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& input) {
+    if (stream.pressed_ticks > 2 * entities_->catalog().tick_rate) {
+        warnings_->once(stream.type, nullptr, [&] {
+            return stream.type->name +
+                   " has had a press in every tick for two seconds; a key that is held "
+                   "should be a field, since late presses delay the input that follows them";
+        });
+    }
+    const Command command{
+        Command::Kind::press, entities_->shared_ref(stream.entity), stream.type, tick, rewinds_,
+        sight_at(tick)};
+    if (commands_.size() + stream.unnamed.size() >= command_window) {
+        warnings_->once("4,096 presses have yet to reach the server, so further ones are dropped");
+    } else if (command.ref) {
+        commands_.add(command, input);
+    } else {
+        stream.unnamed.emplace_back(command, input);
+    }
+}
+
+void InputSender::jump(Tick to, Tick confirmed, const Sight& sight) {
+    drop_lost_streams();
+    const bool is_back = to < entities_->tick();
+    rewinds_ += is_back ? 1 : 0;
+    const Tick kept = is_back ? confirmed : std::max(entities_->tick(), confirmed);
+    const Tick first = std::max(kept, to - std::ssize(sights_)) + 1;
+    for (Tick tick = first; tick <= to; tick += 1) {
+        sights_[place_of(tick)] = sight.rounded_for(tick);
+        for (Stream& stream : streams_) {
+            encode(*stream.type, stream.latest[0], begin_sample(stream, tick).value);
+        }
     }
 }
 
@@ -94,45 +151,45 @@ void InputSender::apply(Tick tick) {
     }
 }
 
-void InputSender::write(wire::BitWriter& out, Tick confirmed, std::size_t max_bits) const {
-    // Older inputs than this would arrive too late anyway, even after a long update.
-    constexpr std::int64_t max_repeats = 12;
+std::uint64_t InputSender::write(wire::BitWriter& out, std::int64_t ticks, std::size_t max_bits) {
+    const std::uint64_t mark = commands_.write(out, max_bits / 2);
     const std::size_t start = out.size();
-    auto ticks = static_cast<std::uint32_t>(
-        empty() ? 0 : std::clamp<std::int64_t>(entities_->tick() - confirmed, 1, max_repeats));
-    for (; ticks > 0; ticks /= 2) {
+    auto count = static_cast<std::uint32_t>(
+        empty() ? 0 : std::clamp<std::int64_t>(ticks, 1, max_input_ticks(entities_->catalog())));
+    for (; count > 0; count = count * 2 / 3) {
         // To fit, older ticks are given up first, and only then whole streams.
-        write_ticks(out, ticks, ticks == 1 ? max_bits : ~std::size_t{0});
+        write_ticks(out, count, count == 1 ? max_bits : ~std::size_t{0});
         if (out.size() <= max_bits) {
-            return;
+            return mark;
         }
         out.truncate(start);
     }
-    put_input_ticks(out, {}, {});
+    put_input_ticks(out, {}, 0, {});
+    return mark;
 }
 
-void InputSender::write_ticks(wire::BitWriter& out, std::uint32_t ticks,
-                              std::size_t max_bits) const {
+void InputSender::write_ticks(wire::BitWriter& out, std::uint32_t ticks, std::size_t max_bits) {
     const Tick newest = entities_->tick();
-    std::array<std::int32_t, max_input_ticks> lags{};
+    written_sights_.clear();
     for (std::uint32_t age = 0; age < ticks; ++age) {
-        lags[age] = lags_[place_of(newest - age)];
+        written_sights_.push_back(sight_at(newest - age));
     }
-    put_input_ticks(out, newest, std::span{lags}.first(ticks));
+    put_input_ticks(out, newest, rewinds_, written_sights_);
     // If not all streams fit, they take turns. A prime stride reaches each, and spreads its turns.
     constexpr std::size_t stride = 2'654'435'761;
     const std::size_t first = static_cast<std::size_t>(newest) % streams_.size() * stride;
-    std::array<const schema::Value*, max_input_ticks> values{};
+
     for (std::size_t index = 0; index < streams_.size(); ++index) {
         const Stream& stream = streams_[(first + index) % streams_.size()];
-        std::uint32_t count = 0;
-        for (; count < ticks && stream.samples[place_of(newest - count)].tick == newest - count;
-             ++count) {
-            values[count] = &stream.samples[place_of(newest - count)].value;
+        written_values_.clear();
+        for (Tick tick = newest;
+             tick > newest - ticks && stream.samples[place_of(tick)].tick == tick; tick -= 1) {
+            written_values_.push_back(&stream.samples[place_of(tick)].value);
         }
         const std::size_t before = out.size();
-        if (const NetRef ref = entities_->shared_ref(stream.entity); ref && count > 0) {
-            put_input_stream(out, ref, *stream.type, std::span{values}.first(count), ticks);
+        if (const NetRef ref = entities_->shared_ref(stream.entity);
+            ref && !written_values_.empty()) {
+            put_input_stream(out, ref, *stream.type, written_values_, ticks);
         }
         if (out.size() >= max_bits) {
             out.truncate(before);

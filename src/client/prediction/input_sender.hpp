@@ -1,12 +1,15 @@
 #pragma once
 
-#include "client/prediction/prediction_history.hpp"
-#include "client/types.hpp"
-#include "protocol/inputs.hpp"
+#include "client/prediction/command_outbox.hpp"
 #include "world/entity_table.hpp"
 #include "world/press_latch.hpp"
 
 namespace entangle::client {
+
+/// How many ticks of predictions and inputs a client keeps: three seconds, or more at a low rate.
+inline std::size_t history_depth(const schema::Catalog& catalog) {
+    return std::max<std::size_t>(std::size_t{3} * catalog.tick_rate, 64);
+}
 
 /// A client's inputs: sampled at each tick, kept for replays, and repeated in several packets.
 class InputSender {
@@ -14,15 +17,25 @@ public:
     InputSender(const world::EntityTable& entities, world::Warnings& warnings, const ClientId& self)
         : entities_{&entities}, warnings_{&warnings}, self_{&self} {}
 
-    /// Sets the input of the coming ticks. `view_tick` is what the player is looking at.
-    Result<> set(entt::entity entity, detail::AnyValue input, double view_tick,
+    /// Starts over on a new server.
+    void start();
+    /// Sets the input of the coming ticks. `sight` is what the player is looking at.
+    Result<> set(entt::entity entity, detail::AnyValue input, const Sight& sight,
                  std::size_t max_bytes);
-    /// Fixes the inputs of a new tick. `view_tick` counts if no input was set since the last.
-    void sample(Tick tick, double view_tick);
+    /// Fixes the inputs of a new tick. `sight` counts if no input was set since the last.
+    void sample(Tick tick, const Sight& sight);
+    /// The clock jumps from the present tick to `to`. The ticks up to there that the server may yet
+    /// step get the held inputs, and the presses wait for the next.
+    void jump(Tick to, Tick confirmed, const Sight& sight);
     /// Puts a tick's inputs on their entities, decoded as the server will decode them.
     void apply(Tick tick);
-    /// Writes the ticks after `confirmed`, newest first, as far as `out` stays within `max_bits`.
-    void write(wire::BitWriter& out, Tick confirmed, std::size_t max_bits) const;
+    /// Writes the commands and then up to `ticks` of the latest ticks, as far as `out` stays within
+    /// `max_bits`. Returns the payload's mark for `CommandOutbox::delivered`.
+    std::uint64_t write(wire::BitWriter& out, std::int64_t ticks, std::size_t max_bits);
+
+    /// What the player saw when giving a recent tick's input.
+    [[nodiscard]] const Sight& sight_at(Tick tick) const { return sights_[place_of(tick)]; }
+    [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
 
 private:
@@ -46,14 +59,21 @@ private:
         /// `latest` as `set` encoded it, and whether the next tick would encode the same.
         schema::Value encoded;
         bool encoded_is_current = false;
+        /// Presses wait here while the entity is a predicted spawn, which the server cannot name.
+        std::vector<std::pair<Command, schema::Value>> unnamed;
+        /// For how many ticks in a row some key has been pressed.
+        std::uint32_t pressed_ticks = 0;
     };
 
+    void drop_lost_streams();
+    Sample& begin_sample(Stream& stream, Tick tick);
+    void send_press(Stream& stream, Tick tick, const schema::Value& input);
     void encode(const schema::Type& type, const void* input, schema::Value& value);
     [[nodiscard]] bool is_owned(entt::entity entity) const;
     [[nodiscard]] std::size_t place_of(Tick tick) const {
-        return static_cast<std::size_t>(tick) % lags_.size();
+        return static_cast<std::size_t>(tick) % sights_.size();
     }
-    void write_ticks(wire::BitWriter& out, std::uint32_t ticks, std::size_t max_bits) const;
+    void write_ticks(wire::BitWriter& out, std::uint32_t ticks, std::size_t max_bits);
 
     const world::EntityTable* entities_;
     world::Warnings* warnings_;
@@ -62,11 +82,16 @@ private:
         world::columns_of(entities_->registry(), entities_->catalog().inputs);
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().inputs);
     std::vector<Stream> streams_;
-    /// By tick: how far the view tick was behind, in `lag_units_per_tick`.
-    std::vector<std::int32_t> lags_ =
-        std::vector<std::int32_t>(history_depth(entities_->catalog()));
-    /// The view tick when an input was last set, until a tick takes it.
-    std::optional<double> view_tick_;
+    /// By tick.
+    std::vector<Sight> sights_ = std::vector<Sight>(history_depth(entities_->catalog()));
+    /// The sight when an input was last set, until a tick takes it.
+    std::optional<Sight> sight_;
+    CommandOutbox commands_;
+    /// How often the clock has jumped back.
+    std::uint32_t rewinds_ = 0;
+    /// A payload's sights and one stream's inputs, newest first.
+    std::vector<Sight> written_sights_;
+    std::vector<const schema::Value*> written_values_;
     schema::Codec codec_;
     schema::Value value_;
 };

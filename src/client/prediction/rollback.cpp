@@ -12,37 +12,55 @@ RollbackReport presence_report(std::string what, bool predicted) {
 } // namespace
 
 void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& systems) {
-
-    // The server sends an owner its predicted entities in every snapshot. A snapshot confirms
-    // nothing until the packet with those is here.
-    const bool owns_any =
-        std::ranges::any_of(simulation_->predicted(), [&](const PredictedEntity& predicted) {
-            const Mirror* mirror = replica_->find(predicted.entity);
-            return mirror != nullptr && mirror->owned;
-        });
-    const SnapshotNumber snapshot = owns_any ? newest_owned_ : timeline.newest_snapshot();
-    if (snapshot <= reconciled_) {
+    // The server sends a client its predicted entities together, in every snapshot. A snapshot
+    // confirms nothing until the packet with those is here.
+    bool owns_any = false;
+    SnapshotNumber newest = 0;
+    for (PredictedEntity& predicted : simulation_->predicted()) {
+        if (const Mirror* mirror = replica_->find(predicted.entity)) {
+            owns_any |= mirror->owned;
+            newest = std::max(newest, mirror->snapshot);
+            simulation_->announce_components(predicted, *mirror);
+        }
+    }
+    SnapshotNumber snapshot = owns_any ? newest_owned_ : newest;
+    if (!owns_any && (newest == 0 || jumped_)) {
+        snapshot = timeline.newest_snapshot();
+    }
+    if (snapshot <= reconciled_ && !jumped_) {
         return;
     }
     reconciled_ = snapshot;
     const Tick confirmed = timeline.cadence().tick_of(snapshot);
     // The server has stepped the tick of these spawns, and has not made them.
-    simulation_->refuse_spawns(
-        [&](const PredictedEntity& spawn) { return spawn.key->tick <= confirmed; });
-    if (!check(confirmed)) {
-        roll_back(confirmed, systems);
+    simulation_->refuse_spawns([&](const PredictedEntity& spawn) {
+        return spawn.key->tick <= confirmed &&
+               !commands_->may_apply_later(spawn.key->tick, confirmed);
+    });
+    if (const bool holds = check(snapshot, confirmed); std::exchange(jumped_, false) || !holds) {
+        roll_back(snapshot, confirmed, systems);
     }
 }
 
-bool Rollback::check(Tick confirmed) {
-    bool all_compared = true;
-    for (const PredictedEntity& predicted : simulation_->predicted()) {
+bool Rollback::check(SnapshotNumber snapshot, Tick confirmed) {
+    bool all_hold = true;
+    for (PredictedEntity& predicted : simulation_->predicted()) {
         if (predicted.key) {
             continue;
         }
         if (confirmed > entities_->tick() || !predicted.history.has(confirmed)) {
-            all_compared = false;
-        } else if (std::optional<RollbackReport> report = find_mismatch(predicted, confirmed)) {
+            all_hold = false;
+            continue;
+        }
+        // The mirror is of another tick until the server has heard that the client predicts the
+        // entity.
+        if (replica_->find(predicted.entity)->snapshot != snapshot) {
+            continue;
+        }
+        std::optional<RollbackReport> report = find_mismatch(predicted, confirmed);
+        if (std::exchange(predicted.is_guess, false)) {
+            all_hold = all_hold && !report;
+        } else if (report) {
             report->entity = predicted.entity;
             report->tick = confirmed;
             ++statistics_->rollbacks;
@@ -53,22 +71,30 @@ bool Rollback::check(Tick confirmed) {
             return false;
         }
     }
-    return all_compared;
+    return all_hold;
 }
 
-void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
+void Rollback::roll_back(SnapshotNumber snapshot, Tick confirmed, const detail::Systems& systems) {
     const Tick present = entities_->tick();
     presenter_->before_correction();
     for (PredictedEntity& predicted : simulation_->predicted()) {
-        restore(predicted, confirmed);
+        predicted.key ? restore_spawn(predicted, confirmed)
+                      : restore(predicted, snapshot, confirmed);
     }
     presenter_->before_step();
-    if (confirmed > present ||
-        present - confirmed >= static_cast<std::int64_t>(history_depth(entities_->catalog()))) {
+    const bool is_too_old =
+        present - confirmed >= static_cast<std::int64_t>(history_depth(entities_->catalog()));
+    if (is_too_old && !simulation_->predicted().empty()) {
+        warnings_->once(
+            "the server's state arrives more than 3 seconds behind the prediction, which is the "
+            "limit, so nothing is predicted; the round trip is too long, or the budget too small");
+    }
+    if (confirmed > present || is_too_old) {
         // There are no inputs to replay with, so the server's state is taken as it stands.
         ++statistics_->resynchronisations;
         entities_->set_tick(std::max(present, confirmed));
-    } else {
+    } else if (!simulation_->predicted().empty()) {
+        simulation_->locals().restore(confirmed);
         for (Tick tick = confirmed + 1; tick <= present; tick = tick + 1) {
             simulation_->run(tick, true, systems);
             ++statistics_->ticks_replayed;
@@ -76,35 +102,65 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
     }
 
     simulation_->refuse_spawns([](const PredictedEntity& spawn) { return spawn.awaits_respawn; });
+    for (PredictedEntity& predicted : simulation_->predicted()) {
+        if (std::exchange(predicted.sits_out, false) &&
+            !entities_->registry().all_of<Despawning>(predicted.entity)) {
+            entities_->registry().emplace_or_replace<Active>(predicted.entity);
+        }
+    }
     presenter_->after_correction();
 }
 
 /// Takes one entity back to the end of the tick. The history gives what the server does not send,
 /// and the mirror the rest.
-void Rollback::restore(PredictedEntity& predicted, Tick tick) {
+void Rollback::restore(PredictedEntity& predicted, SnapshotNumber snapshot, Tick tick) {
+    const Mirror& mirror = *replica_->find(predicted.entity);
     // The server marks a despawn a tick after the step that asks for it, so one at `tick` stands.
     predicted.despawned_at = predicted.despawned_at == tick ? predicted.despawned_at : std::nullopt;
-    predicted.awaits_respawn = predicted.key.has_value();
     entities_->revive(predicted.entity);
-    if (predicted.awaits_respawn) {
-        entities_->registry().remove<Active>(predicted.entity);
-        return;
-    }
     entities_->registry().emplace_or_replace<Active>(predicted.entity);
     predicted.history.restore(predicted.entity, tick);
-    simulation_->write_confirmed(*replica_->find(predicted.entity));
+    if (mirror.snapshot == snapshot || !predicted.history.has(tick)) {
+        predicted.is_guess = mirror.snapshot != snapshot;
+        simulation_->write_confirmed(mirror);
+    }
     lifecycle_->clear_dead_references(predicted.entity);
     predicted.history.save(predicted.entity, tick);
 }
 
-void Rollback::restart_at(Tick tick) {
-    simulation_->refuse_spawns();
-    for (PredictedEntity& predicted : simulation_->predicted()) {
-        predicted.history.clear();
-        predicted.despawned_at.reset();
+/// The replay repeats a spawn that is younger than the tick. An older one waits for a late press,
+/// and goes on from its own history.
+void Rollback::restore_spawn(PredictedEntity& spawn, Tick tick) {
+    spawn.awaits_respawn =
+        spawn.key->tick > tick && spawn.history.has(spawn.key->tick) && !spawn.is_guess;
+    spawn.sits_out = !spawn.awaits_respawn && !spawn.history.has(tick);
+    if (!spawn.sits_out) {
+        spawn.despawned_at = spawn.despawned_at <= tick ? spawn.despawned_at : std::nullopt;
+        entities_->revive(spawn.entity);
+    }
+    const bool is_stepped = !spawn.awaits_respawn && !spawn.sits_out;
+    world::set_presence(entities_->registry().storage<Active>(), spawn.entity, is_stepped);
+    if (is_stepped) {
+        spawn.history.restore(spawn.entity, tick);
+    }
+}
+
+void Rollback::jump_to(Tick tick) {
+    jumped_ = true;
+    if (tick < entities_->tick()) {
+        // These ticks will be stepped again, with other inputs. Only their presses still count.
+        simulation_->refuse_spawns([&](const PredictedEntity& spawn) {
+            return spawn.key->tick > tick && !commands_->may_apply_later(spawn.key->tick, tick);
+        });
+        for (PredictedEntity& predicted : simulation_->predicted()) {
+            predicted.history.clear();
+            predicted.is_guess = true;
+            if (predicted.despawned_at) {
+                predicted.despawned_at = predicted.key ? std::optional{tick} : std::nullopt;
+            }
+        }
     }
     entities_->set_tick(tick);
-    reconciled_ = 0;
 }
 
 /// The first difference between the entity's history at the tick and its mirror.
@@ -122,7 +178,7 @@ std::optional<RollbackReport> Rollback::find_mismatch(const PredictedEntity& pre
         }
         const Layout::Part* part = mirror.layout->find(type);
         const bool had = predicted.history.had(index, tick);
-        if (had != (part != nullptr && !replica_->writer().is_waiting(mirror, *part))) {
+        if (had != replica_->writer().has(mirror, type)) {
             return presence_report(type.name, had);
         }
         if (auto report =

@@ -9,13 +9,16 @@ namespace entangle::client {
 /// precision; if they differ, it takes every predicted entity back to that tick and replays.
 class Rollback {
 public:
-    Rollback(world::EntityTable& entities, const ClientLifecycle& lifecycle, Replica& replica,
-             Presenter& presenter, ClientSimulation& simulation, const world::Observers& observers,
+    Rollback(world::EntityTable& entities, const ClientLifecycle& lifecycle,
+             world::Warnings& warnings, Replica& replica, Presenter& presenter, InputSender& inputs,
+             ClientSimulation& simulation, const world::Observers& observers,
              const ClientSettings& settings, PredictionStatistics& statistics)
         : entities_{&entities},
           lifecycle_{&lifecycle},
+          warnings_{&warnings},
           replica_{&replica},
           presenter_{&presenter},
+          commands_{&inputs.commands()},
           simulation_{&simulation},
           observers_{&observers},
           settings_{&settings},
@@ -23,8 +26,8 @@ public:
 
     /// Starts over on a new server.
     void start() { newest_owned_ = reconciled_ = 0; }
-    /// Moves to another tick, from which prediction starts over.
-    void restart_at(Tick tick);
+    /// Moves to another tick, up to which the next `reconcile` replays.
+    void jump_to(Tick tick);
     void state_received(const Mirror& mirror, SnapshotNumber snapshot) {
         if (mirror.owned && mirror.layout->predicted) {
             newest_owned_ = std::max(newest_owned_, snapshot);
@@ -36,17 +39,20 @@ public:
 
 private:
     /// Whether the prediction of the tick is known to hold. Reports the first mismatch, if any.
-    bool check(Tick confirmed);
+    bool check(SnapshotNumber snapshot, Tick confirmed);
     std::optional<RollbackReport> find_mismatch(const PredictedEntity& predicted, Tick tick);
     std::optional<RollbackReport> compare(const std::byte* object, const Mirror& mirror,
                                           const Layout::Part& part);
-    void roll_back(Tick confirmed, const detail::Systems& systems);
-    void restore(PredictedEntity& predicted, Tick tick);
+    void roll_back(SnapshotNumber snapshot, Tick confirmed, const detail::Systems& systems);
+    void restore(PredictedEntity& predicted, SnapshotNumber snapshot, Tick tick);
+    void restore_spawn(PredictedEntity& spawn, Tick tick);
 
     world::EntityTable* entities_;
     const ClientLifecycle* lifecycle_;
+    world::Warnings* warnings_;
     Replica* replica_;
     Presenter* presenter_;
+    const CommandOutbox* commands_;
     ClientSimulation* simulation_;
     const world::Observers* observers_;
     const ClientSettings* settings_;
@@ -56,6 +62,8 @@ private:
     SnapshotNumber newest_owned_ = 0;
     /// The newest snapshot that has been checked.
     SnapshotNumber reconciled_ = 0;
+    /// The clock has jumped, so the registry does not hold the present tick.
+    bool jumped_ = false;
     schema::Codec codec_;
     schema::Value value_;
 };

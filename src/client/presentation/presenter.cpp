@@ -30,27 +30,52 @@ void Presenter::forget(entt::entity entity) {
         shown_.erase(entity);
     }
     predicted_.remove(entity);
+    entities_->registry().remove<world::OnTimeline>(entity);
+}
+
+void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool once) {
+    if (std::ranges::count(shown.components, &type, &ShownComponent::type) > 0) {
+        return;
+    }
+    ShownComponent& component = shown.components.emplace_back(
+        ShownComponent{.type = &type,
+                       .presented = &type.presented(entities_->registry()),
+                       .track = Track{type},
+                       .once = once});
+    // A component that comes after the entity's first state was not there before.
+    if (std::isfinite(shown.last_step)) {
+        component.steps.add(-std::numeric_limits<double>::infinity(), false, {});
+    }
 }
 
 void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, Motion motion) {
-    if (!layout.interpolated && !shown_.contains(entity)) {
+    if (!layout.interpolated && !predicted && !shown_.contains(entity)) {
         return;
     }
     ShownEntity& shown = shown_[entity];
-    std::erase_if(shown.components, [&](const ShownComponent& component) {
-        return layout.find(*component.type) == nullptr &&
-               (component.presented->remove(entity), true);
-    });
-    for (const Layout::Part& part : layout.parts) {
-        if (part.type->behaviour.interpolated &&
-            std::ranges::count(shown.components, part.type, &ShownComponent::type) == 0) {
-            shown.components.push_back(
-                {part.type, &part.type->presented(entities_->registry()), Track{*part.type}});
+    bool predicts_any = false;
+    for (const schema::Listing& listing : layout.archetype->listings) {
+        const schema::Type& type = entities_->catalog().components[listing.component];
+        // A step may add a predicted component before the server does.
+        const bool is_predicted = predicted && type.behaviour.predicted && !listing.once;
+        if (type.behaviour.interpolated && (is_predicted || layout.find(type) != nullptr)) {
+            add_component(shown, type, listing.once);
+            predicts_any |= is_predicted;
         }
     }
+    for (const Layout::Part& part : layout.parts) {
+        if (part.type->presented != nullptr && !shown.components.empty()) {
+            add_component(shown, *part.type, part.once);
+        }
+    }
+    world::set_presence(entities_->registry().storage<world::OnTimeline>(), entity,
+                        !shown.components.empty());
     for (ShownComponent& component : shown.components) {
-        const Layout::Part& part = *layout.find(*component.type);
-        set_predicted(entity, component, predicted && (part.predicted() || part.once));
+        const detail::Behaviour& behaviour = component.type->behaviour;
+        // A parent changes together with the position that may be relative to it.
+        set_predicted(entity, component,
+                      behaviour.interpolated ? predicted && (behaviour.predicted || component.once)
+                                             : predicts_any);
         if (motion == Motion::jumped) {
             component.track.cut();
             component.source_changed = false;
@@ -68,38 +93,55 @@ void Presenter::set_predicted(entt::entity entity, ShownComponent& component, bo
     }
     component.source_changed = true;
     component.saved = predicted ? world::Objects{*component.type, 2} : world::Objects{};
-    if (const std::byte* object = entities_->column(*component.type).find(entity);
-        predicted && object != nullptr) {
+    const std::byte* object = entities_->column(*component.type).find(entity);
+    component.had_previous = predicted && object != nullptr;
+    if (component.had_previous) {
         component.type->value->assign(component.saved[previous_tick], object);
     }
 }
 
-void Presenter::add_state(const Mirror& mirror, double tick, double rested_until,
-                          const Lane* lanes) {
+void Presenter::add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes,
+                          bool newest) {
     const auto found = shown_.find(mirror.entity);
-    if (found == shown_.end()) {
+    if (found == shown_.end() || tick < found->second.last_step) {
         return;
     }
-    for (ShownComponent& component : found->second.components) {
-        const Layout::Part& part = *mirror.layout->find(*component.type);
-        if (part.once) {
-            continue;
+    ShownEntity& shown = found->second;
+    // A game that draws no frames moves no view tick, so the tracks need a bound of their own.
+    const double too_old = tick - 8.0 * entities_->catalog().tick_rate;
+    for (ShownComponent& component : shown.components) {
+        const Layout::Part* part = mirror.layout->find(*component.type);
+        const auto parcels = part != nullptr ? std::span{mirror.parcels}.subspan(part->first_parcel,
+                                                                                 part->parcel_count)
+                                             : std::span<const schema::Value>{};
+        if (newest && component.steps.add(tick, part != nullptr, parcels)) {
+            shown.last_step = tick;
+            component.steps.forget_before(too_old);
         }
-        // If the last frame ran past the newest state, the track goes on from what it showed.
-        const std::byte* visible =
-            component.predicted ? nullptr : value_in(*component.presented, mirror.entity);
-        const bool extrapolated = visible != nullptr && !component.track.empty() &&
-                                  frame_.view_tick > component.track.last_tick();
-        if (extrapolated) {
-            const world::Objects& scratch = scratch_[component.type->index];
-            component.track.sample(frame_.view_tick, frame_.max_extrapolation, frame_.complete_tick,
-                                   scratch[0], scratch[1]);
-            component.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
+        if (part == nullptr) {
+            component.track.cut();
+        } else if (part->lane_count > 0) {
+            add_lanes(mirror.entity, component, tick, rested_until, lanes + part->first_lane);
+            component.track.forget_before(too_old);
         }
-        component.track.bridge_to(tick, frame_.view_tick, rested_until,
-                                  extrapolated ? lanes_.data() : nullptr);
-        component.track.add(tick, lanes + part.first_lane);
     }
+}
+
+void Presenter::add_lanes(entt::entity entity, ShownComponent& component, double tick,
+                          double rested_until, const Lane* lanes) {
+    // If the last frame ran past the newest state, the track goes on from what it showed.
+    const bool extrapolated = !component.track.empty() &&
+                              frame_.view_tick > component.track.last_tick() &&
+                              !component.predicted && component.presented->contains(entity);
+    if (extrapolated) {
+        const world::Objects& scratch = scratch_[component.type->index];
+        component.track.sample(frame_.view_tick, frame_.max_extrapolation, frame_.complete_tick,
+                               scratch[0], scratch[1]);
+        component.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
+    }
+    component.track.bridge_to(tick, frame_.view_tick, rested_until,
+                              extrapolated ? lanes_.data() : nullptr);
+    component.track.add(tick, lanes);
 }
 
 bool Presenter::end_at(entt::entity entity, Tick tick, Event::Kind event) {
@@ -127,6 +169,8 @@ void Presenter::each_predicted(const Visit& visit) {
             const std::byte* object = entities_->column(*component.type).find(entity);
             if (component.predicted && object != nullptr) {
                 visit(entity, component, object);
+            } else {
+                component.had_previous = false;
             }
         }
     }
@@ -135,6 +179,7 @@ void Presenter::each_predicted(const Visit& visit) {
 void Presenter::before_step() {
     each_predicted([](entt::entity, ShownComponent& component, const std::byte* object) {
         component.type->value->assign(component.saved[previous_tick], object);
+        component.had_previous = true;
     });
 }
 
@@ -151,8 +196,8 @@ void Presenter::teleported(entt::entity entity) {
 void Presenter::before_correction() {
     each_predicted([&](entt::entity, ShownComponent& component, const std::byte* object) {
         std::byte* visible = component.saved[before_correcting];
-        blend(*component.type, component.saved[previous_tick], object, frame_.tick_fraction,
-              visible);
+        blend(*component.type, component.had_previous ? component.saved[previous_tick] : object,
+              object, frame_.tick_fraction, visible);
         component.offset.apply(*component.type, visible);
         component.correcting = true;
     });
@@ -164,8 +209,8 @@ void Presenter::after_correction() {
         if (shown_.at(entity).jumped || !component.presented->contains(entity)) {
             component.offset.clear();
         } else if (component.correcting) {
-            blend(*component.type, component.saved[previous_tick], object, frame_.tick_fraction,
-                  actual);
+            blend(*component.type, component.had_previous ? component.saved[previous_tick] : object,
+                  object, frame_.tick_fraction, actual);
             component.offset.set(*component.type, component.saved[before_correcting], actual);
         }
         component.correcting = false;
@@ -182,32 +227,85 @@ bool Presenter::evaluate(entt::entity entity, const ShownEntity& shown, ShownCom
                          std::byte* out) {
     const schema::Type& type = *component.type;
     const std::byte* object = entities_->column(type).find(entity);
-    if (object == nullptr ||
-        (shown.predicted && entities_->registry().all_of<Despawning>(entity))) {
+    if (shown.predicted && entities_->registry().all_of<Despawning>(entity)) {
         return false;
     }
-    type.value->assign(out, object);
+    const std::byte* visible = value_in(*component.presented, entity);
+    if (object == nullptr && (component.predicted || component.steps.empty())) {
+        return false;
+    }
+    // The members that are not sent outlast a component that is gone, but still drawn.
+    if (const std::byte* source = object != nullptr ? object : visible) {
+        type.value->assign(out, source);
+    } else {
+        type.value->assign(out, blanks_[type.index][0]);
+    }
     if (component.predicted) {
-        blend(type, component.saved[previous_tick], object, frame_.tick_fraction, out);
+        blend(type, component.had_previous ? component.saved[previous_tick] : object, object,
+              frame_.tick_fraction, out);
         return true;
     }
-    if (component.track.empty()) {
+    if (component.steps.empty()) {
         return true;
     }
-    component.track.sample(frame_.view_tick, shown.frozen ? 0 : frame_.max_extrapolation,
-                           frame_.complete_tick, out, scratch_[type.index][1]);
     // A new entity stays hidden until the view tick reaches its first state.
-    return shown.predicted || frame_.view_tick >= component.track.first_tick() ||
-           component.presented->contains(entity);
+    const bool has_begun = shown.predicted || visible != nullptr ||
+                           frame_.view_tick >= component.steps.at(frame_.view_tick).tick;
+    return has_begun && interpolate(shown, component, frame_.view_tick, out);
 }
 
-void Presenter::present(const FrameTiming& frame) {
+bool Presenter::interpolate(const ShownEntity& shown, const ShownComponent& component,
+                            double view_tick, std::byte* out) {
+    const schema::Type& type = *component.type;
+    const StepTrack::Step& step = component.steps.at(view_tick);
+    if (!step.present) {
+        return false;
+    }
+    bool is_waiting = false;
+    const auto resolve = [&](NetRef ref) {
+        const entt::entity named = entities_->directory().resolve_drawn(ref);
+        is_waiting |= type.behaviour.waits && ref != NetRef{} && named == entt::null;
+        return named;
+    };
+    for (std::size_t index = 0; index < step.parcels.size(); ++index) {
+        // The component in the registry has the newest parcels, though its references may differ.
+        const schema::Value& parcel = step.parcels[index];
+        if (&step != &component.steps.newest() || !parcel.refs.empty() || type.behaviour.waits ||
+            shown.predicted) {
+            codec_.decode(component.once ? type.root : type.parcels[index], parcel, out, resolve);
+        }
+    }
+    if (!component.track.empty()) {
+        component.track.sample(view_tick, shown.frozen ? 0 : frame_.max_extrapolation,
+                               frame_.complete_tick, out, scratch_[type.index][1]);
+    }
+    return !is_waiting;
+}
+
+bool Presenter::sample(entt::entity entity, const schema::Type& type, double view_tick,
+                       std::byte* out) {
+    const auto found = shown_.find(entity);
+    if (found == shown_.end()) {
+        return true;
+    }
+    const ShownEntity& shown = found->second;
+    const auto component = std::ranges::find(shown.components, &type, &ShownComponent::type);
+    if (component == shown.components.end() || component->predicted || component->steps.empty()) {
+        return true;
+    }
+    return view_tick >= component->steps.at(view_tick).tick &&
+           interpolate(shown, *component, view_tick, out);
+}
+
+void Presenter::present(const FrameTiming& frame, std::optional<double> keep_from) {
+    const double oldest = std::min(frame.view_tick, keep_from.value_or(frame.view_tick));
     frame_ = frame;
     for (auto [entity, shown] : shown_) {
         for (ShownComponent& component : shown.components) {
             const schema::Type& type = *component.type;
             std::byte* value = scratch_[type.index][0];
-            component.track.forget_before(frame_.view_tick);
+            component.track.forget_before(oldest);
+            component.steps.forget_before(oldest);
             if (!evaluate(entity, shown, component, value)) {
                 component.presented->remove(entity);
                 continue;

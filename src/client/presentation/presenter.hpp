@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/presentation/fading_offset.hpp"
+#include "client/presentation/step_track.hpp"
 #include "client/presentation/track.hpp"
 #include "client/replica/client_lifecycle.hpp"
 #include "client/replica/mirror.hpp"
@@ -9,15 +10,18 @@
 namespace entangle::client {
 
 /// Keeps the `Presented` components that the game draws. A predicted component is blended between
-/// its last two ticks; any other is interpolated between received states, at the view tick.
+/// its last two ticks; any other is interpolated between received states, at the view tick. So is
+/// the `Parent` of an entity that has such a component, since a position may be relative to that.
 class Presenter {
 public:
     Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle);
 
     /// Shows the entity's interpolated components that are in this layout, and no others.
     void show(entt::entity entity, const Layout& layout, bool predicted, Motion motion);
-    /// Takes a received state. `rested_until` is as `ClientTimeline` gives it.
-    void add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes);
+    /// Takes a received state. `rested_until` is as `ClientTimeline` gives it. Only the `newest`
+    /// state has its parcels in the mirror.
+    void add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes,
+                   bool newest);
 
     /// Lets an ended entity linger until the view tick reaches `tick`. Returns false if the entity
     /// is not shown at the view tick.
@@ -33,14 +37,23 @@ public:
     void after_correction();
     void end_update();
 
-    /// Sets every `Presented` component for one drawn frame.
-    void present(const FrameTiming& frame);
+    /// Sets every `Presented` component for one drawn frame. States from `keep_from` on are kept
+    /// for `sample`.
+    void present(const FrameTiming& frame, std::optional<double> keep_from);
+    /// Sets `out`, which holds the entity's component, to what a frame at that view tick shows,
+    /// less any correction. Returns false if it shows none.
+    bool sample(entt::entity entity, const schema::Type& type, double view_tick, std::byte* out);
 
 private:
     struct ShownComponent {
         const schema::Type* type = nullptr;
         entt::sparse_set* presented = nullptr;
         Track track;
+        StepTrack steps;
+        /// The component is sent once, so its one parcel is the whole of it.
+        bool once = false;
+        /// Whether the component was there a tick ago, for prediction.
+        bool had_previous = false;
         /// For prediction: the value a tick ago, and what was shown before a correction.
         world::Objects saved;
         FadingOffset offset;
@@ -58,6 +71,9 @@ private:
         bool frozen = false;
         /// The entity has teleported in this update, so a correction is not smoothed.
         bool jumped = false;
+        /// The tick of the newest step of any component. An older state that comes late may not fit
+        /// the steps.
+        double last_step = -std::numeric_limits<double>::infinity();
     };
 
     struct PendingEnd {
@@ -69,10 +85,16 @@ private:
     /// Calls `visit(entity, component, object)` for each predicted component that is there.
     template <typename Visit>
     void each_predicted(const Visit& visit);
+    void add_component(ShownEntity& shown, const schema::Type& type, bool once);
+    void add_lanes(entt::entity entity, ShownComponent& component, double tick, double rested_until,
+                   const Lane* lanes);
     void set_predicted(entt::entity entity, ShownComponent& component, bool predicted);
     /// Writes the component's value in this frame, less its offset. Returns false if it is hidden.
     bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
                   std::byte* out);
+    /// Overwrites the replicated fields in `out` with the received ones at the view tick.
+    bool interpolate(const ShownEntity& shown, const ShownComponent& component, double view_tick,
+                     std::byte* out);
 
     void forget(entt::entity entity);
 
@@ -86,7 +108,9 @@ private:
     FrameTiming frame_;
     /// By component index, two objects each.
     std::vector<world::Objects> scratch_;
+    std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
     std::vector<Lane> lanes_;
+    schema::Codec codec_;
     entt::scoped_connection on_end_ = entities_->on_end().connect<&Presenter::forget>(*this);
 };
 

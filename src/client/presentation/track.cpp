@@ -14,9 +14,6 @@ void Track::add(double tick, const wire::Lane* lanes) {
     const auto width = static_cast<std::ptrdiff_t>(type_->lanes.size());
     lanes_.insert(lanes_.begin() + (place - states_.begin()) * width, lanes, lanes + width);
     states_.insert(place, {tick, cut});
-    // The view tick stands still if the game draws no frames, so the track needs a bound.
-    constexpr std::size_t max_states = 256;
-    drop_first(states_.size() > max_states ? 1 : 0);
 }
 
 std::size_t Track::previous() const {

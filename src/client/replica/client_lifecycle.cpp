@@ -5,26 +5,16 @@ namespace {
 
 /// Walks one field of a component, and all that the field contains.
 void clear_dead_in(const entt::registry& registry, const schema::Node& node, std::byte* enclosing) {
-    std::byte* object = enclosing + node.offset;
+
     if (node.kind == schema::Node::Kind::reference) {
-        entt::entity& named = *reinterpret_cast<entt::entity*>(object);
+        entt::entity& named = *reinterpret_cast<entt::entity*>(enclosing + node.offset);
         if (!registry.valid(named) || registry.all_of<Dismissed>(named)) {
             named = entt::null;
         }
-        return;
-    }
-    if (!node.has_references()) {
-        return;
-    }
-    std::size_t size = node.kind == schema::Node::Kind::array ? node.count : 1;
-    if (node.container != nullptr) {
-        size = node.container->size(object);
-        object = static_cast<std::byte*>(node.container->resize(object, size));
-    }
-    for (std::size_t index = 0; index < size; ++index) {
-        for (const schema::Node& child : node.children) {
-            clear_dead_in(registry, child, object + index * node.stride);
-        }
+    } else if (node.has_references()) {
+        node.each_child(enclosing, [&](const schema::Node& child, std::byte* element) {
+            clear_dead_in(registry, child, element);
+        });
     }
 }
 

@@ -15,9 +15,13 @@ public:
         : Lifecycle{entities, events}, warnings_{&warnings} {
         entities.registry().on_construct<Replicated>().connect<&ClientLifecycle::warn_of_mark>(
             *this);
+        entities.registry().on_destroy<Identity>().connect<&ClientLifecycle::destroyed>(*this);
     }
-    /// Looks the signal up again, as the game may have replaced its registry's storages by now.
-    ~ClientLifecycle() { entities_->registry().on_construct<Replicated>().disconnect(this); }
+    /// Looks the signals up again, as the game may have replaced its registry's storages by now.
+    ~ClientLifecycle() {
+        entities_->registry().on_construct<Replicated>().disconnect(this);
+        entities_->registry().on_destroy<Identity>().disconnect(this);
+    }
 
     /// Ends an entity with an event. It is destroyed once the game has had that event.
     void dismiss(entt::entity entity, Event::Kind event);
@@ -31,6 +35,10 @@ private:
     Result<NetRef> allocate_shared(const schema::Archetype& archetype) override;
     bool begin_despawn(entt::entity entity) override;
     void warn_of_mark();
+    void destroyed(entt::entity entity) {
+        entities_->directory().remove_ended(entities_->registry().get<Identity>(entity).ref,
+                                            entity);
+    }
 
     world::Warnings* warnings_;
     /// Dismissed entities whose event the game has yet to be shown, and those whose event it has.

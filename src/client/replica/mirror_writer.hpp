@@ -35,6 +35,12 @@ public:
     /// Whether the component stays off its entity until an entity that it refers to arrives.
     [[nodiscard]] bool is_waiting(const Mirror& mirror, const Layout::Part& part) const;
 
+    /// Whether the mirror's state puts this component on its entity.
+    [[nodiscard]] bool has(const Mirror& mirror, const schema::Type& type) const {
+        const Layout::Part* part = mirror.layout->find(type);
+        return part != nullptr && !is_waiting(mirror, *part);
+    }
+
 private:
     /// The general case of `write`: the component has parcels, is a tag, or is not there yet.
     ENTANGLE_OUT_OF_LINE void write_any(const Mirror& mirror, const Layout::Part& part,

@@ -27,7 +27,7 @@ Result<> Replica::apply(Horizon oldest) {
         warnings_->once("the game has destroyed a copy of a server's entity, which "
                         "will not be back until it next comes into view");
     }
-    tick_ = decoder_->cadence().tick_of(snapshot_);
+
     too_many_entities_ = false;
     decoder_->commit(
         oldest, [this](SlotIndex slot, bool lanes) { mirrors_.prefetch(slot, lanes); },
@@ -39,8 +39,8 @@ Result<> Replica::apply(Horizon oldest) {
         }
     });
     // Older tombstones guard against nothing, since a packet that old is dropped as too late.
-    entities_->directory().forget_before(tick_ - std::int64_t{max_lateness + 1} *
-                                                     decoder_->cadence().ticks_per_snapshot);
+    entities_->directory().forget_before(tick() - std::int64_t{max_lateness + 1} *
+                                                      decoder_->cadence().ticks_per_snapshot);
     if (too_many_entities_) {
         return max_entities_.exceeded();
     }
@@ -114,7 +114,7 @@ ENTANGLE_FLATTEN void Replica::apply_state(MirrorIndex index, const Decoder::Rec
             write(index, part);
         }
     }
-    if (layout.interpolated || mirror.owned) {
+    if (layout.interpolated || mirror.owned || has_shape(record.op)) {
         listener_->state_received(mirror, snapshot_, row);
     }
 }
@@ -123,7 +123,7 @@ ENTANGLE_FLATTEN void Replica::apply_state(MirrorIndex index, const Decoder::Rec
 /// back in view.
 void Replica::apply_spawn(const Decoder::Record& record) {
     const Decoder::Head& head = decoder_->head(record);
-    const world::SpawnStatus status = entities_->directory().status_of(head.ref, tick_);
+    const world::SpawnStatus status = entities_->directory().status_of(head.ref, tick());
     if (status == world::SpawnStatus::stale) {
         return;
     }
@@ -226,13 +226,14 @@ void Replica::apply_removal(MirrorIndex index, world::Ending ending) {
     // A `leave` may be repeated after the entity is back in another slot, so its tombstone bars
     // only the spawns up to the entity's last state.
     const Tick last_seen = decoder_->cadence().tick_of(mirror.snapshot);
-    entities_->directory().add_tombstone(mirror.ref, despawned ? tick_ : last_seen, ending);
+    entities_->directory().add_tombstone(mirror.ref, despawned ? tick() : last_seen, ending);
     if (!despawned && mirror.layout->archetype->settings.freeze_out_of_view) {
         mirrors_.set_slot(index, Mirror::no_slot);
         listener_->mirror_reshaped(mirror, Motion::frozen);
         entities_->registry().emplace_or_replace<OutOfView>(entity);
         events_->add(event, entity);
-    } else if (listener_->postpone_end(entity, tick_, event)) {
+    } else if (listener_->postpone_end(entity, tick(), event)) {
+        entities_->directory().add_ended(mirror.ref, entity);
         drop_mirror(entity);
         entities_->retire(entity);
         entities_->unindex(entity);

@@ -82,6 +82,7 @@ private:
     void drop_mirror(entt::entity entity);
     void dismiss(entt::entity entity, Event::Kind event);
     void entity_ended(entt::entity entity);
+    [[nodiscard]] Tick tick() const { return decoder_->cadence().tick_of(snapshot_); }
 
     world::EntityTable* entities_;
     ClientLifecycle* lifecycle_;
@@ -102,7 +103,7 @@ private:
 
     // Of the records last parsed.
     SnapshotNumber snapshot_ = 0;
-    Tick tick_{};
+
     bool too_many_entities_ = false;
 
     std::optional<Decoder> decoder_;

@@ -8,6 +8,7 @@ void ClientTimeline::start(const Cadence& cadence) {
     view_clock_ = ViewClock{rate_.per_second()};
     last_frame_.reset();
     ticking_ = false;
+    delivered_tick_.reset();
     newest_snapshot_ = last_over_budget_ = last_complete_ = 0;
 }
 
@@ -21,12 +22,25 @@ void ClientTimeline::packet_arrived(SnapshotNumber snapshot, const SnapshotHeade
         newest_snapshot_ = snapshot;
         view_clock_.arrived(tick_of(snapshot), cadence_.ticks_per_snapshot, local(now));
         if (!runs_ahead_) {
-            input_clock_.add_sample(offset);
+            input_clock_.add_sample(offset, local(now));
         }
     }
     if (header.lead) {
+        lead_reported(*header.lead, now);
+    }
+}
+
+void ClientTimeline::lead_reported(std::uint16_t lead, Time now) {
+    if (newest_snapshot_ != 0) {
         // The lead is measured against unsteered local time, so steering by it cannot oscillate.
-        input_clock_.add_sample(lead_in_ticks(*header.lead, offset));
+        input_clock_.add_sample(lead_in_ticks(lead, view_clock_.newest() - local(now)), local(now));
+    }
+}
+
+void ClientTimeline::payload_delivered(Tick first_new, Tick newest, Time now) {
+    if (const std::optional<Tick> last = std::exchange(delivered_tick_, newest);
+        last && first_new > *last + 1) {
+        input_clock_.add_gap(static_cast<double>(first_new - *last), local(now));
     }
 }
 
@@ -36,21 +50,52 @@ void ClientTimeline::advance_view(Time now) {
 }
 
 ClientTimeline::DueTicks ClientTimeline::advance_input(Time now, double loss, Tick tick) {
-    const bool jumped = input_clock_.advance(local(now), loss);
+    const bool jumped = input_clock_.advance(local(now), loss, ticks_per_update_);
     const Tick target{static_cast<std::int64_t>(std::floor(input_clock_.at(local(now))))};
-    if (!jumped && target - tick <= std::int64_t{std::max(settings_->max_catch_up, 1U)}) {
-        return {std::max<std::int64_t>(target - tick, 0)};
+    const std::int64_t due = std::max<std::int64_t>(target - tick, 0);
+    if (!jumped && due > 0) {
+        const double usual =
+            std::min(static_cast<double>(due), std::max(rate_.per_second() / 10, 1.0));
+        ticks_per_update_ += (usual - ticks_per_update_) / 8;
+    }
+    // By default an update can step a frame of a tenth of a second, with the clock running fast.
+    const std::int64_t most =
+        settings_->max_catch_up > 0
+            ? settings_->max_catch_up
+            : std::max<std::int64_t>(rate_.whole_ticks_in(std::chrono::milliseconds{135}), 8);
+    overrun_updates_ = !jumped && due > most ? overrun_updates_ + 1 : 0;
+    if (overrun_updates_ == 10) {
+        warnings_->once("every update has more ticks due than ClientSettings::max_catch_up, so the "
+                        "client skips some; raise it, or update more often");
+    }
+    if (!jumped && due <= most) {
+        return {due};
     }
     // The first jump only sets the clock.
     statistics_->resynchronisations += std::exchange(ticking_, true) ? 1U : 0U;
     return {1, target - 1};
 }
 
-std::optional<std::uint16_t> ClientTimeline::stamp(Time now, Tick tick) const {
+std::optional<std::uint16_t> ClientTimeline::stamp(Time now, Tick first_new) const {
     ENTANGLE_ASSERT(origin_, "the clocks advance before the first packet is sent");
-    // The stamp is of when the tick fell due, so that a slow frame counts as delay too.
-    const double late = ticking_ ? fraction_past(tick, now) : 0;
+    // The stamp is of when that tick fell due, so that a slow frame counts as delay too. A longer
+    // wait than any frame's was a hitch, which says nothing of the next.
+    const double waited =
+        ticking_ ? input_clock_.at(local(now)) - static_cast<double>(first_new) : 0;
+    const double late =
+        waited > std::max(0.15 * rate_.per_second(), 2.0) ? 0 : std::max(waited, 0.0);
     return runs_ahead_ ? std::optional{stamp_of(local(now) - late)} : std::nullopt;
+}
+
+std::int64_t ClientTimeline::ticks_to_repeat(Tick tick) const {
+    const double in_time = std::max({input_clock_.slack() + 2, 3 * ticks_per_update_, 12.0});
+    return std::min(static_cast<std::int64_t>(in_time), tick - server_tick());
+}
+
+Sight ClientTimeline::sight() const {
+    return {presented_tick(),
+            last_frame_ ? std::optional{last_frame_->predicted_tick} : std::nullopt,
+            settings_->smoothing.prediction};
 }
 
 FrameTiming ClientTimeline::begin_frame(Time now, Tick tick) {
@@ -67,7 +112,14 @@ FrameTiming ClientTimeline::begin_frame(Time now, Tick tick) {
     const double complete =
         std::max(tick_of(last_complete_), view_clock_.newest() - 2 * rate_.per_second());
     const double ahead = smoothing.interpolation ? rate_.ticks_in(smoothing.max_extrapolation) : 0;
-    return {now, view_tick(), ahead, complete, fraction_past(tick, now), std::exp2(-half_lives)};
+    const double fraction = fraction_past(tick, now);
+    return {now,
+            view_tick(),
+            ahead,
+            complete,
+            fraction,
+            std::exp2(-half_lives),
+            static_cast<double>(tick - 1) + fraction};
 }
 
 } // namespace entangle::client

@@ -5,6 +5,7 @@
 #include "client/types.hpp"
 #include "protocol/snapshot_header.hpp"
 #include "world/tick_rate.hpp"
+#include "world/warnings.hpp"
 
 #include <entangle/client.hpp>
 
@@ -22,6 +23,8 @@ struct FrameTiming {
     double tick_fraction = 1;
     /// The factor by which a correction has faded since the last frame.
     double fade = 1;
+    /// The tick, with its fraction, at which predicted entities are drawn.
+    double predicted_tick = 0;
 };
 
 /// A client's sense of time: which snapshots have arrived, which ticks are due, and which tick is
@@ -35,8 +38,9 @@ public:
     };
 
     ClientTimeline(const schema::Catalog& catalog, const ClientSettings& settings,
-                   PredictionStatistics& statistics)
+                   PredictionStatistics& statistics, world::Warnings& warnings)
         : settings_{&settings},
+          warnings_{&warnings},
           statistics_{&statistics},
           rate_{catalog.tick_rate},
           runs_ahead_{!catalog.inputs.empty() || catalog.has_prediction()} {}
@@ -45,11 +49,19 @@ public:
     void start(const Cadence& cadence);
     void packet_arrived(SnapshotNumber snapshot, const SnapshotHeader& header, Time now);
 
+    void lead_reported(std::uint16_t lead, Time now);
+    /// The server has had the payload whose newest tick this was. Those sent since the last one
+    /// that it had are lost.
+    void payload_delivered(Tick first_new, Tick newest, Time now);
+
     void advance_view(Time now);
     /// `tick`, here and below, is the last tick that the client has stepped.
     DueTicks advance_input(Time now, double loss, Tick tick);
     /// The stamp for a packet sent now, if this game needs the server to report on stamps.
-    [[nodiscard]] std::optional<std::uint16_t> stamp(Time now, Tick tick) const;
+    /// `first_new` is the oldest tick that no earlier packet had.
+    [[nodiscard]] std::optional<std::uint16_t> stamp(Time now, Tick first_new) const;
+    /// How many of the latest ticks a packet should hold: all that could still arrive in time.
+    [[nodiscard]] std::int64_t ticks_to_repeat(Tick tick) const;
 
     FrameTiming begin_frame(Time now, Tick tick);
     void end_frame(const FrameTiming& frame) { last_frame_ = frame; }
@@ -76,6 +88,9 @@ public:
         return last_frame_ ? last_frame_->view_tick : view_tick();
     }
 
+    /// What the last frame showed, or else what one would show now.
+    [[nodiscard]] Sight sight() const;
+
 private:
     /// Local time, in ticks since the first update.
     [[nodiscard]] double local(Time now) const { return rate_.ticks_in(now - *origin_); }
@@ -85,6 +100,7 @@ private:
     }
 
     const ClientSettings* settings_;
+    world::Warnings* warnings_;
     PredictionStatistics* statistics_;
     world::TickRate rate_;
     /// Whether the game has inputs or prediction. If not, the input clock follows the snapshots.
@@ -97,6 +113,11 @@ private:
     std::optional<FrameTiming> last_frame_;
     /// Whether any tick has fallen due since the join.
     bool ticking_ = false;
+    /// The ticks that an update steps, smoothed, and at least 1.
+    double ticks_per_update_ = 1;
+    /// How many updates in a row had more ticks due than they may step.
+    int overrun_updates_ = 0;
+    std::optional<Tick> delivered_tick_;
     SnapshotNumber newest_snapshot_ = 0;
     /// The newest snapshot from which changes were left out, and the newest from which none were.
     SnapshotNumber last_over_budget_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/assert.hpp"
+#include "client/timeline/outage_memory.hpp"
 #include "client/timeline/steered_offset.hpp"
 
 namespace entangle::client {
@@ -11,32 +12,47 @@ class InputClock {
 public:
     explicit InputClock(double tick_rate)
         : tick_rate_{tick_rate},
-          offset_{{32, 0.25, 0.05, std::max(0.3 * tick_rate, 4.0), 0.15 * tick_rate}} {}
+          offset_{{32, 0.25, 0.05, std::max(0.3 * tick_rate, 4.0), 0.15 * tick_rate}},
+          outages_{tick_rate} {}
 
     /// Takes an offset from local time that would have been just enough for one packet.
-    void add_sample(double offset) { offset_.add_sample(offset); }
+    void add_sample(double offset, double local) {
+        offset_.add_sample(offset);
+        outages_.add(local, offset - quickest());
+    }
+    /// Lost packets have held the inputs up for this long, until a later one repeated them.
+    void add_gap(double ticks, double local) { outages_.add(local, ticks); }
 
-    /// Steers to the slowest sample that is worth waiting for. Returns whether the clock jumped.
-    bool advance(double local, double loss) {
+    /// Steers to the slowest sample that is worth waiting for. `interval` is the time between
+    /// packets. Returns whether the clock jumped.
+    bool advance(double local, double loss, double interval) {
         ENTANGLE_ASSERT(running(), "the input clock advances only once it has a sample");
-        const double quickest = std::ranges::min(offset_.recent_samples());
+        const double least = quickest();
         // An input that takes a quarter of a second longer than the quickest is given up on.
-        const double limit = quickest + std::max(0.25 * tick_rate_, 2.0);
-        double slowest = quickest;
+        const double limit = least + std::max(0.25 * tick_rate_, 2.0);
+        double slowest = least;
         for (const double sample : offset_.samples()) {
             slowest = sample <= limit ? std::max(slowest, sample) : slowest;
         }
-        // Each tick of margin lets one more packet make up for a lost one.
-        const double margin = loss > 0.12 ? 2.1 : 1.1;
-        return offset_.steer(local, slowest + margin);
+        // Each interval of margin lets one more packet make up for a lost one.
+        const double margin = (loss > 0.12 ? 2 : 1) * (loss > 0.01 ? interval : 1) + 0.1;
+        const double slack = slowest + margin - least;
+        slack_ = std::max(slack, outages_.slack_beyond(slack) + 0.1);
+        return offset_.steer(local, least + slack_);
     }
 
+    /// For how long after its first packet an input can still arrive in time.
+    [[nodiscard]] double slack() const { return slack_; }
     [[nodiscard]] bool running() const { return !offset_.samples().empty(); }
     [[nodiscard]] double at(double local) const { return local + offset_.offset(); }
 
 private:
+    [[nodiscard]] double quickest() const { return std::ranges::min(offset_.recent_samples()); }
+
     double tick_rate_;
     SteeredOffset offset_;
+    OutageMemory outages_;
+    double slack_ = 0;
 };
 
 } // namespace entangle::client

@@ -31,6 +31,8 @@ public:
         samples_.push_back(offset);
     }
 
+    void lower_last_sample(double offset) { samples_.back() = std::min(samples_.back(), offset); }
+
     /// Moves the offset towards `target`, and returns whether it jumped.
     bool steer(double local, double target) {
         const double error = target - offset_;

@@ -17,10 +17,11 @@ void AuthorityStep::run(const detail::Systems& systems) {
     entities_->directory().forget_before(tick() -
                                          60 * std::int64_t{entities_->catalog().tick_rate});
     for (const schema::Type& type : entities_->catalog().components) {
-        if (type.behaviour.predicted && !type.leaves.empty()) {
+        if (type.behaviour.predicted) {
             round_predicted(type);
         }
     }
+    inputs_->requests().end_tick(tick());
 }
 
 /// Gives predicted components the values that a client would be sent, so that both sides step on
@@ -35,7 +36,7 @@ void AuthorityStep::round_predicted(const schema::Type& type) {
     for (const schema::Archetype& archetype : entities_->catalog().archetypes) {
         if (archetype.settings.predictable) {
             for (const entt::entity entity : entities_->members(archetype.id)) {
-                // Rounding a rotation twice is not always the same as rounding it once.
+
                 if (!registry().all_of<Owner>(entity)) {
                     round(entity);
                 }
@@ -48,6 +49,7 @@ void AuthorityStep::round_predicted(const schema::Type& type) {
 void AuthorityStep::teleport(entt::entity entity) {
     const std::scoped_lock lock{mutex_};
     capture_->note_teleport(entity);
+    inputs_->requests().note_teleport(entity);
 }
 
 Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
@@ -57,13 +59,19 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
     if (!archetype) {
         return archetype.error();
     }
-    std::optional<Owner> owner;
-    if (const auto* inherited = std::as_const(registry()).try_get<Owner>(source)) {
-        owner = *inherited;
+    const std::optional<Owner> owner = entities_->owner_component(source);
+    if (owner) {
+        // A late press makes what the client predicted for the tick that it gave the press in.
+        const std::optional<InputBuffer::Given> given = inputs_->given_for(source);
+        const SpawnKey* born = keys_.contains(source) ? &keys_.get(source) : nullptr;
+        const std::uint32_t name = SpawnCounter::name_of(
+            entities_->ref(source), born != nullptr ? std::optional{*born} : std::nullopt);
         const std::scoped_lock lock{mutex_};
-        const SpawnKey key{tick(), counter_.next(owner->client, **archetype)};
+        const SpawnKey key =
+            counter_.next(given && given->pressed ? given->tick : tick(), name, **archetype);
         initial = [this, key, rest = std::move(initial)](entt::handle entity) {
             rest(entity);
+            keys_.emplace(entity, key);
             capture_->note_spawn_key(entity, key);
         };
     }
@@ -73,12 +81,23 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
 
 bool AuthorityStep::rewind(entt::entity viewer, entt::entity target, entt::id_type type,
                            void* value) {
-    const std::optional<double> lag = inputs_->lag_of(viewer);
+    const std::optional<InputBuffer::Given> given = inputs_->given_for(viewer);
     const schema::Type* component = schema::find(history_->catalog().components, type);
-    // A client sees what it predicts in the present.
-    const bool own = entities_->owner_of(target) == entities_->owner_of(viewer);
-    if (!lag || component == nullptr || (own && component->behaviour.predicted)) {
+    if (!given || component == nullptr) {
         return true;
+    }
+    const Sight& sight = given->sight;
+    const double oldest = static_cast<double>(tick()) - max_rewind_ticks_;
+    if (component->behaviour.predicted && sight.predicts) {
+        const ClientId shooter = entities_->owner_of(viewer);
+        if (entities_->owner_of(target) == shooter) {
+            return true;
+        }
+        if (const world::TickHistory* ticks = inputs_->requests().find(shooter, target)) {
+            return !sight.predicted_tick ||
+                   ticks->sample(*component, std::max(*sight.predicted_tick, oldest),
+                                 static_cast<std::byte*>(value));
+        }
     }
     const EntityIndex index = history_->index_of(target);
     if (index == none) {
@@ -91,8 +110,7 @@ bool AuthorityStep::rewind(entt::entity viewer, entt::entity target, entt::id_ty
     }
 
     const Cadence& cadence = history_->cadence();
-    const double seen =
-        static_cast<double>(tick() - cadence.start) - std::min(*lag, max_rewind_ticks_);
+    const double seen = std::max(sight.tick, oldest) - static_cast<double>(cadence.start);
     const double newest = history_->newest();
     const double snapshot = std::clamp(seen / cadence.ticks_per_snapshot,
                                        std::max(newest - (cadence.window - 1), 0.0), newest);

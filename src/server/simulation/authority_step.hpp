@@ -44,6 +44,8 @@ private:
     const SnapshotHistory* history_;
     InputBuffer* inputs_;
     double max_rewind_ticks_;
+    /// The key of each entity that was spawned with one.
+    entt::storage_for_t<SpawnKey>& keys_ = registry().storage<SpawnKey>();
     /// Guards what follows, and the notes to capture, against systems on several threads.
     std::mutex mutex_;
     SpawnCounter counter_;

@@ -45,29 +45,98 @@ void InputBuffer::end_stream(const Stream& stream) {
     }
 }
 
-bool InputBuffer::take(ClientId client, const protocol::InputPacket& packet) {
-    for (const protocol::InputPacket::Entry& entry : packet.entries) {
-        const entt::entity entity = entities_->directory().resolve(entry.ref);
-        const std::int64_t ahead = entry.tick - entities_->tick();
-        if (entity == entt::null || entities_->owner_of(entity) != client) {
-            ++drivers_[client].statistics.not_owned;
-        } else if (ahead > max_ahead_ || ahead < -max_ahead_) {
-            ++drivers_[client].statistics.out_of_window;
-        } else if (Stream* stream = stream_for(entity, *entry.type, client); stream == nullptr) {
-            ++drivers_[client].statistics.excess;
-        } else if (const bool is_late = ahead <= 0; !is_late) {
-            // A late input, whose tick has been stepped, is dropped here. It is not counted: most
-            // are repeats of inputs that came in time, and `apply` has counted the rest as missing.
-            Sample& sample = stream->sample_for(entry.tick);
-            if (std::exchange(sample.tick, entry.tick) != entry.tick) {
-                sample.lag = entry.lag;
-                sample.value = packet.values[entry.value];
-            } else if (sample.value != packet.values[entry.value]) {
-                ++drivers_[client].statistics.excess;
+InputBuffer::Stream* InputBuffer::admit(ClientId client, NetRef ref, const schema::Type& type,
+                                        std::uint32_t times) {
+    const entt::entity entity = entities_->directory().resolve(ref);
+    if (entity == entt::null || entities_->owner_of(entity) != client) {
+        drivers_[client].statistics.not_owned += times;
+        return nullptr;
+    }
+    Stream* stream = stream_for(entity, type, client);
+    drivers_[client].statistics.excess += stream == nullptr ? times : 0;
+    return stream;
+}
+
+bool InputBuffer::take(ClientId client, const InputPacket& packet) {
+    if (!packet.commands.empty()) {
+        drivers_[client].commands.take(packet, [&](const Command& command, schema::Value& input) {
+            take_command(client, command, input);
+        });
+    }
+    if (!packet.runs.empty()) {
+        note_rewinds(client, packet.rewinds);
+    }
+    ++packets_;
+    bool is_repeat = false;
+    for (const InputPacket::Run& run : packet.runs) {
+        const std::int64_t ahead = packet.newest - run.age - entities_->tick();
+        if (std::abs(ahead) > max_ahead_ || packet.rewinds != drivers_[client].rewinds) {
+            drivers_[client].statistics.out_of_window += run.count;
+        } else if (Stream* stream = admit(client, run.ref, *run.type, run.count)) {
+            // A stream counts once in a packet, which bounds the work that a packet can cause.
+            const bool is_known = std::exchange(stream->packet, packets_) == packets_;
+            is_repeat = is_known && (run.age == 0 || is_repeat);
+            if (is_repeat) {
+                drivers_[client].statistics.excess += run.count;
+            } else {
+                take_run(*stream, packet, run);
             }
         }
     }
-    return false;
+    return !packet.commands.empty();
+}
+
+void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const InputPacket::Run& run) {
+    const schema::Value& input = packet.values[run.value];
+    for (std::uint32_t age = run.age; age < run.age + run.count; ++age) {
+        const Tick tick = packet.newest - age;
+        // A late input is not counted: most are repeats, and `apply` has counted the rest as
+        // missing.
+        const bool is_late = tick <= entities_->tick();
+        if (is_late && stream.last.tick >= tick) {
+            return;
+        }
+        Sample& sample = is_late ? stream.last : stream.sample_for(tick);
+        if (std::exchange(sample.tick, tick) != tick) {
+            sample.sight = packet.sights[age];
+            sample.value = input;
+        } else if (sample.value != input) {
+            ++drivers_[stream.driver].statistics.excess;
+        }
+    }
+}
+
+void InputBuffer::take_command(ClientId client, const Command& command, schema::Value& input) {
+    if (command.kind != Command::Kind::press) {
+        requests_.set(client, command.ref, command.kind == Command::Kind::predict);
+        return;
+    }
+    note_rewinds(client, command.rewinds);
+    Driver& driver = drivers_[client];
+    if (driver.presses.size() >= command_window) {
+        ++driver.statistics.excess;
+    } else if (admit(client, command.ref, *command.type, 1) != nullptr) {
+        Press& press = driver.presses.push_recycled();
+        press.command = command;
+        std::swap(press.input, input);
+    }
+}
+
+/// A client whose clock has jumped back gives the same ticks again, and the new inputs count.
+void InputBuffer::note_rewinds(ClientId client, std::uint32_t rewinds) {
+    Driver& driver = drivers_[client];
+    if (rewinds <= driver.rewinds) {
+        return;
+    }
+    driver.rewinds = rewinds;
+    for (const entt::entity entity : driver.driven) {
+        for (const schema::Type& type : entities_->catalog().inputs) {
+            if (const auto found = streams_.find(stream_key(entity, type));
+                found != streams_.end()) {
+                found->second.upcoming.assign(found->second.upcoming.size(), {});
+            }
+        }
+    }
 }
 
 Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
@@ -93,7 +162,31 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
     return {};
 }
 
+void InputBuffer::assign_presses(ClientId client, Driver& driver, Tick tick) {
+    for (std::size_t count = driver.presses.size(); count > 0; --count) {
+        Press& press = driver.presses.front();
+        const Command& command = press.command;
+        const auto found =
+            streams_.find(stream_key(entities_->directory().resolve(command.ref), *command.type));
+        const bool is_void = found == streams_.end() || found->second.driver != client;
+        const bool is_due = command.tick <= tick || command.rewinds < driver.rewinds;
+        if (!is_void && is_due && !found->second.press.tick) {
+            Sample& sample = found->second.press;
+            sample.tick = command.tick;
+            sample.sight = command.sight;
+            std::swap(sample.value, press.input);
+        } else if (!is_void) {
+            driver.presses.push_recycled();
+            std::swap(driver.presses.front(), driver.presses.back());
+        }
+        driver.presses.pop();
+    }
+}
+
 void InputBuffer::apply(Tick tick) {
+    for (auto [client, driver] : drivers_) {
+        assign_presses(client, driver, tick);
+    }
     const entt::registry& registry = entities_->registry();
     for (auto entry = streams_.begin(); entry != streams_.end();) {
         Stream& stream = entry->second;
@@ -108,50 +201,59 @@ void InputBuffer::apply(Tick tick) {
     }
 }
 
-/// If the tick's input has not arrived, the last one is repeated for a while, without its presses.
+/// A press comes with the whole input that it was given in, since the other fields say what it
+/// means. If the tick's input has not arrived, the last one is repeated for a while.
 void InputBuffer::apply(Stream& stream, Tick tick) {
-    Sample& due = stream.sample_for(tick);
-    const bool arrived = due.tick == tick;
-    if (arrived) {
+    if (Sample& due = stream.sample_for(tick); due.tick == tick) {
         std::swap(stream.last, due);
-    } else if (!stream.last.tick) {
+    }
+    const bool pressed = stream.press.tick.has_value();
+    const Sample& sample = pressed ? stream.press : stream.last;
+    if (!sample.tick) {
         return;
     }
+    const Tick given = *sample.tick;
+    stream.press.tick.reset();
     if (const auto driver = drivers_.find(stream.driver); driver != drivers_.end()) {
-        ++(arrived ? driver->second.statistics.applied : driver->second.statistics.missing);
+        ++(given == tick ? driver->second.statistics.applied : driver->second.statistics.missing);
+        stream.given = pressed ? Given{sample.sight, given, true}
+                               : Given{sample.sight.later_by(tick - given), tick};
     }
     const world::Column& column = columns_[stream.type->index];
     column.set(stream.entity, blanks_[stream.type->index][0]);
     std::byte* input = column.find(stream.entity);
-    if (arrived || (stream.type->behaviour.repeats && tick - *stream.last.tick <= repeat_ticks_)) {
-        codec_.decode(stream.type->root, stream.last.value, input,
+    if (pressed || given == tick ||
+        (stream.type->behaviour.repeats && tick - given <= repeat_ticks_)) {
+        codec_.decode(stream.type->root, sample.value, input,
                       [&](NetRef ref) { return entities_->directory().resolve(ref); });
     }
-    if (!arrived) {
+    if (!pressed) {
         stream.type->release_presses(input);
     }
-    stream.presses.move_into(input);
+    stream.presses.move_into(*stream.type, input);
 }
 
-std::optional<double> InputBuffer::lag_of(entt::entity entity) const {
-    std::optional<double> lag = lag_of_driven(entity);
-    if (const auto owner = drivers_.find(entities_->owner_of(entity)); owner != drivers_.end()) {
+std::optional<InputBuffer::Given> InputBuffer::given_for(entt::entity entity) const {
+    std::optional<Given> best;
+    prefer_given(entity, best);
+    if (const auto owner = drivers_.find(entities_->owner_of(entity));
+        !best && owner != drivers_.end()) {
         for (const entt::entity driven : owner->second.driven) {
-            lag = lag ? lag : lag_of_driven(driven);
+            prefer_given(driven, best);
         }
     }
-    return lag;
+    return best;
 }
 
-std::optional<double> InputBuffer::lag_of_driven(entt::entity entity) const {
+void InputBuffer::prefer_given(entt::entity entity, std::optional<Given>& best) const {
     for (const schema::Type& type : entities_->catalog().inputs) {
         const auto found = streams_.find(stream_key(entity, type));
-        if (found != streams_.end() && found->second.driver != ClientId::none &&
-            found->second.last.tick) {
-            return found->second.last.lag;
+        const std::optional<Given> given =
+            found != streams_.end() ? found->second.given : std::nullopt;
+        if (given && (!best || (given->pressed && !best->pressed))) {
+            best = given;
         }
     }
-    return std::nullopt;
 }
 
 InputStatistics InputBuffer::statistics(ClientId client) const {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "protocol/inputs.hpp"
-#include "server/scope/scopes.hpp"
-#include "world/entity_table.hpp"
+#include "server/simulation/command_inbox.hpp"
+#include "server/simulation/prediction_requests.hpp"
 #include "world/press_latch.hpp"
 
 #include <entangle/statistics.hpp>
@@ -10,10 +9,19 @@
 namespace entangle::server {
 
 /// The server's inputs, from clients and from the game's AI, each kept until its tick. The server
-/// never waits for an input or steps a tick again, so `take` drops an input that comes late.
+/// never waits for an input or steps a tick again, so a late input only stands in for missing ones.
+/// A late press waits for a free tick.
 class InputBuffer {
 public:
-    InputBuffer(world::EntityTable& entities, world::Warnings& warnings, Scopes& /*scopes*/,
+    /// The present input of an entity that a client drives.
+    struct Given {
+        Sight sight;
+        /// The tick that the client gave the input for. It is earlier than now for a late press.
+        Tick tick{};
+        bool pressed = false;
+    };
+
+    InputBuffer(world::EntityTable& entities, world::Warnings& warnings, Scopes& scopes,
                 std::int64_t repeat_ticks, std::size_t max_driven)
         : entities_{&entities},
           warnings_{&warnings},
@@ -21,26 +29,28 @@ public:
           max_driven_{max_driven},
           max_ahead_{std::max<std::int64_t>(entities.catalog().tick_rate, 16)},
           columns_{world::columns_of(entities.registry(), entities.catalog().inputs)},
-          blanks_{world::one_of_each(entities.catalog().inputs)} {}
+          blanks_{world::one_of_each(entities.catalog().inputs)},
+          requests_{entities, scopes} {}
 
-    /// Keeps the packet's inputs for coming ticks. Drops those that are late, and drops and counts
-    /// those that the client may not give.
+    /// Keeps the packet's inputs for coming ticks, and drops and counts those that the client may
+    /// not give. Returns whether the packet had commands, which are repeated until acknowledged.
     bool take(ClientId client, const protocol::InputPacket& packet);
     /// Sets the next tick's input of an entity that has no owner.
     Result<> set(entt::entity entity, detail::AnyValue input);
     /// Puts the tick's inputs on their entities.
     void apply(Tick tick);
 
-    /// How many ticks the owner's view tick was behind when it gave the present input: the entity's
-    /// own input, or else that of any entity which the owner drives.
-    [[nodiscard]] std::optional<double> lag_of(entt::entity entity) const;
+    /// The entity's own input, or else that of any entity which its owner drives. Of several, a
+    /// press goes first.
+    [[nodiscard]] std::optional<Given> given_for(entt::entity entity) const;
+    [[nodiscard]] PredictionRequests& requests() { return requests_; }
     [[nodiscard]] InputStatistics statistics(ClientId client) const;
     void forget(ClientId client) { drivers_.erase(client); }
 
 private:
     struct Sample {
         std::optional<Tick> tick;
-        double lag = 0;
+        Sight sight;
         schema::Value value;
     };
 
@@ -51,8 +61,13 @@ private:
         /// The client that gives the inputs, or `none` for the server's own game.
         ClientId driver{};
         std::vector<Sample> upcoming;
-        /// The newest input that was applied.
+        /// The newest input whose tick has come.
         Sample last;
+        /// The press of the tick being applied, if it has a tick.
+        Sample press;
+        std::optional<Given> given;
+        /// The last packet that had this stream, counted by `packets_`.
+        std::uint64_t packet = 0;
         /// Only for `set`: a client latches its own presses.
         world::PressLatch presses;
 
@@ -61,15 +76,33 @@ private:
         }
     };
 
+    struct Press {
+        Command command;
+        schema::Value input;
+    };
+
     /// A client that gives inputs.
     struct Driver {
         InputStatistics statistics;
         /// An entity appears once for each type of input.
         std::vector<entt::entity> driven;
         std::size_t entity_count = 0;
+        /// The most jumps back that the client's clock is known to have made.
+        std::uint32_t rewinds = 0;
+        CommandInbox commands;
+        /// In order, each until its tick has come and no earlier one has its stream.
+        base::Ring<Press> presses;
     };
 
-    [[nodiscard]] std::optional<double> lag_of_driven(entt::entity entity) const;
+    void take_command(ClientId client, const Command& command, schema::Value& input);
+    void take_run(Stream& stream, const InputPacket& packet, const InputPacket::Run& run);
+    void note_rewinds(ClientId client, std::uint32_t rewinds);
+    /// The stream for an input from a client. If the client may not give it, counts it `times` and
+    /// returns null.
+    Stream* admit(ClientId client, NetRef ref, const schema::Type& type, std::uint32_t times);
+    /// Hands each stream its oldest press that is due.
+    void assign_presses(ClientId client, Driver& driver, Tick tick);
+    void prefer_given(entt::entity entity, std::optional<Given>& best) const;
     /// Finds or starts the stream. Null if the driver already drives as many entities as it may.
     Stream* stream_for(entt::entity entity, const schema::Type& type, ClientId driver);
     /// Takes the stream from its driver, and leaves its entity with a blank input.
@@ -86,6 +119,8 @@ private:
     std::vector<world::Objects> blanks_;
     entt::dense_map<std::uint64_t, Stream> streams_;
     entt::dense_map<ClientId, Driver> drivers_;
+    PredictionRequests requests_;
+    std::uint64_t packets_ = 0;
     schema::Codec codec_;
 };
 

@@ -2,20 +2,17 @@
 
 #include "world/column.hpp"
 
-namespace entangle::client {
+namespace entangle::world {
 
-/// How many ticks of predictions and inputs a client keeps: two seconds or more, a power of two.
-inline std::size_t history_depth(const schema::Catalog& catalog) {
-    return std::bit_ceil(std::max<std::size_t>(std::size_t{2} * catalog.tick_rate, 64));
-}
-
-/// What one predicted entity's components were at the end of each recent tick.
-class PredictionHistory {
+/// What one entity's components were at the end of each recent tick.
+class TickHistory {
 public:
-    PredictionHistory(std::span<const world::Column> columns, std::size_t depth)
-        : columns_{columns}, ticks_(depth), saved_(columns.size()) {}
+    TickHistory(std::span<const Column> columns, std::size_t depth)
+        : columns_{columns}, ticks_(depth), jumps_(depth), saved_(columns.size()) {}
 
     void save(entt::entity entity, Tick tick);
+    /// Notes that the entity teleported in a tick that has just been saved.
+    void mark_jump(Tick tick) { jumps_[place_of(tick)] = true; }
     [[nodiscard]] bool has(Tick tick) const { return ticks_[place_of(tick)] == tick; }
     /// Puts the components back as they were at the tick, if the history has it.
     void restore(entt::entity entity, Tick tick) const;
@@ -30,21 +27,26 @@ public:
         return saved_[column].values[place_of(tick)];
     }
 
+    /// Sets `out` to a component as prediction draws it at a tick with a fraction. Returns false if
+    /// the entity had none then, and leaves `out` alone if the history lacks the tick.
+    bool sample(const schema::Type& type, double tick, std::byte* out) const;
+
 private:
     /// One component, by tick. Empty until the entity first has the component.
     struct SavedColumn {
         std::vector<bool> present;
-        world::Objects values;
+        Objects values;
     };
 
     [[nodiscard]] std::size_t place_of(Tick tick) const {
         return static_cast<std::size_t>(tick) % ticks_.size();
     }
 
-    std::span<const world::Column> columns_;
+    std::span<const Column> columns_;
     /// The tick that each place holds.
     std::vector<std::optional<Tick>> ticks_;
+    std::vector<bool> jumps_;
     std::vector<SavedColumn> saved_;
 };
 
-} // namespace entangle::client
+} // namespace entangle::world

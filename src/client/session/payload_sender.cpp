@@ -1,0 +1,44 @@
+#include "client/session/payload_sender.hpp"
+
+namespace entangle::client {
+
+void PayloadSender::start() {
+    first_mark_ += sent_.size();
+    sent_.clear();
+}
+
+void PayloadSender::take_deliveries(Time now) {
+    session_->take_deliveries([&](std::uint64_t mark) {
+        ENTANGLE_ASSERT(mark >= first_mark_, "payloads are reported in the order sent");
+        sent_.pop(mark - first_mark_);
+        first_mark_ = mark;
+        const Sent& sent = sent_.front();
+        timeline_->payload_delivered(sent.first_new, sent.newest, now);
+        if (sent.commands != 0) {
+            inputs_->commands().delivered(sent.commands, timeline_->server_tick());
+        }
+    });
+    inputs_->commands().forget_until(
+        timeline_->server_tick() - static_cast<std::int64_t>(history_depth(entities_->catalog())));
+}
+
+void PayloadSender::send(Time now) {
+    const Tick tick = entities_->tick();
+    const Duration length = world::TickRate{entities_->catalog().tick_rate}.span_of(1);
+    const Duration wait = inputs_->empty() ? length - length / 16 : 2 * length;
+    if (last_send_ && now - *last_send_ < wait && (tick == last_tick_ || inputs_->empty())) {
+        return;
+    }
+    last_send_ = now;
+    const Tick first_new = std::min(std::exchange(last_tick_, tick) + 1, tick);
+    payload_.clear();
+    put_stamp(payload_, timeline_->stamp(now, first_new));
+    const std::int64_t ticks =
+        std::max(timeline_->ticks_to_repeat(tick),
+                 std::min(tick - first_new + 1, tick - timeline_->server_tick()));
+    sent_.push(
+        {first_new, tick, inputs_->write(payload_, ticks, session_->max_datagram() * 8 * 2 / 3)});
+    session_->send(payload_, first_mark_ + sent_.size() - 1);
+}
+
+} // namespace entangle::client

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "client/prediction/input_sender.hpp"
+#include "client/session/client_session.hpp"
+#include "client/timeline/client_timeline.hpp"
+
+namespace entangle::client {
+
+/// Decides when a client sends a packet, writes its payload, and passes on which payloads arrived.
+class PayloadSender {
+public:
+    PayloadSender(const world::EntityTable& entities, ClientSession& session,
+                  ClientTimeline& timeline, InputSender& inputs)
+        : entities_{&entities}, session_{&session}, timeline_{&timeline}, inputs_{&inputs} {}
+
+    /// Starts over on a new server.
+    void start();
+    void take_deliveries(Time now);
+    /// Inputs go out the moment they exist. A client with no inputs sends about once a tick.
+    void send(Time now);
+
+private:
+    /// A payload whose outcome is not known.
+    struct Sent {
+        /// Its ticks that no earlier payload had.
+        Tick first_new{};
+        Tick newest{};
+        /// From `CommandOutbox::write`.
+        std::uint64_t commands = 0;
+    };
+
+    const world::EntityTable* entities_;
+    ClientSession* session_;
+    ClientTimeline* timeline_;
+    InputSender* inputs_;
+    std::optional<Time> last_send_;
+    Tick last_tick_{};
+    /// The session's mark for the first of `sent_`.
+    std::uint64_t first_mark_ = 1;
+    base::Ring<Sent> sent_;
+    wire::BitWriter payload_;
+};
+
+} // namespace entangle::client

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+namespace entangle::client {
+
+/// Remembers for 40 seconds how long a link's stalls were, so that a clock can keep the slack for
+/// those that recur, as at a satellite's handovers. All times are in ticks.
+class OutageMemory {
+public:
+    explicit OutageMemory(double tick_rate) : tick_rate_{tick_rate} {}
+
+    /// At `local`, a packet needed `delay` more than the link's usual.
+    void add(double local, double delay) {
+        const auto second = static_cast<std::int64_t>(std::floor(local / tick_rate_));
+        for (second_ = std::max(second_, second - std::ssize(longest_)); second_ < second;) {
+            longest_at(++second_) = 0;
+        }
+        longest_at(second_) = std::max(longest_at(second_), delay);
+    }
+
+    /// The slack that would have covered the second longest stall, or 0 if `slack` comes near that:
+    /// one stall may never come again, and ordinary jitter is not worth remembering.
+    [[nodiscard]] double slack_beyond(double slack) const {
+        double longest = 0;
+        double second_longest = 0;
+        // Each stall is one run of troubled seconds.
+        for (std::int64_t age = 0; age < std::ssize(longest_); ++age) {
+            double stall = 0;
+            for (const std::int64_t end = std::min(age + 2, std::ssize(longest_));
+                 age < end && delay_at(age) > slack + noise(); ++age) {
+                stall = std::max(stall, delay_at(age));
+            }
+            second_longest = std::max(second_longest, std::min(longest, stall));
+            longest = std::max(longest, stall);
+        }
+        return std::min(second_longest, max_slack_seconds * tick_rate_);
+    }
+
+private:
+    /// The slack of both clocks, and a short round trip, must fit in the default `max_rewind`.
+    static constexpr double max_slack_seconds = 0.15;
+
+    [[nodiscard]] double noise() const { return std::max(0.04 * tick_rate_, 2.0); }
+    double& longest_at(std::int64_t second) {
+        return longest_[static_cast<std::size_t>(second) % longest_.size()];
+    }
+    [[nodiscard]] double delay_at(std::int64_t age) const {
+        return longest_[static_cast<std::size_t>(second_ + std::ssize(longest_) - age) %
+                        longest_.size()];
+    }
+
+    double tick_rate_;
+    /// The longest delay in each of the last seconds, of which the newest is `second_`.
+    std::array<double, 40> longest_{};
+    std::int64_t second_ = 0;
+};
+
+} // namespace entangle::client

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "server/scope/scopes.hpp"
+#include "world/entity_table.hpp"
+#include "world/tick_history.hpp"
+
+namespace entangle::server {
+
+/// The entities that clients predict without owning them. Such an entity is sent to its predictor
+/// in every snapshot, and its last ticks are kept for lag compensation. A request ends when the
+/// client stops seeing the entity.
+class PredictionRequests {
+public:
+    PredictionRequests(const world::EntityTable& entities, Scopes& scopes);
+
+    /// Does nothing for an entity that the client does not see.
+    void set(ClientId client, NetRef ref, bool predicted);
+    void note_teleport(entt::entity entity);
+    /// After each step: drops the requests that have ended, and saves the others' entities.
+    void end_tick(Tick tick);
+
+    /// Null unless the client has asked to predict the entity.
+    [[nodiscard]] const world::TickHistory* find(ClientId client, entt::entity entity) const;
+
+private:
+    struct Requested {
+        NetRef ref;
+        world::TickHistory history;
+        std::vector<ClientId> clients;
+        bool jumped = false;
+    };
+
+    const world::EntityTable* entities_;
+    Scopes* scopes_;
+    /// The components that are both predicted and interpolated.
+    std::vector<world::Column> columns_;
+    entt::dense_map<entt::entity, Requested> requested_;
+};
+
+} // namespace entangle::server

@@ -1,0 +1,213 @@
+#include "support/shooter.hpp"
+
+#include <numeric>
+
+namespace entangle::test {
+namespace {
+
+/// Presses once every `every` frames, numbering the presses from 0 in `aim`.
+void press_often(Shooter& game, int count, int every, Duration frame) {
+    for (int index = 0; index < count * every; ++index) {
+        game.give(index % every == 0 ? Trigger{.aim = index / every, .fire = true}
+                                     : Trigger{.aim = -1});
+        game.frame(frame);
+    }
+    game.give({});
+}
+
+std::vector<int> first_numbers(int count) {
+    std::vector<int> numbers(static_cast<std::size_t>(count));
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+}
+
+TEST(SlowFrames, LoseNoPressAndNoHeldInput) {
+    for (const auto [hertz, frames] :
+         {std::pair{60U, 20}, {60U, 15}, {60U, 10}, {128U, 30}, {128U, 10}, {500U, 10}}) {
+        SCOPED_TRACE(::testing::Message{} << hertz << " Hz, " << frames << " frames a second");
+        const Duration frame = Duration{1s} / frames;
+        Shooter game{hertz, {}};
+        game.play_for(2s, frame);
+        const InputStatistics inputs = game.match.statistics(game.guest).inputs;
+        const PredictionStatistics prediction = game.guest.client.statistics().prediction;
+        press_often(game, 5, 2, frame);
+        game.give({.run = 1});
+        game.play_for(1s, frame);
+        EXPECT_EQ(game.shots, first_numbers(5));
+        EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 5U);
+        EXPECT_GT(game.match.x(game.pawn), 0.005F * static_cast<float>(hertz));
+        EXPECT_EQ(game.match.statistics(game.guest).inputs.missing, inputs.missing);
+        EXPECT_EQ(game.guest.rollbacks(), prediction.rollbacks);
+        EXPECT_EQ(game.guest.client.statistics().prediction.resynchronisations,
+                  prediction.resynchronisations);
+    }
+}
+
+TEST(SlowFrames, BeyondMaxCatchUpStillDriveAndAreWarnedOf) {
+    std::vector<std::string> warnings;
+    Shooter game{60, {}, {.max_catch_up = 2, .on_warning = [&](std::string_view text) {
+                              warnings.emplace_back(text);
+                          }}};
+    game.play_for(2s, 100ms);
+    const std::uint64_t missing = game.match.statistics(game.guest).inputs.missing;
+    press_often(game, 10, 2, 100ms);
+    game.play_for(1s, 100ms);
+    EXPECT_EQ(game.shots, first_numbers(10));
+    EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 10U);
+    EXPECT_EQ(game.match.statistics(game.guest).inputs.missing, missing);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("max_catch_up")));
+}
+
+TEST(FastFrames, KeepTwoPressesThatFallInOneTick) {
+    Shooter game{10, {}};
+    press_often(game, 3, 2, 5ms);
+    game.play_for(1s, 20ms);
+    EXPECT_EQ(game.shots.size(), 3U);
+}
+
+TEST(LatePress, CountsOnceWithItsOwnInputWhateverIsLost) {
+    for (const double loss : {0.2, 0.7}) {
+        Shooter game;
+        game.guest.uplink().loss = loss;
+        game.guest.uplink().burst = 0.02;
+        game.guest.uplink().duplication = game.guest.uplink().reordering = 0.2;
+        press_often(game, 60, 7, tick_length);
+        game.match.run(120);
+        EXPECT_EQ(game.shots, first_numbers(60)) << loss;
+    }
+}
+
+TEST(LatePress, OutlastsAnOutageAndAResume) {
+    Shooter game;
+    game.guest.set_loss(1);
+    press_often(game, 40, 10, tick_length);
+    game.guest.set_loss(0);
+    game.match.run(500);
+    EXPECT_EQ(game.guest.events.count(On::resumed), 1U);
+    EXPECT_EQ(game.shots, first_numbers(40));
+}
+
+TEST(LatePress, OutlastsAHitchOfTheServerAfterWhichInputIsFreshAtOnce) {
+    Shooter game;
+    const Time pause = game.guest.player.now();
+    // The harness cannot stop its server, so the client runs on by itself.
+    for (int tick = 1; tick <= 100; ++tick) {
+        game.give({.run = 1, .aim = tick / 20, .fire = tick % 20 == 1});
+        game.guest.client.update(pause + tick * tick_length, game.guest.player.systems);
+    }
+    game.give({});
+    const std::uint64_t jumps = game.guest.client.statistics().prediction.resynchronisations;
+    game.match.advance(101 * tick_length);
+    ASSERT_TRUE(game.match.run_until(
+        [&] { return game.guest.client.statistics().prediction.resynchronisations > jumps; }));
+    game.match.run(15);
+    EXPECT_EQ(game.shots, first_numbers(5));
+    EXPECT_EQ(game.match.registry.get<Trigger>(game.pawn).run, 0);
+    EXPECT_LT(game.match.x(game.pawn), 0.5F);
+}
+
+TEST(LatePress, AtEveryTickKeepsUpOnALongTrip) {
+    Shooter game{60, LinkFaults::symmetric(2s, 0.1)};
+    game.match.systems = [&](Step& step) {
+        step.view<Trigger>().each([&](Trigger trigger) {
+            game.shots.resize(game.shots.size() + (trigger.fire ? 1 : 0));
+        });
+    };
+    game.guest.player.systems = [](Step&) {};
+    game.match.run(200);
+    const Tick start = game.guest.client.tick();
+    int given = 0;
+    for (; given < 400; ++given) {
+        game.give({.fire = true});
+        for (const Tick before = game.guest.client.tick(); game.guest.client.tick() == before;) {
+            game.match.advance(tick_length / 2);
+        }
+    }
+    ASSERT_TRUE(game.match.run_until([&] { return game.match.server.tick() > start + 430; }));
+    EXPECT_EQ(game.shots.size(), 400U);
+}
+
+TEST(LatePress, FiresOneBulletThatMatchesThePredictedOne) {
+    for (const Duration slower : {50ms, 400ms}) {
+        Shooter game;
+        game.match.run(200);
+        game.guest.uplink().delay += slower;
+        const entt::entity bullet = game.shoot();
+        game.match.run(90);
+        EXPECT_EQ(game.match.server.entities(Kind::extra).size(), 1U);
+        EXPECT_EQ(game.guest.count(Kind::extra), 1U);
+        EXPECT_EQ(game.guest.events.only(On::spawn_confirmed).entity, bullet);
+    }
+}
+
+TEST(LatePress, ThatTheServerIgnoresHasItsBulletRefused) {
+    Shooter game;
+    game.match.systems = {};
+    game.guest.uplink().delay += 100ms;
+    const entt::entity bullet = game.shoot();
+    game.match.run(40);
+    EXPECT_EQ(game.guest.events.only(On::spawn_refused).entity, bullet);
+}
+
+TEST(Hitch, KeepsThePendingSpawnsThatTheServerMade) {
+    for (const Duration hitch : {200ms, 2000ms}) {
+        Shooter game{60, LinkFaults::symmetric(600ms)};
+        game.match.run(100);
+        const entt::entity bullet = game.shoot();
+        game.frame(hitch);
+        game.match.run(120);
+        EXPECT_EQ(game.guest.events.count(On::spawn_refused), 0U);
+        EXPECT_EQ(game.guest.events.only(On::spawn_confirmed).entity, bullet);
+    }
+}
+
+TEST(SpawnKeys, TellAnUnpredictedTurretsBulletFromThePlayers) {
+    Shooter game;
+    const entt::entity turret = make(game.match.server, Kind::crate, Owner{game.guest.id()});
+    game.match.systems = [&, rest = game.match.systems](Step& step) {
+        if (const auto* trigger = step.registry().try_get<Trigger>(game.pawn);
+            trigger && trigger->fire) {
+            step.spawn_for(turret, Kind::extra, Position{{70, 0, 0}}).value();
+        }
+        rest(step);
+    };
+    const entt::entity bullet = game.shoot();
+    game.match.run(40);
+    EXPECT_EQ(game.guest.count(Kind::extra), 2U);
+    EXPECT_EQ(game.guest.events.only(On::spawn_confirmed).entity, bullet);
+    EXPECT_EQ(game.guest.registry.get<Position>(bullet).value.x, 0);
+}
+
+TEST(SpawnKeys, MatchWhatAnUnconfirmedSpawnSpawns) {
+    Shooter game{60, LinkFaults::symmetric(300ms)};
+    game.match.systems = game.guest.player.systems = [rest = game.match.systems](Step& step) {
+        for (auto [entity, position] : step.view<Position>(entt::exclude<Health>).each()) {
+            // Once before the bullet is confirmed, and once after.
+            if (const long metres = std::lround(position.value.y * 100);
+                metres == 66 || metres == 33 * 40) {
+                step.spawn_for(entity, Kind::rocket).value();
+            }
+        }
+        rest(step);
+    };
+    game.shoot();
+    game.match.run(100);
+    EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 3U);
+    EXPECT_EQ(game.guest.events.count(On::spawn_refused), 0U);
+}
+
+TEST(ShortOutages, ThatRecurAreRiddenOut) {
+    Shooter game{60, LinkFaults::symmetric(50ms)};
+    game.guest.uplink().script = game.guest.downlink().script = [](Time now, Bytes) {
+        return now.time_since_epoch() % 7s < 140ms ? std::nullopt : std::optional<Duration>{0};
+    };
+    game.match.run(60 * 16);
+    const InputStatistics inputs = game.match.statistics(game.guest).inputs;
+    const PredictionStatistics frames = game.guest.client.statistics().prediction;
+    game.match.run(60 * 21);
+    EXPECT_LE(game.match.statistics(game.guest).inputs.missing - inputs.missing, 3U);
+    EXPECT_LE(game.guest.client.statistics().prediction.starved_frames - frames.starved_frames, 3U);
+}
+
+} // namespace
+} // namespace entangle::test
