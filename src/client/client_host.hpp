@@ -42,7 +42,7 @@ public:
                               inputs,   simulation, observers, settings, statistics};
 
     client::ClientSession session;
-    client::ClientMessages messages{entities, events, observers, session, settings.limits};
+    client::ClientMessages messages{entities, events, observers, replica, session, settings.limits};
     client::Receiver receiver{session, timeline, replica, messages, observers};
     client::PayloadSender payloads{entities, session, timeline, inputs};
 

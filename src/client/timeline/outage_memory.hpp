@@ -23,20 +23,24 @@ public:
         longest_at(second_) = std::max(longest_at(second_), delay);
     }
 
-    /// The slack that would have covered the second longest stall, or 0 if `slack` comes near that:
-    /// one stall may never come again, and ordinary jitter is not worth remembering.
+    /// The slack that would have covered the second longest stall, since one alone may never come
+    /// again. Stalls that `slack` nearly covers do not count, nor do those that no slack would. It
+    /// is 0 once the link has been calm for half of the memory.
     [[nodiscard]] double slack_beyond(double slack) const {
+        const double least = slack + std::max(0.04 * tick_rate_, 2.0);
         double longest = 0;
         double second_longest = 0;
-        // Each stall is one run of troubled seconds.
-        for (std::int64_t age = 0; age < std::ssize(longest_); ++age) {
-            double stall = 0;
-            for (const std::int64_t end = std::min(age + 2, std::ssize(longest_));
-                 age < end && delay_at(age) > slack + noise(); ++age) {
-                stall = std::max(stall, delay_at(age));
+        for (std::int64_t age = 0; age < std::ssize(longest_) / (longest > 0 ? 1 : 2); ++age) {
+            if (delay_at(age) <= least) {
+                continue;
             }
-            second_longest = std::max(second_longest, std::min(longest, stall));
-            longest = std::max(longest, stall);
+            // A stall may spill into the next second.
+            const double stall = std::max(delay_at(age), delay_at(age + 1));
+            ++age;
+            if (stall <= max_stall_seconds * tick_rate_) {
+                second_longest = std::max(second_longest, std::min(longest, stall));
+                longest = std::max(longest, stall);
+            }
         }
         return std::min(second_longest, max_slack_seconds * tick_rate_);
     }
@@ -44,14 +48,16 @@ public:
 private:
     /// The slack of both clocks, and a short round trip, must fit in the default `max_rewind`.
     static constexpr double max_slack_seconds = 0.15;
+    static constexpr double max_stall_seconds = 0.3;
 
-    [[nodiscard]] double noise() const { return std::max(0.04 * tick_rate_, 2.0); }
     double& longest_at(std::int64_t second) {
         return longest_[static_cast<std::size_t>(second) % longest_.size()];
     }
     [[nodiscard]] double delay_at(std::int64_t age) const {
-        return longest_[static_cast<std::size_t>(second_ + std::ssize(longest_) - age) %
-                        longest_.size()];
+        return age >= std::ssize(longest_)
+                   ? 0
+                   : longest_[static_cast<std::size_t>(second_ + std::ssize(longest_) - age) %
+                              longest_.size()];
     }
 
     double tick_rate_;

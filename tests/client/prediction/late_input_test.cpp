@@ -8,8 +8,7 @@ namespace {
 /// Presses once every `every` frames, numbering the presses from 0 in `aim`.
 void press_often(Shooter& game, int count, int every, Duration frame) {
     for (int index = 0; index < count * every; ++index) {
-        game.give(index % every == 0 ? Trigger{.aim = index / every, .fire = true}
-                                     : Trigger{.aim = -1});
+        game.give({.aim = index / every, .fire = index % every == 0});
         game.frame(frame);
     }
     game.give({});
