@@ -261,7 +261,8 @@ void Simulation::record_tick() {
             client, SessionSettings{.budget = fixture_.plan.harness.server.budget});
     }
     fixture_.history.record(fixture_.server, fixture_.sessions);
-    fixture_.history.keep_last(60 * std::size_t{fixture_.plan.tick_rate});
+    fixture_.history.keep_last(static_cast<std::size_t>(std::max(
+        fixture_.plan.ticks_in(std::chrono::minutes{1}), 600 * fixture_.plan.ticks_per_send())));
     fixture_.findings.count("ticks");
 }
 

@@ -5,41 +5,54 @@
 namespace sim {
 namespace {
 
-/// On a server's entity: the stamps of the inputs that may stand in for a missing one.
-struct Repeatable {
-    std::set<std::uint32_t> stamps;
+/// On a server's entity: its last input that was no press.
+struct LastHeld {
+    Command command;
 };
 
 } // namespace
 
 void InputCheck::note_given(const entangle::Client& client, entt::entity pawn,
                             const Command& command) {
-    std::deque<Press>& presses = presses_[client.ref(pawn).id];
-    const auto open = std::ranges::find_if(presses, [&](const Press& press) {
-        return press.client == client.id() && press.pawn == client.ref(pawn) && !press.taken;
-    });
-    if (open != presses.end()) {
-        open->last_stamp = command.stamp;
-        // It may have been dropped while the entity was another's, and this one must count.
-        if (command.fire && !is_owed(*open)) {
-            open->known = *client.confirmed_tick(pawn);
+    const NetRef ref = client.ref(pawn);
+    const Tick known = client.confirmed_tick(pawn).value_or(Tick{});
+    Tick& first = first_ticks_.try_emplace(command.stamp, client.tick() + 1).first->second;
+    first = std::min(first, client.tick() + 1);
+    bool is_new = command.fire;
+    for (Press& press : presses_[ref.id]) {
+        if (press.client == client.id() && press.pawn == ref && !press.taken) {
+            press.last_stamp = command.stamp;
+            press.held = press.held && command.fire;
+            is_new = is_new && !press.held;
         }
-    } else if (command.fire) {
-        presses.push_back({client.id(), client.ref(pawn), command.stamp, command.stamp,
-                           *client.confirmed_tick(pawn)});
+    }
+    if (is_new) {
+        presses_[ref.id].push_back({client.id(), ref, command.stamp, command.stamp, known});
     }
 }
 
 void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
+    // After a jump back, the client gives its present input for earlier ticks too.
+    const bool went_back =
+        !step.replaying() && std::exchange(stepped_[client], step.tick()) >= step.tick();
     for (const auto [pawn, command] : step.registry().view<const Command>().each()) {
         given_.emplace(step.tick(), identity_of(step.registry(), pawn).id, command.stamp);
+        if (went_back) {
+            first_ticks_[command.stamp] = Tick{};
+        }
     }
     if (step.replaying()) {
         return;
     }
+    // A tick takes one press of each entity's, and the client drops those of one that it has lost.
     for (auto& [id, presses] : presses_) {
+        bool has_taken = false;
         for (Press& press : presses) {
-            press.taken = press.taken || press.client == client;
+            if (press.client == client && !press.taken) {
+                press.held = false;
+                press.taken = !has_taken;
+                has_taken = has_taken || is_owed(press);
+            }
         }
     }
 }
@@ -48,43 +61,43 @@ void InputCheck::check_applied(const entangle::Step& step) {
     entt::registry& registry = step.registry();
     on_time_.clear();
     for (const auto [pawn, command] : step.view<const Command>().each()) {
-        if (command == Command{}) {
+        if (command == Command{} || !is_replicated(registry, pawn)) {
             continue;
         }
         const NetRef ref = identity_of(registry, pawn);
-        const ClientId owner = step.server()->owner_of(pawn);
-        std::set<std::uint32_t>& repeatable = registry.get_or_emplace<Repeatable>(pawn).stamps;
-        if (!is_replicated(registry, pawn)) {
-            repeatable.insert(command.stamp);
-            continue;
+        const bool is_on_time = given_.contains({step.tick(), ref.id, command.stamp});
+        if (is_on_time) {
+            on_time_.insert(ref);
         }
-        if (command.author != owner) {
+        if (command.author != step.server()->owner_of(pawn)) {
             findings_.add(promise::inputs,
                           "entity {} is driven by client {}, which does not own it", name(ref),
                           number(command.author));
-        } else if (given_.contains({step.tick(), ref.id, command.stamp})) {
-            on_time_.insert(ref);
-            repeatable = {command.stamp};
         } else if (command.fire) {
-            findings_.count("late presses");
-            repeatable.insert(command.stamp);
-            // The input that the press has displaced may have arrived too.
-            for (auto given = given_.lower_bound({step.tick(), ref.id, 0});
-                 given != given_.upper_bound({step.tick(), ref.id, UINT32_MAX}); ++given) {
-                repeatable.insert(std::get<2>(*given));
-            }
-        } else if (owner != ClientId::none && !repeatable.contains(command.stamp)) {
-            findings_.add(
-                promise::inputs,
-                "entity {} is driven by input {}, which client {} did not give for this tick",
-                name(ref), command.stamp, number(command.author));
-        }
-        if (command.fire) {
+            findings_.count("late presses", is_on_time ? 0 : 1);
             check_press(ref, command);
+        } else if (command.author != ClientId::none) {
+            check_held({registry, pawn}, command, step.tick());
         }
     }
     findings_.count("inputs on time", on_time_.size());
     given_.erase(given_.begin(), given_.lower_bound({step.tick() + 1, entangle::NetId{}, 0}));
+}
+
+void InputCheck::check_held(entt::handle pawn, const Command& command, Tick tick) {
+    const Command last = std::exchange(pawn.get_or_emplace<LastHeld>().command, command);
+    const NetRef ref = pawn.get<entangle::Identity>().ref;
+    if (last.author == command.author && last.stamp > command.stamp) {
+        findings_.add(promise::inputs, "entity {} is driven by input {}, after the newer {}",
+                      name(ref), command.stamp, last.stamp);
+    }
+    const auto first = first_ticks_.find(command.stamp);
+    if (!on_time_.contains(ref) && command != last &&
+        (first == first_ticks_.end() || first->second > tick)) {
+        findings_.add(promise::inputs,
+                      "entity {} is driven by input {}, which client {} gave for a later tick",
+                      name(ref), command.stamp, number(command.author));
+    }
 }
 
 void InputCheck::check_press(NetRef pawn, const Command& command) {
@@ -116,6 +129,12 @@ void InputCheck::check_press(NetRef pawn, const Command& command) {
 
 bool InputCheck::is_owed(const Press& press) const {
     return history_.always_owned(press.client, press.pawn, press.known, history_.latest().tick);
+}
+
+void InputCheck::forget() {
+    presses_.clear();
+    first_ticks_.clear();
+    stepped_.clear();
 }
 
 std::string InputCheck::outstanding(ClientId client) const {

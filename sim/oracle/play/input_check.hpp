@@ -5,8 +5,8 @@
 
 namespace sim {
 
-/// Checks that the server drives each entity with what its owner gave for that very tick, with a
-/// late press, with a repeat of the last input, or with none; and that it sees each press once.
+/// Checks that the server drives each entity with its owner's input, which is neither early nor
+/// older than the last; and that it sees each press once.
 class InputCheck {
 public:
     InputCheck(const History& history, Findings& findings)
@@ -24,7 +24,7 @@ public:
     /// Describes a press of the client's that the server has yet to see; blank if there is none.
     [[nodiscard]] std::string outstanding(ClientId client) const;
     /// Call only when nothing is in flight.
-    void forget() { presses_.clear(); }
+    void forget();
 
 private:
     /// The inputs from one that had a press up to the tick that took it.
@@ -36,8 +36,11 @@ private:
         /// The tick as of which the client knew that it owned the entity.
         Tick known{};
         bool taken = false;
+        /// The key has stayed down since, with no tick between, so another `true` is no new press.
+        bool held = true;
     };
 
+    void check_held(entt::handle pawn, const Command& command, Tick tick);
     void check_press(NetRef pawn, const Command& command);
     [[nodiscard]] bool is_owed(const Press& press) const;
 
@@ -46,6 +49,10 @@ private:
     /// The stamps that clients have stepped each entity with, by tick. Inputs that are under way
     /// carry on into the next life of a pooled entity, so they are kept by id.
     std::set<std::tuple<Tick, entangle::NetId, std::uint32_t>> given_;
+    /// By stamp: the first tick that an input was given for.
+    std::map<std::uint32_t, Tick> first_ticks_;
+    /// The last tick that each client has stepped, outside replays.
+    std::map<ClientId, Tick> stepped_;
     std::set<NetRef> on_time_;
     std::map<entangle::NetId, std::deque<Press>> presses_;
 };
