@@ -170,10 +170,14 @@ void Connection::take_acknowledgement(Sequence carrier, Time now) {
 }
 
 void Connection::decide(Sequence first, Sequence last, Outcome outcome) {
-    for (Sequence sequence = std::max(first, known_ + 1); sequence <= last; ++sequence) {
-        if (Flight& packet = flight(sequence); packet.outcome == Outcome::unknown) {
-            packet.outcome = outcome;
-        }
+    static_assert(max_in_flight <= std::numeric_limits<std::uint16_t>::max());
+    for (Sequence sequence = std::max(first, known_ + 1); sequence <= last;) {
+        Flight& packet = flight(sequence);
+        const Sequence step = std::max<Sequence>(packet.decided, 1);
+        packet.outcome = packet.decided == 0 ? outcome : packet.outcome;
+        packet.decided = static_cast<std::uint16_t>(
+            std::max(step, std::min(last - sequence + 1, max_in_flight)));
+        sequence += step;
     }
 }
 

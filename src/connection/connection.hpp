@@ -112,6 +112,8 @@ private:
         Time sent{};
         std::uint32_t bytes = 0;
         Outcome outcome = Outcome::unknown;
+        /// How many packets from this one on have an outcome, at least. Repeats skip them.
+        std::uint16_t decided = 0;
     };
 
     Flight& flight(Sequence sequence) {

@@ -9,7 +9,7 @@ namespace entangle::protocol {
 /// Numbers a server's sends, from 1. 0 means never.
 using SnapshotNumber = std::uint32_t;
 
-/// A packet from more than this many snapshots before the newest is too late to use.
+/// The least of `Cadence::lateness`.
 inline constexpr SnapshotNumber max_lateness = 16;
 
 /// When a server sends snapshots, and how it codes them. The welcome tells the client.
