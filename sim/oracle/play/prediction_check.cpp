@@ -53,7 +53,7 @@ void PredictionCheck::check_frame() {
     const std::uint64_t restarts = client.statistics().prediction.resynchronisations;
     if (std::exchange(restarts_, restarts) != restarts) {
         restarted_until_ = std::max(restarted_until_, client.tick());
-        if (context_.conditions.has_recovered(context_.harness.now())) {
+        if (context_.conditions.has_recovered(context_.harness.now()) && !was_starved_) {
             context_.findings.add(promise::prediction,
                                   "client {} started its prediction over, on a steady link",
                                   number(client.id()));
@@ -68,9 +68,12 @@ void PredictionCheck::check_frame() {
                !client.registry().template all_of<entangle::Active>(entry.first);
     });
     std::size_t compared = 0;
+    was_starved_ = false;
     for (const entt::entity entity : client.registry().view<entangle::Active>()) {
         if (const std::optional<Tick> tick = client.confirmed_tick(entity)) {
             compared += std::exchange(confirmed_[entity], *tick) != *tick ? 1U : 0U;
+            was_starved_ |= client.server_tick() - *tick >
+                            context_.plan.ticks_in(std::chrono::milliseconds{500});
         }
     }
     context_.findings.count("predicted states confirmed", compared);

@@ -30,6 +30,8 @@ private:
     /// Each predicted entity's confirmed tick, as of the last frame.
     std::map<entt::entity, Tick> confirmed_;
     std::uint64_t restarts_ = 0;
+    /// In the last frame, a predicted entity had long been waiting for room in the budget.
+    bool was_starved_ = false;
     /// Predictions up to this tick may stem from before the prediction last started over.
     Tick restarted_until_{};
     /// By the stamp of its press: a bullet's pawn, and the pawn's confirmed tick when it fired.

@@ -19,7 +19,7 @@ void RateCheck::sample(const InputCheck& inputs, bool has_budget) {
         sample_entities(*context_.history.at(due));
     }
     if (is_clean) {
-        sample_inputs(inputs);
+        sample_inputs(inputs, has_budget);
     }
 }
 
@@ -46,7 +46,7 @@ void RateCheck::sample_entities(const TickState& due) {
     }
 }
 
-void RateCheck::sample_inputs(const InputCheck& inputs) {
+void RateCheck::sample_inputs(const InputCheck& inputs, bool has_budget) {
     const ClientId client = context_.client.id();
     const TickState& latest = context_.history.latest();
     const auto is_own_pawn = [&](const Entry& entry) {
@@ -61,7 +61,11 @@ void RateCheck::sample_inputs(const InputCheck& inputs) {
     const Tick since = latest.tick - context_.plan.ticks_in(std::chrono::seconds{1} +
                                                             3 * context_.conditions.round_trip());
     for (const Entry& entry : latest.entries) {
-        if (is_own_pawn(entry) &&
+        if (inputs.was_on_time(entry.ref)) {
+            driven_.insert(entry.ref);
+        }
+        // Under a budget, the client may not have heard of its pawn yet.
+        if (is_own_pawn(entry) && (!has_budget || driven_.contains(entry.ref)) &&
             context_.history.always_seen(client, entry.ref, since, latest.tick)) {
             inputs_.add(!inputs.was_on_time(entry.ref));
         }
@@ -89,6 +93,7 @@ void RateCheck::judge() {
                          context_.history.describe_changes(context_.client.id(), ref));
         }
     }
+    driven_.clear();
     // A client cannot know how long its next frame will be.
     const Share inputs = std::exchange(inputs_, {});
     findings.count("held inputs checked", static_cast<std::uint64_t>(inputs.all));

@@ -164,6 +164,14 @@ void TimelineCheck::sight_predicted(entt::entity entity, NetRef ref, const Copy&
     }
 }
 
+/// An entity that leaves view and comes back has two copies for a while.
+bool TimelineCheck::has_twin(entt::entity copy, NetRef ref) const {
+    const entt::registry& registry = context_.client.registry();
+    return std::ranges::any_of(registry.view<entangle::Identity>(), [&](entt::entity other) {
+        return other != copy && identity_of(registry, other) == ref;
+    });
+}
+
 bool TimelineCheck::is_drawn() const {
     return has_interpolated(drawn_);
 }
@@ -237,15 +245,16 @@ void TimelineCheck::check_exact(entt::entity entity, NetRef ref, const Interval&
     const Tick first = interval.from.tick;
     const Entry* from = interval.from.find(ref);
     if (!interval.from.may_see(session_, ref)) {
-        if (is_drawn() &&
+        // A statue freezes, and a removal waits for a transfer that is under way.
+        if (is_drawn() && !held_up_.contains(ref) &&
             context_.client.registry().get<entangle::Identity>(entity).archetype != Kind::statue) {
             reject(ref, "is still drawn, though it is gone or hidden");
         }
         return;
     }
-    // An entity that leaves view and comes back has two copies for a while.
     const Tick last = history.last_with(ref, first)->tick;
-    if (!history.always_seen(session_, ref, first, last)) {
+    if (!history.always_seen(session_, ref, first, last) ||
+        (!is_drawn() && has_twin(entity, ref))) {
         return;
     }
     ++exact_count_;

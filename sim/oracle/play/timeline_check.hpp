@@ -63,6 +63,7 @@ private:
     [[nodiscard]] std::string blend_mismatch(const Entry& from, const Entry& to,
                                              double fraction) const;
     [[nodiscard]] std::string null_reference(const Entry& entry, Tick tick) const;
+    [[nodiscard]] bool has_twin(entt::entity copy, NetRef ref) const;
     [[nodiscard]] bool is_drawn() const;
     void reject(NetRef ref, const std::string& what) const;
 
