@@ -19,6 +19,7 @@ public:
 
 private:
     friend detail::Access;
+    friend constexpr FieldOption predicted_at(const FieldOption& finer);
     detail::FieldChoices choice_;
 };
 
@@ -41,6 +42,19 @@ constexpr FieldOption angle(unsigned bits) {
 /// Sends a quaternion as its three smallest parts, of 4 to 20 bits each. The default is 15.
 constexpr FieldOption rotation(unsigned bits) {
     return FieldOption{{.rotation_bits = bits}};
+}
+
+/// Gives a field of a predicted component a finer `precision`, `angle` or `rotation` on entities
+/// that have an `Owner`. Both sides then round it that finely after each tick, and only the owner
+/// is sent the extra bits. Without it, a tick's movement is rounded to whole steps of what all are
+/// sent.
+///
+///     .field("value", &Position::value, precision(0.01F), predicted_at(precision(0.0001F)))
+constexpr FieldOption predicted_at(const FieldOption& finer) {
+    return FieldOption{{.fine_precision = finer.choice_.precision,
+                        .fine_angle_bits = finer.choice_.angle_bits,
+                        .fine_rotation_bits = finer.choice_.rotation_bits,
+                        .has_fine = true}};
 }
 
 /// Bounds a `std::string`, in bytes. Every string needs one.

@@ -80,7 +80,7 @@ public:
     }
 
     /// The owner's client runs the step on this component ahead of the server. On entities with an
-    /// `Owner`, both sides round it to wire precision after every tick.
+    /// `Owner`, both sides round it after every tick: to wire precision, or as `predicted_at` says.
     ComponentBuilder predicted() { return this->choose(&detail::Behaviour::predicted, true); }
 
     /// Clients get a `Presented<T>` that moves smoothly at any frame rate.

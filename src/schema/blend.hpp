@@ -14,11 +14,16 @@ void blend(const Type& type, const std::byte* from, const std::byte* to, double 
 /// Rounds the numbers inside a vector, an optional or a long array.
 void round_parcel(const Node& node, std::byte* enclosing);
 
-/// Makes an object hold exactly what the wire would deliver, calling `on_misfit(leaf)` for each
-/// value that had to be clamped.
+/// The leaves by which a predicted component is rounded, on an entity with an owner or without.
+inline const std::vector<Leaf>& rounded_leaves(const Type& type, bool has_owner) {
+    return has_owner && type.refinement ? type.fine_leaves : type.leaves;
+}
+
+/// Makes an object hold exactly what the wire would deliver to whoever predicts it, calling
+/// `on_misfit(leaf)` for each value that had to be clamped.
 template <typename OnMisfit>
-void round_to_wire(const Type& type, std::byte* object, const OnMisfit& on_misfit) {
-    for (const Leaf& leaf : type.leaves) {
+void round_to_wire(const Type& type, bool has_owner, std::byte* object, const OnMisfit& on_misfit) {
+    for (const Leaf& leaf : rounded_leaves(type, has_owner)) {
         std::array<wire::Lane, wire::Scalar::max_lanes> lanes{};
         if (!leaf.scalar.quantise(object, lanes.data())) {
             on_misfit(leaf);

@@ -66,6 +66,30 @@ Result<> add_types(Catalog& catalog, const Draft& draft) {
     return {};
 }
 
+/// Refinements come after all other components, so that a search by C++ type finds the game's own.
+Result<> add_refinements(Catalog& catalog, const Draft& /*draft*/) {
+    const auto declared = static_cast<std::uint32_t>(catalog.components.size());
+    for (std::uint32_t index = 0; index < declared; ++index) {
+        Result<std::optional<Type>> compiled = compile_refinement(catalog.components[index]);
+        if (!compiled) {
+            return compiled.error();
+        }
+        if (std::optional<Type>& fine = *compiled) {
+            // The last ids are the library's, but a game may have taken some all the same.
+            const Type& last = catalog.components.back();
+            if (last.id == ~std::uint32_t{0}) {
+                return invalid(last.name + " has an id that belongs to the library");
+            }
+            fine->id = std::max(last.id + 1, first_reserved_id + 0x8000);
+            fine->index = last.index + 1;
+            fine->refines = index;
+            catalog.components[index].refinement = fine->index;
+            catalog.components.push_back(*std::move(fine));
+        }
+    }
+    return {};
+}
+
 Result<> set_position(Catalog& catalog, const Type& type, const Node& field) {
     if (catalog.position) {
         return invalid(field.path + " is a second position; a schema has one");
@@ -122,6 +146,9 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
         }
         archetype.listings.push_back(
             {type->index, !listing.updated || type->behaviour.once, listing.optional});
+        if (type->refinement && !archetype.listings.back().once) {
+            archetype.listings.push_back({*type->refinement, false, listing.optional});
+        }
     }
     // Any entity may have a `Parent`, whether or not its archetype says so.
     if (const Type& parent = *find(catalog.components, entt::type_hash<Parent>::value());
@@ -131,7 +158,8 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
     std::ranges::sort(archetype.listings, {}, &Listing::component);
     for (const Type& type : catalog.components) {
         const detail::StorageGetter storage = type.storage->storage;
-        if (!lists(type) && std::ranges::count(declaration.contents.kept_local, storage) == 0 &&
+        if (!lists(type) && !type.refines &&
+            std::ranges::count(declaration.contents.kept_local, storage) == 0 &&
             std::ranges::count(archetype.role_components, storage,
                                &detail::RoleComponent::storage) == 0) {
             archetype.unlisted.push_back(type.index);
@@ -144,7 +172,9 @@ Result<> add_archetypes(Catalog& catalog, const Draft& draft) {
     Archetype& marked =
         catalog.archetypes.emplace_back(Archetype{.id = no_archetype, .name = "marked"});
     for (const Type& type : catalog.components) {
-        marked.listings.push_back({type.index, type.behaviour.once, true});
+        if (!type.refines || !catalog.components[*type.refines].behaviour.once) {
+            marked.listings.push_back({type.index, type.behaviour.once, true});
+        }
     }
     for (const Draft::ArchetypeDeclaration& declaration : draft.archetypes) {
         if (const Archetype* other = catalog.find(declaration.id)) {
@@ -232,7 +262,8 @@ Result<Schema> SchemaBuilder::build() const {
     }
     auto catalog = std::make_shared<schema::Catalog>();
     catalog->tick_rate = draft_->tick_rate;
-    for (const auto step : {schema::add_types, schema::find_position, schema::add_archetypes}) {
+    for (const auto step : {schema::add_types, schema::add_refinements, schema::find_position,
+                            schema::add_archetypes}) {
         if (Result<> done = step(*catalog, *draft_); !done) {
             return done.error();
         }

@@ -32,6 +32,8 @@ struct Node {
     /// Bytes from the start of the enclosing value.
     std::size_t offset = 0;
     wire::Scalar scalar;
+    /// The scalar as `predicted_at` refines it.
+    std::optional<wire::Scalar> fine;
     /// An array's length, or the most bytes or elements that a bounded value holds.
     std::size_t count = 0;
     std::size_t stride = 0;
@@ -86,6 +88,14 @@ struct Type {
     std::vector<Leaf> leaves;
     std::vector<wire::LaneFormat> lanes;
     std::vector<Node> parcels;
+
+    /// A component with `predicted_at` fields has a *refinement*: a second, owner-only component
+    /// over the same storage, whose leaves are just those fields, finely. These are each one's
+    /// index in the other.
+    std::optional<std::uint32_t> refinement;
+    std::optional<std::uint32_t> refines;
+    /// With a refinement: `leaves`, each as finely as the owner has it.
+    std::vector<Leaf> fine_leaves;
 
     /// The offsets of an input's presses: flags that only one tick may act on.
     std::vector<std::size_t> presses;

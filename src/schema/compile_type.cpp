@@ -31,6 +31,10 @@ detail::FieldChoices merge(const std::vector<FieldOption>& options) {
         take(merged.rotation_bits, option.rotation_bits);
         take(merged.max_length, option.max_length);
         take(merged.max_size, option.max_size);
+        take(merged.fine_precision, option.fine_precision);
+        take(merged.fine_angle_bits, option.fine_angle_bits);
+        take(merged.fine_rotation_bits, option.fine_rotation_bits);
+        merged.has_fine |= option.has_fine;
     }
     return merged;
 }
@@ -55,6 +59,33 @@ const char* useless_option(const Member& member, const detail::FieldChoices& opt
     }};
     const auto found = std::ranges::find_if(options, [](const auto& entry) { return entry.first; });
     return found == options.end() ? nullptr : found->second;
+}
+
+bool has_fine(const Node& node) {
+    return node.fine || std::ranges::any_of(node.children, has_fine);
+}
+
+/// The scalar with the option's `predicted_at` in force, if that applies to its kind.
+Result<std::optional<wire::Scalar>> refine(const wire::Scalar& scalar, const Member& member,
+                                           detail::FieldChoices option) {
+    using Kind = wire::Scalar::Kind;
+    if (scalar.kind == Kind::stepped && option.fine_precision) {
+        option.precision = option.fine_precision;
+    } else if (scalar.kind == Kind::angle && option.fine_angle_bits) {
+        option.angle_bits = option.fine_angle_bits;
+    } else if (scalar.kind == Kind::rotation && option.fine_rotation_bits) {
+        option.rotation_bits = option.fine_rotation_bits;
+    } else {
+        return std::optional<wire::Scalar>{};
+    }
+    const Result<wire::Scalar> fine = compile_scalar(member, option);
+    if (!fine) {
+        return fine.error();
+    }
+    if (fine->step >= scalar.step && fine->bits <= scalar.bits) {
+        return invalid("predicted_at() must be finer than what all are sent");
+    }
+    return std::optional{*fine};
 }
 
 /// An upper bound on the node's encoded size, as a double because nested bounds multiply.
@@ -117,6 +148,14 @@ public:
             if (const char* name = useless_option(field.member, option)) {
                 return at_field(path, std::string{name} + "() does not apply to its type");
             }
+            if (option.has_fine && !has_fine(node.children.back())) {
+                return at_field(path, "predicted_at() takes a precision(), angle() or rotation() "
+                                      "of the kind that the field has");
+            }
+            if (option.has_fine && declaration.category != Category::structure &&
+                !declaration.behaviour.predicted) {
+                return at_field(path, "predicted_at() needs a component that is predicted()");
+            }
         }
         --depth_;
         return {};
@@ -149,8 +188,13 @@ private:
             if (!scalar) {
                 return at_field(path, scalar.error().message);
             }
+            const auto fine = refine(*scalar, member, option);
+            if (!fine) {
+                return at_field(path, fine.error().message);
+            }
             node.kind = Node::Kind::scalar;
             node.scalar = *scalar;
+            node.fine = *fine;
             return {};
         }
     }
@@ -227,7 +271,59 @@ void split_node(Type& type, const Node& node, std::size_t base, const std::strin
     }
 }
 
+/// Adds the node's refined leaves to `root`, each at its offset in the whole component.
+void collect_fine(Node& root, const Node& node, std::size_t base, const std::string& path) {
+    const std::size_t offset = base + node.offset;
+    if (node.fine) {
+        root.children.push_back(
+            {.kind = Node::Kind::scalar, .path = path, .offset = offset, .scalar = *node.fine});
+    } else if (node.kind == Node::Kind::group) {
+        for (const Node& child : node.children) {
+            collect_fine(root, child, offset, path + child.path.substr(node.path.size()));
+        }
+    } else if (node.kind == Node::Kind::array) {
+        for (std::size_t index = 0; index < node.count; ++index) {
+            collect_fine(root, node.children[0], offset + index * node.stride,
+                         path + "[" + std::to_string(index) + "]");
+        }
+    }
+}
+
 } // namespace
+
+Result<std::optional<Type>> compile_refinement(Type& type) {
+    if (!type.behaviour.predicted || !has_fine(type.root)) {
+        return std::optional<Type>{};
+    }
+    if (const auto parcel = std::ranges::find_if(type.parcels, has_fine);
+        parcel != type.parcels.end()) {
+        return at_field(
+            parcel->path,
+            "predicted_at() does not apply inside a vector, an optional or an array of over 16");
+    }
+    if (type.behaviour.singleton) {
+        return at_field(type.name, "predicted_at() is for an owner, and a singleton has none");
+    }
+    Type fine{.category = type.category,
+              .name = type.name + " (predicted)",
+              .value = type.value,
+              .storage = type.storage};
+    fine.behaviour.predicted = true;
+    fine.behaviour.audience = Audience::owner;
+    fine.root.path = fine.name;
+    collect_fine(fine.root, type.root, 0, fine.name);
+    if (Result<> split = split_type(fine); !split) {
+        return split.error();
+    }
+    type.fine_leaves = type.leaves;
+    for (Leaf& leaf : type.fine_leaves) {
+        for (const Leaf& finer : fine.leaves) {
+            leaf.scalar =
+                finer.scalar.offsets[0] == leaf.scalar.offsets[0] ? finer.scalar : leaf.scalar;
+        }
+    }
+    return std::optional{std::move(fine)};
+}
 
 Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draft& draft) {
     Type type{.category = declaration.category,

@@ -12,4 +12,7 @@ namespace entangle::schema {
 /// Whether the node is sent whole and not in lanes. A node inside a parcel just goes with it.
 [[nodiscard]] bool is_parcel(const Node& node);
 
+/// The component's refinement, with no id or index yet, if it needs one. Sets its `fine_leaves`.
+[[nodiscard]] Result<std::optional<Type>> compile_refinement(Type& type);
+
 } // namespace entangle::schema

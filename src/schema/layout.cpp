@@ -50,6 +50,11 @@ void add_parts(Layout& layout, const Catalog& catalog) {
             }
         }
     }
+    for (Layout::Part& part : layout.parts) {
+        const std::optional<std::uint32_t> other =
+            part.type->refines ? part.type->refines : part.type->refinement;
+        part.refined = other && layout.part_of[*other] != Layout::absent;
+    }
     layout.lanes.shrink_to_fit();
     layout.parcels.shrink_to_fit();
 }

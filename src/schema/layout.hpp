@@ -20,6 +20,8 @@ struct Layout {
         const Type* type = nullptr;
         /// The component is sent only once, so all of it is one parcel and it has no lanes.
         bool once = false;
+        /// The layout has both a component and its refinement, and this is either.
+        bool refined = false;
         std::uint32_t first_lane = 0;
         std::uint32_t lane_count = 0;
         std::uint32_t first_parcel = 0;
@@ -63,6 +65,17 @@ struct Layout {
     [[nodiscard]] const Part* find(const Type& component) const {
         const std::uint32_t place = part_of[component.index];
         return place == absent ? nullptr : &parts[place];
+    }
+
+    /// The part of the component's refinement, or null if the layout has none.
+    [[nodiscard]] const Part* refinement_of(const Part& part) const {
+        const std::optional<std::uint32_t> fine = part.type->refinement;
+        return fine && part.refined ? &parts[part_of[*fine]] : nullptr;
+    }
+    /// The part of the game's own component, for a part that may be a refinement.
+    [[nodiscard]] const Part& base_of(const Part& part) const {
+        const std::optional<std::uint32_t> base = part.type->refines;
+        return base && part.refined ? parts[part_of[*base]] : part;
     }
 
     [[nodiscard]] const Share& share(bool owner) const { return owner ? for_owner : for_others; }

@@ -25,6 +25,11 @@ struct FieldChoices {
     std::optional<unsigned> rotation_bits{};
     std::optional<std::size_t> max_length{};
     std::optional<std::size_t> max_size{};
+    // From `predicted_at`.
+    std::optional<float> fine_precision{};
+    std::optional<unsigned> fine_angle_bits{};
+    std::optional<unsigned> fine_rotation_bits{};
+    bool has_fine = false;
 };
 
 template <typename Number>

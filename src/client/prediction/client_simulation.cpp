@@ -24,7 +24,7 @@ ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle
       self_{&self},
       guard_{entities, warnings, replica} {
     for (const schema::Type& type : entities.catalog().components) {
-        if (type.behaviour.predicted) {
+        if (type.behaviour.predicted && !type.refines) {
             columns_.push_back(entities.column(type));
         }
     }
@@ -80,9 +80,10 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
         // The systems, or a replayed spawn's initial values, may have stored an ended entity.
         lifecycle_->clear_dead_references(predicted.entity);
         // The server rounds too, so that both sides start the next tick from the same values.
+        const bool has_owner = registry().all_of<Owner>(predicted.entity);
         for (const world::Column& column : columns_) {
             if (std::byte* object = column.find(predicted.entity)) {
-                schema::round_to_wire(column.type(), object, [](const schema::Leaf&) {});
+                schema::round_to_wire(column.type(), has_owner, object, [](const schema::Leaf&) {});
             }
         }
         predicted.history.save(predicted.entity, tick);

@@ -202,6 +202,12 @@ std::optional<RollbackReport> Rollback::compare(const std::byte* object, const M
                                   .confirmed = leaf.scalar.to_text(confirmed)};
         }
     }
+    if (const Layout::Part* fine = mirror.layout->refinement_of(part)) {
+        if (std::optional<RollbackReport> report = compare(object, mirror, *fine)) {
+            report->field = part.type->name + report->field.substr(fine->type->name.size());
+            return report;
+        }
+    }
     // A reference to an entity that is not here matches null, as the game would hold it.
     const auto resolve = [&](NetRef ref) { return entities_->directory().resolve(ref); };
     for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;

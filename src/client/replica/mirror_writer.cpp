@@ -12,6 +12,9 @@ void MirrorWriter::decode(const Mirror& mirror, const Layout::Part& part, void* 
     if (part.lane_count > 0) {
         part.type->dequantise(&mirror.lanes[part.first_lane], object);
     }
+    if (const Layout::Part* fine = mirror.layout->refinement_of(part)) {
+        fine->type->dequantise(&mirror.lanes[fine->first_lane], object);
+    }
     for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
          ++place) {
         codec_.decode(*mirror.layout->parcels[place].node, mirror.parcels[place], object,
@@ -21,6 +24,10 @@ void MirrorWriter::decode(const Mirror& mirror, const Layout::Part& part, void* 
 
 void MirrorWriter::write_any(const Mirror& mirror, const Layout::Part& part, bool announce) {
     const schema::Type& type = *part.type;
+    // A refinement is written with its component.
+    if (type.refines) {
+        return;
+    }
     if (is_waiting(mirror, part)) {
         remove(mirror, type, announce);
         return;
@@ -48,7 +55,7 @@ void MirrorWriter::restore(const Mirror& mirror, const schema::Type& type) {
 }
 
 void MirrorWriter::remove(const Mirror& mirror, const schema::Type& type, bool announce) {
-    if (entities_->column(type).storage().remove(mirror.entity) && announce) {
+    if (!type.refines && entities_->column(type).storage().remove(mirror.entity) && announce) {
         events_->add(Event::Kind::component_removed, mirror.entity, type.value->type);
     }
 }

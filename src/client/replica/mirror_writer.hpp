@@ -15,8 +15,9 @@ public:
     /// Overwrites or adds one component, or removes it if it `is_waiting`. `announce` raises the
     /// event for whichever happened.
     ENTANGLE_INLINE void write(const Mirror& mirror, const Layout::Part& part, bool announce) {
-        std::byte* object =
-            part.parcel_count == 0 ? entities_->column(*part.type).find(mirror.entity) : nullptr;
+        std::byte* object = part.parcel_count == 0 && !part.refined
+                                ? entities_->column(*part.type).find(mirror.entity)
+                                : nullptr;
         if (object == nullptr) [[unlikely]] {
             write_any(mirror, part, announce);
             return;
@@ -42,7 +43,8 @@ public:
     }
 
 private:
-    /// The general case of `write`: the component has parcels, is a tag, or is not there yet.
+    /// The general case of `write`: the component has parcels or a refinement, is a tag, or is not
+    /// there yet.
     ENTANGLE_OUT_OF_LINE void write_any(const Mirror& mirror, const Layout::Part& part,
                                         bool announce);
 

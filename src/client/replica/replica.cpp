@@ -69,12 +69,16 @@ void Replica::apply_record(const Decoder::Record& record) {
     }
 }
 
-/// A component with references waits for `fill_in_references`, so that its targets are there.
+/// A component with references waits for `fill_in_references`, so that its targets are there. So
+/// does a refined one, whose two parts may both change.
 ENTANGLE_INLINE void Replica::write(MirrorIndex index, const Layout::Part& part) {
     const Mirror& mirror = mirrors_[index];
-    if (part.parcel_count > 0 && std::ranges::any_of(std::span{mirror.layout->parcels}.subspan(
-                                                         part.first_parcel, part.parcel_count),
-                                                     &Layout::ParcelFormat::has_references)) {
+    if (part.refined) [[unlikely]] {
+        to_fill_in_.emplace_back(index, mirror.layout->base_of(part).type);
+    } else if (part.parcel_count > 0 &&
+               std::ranges::any_of(
+                   std::span{mirror.layout->parcels}.subspan(part.first_parcel, part.parcel_count),
+                   &Layout::ParcelFormat::has_references)) {
         to_fill_in_.emplace_back(index, part.type);
     } else if (!mirror.predicts(part)) {
         writer_.write(mirror, part, true);
@@ -208,6 +212,13 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
         }
     }
     apply_state(index, record);
+    // A component whose refinement has gone takes the value that all others have.
+    for (const Layout::Part& part : after.parts) {
+        if (const Layout::Part* was = before.find(*part.type);
+            was != nullptr && was->refined != part.refined) {
+            write(index, part);
+        }
+    }
     // A tag, or a new component whose lanes are all zero, did not count as a change.
     for (const Layout::Part& part : after.parts) {
         if (before.find(*part.type) == nullptr &&

@@ -16,34 +16,8 @@ void AuthorityStep::run(const detail::Systems& systems) {
     // tombstones.
     entities_->directory().forget_before(tick() -
                                          60 * std::int64_t{entities_->catalog().tick_rate});
-    for (const schema::Type& type : entities_->catalog().components) {
-        if (type.behaviour.predicted) {
-            round_predicted(type);
-        }
-    }
+    rounder_.round();
     inputs_->requests().end_tick(tick());
-}
-
-/// Gives predicted components the values that a client would be sent, so that both sides step on
-/// from the same state.
-void AuthorityStep::round_predicted(const schema::Type& type) {
-    const auto round = [&](entt::entity entity) {
-        if (std::byte* object = entities_->column(type).find(entity)) {
-            schema::round_to_wire(type, object,
-                                  [&](const schema::Leaf& leaf) { warnings_->misfit(leaf.path); });
-        }
-    };
-    for (const schema::Archetype& archetype : entities_->catalog().archetypes) {
-        if (archetype.settings.predictable) {
-            for (const entt::entity entity : entities_->members(archetype.id)) {
-
-                if (!registry().all_of<Owner>(entity)) {
-                    round(entity);
-                }
-            }
-        }
-    }
-    std::ranges::for_each(registry().view<Owner>(), round);
 }
 
 void AuthorityStep::teleport(entt::entity entity) {

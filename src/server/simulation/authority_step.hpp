@@ -2,6 +2,7 @@
 
 #include "protocol/spawn_counter.hpp"
 #include "server/simulation/input_buffer.hpp"
+#include "server/simulation/rounder.hpp"
 #include "server/simulation/server_lifecycle.hpp"
 #include "world/tick_rate.hpp"
 
@@ -15,12 +16,13 @@ public:
                   InputBuffer& inputs, double max_rewind_ticks)
         : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
           entities_{&entities},
-          warnings_{&warnings},
+
           lifecycle_{&lifecycle},
           capture_{&capture},
           history_{&history},
           inputs_{&inputs},
-          max_rewind_ticks_{max_rewind_ticks} {}
+          max_rewind_ticks_{max_rewind_ticks},
+          rounder_{entities, warnings} {}
 
     using Step::bind;
 
@@ -35,15 +37,15 @@ private:
                           std::span<const detail::AnyValue> values,
                           detail::Initialiser initial) override;
     bool rewind(entt::entity viewer, entt::entity target, entt::id_type type, void* value) override;
-    void round_predicted(const schema::Type& type);
 
     world::EntityTable* entities_;
-    world::Warnings* warnings_;
+
     ServerLifecycle* lifecycle_;
     Capture* capture_;
     const SnapshotHistory* history_;
     InputBuffer* inputs_;
     double max_rewind_ticks_;
+    Rounder rounder_;
     /// The key of each entity that was spawned with one.
     entt::storage_for_t<SpawnKey>& keys_ = registry().storage<SpawnKey>();
     /// Guards what follows, and the notes to capture, against systems on several threads.
