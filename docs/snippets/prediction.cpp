@@ -4,7 +4,8 @@ namespace manual {
 
 void describe_movement(entangle::SchemaBuilder& types) {
     types.component<Position>(1, "Position")
-        .field("value", &Position::value, entangle::precision(0.01F))
+        .field("value", &Position::value, entangle::precision(0.01F),
+               entangle::predicted_at(entangle::precision(0.0001F)))
         .predicted()
         .interpolated();
     types.input<Controls>(1, "Controls")

@@ -19,7 +19,8 @@ constexpr entangle::ArchetypeId pawn{1};
 entangle::Result<entangle::Schema> make_schema() {
     entangle::SchemaBuilder types;
     types.component<Position>(1, "Position")
-        .field("x", &Position::x, entangle::precision(0.01F))
+        .field("x", &Position::x, entangle::precision(0.01F),
+               entangle::predicted_at(entangle::precision(0.0001F)))
         .predicted()     // Its owner runs ahead of the server.
         .interpolated(); // Clients get a Presented<Position> to draw.
     types.input<Stick>(1, "Stick")

@@ -27,10 +27,10 @@ struct Controls {
 enum class Kind : std::uint8_t { player, bullet };
 
 inline entangle::Schema make_schema() {
-    using entangle::precision, entangle::range;
+    using entangle::precision, entangle::predicted_at, entangle::range;
     entangle::SchemaBuilder types;
     types.component<Position>(1, "Position")
-        .field("value", &Position::value, precision(0.1F))
+        .field("value", &Position::value, precision(0.1F), predicted_at(precision(0.001F)))
         .predicted()
         .interpolated();
     types.component<Heading>(2, "Heading")

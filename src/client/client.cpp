@@ -138,8 +138,10 @@ void Client::present(Time now) {
     if (host_->timeline.newest_snapshot() != 0) {
         host_->advance_view(now);
         const client::FrameTiming frame = host_->timeline.begin_frame(now, tick());
-        host_->presenter.present(frame,
-                                 host_->simulation.oldest_rewind(host_->timeline.server_tick()));
+        const Tick reconciled = host_->timeline.cadence().tick_of(host_->rollback.reconciled());
+        const auto newest = static_cast<double>(server_tick());
+        host_->presenter.present(
+            frame, std::min(newest, host_->simulation.oldest_rewind(reconciled).value_or(newest)));
         host_->timeline.end_frame(frame);
     }
 }

@@ -1,7 +1,11 @@
 #include "wire/residual.hpp"
+#include "wire/scalar.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
+
+#include <numbers>
+#include <random>
 
 namespace entangle::wire {
 namespace {
@@ -76,6 +80,62 @@ TEST(Codes, AnyRowComesBackFromAnyBaselines) {
             RC_ASSERT(decoded == rows[0]);
             RC_ASSERT(in.finished());
         }));
+}
+
+/// Whether rounding the four floats a second time leaves them as they are.
+bool is_settled_by_one_rounding(const Scalar& scalar, std::array<float, 4> value) {
+    const auto round = [&] {
+        std::array<Lane, Scalar::max_lanes> lanes{};
+        scalar.quantise(reinterpret_cast<const std::byte*>(value.data()), lanes.data());
+        scalar.dequantise(lanes.data(), reinterpret_cast<std::byte*>(value.data()));
+        return value;
+    };
+    const std::array<float, 4> once = round();
+    return round() == once;
+}
+
+TEST(Rounding, TwiceIsOnceForEveryRotationNearATie) {
+    std::mt19937 random{1};
+    const auto between = [&](float most) {
+        return most * (static_cast<float>(random() % 2001) / 1000 - 1);
+    };
+    for (int count = 0; count < 20'000; ++count) {
+        const auto bits = static_cast<std::uint8_t>(4 + count % 17);
+        const Scalar scalar{
+            .kind = Scalar::Kind::rotation, .bytes = 4, .bits = bits, .offsets = {0, 4, 8, 12}};
+        std::array<float, 4> parts{};
+        for (float& part : parts) {
+            const float tied = std::copysign(1 + between(std::ldexp(6.0F, -bits)), between(1));
+            part = random() % 3 == 0 ? between(1) : tied;
+        }
+        ASSERT_TRUE(is_settled_by_one_rounding(scalar, parts)) << count;
+    }
+}
+
+TEST(Rounding, TwiceIsOnceForEverySteppedFloatAndAngle) {
+    std::mt19937 random{2};
+    for (int count = 0; count < 20'000; ++count) {
+        const double per_unit = std::array{0.3, 1.0, 64.0, 100.0, 1e4}.at(random() % 5);
+        const Scalar stepped{.kind = Scalar::Kind::stepped,
+                             .bytes = 4,
+                             .low = -0x7FFF'FFFF,
+                             .span = 0xFFFF'FFFE,
+                             .step = 1 / per_unit,
+                             .steps_per_unit = per_unit};
+        const auto bits = static_cast<std::uint8_t>(2 + count % 23);
+        const double step = std::ldexp(2 * std::numbers::pi, -bits);
+        const Scalar angle{.kind = Scalar::Kind::angle,
+                           .bytes = 4,
+                           .bits = bits,
+                           .step = step,
+                           .steps_per_unit = 1 / step};
+        // Half way between two steps, at any size up to past the range.
+        const double steps =
+            (static_cast<double>(random() >> (random() % 32)) + 0.5) * (count % 2 == 0 ? 1 : -1);
+        ASSERT_TRUE(is_settled_by_one_rounding(stepped, {static_cast<float>(steps / per_unit)}))
+            << count;
+        ASSERT_TRUE(is_settled_by_one_rounding(angle, {static_cast<float>(steps * step)})) << count;
+    }
 }
 
 } // namespace

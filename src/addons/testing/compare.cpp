@@ -59,12 +59,14 @@ private:
                 detail::host_of(*client_).replica.read(copy, type.value->type, confirmed[0]);
             const bool due =
                 originals_->column(type).has(entity) && type.is_sent_to(owner == client_->id());
-            if (expect(sent == due, type.name + (due ? " is missing" : " should not be there")) &&
+            // A refinement is found by its component's C++ type, so it always seems to be there.
+            if ((due || !type.refines) &&
+                expect(sent == due, type.name + (due ? " is missing" : " should not be there")) &&
                 due && !listing.once) {
                 const bool predicted =
                     type.behaviour.predicted && client_->registry().all_of<AutonomousProxy>(copy);
                 // The registry may rightly hold a prediction, or lack a component that waits.
-                const bool from_mirror = predicted || type.behaviour.waits;
+                const bool from_mirror = predicted || type.behaviour.waits || type.refines;
                 if (from_mirror ||
                     expect(copies_->column(type).has(copy), type.name + " is missing")) {
                     compare_values(type, originals_->column(type).find(entity),

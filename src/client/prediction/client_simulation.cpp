@@ -136,6 +136,7 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion moti
     PredictedEntity* entry = find(mirror.entity);
     if (predicted && entry == nullptr) {
         entry = &add(mirror.entity);
+        entry->is_guess = has_started_ = true;
         for (const world::Column& column : columns_) {
             entry->announced.push_back(column.has(mirror.entity));
         }
@@ -310,7 +311,8 @@ std::optional<double> ClientSimulation::oldest_rewind(Tick confirmed) const {
     const bool replays = confirmed < entities_->tick() &&
                          entities_->tick() - confirmed <
                              static_cast<std::int64_t>(history_depth(entities_->catalog()));
-    return rewinds_ && replays ? std::optional{inputs_->sight_at(confirmed).tick} : std::nullopt;
+    return rewinds_ && replays ? std::optional{inputs_->sight_at(confirmed).tick}
+                               : inputs_->pending_view_tick();
 }
 
 } // namespace entangle::client

@@ -61,9 +61,12 @@ public:
     void refuse_spawns(const std::function<bool(const PredictedEntity&)>& condition = {});
 
     [[nodiscard]] std::vector<PredictedEntity>& predicted() { return predicted_; }
+    /// Whether an entity has begun to be predicted, from an old state, since the last call.
+    bool take_started() { return std::exchange(has_started_, false); }
     [[nodiscard]] LocalHistory& locals() { return locals_; }
     [[nodiscard]] bool predicts_unowned() const { return requests_ > 0; }
-    /// The oldest view tick that a replay may ask `as_seen_by` about, if the game uses that.
+    /// The oldest view tick that `as_seen_by` may yet be asked about. Replays count only once the
+    /// game has used it.
     [[nodiscard]] std::optional<double> oldest_rewind(Tick confirmed) const;
     /// What rolls back: the predicted components, then the local ones.
     [[nodiscard]] std::span<const world::Column> columns() const { return columns_; }
@@ -110,6 +113,7 @@ private:
     LocalHistory locals_{*entities_, history_depth(entities_->catalog())};
     /// How many of `predicted_` are `requested`.
     std::size_t requests_ = 0;
+    bool has_started_ = false;
 
     /// Guards what the systems ask for, since they may run on several threads.
     std::mutex mutex_;

@@ -35,6 +35,10 @@ public:
 
     /// What the player saw when giving a recent tick's input.
     [[nodiscard]] const Sight& sight_at(Tick tick) const { return sights_[place_of(tick)]; }
+    /// The view tick of an input that no tick has taken yet.
+    [[nodiscard]] std::optional<double> pending_view_tick() const {
+        return sight_ ? std::optional{std::floor(sight_->tick)} : std::nullopt;
+    }
     [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
 

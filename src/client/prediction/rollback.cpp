@@ -23,11 +23,13 @@ void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& 
             simulation_->announce_components(predicted, *mirror);
         }
     }
+    const bool must_replay = simulation_->take_started() || jumped_;
+    jumped_ = false;
     SnapshotNumber snapshot = owns_any ? newest_owned_ : newest;
-    if (!owns_any && (newest == 0 || jumped_)) {
+    if (!owns_any && (newest == 0 || must_replay)) {
         snapshot = timeline.newest_snapshot();
     }
-    if (snapshot <= reconciled_ && !jumped_) {
+    if (snapshot <= reconciled_ && !must_replay) {
         return;
     }
     reconciled_ = snapshot;
@@ -37,7 +39,7 @@ void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& 
         return spawn.key->tick <= confirmed &&
                !commands_->may_apply_later(spawn.key->tick, confirmed);
     });
-    if (const bool holds = check(snapshot, confirmed); std::exchange(jumped_, false) || !holds) {
+    if (!check(snapshot, confirmed) || must_replay) {
         roll_back(snapshot, confirmed, systems);
     }
 }

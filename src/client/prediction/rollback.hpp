@@ -29,13 +29,16 @@ public:
     /// Moves to another tick, up to which the next `reconcile` replays.
     void jump_to(Tick tick);
     void state_received(const Mirror& mirror, SnapshotNumber snapshot) {
-        if (mirror.owned && mirror.layout->predicted) {
+        if (mirror.owned && (mirror.layout->predicted || mirror.meta.key)) {
             newest_owned_ = std::max(newest_owned_, snapshot);
         }
     }
     /// Checks the newest snapshot that can confirm the prediction, unless it was checked before,
     /// and rolls back if need be.
     void reconcile(const ClientTimeline& timeline, const detail::Systems& systems);
+
+    /// No replay will start before this snapshot.
+    [[nodiscard]] SnapshotNumber reconciled() const { return reconciled_; }
 
 private:
     /// Whether the prediction of the tick is known to hold. Reports the first mismatch, if any.

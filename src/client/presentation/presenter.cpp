@@ -135,8 +135,7 @@ void Presenter::add_lanes(entt::entity entity, ShownComponent& component, double
                               !component.predicted && component.presented->contains(entity);
     if (extrapolated) {
         const world::Objects& scratch = scratch_[component.type->index];
-        component.track.sample(frame_.view_tick, frame_.max_extrapolation, frame_.complete_tick,
-                               scratch[0], scratch[1]);
+        component.track.sample(frame_.view_tick, frame_.extrapolation, scratch[0], scratch[1]);
         component.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
     }
     component.track.bridge_to(tick, frame_.view_tick, rested_until,
@@ -149,6 +148,8 @@ bool Presenter::end_at(entt::entity entity, Tick tick, Event::Kind event) {
     if (found == shown_.end() || found->second.predicted || found->second.components.empty()) {
         return false;
     }
+    // A despawn comes with the last state, so there is nothing to carry the entity on to.
+    found->second.frozen |= event == Event::Kind::despawned;
     pending_ends_.push_back({static_cast<double>(tick), entity, event});
     return true;
 }
@@ -276,8 +277,8 @@ bool Presenter::interpolate(const ShownEntity& shown, const ShownComponent& comp
         }
     }
     if (!component.track.empty()) {
-        component.track.sample(view_tick, shown.frozen ? 0 : frame_.max_extrapolation,
-                               frame_.complete_tick, out, scratch_[type.index][1]);
+        component.track.sample(view_tick, shown.frozen ? Extrapolation{} : frame_.extrapolation,
+                               out, scratch_[type.index][1]);
     }
     return !is_waiting;
 }
@@ -297,8 +298,8 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
            interpolate(shown, *component, view_tick, out);
 }
 
-void Presenter::present(const FrameTiming& frame, std::optional<double> keep_from) {
-    const double oldest = std::min(frame.view_tick, keep_from.value_or(frame.view_tick));
+void Presenter::present(const FrameTiming& frame, double keep_from) {
+    const double oldest = std::min(frame.view_tick, keep_from);
     frame_ = frame;
     for (auto [entity, shown] : shown_) {
         for (ShownComponent& component : shown.components) {

@@ -39,7 +39,7 @@ public:
 
     /// Sets every `Presented` component for one drawn frame. States from `keep_from` on are kept
     /// for `sample`.
-    void present(const FrameTiming& frame, std::optional<double> keep_from);
+    void present(const FrameTiming& frame, double keep_from);
     /// Sets `out`, which holds the entity's component, to what a frame at that view tick shows,
     /// less any correction. Returns false if it shows none.
     bool sample(entt::entity entity, const schema::Type& type, double view_tick, std::byte* out);
@@ -67,7 +67,7 @@ private:
     struct ShownEntity {
         std::vector<ShownComponent> components;
         bool predicted = false;
-        /// The entity is out of view, so it is not extrapolated.
+        /// The entity is out of view or has ended, so it is not extrapolated.
         bool frozen = false;
         /// The entity has teleported in this update, so a correction is not smoothed.
         bool jumped = false;

@@ -50,7 +50,7 @@ void Track::bridge_to(double tick, double view_tick, double rested_until, const 
     }
 }
 
-void Track::sample(double view_tick, double max_extrapolation, double complete_tick, std::byte* out,
+void Track::sample(double view_tick, const Extrapolation& limits, std::byte* out,
                    std::byte* scratch) const {
     ENTANGLE_ASSERT(!empty(), "only a track that has a state is sampled");
     auto next = static_cast<std::size_t>(
@@ -58,11 +58,14 @@ void Track::sample(double view_tick, double max_extrapolation, double complete_t
     type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
     if (next == states_.size()) {
         // Past the newest state: carry on up to the limit, and then back at the same speed.
+        // An entity that missed the snapshots before its newest state gets no such grace, since it
+        // may have stopped in those.
+        const double from = states_[previous()].tick;
+        const double grace = last_tick() - from > limits.interval ? 0 : limits.max_ticks;
         const double overdue =
-            std::max(std::min(view_tick, complete_tick) - (last_tick() + max_extrapolation), 0.0);
-        const double ahead = std::min(view_tick - last_tick(), max_extrapolation) - overdue;
+            std::max(std::min(view_tick, limits.complete_tick) - (last_tick() + grace), 0.0);
+        const double ahead = std::min(view_tick - last_tick(), limits.max_ticks) - overdue;
         if (ahead > 0 && !is_at_rest()) {
-            const double from = states_[previous()].tick;
             type_->dequantise(row(previous()), scratch);
             schema::blend(*type_, scratch, out, 1 + ahead / (last_tick() - from), out);
         }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schema/catalog.hpp"
+#include "client/timeline/client_timeline.hpp"
 
 namespace entangle::client {
 
@@ -18,9 +18,9 @@ public:
     void bridge_to(double tick, double view_tick, double rested_until, const wire::Lane* shown);
 
     /// Writes the value at `view_tick` to `out`, extrapolating past the newest state. If nothing
-    /// more had been sent by `complete_tick`, the value returns to that state: the entity probably
-    /// stopped there, and the record that said so was lost. `scratch` is a spare object.
-    void sample(double view_tick, double max_extrapolation, double complete_tick, std::byte* out,
+    /// more had been sent by `limits.complete_tick`, the value returns to that state: the entity
+    /// probably stopped there, and the record that said so was lost. `scratch` is a spare object.
+    void sample(double view_tick, const Extrapolation& limits, std::byte* out,
                 std::byte* scratch) const;
     /// Drops the states that the view tick no longer needs.
     void forget_before(double view_tick);

@@ -115,8 +115,7 @@ FrameTiming ClientTimeline::begin_frame(Time now, Tick tick) {
     const double fraction = fraction_past(tick, now);
     return {now,
             view_tick(),
-            ahead,
-            complete,
+            {ahead, complete, static_cast<double>(cadence_.ticks_per_snapshot)},
             fraction,
             std::exp2(-half_lives),
             static_cast<double>(tick - 1) + fraction};

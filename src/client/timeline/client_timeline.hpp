@@ -11,14 +11,22 @@
 
 namespace entangle::client {
 
+/// How entities are carried on past their newest state.
+struct Extrapolation {
+    /// For how many ticks at most.
+    double max_ticks = 0;
+    /// Up to this tick, an entity that the server has not sent cannot have been moving, unless its
+    /// record was lost.
+    double complete_tick = 0;
+    /// The ticks between snapshots.
+    double interval = 1;
+};
+
 /// Where a drawn frame lies in time.
 struct FrameTiming {
     Time time{};
     double view_tick = -std::numeric_limits<double>::infinity();
-    /// How many ticks past its newest state an entity may be carried.
-    double max_extrapolation = 0;
-    /// Up to this tick, an entity that the server has not sent cannot have been moving.
-    double complete_tick = 0;
+    Extrapolation extrapolation;
     /// How far the frame is from the previous predicted tick to the latest, from 0 to 1.
     double tick_fraction = 1;
     /// The factor by which a correction has faded since the last frame.

@@ -40,13 +40,15 @@ public:
         target_.reset();
     }
 
-    /// `max_added` is the most delay to add for late snapshots. Only a jump takes the clock back.
+    /// `max_added` is the most delay to add for late snapshots. Only a jump takes the clock back,
+    /// and then only over ticks that had not arrived.
     void advance(double local, double max_added) {
         last_advance_ = local;
         if (!offset_.samples().empty()) {
             target_ = target_ ? *target_ : find_target(max_added);
             const bool jumped = offset_.steer(local, *target_);
-            tick_ = jumped ? local + offset_.offset() : std::max(tick_, local + offset_.offset());
+            tick_ = std::max(jumped ? shown_until_ : tick_, local + offset_.offset());
+            shown_until_ = std::min(tick_, newest_);
         }
     }
 
@@ -84,6 +86,7 @@ private:
     std::optional<double> target_;
     double newest_ = 0;
     double tick_ = 0;
+    double shown_until_ = 0;
 };
 
 } // namespace entangle::client
