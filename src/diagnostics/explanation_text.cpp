@@ -16,7 +16,7 @@ constexpr std::array<Wording, 17> wordings{{
     {"in_flight", "Its newest change was sent, and is not yet acknowledged"},
     {"spawn_unacknowledged", "Its spawn has gone unacknowledged"},
     {"waiting_for_budget", "It has been waiting for room"},
-    {"in_transfer", "It is too large for a packet, and has been travelling in pieces"},
+    {"in_transfer", "It is too large for one send, and has been travelling in pieces"},
     {"waiting_on_reference", "is withheld until the client has"},
     {"client_silent", "The client has stopped answering"},
     {"outside_radius", "is outside the client's view"},

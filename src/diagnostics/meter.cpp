@@ -47,12 +47,29 @@ void Meter::packet_written(Bytes packet, std::size_t padding_bits) {
     protocol::SnapshotHeader::read(in, envelope_.in_flight);
     book_until(in.position(), overhead::snapshot_headers);
 
+    if (const auto piece = protocol::PieceHeader::read(in)) {
+        book_until(in.position(), overhead::fragment_headers);
+        book_piece(*piece, in);
+    } else {
+        book_list(in);
+    }
+    accounts_.book({overhead::padding, padding_bits});
+}
+
+void Meter::book_list(wire::BitReader in) {
     costs_.clear();
     accountant_.break_down(in, (*scopes_)[session_->viewer], costs_);
     for (const BitCost& cost : costs_) {
         accounts_.book(cost);
     }
-    accounts_.book({overhead::padding, padding_bits});
+}
+
+void Meter::book_piece(const protocol::PieceHeader& header, const wire::BitReader& content) {
+    pieces_.append(content.bytes(), content.position(), header.size);
+    if (header.last) {
+        book_list(wire::BitReader{pieces_.bytes()});
+        pieces_.clear();
+    }
 }
 
 void Meter::break_down_new_transfers() {
@@ -64,7 +81,7 @@ void Meter::break_down_new_transfers() {
         if (transfer.snapshot == scopes_->history().newest() &&
             !transfers_.contains(transfer.message)) {
             wire::BitReader in{outbox_->message(Channel::bulk, transfer.message)};
-            protocol::get_transfer_header(in);
+            protocol::TransferHeader::read(in);
             std::vector<BitCost>& costs = transfers_[transfer.message];
             costs.push_back({overhead::snapshot_headers, in.position()});
             accountant_.break_down(in, scope, costs);

@@ -27,6 +27,8 @@ public:
 private:
     void handshake_sent(std::size_t bytes) override;
     void packet_written(Bytes packet, std::size_t padding_bits) override;
+    void book_list(wire::BitReader in);
+    void book_piece(const protocol::PieceHeader& header, const wire::BitReader& content);
     void break_down_new_transfers();
     void book_fragment(const connection::Fragment& fragment, wire::BitReader content);
     void book_transfer(const connection::Fragment& fragment, std::optional<std::uint32_t> number);
@@ -41,6 +43,8 @@ private:
     std::uint64_t datagrams_ = 0;
     connection::Envelope envelope_;
     std::vector<diagnostics::BitCost> costs_;
+    /// The pieces so far of a list, which is booked with its last.
+    wire::BitWriter pieces_;
     /// By message number. A transfer's fragments leave later, when the history has moved on.
     std::map<std::uint32_t, std::vector<diagnostics::BitCost>> transfers_;
 };

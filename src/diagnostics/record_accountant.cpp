@@ -24,12 +24,15 @@ bool RecordAccountant::take_record(const server::ClientScope& scope, SlotIndex s
     const std::size_t op_start =
         in_->position() - protocol::op_codes[static_cast<std::size_t>(op)].length;
     costs_->push_back({overhead::addressing, op_start - std::exchange(booked_, op_start)});
+    if (op == Op::ending) {
+        op = protocol::EndingHeader::read(*in_).op;
+    }
     book_read(overhead::record_kinds);
     prefetch_after(scope, slot);
     if (is_removal(op)) {
         return true;
     }
-    const server::Row& row = history_->row(scope.entities()[slot]);
+    const server::Row& row = history_->row(scope.slots().source_of(slot));
     const schema::Layout::Share& share = row.layout->share(scope.slots().is_owned(slot));
     list_accounts(*share.layout);
     delta_ = {share.layout, row.lanes + share.first_lane};

@@ -60,6 +60,8 @@ void validate(const Server& server, const Client& client) {
         static_cast<std::size_t>(connection.next_sequence()) - connection.in_flight() - 1;
     const client::Horizon horizon{scope.acks().horizon_snapshot(),
                                   static_cast<std::uint32_t>(sequence)};
+    ENTANGLE_ASSERT(horizon.sequence == scope.acks().horizon_sequence(),
+                    "a scope hears the outcome of every packet from the first");
     for (protocol::SlotIndex slot = 0; slot < scope.entities().size(); ++slot) {
         if (scope.entities()[slot] != server::none &&
             !scope.slots().is(&server::Block::in_transfer, slot)) {

@@ -24,6 +24,8 @@ enum class Op : std::uint8_t {
     reshape,
     /// All lanes without baselines, when the newest baseline has left the server's history.
     absolute,
+    /// A despawn with the entity's last state, which follows as a record with an op of its own.
+    ending,
     /// Not records: these move on by some slots, move to a stated one, and end the list.
     skip,
     seek,
@@ -36,17 +38,18 @@ struct OpCode {
     std::uint8_t length;
 };
 
-inline constexpr unsigned max_op_bits = 7;
+inline constexpr unsigned max_op_bits = 8;
 /// By `Op`.
-inline constexpr std::array<OpCode, 10> op_codes{{{0b1, 1},
+inline constexpr std::array<OpCode, 11> op_codes{{{0b1, 1},
                                                   {0b10, 2},
                                                   {0b00000, 5},
                                                   {0b01000, 5},
                                                   {0b0011000, 7},
                                                   {0b0111000, 7},
                                                   {0b1011000, 7},
+                                                  {0b11111000, 8},
                                                   {0b100, 3},
-                                                  {0b1111000, 7},
+                                                  {0b01111000, 8},
                                                   {0b10000, 5}}};
 
 template <typename Writer>
@@ -182,13 +185,64 @@ ENTANGLE_INLINE void get_records(wire::BitReader& in, Addressing addressing,
     }
 }
 
-/// A transfer is a message of the bulk channel: its snapshot's number, then a list of records.
-inline void put_transfer_header(wire::BitWriter& out, SnapshotNumber snapshot) {
-    wire::put_sized(out, snapshot);
-}
+/// Stands in a packet in place of a list, before some bits of a list that is too long for one
+/// packet. The pieces of a list are in consecutive packets of one snapshot.
+struct PieceHeader {
+    static constexpr std::uint32_t max_pieces = 256;
+    static constexpr std::uint32_t max_size = 0xF'FFFF;
 
-inline SnapshotNumber get_transfer_header(wire::BitReader& in) {
-    return wire::get_sized<SnapshotNumber>(in);
-}
+    std::uint32_t index = 0;
+    bool last = false;
+    /// How many bits of the list follow.
+    std::uint32_t size = 0;
+
+    template <typename Writer>
+    void write(Writer& out) const {
+        put_opening(out, marker);
+        wire::put_count(out, index, 1);
+        out.flag(last);
+        wire::put_count(out, size, size_order);
+    }
+
+    /// Returns nothing, and reads nothing, if the reader is at a whole list.
+    static std::optional<PieceHeader> read(wire::BitReader& in) {
+        wire::BitReader ahead = in;
+        if (!ahead.flag() || ahead.flag() ||
+            wire::get_count(ahead, marker.order, 1) != marker.order) {
+            return std::nullopt;
+        }
+        in = ahead;
+        return PieceHeader{wire::get_count(in, max_pieces - 1, 1), in.flag(),
+                           wire::get_count(in, max_size, size_order)};
+    }
+
+private:
+    /// An opening that no list has.
+    static constexpr Addressing marker{false, Addressing::max_order + 1};
+    static constexpr unsigned size_order = 10;
+};
+
+/// A transfer is a message of the bulk channel: this header, then a list of records.
+struct TransferHeader {
+    SnapshotNumber snapshot = 0;
+    /// The snapshot and the number of the packet at the horizon that gives the baselines.
+    SnapshotNumber horizon_snapshot = 0;
+    std::uint32_t horizon_sequence = 0;
+
+    void write(wire::BitWriter& out) const {
+        wire::put_sized(out, snapshot);
+        wire::put_sized(out, snapshot - horizon_snapshot);
+        wire::put_sized(out, horizon_sequence);
+    }
+
+    static TransferHeader read(wire::BitReader& in) {
+        const auto snapshot = wire::get_sized<SnapshotNumber>(in);
+        const auto age = wire::get_sized<SnapshotNumber>(in);
+        if (age == 0 || age > snapshot) {
+            in.fail();
+        }
+        return {snapshot, snapshot - age, wire::get_sized<std::uint32_t>(in)};
+    }
+};
 
 } // namespace entangle::protocol

@@ -22,6 +22,26 @@ constexpr bool has_shape(Op op) {
     return op == Op::spawn || op == Op::reshape;
 }
 
+/// What stands between the op `ending` and the sections of the last state.
+struct EndingHeader {
+    /// How many ticks before the snapshot the entity reached that state.
+    std::uint32_t age = 0;
+    Op op{};
+
+    void write(wire::BitWriter& out) const {
+        wire::put_count(out, age, 1);
+        put_op(out, op);
+    }
+
+    static EndingHeader read(wire::BitReader& in) {
+        const EndingHeader header{wire::get_count(in, wire::low_bits(32), 1), get_op(in)};
+        if (is_removal(header.op) || header.op >= Op::ending) {
+            in.fail();
+        }
+        return header;
+    }
+};
+
 /// The sections of a record after its moving or absolute lanes.
 template <typename Sections>
 ENTANGLE_INLINE void walk_record_tail(Op op, Sections& sections) {

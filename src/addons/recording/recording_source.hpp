@@ -37,21 +37,28 @@ public:
     [[nodiscard]] bool left_view(NetRef /*ref*/) const override { return false; }
 
     void show(SnapshotEncoder& encoder) override {
+        for (const server::EntityIndex index : host_->history.ended()) {
+            encoder.see_last(state_of(index));
+        }
         for (const entt::entity entity : host_->entities.registry().view<Identity>()) {
             if (const auto index = host_->history.index_of(entity); index != server::none) {
-                const server::Row& row = host_->history.row(index);
-                const server::EntityInfo& info = host_->history.info(index);
-                parcels_.clear();
-                for (const server::StoredParcel& parcel : info.parcels) {
-                    parcels_.push_back(&parcel.value);
-                }
-                encoder.see({info.ref, row.layout, row.lanes, parcels_.data(), &info.meta,
-                             row.last_change});
+                encoder.see(state_of(index));
             }
         }
     }
 
 private:
+    /// Valid until the next call.
+    EntityState state_of(server::EntityIndex index) {
+        const server::Row& row = host_->history.row(index);
+        const server::EntityInfo& info = host_->history.info(index);
+        parcels_.clear();
+        for (const server::StoredParcel& parcel : info.parcels) {
+            parcels_.push_back(&parcel.value);
+        }
+        return {info.ref, row.layout, row.lanes, parcels_.data(), &info.meta, row.last_change};
+    }
+
     const detail::ServerHost* host_;
     std::vector<const schema::Value*> parcels_;
 };

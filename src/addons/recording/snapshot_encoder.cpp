@@ -100,6 +100,14 @@ void SnapshotEncoder::see(const EntityState& state) {
     known.seen = snapshots_;
 }
 
+void SnapshotEncoder::see_last(const EntityState& state) {
+    if (const auto found = known_.find(state.ref.id); found != known_.end() &&
+                                                      found->second.entity.ref == state.ref &&
+                                                      found->second.version != state.version) {
+        put_changes(Record::update, found->second, state);
+    }
+}
+
 void SnapshotEncoder::add_message(const protocol::EncodedMessage& message, ClientId to) {
     put_number(messages_, static_cast<std::uint64_t>(Record::message));
     put_number(messages_, message.type->index);

@@ -29,6 +29,8 @@ public:
 
     /// Adds an entity to the snapshot under way. An entity that is not added counts as gone.
     void see(const EntityState& state);
+    /// Adds the last state of an entity that is gone from the snapshot under way.
+    void see_last(const EntityState& state);
     void add_message(const protocol::EncodedMessage& message, ClientId to);
     /// Appends the snapshot. `left_view` tells whether a missing entity left the view or despawned.
     void end_snapshot(const std::function<bool(NetRef)>& left_view, Buffer& out);

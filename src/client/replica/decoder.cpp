@@ -67,6 +67,9 @@ ENTANGLE_INLINE Decoder::Parsed Decoder::parse_record(wire::BitReader& in, Recor
     }
     const RecordReader reader{*this, in, record};
     if (has_shape(record.op)) {
+        if ((slot.ended || record.last) && source_.snapshot < slot.shape_since) {
+            return Parsed::stale;
+        }
         record.head = static_cast<std::uint32_t>(heads_.size());
         heads_.push_back({.ref = slot.ref});
     } else if (!is_removal(record.op)) {
@@ -77,13 +80,30 @@ ENTANGLE_INLINE Decoder::Parsed Decoder::parse_record(wire::BitReader& in, Recor
         if (record.slot - first_forecast_ >= forecast_count_) {
             forecast(record.slot, forecast_length_);
         }
-        if (source_.transfer || reader.forecast().rows[0] == nullptr) {
+        if (reader.forecast().rows[0] == nullptr) {
             return Parsed::malformed;
         }
         record.layout = slot.layout;
     }
     walk_record(record.op, reader);
     return in.failed() ? Parsed::malformed : Parsed::sound;
+}
+
+/// Adds two records: the last state, and a despawn.
+Decoder::Parsed Decoder::parse_ending(wire::BitReader& in, SlotIndex slot) {
+    const EndingHeader header = EndingHeader::read(in);
+    Record state{.op = header.op, .last = true, .slot = slot};
+    const Parsed parsed = in.failed() ? Parsed::malformed : parse_record(in, state);
+    if (parsed == Parsed::sound) {
+        if (!has_shape(state.op)) {
+            state.head = static_cast<std::uint32_t>(heads_.size());
+            heads_.emplace_back();
+        }
+        heads_.back().last_tick = cadence_.tick_of(source_.snapshot) - std::int64_t{header.age};
+        records_.push_back(state);
+        records_.push_back({.op = Op::despawn, .slot = slot});
+    }
+    return parsed;
 }
 
 Decoder::Parsed Decoder::parse(wire::BitReader& in, const Source& source) {
@@ -101,6 +121,9 @@ Decoder::Parsed Decoder::parse(wire::BitReader& in, const Source& source) {
         forecast_length_ = addressing->sparse ? 1 : forecasts_.size();
         base::with_simd([&] {
             get_records(in, *addressing, [&](SlotIndex slot, Op op) {
+                if (op == Op::ending) [[unlikely]] {
+                    return (parsed = parse_ending(in, slot)) == Parsed::sound;
+                }
                 Record& record = records_.emplace_back();
                 record.op = op;
                 record.slot = slot;
@@ -185,11 +208,20 @@ ENTANGLE_FLATTEN bool Decoder::commit(Record& record, Horizon oldest) {
         return record.newest;
     }
 
+    if (record.last) [[unlikely]] {
+        return commit_last_state(record, slot);
+    }
+
     record.opens = !slot.open;
     if (snapshot <= slot.obsolete_until || snapshot == slot.newest ||
         (!slot.open && record.op != Op::spawn) ||
         (has_shape(record.op) && !commit_shape(record, slot))) {
         return false;
+    }
+    if (source_.transfer) [[unlikely]] {
+        // The server cannot know which of the rows that were in flight came before the transfer.
+        slot.history.drop_beyond(source_.echo);
+        slot.obsolete_until = snapshot;
     }
     slot.newest = std::max(slot.newest, snapshot);
     slot.history.add({snapshot, source_.sequence}, lanes(record), oldest,
@@ -197,9 +229,21 @@ ENTANGLE_FLATTEN bool Decoder::commit(Record& record, Horizon oldest) {
     return true;
 }
 
+/// A last state is no baseline, and is applied only to an entity that is here. It may be sent
+/// again, against any row that the server hears has arrived. A closed slot keeps no more rows, so
+/// from now on a late packet with one is refused.
+bool Decoder::commit_last_state(const Record& record, Slot& slot) const {
+    if (record.newest) {
+        slot.ended = true;
+        slot.shape_since = source_.snapshot;
+    }
+    return record.newest && slot.open;
+}
+
 /// Keeps the rule that a slot's ring holds rows of one shape only, and returns whether the record's
-/// row belongs there. A newer shape empties the ring. So does a transfer, after which the server
-/// counts on that row alone. A late record of the present shape is a baseline like any other.
+/// row belongs there. A newer shape empties the ring. So does one in a transfer, after which the
+/// server counts on that row alone. A late record of the present shape is a baseline like any
+/// other.
 bool Decoder::commit_shape(const Record& record, Slot& slot) const {
     const Head& stated = head(record);
     const bool same_shape = slot.open && stated.meta.reshapes == slot.reshapes;
@@ -212,11 +256,11 @@ bool Decoder::commit_shape(const Record& record, Slot& slot) const {
         slot.history.reset(record.layout->lanes.size());
         slot.shape_since = source_.snapshot;
     }
-    slot.obsolete_until = source_.transfer ? source_.snapshot : slot.obsolete_until;
     slot.layout = record.layout;
     slot.reshapes = stated.meta.reshapes;
     slot.ref = stated.ref;
     slot.open = true;
+    slot.ended = false;
     return true;
 }
 

@@ -15,17 +15,19 @@ public:
         /// The packet's number, and the horizon that the packet echoes.
         std::uint32_t sequence = 0;
         Horizon echo;
-        /// The list is a transfer and not a packet, so its records need no baselines.
+        /// The list is a transfer and not a packet, and `echo` is what its header names.
         bool transfer = false;
     };
 
     enum class Parsed : std::uint8_t { sound, malformed, stale };
 
-    /// What a spawn or reshape says before its lanes.
+    /// What a spawn or reshape says before its lanes. A last state has one too.
     struct Head {
         NetRef ref;
         EntityMeta meta;
         bool owned = false;
+        /// Of a last state: the tick at which the entity reached it.
+        Tick last_tick{};
     };
 
     struct DecodedParcel {
@@ -39,6 +41,8 @@ public:
         bool newest = false;
         /// Set by `commit`: the slot was free until this record.
         bool opens = false;
+        /// This is the entity's last state, and the next record is its despawn.
+        bool last = false;
         SlotIndex slot = 0;
         /// Null for a removal.
         const Layout* layout = nullptr;
@@ -117,6 +121,8 @@ private:
         /// The last parse that named the slot. A list may name each slot only once.
         std::uint32_t parse = 0;
         bool open = false;
+        /// The removal had a last state, at `shape_since`.
+        bool ended = false;
         NetRef ref;
     };
 
@@ -131,9 +137,11 @@ private:
 
     ENTANGLE_OUT_OF_LINE void forecast(SlotIndex first, std::size_t count);
     Parsed parse_record(wire::BitReader& in, Record& record);
+    ENTANGLE_OUT_OF_LINE Parsed parse_ending(wire::BitReader& in, SlotIndex slot);
     ENTANGLE_OUT_OF_LINE bool parse_shape(wire::BitReader& in, Record& record);
     Lane* add_row(Record& record);
     bool commit(Record& record, Horizon oldest);
+    ENTANGLE_OUT_OF_LINE bool commit_last_state(const Record& record, Slot& slot) const;
     ENTANGLE_OUT_OF_LINE bool commit_shape(const Record& record, Slot& slot) const;
 
     const schema::Catalog* catalog_;

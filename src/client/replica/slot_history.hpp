@@ -80,6 +80,12 @@ public:
         wire::copy_lanes(row, stride_ - header, entry + header);
     }
 
+    void drop_beyond(Horizon horizon) {
+        while (count_ > 0 && !is_within(count_ - 1, horizon)) {
+            --count_;
+        }
+    }
+
 private:
     /// The words before each row: its snapshot, and its packet's number.
     static constexpr std::uint32_t header = 2;

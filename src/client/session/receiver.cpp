@@ -12,15 +12,15 @@ bool Receiver::take_packet(Bytes datagram) {
     const SnapshotHeader header = SnapshotHeader::read(in, arrival->in_flight);
     // The header counts from the snapshot of the packet that the server knew to have arrived.
     const SnapshotNumber snapshot = arrival->echo.user_data + header.age;
-    Decoder::Parsed parsed = Decoder::Parsed::stale;
+    Payload payload;
     if (in.failed() || snapshot <= arrival->echo.user_data) {
-        parsed = Decoder::Parsed::malformed;
+        payload.parsed = Decoder::Parsed::malformed;
     } else if (std::uint64_t{snapshot} + max_lateness >= timeline_->newest_snapshot()) {
-        parsed = replica_->parse(in, {snapshot, static_cast<std::uint32_t>(arrival->sequence),
-                                      Horizon::of(arrival->echo)});
+        payload = parse(in, *arrival, snapshot);
     }
-    if (parsed != Decoder::Parsed::sound) {
-        parsed == Decoder::Parsed::stale ? connection.count_stale() : connection.count_malformed();
+    if (payload.parsed != Decoder::Parsed::sound) {
+        payload.parsed == Decoder::Parsed::stale ? connection.count_stale()
+                                                 : connection.count_malformed();
         return false;
     }
 
@@ -31,7 +31,11 @@ bool Receiver::take_packet(Bytes datagram) {
             observers_->notify(&world::Observer::snapshot_ended);
         }
         timeline_->packet_arrived(snapshot, header, session_->now());
-        result = replica_->apply(Horizon::of(connection.receipts().oldest_echo()));
+        if (payload.waiting) {
+            assembler_.keep(*payload.waiting, in);
+        } else {
+            result = replica_->apply(Horizon::of(connection.receipts().oldest_echo()));
+        }
     }
     if (result) {
         result = take_deliveries();
@@ -42,6 +46,36 @@ bool Receiver::take_packet(Bytes datagram) {
         session_->close(result.error());
     }
     return true;
+}
+
+/// Leaves the reader at a piece's bits.
+Receiver::Payload Receiver::parse(wire::BitReader& in,
+                                  const connection::Connection::Arrival& arrival,
+                                  SnapshotNumber snapshot) {
+    if (timeline_->newest_snapshot() == 0) {
+        assembler_.restart();
+    }
+    Decoder::Source source{snapshot, static_cast<std::uint32_t>(arrival.sequence),
+                           Horizon::of(arrival.echo)};
+    const std::optional<PieceHeader> header = PieceHeader::read(in);
+    if (!header) {
+        return {replica_->parse(in, source)};
+    }
+    wire::BitReader after = in;
+    after.skip(header->size);
+    const ListAssembler::Piece piece{arrival.sequence - header->index, snapshot, *header};
+    if (!after.finished() || piece.list <= arrival.echo.sequence) {
+        return {Decoder::Parsed::malformed};
+    }
+    const ListAssembler::Status status = assembler_.try_to_join(piece, in);
+    if (status != ListAssembler::Status::complete) {
+        return status == ListAssembler::Status::dropped ? Payload{}
+                                                        : Payload{Decoder::Parsed::sound, piece};
+    }
+    // The server counts the rows as baselines only from the outcome of the last piece on.
+    source.sequence = static_cast<std::uint32_t>(assembler_.last_sequence());
+    wire::BitReader list{assembler_.list()};
+    return {replica_->parse(list, source)};
 }
 
 /// Takes the messages and transfers that the packet has completed.
@@ -58,9 +92,11 @@ Result<> Receiver::take_deliveries() {
 
 Result<> Receiver::take_transfer(Bytes bytes) {
     wire::BitReader in{bytes};
-    const SnapshotNumber snapshot = get_transfer_header(in);
-    if (snapshot == 0 || snapshot > timeline_->newest_snapshot() ||
-        replica_->parse(in, {.snapshot = snapshot, .transfer = true}) != Decoder::Parsed::sound) {
+    const TransferHeader header = TransferHeader::read(in);
+    const Horizon echo{header.horizon_snapshot, header.horizon_sequence};
+    if (in.failed() || header.snapshot > timeline_->newest_snapshot() ||
+        replica_->parse(in, {header.snapshot, echo.sequence, echo, true}) !=
+            Decoder::Parsed::sound) {
         return Error{Cause::bad_data, "the server sent a large value that makes no sense"};
     }
     return replica_->apply({});

@@ -9,14 +9,16 @@ constexpr std::size_t compare_grain = 32;
 } // namespace
 
 Capture::WatchedStorage::WatchedStorage(const world::Column& storage,
-                                        const SnapshotHistory& history)
+                                        const SnapshotHistory& history, Departures& departures)
     : column{&storage},
       opaque{!storage.type().value->trivially_copyable || storage.type().root.has_references()},
-      history_{&history} {}
+      history_{&history},
+      departures_{&departures} {}
 
 void Capture::WatchedStorage::added_or_removed(entt::entity entity) {
     if (history_->index_of(entity) != none) {
         restructured.push_back(entity);
+        departures_->note_component(entity, *column);
     }
 }
 
@@ -37,7 +39,8 @@ Capture::Capture(const world::EntityTable& entities, world::Warnings& warnings,
     storages_.reserve(history.catalog().components.size());
     for (const schema::Type& type : history.catalog().components) {
         type.storage->watch(entities.registry(),
-                            storages_.emplace_back(entities.column(type), history), true);
+                            storages_.emplace_back(entities.column(type), history, departures_),
+                            true);
     }
 }
 
@@ -81,14 +84,44 @@ void Capture::count_compared(const Layout& layout, bool adding) {
 }
 
 void Capture::remove_departed() {
-    for (const entt::entity entity : departures_) {
-        if (const EntityIndex index = history_->index_of(entity); index != none) {
-            count_compared(*history_->row(index).layout, false);
-            scopes_->remove_entity(index);
-            history_->remove(index);
+    scopes_->release_last_states(*history_);
+    const std::span<const Departures::Departure> departed = departures_.finish();
+    for (const Departures::Departure& departure : departed) {
+        count_compared(*history_->row(departure.index).layout, false);
+        // Otherwise its last state is that of the last snapshot, which all its watchers may have.
+        if (!departure.maybe_hidden) {
+            read_last_state(departure);
         }
     }
+    for (const entt::entity entity : teleports_) {
+        const EntityIndex index = history_->index_of(entity);
+        if (departures_.has_departed(index) && history_->flags(index).changed != 0) {
+            history_->teleport(index);
+        }
+    }
+    for (const Departures::Departure& departure : departed) {
+        history_->end(departure.index, departure.last_active);
+    }
+    scopes_->remove_ended();
     departures_.clear();
+}
+
+void Capture::read_last_state(const Departures::Departure& departure) {
+    const schema::Archetype& archetype = *history_->row(departure.index).layout->archetype;
+    selection_.clear();
+    for (std::uint32_t place = 0; place < archetype.listings.size(); ++place) {
+        if (departures_.find(departure, archetype.listings[place].component)) {
+            selection_.push_back(place);
+        }
+    }
+    const Layout& layout = history_->layout_of(archetype, selection_);
+    history_->set_layout(departure.index, layout);
+    for (const Layout::Part& part : layout.parts) {
+        reader_.begin(*part.type, false);
+        add_object(departure.index,
+                   departures_.find(departure, part.type->index).value_or(nullptr));
+        finish(reader_);
+    }
 }
 
 void Capture::add_arrived() {
@@ -250,7 +283,11 @@ void Capture::finish(LaneReader& reader) {
 void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object) {
     const auto ref_of = [&](entt::entity entity) {
         const EntityIndex target = history_->index_of(entity);
-        return target == none ? NetRef{} : history_->info(target).ref;
+        if (target != none) {
+            return history_->info(target).ref;
+        }
+        // A last state is read before the snapshot's arrivals, which it may name.
+        return departures_.has_departed(index) ? entities_->shared_ref(entity) : NetRef{};
     };
     for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
          ++place) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/capture/departures.hpp"
 #include "server/capture/lane_reader.hpp"
 #include "server/capture/rule_reader.hpp"
 #include "server/capture/shadow.hpp"
@@ -18,7 +19,7 @@ public:
 
     // Notes for the next snapshot. An entity may be in several, or be gone again by then.
     void note_arrival(entt::entity entity) { arrivals_.push_back(entity); }
-    void note_departure(entt::entity entity) { departures_.push_back(entity); }
+    void note_departure(entt::entity entity) { departures_.note_departure(entity); }
     void note_teleport(entt::entity entity) { teleports_.push_back(entity); }
     void note_spawn_key(entt::entity entity, SpawnKey key) { keys_.emplace_back(entity, key); }
 
@@ -28,7 +29,8 @@ private:
     /// One component's storage, with the signals that have come from it.
     class WatchedStorage final : public detail::StorageWatcher {
     public:
-        WatchedStorage(const world::Column& storage, const SnapshotHistory& history);
+        WatchedStorage(const world::Column& storage, const SnapshotHistory& history,
+                       Departures& departures);
 
         void added_or_removed(entt::entity entity) override;
         void patched(entt::entity entity) override;
@@ -45,9 +47,11 @@ private:
 
     private:
         const SnapshotHistory* history_;
+        Departures* departures_;
     };
 
     void remove_departed();
+    void read_last_state(const Departures::Departure& departure);
     void add_arrived();
     void read_changes();
     void apply_notes();
@@ -70,12 +74,12 @@ private:
     /// For whole storages, and for single objects.
     base::Workers<LaneReader> readers_;
     LaneReader reader_{*history_, scopes_->interest()};
+    Departures departures_{*entities_, *scopes_};
     /// By component index.
     std::vector<WatchedStorage> storages_;
     RuleReader rules_{*entities_, *warnings_, *history_, *scopes_};
 
     std::vector<entt::entity> arrivals_;
-    std::vector<entt::entity> departures_;
     std::vector<entt::entity> teleports_;
     std::vector<std::pair<entt::entity, SpawnKey>> keys_;
     std::vector<EntityIndex> added_;

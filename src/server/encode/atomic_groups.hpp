@@ -4,7 +4,7 @@
 
 namespace entangle::server {
 
-/// The slots that must reach a client in one packet: each of the game's groups, and all that the
+/// The slots that must reach a client together: each of the game's groups, and all that the
 /// client predicts.
 class AtomicGroups {
 public:

@@ -28,6 +28,9 @@ void ChunkWriter::open_chunk(std::size_t max_bits) {
 
 void ChunkWriter::close_chunk() {
     Chunk& chunk = chunks_.back();
+    if (chunk.is_piece) {
+        return;
+    }
     chunk.mask_count = masks_.size() - chunk.first_mask;
     if (chunk.mask_count == 0) {
         stream_.truncate(chunk.first_bit);
@@ -48,9 +51,71 @@ bool ChunkWriter::has_room_for(std::size_t bits, std::size_t reserved) const {
         return true;
     }
     const std::size_t chunks = (needed - remaining_here()) / capacity() + 1;
-    const std::size_t chunk_cost =
-        budget_.overhead + opening_bits_ + closing_bits_ + Addressing::max_bits;
-    return bits <= capacity() && needed + chunks * chunk_cost <= remaining();
+    return bits <= capacity() && needed + chunks * chunk_cost() <= remaining();
+}
+
+std::size_t ChunkWriter::chunk_cost() const {
+    return budget_.overhead + opening_bits_ + closing_bits_ + Addressing::max_bits;
+}
+
+std::size_t ChunkWriter::piece_header_bits() const {
+    wire::BitCounter counter;
+    PieceHeader{PieceHeader::max_pieces - 1, false, static_cast<std::uint32_t>(budget_.further)}
+        .write(counter);
+    return counter.size;
+}
+
+/// How many bits of a list the present chunk takes, which is none if it has anything else.
+std::size_t ChunkWriter::room_for_piece() const {
+    const std::size_t room = masks_.size() == chunks_.back().first_mask ? remaining_here() : 0;
+    return room - std::min(room, piece_header_bits());
+}
+
+std::size_t ChunkWriter::cost_in_pieces(std::size_t bits, std::size_t reserved) const {
+    const std::size_t header = piece_header_bits();
+    const std::size_t each = budget_.further - header;
+    const std::size_t here = std::min(bits, room_for_piece());
+    const std::size_t further = (bits - here + each - 1) / each;
+    if (further >= PieceHeader::max_pieces) {
+        return std::numeric_limits<std::size_t>::max();
+    }
+    return bits + (here > 0 ? header : 0) + further * (budget_.overhead + header) +
+           (reserved > 0 ? reserved + (reserved / capacity() + 1) * chunk_cost() : 0);
+}
+
+bool ChunkWriter::add_pieces(const wire::BitWriter& list, std::span<const SlotIndex> slots,
+                             std::size_t reserved) {
+    if (cost_in_pieces(list.size(), reserved) > remaining()) {
+        return false;
+    }
+    PieceHeader header;
+    for (std::size_t from = 0; from < list.size(); from += header.size, ++header.index) {
+        std::size_t room = room_for_piece();
+        if (room == 0) {
+            close_chunk();
+            total_ -= budget_.overhead;
+            open_chunk(budget_.further);
+            room = budget_.further - piece_header_bits();
+        }
+        Chunk& chunk = chunks_.back();
+        header.size = static_cast<std::uint32_t>(std::min(room, list.size() - from));
+        header.last = from + header.size == list.size();
+        stream_.truncate(chunk.first_bit);
+        header.write(stream_);
+        stream_.append(list.padded_bytes(), from, header.size);
+        if (header.last) {
+            for (const SlotIndex slot : slots) {
+                note_slots(slot / 64, bit_of(slot));
+            }
+        } else {
+            masks_.push_back(continued_in_next_packet);
+        }
+        chunk.bit_count = stream_.size() - chunk.first_bit;
+        chunk.mask_count = masks_.size() - chunk.first_mask;
+        chunk.is_piece = true;
+        end_ = stream_.size();
+    }
+    return true;
 }
 
 std::size_t ChunkWriter::address_bits(SlotIndex next, SlotIndex slot) const {

@@ -15,7 +15,8 @@ struct BitBudget {
     std::size_t overhead = 0;
 };
 
-/// Writes records with their addresses into chunks, within a budget. A chunk is one packet's list.
+/// Writes records with their addresses into chunks, within a budget. A chunk is one packet's list,
+/// or its piece of a longer one.
 class ChunkWriter {
 public:
     struct Chunk {
@@ -23,6 +24,7 @@ public:
         std::size_t bit_count = 0;
         std::size_t first_mask = 0;
         std::size_t mask_count = 0;
+        bool is_piece = false;
     };
 
     void begin(const BitBudget& budget, Addressing addressing);
@@ -36,6 +38,10 @@ public:
     Bits add_short(std::size_t block, Bits slots, const RecordBits* by_slot);
     /// Adds the records of these slots, with the addresses between them, if the chunk has room.
     bool add_packed(std::size_t block, Bits slots, const BitSpan& records);
+    /// Cuts a whole list of the slots' records into chunks of its own, if that leaves `reserved`
+    /// bits for other records.
+    bool add_pieces(const wire::BitWriter& list, std::span<const SlotIndex> slots,
+                    std::size_t reserved);
     /// What the last `add_short` wrote, in the form that `add_packed` takes.
     [[nodiscard]] BitSpan last_packed() const {
         return {stream_.padded_bytes(), packed_from_, stream_.size() - packed_from_};
@@ -54,6 +60,9 @@ public:
     [[nodiscard]] std::size_t capacity() const;
     /// Whether `bits` that must stay together still fit after `reserved` bits that may be split.
     [[nodiscard]] bool has_room_for(std::size_t bits, std::size_t reserved) const;
+    /// The most that a list of this size takes of the budget in pieces, with room made for
+    /// `reserved` bits after it. Above any budget if the pieces would be too many.
+    [[nodiscard]] std::size_t cost_in_pieces(std::size_t bits, std::size_t reserved) const;
     [[nodiscard]] std::size_t address_bits(SlotIndex next, SlotIndex slot) const;
 
     /// There is always at least one chunk, which may hold no records.
@@ -66,6 +75,9 @@ public:
 private:
     void open_chunk(std::size_t max_bits);
     void close_chunk();
+    [[nodiscard]] std::size_t chunk_cost() const;
+    [[nodiscard]] std::size_t piece_header_bits() const;
+    [[nodiscard]] std::size_t room_for_piece() const;
     void note_slots(std::size_t block, Bits slots);
 
     BitBudget budget_;

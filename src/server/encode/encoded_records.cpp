@@ -30,7 +30,8 @@ void EncodedRecords::encode_batch(std::span<const SlotIndex> slots) {
         std::uint64_t others = 0;
         for (std::size_t index = 0; index < slots.size(); ++index) {
             if (const SlotIndex slot = slots[index];
-                entities[slot] != none && RecordWriter{context, slot}.plan(encoder_.next())) {
+                entities[slot] != none &&
+                RecordWriter{context, slot, entities[slot]}.plan(encoder_.next())) {
                 encoder_.add(records_[slot]);
             } else {
                 others |= std::uint64_t{1} << index;
@@ -42,7 +43,7 @@ void EncodedRecords::encode_batch(std::span<const SlotIndex> slots) {
     each_slot(0, unplanned, [&](std::size_t index) {
         LongRecords& longer = encoder_.long_records();
         const std::size_t from = longer.stream().size();
-        RecordWriter::write(context, slots[index], longer.stream(), false);
+        RecordWriter::write(context, slots[index], longer.stream());
         records_[slots[index]] = longer.keep(from);
     });
 }

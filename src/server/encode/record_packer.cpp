@@ -64,8 +64,44 @@ std::size_t RecordPacker::encode_group(std::span<const SlotIndex> slots) {
 
 bool RecordPacker::pack_group(std::span<const SlotIndex> slots, std::size_t bits,
                               std::size_t reserved) {
+    if (bits > chunks_.capacity()) {
+        return pack_in_pieces(slots, reserved);
+    }
     return chunks_.has_room_for(bits, reserved) && chunks_.reserve(bits) &&
            std::ranges::all_of(slots, [&](SlotIndex slot) { return pack(slot); });
+}
+
+bool RecordPacker::pack_in_pieces(std::span<const SlotIndex> slots, std::size_t reserved) {
+    if (context_->scope.keeps_losing_pieces(slots)) {
+        return false;
+    }
+    list_.clear();
+    write_list(slots, list_);
+    return chunks_.add_pieces(list_, slots, reserved);
+}
+
+void RecordPacker::write_list(std::span<const SlotIndex> slots, wire::BitWriter& out) const {
+    AddressingChooser chooser;
+    for (std::size_t index = 0; index < slots.size();) {
+        const std::size_t block = slots[index] / 64;
+        Bits bits = 0;
+        for (; index < slots.size() && slots[index] / 64 == block; ++index) {
+            bits |= bit_of(slots[index]);
+        }
+        chooser.add(block, bits);
+    }
+    const Addressing addressing = chooser.best();
+    put_opening(out, addressing);
+    for (SlotIndex next = 0; const SlotIndex slot : slots) {
+        addressing.put_address(out, std::exchange(next, slot + 1), slot);
+        if (const RecordBits record = records_.by_slot()[slot]; record.is_short()) {
+            out.put(record.bits(), record.size());
+        } else {
+            const BitSpan bits = records_.locate(record);
+            out.append(bits.source, bits.from, bits.size);
+        }
+    }
+    addressing.put_end(out);
 }
 
 bool RecordPacker::pack_selected() {

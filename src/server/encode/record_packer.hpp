@@ -21,8 +21,13 @@ public:
     void restart(const BitBudget& budget, Addressing addressing);
     /// Encodes a group's records, and returns a bound on their size with addresses.
     std::size_t encode_group(std::span<const SlotIndex> slots);
-    /// Packs an encoded group into one chunk, if that leaves `reserved` bits for single slots.
+    /// Packs an encoded group into one chunk, or into pieces if it is too large for one, provided
+    /// that leaves `reserved` bits for single slots.
     bool pack_group(std::span<const SlotIndex> slots, std::size_t bits, std::size_t reserved);
+    /// Packs encoded records as a list of their own, which the client gets whole or not at all.
+    bool pack_in_pieces(std::span<const SlotIndex> slots, std::size_t reserved);
+    /// Appends a whole list of encoded records.
+    void write_list(std::span<const SlotIndex> slots, wire::BitWriter& out) const;
     /// The slot's record must be encoded.
     void select(SlotIndex slot) { selected_[slot / 64].slots |= bit_of(slot); }
     /// Returns whether all fitted.
@@ -48,6 +53,7 @@ private:
     AtomicGroups groups_;
     EncodedRecords records_;
     std::vector<Selected> selected_;
+    wire::BitWriter list_;
     /// Slots that wait to be encoded together.
     std::array<SlotIndex, 2 * DeltaEncoder::batch_size> batch_{};
 };

@@ -2,23 +2,31 @@
 
 namespace entangle::server {
 
-void RecordWriter::write(const EncodeContext& context, SlotIndex slot, wire::BitWriter& out,
-                         bool standalone) {
-    if (context.scope.entities()[slot] == none) {
+void RecordWriter::write(const EncodeContext& context, SlotIndex slot, wire::BitWriter& out) {
+    const SnapshotHistory& history = context.history;
+    const bool is_closed = context.scope.entities()[slot] == none;
+    if (is_closed && !context.scope.lacks_last_state(slot, history)) {
         put_op(out, context.scope.slots()[slot].destroyed ? Op::despawn : Op::leave);
         return;
     }
-    RecordWriter writer{context, slot};
+    RecordWriter writer{context, slot, context.scope.slots().source_of(slot)};
     Delta delta{writer.share_.layout, writer.row_->lanes + writer.share_.first_lane};
     Op op = writer.acked_[0] == 0 ? Op::spawn : Op::reshape;
-    if (!standalone && writer.acked_[0] >= writer.row_->reshaped) {
+    if (writer.acked_[0] >= writer.row_->reshaped) {
         const bool has_baselines =
-            context.history.find_delta(*writer.row_, writer.share_, writer.acked_, delta);
+            history.find_delta(*writer.row_, writer.share_, writer.acked_, delta);
         op = has_baselines ? Op::delta_with_mask : Op::absolute;
     }
     writer.out_ = &out;
     writer.delta_ = &delta;
-    put_op(out, op);
+    if (is_closed) {
+        const std::int64_t age =
+            history.cadence().tick_of(history.newest()) - *history.info(writer.entity_).ended;
+        put_op(out, Op::ending);
+        EndingHeader{static_cast<std::uint32_t>(age), op}.write(out);
+    } else {
+        put_op(out, op);
+    }
     walk_record(op, writer);
 }
 
@@ -42,7 +50,7 @@ void RecordWriter::parcel(std::uint32_t index) const {
         if (context_->scopes.find_watcher(context_->viewer, ref) != nullptr) {
             return ref;
         }
-        context_->scope.set_has_hidden_ref(slot_, true);
+        context_->scope.set_has_hidden_ref(slot_, context_->scope.entities()[slot_] != none);
         return share_.layout->parcels[index].waits ? schema::hidden_ref : NetRef{};
     });
 }

@@ -20,11 +20,11 @@ struct EncodeContext {
 /// Decides which record brings one slot of one client up to date, and writes it.
 class RecordWriter {
 public:
-    /// The slot must hold an entity.
-    ENTANGLE_INLINE RecordWriter(const EncodeContext& context, SlotIndex slot)
+    /// `entity` is the slot's, or the last state of a slot that is despawning.
+    ENTANGLE_INLINE RecordWriter(const EncodeContext& context, SlotIndex slot, EntityIndex entity)
         : context_{&context},
           slot_{slot},
-          entity_{context.scope.entities()[slot]},
+          entity_{entity},
           row_{&context.history.row(entity_)},
           owned_{context.scope.slots().is_owned(slot)},
           share_{row_->layout->share(owned_)},
@@ -52,9 +52,8 @@ public:
         return true;
     }
 
-    /// Writes any slot's record, without its address. A `standalone` one uses no baseline.
-    static void write(const EncodeContext& context, SlotIndex slot, wire::BitWriter& out,
-                      bool standalone);
+    /// Writes any slot's record, without its address.
+    static void write(const EncodeContext& context, SlotIndex slot, wire::BitWriter& out);
 
     // The sections of the record, for `walk_record`.
     void identity() const;

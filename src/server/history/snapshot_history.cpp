@@ -34,13 +34,14 @@ void SnapshotHistory::begin_snapshot() {
     changed_.clear();
     started_.clear();
     reclassified_.clear();
+    ended_.clear();
 }
 
 void SnapshotHistory::end_snapshot() {
     ENTANGLE_ASSERT(writing_, "a snapshot ends only after it has begun");
     for (const EntityIndex index : interpolating_) {
         const Row& row = rows_[index];
-        if (flags_[index].changed == 0 && row.last_change == newest_ - 1) {
+        if (flags_[index].changed == 0 && row.last_change == newest_ - 1 && !infos_[index].ended) {
             const unsigned concern = (row.concerned[0] == newest_ - 1 ? 1U : 0U) |
                                      (row.concerned[1] == newest_ - 1 ? 2U : 0U);
             touch(index, static_cast<Concern>(concern));
@@ -127,12 +128,28 @@ EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& 
     return index;
 }
 
+void SnapshotHistory::end(EntityIndex index, Tick tick) {
+    EntityInfo& info = infos_[index];
+    ENTANGLE_ASSERT(writing_ && !info.ended, "an entity ends once, in a snapshot");
+    const SnapshotNumber changed = rows_[index].last_change;
+    info.ended = changed < newest_ ? cadence_.tick_of(changed)
+                                   : std::clamp(tick, cadence_.tick_of(newest_ - 1) + 1,
+                                                cadence_.tick_of(newest_));
+    indices_[entt::to_entity(info.entity)] = {entt::null, none};
+    ended_.push_back(index);
+    ++ended_count_;
+}
+
 void SnapshotHistory::remove(EntityIndex index) {
     ENTANGLE_ASSERT(writing_ && flags_[index].changed == 0,
                     "removals come before a snapshot's changes");
     free_lanes_[rows_[index].capacity].push_back(rows_[index].lanes);
     rows_[index] = {};
-    indices_[entt::to_entity(infos_[index].entity)] = {entt::null, none};
+    if (infos_[index].ended) {
+        --ended_count_;
+    } else {
+        indices_[entt::to_entity(infos_[index].entity)] = {entt::null, none};
+    }
     infos_[index] = {};
     free_.push_back(index);
 }
@@ -266,7 +283,8 @@ void SnapshotHistory::validate() const {
             continue;
         }
         const EntityInfo& info = infos_[index];
-        ENTANGLE_ASSERT(index_of(info.entity) == index, "an entity's index leads back to it");
+        ENTANGLE_ASSERT((index_of(info.entity) == index) != info.ended.has_value(),
+                        "an entity's index leads back to it until it ends");
         ENTANGLE_ASSERT(row.width == row.layout->lanes.size() && row.width <= row.capacity &&
                             info.parcels.size() == row.layout->parcels.size(),
                         "a row's lanes and parcels fit its layout");

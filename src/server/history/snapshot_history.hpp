@@ -74,6 +74,8 @@ struct EntityInfo {
     entt::entity entity = entt::null;
     SnapshotNumber added = 0;
     SnapshotNumber teleported = 0;
+    /// Once the entity has ended: the tick at which it reached its last state.
+    std::optional<Tick> ended;
     EntityMeta meta;
     /// The id of the leader of its group, if it is in one.
     NetId group{};
@@ -104,6 +106,9 @@ public:
     }
     /// Its lanes start as 0, and its parcels blank.
     EntityIndex add(entt::entity entity, NetRef ref, const Layout& layout);
+    /// Keeps the row as the entity's last state, which only its index finds from now on. What this
+    /// snapshot has written to it dates from `tick`.
+    void end(EntityIndex index, Tick tick);
     void remove(EntityIndex index);
     /// Sets some lanes, if they differ. Threads may write the lanes of different entities.
     ENTANGLE_INLINE void write_lanes(EntityIndex index, std::uint32_t first,
@@ -217,12 +222,14 @@ public:
     [[nodiscard]] std::span<const EntityIndex> started() const { return started_; }
     /// The entities whose layout, owner or group changed in the newest snapshot; some twice.
     [[nodiscard]] std::span<const EntityIndex> reclassified() const { return reclassified_; }
+    /// The entities that ended in the newest snapshot.
+    [[nodiscard]] std::span<const EntityIndex> ended() const { return ended_; }
 
     [[nodiscard]] SnapshotNumber newest() const { return newest_; }
     [[nodiscard]] bool is_writing() const { return writing_; }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }
     [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
-    [[nodiscard]] std::size_t size() const { return rows_.size() - free_.size(); }
+    [[nodiscard]] std::size_t size() const { return rows_.size() - free_.size() - ended_count_; }
     /// One more than the highest index.
     [[nodiscard]] std::size_t extent() const { return rows_.size(); }
 
@@ -283,6 +290,9 @@ private:
     std::vector<EntityIndex> started_;
     std::vector<EntityIndex> interpolating_;
     std::vector<EntityIndex> reclassified_;
+    std::vector<EntityIndex> ended_;
+    /// How many rows are of entities that have ended, in any snapshot.
+    std::size_t ended_count_ = 0;
 
     /// The memory for lanes of every width, and the unused rest of the last page.
     std::vector<std::unique_ptr<Lane[]>> pages_;

@@ -68,9 +68,14 @@ void Interest::set_rules(EntityIndex entity, const Rules& rules) {
     mark_changed(entity);
 }
 
+bool Interest::has_rooms(EntityIndex entity, const std::vector<RoomId>* rooms) const {
+    const Tracked& tracked = entities_[entity];
+    return rooms == nullptr ? !tracked.has_rooms : tracked.has_rooms && rooms_.at(entity) == *rooms;
+}
+
 void Interest::set_rooms(EntityIndex entity, const std::vector<RoomId>* rooms) {
     Tracked& tracked = entities_[entity];
-    if (rooms == nullptr ? !tracked.has_rooms : tracked.has_rooms && rooms_.at(entity) == *rooms) {
+    if (has_rooms(entity, rooms)) {
         return;
     }
     tracked.has_rooms = rooms != nullptr;
@@ -330,6 +335,10 @@ Verdict Interest::verdict(ViewerIndex viewer, EntityIndex entity) const {
     return own_verdict(viewer, deciding, find_watcher(viewer, deciding) != nullptr);
 }
 
+bool Interest::stays_in_reach(ViewerIndex viewer, EntityIndex entity) const {
+    return reach_verdict(viewer, decider(viewer, entity), true) == Verdict::visible;
+}
+
 EntityIndex Interest::decider(ViewerIndex viewer, EntityIndex entity) const {
     while (entities_[entity].follows != none &&
            access_verdict(viewer, entity) == Verdict::visible) {
@@ -354,7 +363,7 @@ Verdict Interest::access_verdict(ViewerIndex viewer, EntityIndex entity) const {
                : Verdict::visible;
 }
 
-Verdict Interest::own_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const {
+inline Verdict Interest::reach_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const {
     if (const Verdict access = access_verdict(viewer, entity);
         access != Verdict::visible || rules(entity).owner == viewer) {
         return access;
@@ -364,7 +373,15 @@ Verdict Interest::own_verdict(ViewerIndex viewer, EntityIndex entity, bool seen)
         !viewpoints_.is_near(own, entity, seen)) {
         return own.empty() ? Verdict::no_viewpoint : Verdict::too_far;
     }
-    return !predicate_ || predicate_(viewer, entity) ? Verdict::visible : Verdict::hidden_by_game;
+    return Verdict::visible;
+}
+
+Verdict Interest::own_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const {
+    const Verdict reach = reach_verdict(viewer, entity, seen);
+    if (reach != Verdict::visible || !predicate_ || rules(entity).owner == viewer) {
+        return reach;
+    }
+    return predicate_(viewer, entity) ? Verdict::visible : Verdict::hidden_by_game;
 }
 
 const Watcher* Interest::find_watcher(ViewerIndex viewer, EntityIndex entity) const {

@@ -81,6 +81,9 @@ public:
     /// Only viewers in one of the rooms, and the owner, see the entity. Null lifts the restriction.
     void set_rooms(EntityIndex entity, const std::vector<RoomId>* rooms);
 
+    /// Whether `set_rooms` would change nothing.
+    [[nodiscard]] bool has_rooms(EntityIndex entity, const std::vector<RoomId>* rooms) const;
+
     /// A removed viewer's index may be used again only after an `update`.
     void add_viewer(ViewerIndex viewer);
     /// `seen` must list every entity that the viewer sees, and may hold `none` too. The listener is
@@ -102,6 +105,9 @@ public:
     }
     [[nodiscard]] const Watcher* find_watcher(ViewerIndex viewer, EntityIndex entity) const;
     [[nodiscard]] Verdict verdict(ViewerIndex viewer, EntityIndex entity) const;
+    /// Whether all rules but the game's predicate let a watcher go on seeing the entity.
+    [[nodiscard]] bool stays_in_reach(ViewerIndex viewer, EntityIndex entity) const;
+    [[nodiscard]] const Predicate& predicate() const { return predicate_; }
     /// The entity whose own rules give the verdict: this one, or a leader above it.
     [[nodiscard]] EntityIndex decider(ViewerIndex viewer, EntityIndex entity) const;
     /// The sight from the viewpoint that comes closest to reaching the entity. The viewer must have
@@ -167,6 +173,7 @@ private:
     /// The verdict by owner and rooms alone, which are the rules that bind a follower too.
     [[nodiscard]] Verdict access_verdict(ViewerIndex viewer, EntityIndex entity) const;
     /// The verdict by all of the entity's own rules, as if it had no leader.
+    [[nodiscard]] Verdict reach_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const;
     [[nodiscard]] Verdict own_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const;
 
     void validate_entity(EntityIndex entity) const;

@@ -2,16 +2,20 @@
 
 namespace entangle::server {
 
-void Acknowledgements::restart(SlotTable& slots, SlotIndex slot, SnapshotNumber snapshot) {
-    older_[slot] = {snapshot};
-    for (Bits& acked : slots.blocks()[slot / 64].acked) {
-        acked &= ~bit_of(slot);
+void Acknowledgements::restart(SlotTable& slots, SlotIndex slot, const AckedSnapshots& acked) {
+    older_[slot] = acked;
+    for (Bits& recent : slots.blocks()[slot / 64].acked) {
+        recent &= ~bit_of(slot);
     }
 }
 
 void Acknowledgements::sent(SlotTable& slots, SnapshotNumber snapshot,
                             std::span<const SlotMask> masks) {
-    packets_.push({snapshot, static_cast<std::uint32_t>(masks.size())});
+    if (masks.size() == 1 && masks[0] == continued_in_next_packet) {
+        packets_.push({snapshot, 0, 1});
+        return;
+    }
+    packets_.push({snapshot, static_cast<std::uint32_t>(masks.size() & wire::low_bits(31))});
     for (const SlotMask& mask : masks) {
         sent_.push(slots.sent(mask));
     }
@@ -21,6 +25,10 @@ void Acknowledgements::take_outcome(SlotTable& slots, bool delivered) {
     const Packet packet = packets_.front();
     packets_.pop();
     horizon_snapshot_ = packet.snapshot;
+    ++horizon_sequence_;
+    if (packet.continued != 0 || pieces_ > 0) [[unlikely]] {
+        delivered = take_piece(slots, packet, delivered);
+    }
     if (delivered && packet.blocks > 0 && packet.snapshot != recent_[0]) {
         rotate(slots.blocks(), packet.snapshot);
     }
@@ -33,6 +41,24 @@ void Acknowledgements::take_outcome(SlotTable& slots, bool delivered) {
         }
     }
     sent_.pop(packet.blocks);
+}
+
+/// Returns whether the packet ends a list of which every piece was delivered.
+bool Acknowledgements::take_piece(SlotTable& slots, Packet packet, bool delivered) {
+    ++pieces_;
+    lost_pieces_ += delivered ? 0 : 1;
+    if (packet.continued != 0) {
+        return false;
+    }
+    const std::uint32_t lost = std::exchange(lost_pieces_, 0);
+    // To lose all is a blackout, which says nothing of whether the list is too long for the link.
+    if (lost < std::exchange(pieces_, 0)) {
+        for (std::size_t index = 0; index < packet.blocks; ++index) {
+            const SentSlots& sent = sent_[index];
+            slots.count_lost_pieces({sent.block, sent.states | sent.removals}, lost);
+        }
+    }
+    return lost == 0;
 }
 
 /// Shifts `snapshot` into `recent_`, without changing what `newest` returns for any slot. To that

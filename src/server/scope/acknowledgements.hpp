@@ -16,11 +16,12 @@ public:
     explicit Acknowledgements(std::pmr::memory_resource* memory) : older_{memory} {}
 
     void resize(std::size_t slots) { older_.resize(slots); }
-    /// Forgets the slot's acknowledgements, but for that of `snapshot` unless it is 0.
-    void restart(SlotTable& slots, SlotIndex slot, SnapshotNumber snapshot);
+    /// Forgets the slot's acknowledgements, and gives it these instead.
+    void restart(SlotTable& slots, SlotIndex slot, const AckedSnapshots& acked);
     /// Records the next packet. Every packet must be recorded, in order, even one with no records.
     void sent(SlotTable& slots, SnapshotNumber snapshot, std::span<const SlotMask> masks);
-    /// Takes the outcome of the oldest packet in flight, and passes it on to the slots.
+    /// Takes the outcome of the oldest packet in flight, and passes it on to the slots. A list in
+    /// pieces is delivered with its last piece, and only if all were.
     void take_outcome(SlotTable& slots, bool delivered);
 
     /// The slot's three newest acknowledged snapshots. A lookup table stands in for branches, which
@@ -53,6 +54,8 @@ public:
     }
     /// The snapshot of the last packet whose outcome was taken: the client's horizon.
     [[nodiscard]] SnapshotNumber horizon_snapshot() const { return horizon_snapshot_; }
+    /// The low bits of that packet's number.
+    [[nodiscard]] std::uint32_t horizon_sequence() const { return horizon_sequence_; }
     [[nodiscard]] std::size_t in_flight() const { return packets_.size(); }
 
     void prefetch() const {
@@ -72,9 +75,12 @@ private:
     struct Packet {
         SnapshotNumber snapshot = 0;
         /// How many entries of `sent_` are this packet's.
-        std::uint32_t blocks = 0;
+        std::uint32_t blocks : 31 = 0;
+        /// The packet holds a piece of a list, and the next packet the next piece.
+        std::uint32_t continued : 1 = 0;
     };
 
+    bool take_piece(SlotTable& slots, Packet packet, bool delivered);
     void rotate(std::span<Block> blocks, SnapshotNumber snapshot);
     [[nodiscard]] Bits not_sent_again(const SentSlots& lost, std::size_t first_later) const;
 
@@ -84,6 +90,10 @@ private:
     base::Ring<Packet> packets_{32};
     base::Ring<SentSlots> sent_{128};
     SnapshotNumber horizon_snapshot_ = 0;
+    std::uint32_t horizon_sequence_ = 0;
+    /// Of the list whose outcomes are partly taken: its pieces so far, and those that were lost.
+    std::uint32_t pieces_ = 0;
+    std::uint32_t lost_pieces_ = 0;
 };
 
 } // namespace entangle::server

@@ -29,7 +29,13 @@ ENTANGLE_INLINE void each_slot(std::size_t block, Bits bits, const Visit& visit)
 struct SlotMask {
     std::uint32_t block = 0;
     Bits slots = 0;
+
+    bool operator==(const SlotMask&) const = default;
 };
+
+/// The only mask of a packet that holds a piece of a list, but not the last. The list's slots are
+/// the masks of its last piece.
+inline constexpr SlotMask continued_in_next_packet{};
 
 /// The bit sets of 64 slots. Three classes keep them, but they lie together since a send reads them
 /// together.

@@ -5,6 +5,8 @@ namespace {
 
 /// More blocks would push the first out of the cache before they are used.
 constexpr std::size_t prefetched_blocks = 32;
+/// After losing this many pieces with no list arriving whole, slots go as a transfer.
+constexpr std::uint8_t max_lost_pieces = 16;
 
 } // namespace
 
@@ -15,7 +17,7 @@ SlotIndex ClientScope::open(EntityIndex entity, SnapshotNumber snapshot, Bits re
         acks_.resize(entities().size());
         priorities_.resize(entities().size());
     }
-    acks_.restart(slots_, slot, 0);
+    acks_.restart(slots_, slot, {});
     return slot;
 }
 
@@ -35,8 +37,8 @@ void ClientScope::begin_transfer(const Transfer& transfer) {
 
 void ClientScope::end_transfer(const Transfer& transfer) {
     slots_.end_transfer(transfer.slot, transfer.id == NetId::invalid);
-    // The client has dropped the slot's earlier rows, and has only the transfer's.
-    acks_.restart(slots_, transfer.slot, transfer.snapshot);
+    // The client has dropped the rows that were still in flight when the transfer was written.
+    acks_.restart(slots_, transfer.slot, {transfer.snapshot, transfer.acked[0], transfer.acked[1]});
 }
 
 void ClientScope::sent(SnapshotNumber snapshot, std::span<const SlotMask> masks) {
@@ -51,6 +53,12 @@ void ClientScope::end_snapshot(SnapshotNumber snapshot, bool over_budget) {
                     "a client is written each snapshot at most once");
     slots_.end_snapshot(snapshot);
     priorities_.over_budget = over_budget;
+    ++priorities_.sends;
+}
+
+bool ClientScope::keeps_losing_pieces(std::span<const SlotIndex> slots) const {
+    return std::ranges::any_of(
+        slots, [&](SlotIndex slot) { return slots_[slot].lost_pieces >= max_lost_pieces; });
 }
 
 bool ClientScope::is_held_back(SlotIndex slot, const SnapshotHistory& history) const {
@@ -76,6 +84,13 @@ bool ClientScope::has_state_of(SlotIndex slot, SnapshotNumber snapshot,
     const Row& row = history.row(entities()[slot]);
     return row.concerned[slots_.is_owned(slot) ? 1 : 0] <= known ||
            (known >= row.forgotten && row.first_change_after(known) > snapshot);
+}
+
+bool ClientScope::lacks_last_state(SlotIndex slot, const SnapshotHistory& history) const {
+    const Slot& entry = slots_[slot];
+    return entry.last_state != none &&
+           std::max(history.row(entry.last_state).concerned[entry.owned ? 1 : 0], entry.relinked) >
+               acked(slot)[0];
 }
 
 std::size_t ClientScope::count_steady() const {
@@ -125,6 +140,11 @@ void ClientScope::prefetch_rows(const SnapshotHistory& history) const {
 void ClientScope::validate(const SnapshotHistory& history) const {
     slots_.validate();
     acks_.validate(slots_, history);
+    for (SlotIndex slot = 0; slot < entities().size(); ++slot) {
+        const EntityIndex last = slots_[slot].last_state;
+        ENTANGLE_ASSERT(last == none || history.info(last).ended,
+                        "the history keeps a last state for as long as a slot names it");
+    }
     for (std::size_t index = 0; index < blocks().size(); ++index) {
         Bits listed = 0;
         for (const Transfer& transfer : transfers_) {

@@ -5,7 +5,8 @@
 
 namespace entangle::server {
 
-/// One slot of a transfer: records too large for a packet, sent as a reliable message instead.
+/// One slot of a transfer: records that packets cannot bring in one send, so a reliable message
+/// does.
 struct Transfer {
     /// The message's number in the bulk channel.
     std::uint32_t message = 0;
@@ -13,6 +14,8 @@ struct Transfer {
     SlotIndex slot = 0;
     /// Invalid if the record is a removal.
     NetId id{};
+    /// The slot's acknowledged snapshots when the transfer was written.
+    AckedSnapshots acked{};
 };
 
 /// What the server knows of one client's copy of the world: its slots, what it has acknowledged,
@@ -25,7 +28,9 @@ public:
 
     // What the client is to see. `SlotTable` and `Block` describe these.
     SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
-    void close(SlotIndex slot, bool destroyed) { slots_.close(slot, destroyed); }
+    void close(SlotIndex slot, bool destroyed, EntityIndex last_state = none) {
+        slots_.close(slot, destroyed, last_state);
+    }
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group) {
         slots_.classify(slot, owned, predicted, group);
     }
@@ -64,6 +69,8 @@ public:
     void sent(SnapshotNumber snapshot, std::span<const SlotMask> masks);
     void end_snapshot(SnapshotNumber snapshot, bool over_budget);
 
+    /// Whether lists with these slots lose a piece so often that a transfer would be quicker.
+    [[nodiscard]] bool keeps_losing_pieces(std::span<const SlotIndex> slots) const;
     /// Whether the slot is in a transfer, or its spawn would overtake its entity's earlier
     /// transfer.
     [[nodiscard]] bool is_held_back(SlotIndex slot, const SnapshotHistory& history) const;
@@ -74,6 +81,8 @@ public:
     /// or from which the slot is known not to have changed by then.
     [[nodiscard]] bool has_state_of(SlotIndex slot, SnapshotNumber snapshot,
                                     const SnapshotHistory& history) const;
+    /// Whether a despawning slot has a last state that the client has not acknowledged.
+    [[nodiscard]] bool lacks_last_state(SlotIndex slot, const SnapshotHistory& history) const;
     /// How many slots could take shared records.
     [[nodiscard]] std::size_t count_steady() const;
 

@@ -51,6 +51,39 @@ void Scopes::remove_entity(EntityIndex entity) {
     interest_.remove(entity);
 }
 
+void Scopes::remove_ended() {
+    for (const EntityIndex entity : history_->ended()) {
+        Ended& ended =
+            ended_.emplace_back(Ended{entity, std::pmr::vector<interest::Watcher>{&memory_}});
+        ended.awaiting.assign(interest_.watchers(entity).begin(), interest_.watchers(entity).end());
+        for (const auto [viewer, slot] : ended.awaiting) {
+            scopes_[viewer].close(slot, true,
+                                  interest_.stays_in_reach(viewer, entity) ? entity : none);
+        }
+    }
+    // Only now, since one may be the leader of another.
+    for (const EntityIndex entity : history_->ended()) {
+        interest_.remove(entity);
+    }
+}
+
+void Scopes::release_last_states(SnapshotHistory& history) {
+    for (Ended& ended : ended_) {
+        const auto awaits = [&](interest::Watcher watcher) {
+            const SlotTable& slots = scopes_[watcher.viewer].slots();
+            return watcher.slot < slots.entities().size() &&
+                   slots[watcher.slot].last_state == ended.entity;
+        };
+        while (!ended.awaiting.empty() && !awaits(ended.awaiting.back())) {
+            ended.awaiting.pop_back();
+        }
+        if (ended.awaiting.empty()) {
+            history.remove(ended.entity);
+        }
+    }
+    std::erase_if(ended_, [](const Ended& ended) { return ended.awaiting.empty(); });
+}
+
 void Scopes::set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicted) {
     if (const interest::Watcher* watcher =
             entity == none ? nullptr : interest_.find_watcher(viewer, entity)) {

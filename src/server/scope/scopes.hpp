@@ -20,6 +20,11 @@ public:
     void remove_viewer(ViewerIndex viewer);
     /// Sends a despawn to all who see the entity. Call it before the history removes the entity.
     void remove_entity(EntityIndex entity);
+    /// The same for the entities that the history lists as `ended`. Each despawn brings the last
+    /// state, unless that is out of the client's reach.
+    void remove_ended();
+    /// Removes from the history the last states that no client awaits. Call it first in a snapshot.
+    void release_last_states(SnapshotHistory& history);
     /// Tells whether the client predicts an entity that it does not own, which then travels in its
     /// predicted group. It lasts while the viewer sees the entity, and is ignored if it does not.
     void set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicted);
@@ -67,6 +72,12 @@ public:
     void validate() const;
 
 private:
+    /// An entity that has ended, and the watchers that may not have acknowledged its despawn.
+    struct Ended {
+        EntityIndex entity = none;
+        std::pmr::vector<interest::Watcher> awaiting;
+    };
+
     std::uint32_t entered(ViewerIndex viewer, EntityIndex entity) override;
     void left(interest::Watcher watcher) override {
         scopes_[watcher.viewer].close(watcher.slot, false);
@@ -94,6 +105,7 @@ private:
     /// Removed since the last update. Rules and viewpoints may still name them, so they are not
     /// free.
     std::vector<ViewerIndex> leaving_viewers_;
+    std::vector<Ended> ended_;
     interest::Interest interest_;
 };
 

@@ -29,7 +29,7 @@ SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, Bits rese
     return slot;
 }
 
-void SlotTable::close(SlotIndex slot, bool destroyed) {
+void SlotTable::close(SlotIndex slot, bool destroyed, EntityIndex last_state) {
     ENTANGLE_ASSERT(entities_[slot] != none, "only an open slot is closed");
     confirm_spawn(slot);
     entities_[slot] = none;
@@ -40,6 +40,7 @@ void SlotTable::close(SlotIndex slot, bool destroyed) {
     }
     slots_[slot].status = Slot::Status::despawning;
     slots_[slot].destroyed = destroyed;
+    slots_[slot].last_state = last_state;
     set(&Block::must_send, slot, true);
     set(&Block::maybe_changed, slot, false);
     set(&Block::has_hidden_ref, slot, false);
@@ -170,6 +171,13 @@ void SlotTable::lost(SlotMask mask) {
               [&](SlotIndex slot) { slots_[slot].status = Slot::Status::unsent; });
 }
 
+void SlotTable::count_lost_pieces(SlotMask mask, std::size_t count) {
+    each_slot(mask.block, mask.slots, [&](SlotIndex slot) {
+        std::uint8_t& lost = slots_[slot].lost_pieces;
+        lost = static_cast<std::uint8_t>(count == 0 ? 0 : std::min<std::size_t>(lost + count, 255));
+    });
+}
+
 void SlotTable::begin_transfer(SlotIndex slot) {
     ENTANGLE_ASSERT(!is(&Block::in_transfer, slot), "a slot is in one transfer at a time");
     set(&Block::in_transfer, slot, true);
@@ -181,6 +189,7 @@ void SlotTable::begin_transfer(SlotIndex slot) {
 
 void SlotTable::end_transfer(SlotIndex slot, bool removal) {
     set(&Block::in_transfer, slot, false);
+    slots_[slot].lost_pieces = 0;
     removal ? release(slot) : confirm_spawn(slot);
 }
 

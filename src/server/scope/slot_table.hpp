@@ -22,9 +22,14 @@ struct Slot {
     bool destroyed = false;
     /// The entity was in view at the client's first send, and has not arrived yet.
     bool initial = false;
+    /// How many pieces of the slot's lists were lost since one last arrived whole.
+    std::uint8_t lost_pieces = 0;
     SnapshotNumber opened = 0;
     /// When the target of a hidden reference came into view; 0 once that is acknowledged.
     SnapshotNumber relinked = 0;
+    /// While the slot is despawning: the row with the entity's last state, if the client may have
+    /// it.
+    EntityIndex last_state = none;
     NetId group{};
 
     [[nodiscard]] bool is_predicted() const { return predicted_as_owner || predicted_on_request; }
@@ -42,7 +47,7 @@ public:
     /// Takes the lowest free slot, passing over those of the first block that are `reserved`.
     SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
     /// The slot becomes free once the client has acknowledged its removal.
-    void close(SlotIndex slot, bool destroyed);
+    void close(SlotIndex slot, bool destroyed, EntityIndex last_state);
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group);
     void set_predicted_on_request(SlotIndex slot, bool predicted);
     /// Has the slot's references sent again, as the target of one has come into view.
@@ -62,6 +67,8 @@ public:
     SentSlots sent(SlotMask mask);
     void delivered(const SentSlots& sent, SnapshotNumber snapshot);
     void lost(SlotMask mask);
+    /// Tells how many pieces were lost of a list with these slots; 0 if it arrived whole.
+    void count_lost_pieces(SlotMask mask, std::size_t count);
     void begin_transfer(SlotIndex slot);
     void end_transfer(SlotIndex slot, bool removal);
 
@@ -77,6 +84,10 @@ public:
     }
     /// By slot; `none` where the slot is free or despawning.
     [[nodiscard]] std::span<const EntityIndex> entities() const { return entities_; }
+    /// The row that the slot's records are written from: its entity, or that one's last state.
+    [[nodiscard]] EntityIndex source_of(SlotIndex slot) const {
+        return entities_[slot] != none ? entities_[slot] : slots_[slot].last_state;
+    }
     [[nodiscard]] std::size_t visible() const { return visible_; }
     /// The last snapshot that the client was sent records of, and the last in which a slot opened.
     [[nodiscard]] SnapshotNumber last_snapshot() const { return last_snapshot_; }

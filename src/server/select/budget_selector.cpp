@@ -37,7 +37,8 @@ bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packe
     bool complete = true;
     const auto groups = packer.groups();
     if (!groups.empty() && groups[0].predicted) {
-        complete = select_group(groups[0].slots) || transfer(groups[0].slots);
+        complete = select_group(groups[0].slots) || packer.pack_in_pieces(groups[0].slots, 0) ||
+                   transfer(groups[0].slots);
     }
     reserved_ = (highest >> addressing.order) + 1 +
                 (groups.empty() ? 0 : packer.chunks().address_bits(highest + 1, highest));
@@ -70,6 +71,7 @@ SlotIndex BudgetSelector::rank() {
 bool BudgetSelector::select_by_priority() {
     bool complete = true;
     int misses = 0;
+    const std::size_t room_at_head = packer_->chunks().remaining();
     std::size_t index = 0;
     for (std::size_t encoded = 0; index < ranking_.size() && misses < max_misses; ++index) {
         const std::span<const std::uint32_t> items = ranking_.from(index);
@@ -84,12 +86,19 @@ bool BudgetSelector::select_by_priority() {
         const std::uint32_t item = items[0];
         const auto slots =
             is_group(item) ? packer_->groups()[item & ~group_flag].slots : items.first(1);
-        if (!is_group(item) || !select_group(slots)) {
-            // What does not fit even at the head of the queue never will.
-            const bool too_large = index == 0 || tried_bits_ > packer_->chunks().capacity();
-            complete &= too_large && transfer(slots);
-            misses += too_large ? 0 : 1;
+        const bool is_long = tried_bits_ > packer_->chunks().capacity();
+        if (is_group(item) ? select_group(slots)
+                           : is_long && packer_->pack_in_pieces(slots, reserved_)) {
+            continue;
         }
+        // In a list of its own, a group's addresses may be shorter.
+        if (index == 0 && is_group(item) && packer_->pack_in_pieces(slots, 0)) {
+            continue;
+        }
+        // What does not fit even at the head of the queue never will.
+        const bool too_large = index == 0 || is_too_large(slots, room_at_head);
+        complete &= too_large && transfer(slots);
+        misses += too_large ? 0 : 1;
     }
     ranking_.end(index);
     return complete;
@@ -134,27 +143,30 @@ bool BudgetSelector::select_group(std::span<const SlotIndex> slots) {
     return packer_->pack_group(slots, tried_bits_, reserved_);
 }
 
+/// Whether what was last tried has no hope of a later place at the head of the queue.
+bool BudgetSelector::is_too_large(std::span<const SlotIndex> slots,
+                                  std::size_t room_at_head) const {
+    return tried_bits_ > packer_->chunks().capacity() &&
+           (tried_bits_ > room_at_head || context_->scope.keeps_losing_pieces(slots));
+}
+
 bool BudgetSelector::transfer(std::span<const SlotIndex> slots) {
     if (outbox_->queued(connection::Channel::bulk) > max_transfer_backlog) {
         return false;
     }
     const SnapshotHistory& history = context_->history;
-    const Addressing addressing;
+    const Acknowledgements& acks = context_->scope.acks();
     wire::BitWriter out;
-    put_transfer_header(out, history.newest());
-    put_opening(out, addressing);
-    for (SlotIndex next = 0; const SlotIndex slot : slots) {
-        addressing.put_address(out, std::exchange(next, slot + 1), slot);
-        RecordWriter::write(*context_, slot, out, true);
-    }
-    addressing.put_end(out);
+    TransferHeader{history.newest(), acks.horizon_snapshot(), acks.horizon_sequence()}.write(out);
+    packer_->write_list(slots, out);
 
     const std::uint32_t message = outbox_->push(connection::Channel::bulk, out.bytes(), {});
     for (const SlotIndex slot : slots) {
         const EntityIndex entity = context_->scope.entities()[slot];
         context_->scope.begin_transfer(
             {message, history.newest(), slot,
-             entity == none ? NetId::invalid : history.info(entity).ref.id});
+             entity == none ? NetId::invalid : history.info(entity).ref.id,
+             context_->scope.acked(slot)});
     }
     return true;
 }

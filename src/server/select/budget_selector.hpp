@@ -13,7 +13,8 @@ public:
     explicit BudgetSelector(float sends_per_second) : ranking_{sends_per_second} {}
 
     /// Packs the predicted group, and then records by priority until the budget is spent. What
-    /// could never fit goes to the outbox as a transfer. Returns whether all that was due went out.
+    /// no send could hold goes to the outbox as a transfer. Returns whether all that was due went
+    /// out.
     bool pack_best(const EncodeContext& context, RecordPacker& packer, const BitBudget& budget,
                    connection::Outbox& outbox);
 
@@ -24,6 +25,8 @@ private:
     /// Selects encoded slots in turn, and returns how many there was room for.
     std::size_t select(std::span<const SlotIndex> slots);
     bool select_group(std::span<const SlotIndex> slots);
+    [[nodiscard]] bool is_too_large(std::span<const SlotIndex> slots,
+                                    std::size_t room_at_head) const;
     bool transfer(std::span<const SlotIndex> slots);
 
     Ranking ranking_;

@@ -3,7 +3,7 @@
 namespace entangle::server {
 namespace {
 
-/// Closeness changes slowly, so each quarter of a block takes it anew once in this many snapshots.
+/// Closeness changes slowly, so each quarter of a block takes it anew once in this many sends.
 constexpr std::size_t closeness_period = 32;
 /// The head start of an entity that the client lacks, as seconds that another would have waited.
 constexpr float unsent_seconds = 16;
@@ -60,7 +60,7 @@ void Ranking::update_states(std::size_t block, Bits slots) {
     // Under a lasting budget, a slot that was sent before still has its closeness from then.
     const Bits unmeasured =
         scope.priorities().over_budget ? starting & scope.blocks()[block].spawn_unacked : starting;
-    const std::size_t turn = (history.newest() + 4 * block) % closeness_period;
+    const std::size_t turn = (scope.priorities().sends + 4 * block) % closeness_period;
     const Bits measured = unmeasured | (turn < 4 ? slots & Bits{0xFFFF} << 16 * turn : 0);
     each_slot(block, measured, [&](SlotIndex slot) {
         context_->scopes.interest().prefetch_place(scope.entities()[slot]);
