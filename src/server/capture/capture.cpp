@@ -9,16 +9,16 @@ constexpr std::size_t compare_grain = 32;
 } // namespace
 
 Capture::WatchedStorage::WatchedStorage(const world::Column& storage,
-                                        const SnapshotHistory& history, Departures& departures)
+                                        const SnapshotHistory& history, LastStates& last_states)
     : column{&storage},
       opaque{!storage.type().value->trivially_copyable || storage.type().root.has_references()},
       history_{&history},
-      departures_{&departures} {}
+      last_states_{&last_states} {}
 
 void Capture::WatchedStorage::added_or_removed(entt::entity entity) {
     if (history_->index_of(entity) != none) {
         restructured.push_back(entity);
-        departures_->note_component(entity, *column);
+        last_states_->note_component(entity, *column);
     }
 }
 
@@ -39,7 +39,7 @@ Capture::Capture(const world::EntityTable& entities, world::Warnings& warnings,
     storages_.reserve(history.catalog().components.size());
     for (const schema::Type& type : history.catalog().components) {
         type.storage->watch(entities.registry(),
-                            storages_.emplace_back(entities.column(type), history, departures_),
+                            storages_.emplace_back(entities.column(type), history, last_states_),
                             true);
     }
 }
@@ -85,8 +85,8 @@ void Capture::count_compared(const Layout& layout, bool adding) {
 
 void Capture::remove_departed() {
     scopes_->release_last_states(*history_);
-    const std::span<const Departures::Departure> departed = departures_.finish();
-    for (const Departures::Departure& departure : departed) {
+    const std::span<const LastStates::Departure> departed = last_states_.finish();
+    for (const LastStates::Departure& departure : departed) {
         count_compared(*history_->row(departure.index).layout, false);
         // Otherwise its last state is that of the last snapshot, which all its watchers may have.
         if (!departure.maybe_hidden) {
@@ -95,22 +95,22 @@ void Capture::remove_departed() {
     }
     for (const entt::entity entity : teleports_) {
         const EntityIndex index = history_->index_of(entity);
-        if (departures_.has_departed(index) && history_->flags(index).changed != 0) {
+        if (last_states_.has_departed(index) && history_->flags(index).changed != 0) {
             history_->teleport(index);
         }
     }
-    for (const Departures::Departure& departure : departed) {
+    for (const LastStates::Departure& departure : departed) {
         history_->end(departure.index, departure.last_active);
     }
     scopes_->remove_ended();
-    departures_.clear();
+    last_states_.clear();
 }
 
-void Capture::read_last_state(const Departures::Departure& departure) {
+void Capture::read_last_state(const LastStates::Departure& departure) {
     const schema::Archetype& archetype = *history_->row(departure.index).layout->archetype;
     selection_.clear();
     for (std::uint32_t place = 0; place < archetype.listings.size(); ++place) {
-        if (departures_.find(departure, archetype.listings[place].component)) {
+        if (last_states_.find(departure, archetype.listings[place].component)) {
             selection_.push_back(place);
         }
     }
@@ -119,14 +119,14 @@ void Capture::read_last_state(const Departures::Departure& departure) {
     for (const Layout::Part& part : layout.parts) {
         reader_.begin(*part.type, false);
         add_object(departure.index,
-                   departures_.find(departure, part.type->index).value_or(nullptr));
+                   last_states_.find(departure, part.type->index).value_or(nullptr));
         finish(reader_);
     }
 }
 
 void Capture::add_arrived() {
     // An entity that is in both lists has begun a new life.
-    ENTANGLE_ASSERT(departures_.empty(), "departures are captured before arrivals");
+    ENTANGLE_ASSERT(last_states_.empty(), "departures are captured before arrivals");
     for (const entt::entity entity : arrivals_) {
         const NetRef ref = entities_->ref(entity);
         if (ref && history_->index_of(entity) == none &&
@@ -287,7 +287,7 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const st
             return history_->info(target).ref;
         }
         // A last state is read before the snapshot's arrivals, which it may name.
-        return departures_.has_departed(index) ? entities_->shared_ref(entity) : NetRef{};
+        return last_states_.has_departed(index) ? entities_->shared_ref(entity) : NetRef{};
     };
     for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
          ++place) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/capture/departures.hpp"
 #include "server/capture/lane_reader.hpp"
+#include "server/capture/last_states.hpp"
 #include "server/capture/rule_reader.hpp"
 #include "server/capture/shadow.hpp"
 
@@ -19,7 +19,7 @@ public:
 
     // Notes for the next snapshot. An entity may be in several, or be gone again by then.
     void note_arrival(entt::entity entity) { arrivals_.push_back(entity); }
-    void note_departure(entt::entity entity) { departures_.note_departure(entity); }
+    void note_departure(entt::entity entity) { last_states_.note_departure(entity); }
     void note_teleport(entt::entity entity) { teleports_.push_back(entity); }
     void note_spawn_key(entt::entity entity, SpawnKey key) { keys_.emplace_back(entity, key); }
 
@@ -30,7 +30,7 @@ private:
     class WatchedStorage final : public detail::StorageWatcher {
     public:
         WatchedStorage(const world::Column& storage, const SnapshotHistory& history,
-                       Departures& departures);
+                       LastStates& last_states);
 
         void added_or_removed(entt::entity entity) override;
         void patched(entt::entity entity) override;
@@ -47,11 +47,11 @@ private:
 
     private:
         const SnapshotHistory* history_;
-        Departures* departures_;
+        LastStates* last_states_;
     };
 
     void remove_departed();
-    void read_last_state(const Departures::Departure& departure);
+    void read_last_state(const LastStates::Departure& departure);
     void add_arrived();
     void read_changes();
     void apply_notes();
@@ -74,7 +74,7 @@ private:
     /// For whole storages, and for single objects.
     base::Workers<LaneReader> readers_;
     LaneReader reader_{*history_, scopes_->interest()};
-    Departures departures_{*entities_, *scopes_};
+    LastStates last_states_{*entities_, *scopes_};
     /// By component index.
     std::vector<WatchedStorage> storages_;
     RuleReader rules_{*entities_, *warnings_, *history_, *scopes_};

@@ -123,7 +123,8 @@ public:
         }
         if (travel > 0) {
             touch(index, concern);
-            priority_inputs_[index].travel += travel;
+            // Travel orders every client's records, so it must not tell of what some may not see.
+            priority_inputs_[index].travel += concern == Concern::all ? travel : 0;
             wire::copy_lanes(lanes, formats.size(), writable(rows_[index], present));
         }
     }

@@ -11,7 +11,7 @@ namespace entangle::server {
 ///
 /// `registry.destroy` removes an entity's components one by one, and may tell of its end last. So
 /// each component that is removed from a replicated entity is copied, in case the entity follows.
-class Departures {
+class LastStates {
 public:
     struct Departure {
         EntityIndex index = none;
@@ -24,10 +24,10 @@ public:
         bool maybe_hidden = false;
     };
 
-    Departures(const world::EntityTable& entities, const Scopes& scopes);
-    Departures(const Departures&) = delete;
-    Departures& operator=(const Departures&) = delete;
-    ~Departures();
+    LastStates(const world::EntityTable& entities, const Scopes& scopes);
+    LastStates(const LastStates&) = delete;
+    LastStates& operator=(const LastStates&) = delete;
+    ~LastStates();
 
     /// The entity has the component, but may be about to lose it. Threads may call this at once.
     void note_component(entt::entity entity, const world::Column& column);

@@ -1,10 +1,10 @@
-#include "server/capture/departures.hpp"
+#include "server/capture/last_states.hpp"
 
 namespace entangle::server {
 
 /// Whether the entity has the rule's component, and that says other than interest was last told.
 template <typename Rule>
-bool Departures::differs(EntityIndex index) const {
+bool LastStates::differs(EntityIndex index) const {
     const entt::registry& registry = entities_->registry();
     const EntityInfo& info = history_->info(index);
     if (!registry.all_of<Rule>(info.entity)) {
@@ -33,7 +33,7 @@ bool Departures::differs(EntityIndex index) const {
 }
 
 template <typename Rule>
-void Departures::rule_removed(entt::entity entity) {
+void LastStates::rule_removed(entt::entity entity) {
     if (const EntityIndex index = history_->index_of(entity);
         index != none && !has_departed(index)) {
         const std::scoped_lock lock{mutex_};
@@ -42,32 +42,32 @@ void Departures::rule_removed(entt::entity entity) {
 }
 
 template <typename... Rules>
-void Departures::watch_rules(bool connect) {
+void LastStates::watch_rules(bool connect) {
     entt::registry& registry = entities_->registry();
     if (connect) {
-        (registry.on_destroy<Rules>().template connect<&Departures::rule_removed<Rules>>(*this),
+        (registry.on_destroy<Rules>().template connect<&LastStates::rule_removed<Rules>>(*this),
          ...);
     } else {
         (registry.on_destroy<Rules>().disconnect(this), ...);
     }
 }
 
-Departures::Departures(const world::EntityTable& entities, const Scopes& scopes)
+LastStates::LastStates(const world::EntityTable& entities, const Scopes& scopes)
     : entities_{&entities}, scopes_{&scopes}, copies_(entities.catalog().components.size()) {
     watch_rules<Owner, OwnerOnly, Rooms, Group, Parent, AlwaysRelevant>(true);
 }
 
-Departures::~Departures() {
+LastStates::~LastStates() {
     watch_rules<Owner, OwnerOnly, Rooms, Group, Parent, AlwaysRelevant>(false);
 }
 
-void Departures::add_note(Note note) {
+void LastStates::add_note(Note note) {
     note.order = static_cast<std::uint32_t>(notes_.size());
     note.tick = entities_->tick();
     notes_.push_back(note);
 }
 
-void Departures::copy(EntityIndex index, const world::Column& column, bool at_departure) {
+void LastStates::copy(EntityIndex index, const world::Column& column, bool at_departure) {
     const schema::Type& type = column.type();
     std::byte* kept = nullptr;
     if (const std::byte* object = column.find(history_->info(index).entity)) {
@@ -82,14 +82,14 @@ void Departures::copy(EntityIndex index, const world::Column& column, bool at_de
         {.index = index, .component = type.index, .at_departure = at_departure, .object = kept});
 }
 
-void Departures::note_component(entt::entity entity, const world::Column& column) {
+void LastStates::note_component(entt::entity entity, const world::Column& column) {
     if (const EntityIndex index = history_->index_of(entity); !has_departed(index)) {
         const std::scoped_lock lock{mutex_};
         copy(index, column, false);
     }
 }
 
-void Departures::note_departure(entt::entity entity) {
+void LastStates::note_departure(entt::entity entity) {
     const EntityIndex index = history_->index_of(entity);
     if (index == none || has_departed(index)) {
         return;
@@ -110,13 +110,13 @@ void Departures::note_departure(entt::entity entity) {
     }
 }
 
-bool Departures::any_rule_differs(EntityIndex index) const {
+bool LastStates::any_rule_differs(EntityIndex index) const {
     return differs<Owner>(index) || differs<OwnerOnly>(index) || differs<Rooms>(index) ||
            differs<Group>(index) || differs<Parent>(index);
 }
 
 /// The game's predicate cannot be asked about an entity that is already destroyed.
-bool Departures::game_may_hide(EntityIndex index) const {
+bool LastStates::game_may_hide(EntityIndex index) const {
     const interest::Interest& interest = scopes_->interest();
     return interest.predicate() &&
            std::ranges::any_of(interest.watchers(index), [&](interest::Watcher watcher) {
@@ -127,7 +127,7 @@ bool Departures::game_may_hide(EntityIndex index) const {
            });
 }
 
-bool Departures::leader_may_hide(EntityIndex index) const {
+bool LastStates::leader_may_hide(EntityIndex index) const {
     const interest::Interest& interest = scopes_->interest();
     return interest.rules(index).leader != none &&
            std::ranges::any_of(interest.watchers(index), [&](interest::Watcher watcher) {
@@ -137,7 +137,7 @@ bool Departures::leader_may_hide(EntityIndex index) const {
            });
 }
 
-std::span<const Departures::Departure> Departures::finish() {
+std::span<const LastStates::Departure> LastStates::finish() {
     if (!departures_.empty()) {
         std::ranges::sort(notes_, {}, [](const Note& note) {
             return std::tuple{note.index, note.component, note.order};
@@ -157,7 +157,7 @@ std::span<const Departures::Departure> Departures::finish() {
     return departures_;
 }
 
-std::span<const Departures::Note> Departures::notes_on(EntityIndex index,
+std::span<const LastStates::Note> LastStates::notes_on(EntityIndex index,
                                                        std::uint32_t component) const {
     return std::ranges::equal_range(notes_, std::pair{index, component}, {}, [](const Note& note) {
         return std::pair{note.index, note.component};
@@ -165,12 +165,12 @@ std::span<const Departures::Note> Departures::notes_on(EntityIndex index,
 }
 
 /// A removal in the tick of a `registry.destroy` cannot be told from the removals that it makes.
-bool Departures::is_of_destruction(const Note& note, const Departure& departure) const {
+bool LastStates::is_of_destruction(const Note& note, const Departure& departure) const {
     return !departure.retired && note.tick == departure.tick &&
            !entities_->registry().valid(history_->info(departure.index).entity);
 }
 
-std::optional<const std::byte*> Departures::find(const Departure& departure,
+std::optional<const std::byte*> LastStates::find(const Departure& departure,
                                                  std::uint32_t component) const {
     const std::span<const Note> notes = notes_on(departure.index, component);
     if (notes.empty() ||
@@ -180,7 +180,7 @@ std::optional<const std::byte*> Departures::find(const Departure& departure,
     return notes.back().object;
 }
 
-void Departures::clear() {
+void LastStates::clear() {
     for (const Departure& departure : departures_) {
         places_[departure.index] = none;
     }
