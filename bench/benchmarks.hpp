@@ -27,6 +27,8 @@ Report run_trace(const TraceOptions& options);
 struct RealTimeOptions {
     std::size_t clients = 0;
     int seconds = 0;
+    /// For `sockets`: clients that join afterwards to overload the server, and then leave.
+    std::size_t extra_clients = 0;
 };
 Report run_swarm(const RealTimeOptions& options);
 Report run_sockets(const RealTimeOptions& options);

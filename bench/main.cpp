@@ -19,7 +19,10 @@ public:
         add_real_time("swarm", "Real clients over UDP on a bad link, checked at the end", run_swarm,
                       swarm_, 256);
         add_real_time("sockets", "crowd over DTLS, with its clients in a second process",
-                      run_sockets, sockets_, crowd_scene.movers);
+                      run_sockets, sockets_, crowd_scene.movers)
+            .add_option("--extra-clients", sockets_.extra_clients,
+                        "Then overload the server with this many more, which leave again")
+            ->check(CLI::Range(std::size_t{0}, crowd_scene.movers));
         add_studies();
     }
 
@@ -80,9 +83,9 @@ private:
         }
     }
 
-    void add_real_time(std::string_view name, std::string_view summary,
-                       Report (*run)(const RealTimeOptions&), RealTimeOptions& options,
-                       std::size_t max_clients) {
+    CLI::App& add_real_time(std::string_view name, std::string_view summary,
+                            Report (*run)(const RealTimeOptions&), RealTimeOptions& options,
+                            std::size_t max_clients) {
         CLI::App& command = add(name, summary, [run, &options] { return run(options); });
         command.add_option("--clients", options.clients, "Clients to connect")
             ->check(CLI::Range(std::size_t{1}, max_clients))
@@ -90,6 +93,7 @@ private:
         command.add_option("--seconds", options.seconds, "How long to play once all have joined")
             ->check(CLI::Range(1, 1'000'000))
             ->capture_default_str();
+        return command;
     }
 
     void add_studies() {
