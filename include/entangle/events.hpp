@@ -19,6 +19,7 @@ public:
     virtual bool decode(std::uint32_t index, void* message) const = 0;
     [[nodiscard]] virtual const Error& error(std::uint32_t index) const = 0;
     [[nodiscard]] virtual Bytes ticket(std::uint32_t index) const = 0;
+    [[nodiscard]] virtual bool had_joined(std::uint32_t index) const = 0;
 
 protected:
     ~EventDetails() = default;
@@ -38,7 +39,7 @@ public:
         joined,         ///< On a client it comes again if a resume failed and it started afresh.
         interrupted,    ///< The link fell silent. The session can still resume.
         resumed,
-        disconnected, ///< For good; see `error()`. Also ends a join that was asked for.
+        disconnected, ///< For good; see `error()`. It may come with no `joined`: `had_joined()`.
         synced,       ///< Client: it has all that was in view when it joined.
 
         message,      ///< See `message<T>()`.
@@ -84,6 +85,11 @@ public:
 
     /// The reason for `interrupted`, `disconnected` and `spawn_failed`; blank for other kinds.
     [[nodiscard]] const Error& error() const { return details_->error(index_); }
+    /// For `disconnected`: whether a `joined` event came before. If not, the event ends a join that
+    /// failed, and may be the first that a server hears of the client, as when the schemas differ.
+    [[nodiscard]] bool had_joined() const {
+        return kind == Kind::disconnected && details_->had_joined(index_);
+    }
     /// On a server, what the client presented, for `join_requested` and `joined`; else empty.
     [[nodiscard]] Bytes ticket() const { return details_->ticket(index_); }
 

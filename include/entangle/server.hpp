@@ -32,10 +32,11 @@ struct ServerLimits {
     std::size_t max_pending_joins = 1024;
     /// The largest message, in either direction.
     std::size_t max_message_bytes = 256 * std::size_t{1024};
-    /// Messages not yet delivered, for each client and direction. A client that falls this far
-    /// behind is dropped.
+    /// Messages not yet delivered, for each client and direction. A `send` fails if none of its
+    /// recipients has room. A client that messages to several take twice as far behind is dropped.
     std::size_t max_queued_bytes = 1024 * std::size_t{1024};
-    /// What one client may send, with a second's worth as a burst.
+    /// What one client may send, with a second's worth as a burst. Clients are told these, and
+    /// keep to them by holding their messages back.
     std::size_t max_datagrams_per_second = 2000;
     std::size_t max_messages_per_second = 2000;
     /// Entities that one client may drive at a time.
@@ -89,7 +90,8 @@ public:
     ~Server();
 
     /// Receives, runs `systems(step)` for each tick that is due, and sends. Call it at least as
-    /// often as the tick rate. The first call runs one tick.
+    /// often as the tick rate. The first call runs one tick, and a late one sends only once. If
+    /// sending is what makes updates late, clients are sent to in turn, and so less often.
     template <std::invocable<Step&> Function>
     void update(Time now, Function&& systems) {
         detail::Borrowed<Function> borrowed = systems;
@@ -105,9 +107,16 @@ public:
     /// Answers a `join_requested` event, at once or in a later update.
     Result<> admit(ClientId client);
     Result<> refuse(ClientId client, std::string reason);
+    /// Sends the client's queued messages once, and ends its session.
     Result<> kick(ClientId client, std::string reason);
-    /// Tells all clients why, and takes no more.
+    /// Ends the session once the reliable messages queued so far have arrived, or after `patience`.
+    /// Until its `disconnected` event the client plays on, but is sent no further messages.
+    Result<> kick(ClientId client, std::string reason, Duration patience);
+    /// Sends the queued messages once, tells all clients why, and takes no more.
     void stop(std::string reason = "the server has stopped");
+    /// Takes no more clients, and ends each session as `kick` with `patience` does. Go on calling
+    /// `update` until `clients()` is empty.
+    void stop(std::string reason, Duration patience);
     /// Those that have joined, interrupted ones too.
     [[nodiscard]] std::span<const ClientId> clients() const;
 
@@ -119,7 +128,8 @@ public:
     [[nodiscard]] bool sees(ClientId client, entt::entity entity) const;
 
     /// Queues a message for the next send. A client that sees an entity which the message names
-    /// gets that entity first. Fails, naming the limit, if a value or the whole does not fit.
+    /// gets that entity first, in a state at least as new as the message. Fails, naming the limit,
+    /// if a value or the whole does not fit, or if no recipient's queue has room.
     template <typename Message>
     Result<> send(Recipients recipients, const Message& message) {
         return send_erased(recipients, detail::AnyValue::of(message));

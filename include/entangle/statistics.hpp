@@ -82,6 +82,9 @@ struct ServerStatistics {
     /// Ticks given up because an update would have had to catch up more than `max_catch_up`.
     std::uint64_t ticks_skipped = 0;
     PhaseTimes time;
+    /// Sends that were left out, counted for each client: an update was late, or the server was
+    /// overloaded and it was not that client's turn.
+    std::uint64_t sends_skipped = 0;
 };
 
 /// A client's prediction and interpolation.

@@ -44,7 +44,8 @@ struct UdpServerSettings {
     /// Handshakes that one poll starts, so that a rush of joins cannot stall a tick.
     std::size_t max_handshakes_per_poll = 8;
     Duration handshake_timeout = std::chrono::seconds{5};
-    /// What one peer may send in a second, or in one burst. The excess is dropped.
+    /// What one peer may send in a second, or in one burst. The excess is dropped. What piles
+    /// up while the server does not poll counts as spread over that time.
     std::size_t max_peer_datagrams_per_second = 2000;
     std::size_t max_peer_bytes_per_second = std::size_t{1} << 20;
     /// Datagrams that one poll reads. The rest wait in the socket buffer.

@@ -17,6 +17,7 @@ Result<> Inbox::add(Bytes packet, std::span<const LocatedFragment> fragments) {
             delivery.bytes.resize(fragment.size);
             in.get_bytes(delivery.bytes);
             next_ordered_ += ordered ? 1 : 0;
+            ++begun_;
         } else if (Result<> added = assemble(fragment, in); !added) {
             return added;
         }
@@ -42,6 +43,7 @@ void Inbox::free_idle() {
 Result<> Inbox::assemble(const Fragment& fragment, wire::BitReader in) {
     const Key key{fragment.channel, fragment.number};
     if (!assemblies_.contains(key)) {
+        ++begun_;
         buffered_ += fragment.size + message_overhead;
         if (buffered_ > limits_.buffered_bytes.value) {
             return limits_.buffered_bytes.exceeded();

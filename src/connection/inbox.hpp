@@ -4,6 +4,7 @@
 #include "connection/fragment.hpp"
 
 #include <map>
+#include <utility>
 
 namespace entangle::connection {
 
@@ -40,6 +41,9 @@ public:
     /// Complete messages, for the caller to pop.
     [[nodiscard]] const base::Ring<Delivery>& deliveries() const { return deliveries_; }
     void pop_delivery();
+    /// How many messages have begun to arrive since the last call. A rate is measured by this, as
+    /// deliveries come in bursts when a lost message has held later ones up.
+    std::size_t take_begun() { return std::exchange(begun_, 0); }
     /// Frees the buffers if there has been no message since the last call.
     void free_idle();
 
@@ -59,6 +63,7 @@ private:
 
     std::map<Key, Assembly> assemblies_;
     std::size_t buffered_ = 0;
+    std::size_t begun_ = 0;
     std::uint32_t next_ordered_ = 0;
     bool used_ = false;
     base::Ring<Delivery> deliveries_;

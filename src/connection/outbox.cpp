@@ -9,6 +9,10 @@ constexpr Duration unreliable_life = std::chrono::milliseconds{500};
 /// A smaller piece is not worth its header.
 constexpr std::size_t min_piece = 8;
 
+unsigned channel_bit(Channel channel) {
+    return 1U << static_cast<unsigned>(channel);
+}
+
 std::size_t header_bits(const Fragment& fragment) {
     wire::BitCounter counter{1};
     put_fragment(counter, fragment);
@@ -34,6 +38,7 @@ std::uint32_t Outbox::push(Channel channel, Bytes message, Time now) {
     entry.sent = entry.delivered = 0;
     entry.queued = now;
     target.used = true;
+    refresh(channel);
     target.bytes += message.size() + message_overhead;
     return target.first_number + static_cast<std::uint32_t>(target.messages.size() - 1);
 }
@@ -66,54 +71,96 @@ std::uint32_t Outbox::write_part(wire::BitWriter& out, std::size_t end, Fragment
 
 bool Outbox::write_next(wire::BitWriter& out, std::size_t end, Channel channel, Sequence packet) {
     Queue& source = queue(channel);
-    if (source.next == source.messages.size()) {
-        return false;
+    if (!source.lost.empty()) {
+        Fragment& fragment = source.lost.front();
+        const std::uint32_t written = write_part(out, end, fragment, packet);
+        fragment.offset += written;
+        fragment.length -= written;
+        source.lost.pop(fragment.length == 0 ? 1 : 0);
+        return written > 0;
     }
     Message& message = source.messages[source.next];
     const auto size = static_cast<std::uint32_t>(message.bytes.size());
     const auto number = source.first_number + static_cast<std::uint32_t>(source.next);
-    message.sent +=
+    const std::uint32_t written =
         write_part(out, end, {channel, number, size, message.sent, size - message.sent}, packet);
-    if (message.sent < size) {
-        return false;
+    message.sent += written;
+    if (message.sent == size) {
+        ++source.next;
+        if (channel == Channel::unreliable) {
+            source.pop();
+        }
     }
-    ++source.next;
-    if (channel == Channel::unreliable) {
-        source.pop();
-    }
-    return true;
+    return written > 0;
 }
 
-void Outbox::write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, Time now) {
+/// Whether the channel's next fragment may be the first of its message to arrive.
+bool Outbox::would_begin(Channel channel) const {
+    const Queue& source = queue(channel);
+    return source.lost.empty()
+               ? source.messages[source.next].sent == 0
+               : source.messages[source.lost.front().number - source.first_number].delivered == 0;
+}
+
+std::size_t Outbox::write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, Time now,
+                          Terms terms) {
     if (!has_unsent()) {
         out.flag(false);
-        return;
+        return 0;
     }
     Queue& unreliable = queue(Channel::unreliable);
     while (!unreliable.messages.empty() &&
            now - unreliable.messages.front().queued > unreliable_life) {
         unreliable.pop();
     }
+    refresh(Channel::unreliable);
+
     const std::size_t end = out.size() + max_bits;
-    const std::uint64_t written_before = bytes_written_;
-    for (; !lost_.empty(); lost_.pop()) {
-        Fragment& fragment = lost_.front();
-        const std::uint32_t written = write_part(out, end, fragment, packet);
-        fragment.offset += written;
-        fragment.length -= written;
-        if (fragment.length > 0) {
-            break;
+    std::size_t begun = 0;
+    for (unsigned open = terms.bulk ? ~0U : ~channel_bit(Channel::bulk); (unsent_ & open) != 0;) {
+        const Channel channel = least_served(unsent_ & open);
+        const std::size_t start = out.size();
+        const bool begins = would_begin(channel);
+        if ((begins && begun == terms.max_begun) || !write_next(out, end, channel, packet)) {
+            open &= ~channel_bit(channel);
+            continue;
         }
+        begun += begins ? 1 : 0;
+        served_floor_ = std::max(served_floor_, queue(channel).served);
+        // Transfers are state, which has its own part of the budget, so they get half a share here.
+        queue(channel).served =
+            served_floor_ + (out.size() - start) * (channel == Channel::bulk ? 2 : 1);
+        refresh(channel);
     }
-    for (bool wrote = true; wrote;) {
-        wrote = false;
-        for (std::size_t turn = 0; turn < channel_count; ++turn) {
-            const auto channel = static_cast<Channel>((first_channel_ + turn) % channel_count);
-            wrote |= write_next(out, end, channel, packet);
-        }
-    }
-    first_channel_ += bytes_written_ != written_before ? 1 : 0;
     out.flag(false);
+    return begun;
+}
+
+Channel Outbox::least_served(unsigned channels) const {
+    auto best = static_cast<Channel>(std::countr_zero(channels));
+    for (; channels != 0; channels &= channels - 1) {
+        const auto channel = static_cast<Channel>(std::countr_zero(channels));
+        best = queue(channel).served < queue(best).served ? channel : best;
+    }
+    return best;
+}
+
+void Outbox::refresh(Channel channel) {
+    unsent_ = queue(channel).has_unsent() ? unsent_ | channel_bit(channel)
+                                          : unsent_ & ~channel_bit(channel);
+}
+
+/// Joins neighbours up again. Otherwise each loss would cut pieces smaller, until a small budget
+/// went mostly on their headers.
+void Outbox::note_lost(const Fragment& fragment) {
+    base::Ring<Fragment>& lost = queue(fragment.channel).lost;
+    if (!lost.empty() && lost.back().number == fragment.number &&
+        lost.back().offset + lost.back().length == fragment.offset) {
+        lost.back().length += fragment.length;
+    } else {
+        lost.push(fragment);
+    }
+    refresh(fragment.channel);
 }
 
 void Outbox::take_outcome(Sequence packet, bool delivered) {
@@ -122,7 +169,7 @@ void Outbox::take_outcome(Sequence packet, bool delivered) {
     for (; !flights_.empty() && flights_.front().packet == packet; flights_.pop()) {
         const Fragment& fragment = flights_.front().fragment;
         if (!delivered) {
-            lost_.push(fragment);
+            note_lost(fragment);
             continue;
         }
         message_of(fragment).delivered += fragment.length;
@@ -138,13 +185,9 @@ void Outbox::free_idle() {
     for (Queue& each : queues_) {
         if (!std::exchange(each.used, false) && each.messages.empty()) {
             each.messages = {};
+            each.lost = {};
         }
     }
-}
-
-bool Outbox::has_unsent() const {
-    return !lost_.empty() ||
-           std::ranges::any_of(queues_, [](const Queue& q) { return q.next < q.messages.size(); });
 }
 
 bool Outbox::has_arrived(Channel channel, std::uint32_t number) const {

@@ -8,17 +8,27 @@ namespace entangle::connection {
 /// Messages on their way out: cut to fit, and sent again when their packet is lost.
 class Outbox {
 public:
+    /// What a packet may hold, apart from its size.
+    struct Terms {
+        /// The most messages that the packet may be the first to bring a part of.
+        std::size_t max_begun;
+        bool bulk;
+    };
+    static constexpr Terms any{~std::size_t{0}, true};
+
     /// The message must not be empty. Returns its number in the channel.
     std::uint32_t push(Channel channel, Bytes message, Time now);
 
     /// Writes as many fragments as fit in `max_bits`, after which one more bit ends the list.
-    void write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, Time now);
+    /// Returns how many messages count against `Terms::max_begun`.
+    std::size_t write(wire::BitWriter& out, std::size_t max_bits, Sequence packet, Time now,
+                      Terms terms = any);
     /// Frees what a packet delivered, or queues what it lost. Outcomes must come in packet order.
     void take_outcome(Sequence packet, bool delivered);
     /// Frees the buffers of the channels that have had no message since the last call.
     void free_idle();
 
-    [[nodiscard]] bool has_unsent() const;
+    [[nodiscard]] bool has_unsent() const { return unsent_ != 0; }
     [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
     /// The bytes in a channel's queue. A message counts until all earlier ones have arrived too, so
     /// this also bounds what the receiver has to hold.
@@ -46,8 +56,12 @@ private:
         /// The first message not wholly sent.
         std::size_t next = 0;
         std::size_t bytes = 0;
+        /// The bits that the channel has written. The one with the fewest goes next.
+        std::uint64_t served = 0;
+        base::Ring<Fragment> lost;
         bool used = false;
 
+        [[nodiscard]] bool has_unsent() const { return next < messages.size() || !lost.empty(); }
         void pop();
     };
 
@@ -61,17 +75,24 @@ private:
     [[nodiscard]] const Queue& queue(Channel channel) const {
         return queues_[static_cast<std::size_t>(channel)];
     }
+    /// Brings the channel's bit of `unsent_` up to date.
+    void refresh(Channel channel);
+    [[nodiscard]] Channel least_served(unsigned channels) const;
     Message& message_of(const Fragment& fragment);
     /// Returns how many of the fragment's bytes there was room for.
     std::uint32_t write_part(wire::BitWriter& out, std::size_t end, Fragment fragment,
                              Sequence packet);
+    /// Writes one fragment of the channel, a lost one if there is any. Returns whether it did.
     bool write_next(wire::BitWriter& out, std::size_t end, Channel channel, Sequence packet);
+    [[nodiscard]] bool would_begin(Channel channel) const;
+    void note_lost(const Fragment& fragment);
 
     std::array<Queue, channel_count> queues_;
-    base::Ring<Fragment> lost_;
     base::Ring<Flight> flights_;
-    /// Rotates, so that every channel gets to go first.
-    std::size_t first_channel_ = 0;
+    /// The `served` of the channel that went last. A channel that was idle starts again from here.
+    std::uint64_t served_floor_ = 0;
+    /// A bit for each channel that has something to write.
+    unsigned unsent_ = 0;
     std::uint64_t bytes_written_ = 0;
 };
 

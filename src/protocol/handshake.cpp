@@ -34,6 +34,7 @@ struct ControlWriter {
         out.flag(join.token.has_value());
         if (join.token) {
             put(out, *join.token);
+            out.flag(join.resume_only);
         }
         wire::put_blob(out, join.ticket);
     }
@@ -50,6 +51,8 @@ struct ControlWriter {
         wire::put_sized(out, to_number(welcome.cadence.first_id));
         out.put(welcome.max_message_bytes, 32);
         out.put(welcome.max_queued_bytes, 32);
+        out.put(welcome.max_datagrams_per_second, 32);
+        out.put(welcome.max_messages_per_second, 32);
     }
 
     void operator()(const Farewell& farewell) {
@@ -69,6 +72,7 @@ Join get_join(wire::BitReader& in) {
     }
     join.schema_hash = wire::get_wide(in, 64);
     join.token = in.flag() ? std::optional{get_token(in)} : std::nullopt;
+    join.resume_only = join.token && in.flag();
     join.ticket = wire::get_blob<std::vector<std::byte>>(in);
     return join;
 }
@@ -80,7 +84,10 @@ Welcome get_welcome(wire::BitReader& in) {
                        NetId{wire::get_sized<std::uint64_t>(in)}};
     welcome.max_message_bytes = static_cast<std::uint32_t>(in.get(32));
     welcome.max_queued_bytes = static_cast<std::uint32_t>(in.get(32));
-    if (start < 0 || start > max_start_tick || welcome.token.client == ClientId::none) {
+    welcome.max_datagrams_per_second = static_cast<std::uint32_t>(in.get(32));
+    welcome.max_messages_per_second = static_cast<std::uint32_t>(in.get(32));
+    if (start < 0 || start > max_start_tick || welcome.token.client == ClientId::none ||
+        welcome.max_datagrams_per_second == 0 || welcome.max_messages_per_second == 0) {
         in.fail();
     }
     return welcome;

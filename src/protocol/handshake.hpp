@@ -30,6 +30,8 @@ struct Join {
     std::uint64_t schema_hash = 0;
     std::optional<ResumeToken> token;
     std::vector<std::byte> ticket;
+    /// With a token: if its session is over, the client does not want a new one yet.
+    bool resume_only = false;
 };
 
 /// The most bytes that a `Join` takes beyond its ticket.
@@ -46,6 +48,8 @@ struct Welcome {
     Cadence cadence;
     std::uint32_t max_message_bytes = 0;
     std::uint32_t max_queued_bytes = 0;
+    std::uint32_t max_datagrams_per_second = 1;
+    std::uint32_t max_messages_per_second = 1;
 };
 
 /// From either side: the session is over.
@@ -54,6 +58,14 @@ struct Farewell {
 };
 
 using Control = std::variant<Join, Wait, Welcome, Farewell>;
+
+/// The first byte of an interim packet: a server's packet that belongs to no snapshot. An envelope
+/// and an `InterimHeader` follow. It takes the next number after the kinds of `Control`.
+inline constexpr std::uint8_t interim_tag = std::variant_size_v<Control> << 1U | 1U;
+
+[[nodiscard]] inline bool is_interim(Bytes datagram) {
+    return !datagram.empty() && datagram[0] == std::byte{interim_tag};
+}
 
 /// Returns the size of the datagram.
 std::size_t send_control(Transport& transport, PeerId peer, const Control& control);

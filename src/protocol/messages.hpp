@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connection/fragment.hpp"
+#include "protocol/cadence.hpp"
 #include "schema/value.hpp"
 
 namespace entangle::protocol {
@@ -11,6 +12,9 @@ struct EncodedMessage {
     /// The tick at which the message was sent. Only a message for the timeline carries this.
     Tick tick{};
     schema::Value value;
+    /// In a message that was read: empty, or for each reference the snapshot that the client's
+    /// mirror of its target must have reached before the message is delivered.
+    std::vector<SnapshotNumber> awaited;
 
     /// A bound on the message's size on the wire.
     [[nodiscard]] std::size_t max_bytes() const {
@@ -40,6 +44,17 @@ struct EncodedMessage {
         schema::put_value(out, value, show);
     }
 
+    /// A server may add this after `write`, with one snapshot for each reference; 0 for none.
+    static void put_awaited(wire::BitWriter& out, std::span<const SnapshotNumber> snapshots) {
+        out.flag(true);
+        for (const SnapshotNumber snapshot : snapshots) {
+            out.flag(snapshot != 0);
+            if (snapshot != 0) {
+                wire::put_sized(out, snapshot);
+            }
+        }
+    }
+
     /// Returns false if the bytes make no sense.
     bool read(Bytes bytes, const schema::Catalog& catalog, schema::Codec& codec) {
         if (catalog.messages.empty()) {
@@ -50,6 +65,16 @@ struct EncodedMessage {
         tick = type->behaviour.on_timeline ? static_cast<Tick>(wire::get_sized<std::uint64_t>(in))
                                            : Tick{};
         codec.read(type->root, in, value);
+        awaited.clear();
+        if (in.finished()) {
+            return true;
+        }
+        if (value.refs.empty() || !in.flag()) {
+            return false;
+        }
+        for (std::size_t count = value.refs.size(); count > 0; --count) {
+            awaited.push_back(in.flag() ? wire::get_sized<SnapshotNumber>(in) : 0);
+        }
         return in.finished();
     }
 
@@ -102,6 +127,7 @@ public:
         });
     }
 
+    [[nodiscard]] std::span<const EncodedMessage> all() const { return messages_; }
     [[nodiscard]] bool empty() const { return messages_.empty(); }
     [[nodiscard]] std::size_t weight() const { return weight_; }
 

@@ -58,4 +58,28 @@ struct SnapshotHeader {
     }
 };
 
+/// What an interim packet holds after its envelope.
+struct InterimHeader {
+    /// As in a `SnapshotHeader`, of the server's newest snapshot. It may be 0.
+    std::uint32_t age = 0;
+    std::optional<std::uint16_t> lead;
+
+    template <typename Writer>
+    void write(Writer& out) const {
+        wire::put_count(out, age);
+        out.flag(lead.has_value());
+        if (lead) {
+            out.put(*lead, stamp_bits);
+        }
+    }
+
+    static InterimHeader read(wire::BitReader& in) {
+        InterimHeader header{wire::get_count(in, wire::low_bits(32))};
+        if (in.flag()) {
+            header.lead = static_cast<std::uint16_t>(in.get(stamp_bits));
+        }
+        return header;
+    }
+};
+
 } // namespace entangle::protocol

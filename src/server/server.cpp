@@ -6,6 +6,7 @@ namespace entangle {
 void detail::ServerHost::update(Time now, const Systems& systems) {
     // Receive: joins, acknowledgements, inputs and messages.
     timer.start();
+    load.begin_update(now);
     sessions.update(now, entities.tick());
     timer.end(&PhaseTimes::receive);
 
@@ -29,6 +30,13 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         messages.route();
         observers.notify(&world::Observer::snapshot_ended);
 
+        // A late update sends only its last snapshot. The others are for the history.
+        if (due > settings.ticks_per_send) {
+            server::Demand nobody;
+            shared.build(nobody);
+            continue;
+        }
+
         // Share: the deltas that many clients need are encoded once.
         shared.build(sender.demand());
 
@@ -41,6 +49,8 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         sender.send(transport);
         timer.end(&PhaseTimes::send);
     }
+    sender.send_interim(sessions.all(), transport, now);
+    departures.update();
     transport.flush();
     timer.end(&PhaseTimes::send);
     events.publish();
@@ -64,7 +74,8 @@ Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputP
             session.connection.acknowledge_soon();
         }
     }
-    return messages.receive(session);
+    messages.receive(session);
+    return {};
 }
 
 void detail::ServerHost::left(const server::Session& session) {
@@ -119,13 +130,22 @@ Result<> Server::refuse(ClientId client, std::string reason) {
 }
 
 Result<> Server::kick(ClientId client, std::string reason) {
+    return kick(client, std::move(reason), {});
+}
+
+Result<> Server::kick(ClientId client, std::string reason, Duration patience) {
     const Error error{Cause::kicked, std::move(reason)};
-    return with_session(*host_, client,
-                        [&](server::Session& session) { host_->sessions.expel(session, error); });
+    return with_session(*host_, client, [&](server::Session& session) {
+        host_->departures.kick(session, error, patience);
+    });
 }
 
 void Server::stop(std::string reason) {
-    host_->sessions.stop({Cause::server_stopped, std::move(reason)});
+    stop(std::move(reason), {});
+}
+
+void Server::stop(std::string reason, Duration patience) {
+    host_->departures.stop({Cause::server_stopped, std::move(reason)}, patience);
 }
 
 std::span<const ClientId> Server::clients() const {
@@ -172,13 +192,14 @@ void Server::teleport(entt::entity entity) {
 ServerStatistics Server::statistics() const {
     return {.clients = clients().size(),
             .entities = host_->history.size(),
-            .sends = host_->history.newest(),
+            .sends = host_->sender.sends(),
             .changed_entities = host_->history.changed().size(),
             .bytes_sent = host_->sender.bytes_sent(),
             .datagrams_foreign = host_->sessions.foreign_datagrams(),
             .values_clamped = host_->warnings.misfit_count(),
             .ticks_skipped = static_cast<std::uint64_t>(host_->ticks.skipped()),
-            .time = host_->timer.times()};
+            .time = host_->timer.times(),
+            .sends_skipped = host_->sender.sends_skipped()};
 }
 
 Result<SessionStatistics> Server::statistics(ClientId client) const {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "server/messages/server_messages.hpp"
 #include "server/phase_timer.hpp"
-#include "server/send/sender.hpp"
+#include "server/send/departures.hpp"
 #include "server/settings.hpp"
 #include "server/simulation/authority_step.hpp"
 #include "server/simulation/tick_accumulator.hpp"
@@ -34,7 +33,9 @@ public:
                           executor};
     server::Capture capture{entities, warnings, history, scopes, executor};
     server::SharedRecords shared{history, executor};
-    server::Sender sender{scopes, shared, transport.max_datagram(), executor};
+    server::LoadControl load{rate.span_of(settings.ticks_per_send),
+                             rate.span_of(settings.max_catch_up)};
+    server::Sender sender{scopes, shared, transport.max_datagram(), executor, load};
 
     server::TickAccumulator ticks{rate, settings.max_catch_up};
     server::ServerLifecycle lifecycle{entities, events, capture, settings.first_id,
@@ -54,6 +55,8 @@ public:
         transport, entities.catalog(), settings, history.cadence(), events, *this};
     server::ServerMessages messages{
         entities, events, observers, sessions, scopes, settings.limits, transport.max_datagram()};
+    server::Departures departures{sessions, messages, sender, transport,
+                                  rate.span_of(settings.ticks_per_send)};
     server::PhaseTimer timer;
 
 private:

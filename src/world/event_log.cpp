@@ -10,7 +10,13 @@ EventLog::EventLog(const Directory& directory, bool for_steps) : for_steps_{for_
 }
 
 void EventLog::add_error(Event::Kind kind, ClientId client, Error error) {
-    open_->add_detailed(kind, client).error = std::move(error);
+    Detail& detail = open_->add_detailed(kind, client);
+    detail.error = std::move(error);
+    detail.had_joined = client != ClientId::none;
+}
+
+void EventLog::add_failed_join(ClientId client, Error error) {
+    open_->add_detailed(Event::Kind::disconnected, client).error = std::move(error);
 }
 
 void EventLog::add_join(Event::Kind kind, ClientId client, Bytes ticket) {
@@ -73,6 +79,7 @@ EventLog::Detail& EventLog::Batch::add_detailed(Event::Kind kind, ClientId clien
     add(kind, client, entt::null, type, static_cast<std::uint32_t>(details.size()));
     Detail& detail = details.push_recycled();
     detail.error = {};
+    detail.had_joined = false;
     detail.ticket.clear();
     detail.type = nullptr;
     return detail;

@@ -30,6 +30,8 @@ public:
     }
 
     void add_error(Event::Kind kind, ClientId client, Error error);
+    /// A server's `disconnected` for a client that has an id, but never joined.
+    void add_failed_join(ClientId client, Error error);
     void add_join(Event::Kind kind, ClientId client, Bytes ticket);
     /// Swaps `value` for spare buffers, so that nothing is copied.
     void add_message(const schema::Type& type, ClientId sender, schema::Value& value);
@@ -47,6 +49,7 @@ private:
     /// What an event carries beyond its fixed members.
     struct Detail {
         Error error;
+        bool had_joined = false;
         std::vector<std::byte> ticket;
         const schema::Type* type = nullptr;
         schema::Value value;
@@ -60,6 +63,9 @@ private:
         }
         [[nodiscard]] Bytes ticket(std::uint32_t index) const override {
             return details[index].ticket;
+        }
+        [[nodiscard]] bool had_joined(std::uint32_t index) const override {
+            return details[index].had_joined;
         }
 
         void clear();

@@ -31,21 +31,32 @@ protected:
 class Observers {
 public:
     void add(std::weak_ptr<Observer> observer) {
-        std::erase_if(observers_, [](const auto& old) { return old.expired(); });
+        drop_expired();
         observers_.push_back(std::move(observer));
     }
 
     /// Calls a member of `Observer` on each.
     void notify(auto member, const auto&... arguments) const {
+        bool any_expired = false;
         for (const std::weak_ptr<Observer>& entry : observers_) {
             if (const std::shared_ptr<Observer> observer = entry.lock()) {
                 std::invoke(member, *observer, arguments...);
+            } else {
+                any_expired = true;
             }
+        }
+        if (any_expired) {
+            drop_expired();
         }
     }
 
 private:
-    std::vector<std::weak_ptr<Observer>> observers_;
+    /// An expired entry would cost every notification, and keep its observer's memory.
+    void drop_expired() const {
+        std::erase_if(observers_, [](const auto& entry) { return entry.expired(); });
+    }
+
+    mutable std::vector<std::weak_ptr<Observer>> observers_;
 };
 
 } // namespace entangle::world

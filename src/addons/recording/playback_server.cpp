@@ -1,5 +1,7 @@
 #include "addons/recording/playback_server.hpp"
 
+#include "server/sessions/outcomes.hpp"
+
 namespace entangle::recording {
 namespace {
 
@@ -19,7 +21,7 @@ ServerSettings playback_settings(const Reader& reader, const Transport& transpor
     settings.start_tick = start;
     settings.on_warning = {};
     settings.limits.max_message_bytes = settings.limits.max_queued_bytes = plenty;
-    settings.limits.max_datagrams_per_second = plenty;
+    settings.limits.max_datagrams_per_second = settings.limits.max_messages_per_second = plenty;
     return server::within_range(std::move(settings));
 }
 
@@ -77,7 +79,7 @@ void PlaybackServer::play(bool insist) {
     messages_.clear();
     sender_.end();
     for (server::Session* session : sessions_.all()) {
-        writer_.take_outcomes(*session);
+        server::take_outcomes(*session, scopes_);
         if (session->is_reachable() && !silent) {
             writer_.write(*session, session->budget, now_);
         }
@@ -145,6 +147,7 @@ void PlaybackServer::sent(const Message& message) {
 
 void PlaybackServer::remove(server::EntityIndex index) {
     if (index != server::none) {
+        sender_.last_watchers().note(index);
         directory_.remove(history_.info(index).ref.id);
         registry_.destroy(history_.info(index).entity);
         scopes_.remove_entity(index);

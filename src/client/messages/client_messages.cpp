@@ -5,7 +5,8 @@ namespace entangle::client {
 using connection::Channel;
 
 Result<> ClientMessages::send(detail::AnyValue message) {
-    if (!session_->welcome() || session_->state() == ClientSession::State::closed) {
+    if (!session_->welcome() || session_->state() == ClientSession::State::closed ||
+        session_->is_draining()) {
         return Error{Cause::closed,
                      "a message can be sent only after joining, and before disconnecting"};
     }
@@ -37,7 +38,7 @@ Result<> ClientMessages::receive(Bytes bytes) {
         return {};
     }
     observers_->notify(&world::Observer::message, encoded_, ClientId::none);
-    if (deferred_.empty() && !encoded_.type->behaviour.on_timeline) {
+    if (deferred_.empty() && !encoded_.type->behaviour.on_timeline && has_named_states(encoded_)) {
         deliver(encoded_);
     } else if (deferred_.weight() + encoded_.weight() <= max_deferred_.value) {
         deferred_.add(encoded_);
@@ -47,15 +48,32 @@ Result<> ClientMessages::receive(Bytes bytes) {
     return {};
 }
 
+/// An entity that is gone or out of view will get no newer state.
+bool ClientMessages::has_named_states(const EncodedMessage& message) const {
+    for (std::size_t index = 0; index < message.awaited.size(); ++index) {
+        const entt::entity entity = entities_->directory().resolve(message.value.refs[index]);
+        const Mirror* mirror = entity == entt::null ? nullptr : replica_->find(entity);
+        if (mirror != nullptr && mirror->in_view() && mirror->snapshot < message.awaited[index]) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void ClientMessages::deliver_until(double view_tick) {
-    // Once the session is over, no later tick is worth waiting for.
-    const bool closed = session_->state() == ClientSession::State::closed;
     deferred_.release(
         [&](const EncodedMessage& message) {
-            return closed || !message.type->behaviour.on_timeline ||
-                   static_cast<double>(message.tick) <= view_tick;
+            return (!message.type->behaviour.on_timeline ||
+                    static_cast<double>(message.tick) <= view_tick) &&
+                   has_named_states(message);
         },
         [&](EncodedMessage& message) { deliver(message); });
+}
+
+/// Once the session is over, nothing is worth waiting for.
+void ClientMessages::deliver_all() {
+    deferred_.release([](const EncodedMessage&) { return true; },
+                      [&](EncodedMessage& message) { deliver(message); });
 }
 
 } // namespace entangle::client

@@ -9,34 +9,32 @@
 namespace entangle::client {
 
 /// The game's messages on a client: queues those going out, and turns those coming in into events,
-/// at once or when the view tick reaches them.
-class ClientMessages {
+/// once the entities that they name are as new as they are, and the view tick has reached them.
+class ClientMessages final : ClientSession::MessageListener {
 public:
-    ClientMessages(const world::EntityTable& entities, world::EventLog& events,
-                   const world::Observers& observers, ClientSession& session,
-                   const ClientLimits& limits)
-        : entities_{&entities},
-          events_{&events},
-          observers_{&observers},
-          session_{&session},
-          max_deferred_{limits.max_buffered_bytes, "ClientLimits::max_buffered_bytes"} {}
-
     ClientMessages(const world::EntityTable& entities, world::EventLog& events,
                    const world::Observers& observers, const Replica& replica,
                    ClientSession& session, const ClientLimits& limits)
-        : ClientMessages{entities, events, observers, session, limits} {
-        replica_ = &replica;
+        : entities_{&entities},
+          events_{&events},
+          observers_{&observers},
+          replica_{&replica},
+          session_{&session},
+          max_deferred_{limits.max_buffered_bytes, "ClientLimits::max_buffered_bytes"} {
+        session.set_message_listener(*this);
     }
 
     /// Starts over on a new server.
     void start() { deferred_ = {}; }
     Result<> send(detail::AnyValue message);
     /// Fails only if too much is deferred. A malformed message is counted and dropped.
-    Result<> receive(Bytes bytes);
-    /// Raises the events of the deferred messages whose tick has come.
+    Result<> receive(Bytes bytes) override;
+    /// Raises the events of the deferred messages that need wait no longer.
     void deliver_until(double view_tick);
 
 private:
+    void deliver_all() override;
+    [[nodiscard]] bool has_named_states(const EncodedMessage& message) const;
     void deliver(EncodedMessage& message) {
         events_->add_message(*message.type, ClientId::none, message.value);
     }
@@ -44,7 +42,7 @@ private:
     const world::EntityTable* entities_;
     world::EventLog* events_;
     const world::Observers* observers_;
-    const Replica* replica_ = nullptr;
+    const Replica* replica_;
     ClientSession* session_;
     connection::Limit max_deferred_;
     DeferredMessages deferred_;

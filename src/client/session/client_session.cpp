@@ -10,26 +10,34 @@ using namespace std::chrono_literals;
 
 constexpr Duration join_interval = 100ms;
 constexpr Duration retry_interval = 500ms;
-/// Half of the rate that a server allows a client by default.
-constexpr std::size_t max_packets_per_second = 1000;
 
 } // namespace
 
+ClientSession::ClientSession(Transport& transport, const schema::Catalog& catalog,
+                             const ClientSettings& settings, Listener& listener)
+    : transport_{&transport},
+      catalog_{&catalog},
+      settings_{&settings},
+      listener_{&listener},
+      listening_{world::TickRate{catalog.tick_rate}.span_of(1)} {}
+
 void ClientSession::update(Time now) {
     now_ = now;
+    listening_.advance(now);
     if (is_handshaking() && next_attempt_ && now >= *next_attempt_) {
         start_attempt();
     }
     transport_->poll(now, *this);
+    continue_draining();
+    const Duration silence = listening_.now() - last_heard_;
     if (is_handshaking()) {
         continue_handshake();
-    } else if (state_ == State::mismatched && now - last_heard_ > settings_->connect_timeout) {
+    } else if (state_ == State::mismatched && silence > settings_->connect_timeout) {
         close({Cause::schema_mismatch, "the server's schema differs from this client's"});
-    } else if (state_ == State::mismatched && now >= next_join_) {
+    } else if (state_ == State::mismatched) {
         // Acknowledgements keep the server's schema coming.
-        next_join_ = now + join_interval / 4;
         send({});
-    } else if (state_ == State::connected && now - last_heard_ > settings_->timeout) {
+    } else if (state_ == State::connected && silence > settings_->timeout) {
         interrupt({Cause::timed_out, "the server has been silent for ClientSettings::timeout"});
     } else if (state_ == State::connected && connection_->exhausted()) {
         close({Cause::timed_out, "the server has stopped acknowledging what it is sent"});
@@ -37,38 +45,56 @@ void ClientSession::update(Time now) {
     transport_->flush();
 }
 
+bool ClientSession::ticket_fits() {
+    const std::size_t limit = transport_->max_datagram() - join_overhead;
+    if (settings_->ticket.size() > limit) {
+        close({Cause::limit_exceeded, "ClientSettings::ticket is larger than the limit of " +
+                                          std::to_string(limit) + " bytes"});
+    }
+    return state_ != State::closed;
+}
+
 void ClientSession::start_attempt() {
-    if (settings_->ticket.size() + join_overhead > transport_->max_datagram()) {
-        end({Cause::limit_exceeded, "ClientSettings::ticket is larger than the limit of " +
-                                        std::to_string(transport_->max_datagram() - join_overhead) +
-                                        " bytes"});
+    if (!ticket_fits()) {
         return;
     }
     next_attempt_.reset();
     peer_.reset();
-    last_heard_ = now_;
+    offered_.reset();
+    last_heard_ = listening_.now();
     transport_->connect();
 }
 
 /// Repeats the join until it is answered. When the transport's connection stays silent, a first
 /// join gives up, and a resume makes another attempt.
 void ClientSession::continue_handshake() {
-    if (state_ == State::interrupted && now_ - interrupted_at_ > settings_->reconnect_for) {
+    if (state_ == State::interrupted &&
+        listening_.now() - interrupted_at_ > settings_->reconnect_for) {
         close({interruption_.cause,
                interruption_.message + ", and ClientSettings::reconnect_for has run out"});
-    } else if (!next_attempt_ && now_ - last_heard_ > settings_->connect_timeout) {
+    } else if (!next_attempt_ && listening_.now() - last_heard_ > settings_->connect_timeout) {
         if (state_ == State::joining) {
             close({Cause::unreachable,
                    "the server did not answer within ClientSettings::connect_timeout"});
         }
         next_attempt_ = now_;
-    } else if (peer_ && !next_attempt_ && now_ >= next_join_) {
-        next_join_ = now_ + join_interval;
-        const auto token = welcome_ ? std::optional{welcome_->token} : std::nullopt;
-        send_control(
-            *transport_, *peer_,
-            Join{.schema_hash = catalog_->hash, .token = token, .ticket = settings_->ticket});
+    } else if (peer_ && !next_attempt_ && now_ >= next_join_ && ticket_fits()) {
+        send_join();
     }
+}
+
+void ClientSession::send_join() {
+    next_join_ = now_ + join_interval;
+    if (!offered_) {
+        offered_ = settings_->ticket;
+    }
+    // A game that has withdrawn its ticket, or is leaving, has no use for a new session.
+    const bool withdrawn = settings_->ticket.empty() && !joined_with_.empty();
+    send_control(*transport_, *peer_,
+                 Join{.schema_hash = catalog_->hash,
+                      .token = welcome_ ? std::optional{welcome_->token} : std::nullopt,
+                      .ticket = settings_->ticket,
+                      .resume_only = withdrawn || drain_});
 }
 
 void ClientSession::connected(PeerId peer) {
@@ -77,7 +103,8 @@ void ClientSession::connected(PeerId peer) {
         return;
     }
     peer_ = peer;
-    last_heard_ = next_join_ = now_;
+    last_heard_ = listening_.now();
+    next_join_ = now_;
 }
 
 void ClientSession::disconnected(PeerId peer, const Error& reason) {
@@ -98,7 +125,12 @@ void ClientSession::received(PeerId peer, Bytes datagram) {
     if (peer != peer_) {
         return;
     }
-    if (connection::is_control(datagram)) {
+    if (is_interim(datagram)) {
+        if (state_ == State::connected && take_interim(datagram)) {
+            last_heard_ = listening_.now();
+            sender_->heard();
+        }
+    } else if (connection::is_control(datagram)) {
         if (const std::optional<Control> control = read_control(datagram)) {
             take_control(*control);
         } else if (connection_) {
@@ -107,13 +139,62 @@ void ClientSession::received(PeerId peer, Bytes datagram) {
     } else if (state_ == State::mismatched) {
         take_server_schema(datagram);
     } else if (state_ == State::connected && listener_->packet_received(datagram)) {
-        last_heard_ = now_;
+        last_heard_ = listening_.now();
+        sender_->heard();
     }
+}
+
+/// Returns whether the packet was accepted.
+bool ClientSession::take_interim(Bytes datagram) {
+    wire::BitReader in{datagram};
+    in.skip(8);
+    const auto arrival = connection_->open(in);
+    if (!arrival) {
+        return false;
+    }
+    const InterimHeader header = InterimHeader::read(in);
+    const SnapshotNumber snapshot = arrival->echo.user_data + header.age;
+    if (!in.finished() || snapshot < arrival->echo.user_data) {
+        connection_->count_malformed();
+        return false;
+    }
+    Result<> result = connection_->accept(*arrival, datagram, snapshot, now_);
+    for (auto& inbox = connection_->inbox(); result && !inbox.deliveries().empty();
+         inbox.pop_delivery()) {
+        const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
+        if (delivery.channel == connection::Channel::bulk) {
+            result = Error{Cause::bad_data, "the server sent a large value outside a snapshot"};
+        } else if (messages_ != nullptr) {
+            result = messages_->receive(delivery.bytes);
+        }
+    }
+    if (!result) {
+        close(result.error());
+    } else if (header.lead) {
+        listener_->lead_reported(*header.lead);
+    }
+    return true;
+}
+
+void ClientSession::take_farewell(Error reason) {
+    if (state_ == State::interrupted && reason.cause == Cause::refused && offered_) {
+        if (*offered_ != settings_->ticket) {
+            // The server has judged a ticket that the game has replaced since.
+            transport_->close(*std::exchange(peer_, std::nullopt));
+            next_attempt_ = now_;
+            return;
+        }
+        if (!joined_with_.empty() && joined_with_ == settings_->ticket) {
+            reason.message += " (the session was over, and the client asked to join afresh with "
+                              "its old ticket; see Client::set_ticket)";
+        }
+    }
+    end(reason);
 }
 
 void ClientSession::take_control(const Control& control) {
     if (const auto* farewell = std::get_if<Farewell>(&control)) {
-        end(farewell->reason);
+        take_farewell(farewell->reason);
     } else if (!is_handshaking() || std::holds_alternative<Join>(control)) {
         if (connection_) {
             connection_->count_stale();
@@ -122,24 +203,25 @@ void ClientSession::take_control(const Control& control) {
         take_welcome(*welcome);
     } else {
         // A `Wait`: the server's game has yet to decide.
-        last_heard_ = now_;
+        last_heard_ = listening_.now();
     }
 }
 
 void ClientSession::take_welcome(const Welcome& welcome) {
-    last_heard_ = now_;
+    last_heard_ = listening_.now();
     if (welcome.resumed && welcome_) {
         welcome_->token = welcome.token;
         state_ = State::connected;
+        sender_->heard();
         listener_->state_changed(Event::Kind::resumed, {});
         return;
     }
     const connection::Limit buffered{settings_->limits.max_buffered_bytes,
                                      "ClientLimits::max_buffered_bytes"};
     connection_.emplace(connection::Connection::Settings{
-        world::TickRate{catalog_->tick_rate}.span_of(1), {}, {buffered, buffered}});
-    marks_.clear();
-    delivered_.clear();
+        world::TickRate{catalog_->tick_rate}.span_of(1), {}, {buffered, buffered}, max_datagram()});
+    sender_.emplace(*transport_, *connection_, welcome, catalog_->tick_rate);
+    joined_with_ = offered_.value_or(settings_->ticket);
     if (welcome.schema_hash != catalog_->hash) {
         state_ = State::mismatched;
         return;
@@ -159,7 +241,8 @@ void ClientSession::take_server_schema(Bytes datagram) {
     if (!arrival || !in.finished() || !connection_->accept(*arrival, datagram, 0, now_)) {
         return;
     }
-    last_heard_ = now_;
+    last_heard_ = listening_.now();
+    sender_->heard();
     if (connection_->inbox().deliveries().empty()) {
         return;
     }
@@ -196,51 +279,9 @@ ClientState ClientSession::client_state() const {
     }
 }
 
-void ClientSession::take_outcomes() {
-    connection_->take_outcomes([&](bool delivered) {
-        if (delivered && marks_.front() != 0) {
-            delivered_.push(marks_.front());
-        }
-        marks_.pop();
-    });
-}
-
 void ClientSession::send(const wire::BitWriter& payload, std::uint64_t mark) {
-    ENTANGLE_ASSERT(connection_, "a client sends packets only after a welcome");
-    connection::Connection& connection = *connection_;
-    take_outcomes();
-    std::size_t budget = connection.stalled() ? 0 : connection.take_budget(0, now_);
-    const std::size_t max_packets = max_packets_per_second / catalog_->tick_rate;
-    // One packet always goes. More follow while messages wait and the budget allows.
-    for (std::size_t count = 0;
-         count == 0 || (count < max_packets && budget >= connection::min_budget &&
-                        connection.outbox().has_unsent());
-         ++count) {
-        out_.clear();
-        connection.begin_packet(out_, now_);
-        // A long acknowledgement may crowd out the inputs, which the next packet repeats.
-        const bool has_inputs = count == 0 && payload.size() > 0 &&
-                                out_.size() + 1 + payload.size() <= max_datagram() * 8;
-        const std::size_t used =
-            out_.size() + 1 + (has_inputs ? payload.size() : empty_payload_bits);
-        // Inputs are never held back, so they must not use up what messages may take.
-        const std::size_t room =
-            std::min(budget * 8 + (has_inputs ? payload.size() : 0), max_datagram() * 8);
-        connection.outbox().write(out_, room - std::min(room, used), connection.next_sequence(),
-                                  now_);
-        if (has_inputs) {
-            out_.append(payload.bytes(), 0, payload.size());
-        } else {
-            put_empty_payload(out_);
-        }
-        connection.end_packet(out_.bytes().size(), now_);
-        marks_.push(has_inputs ? mark : 0);
-        transport_->send(*peer_, out_.bytes());
-        budget -= std::min(budget, out_.bytes().size());
-    }
-    if (connection.outbox().has_unsent()) {
-        connection.rate().limited();
-    }
+    ENTANGLE_ASSERT(sender_, "a client sends packets only after a welcome");
+    sender_->send(*peer_, payload, mark, now_);
     transport_->flush();
 }
 
@@ -251,12 +292,15 @@ void ClientSession::interrupt(const Error& reason) {
     }
     state_ = State::interrupted;
     interruption_ = reason;
-    interrupted_at_ = now_;
+    interrupted_at_ = listening_.now();
     next_attempt_ = now_;
     listener_->state_changed(Event::Kind::interrupted, reason);
 }
 
 void ClientSession::close(const Error& reason) {
+    if (state_ == State::connected && reason.cause == Cause::closed) {
+        sender_->send_last(*peer_, now_);
+    }
     if (state_ != State::closed && peer_) {
         send_farewell(*transport_, *peer_, reason);
     }
@@ -264,8 +308,23 @@ void ClientSession::close(const Error& reason) {
     transport_->flush();
 }
 
-void ClientSession::drain(const Error& reason, Duration /*patience*/) {
-    close(reason);
+void ClientSession::drain(const Error& reason, Duration patience) {
+    drain_ = {reason, now_, patience};
+    continue_draining();
+}
+
+void ClientSession::continue_draining() {
+    if (!drain_ || state_ == State::closed) {
+        return;
+    }
+    const bool has_session = state_ == State::connected || state_ == State::interrupted;
+    if (has_session) {
+        sender_->take_outcomes();
+    }
+    if (!has_session || connection_->outbox().queued_reliable() == 0 ||
+        now_ - drain_->since >= drain_->patience) {
+        close(drain_->reason);
+    }
 }
 
 void ClientSession::end(const Error& reason) {
@@ -275,6 +334,9 @@ void ClientSession::end(const Error& reason) {
     reason_ = reason;
     if (const std::optional<PeerId> peer = std::exchange(peer_, std::nullopt)) {
         transport_->close(*peer);
+    }
+    if (messages_ != nullptr) {
+        messages_->deliver_all();
     }
     listener_->state_changed(Event::Kind::disconnected, reason_);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "client/session/packet_sender.hpp"
 #include "client/types.hpp"
-#include "connection/connection.hpp"
-#include "protocol/handshake.hpp"
 #include "protocol/snapshot_header.hpp"
 
 #include <entangle/client.hpp>
@@ -28,6 +27,18 @@ public:
         ~Listener() = default;
     };
 
+    /// Whoever turns the game's messages into events.
+    class MessageListener {
+    public:
+        /// A message has come in an interim packet. An error closes the session.
+        virtual Result<> receive(Bytes bytes) = 0;
+        /// The session is over, and `disconnected` comes next.
+        virtual void deliver_all() = 0;
+
+    protected:
+        ~MessageListener() = default;
+    };
+
     enum class State : std::uint8_t {
         joining,
         /// The schemas differ, and the server's is on its way so that the error can say how.
@@ -40,30 +51,36 @@ public:
 
     /// Every argument must outlive the session.
     ClientSession(Transport& transport, const schema::Catalog& catalog,
-                  const ClientSettings& settings, Listener& listener)
-        : transport_{&transport}, catalog_{&catalog}, settings_{&settings}, listener_{&listener} {}
+                  const ClientSettings& settings, Listener& listener);
+    /// Without one, messages in interim packets are dropped.
+    void set_message_listener(MessageListener& listener) { messages_ = &listener; }
 
     /// Polls the transport, carries the handshake on, and acts on timeouts.
     void update(Time now);
     /// Sends waiting messages and an acknowledgement. The first packet carries `payload`, unless
-    /// that is empty. `mark` is any number of the caller's.
+    /// that is empty. `mark` is any number of the caller's. Nothing goes if that would pass the
+    /// server's limit on datagrams, or if there is nothing new to say.
     void send(const wire::BitWriter& payload, std::uint64_t mark = 0);
     /// Calls `on_delivered(mark)` for each payload with a mark other than 0 that has become known
     /// to have arrived, in the order sent.
     void take_deliveries(const auto& on_delivered) {
-        take_outcomes();
-        for (; !delivered_.empty(); delivered_.pop()) {
-            on_delivered(delivered_.front());
+        if (sender_) {
+            sender_->take_outcomes();
+            for (auto& marks = sender_->delivered(); !marks.empty(); marks.pop()) {
+                on_delivered(marks.front());
+            }
         }
     }
     /// Notes how much of what was in view at the join has arrived.
     void take_progress(const SnapshotHeader& header);
-    /// Says farewell to the server, and ends the session.
+    /// Says farewell to the server, and ends the session. If the game is leaving, its waiting
+    /// messages are sent once first.
     void close(const Error& reason);
     /// As `close`, once the reliable messages have arrived or `patience` has run out.
     void drain(const Error& reason, Duration patience);
 
     [[nodiscard]] State state() const { return state_; }
+    [[nodiscard]] bool is_draining() const { return drain_.has_value(); }
     [[nodiscard]] ClientState client_state() const;
     [[nodiscard]] float progress() const { return progress_; }
     [[nodiscard]] const Error& reason() const { return reason_; }
@@ -75,6 +92,12 @@ public:
     [[nodiscard]] const auto& connection() const { return connection_; }
 
 private:
+    struct Drain {
+        Error reason;
+        Time since{};
+        Duration patience{};
+    };
+
     void connected(PeerId peer) override;
     void received(PeerId peer, Bytes datagram) override;
     void disconnected(PeerId peer, const Error& reason) override;
@@ -85,8 +108,13 @@ private:
     void take_control(const Control& control);
     void take_welcome(const Welcome& welcome);
     void take_server_schema(Bytes datagram);
-    void take_outcomes();
+    void take_farewell(Error reason);
+    bool take_interim(Bytes datagram);
     void continue_handshake();
+    void continue_draining();
+    void send_join();
+    /// Closes the session if not.
+    bool ticket_fits();
     void start_attempt();
     void interrupt(const Error& reason);
     /// As `close`, without the farewell.
@@ -96,6 +124,7 @@ private:
     const schema::Catalog* catalog_;
     const ClientSettings* settings_;
     Listener* listener_;
+    MessageListener* messages_ = nullptr;
     State state_ = State::joining;
     /// Whether all that was in view at the join has arrived, and what fraction of it has.
     bool synced_ = false;
@@ -106,14 +135,18 @@ private:
     std::optional<PeerId> peer_;
     std::optional<Welcome> welcome_;
     std::optional<connection::Connection> connection_;
-    wire::BitWriter out_;
-    /// For each packet in flight, the mark of its payload, or 0.
-    base::Ring<std::uint64_t> marks_;
-    base::Ring<std::uint64_t> delivered_;
+    std::optional<PacketSender> sender_;
+    std::optional<Drain> drain_;
+    /// The ticket that the session was joined with, and the first that this attempt has offered.
+    std::vector<std::byte> joined_with_;
+    std::optional<std::vector<std::byte>> offered_;
 
     Time now_{};
+    base::ListeningClock listening_;
+    /// These two are by `listening_`.
     Time last_heard_{};
     Time interrupted_at_{};
+
     Time next_join_{};
     /// When to ask the transport for a new connection. Empty while an attempt is under way.
     std::optional<Time> next_attempt_ = Time::min();

@@ -5,8 +5,14 @@ namespace entangle::server {
 using detail::Addressees;
 
 Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue message) {
-    if (recipients.kind == Addressees::Kind::one && !sessions_->find_joined(recipients.client)) {
-        return Error{Cause::unknown_client, "the recipient of the message has not joined"};
+    if (recipients.kind == Addressees::Kind::one) {
+        const Session* session = sessions_->find(recipients.client);
+        if (session == nullptr || !session->has_joined()) {
+            return Error{Cause::unknown_client, "the recipient of the message has not joined"};
+        }
+        if (session->departure) {
+            return Error{Cause::closed, "the recipient of the message is being disconnected"};
+        }
     }
     const std::scoped_lock lock{mutex_};
     Pending& pending = pending_.push_recycled();
@@ -21,6 +27,9 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
                                                 return pending.named.push_back(entity),
                                                        entities_->shared_ref(entity);
                                             });
+    if (taken && pending.message.type->behaviour.reliable) {
+        taken = space_.reserve(recipients, pending.message.weight());
+    }
     if (!taken) {
         pending_.pop_back();
     }
@@ -37,10 +46,31 @@ void ServerMessages::list_watchers(Pending& pending) const {
     }
 }
 
+void ServerMessages::complete_references(Pending& pending) {
+    const SnapshotHistory& history = scopes_->history();
+    for (std::size_t index = 0; index < pending.named.size(); ++index) {
+        NetRef& ref = pending.message.value.refs[index];
+        // An entity that was marked just before the call has its reference only now.
+        ref = ref ? ref : entities_->shared_ref(pending.named[index]);
+        if (!pending.message.type->behaviour.on_timeline) {
+            continue;
+        }
+        // One that was destroyed just before the call has it only in the history.
+        const EntityIndex entity = history.index_of(pending.named[index]);
+        if (entity != none && (!ref || ref == history.info(entity).ref)) {
+            ref = history.info(entity).ref;
+            if (scopes_->index_of(ref) == none) {
+                sender_.last_watchers().note(entity);
+            }
+        }
+    }
+}
+
 void ServerMessages::note_last_watchers() {
     noted_ = scopes_->history().newest();
-
+    sender_.last_watchers().note_kept();
     for (std::size_t index = 0; index < pending_.size(); ++index) {
+        complete_references(pending_[index]);
         const Addressees& recipients = pending_[index].recipients;
         const NetRef present = entities_->ref(recipients.entity);
         const bool is_new_life = pending_[index].watched && pending_[index].watched != present;
@@ -56,14 +86,8 @@ void ServerMessages::route() {
     ENTANGLE_ASSERT(noted_ + 1 == scopes_->history().newest(),
                     "the watchers of ending entities are noted before capture");
     sender_.begin();
-    for (; !pending_.empty(); pending_.pop()) {
+    for (; !pending_.empty(); pending_.pop(), ++routed_) {
         Pending& pending = pending_.front();
-        // An entity that was marked just before the call has its reference only now.
-        auto& refs = pending.message.value.refs;
-        std::ranges::transform(pending.named, refs, refs.begin(),
-                               [&](entt::entity entity, NetRef ref) {
-                                   return ref ? ref : entities_->shared_ref(entity);
-                               });
         const Addressees& recipients = pending.recipients;
         const bool to_one = recipients.kind == Addressees::Kind::one;
         observers_->notify(&world::Observer::message, pending.message,
@@ -72,49 +96,82 @@ void ServerMessages::route() {
         pending.message.value.trim();
         wire::trim(pending.named);
     }
+    space_.clear();
     sender_.end();
 }
 
 void ServerMessages::distribute(Pending& pending) {
+    const auto send = [&](Session* session) {
+        if (session != nullptr &&
+            (!session->departure || routed_ < session->departure->messages_end)) {
+            sender_.send(session, pending.message);
+        }
+    };
     const Addressees& recipients = pending.recipients;
     if (recipients.kind == Addressees::Kind::one) {
-        sender_.send(sessions_->find(recipients.client), pending.message);
+        send(sessions_->find(recipients.client));
     } else if (recipients.kind == Addressees::Kind::all_but) {
         for (Session* session : sessions_->all()) {
-            sender_.send(session->id() == recipients.client ? nullptr : session, pending.message);
+            send(session->id() == recipients.client ? nullptr : session);
         }
     } else if (recipients.kind == Addressees::Kind::room) {
         for (const auto viewer : scopes_->interest().viewers_in(recipients.room)) {
-            sender_.send(sessions_->find(scopes_->client_of(viewer)), pending.message);
+            send(sessions_->find(scopes_->client_of(viewer)));
         }
     } else {
         if (!pending.watchers_known) {
             list_watchers(pending);
         }
         for (const ClientId client : pending.watchers) {
-            sender_.send(sessions_->find(client), pending.message);
+            send(sessions_->find(client));
         }
     }
 }
 
-Result<> ServerMessages::receive(Session& session) {
+/// Goes by what the client saw in the last snapshot.
+bool ServerMessages::is_recipient(const Session& session, const Pending& pending) const {
+    const Addressees& recipients = pending.recipients;
+    const interest::Interest& interest = scopes_->interest();
+    if (recipients.kind == Addressees::Kind::room) {
+        return std::ranges::count(interest.viewers_in(recipients.room), session.viewer) > 0;
+    }
+    if (recipients.kind == Addressees::Kind::observers) {
+        const EntityIndex entity = scopes_->history().index_of(recipients.entity);
+        return entity != none && interest.find_watcher(session.viewer, entity) != nullptr &&
+               (!pending.watched || pending.watched == scopes_->history().info(entity).ref);
+    }
+    return (session.id() == recipients.client) == (recipients.kind == Addressees::Kind::one);
+}
+
+void ServerMessages::hand_over(Session& session) {
+    const std::scoped_lock lock{mutex_};
+    sender_.send_deferred_now(session);
+    const std::uint64_t end = std::exchange(session.departure->messages_end, 0);
+    for (std::size_t index = 0; routed_ + index < end; ++index) {
+        if (is_recipient(session, pending_[index])) {
+            sender_.send_now(session, pending_[index].message);
+        }
+    }
+}
+
+bool ServerMessages::is_drained(const Session& session) const {
+    return routed_ >= session.departure->messages_end && session.queued_bytes() == 0 &&
+           session.awaited.empty();
+}
+
+void ServerMessages::receive(Session& session) {
     for (auto& inbox = session.connection.inbox(); !inbox.deliveries().empty();
          inbox.pop_delivery()) {
         const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
-        if (!session.messages.take(1, limits_->max_messages_per_second, sessions_->now())) {
-            return connection::Limit{limits_->max_messages_per_second,
-                                     "ServerLimits::max_messages_per_second"}
-                .exceeded();
-        }
         if (!session.has_joined() || delivery.channel == connection::Channel::bulk ||
-            !received_.read(delivery.bytes, entities_->catalog(), codec_)) {
+            !received_.read(delivery.bytes, entities_->catalog(), codec_) ||
+            !received_.awaited.empty()) {
             session.connection.count_malformed();
             continue;
         }
         scopes_->hide_unseen(session.viewer, received_.value);
         events_->add_message(*received_.type, session.id(), received_.value);
     }
-    return {};
 }
 
 } // namespace entangle::server

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/messages/message_sender.hpp"
+#include "server/messages/queue_space.hpp"
 #include "world/entity_table.hpp"
 
 #include <mutex>
@@ -12,7 +13,7 @@ namespace entangle::server {
 class ServerMessages {
 public:
     ServerMessages(const world::EntityTable& entities, world::EventLog& events,
-                   const world::Observers& observers, SessionTable& sessions, const Scopes& scopes,
+                   const world::Observers& observers, SessionTable& sessions, Scopes& scopes,
                    const ServerLimits& limits, std::size_t max_datagram)
         : entities_{&entities},
           events_{&events},
@@ -20,18 +21,26 @@ public:
           sessions_{&sessions},
           scopes_{&scopes},
           limits_{&limits},
+          space_{sessions, scopes, limits.max_queued_bytes},
           sender_{sessions, scopes, limits, max_datagram} {}
 
     /// Any thread may call this.
     Result<> queue(const detail::Addressees& recipients, detail::AnyValue message);
-    /// Before capture: for each message to those who see an entity that is ending, notes who they
-    /// are.
+    /// Before capture: notes who sees the entities that are ending, where a message names one or
+    /// goes to those who see one.
     void note_last_watchers();
     /// After the scopes are updated: hands the queued messages to their recipients' connections.
     void route();
 
+    /// The serial number that the next message will get.
+    [[nodiscard]] std::uint64_t next_serial() const { return routed_ + pending_.size(); }
+    /// Puts all that waits for a departing client into its outbox, without a snapshot.
+    void hand_over(Session& session);
+    /// Whether a departing client has all of its reliable messages.
+    [[nodiscard]] bool is_drained(const Session& session) const;
+
     /// Raises an event for each message in the session's inbox.
-    Result<> receive(Session& session);
+    void receive(Session& session);
 
 private:
     struct Pending {
@@ -46,7 +55,9 @@ private:
     };
 
     void list_watchers(Pending& pending) const;
+    void complete_references(Pending& pending);
     void distribute(Pending& pending);
+    [[nodiscard]] bool is_recipient(const Session& session, const Pending& pending) const;
 
     const world::EntityTable* entities_;
     world::EventLog* events_;
@@ -54,6 +65,7 @@ private:
     SessionTable* sessions_;
     const Scopes* scopes_;
     const ServerLimits* limits_;
+    QueueSpace space_;
     MessageSender sender_;
     /// The newest snapshot at the last `note_last_watchers`.
     SnapshotNumber noted_ = ~SnapshotNumber{0};
@@ -61,6 +73,8 @@ private:
     /// Guards the queue against systems that send from several threads.
     std::mutex mutex_;
     base::Ring<Pending> pending_;
+    /// How many messages have been routed, which is the serial number of the first that is pending.
+    std::uint64_t routed_ = 0;
     schema::Codec codec_;
     EncodedMessage received_;
 };

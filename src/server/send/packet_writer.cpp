@@ -18,23 +18,18 @@ std::size_t empty_payload_bound(SnapshotHeader header) {
     return counter.size;
 }
 
+/// Half of a budget, and a quarter more while transfers compete with the game's own messages.
+std::size_t share_of_messages(std::size_t budget, const connection::Outbox& outbox) {
+    const bool both = outbox.has_unsent() && outbox.queued_reliable() > 0 &&
+                      outbox.queued(connection::Channel::bulk) > 0;
+    return budget / 2 + (both ? budget / 4 : 0);
+}
+
 std::size_t less(std::size_t amount, std::size_t taken) {
     return amount - std::min(amount, taken);
 }
 
 } // namespace
-
-void PacketWriter::take_outcomes(Session& session) {
-    if (!session.has_joined()) {
-        session.connection.take_outcomes([](bool) {});
-        return;
-    }
-    ClientScope& scope = (*scopes_)[session.viewer];
-    session.connection.take_outcomes([&](bool delivered) { scope.take_outcome(delivered); });
-    scope.end_transfers([&](std::uint32_t message) {
-        return session.connection.outbox().has_arrived(connection::Channel::bulk, message);
-    });
-}
 
 void PacketWriter::write(Session& session, std::size_t budget, Time now) {
     ENTANGLE_ASSERT(scopes_->is_up_to_date(), "packets are written after the scopes are updated");
@@ -48,8 +43,9 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
     (*scopes_)[session.viewer].begin_snapshot();
     SnapshotHeader header = header_for(session);
 
-    // Messages may take half of the budget before the records, and afterwards what those leave.
-    const std::size_t first_bits = std::min(budget / 2, max_datagram_) * 8;
+    // Messages may take their share of the budget before the records, and afterwards what is left.
+    const std::size_t first_bits =
+        std::min(share_of_messages(budget, connection.outbox()), max_datagram_) * 8;
     begin_packet(session, connection.stalled() ? 0 : less(first_bits, empty_payload_bound(header)),
                  now);
     if (connection.stalled()) {
@@ -131,6 +127,36 @@ void PacketWriter::write_leftover_messages(Session& session, const SnapshotHeade
     }
 }
 
+void PacketWriter::write_interim(Session& session, std::size_t budget, Time now) {
+    ENTANGLE_ASSERT(session.has_joined(), "only a client that has joined gets interim packets");
+    Connection& connection = session.connection;
+    connection::Outbox& outbox = connection.outbox();
+    InterimHeader header{history_->newest() - (*scopes_)[session.viewer].acks().horizon_snapshot(),
+                         std::exchange(session.lead, std::nullopt)};
+    budget_ = budget;
+    connection.acknowledge_soon();
+    for (bool first = true; first || (outbox.has_unsent() && !connection.stalled());
+         first = false) {
+        wire::BitCounter rest{1};
+        header.write(rest);
+        start_ = out_.size();
+        out_.put(interim_tag, 8);
+        connection.begin_packet(out_, now);
+        const std::uint64_t before = outbox.bytes_written();
+        // A transfer is of no use without snapshots.
+        outbox.write(out_,
+                     less(std::min(budget_, max_datagram_) * 8, out_.size() - start_ + rest.size),
+                     connection.next_sequence(), now, {connection::Outbox::any.max_begun, false});
+        if (!first && outbox.bytes_written() == before) {
+            out_.truncate(start_);
+            return;
+        }
+        header.write(out_);
+        header.lead.reset();
+        end_packet(session, {}, now);
+    }
+}
+
 /// Writes the envelope, with messages up to `max_bits` into the packet.
 void PacketWriter::begin_packet(Session& session, std::size_t max_bits, Time now) {
     start_ = out_.size();
@@ -153,7 +179,12 @@ void PacketWriter::end_packet(Session& session, std::span<const SlotMask> masks,
     out_.pad_to_byte();
     const Bytes packet = out_.bytes().subspan(start_ / 8);
     ENTANGLE_ASSERT(packet.size() <= max_datagram_, "a packet fits in a datagram");
-    session.observers.notify(&world::Observer::packet_written, packet, out_.size() - written);
+    if (is_interim(packet)) [[unlikely]] {
+        session.observers.notify(&world::Observer::handshake_sent, packet.size());
+    } else {
+        session.observers.notify(&world::Observer::packet_written, packet, out_.size() - written);
+    }
+    session.last_sent = now;
     session.connection.end_packet(packet.size(), now);
     if (session.has_joined()) {
         (*scopes_)[session.viewer].sent(history_->newest(), masks);

@@ -13,10 +13,12 @@ public:
     PacketWriter(Scopes& scopes, const SharedRecords& shared, std::size_t max_datagram)
         : scopes_{&scopes}, shared_{&shared}, max_datagram_{max_datagram} {}
 
-    /// Passes what the client has acknowledged to its outbox and its scope. Call it before `write`.
-    void take_outcomes(Session& session);
-    /// Writes the client's messages and records in packets of at most `budget` bytes in all.
+    /// Writes the client's messages and records in packets of at most `budget` bytes in all. Call
+    /// `take_outcomes` before this and the next.
     void write(Session& session, std::size_t budget, Time now);
+    /// Writes a packet that belongs to no snapshot, with an acknowledgement and the client's lead.
+    /// Messages go too, in as many packets as `budget` bytes allow.
+    void write_interim(Session& session, std::size_t budget, Time now);
     /// Sends what was written, and returns its size in bytes.
     std::size_t flush(Transport& transport);
 

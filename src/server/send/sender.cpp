@@ -1,10 +1,12 @@
 #include "server/send/sender.hpp"
 
+#include "server/sessions/outcomes.hpp"
+
 namespace entangle::server {
 namespace {
 
-/// Clients move slowly, so their order is worked out only once in this many snapshots.
-constexpr SnapshotNumber arrangement_period = 32;
+/// Clients move slowly, so their order is worked out only once in this many sends.
+constexpr std::uint64_t arrangement_period = 32;
 
 } // namespace
 
@@ -16,7 +18,7 @@ void Sender::arrange(std::span<Session* const> sessions) {
     while (order_.size() < sessions.size()) {
         order_.emplace_back(0, order_.size());
     }
-    if (scopes_->history().newest() % arrangement_period == 0) {
+    if ((sends_ + 1) % arrangement_period == 0) {
         for (auto& [locality, index] : order_) {
             const Session& session = *sessions[index];
             locality = session.has_joined() ? scopes_->interest().locality(session.viewer) : 0;
@@ -47,19 +49,73 @@ void Sender::prefetch(std::span<Session* const> sessions, std::span<const Turn> 
     with_scope(1, [&](const ClientScope& scope) { scope.prefetch_rows(scopes_->history()); });
 }
 
+std::span<const Sender::Turn> Sender::take_turns(std::span<Session* const> sessions,
+                                                 std::size_t count) {
+    const std::size_t size = sessions.size();
+    if (count == size) {
+        return order_;
+    }
+    const auto first = static_cast<std::size_t>(
+        std::ranges::lower_bound(sessions, next_turn_, {}, &Session::id) - sessions.begin());
+    next_turn_ = sessions[(first + count) % size]->id();
+    turns_.clear();
+    std::ranges::copy_if(order_, std::back_inserter(turns_), [&](const Turn& turn) {
+        return (turn.second + size - first) % size < count;
+    });
+    return turns_;
+}
+
 void Sender::write(std::span<Session* const> sessions, Time now) {
-    written_ = scopes_->history().newest();
+    const SnapshotNumber snapshots = scopes_->history().newest() - written_;
+    written_ += snapshots;
     arrange(sessions);
-    writers_.run(sessions.size(), 1, [&](PacketWriter& writer, std::size_t first, std::size_t end) {
+    const std::span turns = take_turns(sessions, load_->take_quota(sessions.size(), now));
+    ++sends_;
+    sends_skipped_ += std::uint64_t{snapshots} * sessions.size() - turns.size();
+    const double intervals = spacing_.next(snapshots) * load_->sends_per_turn();
+
+    writers_.run(turns.size(), 1, [&](PacketWriter& writer, std::size_t first, std::size_t end) {
         for (std::size_t place = first; place < end; ++place) {
-            prefetch(sessions, std::span{order_}.subspan(place, end - place));
-            Session& session = *sessions[order_[place].second];
-            writer.take_outcomes(session);
+            prefetch(sessions, turns.subspan(place, end - place));
+            Session& session = *sessions[turns[place].second];
+            connection::Connection& connection = session.connection;
+            take_outcomes(session, *scopes_);
             if (session.is_reachable()) {
-                writer.write(session, session.connection.take_budget(session.budget, now), now);
+                writer.write(session, connection.take_budget(session.budget, now, intervals), now);
             }
         }
     });
+}
+
+void Sender::send_interim(std::span<Session* const> sessions, Transport& transport, Time now) {
+    if (now < next_interim_) {
+        return;
+    }
+    next_interim_ = now + interim_interval / 2;
+    for (Session* session : sessions) {
+        if (!session->is_reachable() || now - session->last_sent < interim_interval) {
+            continue;
+        }
+        take_outcomes(*session, *scopes_);
+        // The game's budget is for each snapshot, so messages wait for one unless the end is near.
+        const bool has_messages = session->departure || !session->has_joined();
+        const std::size_t budget =
+            has_messages ? session->connection.take_budget(session->budget, now) : 0;
+        if (session->has_joined()) {
+            interim_writer_.write_interim(*session, budget, now);
+        } else {
+            interim_writer_.write(*session, budget, now);
+        }
+    }
+    bytes_sent_ += interim_writer_.flush(transport);
+}
+
+void Sender::send_last(Session& session, Transport& transport, Time now) {
+    take_outcomes(session, *scopes_);
+    if (session.peer && session.connection.outbox().has_unsent()) {
+        interim_writer_.write_interim(session, std::numeric_limits<std::size_t>::max(), now);
+        bytes_sent_ += interim_writer_.flush(transport);
+    }
 }
 
 void Sender::send(Transport& transport) {

@@ -20,6 +20,21 @@ struct Session {
         interrupted,
     };
 
+    /// An end that waits for the client to get its messages.
+    struct Departure {
+        Error reason;
+        Time since{};
+        Duration patience{};
+        /// The game's messages from this serial number on are not for the client.
+        std::uint64_t messages_end = 0;
+    };
+
+    /// A state that a message on its way waits for at the client.
+    struct AwaitedState {
+        NetRef ref;
+        SnapshotNumber snapshot = 0;
+    };
+
     Session(ClientId id, const connection::Connection::Settings& settings)
         : token{id}, connection{settings} {}
 
@@ -28,6 +43,10 @@ struct Session {
     /// Whether the client is sent packets.
     [[nodiscard]] bool is_reachable() const {
         return peer && answered && state != State::interrupted;
+    }
+    /// The reliable messages that have been routed to the client, and have yet to arrive.
+    [[nodiscard]] std::size_t queued_bytes() const {
+        return deferred.weight() + connection.outbox().queued_reliable();
     }
     /// Starts loading what a send reads, which is all but the receiving end of the connection.
     void prefetch() const {
@@ -46,9 +65,12 @@ struct Session {
     bool same_schema = false;
     /// Kept until the client has joined.
     std::vector<std::byte> ticket;
-    /// When the client asked to join or was interrupted, and when it was last heard.
+    /// When the client asked to join or was interrupted, and when it was last heard. Both
+    /// are by the table's `ListeningClock`.
     Time since{};
     Time heard{};
+    Time last_sent{};
+    base::Holdup holdup;
     base::Allowance datagrams;
     base::Allowance messages;
 
@@ -60,6 +82,10 @@ struct Session {
     SnapshotNumber next_report = 0;
     /// Messages that wait for the client to have the entities that they name.
     DeferredMessages deferred;
+    std::vector<AwaitedState> awaited;
+    /// See `QueueSpace`.
+    std::int64_t reserved_bytes = 0;
+    std::unique_ptr<Departure> departure;
     world::Observers observers;
     /// What the handshake has taken so far.
     std::uint32_t handshake_bytes = 0;

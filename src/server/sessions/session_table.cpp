@@ -1,7 +1,6 @@
 #include "server/sessions/session_table.hpp"
 
 #include "schema/description.hpp"
-#include "world/tick_rate.hpp"
 
 namespace entangle::server {
 namespace {
@@ -10,18 +9,21 @@ using namespace std::chrono_literals;
 
 /// A client needs acknowledgements only to measure the link, unless it sends reliable messages.
 constexpr Duration server_ack_interval = 400ms;
+/// Until its welcome tells a client the limit, it repeats its join ten times a second.
+constexpr std::size_t min_joining_rate = 40;
 
 } // namespace
 
 void SessionTable::update(Time now, Tick tick) {
     now_ = now;
+    listening_.advance(now);
     tick_ = tick;
     transport_->poll(now, *this);
     for (std::size_t index = sessions_.size(); index-- > 0;) {
         check_timeouts(*sessions_[index]);
     }
-    pending_.close_overdue(now);
-    while (!expulsions_.empty() && (expulsions_.front().expiry < now ||
+    pending_.close_overdue(listening_.now());
+    while (!expulsions_.empty() && (expulsions_.front().expiry < listening_.now() ||
                                     expulsions_.size() > settings_->limits.max_clients)) {
         expulsions_.pop();
     }
@@ -29,16 +31,17 @@ void SessionTable::update(Time now, Tick tick) {
 
 void SessionTable::check_timeouts(Session& session) {
     const ServerSettings& settings = *settings_;
-    if (session.state == Session::State::playing && now_ - session.heard > settings.timeout) {
+    if (session.state == Session::State::playing &&
+        listening_.now() - session.heard > settings.timeout) {
         interrupt(session,
                   {Cause::timed_out, "the client has been silent for ServerSettings::timeout"});
     } else if (session.connection.exhausted()) {
         expel(session, {Cause::timed_out, "the client has stopped acknowledging what it is sent"});
     } else if (session.state == Session::State::interrupted &&
-               now_ - session.since >= settings.resume_grace) {
+               listening_.now() - session.since >= settings.resume_grace) {
         // No farewell: if the client is still there, it should join afresh.
         remove(session, {Cause::timed_out, "the client fell silent and did not resume in time"});
-    } else if (!session.has_joined() && now_ - session.since > settings.join_timeout) {
+    } else if (!session.has_joined() && listening_.now() - session.since > settings.join_timeout) {
         expel(session,
               session.state == Session::State::asking
                   ? Error{Cause::timed_out,
@@ -56,7 +59,7 @@ void SessionTable::connected(PeerId peer) {
         transport_->close(peer);
         return;
     }
-    pending_.add(peer, now_ + settings_->join_timeout);
+    pending_.add(peer, listening_.now() + settings_->join_timeout);
 }
 
 void SessionTable::disconnected(PeerId peer, const Error& reason) {
@@ -85,7 +88,7 @@ void SessionTable::received(PeerId peer, Bytes datagram) {
 }
 
 void SessionTable::from_pending(PeerId peer, Bytes datagram) {
-    if (pending_.remind(peer, now_)) {
+    if (pending_.remind(peer, listening_.now())) {
         return;
     }
     const std::optional<Control> control = read_control(datagram);
@@ -96,11 +99,23 @@ void SessionTable::from_pending(PeerId peer, Bytes datagram) {
     }
 }
 
+bool SessionTable::charge(Session& session, base::Allowance& allowance, std::size_t amount,
+                          const connection::Limit& limit) {
+    for (; amount > 0; --amount) {
+        if (!allowance.take(1, static_cast<double>(limit.value), now_, session.holdup.span())) {
+            expel(session, limit.exceeded());
+            return false;
+        }
+    }
+    return true;
+}
+
 void SessionTable::from_session(Session& session, Bytes datagram) {
-    const std::size_t limit = settings_->limits.max_datagrams_per_second;
-    if (!session.datagrams.take(1, limit, now_)) {
-        expel(session,
-              connection::Limit{limit, "ServerLimits::max_datagrams_per_second"}.exceeded());
+    // A queue on the path that empties bunches datagrams up by as much as it had delayed them.
+    session.holdup.note(now_, std::min(session.connection.rate().round_trip(), settings_->timeout));
+    const std::size_t limit = std::max(settings_->limits.max_datagrams_per_second,
+                                       session.answered ? 0 : min_joining_rate);
+    if (!charge(session, session.datagrams, 1, {limit, "ServerLimits::max_datagrams_per_second"})) {
         return;
     }
     if (!connection::is_control(datagram) && session.state != Session::State::asking) [[likely]] {
@@ -131,7 +146,7 @@ void SessionTable::take_packet(Session& session, Bytes datagram) {
         return;
     }
 
-    session.heard = now_;
+    session.heard = listening_.now();
     session.answered = true;
     session.resuming.reset();
     if (session.state == Session::State::interrupted) {
@@ -146,6 +161,11 @@ void SessionTable::take_packet(Session& session, Bytes datagram) {
         }
     }
     Result<> result = session.connection.accept(*arrival, datagram, 0, now_);
+    if (result && !charge(session, session.messages, session.connection.inbox().take_begun(),
+                          {settings_->limits.max_messages_per_second,
+                           "ServerLimits::max_messages_per_second"})) {
+        return;
+    }
     result = result ? listener_->accepted(session, inputs_) : result;
     if (!result) {
         expel(session, result.error());
@@ -164,15 +184,21 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
                                                          std::to_string(protocol_version) +
                                                          ", and the client " +
                                                          std::to_string(join.version)},
-                           now_);
+                           listening_.now());
         return;
     }
     if (join.token && join.schema_hash == catalog_->hash && resume(peer, *join.token)) {
         return;
     }
+    if (join.resume_only && !stopped_) {
+        // No farewell, so that the client tries again, perhaps with a new ticket.
+        pending_.remove(peer);
+        transport_->close(peer);
+        return;
+    }
     if (stopped_ || clients_.size() >= settings_->limits.max_clients ||
         last_client_ == ~std::uint32_t{0}) {
-        pending_.turn_away(peer, stopped_.value_or(full()), now_);
+        pending_.turn_away(peer, stopped_.value_or(full()), listening_.now());
         return;
     }
     const ServerLimits& limits = settings_->limits;
@@ -183,11 +209,12 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
                       world::TickRate{catalog_->tick_rate}.span_of(cadence_.ticks_per_snapshot),
                       server_ack_interval,
                       {{limits.max_message_bytes, "ServerLimits::max_message_bytes"},
-                       {limits.max_queued_bytes, "ServerLimits::max_queued_bytes"}}}));
+                       {limits.max_queued_bytes, "ServerLimits::max_queued_bytes"}},
+                      transport_->max_datagram()}));
     sessions_.push_back(&session);
     session.same_schema = join.schema_hash == catalog_->hash;
     session.budget = settings_->budget;
-    session.since = now_;
+    session.since = listening_.now();
     session.ticket = join.ticket;
     attach(session, peer);
     if (settings_->manual_admission) {
@@ -201,7 +228,7 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
 bool SessionTable::resume(PeerId peer, const ResumeToken& token) {
     for (std::size_t index = 0; index < expulsions_.size(); ++index) {
         if (expulsions_[index].token.matches(token)) {
-            pending_.turn_away(peer, expulsions_[index].reason, now_);
+            pending_.turn_away(peer, expulsions_[index].reason, listening_.now());
             return true;
         }
     }
@@ -226,6 +253,8 @@ void SessionTable::attach(Session& session, PeerId peer) {
     by_peer_[peer] = &session;
     session.peer = peer;
     session.answered = false;
+    session.last_sent = now_;
+    session.holdup.note(now_);
     std::ranges::generate(session.token.secret, std::ref(entropy_));
 }
 
@@ -243,7 +272,9 @@ void SessionTable::answer(Session& session) {
                           session.resuming.has_value(),
                           cadence_,
                           static_cast<std::uint32_t>(limits.max_message_bytes),
-                          static_cast<std::uint32_t>(limits.max_queued_bytes)};
+                          static_cast<std::uint32_t>(limits.max_queued_bytes),
+                          static_cast<std::uint32_t>(limits.max_datagrams_per_second),
+                          static_cast<std::uint32_t>(limits.max_messages_per_second)};
     const std::size_t bytes =
         send_control(*transport_, *session.peer,
                      session.state == Session::State::asking ? Control{Wait{}} : Control{welcome});
@@ -262,7 +293,7 @@ Result<> SessionTable::admit(ClientId client) {
         expel(*session, full());
         return full();
     }
-    session->heard = session->since = now_;
+    session->heard = session->since = listening_.now();
     if (session->same_schema) {
         session->state = Session::State::playing;
         clients_.push_back(client);
@@ -297,25 +328,29 @@ Result<Session*> SessionTable::find_asking(ClientId client) const {
 
 void SessionTable::interrupt(Session& session, const Error& reason) {
     session.state = Session::State::interrupted;
-    session.since = now_;
+    session.since = listening_.now();
     events_->add_error(Event::Kind::interrupted, session.id(), reason);
 }
 
 void SessionTable::expel(Session& session, const Error& reason) {
     if (const std::optional<PeerId> peer = std::exchange(session.peer, std::nullopt)) {
         by_peer_.erase(*peer);
-        pending_.turn_away(*peer, reason, now_);
+        pending_.turn_away(*peer, reason, listening_.now());
     }
     if (session.has_joined()) {
         expulsions_.push({session.resuming.value_or(session.token), reason,
-                          now_ + settings_->timeout + settings_->resume_grace});
+                          listening_.now() + settings_->timeout + settings_->resume_grace});
     }
     remove(session, reason);
 }
 
 void SessionTable::remove(Session& session, const Error& reason) {
     const ClientId id = session.id();
-    events_->add_error(Event::Kind::disconnected, id, reason);
+    if (session.has_joined()) {
+        events_->add_error(Event::Kind::disconnected, id, reason);
+    } else {
+        events_->add_failed_join(id, reason);
+    }
     detach(session);
     if (session.has_joined()) {
         std::erase(clients_, id);
@@ -325,8 +360,17 @@ void SessionTable::remove(Session& session, const Error& reason) {
     by_id_.erase(id);
 }
 
-void SessionTable::stop(const Error& reason) {
+void SessionTable::stop_admitting(const Error& reason) {
     stopped_ = stopped_.value_or(reason);
+    for (std::size_t index = sessions_.size(); index-- > 0;) {
+        if (!sessions_[index]->has_joined()) {
+            expel(*sessions_[index], reason);
+        }
+    }
+}
+
+void SessionTable::stop(const Error& reason) {
+    stop_admitting(reason);
     while (!sessions_.empty()) {
         expel(*sessions_.back(), reason);
     }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "base/pauses.hpp"
 #include "protocol/inputs.hpp"
 #include "server/sessions/pending_peers.hpp"
 #include "server/sessions/session.hpp"
 #include "world/event_log.hpp"
+#include "world/tick_rate.hpp"
 
 #include <entangle/server.hpp>
 
@@ -47,6 +49,9 @@ public:
     Result<> refuse(ClientId client, std::string reason);
     /// Ends a session for good, and tells both sides why.
     void expel(Session& session, const Error& reason);
+    /// Turns away all who have yet to join, now and later. Sessions can still resume.
+    void stop_admitting(const Error& reason);
+    /// As `stop_admitting`, and expels everyone.
     void stop(const Error& reason);
     /// Closes the peers that were kept in case they missed their farewell.
     void close_all() { pending_.close_all(); }
@@ -73,6 +78,9 @@ private:
 
     void from_pending(PeerId peer, Bytes datagram);
     void from_session(Session& session, Bytes datagram);
+    /// Returns false if the session has passed the limit, and is gone.
+    bool charge(Session& session, base::Allowance& allowance, std::size_t amount,
+                const connection::Limit& limit);
     void take_packet(Session& session, Bytes datagram);
     /// Refuses a join, resumes a session, or starts a new one.
     void take_join(PeerId peer, const Join& join);
@@ -94,6 +102,7 @@ private:
     Listener* listener_;
     Tick tick_{};
     Time now_{};
+    base::ListeningClock listening_{world::TickRate{catalog_->tick_rate}.span_of(1)};
     std::optional<Error> stopped_;
     std::uint32_t last_client_;
     std::uint64_t foreign_datagrams_ = 0;

@@ -49,6 +49,7 @@ public:
     void connect() override {}
 
     void poll(Time now, TransportListener& listener) override {
+        holdup_.note(now);
         for (std::size_t count = 0; count < settings_.max_datagrams_per_poll; ++count) {
             const std::optional<Socket::Arrival> arrival = socket_.receive(ciphertext_);
             if (!arrival) {
@@ -173,9 +174,12 @@ private:
             return &Dropped::rejected;
         }
         // Only authenticated records are charged, or a forger could use up a client's allowance.
+        const auto take = [&](base::Allowance& allowance, std::size_t amount, std::size_t rate) {
+            return allowance.take(amount, static_cast<double>(rate), now, holdup_.span());
+        };
         if (connection.bytes.is_spent(now) ||
-            !connection.datagrams.take(1, settings_.max_peer_datagrams_per_second, now) ||
-            !connection.bytes.take(record.bytes.size(), settings_.max_peer_bytes_per_second, now)) {
+            !take(connection.datagrams, 1, settings_.max_peer_datagrams_per_second) ||
+            !take(connection.bytes, record.bytes.size(), settings_.max_peer_bytes_per_second)) {
             return &Dropped::rate_limited;
         }
         listener.received(connection.id, plaintext);
@@ -197,6 +201,7 @@ private:
     HandshakeQueue handshakes_;
     std::unordered_map<Address, Connection, AddressHash> connections_;
     std::unordered_map<PeerId, Connection*> by_id_;
+    base::Holdup holdup_;
     std::uint64_t last_id_ = 0;
     DatagramBuffer ciphertext_{};
     DatagramBuffer plaintext_{};

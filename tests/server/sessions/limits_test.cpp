@@ -1,3 +1,4 @@
+#include "protocol/handshake.hpp"
 #include "support/heap.hpp"
 #include "support/match.hpp"
 #include "support/pair.hpp"
@@ -95,18 +96,28 @@ TEST(Limits, DatagramsPerSecond) {
 }
 
 TEST(Limits, MessagesPerSecond) {
-    Match match{{.limits = {.max_messages_per_second = 100}}};
-    const Guest& guest = match.join();
+    // The client does not pace itself, since its welcome is altered to allow far more.
+    Pair pair{{.limits = {.max_messages_per_second = 100}}};
+    pair.tap.block_incoming = true;
+    pair.run(3);
+    protocol::Control welcome = protocol::read_control(pair.tap.incoming.at(0)).value();
+    std::get<protocol::Welcome>(welcome).max_messages_per_second = 1'000'000;
+    Tap writer{pair.network};
+    writer.block_outgoing = true;
+    protocol::send_control(writer, {}, welcome);
+    pair.deliver(writer.outgoing);
+    pair.tap.block_incoming = false;
+    pair.join();
     for (int tick = 0; tick < 300; ++tick) {
-        ASSERT_TRUE(guest.client.send(Chat{}));
-        match.run();
+        ASSERT_TRUE(pair.client.send(Chat{}));
+        pair.run();
     }
     for (int burst = 0; burst < 200; ++burst) {
-        ASSERT_TRUE(guest.client.send(Chat{}));
+        ASSERT_TRUE(pair.client.send(Chat{}));
     }
-    match.run(30);
-    EXPECT_TRUE(match.events.ended(Cause::limit_exceeded, "max_messages_per_second"));
-    EXPECT_TRUE(guest.events.ended(Cause::limit_exceeded, "max_messages_per_second"));
+    pair.run(30);
+    EXPECT_TRUE(pair.events.ended(Cause::limit_exceeded, "max_messages_per_second"));
+    EXPECT_TRUE(pair.guest.events.ended(Cause::limit_exceeded, "max_messages_per_second"));
 }
 
 TEST(Limits, DrivenEntities) {

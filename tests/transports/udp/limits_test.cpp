@@ -188,6 +188,17 @@ TEST_F(UdpLimits, APeerThatSendsTooMuchLosesTheExcessAndOthersNothing) {
     EXPECT_EQ(at_server.datagrams.back(), "later");
 }
 
+TEST_F(UdpLimits, WhatPilesUpWhileTheServerPausesIsNoFlood) {
+    listen({.max_peer_datagrams_per_second = 16});
+    const Player& player = join();
+    for (int count = 0; count < 40; ++count) {
+        player.send("x");
+    }
+    now += 3s;
+    step();
+    EXPECT_EQ(at_server.senders.size(), 40U);
+}
+
 TEST_F(UdpLimits, APollReadsOnlySoManyAndLeavesTheRest) {
     listen({.max_datagrams_per_poll = 3});
     const Player& player = join();

@@ -74,6 +74,8 @@ inline constexpr auto server_figures = std::to_array<Figure<ServerStatistics>>({
      figure_at<&ServerStatistics::values_clamped>},
     {"skipped_ticks_total", "Ticks given up to catch up",
      figure_at<&ServerStatistics::ticks_skipped>},
+    {"skipped_sends_total", "Sends to a client left out for lack of time",
+     figure_at<&ServerStatistics::sends_skipped>},
 });
 
 inline constexpr auto phase_figures = std::to_array<Figure<PhaseTimes>>({
