@@ -298,7 +298,7 @@ void ClientSession::interrupt(const Error& reason) {
 }
 
 void ClientSession::close(const Error& reason) {
-    if (state_ == State::connected && reason.cause == Cause::closed) {
+    if (state_ == State::connected && peer_ && reason.cause == Cause::closed) {
         sender_->send_last(*peer_, now_);
     }
     if (state_ != State::closed && peer_) {
