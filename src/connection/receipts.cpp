@@ -12,7 +12,8 @@ constexpr Duration max_patience = 120ms;
 
 bool Receipts::is_acceptable(Sequence sequence) {
     if (sequence <= horizon().sequence) {
-        if (gaps_.contains(sequence)) {
+        const bool is_watched = sequence >= watched_.first && sequence <= watched_.last;
+        if (is_watched || gaps_.contains(sequence)) {
             patience_ = std::min(patience_ + patience_step, max_patience);
         }
         return false;
@@ -49,7 +50,12 @@ void Receipts::advance(Time now) {
             if (reached.sequence != horizon().sequence) {
                 horizons_.push(reached);
             }
-            gaps_.add({reached.sequence + 1, next.sequence - 1});
+            const Gap gap{reached.sequence + 1, next.sequence - 1};
+            gaps_.add(gap);
+            if (now - max_patience > watched_since_) {
+                watched_ = gap;
+                watched_since_ = now;
+            }
         }
         reached = next;
     }

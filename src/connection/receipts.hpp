@@ -54,6 +54,10 @@ private:
     GapReport gaps_;
     /// How long a gap is left open for a reordered packet. It grows each time one comes later.
     Duration patience_{};
+    /// One recent gap, and when it was passed. On a short trip, `gaps_` forgets a gap before its
+    /// packet can come.
+    Gap watched_;
+    Time watched_since_ = Time::min();
 };
 
 } // namespace entangle::connection

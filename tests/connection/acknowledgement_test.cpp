@@ -134,6 +134,15 @@ TEST(Acknowledgements, StayExactThroughOutagesLongerThanShortNumbersReach) {
     }
 }
 
+TEST(Acknowledgements, LearnToWaitForARouteThatIsSlowerByMoreThanARoundTrip) {
+    AckedStream stream;
+    stream.there = [count = 0]() mutable { return ++count % 2 == 0 ? 9 : 1; };
+    stream.back = stream.lossy(1, 0);
+    stream.run(300, 1);
+    stream.expect_exact();
+    EXPECT_LT(std::count(stream.reported.end() - 100, stream.reported.end(), false), 5);
+}
+
 TEST(Acknowledgements, APeerThatNeverAnswersExhaustsTheConnection) {
     AckedStream stream;
     stream.there = stream.back = stream.lossy(1, 100);
