@@ -18,7 +18,8 @@ constexpr Duration idle_span = std::chrono::seconds{10};
 } // namespace
 
 Connection::Connection(const Settings& settings)
-    : ack_interval_{settings.ack_interval},
+    : send_interval_{settings.send_interval},
+      ack_interval_{settings.ack_interval},
       max_datagram_{settings.max_datagram},
       max_unanswered_sends_{std::max(exhausting_sends, exhausting_span / settings.send_interval)},
       rate_{settings.send_interval},
@@ -45,7 +46,10 @@ void Connection::begin_packet(wire::BitWriter& out, Time now) {
 }
 
 void Connection::end_packet(std::size_t bytes, Time now) {
-    unanswered_sends_ += now != std::exchange(last_send_, now) ? 1 : 0;
+    if (now >= next_send_) {
+        ++unanswered_sends_;
+        next_send_ = now + send_interval_ / 2;
+    }
     flights_.push({now, static_cast<std::uint32_t>(bytes)});
     ++statistics_.datagrams_sent;
     statistics_.bytes_sent += bytes;

@@ -124,12 +124,13 @@ private:
     void decide(Sequence first, Sequence last, Outcome outcome);
     void report_round_trip();
 
+    Duration send_interval_;
     Duration ack_interval_;
     std::size_t max_datagram_;
     std::int64_t max_unanswered_sends_;
-    /// The sends since the horizon last moved.
+    /// The sends since the horizon last moved. Packets before `next_send_` are part of the last.
     std::int64_t unanswered_sends_ = 0;
-    Time last_send_ = Time::min();
+    Time next_send_ = Time::min();
     Time next_ack_ = Time::min();
     Time next_tidying_ = Time::min();
     /// Packets up to `known_` have an outcome, and up to `handled_` it has been taken.
