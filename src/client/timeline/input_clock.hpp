@@ -13,7 +13,7 @@ public:
     explicit InputClock(double tick_rate)
         : tick_rate_{tick_rate},
           offset_{{32, 0.25, 0.05, std::max(0.3 * tick_rate, 4.0), 0.15 * tick_rate}},
-          outages_{tick_rate} {}
+          outages_{tick_rate, 0} {}
 
     /// Takes an offset from local time that would have been just enough for one packet.
     void add_sample(double offset, double local) {

@@ -12,7 +12,9 @@ namespace entangle::client {
 /// those that recur, as at a satellite's handovers. All times are in ticks.
 class OutageMemory {
 public:
-    explicit OutageMemory(double tick_rate) : tick_rate_{tick_rate} {}
+    /// Stalls are ridden out only if they take up more than the `tolerated` share of the time.
+    OutageMemory(double tick_rate, double tolerated)
+        : tick_rate_{tick_rate}, tolerated_{tolerated} {}
 
     /// At `local`, a packet needed `delay` more than the link's usual.
     void add(double local, double delay) {
@@ -30,6 +32,7 @@ public:
         const double least = slack + std::max(0.04 * tick_rate_, 2.0);
         double longest = 0;
         double second_longest = 0;
+        double total = 0;
         for (std::int64_t age = 0; age < std::ssize(longest_) / (longest > 0 ? 1 : 2); ++age) {
             if (delay_at(age) <= least) {
                 continue;
@@ -40,9 +43,12 @@ public:
             if (stall <= max_stall_seconds * tick_rate_) {
                 second_longest = std::max(second_longest, std::min(longest, stall));
                 longest = std::max(longest, stall);
+                total += stall;
             }
         }
-        return std::min(second_longest, max_slack_seconds * tick_rate_);
+        const bool is_worth_it =
+            total > tolerated_ * tick_rate_ * static_cast<double>(longest_.size());
+        return is_worth_it ? std::min(second_longest, max_slack_seconds * tick_rate_) : 0;
     }
 
 private:
@@ -61,6 +67,7 @@ private:
     }
 
     double tick_rate_;
+    double tolerated_;
     /// The longest delay in each of the last seconds, of which the newest is `second_`.
     std::array<double, 40> longest_{};
     std::int64_t second_ = 0;

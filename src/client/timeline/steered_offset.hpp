@@ -33,8 +33,8 @@ public:
 
     void lower_last_sample(double offset) { samples_.back() = std::min(samples_.back(), offset); }
 
-    /// Moves the offset towards `target`, and returns whether it jumped.
-    bool steer(double local, double target) {
+    /// Moves the offset towards `target`, or else back by `brake`. Returns whether it jumped.
+    bool steer(double local, double target, double brake = 0) {
         const double error = target - offset_;
         const auto last = std::exchange(last_, std::max(local, last_.value_or(local)));
         if (!last || std::abs(error) > settings_.jump) {
@@ -42,8 +42,9 @@ public:
             return true;
         }
         const double elapsed = *last_ - *last;
-        offset_ += std::clamp(error * std::min(elapsed / settings_.response, 1.0),
-                              -settings_.slower * elapsed, settings_.faster * elapsed);
+        offset_ += brake > 0 ? -brake
+                             : std::clamp(error * std::min(elapsed / settings_.response, 1.0),
+                                          -settings_.slower * elapsed, settings_.faster * elapsed);
         return false;
     }
 

@@ -11,8 +11,9 @@ class ViewClock {
 public:
     explicit ViewClock(double tick_rate)
         : sample_span_{tick_rate / 60},
-          offset_{{256, 0.04, 0.3, std::max(0.5 * tick_rate, 4.0), 0.1 * tick_rate}},
-          outages_{tick_rate} {}
+          max_slowed_{0.15 * tick_rate},
+          offset_{{256, 0.08, 0.3, std::max(0.5 * tick_rate, 4.0), 0.1 * tick_rate}},
+          outages_{tick_rate, 0.01} {}
 
     /// Notes the arrival of a tick newer than all before. `interval` is the ticks between
     /// snapshots. The sample is the offset that would have run out of snapshots just now.
@@ -43,10 +44,14 @@ public:
     /// `max_added` is the most delay to add for late snapshots. Only a jump takes the clock back,
     /// and then only over ticks that had not arrived.
     void advance(double local, double max_added) {
-        last_advance_ = local;
+        const double elapsed = std::max(local - std::exchange(last_advance_, local), 0.0);
         if (!offset_.samples().empty()) {
             target_ = target_ ? *target_ : find_target(max_added);
-            const bool jumped = offset_.steer(local, *target_);
+            // Out of snapshots, the view slows at once, so that it has less to guess and to wait
+            // for afterwards.
+            const double guessed = tick_ - newest_;
+            const bool is_starved = guessed > 0 && guessed < std::min(max_slowed_, max_added);
+            const bool jumped = offset_.steer(local, *target_, is_starved ? elapsed / 2 : 0);
             tick_ = std::max(jumped ? shown_until_ : tick_, local + offset_.offset());
             shown_until_ = std::min(tick_, newest_);
         }
@@ -76,6 +81,8 @@ private:
     }
 
     double sample_span_;
+    /// For how many ticks past the newest snapshot the clock runs at half speed.
+    double max_slowed_;
     SteeredOffset offset_;
     OutageMemory outages_;
     /// The local times of the last `advance` and the last arrival, and the first sample taken then.
