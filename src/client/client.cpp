@@ -113,7 +113,9 @@ void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber s
     ENTANGLE_ASSERT(snapshot <= timeline.newest_snapshot(),
                     "the timeline hears of a packet before the replica applies it");
     rollback.state_received(mirror, snapshot);
-    presenter.add_state(mirror, timeline.tick_of(snapshot), timeline.rested_until(snapshot), lanes,
+    const double tick =
+        mirror.last_tick ? static_cast<double>(*mirror.last_tick) : timeline.tick_of(snapshot);
+    presenter.add_state(mirror, tick, std::min(timeline.rested_until(snapshot), tick - 1), lanes,
                         snapshot == mirror.snapshot);
 }
 

@@ -43,7 +43,7 @@ public:
 
     client::ClientSession session;
     client::ClientMessages messages{entities, events, observers, replica, session, settings.limits};
-    client::Receiver receiver{session, timeline, replica, messages, observers};
+    client::Receiver receiver{session, timeline, replica, messages, observers, settings.limits};
     client::PayloadSender payloads{entities, session, timeline, inputs};
 
 private:

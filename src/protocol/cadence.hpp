@@ -9,9 +9,6 @@ namespace entangle::protocol {
 /// Numbers a server's sends, from 1. 0 means never.
 using SnapshotNumber = std::uint32_t;
 
-/// The least of `Cadence::lateness`.
-inline constexpr SnapshotNumber max_lateness = 16;
-
 /// When a server sends snapshots, and how it codes them. The welcome tells the client.
 struct Cadence {
     Tick start{};
@@ -23,8 +20,8 @@ struct Cadence {
 
     /// A packet from more than this many snapshots before the newest is too late to use. They cover
     /// an eighth of a second at least, which is as long as a client waits for an overtaken packet.
-    [[nodiscard]] SnapshotNumber lateness(std::uint32_t tick_rate) const {
-        return std::max(max_lateness, tick_rate / (8 * ticks_per_snapshot));
+    [[nodiscard]] SnapshotNumber max_lateness(std::uint32_t tick_rate) const {
+        return std::max(16U, tick_rate / (8 * ticks_per_snapshot));
     }
     [[nodiscard]] bool is_snapshot_tick(Tick tick) const {
         return (tick - start) % ticks_per_snapshot == 0;

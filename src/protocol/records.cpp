@@ -41,12 +41,13 @@ void put_meta(wire::BitWriter& out, const EntityMeta& meta, bool to_owner, Tick 
     wire::put_count(out, static_cast<std::uint32_t>(meta.owner), 2);
     out.flag(to_owner);
     if (to_owner) {
-        const bool keyed =
-            meta.key && static_cast<std::uint64_t>(now - meta.key->tick) <= any_count;
+        // A key is of a later tick if the client's clock had run ahead.
+        const std::int64_t age = meta.key ? now - meta.key->tick : 0;
+        const bool keyed = meta.key && std::abs(age) <= std::numeric_limits<std::int32_t>::max();
         out.flag(keyed);
         if (keyed) {
-            wire::put_count(out, static_cast<std::uint64_t>(now - meta.key->tick), 2);
-            wire::put_count(out, meta.key->order);
+            wire::put_count(out, wire::zigzag(static_cast<std::int32_t>(age)), 3);
+            out.put(meta.key->digest, SpawnKey::digest_bits);
         }
     }
 }
@@ -61,8 +62,8 @@ bool get_meta(wire::BitReader& in, EntityMeta& meta, Tick now) {
     meta.owner = ClientId{wire::get_count(in, any_count, 2)};
     const bool to_owner = in.flag();
     if (to_owner && in.flag()) {
-        const Tick tick = now - wire::get_count(in, any_count, 2);
-        meta.key = SpawnKey{tick, wire::get_count(in, any_count)};
+        const Tick tick = now - wire::unzigzag(wire::get_count(in, any_count, 3));
+        meta.key = SpawnKey{tick, static_cast<std::uint32_t>(in.get(SpawnKey::digest_bits))};
     }
     return to_owner;
 }

@@ -118,8 +118,12 @@ inline void get_still_lanes(wire::BitReader& in, const Layout& layout, Lane* row
 /// Names a predicted spawn among those of one owner and archetype, so that the client can match the
 /// server's spawn to its own.
 struct SpawnKey {
+    /// Keys are compared only within one owner, archetype and tick, for which this is plenty.
+    static constexpr unsigned digest_bits = 24;
+
     Tick tick{};
-    std::uint32_t order = 0;
+    /// Of the source, and of the order among its spawns.
+    std::uint32_t digest = 0;
 
     bool operator==(const SpawnKey&) const = default;
 };

@@ -11,7 +11,7 @@ public:
     /// Names a source as both sides know it. A predicted spawn has no id until it is confirmed, so
     /// an entity that was spawned with a key always goes by that.
     static std::uint32_t name_of(NetRef ref, const std::optional<SpawnKey>& key) {
-        return key ? digest(static_cast<std::uint64_t>(key->tick), key->order)
+        return key ? digest(static_cast<std::uint64_t>(key->tick), key->digest)
                    : digest(to_number(ref.id), ~0U);
     }
 
@@ -22,7 +22,6 @@ public:
     }
 
 private:
-    /// Keys are compared only within one owner, archetype and tick, for which 24 bits are plenty.
     static std::uint32_t digest(std::uint64_t wide, std::uint32_t narrow) {
         std::array<std::byte, 12> bytes{};
         for (unsigned index = 0; index < bytes.size(); ++index) {
@@ -30,7 +29,8 @@ private:
                                                             : narrow >> (8 * (index - 8)));
         }
         const std::uint64_t hash = wire::fingerprint(bytes);
-        return static_cast<std::uint32_t>((hash ^ hash >> 24U ^ hash >> 48U) & wire::low_bits(24));
+        return static_cast<std::uint32_t>((hash ^ hash >> 24U ^ hash >> 48U) &
+                                          wire::low_bits(SpawnKey::digest_bits));
     }
 
     entt::dense_map<std::uint64_t, std::uint32_t> counts_;

@@ -65,7 +65,7 @@ void Track::sample(double view_tick, const Extrapolation& limits, std::byte* out
         const double overdue =
             std::max(std::min(view_tick, limits.complete_tick) - (last_tick() + grace), 0.0);
         const double ahead = std::min(view_tick - last_tick(), limits.max_ticks) - overdue;
-        if (ahead > 0 && !is_at_rest()) {
+        if (ahead > 0 && !is_at_rest() && !cut_pending_) {
             type_->dequantise(row(previous()), scratch);
             schema::blend(*type_, scratch, out, 1 + ahead / (last_tick() - from), out);
         }

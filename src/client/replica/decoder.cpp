@@ -225,7 +225,7 @@ ENTANGLE_FLATTEN bool Decoder::commit(Record& record, Horizon oldest) {
     }
     slot.newest = std::max(slot.newest, snapshot);
     slot.history.add({snapshot, source_.sequence}, lanes(record), oldest,
-                     cadence_.window + max_lateness + 3);
+                     cadence_.window + max_lateness() + 3);
     return true;
 }
 

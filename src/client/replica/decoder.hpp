@@ -80,6 +80,7 @@ public:
     [[nodiscard]] const DecodedParcel& parcel(const Record& record, std::size_t index) const {
         return parcels_[record.first_parcel + index];
     }
+    [[nodiscard]] SnapshotNumber max_lateness() const { return max_lateness_; }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }
 
     /// The baselines that a delta for the slot would be read against, and their ages. The first row
@@ -146,6 +147,7 @@ private:
 
     const schema::Catalog* catalog_;
     Cadence cadence_;
+    SnapshotNumber max_lateness_ = cadence_.max_lateness(catalog_->tick_rate);
     std::size_t max_slots_;
     schema::Layouts layouts_;
     std::vector<Slot> slots_;

@@ -28,6 +28,8 @@ struct alignas(64) Mirror {
     SlotIndex slot = no_slot;
     NetRef ref;
     EntityMeta meta;
+    /// Set with the last state of an entity that has despawned: the tick at which it reached that.
+    std::optional<Tick> last_tick;
     std::vector<schema::Value> parcels;
 
     [[nodiscard]] bool in_view() const { return slot != no_slot; }

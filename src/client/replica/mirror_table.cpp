@@ -17,6 +17,7 @@ MirrorIndex MirrorTable::add(entt::entity entity, const Layout& layout, const La
     mirror.lanes.assign(lanes, lanes + layout.lanes.size());
     mirror.parcels.resize(layout.parcels.size());
     mirror.predicted = mirror.prediction_requested = false;
+    mirror.last_tick.reset();
     return index;
 }
 

@@ -39,7 +39,7 @@ Result<> Replica::apply(Horizon oldest) {
         }
     });
     // Older tombstones guard against nothing, since a packet that old is dropped as too late.
-    entities_->directory().forget_before(tick() - std::int64_t{max_lateness + 1} *
+    entities_->directory().forget_before(tick() - std::int64_t{decoder_->max_lateness() + 1} *
                                                       decoder_->cadence().ticks_per_snapshot);
     if (too_many_entities_) {
         return max_entities_.exceeded();
@@ -52,6 +52,9 @@ Result<> Replica::apply(Horizon oldest) {
 
 void Replica::apply_record(const Decoder::Record& record) {
     const MirrorIndex index = mirrors_.in_slot(record.slot);
+    if (record.last && index != no_mirror) [[unlikely]] {
+        mirrors_[index].last_tick = decoder_->head(record).last_tick;
+    }
     if (index == no_mirror) {
         if (record.opens) {
             apply_spawn(record);
@@ -207,7 +210,8 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
     const bool jumped = returned || old.teleports != head.meta.teleports;
     listener_->mirror_reshaped(mirror, jumped ? Motion::jumped : Motion::continuous);
     for (const Layout::Part& part : before.parts) {
-        if (after.find(*part.type) == nullptr && !mirror.predicts(part)) {
+        // An entity keeps for its `despawned` event the components that it lost as it ended.
+        if (after.find(*part.type) == nullptr && !mirror.predicts(part) && !record.last) {
             writer_.remove(mirror, *part.type, true);
         }
     }
@@ -238,6 +242,9 @@ void Replica::apply_removal(MirrorIndex index, world::Ending ending) {
     // only the spawns up to the entity's last state.
     const Tick last_seen = decoder_->cadence().tick_of(mirror.snapshot);
     entities_->directory().add_tombstone(mirror.ref, despawned ? tick() : last_seen, ending);
+    if (despawned) {
+        write_last_state(index);
+    }
     if (!despawned && mirror.layout->archetype->settings.freeze_out_of_view) {
         mirrors_.set_slot(index, Mirror::no_slot);
         listener_->mirror_reshaped(mirror, Motion::frozen);
@@ -250,6 +257,17 @@ void Replica::apply_removal(MirrorIndex index, world::Ending ending) {
         entities_->unindex(entity);
     } else {
         dismiss(entity, event);
+    }
+}
+
+/// Writes the components that prediction or `fill_in_references` would have, had the mirror lasted.
+void Replica::write_last_state(MirrorIndex index) {
+    const Mirror& mirror = mirrors_[index];
+    for (const Layout::Part& part : mirror.layout->parts) {
+        if (mirror.predicts(part) ||
+            (mirror.last_tick && (part.parcel_count > 0 || part.refined))) {
+            writer_.write(mirror, part, false);
+        }
     }
 }
 

@@ -47,7 +47,8 @@ ListAssembler::Status ListAssembler::try_to_join(const Piece& piece,
     return Status::complete;
 }
 
-void ListAssembler::keep(const Piece& piece, const wire::BitReader& content) {
+void ListAssembler::keep(const Piece& piece, const wire::BitReader& content,
+                         SnapshotNumber max_lateness) {
     largest_bytes_ = std::max(largest_bytes_, wire::bytes_for(piece.header.size) + sizeof(Held));
     const std::size_t most = std::min(max_held_pieces, max_bytes_ / largest_bytes_);
     while (!held_.empty() &&

@@ -30,8 +30,9 @@ public:
     /// The list that `try_to_join` has just found complete, and the number of its last packet.
     [[nodiscard]] Bytes list() const { return list_.bytes(); }
     [[nodiscard]] connection::Sequence last_sequence() const { return last_sequence_; }
-    /// Keeps a piece of an incomplete list, once its packet is accepted.
-    void keep(const Piece& piece, const wire::BitReader& content);
+    /// Keeps a piece of an incomplete list, once its packet is accepted, and drops those that are
+    /// over `max_lateness` snapshots older.
+    void keep(const Piece& piece, const wire::BitReader& content, SnapshotNumber max_lateness);
 
 private:
     struct Held {

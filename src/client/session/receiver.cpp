@@ -15,7 +15,8 @@ bool Receiver::take_packet(Bytes datagram) {
     Payload payload;
     if (in.failed() || snapshot <= arrival->echo.user_data) {
         payload.parsed = Decoder::Parsed::malformed;
-    } else if (std::uint64_t{snapshot} + max_lateness >= timeline_->newest_snapshot()) {
+    } else if (std::uint64_t{snapshot} + replica_->decoder()->max_lateness() >=
+               timeline_->newest_snapshot()) {
         payload = parse(in, *arrival, snapshot);
     }
     if (payload.parsed != Decoder::Parsed::sound) {
@@ -32,7 +33,7 @@ bool Receiver::take_packet(Bytes datagram) {
         }
         timeline_->packet_arrived(snapshot, header, session_->now());
         if (payload.waiting) {
-            assembler_.keep(*payload.waiting, in);
+            assembler_.keep(*payload.waiting, in, replica_->decoder()->max_lateness());
         } else {
             result = replica_->apply(Horizon::of(connection.receipts().oldest_echo()));
         }

@@ -13,7 +13,7 @@ class Receiver {
 public:
     Receiver(ClientSession& session, ClientTimeline& timeline, Replica& replica,
              ClientMessages& messages, const world::Observers& observers,
-             const ClientLimits& limits = {})
+             const ClientLimits& limits)
         : session_{&session},
           timeline_{&timeline},
           replica_{&replica},

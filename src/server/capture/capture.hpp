@@ -22,6 +22,12 @@ public:
     void note_departure(entt::entity entity) { last_states_.note_departure(entity); }
     void note_teleport(entt::entity entity) { teleports_.push_back(entity); }
     void note_spawn_key(entt::entity entity, SpawnKey key) { keys_.emplace_back(entity, key); }
+    /// The key of a spawn that no snapshot has yet.
+    [[nodiscard]] std::optional<SpawnKey> noted_spawn_key(entt::entity entity) const {
+        const auto found =
+            std::ranges::find(keys_, entity, &std::pair<entt::entity, SpawnKey>::first);
+        return found == keys_.end() ? std::nullopt : std::optional{found->second};
+    }
 
     void take_snapshot();
 

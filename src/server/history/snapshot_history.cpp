@@ -151,6 +151,7 @@ void SnapshotHistory::remove(EntityIndex index) {
         indices_[entt::to_entity(infos_[index].entity)] = {entt::null, none};
     }
     infos_[index] = {};
+    steps_.remove(index);
     free_.push_back(index);
 }
 
@@ -174,11 +175,59 @@ void SnapshotHistory::save_row(EntityIndex index) {
                      .interpolating = row.layout->interpolated};
 }
 
+StepLog::Step* SnapshotHistory::save_step(EntityIndex index, const schema::Type& type,
+                                          const Layout::Part* part) {
+    // Without inputs nothing is rewound.
+    if (type.presented == nullptr || catalog_->inputs.empty() || infos_[index].added == newest_) {
+        return nullptr;
+    }
+    StepLog::Step* step = steps_.add(index, type, newest_);
+    if (step != nullptr && part != nullptr) {
+        step->present = true;
+        step->parcels.resize(part->parcel_count);
+        for (std::uint32_t place = 0; place < part->parcel_count; ++place) {
+            step->parcels[place] = infos_[index].parcels[part->first_parcel + place].value;
+        }
+    }
+    return step;
+}
+
+/// Logs the components that the next layout adds or removes.
+void SnapshotHistory::save_steps(EntityIndex index, const Layout& next) {
+    const Row& row = rows_[index];
+    for (const Layout::Part& part : next.parts) {
+        if (row.layout->find(*part.type) == nullptr) {
+            save_step(index, *part.type, nullptr);
+        }
+    }
+    for (const Layout::Part& part : row.layout->parts) {
+        StepLog::Step* step =
+            next.find(*part.type) == nullptr ? save_step(index, *part.type, &part) : nullptr;
+        if (step == nullptr) {
+            continue;
+        }
+        step->removed = true;
+        const SnapshotNumber span = std::min(cadence_.window - 1, newest_ - infos_[index].added);
+        for (SnapshotNumber age = 1; age <= span; ++age) {
+            std::copy_n(lanes_at(row, newest_ - age) + part.first_lane, part.lane_count,
+                        std::back_inserter(step->lanes));
+        }
+    }
+}
+
 void SnapshotHistory::write_parcel(EntityIndex index, std::uint32_t place,
                                    const schema::Value& value, Concern concern) {
     StoredParcel& parcel = infos_[index].parcels[place];
     if (parcel.changed != 0 && parcel.value == value) {
         return;
+    }
+    if (const Layout& layout = *rows_[index].layout;
+        layout.interpolated && concern != Concern::nobody) {
+        const Layout::Part& part =
+            *std::ranges::find_if(layout.parts, [&](const Layout::Part& each) {
+                return place < each.first_parcel + each.parcel_count;
+            });
+        save_step(index, *part.type, &part);
     }
     parcel.value = value;
     if (concern != Concern::nobody) {
@@ -199,6 +248,9 @@ void SnapshotHistory::set_layout(EntityIndex index, const Layout& layout) {
     Row& row = rows_[index];
     if (row.layout == &layout) {
         return;
+    }
+    if (row.layout->interpolated || layout.interpolated) {
+        save_steps(index, layout);
     }
     reshape(index);
     reclassified_.push_back(index);
@@ -262,7 +314,8 @@ void SnapshotHistory::teleport(EntityIndex index) {
     if (EntityInfo& info = infos_[index]; info.added != newest_) {
         reshape(index);
         ++info.meta.teleports;
-        info.teleported = newest_;
+        const SnapshotNumber gap = newest_ - std::exchange(info.teleported, newest_);
+        info.teleports = (gap < 64 ? info.teleports << gap : 0) | 1U;
     }
 }
 

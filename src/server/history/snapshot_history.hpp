@@ -3,7 +3,7 @@
 #include "base/assert.hpp"
 #include "base/prefetch.hpp"
 #include "schema/value.hpp"
-#include "server/interest/indices.hpp"
+#include "server/history/step_log.hpp"
 #include "server/types.hpp"
 
 namespace entangle::server {
@@ -73,13 +73,20 @@ struct EntityInfo {
     NetRef ref;
     entt::entity entity = entt::null;
     SnapshotNumber added = 0;
+    /// The last teleport. Bit `i` of `teleports` is set if there was one `i` snapshots before that.
     SnapshotNumber teleported = 0;
+    std::uint64_t teleports = 0;
     /// Once the entity has ended: the tick at which it reached its last state.
     std::optional<Tick> ended;
     EntityMeta meta;
     /// The id of the leader of its group, if it is in one.
     NetId group{};
     std::vector<StoredParcel> parcels;
+
+    [[nodiscard]] bool teleported_in(SnapshotNumber snapshot) const {
+        const SnapshotNumber age = teleported - snapshot;
+        return age < 64 && (teleports >> age & 1U) != 0;
+    }
 };
 
 /// The quantised state of every replicated entity, and enough of its past to code against.
@@ -210,6 +217,7 @@ public:
     }
     [[nodiscard]] const Row& row(EntityIndex index) const { return rows_[index]; }
     [[nodiscard]] const EntityInfo& info(EntityIndex index) const { return infos_[index]; }
+    [[nodiscard]] const StepLog& steps() const { return steps_; }
     [[nodiscard]] SnapshotFlags flags(EntityIndex index) const { return flags_[index]; }
     [[nodiscard]] const PriorityInputs& priority_inputs(EntityIndex index) const {
         return priority_inputs_[index];
@@ -266,6 +274,10 @@ private:
         flags_[index].concerns_others |= bits & 1U;
     }
     void save_row(EntityIndex index);
+    /// Logs a component as it is before this snapshot changes it, if a client may be drawing that.
+    /// `part` is null if it is absent.
+    StepLog::Step* save_step(EntityIndex index, const schema::Type& type, const Layout::Part* part);
+    void save_steps(EntityIndex index, const Layout& next);
     /// Makes every client's next record of the entity a whole one.
     void reshape(EntityIndex index);
     void allocate_lanes(Row& row);
@@ -274,6 +286,7 @@ private:
     const schema::Catalog* catalog_;
     Cadence cadence_;
     schema::Layouts layouts_;
+    StepLog steps_{cadence_.window};
     SnapshotNumber newest_ = 0;
     bool writing_ = false;
 

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "protocol/spawn_counter.hpp"
-#include "server/simulation/input_buffer.hpp"
+#include "server/simulation/rewinder.hpp"
 #include "server/simulation/rounder.hpp"
 #include "server/simulation/server_lifecycle.hpp"
 #include "world/tick_rate.hpp"
 
 namespace entangle::server {
 
-/// The `Step` that the game's systems get on the server, with lag compensation.
+/// The `Step` that the game's systems get on the server.
 class AuthorityStep final : public Step {
 public:
     AuthorityStep(world::EntityTable& entities, world::Warnings& warnings,
@@ -21,7 +21,7 @@ public:
           capture_{&capture},
           history_{&history},
           inputs_{&inputs},
-          max_rewind_ticks_{max_rewind_ticks},
+          rewinder_{entities, history, inputs, max_rewind_ticks},
           rounder_{entities, warnings} {}
 
     using Step::bind;
@@ -37,6 +37,8 @@ private:
                           std::span<const detail::AnyValue> values,
                           detail::Initialiser initial) override;
     bool rewind(entt::entity viewer, entt::entity target, entt::id_type type, void* value) override;
+    /// The key that the entity's owner knows it by, if any.
+    [[nodiscard]] std::optional<SpawnKey> key_of(entt::entity entity) const;
 
     world::EntityTable* entities_;
 
@@ -44,14 +46,12 @@ private:
     Capture* capture_;
     const SnapshotHistory* history_;
     InputBuffer* inputs_;
-    double max_rewind_ticks_;
+    Rewinder rewinder_;
     Rounder rounder_;
-    /// The key of each entity that was spawned with one.
-    entt::storage_for_t<SpawnKey>& keys_ = registry().storage<SpawnKey>();
+
     /// Guards what follows, and the notes to capture, against systems on several threads.
     std::mutex mutex_;
     SpawnCounter counter_;
-    std::vector<world::Objects> scratch_ = world::one_of_each(entities_->catalog().components);
 };
 
 } // namespace entangle::server

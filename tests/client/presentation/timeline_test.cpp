@@ -124,6 +124,33 @@ TEST_P(Timeline, LetsAMessageNameTheVictimOfItsTick) {
     }
 }
 
+TEST_P(Timeline, DrawsARocketUpToTheWallAndLeavesItThere) {
+    for (const bool is_predicted : {false, true}) {
+        const entt::entity rocket = make(match.server, Kind::rocket, Velocity{{12, 0, 0}});
+        if (is_predicted) {
+            match.registry.emplace<Owner>(rocket, guest.id());
+        }
+        match.run(31);
+        const entt::entity copy = guest.copy_of(rocket);
+        const float wall = match.x(rocket) + 0.3F;
+        match.systems = [&](Step& step) {
+            play(step);
+            if (match.registry.valid(rocket) && match.x(rocket) >= wall) {
+                match.x(rocket) = wall;
+                step.despawn(rocket);
+            }
+        };
+        guest.events.clear();
+        while (guest.events.count(On::despawned) == 0) {
+            const auto* shown = guest.client.shown<Position>(copy);
+            ASSERT_TRUE(is_predicted || shown == nullptr || shown->value.x < wall + 0.01F);
+            match.advance(tick_length / 3);
+        }
+        EXPECT_NEAR(guest.registry.get<Position>(copy).value.x, wall, 0.01F) << is_predicted;
+        match.systems = play;
+    }
+}
+
 /// Shoots at the target in every frame, and keeps what was drawn and what each side found.
 template <typename Component>
 struct Sightings {
