@@ -186,5 +186,14 @@ TEST(FaultPatterns, AFastSessionOutlastsALongOutage) {
     EXPECT_LT(link.match.server.tick() - link.guest.client.server_tick(), 50);
 }
 
+TEST(FaultPatterns, TheSlowerOfTwoRoutesStillCountsAtAHighTickRate) {
+    BusyLink link{{.tick_rate = 1000, .crates = 5}};
+    link.guest.downlink().script = [count = 0](Time, Bytes) mutable {
+        return ++count % 2 == 0 ? 100ms : 0ms;
+    };
+    link.run(2s);
+    EXPECT_LT(link.measure(500ms).loss, 0.05);
+}
+
 } // namespace
 } // namespace entangle::test

@@ -1,6 +1,21 @@
 #include "server/encode/record_writer.hpp"
 
 namespace entangle::server {
+namespace {
+
+/// In a layout with no parcels, a mask promises a still lane that has changed.
+bool needs_mask(const Delta& delta) {
+    for (std::size_t lane = 0; const wire::LaneFormat format : delta.layout->lanes) {
+        if (wire::is_still(delta.baselines, lane, format) &&
+            delta.row[lane] != delta.baselines[0][lane]) {
+            return true;
+        }
+        ++lane;
+    }
+    return !delta.layout->parcels.empty();
+}
+
+} // namespace
 
 void RecordWriter::write(const EncodeContext& context, SlotIndex slot, wire::BitWriter& out) {
     const SnapshotHistory& history = context.history;
@@ -15,7 +30,7 @@ void RecordWriter::write(const EncodeContext& context, SlotIndex slot, wire::Bit
     if (writer.acked_[0] >= writer.row_->reshaped) {
         const bool has_baselines =
             history.find_delta(*writer.row_, writer.share_, writer.acked_, delta);
-        op = has_baselines ? Op::delta_with_mask : Op::absolute;
+        op = !has_baselines ? Op::absolute : needs_mask(delta) ? Op::delta_with_mask : Op::delta;
     }
     writer.out_ = &out;
     writer.delta_ = &delta;
