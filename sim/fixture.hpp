@@ -52,6 +52,8 @@ struct Fixture {
     /// In the order of the harness's players.
     std::deque<Participant> participants;
     std::vector<Migration> migrations;
+    /// Kicked with patience: the server takes no more messages for these.
+    std::set<ClientId> draining;
     /// The last number given to an input or to a component's insertion.
     std::uint32_t stamp = 0;
     /// The last one given out.

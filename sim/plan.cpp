@@ -83,6 +83,7 @@ Plan random_plan(std::uint64_t seed) {
     } else if (random.chance(0.1)) {
         plan.hidden_seed = 1;
     }
+    plan.prediction = random.chance(0.3) ? Prediction::finer : Prediction::as_sent;
     return plan;
 }
 
@@ -101,10 +102,11 @@ std::string Plan::describe() const {
     const entangle::ServerSettings& server = harness.server;
     return fmt::format(
         "{} Hz, ticks_per_send {}, budget {}, datagram {}, trip {} ms, start tick {}, "
-        "first id {}, {} entities, {} crowd of {}, {} players, severity {}",
+        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}",
         tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
         longest_path / milliseconds{1}, number(server.start_tick), number(server.first_id),
-        max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity);
+        max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity,
+        prediction == Prediction::finer ? ", finer prediction" : "");
 }
 
 } // namespace sim

@@ -27,6 +27,7 @@ struct Plan {
     double severity = 0;
     std::size_t least_budget = 128;
     bool fog = false;
+    Prediction prediction = Prediction::as_sent;
     /// The longest round trip of a link without faults.
     Duration longest_path = std::chrono::milliseconds{40};
     std::uint32_t highest_frame_rate = 240;
@@ -46,6 +47,10 @@ struct Plan {
         return Duration{std::chrono::seconds{ticks}} / tick_rate;
     }
     [[nodiscard]] std::int64_t ticks_per_send() const { return harness.server.ticks_per_send; }
+    /// Whether a client that predicts the entity gets all that the server steps it with.
+    [[nodiscard]] bool is_predictable(ClientId by, ClientId owner) const {
+        return prediction == Prediction::as_sent || owner == ClientId::none || owner == by;
+    }
     [[nodiscard]] std::int64_t ticks_under_faults() const;
     [[nodiscard]] std::string describe() const;
 };

@@ -102,7 +102,7 @@ void Simulation::cruise() {
     for (std::int64_t ticks = 0; ticks < window; ++ticks) {
         advance();
         for (Participant& participant : fixture_.participants) {
-            if (!participant.is_gone() && !participant.is_parting) {
+            if (!participant.is_gone() && !participant.has_left) {
                 participant.rate.sample(fixture_.inputs, budget_of(participant) != 0);
             }
         }
@@ -173,7 +173,11 @@ void Simulation::stop() {
         longest = std::max(longest, participant.conditions.round_trip());
     }
     fixture_.trace("the server stops");
-    fixture_.server.stop();
+    if (fixture_.random.chance(0.5)) {
+        fixture_.server.stop();
+    } else {
+        fixture_.server.stop("the script says so", 2 * longest);
+    }
     for (const Time end = fixture_.harness.now() + 2 * longest;
          fixture_.harness.now() < end && !fixture_.messages.outstanding_last_words().empty();) {
         advance();
@@ -201,6 +205,7 @@ void Simulation::forget() {
     fixture_.history.keep_last(2 * std::size_t{fixture_.plan.harness.server.ticks_per_send});
     fixture_.messages.forget();
     fixture_.inputs.forget();
+    fixture_.draining.clear();
     for (Participant& participant : fixture_.participants) {
         participant.replica.forget();
         participant.leaks.forget();
@@ -376,7 +381,7 @@ std::optional<Violation> Simulation::divergence(const Participant& participant,
         return std::nullopt;
     }
     const ClientId client = participant.player.client.id();
-    if (participant.is_parting) {
+    if (participant.is_parting || fixture_.draining.contains(client)) {
         return Violation{promise::sessions, fmt::format("client {} has not left", number(client))};
     }
     if (const auto found = find_divergence(participant.player.client, fixture_.history.latest())) {

@@ -9,11 +9,20 @@ using entangle::precision;
 using entangle::range;
 using entangle::SchemaBuilder;
 
-void declare_values(SchemaBuilder& types) {
+/// The options are none, or how finely an owner predicts a position, a rotation and an angle.
+void declare_movement(SchemaBuilder& types, const auto&... finer) {
     types.component<Position>(1, "Position")
-        .interest_position("value", &Position::value, precision(position_step))
+        .interest_position("value", &Position::value, precision(position_step), finer[0]...)
         .predicted()
         .interpolated();
+    types.component<Motion>(15, "Motion")
+        .field("velocity", &Motion::velocity, precision(position_step))
+        .field("rotation", &Motion::rotation, entangle::rotation(rotation_bits), finer[1]...)
+        .field("yaw", &Motion::yaw, entangle::angle(yaw_bits), finer[2]...)
+        .predicted();
+}
+
+void declare_values(SchemaBuilder& types) {
     types.component<Pose>(2, "Pose")
         .field("yaw", &Pose::yaw, entangle::angle(yaw_bits))
         .field("rotation", &Pose::rotation, entangle::rotation(rotation_bits))
@@ -47,11 +56,6 @@ void declare_values(SchemaBuilder& types) {
     types.component<Flight>(6, "Flight")
         .field("velocity", &Flight::velocity, precision(position_step))
         .field("fuse", &Flight::fuse)
-        .predicted();
-    types.component<Motion>(15, "Motion")
-        .field("velocity", &Motion::velocity, precision(position_step))
-        .field("rotation", &Motion::rotation, entangle::rotation(rotation_bits))
-        .field("yaw", &Motion::yaw, entangle::angle(yaw_bits))
         .predicted();
     types.component<Badge>(16, "Badge")
         .field("title", &Badge::title, entangle::max_length(longest_label))
@@ -163,9 +167,17 @@ void fly(entangle::Step& step) {
 
 } // namespace
 
-entangle::Schema make_schema(std::uint32_t tick_rate) {
+entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction) {
     SchemaBuilder types;
     types.tick_rate(tick_rate);
+    if (prediction == Prediction::finer) {
+        using entangle::predicted_at;
+        declare_movement(types, std::array{predicted_at(precision(fine_position_step)),
+                                           predicted_at(entangle::rotation(rotation_bits + 4)),
+                                           predicted_at(entangle::angle(yaw_bits + 4))});
+    } else {
+        declare_movement(types);
+    }
     declare_values(types);
     declare_behaviours(types);
 

@@ -17,6 +17,7 @@ using entangle::Time;
 
 inline constexpr float world_edge = 50;
 inline constexpr float position_step = 0.01F;
+inline constexpr float fine_position_step = 0.001F;
 inline constexpr float aim_step = 0.125F;
 inline constexpr float aim_limit = 20;
 inline constexpr unsigned yaw_bits = 10;
@@ -221,7 +222,10 @@ struct Fog {
     }
 };
 
-[[nodiscard]] entangle::Schema make_schema(std::uint32_t tick_rate);
+/// How finely an owner predicts positions, angles and rotations.
+enum class Prediction : std::uint8_t { as_sent, finer };
+
+[[nodiscard]] entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction);
 
 /// The systems that the server runs and clients predict.
 void play(entangle::Step& step);

@@ -75,6 +75,28 @@ void History::note_disturbances(const entangle::Server& server) {
     }
 }
 
+void History::note_texts(const entangle::Server& server, Watermark before) {
+    const entt::registry& registry = server.registry();
+    const auto note = [&]<typename Component>(std::string Component::* text) {
+        for (const auto [entity, component] : registry.view<Component>().each()) {
+            if (const Watermark mark = watermark_of(component.*text); mark > before) {
+                texts_[mark] = {server.tick(), identity_of(registry, entity), part_of<Component>};
+            }
+        }
+    };
+    note(&Cargo::label);
+    note(&Blob::bytes);
+    note(&Badge::title);
+    note(&Secret::word);
+    note(&Rumour::word);
+}
+
+std::optional<std::pair<NetRef, std::size_t>> History::holder_of(Watermark mark) const {
+    const auto found = texts_.find(mark);
+    return found == texts_.end() ? std::nullopt
+                                 : std::optional{std::pair{found->second.ref, found->second.part}};
+}
+
 void History::record(const entangle::Server& server, const Sessions& sessions) {
     const TickState* before = ticks_.empty() ? nullptr : &latest();
     if (before != nullptr && server.tick() != before->tick + 1) {
@@ -130,6 +152,9 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
 void History::keep_last(std::size_t ticks) {
     while (ticks_.size() > ticks) {
         ticks_.pop_front();
+    }
+    while (!texts_.empty() && texts_.begin()->second.written < oldest()) {
+        texts_.erase(texts_.begin());
     }
 }
 

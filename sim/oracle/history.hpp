@@ -69,6 +69,9 @@ public:
 
     /// Call in every tick, just before the shared step.
     void note_disturbances(const entangle::Server& server);
+    /// Call after writing texts with watermarks above `before`. An entity that ends before the tick
+    /// does may take them to its clients, as its last state.
+    void note_texts(const entangle::Server& server, Watermark before);
     /// Call after every tick.
     void record(const entangle::Server& server, const Sessions& sessions);
     void keep_last(std::size_t ticks);
@@ -93,6 +96,9 @@ public:
         return false;
     }
 
+    /// The entity and the part that a text was written to, if the entity was replicated.
+    [[nodiscard]] std::optional<std::pair<NetRef, std::size_t>> holder_of(Watermark mark) const;
+
     /// Whether the client had to see the entity at every tick from `first` to `last`.
     [[nodiscard]] bool always_seen(ClientId client, NetRef ref, Tick first, Tick last) const;
     /// The same, and whether the client also owned the entity all that time.
@@ -103,6 +109,13 @@ public:
 private:
     entangle::InterestSettings interest_;
     std::deque<std::shared_ptr<const TickState>> ticks_;
+    struct Text {
+        Tick written{};
+        NetRef ref;
+        std::size_t part = 0;
+    };
+
+    std::map<Watermark, Text> texts_;
     std::set<NetRef> undisturbed_;
     State scratch_;
 };

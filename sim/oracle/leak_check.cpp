@@ -26,6 +26,15 @@ void LeakCheck::check(entangle::Bytes datagram, Watermark newest) {
     }
 }
 
+bool LeakCheck::is_of_last_state(Watermark mark) const {
+    const ClientId client = context_.client.id();
+    const auto holder = context_.history.holder_of(mark);
+    const TickState* last = holder ? context_.history.last_with(holder->first) : nullptr;
+    return last != nullptr && last != &context_.history.latest() &&
+           last->may_see(client, holder->first) &&
+           is_sent(*last->find(holder->first), holder->second, client);
+}
+
 bool LeakCheck::may_have(Watermark mark) const {
     const ClientId client = context_.client.id();
     const auto shows = [&](const Entry& entry) {
@@ -36,7 +45,7 @@ bool LeakCheck::may_have(Watermark mark) const {
         }
         return false;
     };
-    return messages_.is_for(client, mark) ||
+    return messages_.is_for(client, mark) || is_of_last_state(mark) ||
            context_.history.any(
                Tick{}, context_.history.latest().tick, [&](const TickState& tick_state) {
                    return std::ranges::any_of(tick_state.entries, [&](const Entry& entry) {

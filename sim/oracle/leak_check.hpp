@@ -17,6 +17,7 @@ public:
     void forget() { cleared_.clear(); }
 
 private:
+    [[nodiscard]] bool is_of_last_state(Watermark mark) const;
     [[nodiscard]] bool may_have(Watermark mark) const;
 
     ClientContext context_;

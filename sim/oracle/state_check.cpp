@@ -58,6 +58,12 @@ std::string StateCheck::part_mismatch(const Entry& entry, std::size_t part,
     if (is_sent_once(entry, part)) {
         return {};
     }
+    if (part == part_of<Position> && entry.owner != client.id() &&
+        std::ranges::any_of(shown.numbers, [](const Number& axis) {
+            return std::abs(std::remainder(axis.value, axis.step)) > fine_position_step / 2;
+        })) {
+        return "it is finer than any but its owner may have it";
+    }
     std::string wrong = number_mismatch(actual, shown);
     for (std::size_t index = 0; wrong.empty() && index < actual.references.size(); ++index) {
         const Reference& wanted = actual.references[index];

@@ -152,8 +152,8 @@ void check_returned(const Fixture& fixture, const Migration& migration, entt::en
         const bool travels = part != part_of<entangle::Owner> && part != part_of<Origin>;
         if (travels && (state[part].present != before.present ||
                         !number_mismatch(before, state[part]).empty())) {
-            fail(promise::state, "adopted entity {} came back with another {}", name(ref),
-                 part_name(part));
+            fail(promise::state, "adopted entity {} came back with another {}. {}", name(ref),
+                 part_name(part), number_mismatch(before, state[part]));
         }
     }
 }

@@ -20,12 +20,14 @@ ClientId pick_client(Fixture& fixture) {
     const std::span<const ClientId> clients = fixture.server.clients();
     const ClientId client = clients.empty() ? ClientId::none : fixture.random.among(clients);
     fixture.trace("  picks client {}", number(client));
-    return fixture.sessions.contains(client) ? client : ClientId::none;
+    return fixture.sessions.contains(client) && !fixture.draining.contains(client) ? client
+                                                                                   : ClientId::none;
 }
 
 Participant* pick_participant(Fixture& fixture) {
     Participant& participant = fixture.random.among(fixture.participants);
-    if (participant.is_gone() || participant.is_parting || participant.player.frozen ||
+    if (participant.is_gone() || participant.is_parting ||
+        fixture.draining.contains(participant.player.client.id()) || participant.player.frozen ||
         participant.player.client.id() == ClientId::none) {
         return nullptr;
     }

@@ -26,7 +26,8 @@ Participant* pick_untroubled(Fixture& fixture) {
 /// Both ends are in the session, and nothing that passes between them is lost.
 bool is_in_touch(const Fixture& fixture, const Participant& participant) {
     const Time now = fixture.harness.now();
-    return participant.conditions.is_settled(now) && now >= fixture.hitch_until &&
+    return !fixture.draining.contains(participant.player.client.id()) &&
+           participant.conditions.is_settled(now) && now >= fixture.hitch_until &&
            participant.player.client.state() == entangle::ClientState::playing &&
            fixture.server.statistics(participant.player.client.id());
 }
@@ -89,6 +90,10 @@ bool drift_clock(Fixture& fixture) {
     return true;
 }
 
+Duration patience_if(bool is_sure) {
+    return is_sure ? Duration{std::chrono::hours{1}} : std::chrono::seconds{1};
+}
+
 bool kick(Fixture& fixture) {
     Participant* participant = pick_participant(fixture);
     if (participant == nullptr || participant->is_resident ||
@@ -102,6 +107,27 @@ bool kick(Fixture& fixture) {
         participant->is_parting = true;
     }
     require(fixture.server.kick(client, "the script says so"), "Server::kick");
+    participant->has_left = true;
+    return true;
+}
+
+/// On a bad link the client may miss the farewell, and join afresh.
+bool drain_and_kick(Fixture& fixture) {
+    Participant* participant = pick_participant(fixture);
+    if (participant == nullptr || participant->is_resident || participant->has_left ||
+        !fixture.server.statistics(participant->player.client.id())) {
+        return false;
+    }
+    const ClientId client = participant->player.client.id();
+    const bool is_sure = is_in_touch(fixture, *participant);
+    send_plain(fixture, client);
+    if (is_sure) {
+        fixture.messages.note_last_words(client, false);
+        participant->is_parting = true;
+    }
+    require(fixture.server.kick(client, "the script says so", patience_if(is_sure)),
+            "Server::kick");
+    fixture.draining.insert(client);
     participant->has_left = true;
     return true;
 }
@@ -133,8 +159,7 @@ bool drain_and_leave(Fixture& fixture) {
     if (is_sure) {
         fixture.messages.note_last_words(client.id(), true);
     }
-    client.disconnect("the script says so",
-                      is_sure ? Duration{std::chrono::hours{1}} : std::chrono::seconds{1});
+    client.disconnect("the script says so", patience_if(is_sure));
     participant->has_left = participant->is_parting = true;
     return true;
 }
@@ -204,6 +229,7 @@ std::vector<Operation> player_operations() {
             {"kick", 2, kick, false},
             {"leave", 2, leave, false},
             {"drain and leave", 2, drain_and_leave, false},
+            {"drain and kick", 2, drain_and_kick, false},
             {"stall server", 3, stall_server, false},
             {"give pawn", 8, give_pawn},
             {"predict unowned", 10, predict_unowned, false},

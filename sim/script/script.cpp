@@ -131,10 +131,14 @@ void Script::perform(double mean_count) {
             continue;
         }
         fixture_.trace("{}", operation.name);
+        const Watermark before = fixture_.watermark;
         if (operation.perform(fixture_)) {
             fixture_.findings.count(operation.name);
         } else {
             fixture_.trace("  does nothing");
+        }
+        if (fixture_.watermark != before) {
+            fixture_.history.note_texts(fixture_.server, before);
         }
     }
 }

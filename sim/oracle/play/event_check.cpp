@@ -2,16 +2,14 @@
 
 namespace sim {
 
-using EventKind = entangle::Event::Kind;
-
 template <typename Component>
 void EventCheck::follow() {
     constexpr std::size_t index = entt::type_list_index_v<Component, Watched>;
     const entangle::Client& client = context_.client;
     for (const entangle::Event& event : client.events()) {
-        const bool added = event.kind == EventKind::component_added;
-        if ((!added && event.kind != EventKind::component_removed) || !event.is<Component>() ||
-            !announced_.contains(event.entity)) {
+        const bool added = event.kind == entangle::Event::Kind::component_added;
+        if ((!added && event.kind != entangle::Event::Kind::component_removed) ||
+            !event.is<Component>() || !announced_.contains(event.entity)) {
             continue;
         }
         context_.findings.count("component events checked");
@@ -40,9 +38,10 @@ void EventCheck::check_frame() {
     follow<Motion>();
     follow<Stats>();
     for (const entangle::Event& event : client.events()) {
-        if (event.kind == EventKind::despawned && registry.valid(event.entity)) {
+        if (event.kind == entangle::Event::Kind::despawned && registry.valid(event.entity)) {
             check_last_state(event.entity);
-        } else if ((event.kind == EventKind::spawned || event.kind == EventKind::spawn_confirmed) &&
+        } else if ((event.kind == entangle::Event::Kind::spawned ||
+                    event.kind == entangle::Event::Kind::spawn_confirmed) &&
                    client.confirmed_tick(event.entity)) {
             announced_[event.entity] = {client.confirmed<Position>(event.entity).has_value(),
                                         client.confirmed<Motion>(event.entity).has_value(),

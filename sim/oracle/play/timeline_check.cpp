@@ -148,8 +148,10 @@ void TimelineCheck::sight_predicted(entt::entity entity, NetRef ref, const Copy&
     const Duration quiet = fading_time + context_.conditions.round_trip();
     const Position* drawn = client.shown<Position>(entity);
     const Motion* motion = client.registry().try_get<Motion>(entity);
-    if (client.owner_of(entity) == session_ || drawn == nullptr || motion == nullptr ||
-        now < *copy.predicted_since + quiet || !context_.conditions.has_recovered(now)) {
+    if (client.owner_of(entity) == session_ ||
+        !context_.plan.is_predictable(session_, client.owner_of(entity)) || drawn == nullptr ||
+        motion == nullptr || now < *copy.predicted_since + quiet ||
+        !context_.conditions.has_recovered(now)) {
         return;
     }
     const Tick latest = context_.history.latest().tick;
