@@ -83,7 +83,8 @@ public:
                                        detail::value_access<T>, &detail::storage_access<T>)};
     }
 
-    /// A component that is never sent, but is put back with the rest when a client rolls back.
+    /// A component that is never sent, but is put back with the rest when a client rolls back: on
+    /// the entities that it predicts, and on its local ones.
     template <detail::Plain T>
     void rolls_back() {
         declare(detail::Category::local, 0, std::string{entt::type_name<T>::value()},

@@ -46,9 +46,9 @@ public:
         return spawn_for(entt::null, archetype, components...);
     }
 
-    /// The same on behalf of `source`, whose owner the entity gets. That client has it at once,
-    /// and the server's then takes over the same local entity. They are matched by their order
-    /// among that owner's spawns of the archetype in this tick.
+    /// The same on behalf of `source`, whose owner the entity gets. That client has it at once, and
+    /// the server's then takes over the same local entity. They are matched by their order among
+    /// that source's spawns of the archetype in this tick.
     template <typename... Components>
     Result<> spawn_for(entt::entity source, ArchetypeId archetype,
                        const Components&... components) {
@@ -66,10 +66,11 @@ public:
     /// For a tick in which the game is paused: no entity comes nearer to its `Expiry`.
     void hold_lifetimes();
 
-    /// Lag compensation: `target`'s interpolated component as the owner of `viewer` saw it when
-    /// giving this tick's input, at most `ServerSettings::max_rewind` ago. The viewer may be
-    /// any entity of that owner, such as a bullet. With no owner it is the present value. Empty if
-    /// the target had none then.
+    /// Lag compensation: `target`'s interpolated component, or its `Parent`, as the owner of
+    /// `viewer` saw it when giving this tick's input, at most `ServerSettings::max_rewind` ago. The
+    /// viewer may be any entity of that owner, such as a bullet. With no owner, or for a predicted
+    /// component of that owner's, it is the present value. Empty if the target had none then, or
+    /// has none now.
     template <typename Component>
     [[nodiscard]] std::optional<Component> as_seen_by(entt::entity viewer, entt::entity target) {
         const Component* present =

@@ -138,8 +138,9 @@ class InputBuilder : public FieldBuilder<T, InputBuilder<T>> {
 public:
     using FieldBuilder<T, InputBuilder>::FieldBuilder;
 
-    /// Like `field`, for a key that has just gone down. However frames and ticks fall, a `true`
-    /// given to `set_input` is seen by one tick, and is not repeated for a missing input.
+    /// Like `field`, for a key that has just gone down. However frames and ticks fall, and whatever
+    /// is lost, a `true` given to `set_input` is seen by one tick: its own, or the next free one if
+    /// it comes late.
     InputBuilder press(std::string name, bool T::* member) {
         this->field(std::move(name), member);
         this->type().fields.back().is_press = true;

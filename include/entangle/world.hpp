@@ -126,7 +126,8 @@ public:
     }
 
     /// What to draw, whoever made the entity: a copy's `Presented` value if the component is
-    /// interpolated, and otherwise the component. Null if there is none to be seen.
+    /// interpolated, and otherwise the component. Null if there is none to be seen. The `Parent` of
+    /// a copy that has an interpolated component is presented too.
     template <typename Component>
     [[nodiscard]] const Component* shown(entt::entity entity) const {
         const entt::registry& all = registry();

@@ -13,7 +13,9 @@ void validate_baselines(const server::SnapshotHistory& history, const server::Cl
     const protocol::AckedSnapshots acked = scope.acked(slot);
     const schema::Layout::Share& share = row.layout->share(scope.slots().is_owned(slot));
     protocol::Delta delta;
-    if (acked[0] < row.reshaped || !history.find_delta(row, share, acked, delta)) {
+    // Between sends, an interim packet may already have heard of the newest snapshot.
+    if (acked[0] < row.reshaped || acked[0] == history.newest() ||
+        !history.find_delta(row, share, acked, delta)) {
         return;
     }
     const wire::Ages ages = choose_baselines(acked, history.baseline_range(row));

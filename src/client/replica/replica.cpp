@@ -210,8 +210,8 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
     const bool jumped = returned || old.teleports != head.meta.teleports;
     listener_->mirror_reshaped(mirror, jumped ? Motion::jumped : Motion::continuous);
     for (const Layout::Part& part : before.parts) {
-        // An entity keeps for its `despawned` event the components that it lost as it ended.
-        if (after.find(*part.type) == nullptr && !mirror.predicts(part) && !record.last) {
+
+        if (after.find(*part.type) == nullptr && !mirror.predicts(part)) {
             writer_.remove(mirror, *part.type, true);
         }
     }

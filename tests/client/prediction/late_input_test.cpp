@@ -200,7 +200,7 @@ TEST(ShortOutages, ThatRecurAreRiddenOut) {
     game.guest.uplink().script = game.guest.downlink().script = [](Time now, Bytes) {
         return now.time_since_epoch() % 7s < 140ms ? std::nullopt : std::optional<Duration>{0};
     };
-    game.match.run(60 * 16);
+    game.match.run(60 * 23);
     const InputStatistics inputs = game.match.statistics(game.guest).inputs;
     const PredictionStatistics frames = game.guest.client.statistics().prediction;
     game.match.run(60 * 21);
