@@ -20,6 +20,11 @@ struct Participant {
 
     void set_link(Conditions::Link link, const Damage& to_server = {},
                   const Damage& from_server = {});
+    /// The script has kicked the player, or made it leave.
+    void note_leaving(MessageCheck& messages) {
+        has_left = true;
+        messages.note_end(player.client.id());
+    }
     /// Something other than the link's faults has upset the player's play just now.
     void note_trouble();
 

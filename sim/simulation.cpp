@@ -169,7 +169,8 @@ void Simulation::stop() {
             send_plain(fixture_, participant.player.client.id());
             fixture_.messages.note_last_words(participant.player.client.id(), false);
         }
-        participant.has_left = participant.is_parting = true;
+        participant.note_leaving(fixture_.messages);
+        participant.is_parting = true;
         longest = std::max(longest, participant.conditions.round_trip());
     }
     fixture_.trace("the server stops");
@@ -191,7 +192,8 @@ void Simulation::disconnect_non_residents() {
     for (Participant& participant : fixture_.participants) {
         if (!participant.is_resident) {
             participant.player.client.disconnect();
-            participant.has_left = participant.is_parting = true;
+            participant.note_leaving(fixture_.messages);
+            participant.is_parting = true;
         }
     }
 }

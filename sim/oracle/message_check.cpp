@@ -89,11 +89,13 @@ void MessageCheck::receive(const entangle::Event& event, const entangle::Server&
 
 void MessageCheck::receive(const entangle::Event& event, const entangle::Client& client) {
     const SentMessage& sent = receive(event, client, {client.id(), false});
+    if (ended_.contains(client.id())) {
+        return;
+    }
     if (sent.channel != Channel::unreliable) {
         check_fresh(sent, client);
     }
-    if (const auto note = event.message<Note<Channel::timed>>();
-        note && client.state() != entangle::ClientState::disconnected) {
+    if (const auto note = event.message<Note<Channel::timed>>();) {
         check_timed(sent, client, note->about == entt::null);
     }
 }
@@ -211,6 +213,7 @@ std::string MessageCheck::arrival_fault(std::uint32_t serial, Route route) {
 std::string MessageCheck::about_fault(const SentMessage& sent, ClientId client,
                                       Reference about) const {
     const bool due =
+        !ended_.contains(client) &&
         history_.always_seen(client, sent.about, sent.about_known, history_.latest().tick);
     if (about.is_null ? !due : about.target && about.target == sent.about) {
         return {};
@@ -269,6 +272,7 @@ void MessageCheck::forget() {
     undecided_.clear();
     deliveries_.clear();
     ending_.clear();
+    ended_.clear();
 }
 
 } // namespace sim

@@ -35,6 +35,8 @@ public:
     std::uint32_t note_sent(SentMessage sent);
     /// The session is about to end, and its reliable messages in one direction must still arrive.
     void note_last_words(ClientId client, bool to_server);
+    /// The session is being ended, which hands over the waiting messages as they are.
+    void note_end(ClientId client) { ended_.insert(client); }
     /// Call after each of the server's updates that made a send.
     void note_send();
     void receive(const entangle::Event& event, const entangle::Server& server);
@@ -89,6 +91,7 @@ private:
     std::deque<std::uint32_t> undecided_;
     std::map<Route, Deliveries> deliveries_;
     std::set<Route> ending_;
+    std::set<ClientId> ended_;
 };
 
 } // namespace sim

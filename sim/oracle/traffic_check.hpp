@@ -38,7 +38,7 @@ private:
         std::vector<Datagram> datagrams;
     };
 
-    void check_budget(std::size_t bytes, std::size_t budget);
+    void check_budget(std::size_t bytes, std::size_t budget) const;
     void check_items();
 
     entangle::Server& server_;
@@ -47,9 +47,6 @@ private:
     std::shared_ptr<Seen> seen_ = std::make_shared<Seen>();
     /// What the two ends had sent a tick ago, if that tick was steady.
     std::optional<Counts> sent_;
-    std::uint64_t sends_ = 0;
-    /// The bytes since the update that made the last send.
-    std::size_t spent_ = 0;
     std::optional<entangle::TrafficMeter> meter_;
 };
 

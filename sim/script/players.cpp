@@ -107,7 +107,7 @@ bool kick(Fixture& fixture) {
         participant->is_parting = true;
     }
     require(fixture.server.kick(client, "the script says so"), "Server::kick");
-    participant->has_left = true;
+    participant->note_leaving(fixture.messages);
     return true;
 }
 
@@ -128,7 +128,7 @@ bool drain_and_kick(Fixture& fixture) {
     require(fixture.server.kick(client, "the script says so", patience_if(is_sure)),
             "Server::kick");
     fixture.draining.insert(client);
-    participant->has_left = true;
+    participant->note_leaving(fixture.messages);
     return true;
 }
 
@@ -143,7 +143,8 @@ bool leave(Fixture& fixture) {
         fixture.messages.note_last_words(client.id(), true);
     }
     client.disconnect();
-    participant->has_left = participant->is_parting = true;
+    participant->note_leaving(fixture.messages);
+    participant->is_parting = true;
     return true;
 }
 
@@ -160,7 +161,8 @@ bool drain_and_leave(Fixture& fixture) {
         fixture.messages.note_last_words(client.id(), true);
     }
     client.disconnect("the script says so", patience_if(is_sure));
-    participant->has_left = participant->is_parting = true;
+    participant->note_leaving(fixture.messages);
+    participant->is_parting = true;
     return true;
 }
 

@@ -156,7 +156,7 @@ void Script::tend(Participant& participant) {
 }
 
 void Script::after_frame(Participant& participant) {
-    if (participant.is_gone() || participant.is_parting) {
+    if (participant.is_gone()) {
         return;
     }
     Random& random = fixture_.random;
@@ -165,7 +165,7 @@ void Script::after_frame(Participant& participant) {
     if (random.chance(3 * seconds)) {
         participant.heading = {random.between(-1, 1), random.between(-1, 1)};
     }
-    if (fixture_.harness.now() < participant.chatters_until) {
+    if (fixture_.harness.now() < participant.chatters_until && !participant.is_parting) {
         // Half of the lower of the two limits that a plan may have.
         constexpr double messages_per_second = 30;
         for (auto count = static_cast<int>(messages_per_second * seconds + random.fraction());

@@ -29,31 +29,37 @@ glm::vec3 place_in(const State& state) {
 
 void TimelineCheck::follow_server(bool on_schedule) {
     const entangle::Server& server = context_.harness.server;
-    const ClientId client = context_.client.id();
-    const auto session = server.statistics(client);
-    if (!on_schedule || !context_.conditions.is_settled(context_.harness.now()) || !session ||
-        session->waiting_entities > 0 ||
-        context_.client.state() != entangle::ClientState::playing) {
-        // What was left out now has been made up for after a round trip.
-        whole_after_ = std::max(
-            whole_after_, server.tick() + context_.plan.ticks_in(context_.conditions.round_trip()));
+    const auto session = server.statistics(context_.client.id());
+    bool is_whole = on_schedule && session &&
+                    context_.conditions.is_settled(context_.harness.now()) &&
+                    context_.client.state() == entangle::ClientState::playing;
+    if (session && std::exchange(sends_, server.statistics().sends) != server.statistics().sends) {
+        // A send that has all but used up its budget may have left out a removal.
+        constexpr std::size_t room = 32;
+        const entangle::ConnectionStatistics& connection = session->connection;
+        const std::uint64_t bytes =
+            connection.bytes_sent - std::exchange(bytes_sent_, connection.bytes_sent);
+        is_whole = is_whole && session->waiting_entities == 0 &&
+                   bytes + room <= connection.budget && !has_transfer();
     }
-    if (!session || context_.conditions.link != Conditions::Link::clean ||
-        std::exchange(sends_, server.statistics().sends) == server.statistics().sends) {
-        return;
+    if (!is_whole) {
+        // After a round trip what was left out has come, and then an extrapolation has to turn
+        // back.
+        const Duration wait =
+            context_.conditions.round_trip() + 2 * context_.plan.client.smoothing.max_extrapolation;
+        whole_after_ = std::max(whole_after_, server.tick() + context_.plan.ticks_in(wait));
     }
-    const TickState& latest = context_.history.latest();
-    for (const Entry& entry : latest.entries) {
-        if ((entry.sight.may & latest.bit(client)) == 0) {
-            continue;
+}
+
+bool TimelineCheck::has_transfer() const {
+    const entangle::Server& server = context_.harness.server;
+    return std::ranges::any_of(context_.history.latest().entries, [&](const Entry& entry) {
+        if (!context_.history.latest().may_see(session_, entry.ref)) {
+            return false;
         }
-        const auto why = server.explain(client, server.resolve(entry.ref));
-        if (why && why->reason == entangle::Reason::in_transfer) {
-            held_up_[entry.ref] = latest.tick;
-        }
-    }
-    std::erase_if(held_up_,
-                  [&](const auto& entry) { return entry.second < context_.history.oldest(); });
+        const auto why = server.explain(session_, server.resolve(entry.ref));
+        return why && why->reason == entangle::Reason::in_transfer;
+    });
 }
 
 void TimelineCheck::note_predicted(entt::entity copy) {
@@ -127,10 +133,7 @@ void TimelineCheck::check_copy(entt::entity entity, NetRef ref) {
     const std::int64_t stride = context_.plan.ticks_per_send();
     const Tick tick = floor_of(view_);
     const Tick first = tick - (tick - context_.plan.harness.server.start_tick) % stride;
-    const auto held_up = held_up_.find(ref);
-    if (first <= whole_after_ || first + stride > context_.client.server_tick() ||
-        (held_up != held_up_.end() &&
-         first <= held_up->second + context_.plan.ticks_in(context_.conditions.round_trip()))) {
+    if (first <= whole_after_ || first + stride > context_.client.server_tick()) {
         return;
     }
     const auto from = context_.history.at(first);
@@ -166,6 +169,12 @@ void TimelineCheck::sight_predicted(entt::entity entity, NetRef ref, const Copy&
     }
 }
 
+/// The script may have written to the entity between its last tick and its end.
+bool TimelineCheck::may_show_last_state(NetRef ref, Tick view) const {
+    return view < context_.history.latest().tick &&
+           context_.history.last_with(ref, view + 1) == nullptr;
+}
+
 /// An entity that leaves view and comes back has two copies for a while.
 bool TimelineCheck::has_twin(entt::entity copy, NetRef ref) const {
     const entt::registry& registry = context_.client.registry();
@@ -198,6 +207,9 @@ void TimelineCheck::check_not_early(Copy& copy, NetRef ref, bool is_frozen) {
             copy.matched = std::move(tick_state);
             return;
         }
+    }
+    if (may_show_last_state(ref, last)) {
+        return;
     }
     const Entry* entry = history.at(last) ? history.at(last)->find(ref) : nullptr;
     const bool is_early = history.any(last + 1, history.latest().tick,
@@ -247,8 +259,7 @@ void TimelineCheck::check_exact(entt::entity entity, NetRef ref, const Interval&
     const Tick first = interval.from.tick;
     const Entry* from = interval.from.find(ref);
     if (!interval.from.may_see(session_, ref)) {
-        // A statue freezes, and a removal waits for a transfer that is under way.
-        if (is_drawn() && !held_up_.contains(ref) &&
+        if (is_drawn() &&
             context_.client.registry().get<entangle::Identity>(entity).archetype != Kind::statue) {
             reject(ref, "is still drawn, though it is gone or hidden");
         }
@@ -256,7 +267,7 @@ void TimelineCheck::check_exact(entt::entity entity, NetRef ref, const Interval&
     }
     const Tick last = history.last_with(ref, first)->tick;
     if (!history.always_seen(session_, ref, first, last) ||
-        (!is_drawn() && has_twin(entity, ref))) {
+        may_show_last_state(ref, floor_of(view_)) || (!is_drawn() && has_twin(entity, ref))) {
         return;
     }
     ++exact_count_;
@@ -330,7 +341,7 @@ std::string TimelineCheck::null_reference(const Entry& entry, Tick tick) const {
             continue;
         }
         for (const entt::entity copy : registry.view<entangle::Presented<Position>>()) {
-            if (identity_of(registry, copy) == target && !held_up_.contains(target)) {
+            if (identity_of(registry, copy) == target) {
                 return fmt::format("{} is null, though {} is drawn", part_name(part), name(target));
             }
         }

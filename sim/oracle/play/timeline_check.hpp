@@ -64,6 +64,8 @@ private:
                                              double fraction) const;
     [[nodiscard]] std::string null_reference(const Entry& entry, Tick tick) const;
     [[nodiscard]] bool has_twin(entt::entity copy, NetRef ref) const;
+    [[nodiscard]] bool may_show_last_state(NetRef ref, Tick view) const;
+    [[nodiscard]] bool has_transfer() const;
     [[nodiscard]] bool is_drawn() const;
     void reject(NetRef ref, const std::string& what) const;
 
@@ -76,8 +78,7 @@ private:
     double highest_view_ = 0;
     /// The client has had every snapshot after this tick, whole and before its view came to it.
     Tick whole_after_{};
-    /// The last tick at which each entity was held up in a transfer.
-    std::map<NetRef, Tick> held_up_;
+    std::uint64_t bytes_sent_ = 0;
     std::uint64_t sends_ = 0;
     std::uint64_t drawn_count_ = 0;
     std::uint64_t exact_count_ = 0;
