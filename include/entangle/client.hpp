@@ -99,7 +99,9 @@ public:
     /// until the state is `disconnected`. `send` fails from now on.
     void disconnect(std::string reason, Duration patience);
     /// Replaces `ClientSettings::ticket` for later joins. A client that is `interrupted` for longer
-    /// than the server's grace period joins afresh, and a one-use ticket would then be refused.
+    /// than the server's grace period joins afresh, and a one-use ticket would then be refused. An
+    /// empty ticket withdraws the old one: the client then only tries to resume until it has
+    /// another.
     void set_ticket(std::vector<std::byte> ticket);
 
     /// Queues a message. Fails, naming the limit, if a value, the whole or the queue is too large.

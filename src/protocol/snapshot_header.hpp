@@ -68,9 +68,7 @@ struct InterimHeader {
     void write(Writer& out) const {
         wire::put_count(out, age);
         out.flag(lead.has_value());
-        if (lead) {
-            out.put(*lead, stamp_bits);
-        }
+        out.put(lead.value_or(0), lead ? stamp_bits : 0);
     }
 
     static InterimHeader read(wire::BitReader& in) {

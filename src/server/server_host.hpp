@@ -40,16 +40,12 @@ public:
     server::TickAccumulator ticks{rate, settings.max_catch_up};
     server::ServerLifecycle lifecycle{entities, events, capture, settings.first_id,
                                       settings.last_id};
-    server::InputBuffer inputs{entities, warnings, scopes,
+    server::PredictionRequests requests{entities, scopes};
+    server::InputBuffer inputs{entities, warnings, requests,
                                rate.whole_ticks_in(settings.input_repeat),
                                settings.limits.max_driven_entities};
-    server::AuthorityStep step{entities,
-                               warnings,
-                               lifecycle,
-                               capture,
-                               history,
-                               inputs,
-                               rate.ticks_in(settings.max_rewind)};
+    server::AuthorityStep step{entities, warnings, lifecycle, capture,
+                               history,  inputs,   requests,  rate.ticks_in(settings.max_rewind)};
 
     server::SessionTable sessions{
         transport, entities.catalog(), settings, history.cadence(), events, *this};

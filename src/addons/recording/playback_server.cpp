@@ -95,12 +95,14 @@ void PlaybackServer::skip_outage() {
 
 void PlaybackServer::write_snapshot() {
     history_.begin_snapshot();
+    scopes_.release_last_states(history_);
     for (const NetRef ref : std::exchange(leaving_, {})) {
         remove(scopes_.index_of(ref));
     }
     if (reader_->upcoming() == tick_) {
         reader_->read(*this);
     }
+    scopes_.remove_ended();
     for (const NetRef ref : changed_) {
         if (const auto found = reader_->entities().find(ref.id);
             found != reader_->entities().end() && found->second.ref == ref) {
@@ -130,8 +132,10 @@ void PlaybackServer::changed(const Change& change) {
         // Hidden first, so that the client is told that it left and not that it despawned.
         scopes_.interest().set_rules(index, {.owner_only = true});
         leaving_.push_back(ref);
-    } else if (change.record != Record::update) {
-        // A despawn, or a spawn in place of an entity that has only just left.
+    } else if (change.record == Record::despawn) {
+        end(index, *change.entity);
+    } else if (change.record == Record::spawn) {
+        // A spawn in place of an entity that has only just left.
         remove(index);
     } else if (change.teleported) {
         teleported_.push_back(ref);
@@ -145,14 +149,27 @@ void PlaybackServer::sent(const Message& message) {
     }
 }
 
+void PlaybackServer::forget(server::EntityIndex index) {
+    sender_.last_watchers().note(index);
+    directory_.remove(history_.info(index).ref.id);
+    registry_.destroy(history_.info(index).entity);
+}
+
 void PlaybackServer::remove(server::EntityIndex index) {
     if (index != server::none) {
-        sender_.last_watchers().note(index);
-        directory_.remove(history_.info(index).ref.id);
-        registry_.destroy(history_.info(index).entity);
+        forget(index);
         scopes_.remove_entity(index);
         history_.remove(index);
     }
+}
+
+/// An update just before the despawn is the entity's last state.
+void PlaybackServer::end(server::EntityIndex index, const Entity& recorded) {
+    if (!changed_.empty() && changed_.back() == recorded.ref) {
+        write_entity(recorded);
+    }
+    forget(index);
+    history_.end(index, history_.cadence().tick_of(history_.newest()));
 }
 
 void PlaybackServer::write_entity(const Entity& recorded) {

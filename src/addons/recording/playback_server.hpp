@@ -44,7 +44,9 @@ private:
 
     void write_snapshot();
     void write_entity(const Entity& recorded);
+    void forget(server::EntityIndex index);
     void remove(server::EntityIndex index);
+    void end(server::EntityIndex index, const Entity& recorded);
 
     Reader* reader_;
     Transport* transport_;

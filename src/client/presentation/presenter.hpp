@@ -37,8 +37,8 @@ public:
     void after_correction();
     void end_update();
 
-    /// Sets every `Presented` component for one drawn frame. States from `keep_from` on are kept
-    /// for `sample`.
+    /// Sets every `Presented` component for one drawn frame. States from `keep_from` on are kept,
+    /// even if the view has passed them.
     void present(const FrameTiming& frame, double keep_from);
     /// Sets `out`, which holds the entity's component, to what a frame at that view tick shows,
     /// less any correction. Returns false if it shows none.

@@ -15,13 +15,13 @@ void AuthorityStep::run(const detail::Systems& systems) {
     entities_->directory().forget_before(tick() -
                                          60 * std::int64_t{entities_->catalog().tick_rate});
     rounder_.round();
-    inputs_->requests().end_tick(tick());
+    requests_->end_tick(tick());
 }
 
 void AuthorityStep::teleport(entt::entity entity) {
     const std::scoped_lock lock{mutex_};
     capture_->note_teleport(entity);
-    inputs_->requests().note_teleport(entity);
+    requests_->note_teleport(entity);
 }
 
 Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,

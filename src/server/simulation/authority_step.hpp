@@ -13,7 +13,7 @@ class AuthorityStep final : public Step {
 public:
     AuthorityStep(world::EntityTable& entities, world::Warnings& warnings,
                   ServerLifecycle& lifecycle, Capture& capture, const SnapshotHistory& history,
-                  InputBuffer& inputs, double max_rewind_ticks)
+                  InputBuffer& inputs, PredictionRequests& requests, double max_rewind_ticks)
         : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
           entities_{&entities},
 
@@ -21,7 +21,8 @@ public:
           capture_{&capture},
           history_{&history},
           inputs_{&inputs},
-          rewinder_{entities, history, inputs, max_rewind_ticks},
+          requests_{&requests},
+          rewinder_{entities, history, inputs, requests, max_rewind_ticks},
           rounder_{entities, warnings} {}
 
     using Step::bind;
@@ -46,6 +47,7 @@ private:
     Capture* capture_;
     const SnapshotHistory* history_;
     InputBuffer* inputs_;
+    PredictionRequests* requests_;
     Rewinder rewinder_;
     Rounder rounder_;
 

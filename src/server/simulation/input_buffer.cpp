@@ -108,7 +108,7 @@ void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const Inpu
 
 void InputBuffer::take_command(ClientId client, const Command& command, schema::Value& input) {
     if (command.kind != Command::Kind::press) {
-        requests_.set(client, command.ref, command.kind == Command::Kind::predict);
+        requests_->set(client, command.ref, command.kind == Command::Kind::predict);
         return;
     }
     note_rewinds(client, command.rewinds);

@@ -21,8 +21,8 @@ public:
         bool pressed = false;
     };
 
-    InputBuffer(world::EntityTable& entities, world::Warnings& warnings, Scopes& scopes,
-                std::int64_t repeat_ticks, std::size_t max_driven)
+    InputBuffer(world::EntityTable& entities, world::Warnings& warnings,
+                PredictionRequests& requests, std::int64_t repeat_ticks, std::size_t max_driven)
         : entities_{&entities},
           warnings_{&warnings},
           repeat_ticks_{repeat_ticks},
@@ -30,7 +30,7 @@ public:
           max_ahead_{std::max<std::int64_t>(entities.catalog().tick_rate, 16)},
           columns_{world::columns_of(entities.registry(), entities.catalog().inputs)},
           blanks_{world::one_of_each(entities.catalog().inputs)},
-          requests_{entities, scopes} {}
+          requests_{&requests} {}
 
     /// Keeps the packet's inputs for coming ticks, and drops and counts those that the client may
     /// not give. Returns whether the packet had commands, which are repeated until acknowledged.
@@ -43,7 +43,7 @@ public:
     /// The entity's own input, or else that of any entity which its owner drives. Of several, a
     /// press goes first.
     [[nodiscard]] std::optional<Given> given_for(entt::entity entity) const;
-    [[nodiscard]] PredictionRequests& requests() { return requests_; }
+
     [[nodiscard]] InputStatistics statistics(ClientId client) const;
     void forget(ClientId client) { drivers_.erase(client); }
 
@@ -119,7 +119,7 @@ private:
     std::vector<world::Objects> blanks_;
     entt::dense_map<std::uint64_t, Stream> streams_;
     entt::dense_map<ClientId, Driver> drivers_;
-    PredictionRequests requests_;
+    PredictionRequests* requests_;
     std::uint64_t packets_ = 0;
     schema::Codec codec_;
 };

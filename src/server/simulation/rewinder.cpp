@@ -28,7 +28,7 @@ bool Rewinder::rewind(entt::entity viewer, entt::entity target, const schema::Ty
         if (entities_->owner_of(target) == shooter) {
             return true;
         }
-        if (const world::TickHistory* ticks = inputs_->requests().find(shooter, target)) {
+        if (const world::TickHistory* ticks = requests_->find(shooter, target)) {
             return !sight.predicted_tick ||
                    ticks->sample(type, std::max(*sight.predicted_tick, oldest), value);
         }

@@ -10,8 +10,12 @@ namespace entangle::server {
 class Rewinder {
 public:
     Rewinder(const world::EntityTable& entities, const SnapshotHistory& history,
-             InputBuffer& inputs, double max_ticks)
-        : entities_{&entities}, history_{&history}, inputs_{&inputs}, max_ticks_{max_ticks} {}
+             const InputBuffer& inputs, const PredictionRequests& requests, double max_ticks)
+        : entities_{&entities},
+          history_{&history},
+          inputs_{&inputs},
+          requests_{&requests},
+          max_ticks_{max_ticks} {}
 
     /// Turns `value`, the target's present component, into what the viewer's owner saw. Returns
     /// false if that was none. Any thread may call this.
@@ -26,7 +30,8 @@ private:
 
     const world::EntityTable* entities_;
     const SnapshotHistory* history_;
-    InputBuffer* inputs_;
+    const InputBuffer* inputs_;
+    const PredictionRequests* requests_;
     double max_ticks_;
     /// Guards what follows.
     std::mutex mutex_;

@@ -336,6 +336,32 @@ TEST(ClientPlayback, HasTheMessagesThatItReceivedAndNoOthers) {
     EXPECT_THAT(watcher.events.numbers(), ElementsAre(1, 3));
 }
 
+TEST(Playback, HasTheLastStatesOfEntitiesThatEndBetweenSends) {
+    Match match{{.ticks_per_send = 4}};
+    const std::vector<entt::entity> crates = match.crates(3);
+    const ScratchFile file;
+    Recorder recorder = must(Recorder::start(match.server, file.path));
+    match.run(41);
+    for (const entt::entity crate : crates) {
+        match.health(crate) = -7;
+        match.server.despawn(crate);
+    }
+    match.run(40);
+    ASSERT_TRUE(recorder.finish());
+
+    PlaybackClient watcher{file.path};
+    std::vector<int> last;
+    watcher.watch = [&] {
+        for (const Event& event : watcher.client.events()) {
+            if (event.kind == On::despawned) {
+                last.push_back(watcher.registry.get<Health>(event.entity).points);
+            }
+        }
+    };
+    watcher.run_to_end();
+    EXPECT_THAT(last, ElementsAre(-7, -7, -7));
+}
+
 TEST(Playback, ALargeWorldIsThereInItsFirstFrame) {
     Match match;
     match.registry.emplace<Label>(match.crates(3000).front(), noise(max_text));
