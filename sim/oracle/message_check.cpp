@@ -95,7 +95,7 @@ void MessageCheck::receive(const entangle::Event& event, const entangle::Client&
     if (sent.channel != Channel::unreliable) {
         check_fresh(sent, client);
     }
-    if (const auto note = event.message<Note<Channel::timed>>();) {
+    if (const auto note = event.message<Note<Channel::timed>>()) {
         check_timed(sent, client, note->about == entt::null);
     }
 }
