@@ -250,6 +250,12 @@ void Simulation::validate() const {
 
 void Simulation::step_server(entangle::Step& step) {
     fixture_.findings.set_tick(step.tick());
+    for (const auto [pawn, command] : step.view<const Command>().each()) {
+        if (command.fire) {
+            fixture_.trace("server: {} has the press in input {}", name(fixture_.server.ref(pawn)),
+                           command.stamp);
+        }
+    }
     fixture_.inputs.check_applied(step);
     fixture_.rewinds.check_server(step, fixture_.inputs);
     script_.during_step(step);
@@ -366,8 +372,10 @@ void Simulation::follow_event(Participant& participant, const entangle::Event& e
                                   number(client.id()), event.error().message);
         }
     } else if (const std::string_view counted = tallied_as(event.kind); !counted.empty()) {
-        fixture_.trace("client {}: {} {}", number(client.id()), counted,
-                       name(identity_of(client.registry(), event.entity)));
+        const Shot* shot = client.registry().try_get<Shot>(event.entity);
+        fixture_.trace("client {}: {} {}{}", number(client.id()), counted,
+                       name(identity_of(client.registry(), event.entity)),
+                       shot != nullptr ? fmt::format(", of press {}", shot->stamp) : "");
         fixture_.findings.count(counted);
     }
 }

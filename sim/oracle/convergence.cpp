@@ -18,7 +18,9 @@ std::string position_divergence(const entangle::Client& client, entt::entity ent
         return "the predicted position is not the confirmed one";
     }
     if (drawn == nullptr || glm::distance(drawn->value.value, confirmed->value) > position_step) {
-        return "the presented position is not the confirmed one";
+        return drawn == nullptr ? "the position is not presented"
+                                : fmt::format("the presented position is {} from the confirmed one",
+                                              glm::distance(drawn->value.value, confirmed->value));
     }
     return {};
 }
@@ -63,15 +65,16 @@ std::size_t state_backlog(const ClientContext& context) {
             bytes += size_of(*entry.state);
         }
     }
-    // An earlier state may be under way in a transfer, which has to end first.
-    const auto is_large = [](const Entry& entry) {
-        return (*entry.state)[part_of<Blob>].text_bytes > longest_label;
-    };
-    const bool had_large =
-        context.history.any(Tick{}, latest.tick, [&](const TickState& tick_state) {
-            return std::ranges::any_of(tick_state.entries, is_large);
-        });
-    return 2 * bytes + (had_large ? largest_value : 0);
+    // Earlier values may be under way in transfers, which have to end first.
+    std::size_t most_large = 0;
+    for (Tick tick = context.history.oldest(); tick <= latest.tick; tick += 1) {
+        std::size_t large = 0;
+        for (const Entry& entry : context.history.at(tick)->entries) {
+            large += (*entry.state)[part_of<Blob>].text_bytes;
+        }
+        most_large = std::max(most_large, large);
+    }
+    return 2 * bytes + most_large;
 }
 
 /// How long the bytes take, with a send of at most `cap` in each interval.

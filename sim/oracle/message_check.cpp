@@ -136,8 +136,13 @@ void MessageCheck::check_timed(const SentMessage& sent, const entangle::Client& 
         !history_.always_seen(client.id(), sent.about, sent.tick - ticks_per_send_, last->tick)) {
         return;
     }
+    // A copy may be left from an earlier time in view, of which the server keeps no note.
+    const bool came_back = history_.any(Tick{}, last->tick, [&](const TickState& tick_state) {
+        return tick_state.may_see(client.id(), sent.about) &&
+               !history_.always_seen(client.id(), sent.about, tick_state.tick, last->tick);
+    });
     for (const entt::entity copy : client.registry().view<entangle::Presented<Position>>()) {
-        if (identity_of(client.registry(), copy) == sent.about) {
+        if (!came_back && identity_of(client.registry(), copy) == sent.about) {
             findings_.add(promise::timeline,
                           "client {} got a timed message of tick {} with null for {}, which is "
                           "still drawn at view tick {}\n{}",

@@ -53,6 +53,12 @@ void PredictionCheck::check_frame() {
     const entangle::Client& client = context_.client;
     const std::uint64_t restarts = client.statistics().prediction.resynchronisations;
     if (std::exchange(restarts_, restarts) != restarts) {
+        // Prediction reaches back only so far, and gives up its spawns beyond that.
+        const Tick reach = client.tick() - context_.plan.ticks_in(std::chrono::milliseconds{2900});
+        if (std::ranges::any_of(confirmed_,
+                                [&](const auto& entry) { return entry.second < reach; })) {
+            bullets_.clear();
+        }
         restarted_until_ = std::max(restarted_until_, client.tick());
         if (context_.conditions.has_recovered(context_.harness.now()) && !was_starved_) {
             context_.findings.add(promise::prediction,
@@ -104,9 +110,12 @@ void PredictionCheck::check_event(const entangle::Event& event) {
         }
     } else if (const auto fired = bullets_.find(stamp);
                fired != bullets_.end() && could_fire(fired->second.first, fired->second.second)) {
-        context_.findings.add(promise::spawns,
-                              "client {} predicted the bullet of press {}, but got {} as another",
-                              number(context_.client.id()), stamp, name(ref));
+        context_.findings.add(
+            promise::spawns,
+            "client {} predicted the bullet of press {}, but got {} as another, at tick {}\n{}",
+            number(context_.client.id()), stamp, name(ref),
+            number(context_.client.confirmed_tick(event.entity).value_or(Tick{})),
+            context_.history.describe_changes(context_.client.id(), ref));
     }
 }
 
