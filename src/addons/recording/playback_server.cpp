@@ -163,11 +163,9 @@ void PlaybackServer::remove(server::EntityIndex index) {
     }
 }
 
-/// An update just before the despawn is the entity's last state.
+/// The snapshot may also have updated the entity, to its last state.
 void PlaybackServer::end(server::EntityIndex index, const Entity& recorded) {
-    if (!changed_.empty() && changed_.back() == recorded.ref) {
-        write_entity(recorded);
-    }
+    write_entity(recorded);
     forget(index);
     history_.end(index, history_.cadence().tick_of(history_.newest()));
 }
