@@ -55,7 +55,10 @@ public:
         spawn_confirmed, ///< A predicted entity has taken the server's identity.
         returned,        ///< A frozen entity is back in view.
         owner_changed,   ///< `client` is the new owner.
-        component_added, ///< See `is<T>()`. The components of a spawn are not announced.
+        /// See `is<T>()`. The components of a spawn are not announced. For a predicted component
+        /// these tell of the server's state, which `Client::confirmed` gives; the registry is ahead
+        /// of that.
+        component_added,
         component_removed,
         component_changed,
     };

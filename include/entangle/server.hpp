@@ -41,6 +41,9 @@ struct ServerLimits {
     std::size_t max_messages_per_second = 2000;
     /// Entities that one client may drive at a time.
     std::size_t max_driven_entities = 64;
+    /// Entities that one client predicts without owning them, and is sent in every send. Any more
+    /// are sent like all others, and may roll back.
+    std::size_t max_predicted_entities = 256;
 };
 
 /// A number outside its stated range is taken as the nearest inside, with a warning.

@@ -39,7 +39,8 @@ struct InputStatistics {
     std::uint64_t not_owned = 0;
     /// Ignored: for a tick far ahead or long past.
     std::uint64_t out_of_window = 0;
-    /// Ignored: a second, different input for a tick, or more entities than a client may drive.
+    /// Ignored: a second, different input for a tick, or more entities or waiting presses than a
+    /// client may have.
     std::uint64_t excess = 0;
 };
 

@@ -77,6 +77,7 @@ public:
     T& back() { return (*this)[size_ - 1]; }
     [[nodiscard]] const T& back() const { return (*this)[size_ - 1]; }
     [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] std::size_t capacity() const { return items_.size(); }
     [[nodiscard]] bool empty() const { return size_ == 0; }
 
 private:

@@ -58,8 +58,9 @@ Result<> put_entity(wire::BitWriter& out, const world::EntityTable& table, entt:
     schema::Value value;
     for (const schema::Listing& listing : archetype.listings) {
         const schema::Type& type = table.catalog().components[listing.component];
-        out.flag(table.column(type).has(entity));
-        if (const std::byte* object = table.column(type).find(entity)) {
+        // A refinement adds nothing to its component at full precision.
+        out.flag(table.column(type).has(entity) && !type.refines);
+        if (const std::byte* object = type.refines ? nullptr : table.column(type).find(entity)) {
             if (const schema::Node* misfit = codec.encode(type.root, object, value, ref_of)) {
                 return schema::misfit_error(*misfit);
             }
@@ -150,6 +151,9 @@ void restore(world::EntityTable& table, entt::entity entity, const Exported& exp
              const Resolve& resolve) {
     schema::Codec codec{schema::Fidelity::full};
     for (const auto& [type, value] : exported.components) {
+        if (type->refines) {
+            continue;
+        }
         const world::Objects object{*type};
         codec.decode(type->root, value, object[0], resolve);
         table.column(*type).set(entity, object[0]);

@@ -48,6 +48,7 @@ void put_meta(wire::BitWriter& out, const EntityMeta& meta, bool to_owner, Tick 
         if (keyed) {
             wire::put_count(out, wire::zigzag(static_cast<std::int32_t>(age)), 3);
             out.put(meta.key->digest, SpawnKey::digest_bits);
+            wire::put_count(out, meta.key->delay);
         }
     }
 }
@@ -63,7 +64,8 @@ bool get_meta(wire::BitReader& in, EntityMeta& meta, Tick now) {
     const bool to_owner = in.flag();
     if (to_owner && in.flag()) {
         const Tick tick = now - wire::unzigzag(wire::get_count(in, any_count, 3));
-        meta.key = SpawnKey{tick, static_cast<std::uint32_t>(in.get(SpawnKey::digest_bits))};
+        meta.key = SpawnKey{tick, static_cast<std::uint32_t>(in.get(SpawnKey::digest_bits)),
+                            wire::get_count(in, any_count)};
     }
     return to_owner;
 }

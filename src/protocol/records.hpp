@@ -125,6 +125,10 @@ struct SpawnKey {
     /// Of the source, and of the order among its spawns.
     std::uint32_t digest = 0;
 
+    /// By how many ticks a late press put the spawn off. The press may not have caused the spawn,
+    /// in which case the client has that later tick in its key.
+    std::uint32_t delay = 0;
+
     bool operator==(const SpawnKey&) const = default;
 };
 

@@ -68,7 +68,9 @@ struct InterimHeader {
     void write(Writer& out) const {
         wire::put_count(out, age);
         out.flag(lead.has_value());
-        out.put(lead.value_or(0), lead ? stamp_bits : 0);
+        if (lead) {
+            out.put(*lead, stamp_bits);
+        }
     }
 
     static InterimHeader read(wire::BitReader& in) {

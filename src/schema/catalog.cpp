@@ -3,7 +3,7 @@
 namespace entangle::schema {
 
 bool Node::has_rounded_numbers() const {
-    return kind == Kind::scalar ? scalar.blends() && scalar.kind != wire::Scalar::Kind::exact
+    return kind == Kind::scalar ? scalar.is_rounded()
                                 : std::ranges::any_of(children, &Node::has_rounded_numbers);
 }
 

@@ -40,7 +40,7 @@ public:
     server::TickAccumulator ticks{rate, settings.max_catch_up};
     server::ServerLifecycle lifecycle{entities, events, capture, settings.first_id,
                                       settings.last_id};
-    server::PredictionRequests requests{entities, scopes};
+    server::PredictionRequests requests{entities, scopes, settings.limits.max_predicted_entities};
     server::InputBuffer inputs{entities, warnings, requests,
                                rate.whole_ticks_in(settings.input_repeat),
                                settings.limits.max_driven_entities};

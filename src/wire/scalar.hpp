@@ -35,6 +35,9 @@ struct Scalar {
     /// Whether a value between two others makes sense, so that the scalar can be interpolated.
     [[nodiscard]] bool blends() const { return kind != Kind::boolean && kind != Kind::integer; }
 
+    /// Whether a value in range can lose precision on the wire.
+    [[nodiscard]] bool is_rounded() const { return blends() && kind != Kind::exact; }
+
     [[nodiscard]] double load_real(const std::byte* object, unsigned part = 0) const {
         return bytes == sizeof(float) ? load_unaligned<float>(object + offsets[part])
                                       : load_unaligned<double>(object + offsets[part]);

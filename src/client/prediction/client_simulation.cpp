@@ -193,7 +193,9 @@ void ClientSimulation::write_confirmed(const Mirror& mirror) {
 
 entt::entity ClientSimulation::match_predicted_spawn(const schema::Archetype& archetype,
                                                      SpawnKey key) {
-    PredictedEntity* predicted = find(archetype, key);
+    PredictedEntity* predicted = find(archetype, {key.tick, key.digest});
+    predicted =
+        predicted != nullptr ? predicted : find(archetype, {key.tick + key.delay, key.digest});
     if (predicted == nullptr) {
         return entt::null;
     }

@@ -33,11 +33,13 @@ std::uint64_t CommandOutbox::write(wire::BitWriter& out, std::size_t max_bits) {
         return 0;
     }
     std::optional<std::uint64_t> previous;
-    const Range fresh = write_range(
-        out, {unsent_, first_ + std::min(entries_.size(), command_window)}, max_bits, previous);
-    // If not all repeats fit, the next payload goes on where this one stops.
-    const Range repeats =
-        write_range(out, {std::max(repeat_, first_), unsent_}, max_bits, previous);
+    Range fresh{unsent_, first_ + std::min(entries_.size(), command_window)};
+    Range repeats{std::max(repeat_, first_), unsent_};
+    // If not all fit, every fourth payload starts with the repeats, which go on where they stopped.
+    const bool repeats_first = (first_mark_ + payloads_.size()) % 4 == 0;
+    for (Range* range : {repeats_first ? &repeats : &fresh, repeats_first ? &fresh : &repeats}) {
+        *range = write_range(out, *range, max_bits, previous);
+    }
     repeat_ = repeats.end < unsent_ ? repeats.end : 0;
     unsent_ = fresh.end;
     payloads_.push({fresh, repeats});

@@ -104,7 +104,7 @@ void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& inp
         warnings_->once(stream.type, nullptr, [&] {
             return stream.type->name +
                    " has had a press in every tick for two seconds; a key that is held "
-                   "should be a field, since late presses delay the input that follows them";
+                   "should be a field, since late presses go on after its release";
         });
     }
     const Command command{
@@ -117,6 +117,14 @@ void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& inp
     } else {
         stream.unnamed.emplace_back(command, input);
     }
+}
+
+bool InputSender::may_apply_later(Tick tick, Tick confirmed) const {
+    return commands_.may_apply_later(tick, confirmed) ||
+           std::ranges::any_of(streams_, [&](const Stream& stream) {
+               return std::ranges::any_of(
+                   stream.unnamed, [&](const auto& press) { return press.first.tick == tick; });
+           });
 }
 
 void InputSender::jump(Tick to, Tick confirmed, const Sight& sight) {

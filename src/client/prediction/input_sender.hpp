@@ -39,6 +39,8 @@ public:
     [[nodiscard]] std::optional<double> pending_view_tick() const {
         return sight_ ? std::optional{std::floor(sight_->tick)} : std::nullopt;
     }
+    /// As `CommandOutbox::may_apply_later`, counting the presses that are not yet commands.
+    [[nodiscard]] bool may_apply_later(Tick tick, Tick confirmed) const;
     [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
 

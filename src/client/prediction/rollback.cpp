@@ -25,8 +25,10 @@ void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& 
     }
     const bool must_replay = simulation_->take_started() || jumped_;
     jumped_ = false;
+    // A server that ignores the request to predict an entity says nothing of it while it rests.
+    resting_before_ = timeline.resting_before();
     SnapshotNumber snapshot = owns_any ? newest_owned_ : newest;
-    if (!owns_any && (newest == 0 || must_replay)) {
+    if (!owns_any && (newest == 0 || newest < resting_before_ || must_replay)) {
         snapshot = timeline.newest_snapshot();
     }
     if (snapshot <= reconciled_ && !must_replay) {
@@ -37,14 +39,14 @@ void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& 
     // The server has stepped the tick of these spawns, and has not made them.
     simulation_->refuse_spawns([&](const PredictedEntity& spawn) {
         return spawn.key->tick <= confirmed &&
-               !commands_->may_apply_later(spawn.key->tick, confirmed);
+               !inputs_->may_apply_later(spawn.key->tick, confirmed);
     });
-    if (!check(snapshot, confirmed) || must_replay) {
-        roll_back(snapshot, confirmed, systems);
+    if (!check(confirmed) || must_replay) {
+        roll_back(confirmed, systems);
     }
 }
 
-bool Rollback::check(SnapshotNumber snapshot, Tick confirmed) {
+bool Rollback::check(Tick confirmed) {
     bool all_hold = true;
     for (PredictedEntity& predicted : simulation_->predicted()) {
         if (predicted.key) {
@@ -56,7 +58,7 @@ bool Rollback::check(SnapshotNumber snapshot, Tick confirmed) {
         }
         // The mirror is of another tick until the server has heard that the client predicts the
         // entity.
-        if (replica_->find(predicted.entity)->snapshot != snapshot) {
+        if (!is_current(*replica_->find(predicted.entity))) {
             continue;
         }
         std::optional<RollbackReport> report = find_mismatch(predicted, confirmed);
@@ -76,12 +78,11 @@ bool Rollback::check(SnapshotNumber snapshot, Tick confirmed) {
     return all_hold;
 }
 
-void Rollback::roll_back(SnapshotNumber snapshot, Tick confirmed, const detail::Systems& systems) {
+void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
     const Tick present = entities_->tick();
     presenter_->before_correction();
     for (PredictedEntity& predicted : simulation_->predicted()) {
-        predicted.key ? restore_spawn(predicted, confirmed)
-                      : restore(predicted, snapshot, confirmed);
+        predicted.key ? restore_spawn(predicted, confirmed) : restore(predicted, confirmed);
     }
     presenter_->before_step();
     const bool is_too_old =
@@ -115,15 +116,15 @@ void Rollback::roll_back(SnapshotNumber snapshot, Tick confirmed, const detail::
 
 /// Takes one entity back to the end of the tick. The history gives what the server does not send,
 /// and the mirror the rest.
-void Rollback::restore(PredictedEntity& predicted, SnapshotNumber snapshot, Tick tick) {
+void Rollback::restore(PredictedEntity& predicted, Tick tick) {
     const Mirror& mirror = *replica_->find(predicted.entity);
     // The server marks a despawn a tick after the step that asks for it, so one at `tick` stands.
     predicted.despawned_at = predicted.despawned_at == tick ? predicted.despawned_at : std::nullopt;
     entities_->revive(predicted.entity);
     entities_->registry().emplace_or_replace<Active>(predicted.entity);
     predicted.history.restore(predicted.entity, tick);
-    if (mirror.snapshot == snapshot || !predicted.history.has(tick)) {
-        predicted.is_guess = mirror.snapshot != snapshot;
+    if (is_current(mirror) || !predicted.history.has(tick)) {
+        predicted.is_guess = !is_current(mirror);
         simulation_->write_confirmed(mirror);
     }
     lifecycle_->clear_dead_references(predicted.entity);
@@ -152,7 +153,7 @@ void Rollback::jump_to(Tick tick) {
     if (tick < entities_->tick()) {
         // These ticks will be stepped again, with other inputs. Only their presses still count.
         simulation_->refuse_spawns([&](const PredictedEntity& spawn) {
-            return spawn.key->tick > tick && !commands_->may_apply_later(spawn.key->tick, tick);
+            return spawn.key->tick > tick && !inputs_->may_apply_later(spawn.key->tick, tick);
         });
         for (PredictedEntity& predicted : simulation_->predicted()) {
             predicted.history.clear();

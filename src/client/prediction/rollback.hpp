@@ -10,15 +10,16 @@ namespace entangle::client {
 class Rollback {
 public:
     Rollback(world::EntityTable& entities, const ClientLifecycle& lifecycle,
-             world::Warnings& warnings, Replica& replica, Presenter& presenter, InputSender& inputs,
-             ClientSimulation& simulation, const world::Observers& observers,
-             const ClientSettings& settings, PredictionStatistics& statistics)
+             world::Warnings& warnings, Replica& replica, Presenter& presenter,
+             const InputSender& inputs, ClientSimulation& simulation,
+             const world::Observers& observers, const ClientSettings& settings,
+             PredictionStatistics& statistics)
         : entities_{&entities},
           lifecycle_{&lifecycle},
           warnings_{&warnings},
           replica_{&replica},
           presenter_{&presenter},
-          commands_{&inputs.commands()},
+          inputs_{&inputs},
           simulation_{&simulation},
           observers_{&observers},
           settings_{&settings},
@@ -41,13 +42,17 @@ public:
     [[nodiscard]] SnapshotNumber reconciled() const { return reconciled_; }
 
 private:
+    /// Whether the mirror holds the state of the snapshot being checked.
+    [[nodiscard]] bool is_current(const Mirror& mirror) const {
+        return mirror.snapshot == reconciled_ || mirror.snapshot < resting_before_;
+    }
     /// Whether the prediction of the tick is known to hold. Reports the first mismatch, if any.
-    bool check(SnapshotNumber snapshot, Tick confirmed);
+    bool check(Tick confirmed);
     std::optional<RollbackReport> find_mismatch(const PredictedEntity& predicted, Tick tick);
     std::optional<RollbackReport> compare(const std::byte* object, const Mirror& mirror,
                                           const Layout::Part& part);
-    void roll_back(SnapshotNumber snapshot, Tick confirmed, const detail::Systems& systems);
-    void restore(PredictedEntity& predicted, SnapshotNumber snapshot, Tick tick);
+    void roll_back(Tick confirmed, const detail::Systems& systems);
+    void restore(PredictedEntity& predicted, Tick tick);
     void restore_spawn(PredictedEntity& spawn, Tick tick);
 
     world::EntityTable* entities_;
@@ -55,7 +60,7 @@ private:
     world::Warnings* warnings_;
     Replica* replica_;
     Presenter* presenter_;
-    const CommandOutbox* commands_;
+    const InputSender* inputs_;
     ClientSimulation* simulation_;
     const world::Observers* observers_;
     const ClientSettings* settings_;
@@ -65,6 +70,8 @@ private:
     SnapshotNumber newest_owned_ = 0;
     /// The newest snapshot that has been checked.
     SnapshotNumber reconciled_ = 0;
+    /// An entity that has not been sent since before this snapshot is at rest.
+    SnapshotNumber resting_before_ = 0;
     /// The clock has jumped, so the registry does not hold the present tick.
     bool jumped_ = false;
     schema::Codec codec_;

@@ -5,7 +5,6 @@ namespace {
 
 /// Walks one field of a component, and all that the field contains.
 void clear_dead_in(const entt::registry& registry, const schema::Node& node, std::byte* enclosing) {
-
     if (node.kind == schema::Node::Kind::reference) {
         entt::entity& named = *reinterpret_cast<entt::entity*>(enclosing + node.offset);
         if (!registry.valid(named) || registry.all_of<Dismissed>(named)) {

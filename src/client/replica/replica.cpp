@@ -21,7 +21,6 @@ Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& sourc
 }
 
 Result<> Replica::apply(Horizon oldest) {
-
     // The warning waits until now, since a game that is leaving may well clear its registry.
     if (std::exchange(lost_copy_, false)) {
         warnings_->once("the game has destroyed a copy of a server's entity, which "
@@ -210,7 +209,6 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
     const bool jumped = returned || old.teleports != head.meta.teleports;
     listener_->mirror_reshaped(mirror, jumped ? Motion::jumped : Motion::continuous);
     for (const Layout::Part& part : before.parts) {
-
         if (after.find(*part.type) == nullptr && !mirror.predicts(part)) {
             writer_.remove(mirror, *part.type, true);
         }

@@ -88,6 +88,13 @@ public:
         const bool all_fitted = last_over_budget_ == 0 || last_over_budget_ + 1 < snapshot;
         return all_fitted ? tick_of(snapshot - 1) : -std::numeric_limits<double>::infinity();
     }
+    /// An entity that has not been sent since before this snapshot is at rest, as all changes have
+    /// fitted for a second.
+    [[nodiscard]] SnapshotNumber resting_before() const {
+        const auto second =
+            static_cast<SnapshotNumber>(rate_.per_second() / cadence_.ticks_per_snapshot) + 1;
+        return newest_snapshot_ > last_over_budget_ + second ? newest_snapshot_ - second : 0;
+    }
     /// The view tick now, and as it was in the last drawn frame.
     [[nodiscard]] double view_tick() const {
         return settings_->smoothing.interpolation ? view_clock_.tick() : view_clock_.newest();

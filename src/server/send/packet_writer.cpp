@@ -131,12 +131,13 @@ void PacketWriter::write_interim(Session& session, std::size_t budget, Time now)
     ENTANGLE_ASSERT(session.has_joined(), "only a client that has joined gets interim packets");
     Connection& connection = session.connection;
     connection::Outbox& outbox = connection.outbox();
-    InterimHeader header{history_->newest() - (*scopes_)[session.viewer].acks().horizon_snapshot(),
-                         std::exchange(session.lead, std::nullopt)};
+    const SnapshotNumber age =
+        history_->newest() - (*scopes_)[session.viewer].acks().horizon_snapshot();
     budget_ = budget;
     connection.acknowledge_soon();
     for (bool first = true; first || (outbox.has_unsent() && !connection.stalled());
          first = false) {
+        const InterimHeader header{age, session.lead};
         wire::BitCounter rest{1};
         header.write(rest);
         start_ = out_.size();
@@ -152,7 +153,7 @@ void PacketWriter::write_interim(Session& session, std::size_t budget, Time now)
             return;
         }
         header.write(out_);
-        header.lead.reset();
+        session.lead.reset();
         end_packet(session, {}, now);
     }
 }

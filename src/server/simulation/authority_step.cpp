@@ -37,8 +37,8 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
         const std::optional<InputBuffer::Given> given = inputs_->given_for(source);
         const std::scoped_lock lock{mutex_};
         const std::uint32_t name = SpawnCounter::name_of(entities_->ref(source), key_of(source));
-        const SpawnKey key =
-            counter_.next(given && given->pressed ? given->tick : tick(), name, **archetype);
+        SpawnKey key = counter_.next(given ? given->tick : tick(), name, **archetype);
+        key.delay = static_cast<std::uint32_t>(std::max<std::int64_t>(tick() - key.tick, 0));
         initial = [this, key, rest = std::move(initial)](entt::handle entity) {
             rest(entity);
 

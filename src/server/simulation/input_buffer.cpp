@@ -3,6 +3,11 @@
 namespace entangle::server {
 namespace {
 
+/// A key that is pressed in more ticks in a row than this is being held.
+constexpr std::int64_t max_press_run = 6;
+/// A queue of presses that has grown past this is freed once it is empty.
+constexpr std::size_t usual_presses = 32;
+
 std::uint64_t stream_key(entt::entity entity, const schema::Type& type) {
     return std::uint64_t{type.index} << 32U | entt::to_integral(entity);
 }
@@ -38,6 +43,7 @@ void InputBuffer::end_stream(const Stream& stream) {
         ENTANGLE_ASSERT(std::ranges::count(driven, stream.entity) > 0,
                         "a driver lists the entity of each of its streams");
         driven.erase(std::ranges::find(driven, stream.entity));
+        driver->second.waiting_presses -= stream.waiting.size();
         driver->second.entity_count -= std::ranges::count(driven, stream.entity) == 0 ? 1U : 0U;
     }
     if (std::byte* input = columns_[stream.type->index].find(stream.entity)) {
@@ -64,7 +70,7 @@ bool InputBuffer::take(ClientId client, const InputPacket& packet) {
         });
     }
     if (!packet.runs.empty()) {
-        note_rewinds(client, packet.rewinds);
+        drivers_[client].rewinds = std::max(drivers_[client].rewinds, packet.rewinds);
     }
     ++packets_;
     bool is_repeat = false;
@@ -97,7 +103,9 @@ void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const Inpu
             return;
         }
         Sample& sample = is_late ? stream.last : stream.sample_for(tick);
-        if (std::exchange(sample.tick, tick) != tick) {
+        if (sample.tick != tick || sample.rewinds != packet.rewinds) {
+            sample.tick = tick;
+            sample.rewinds = packet.rewinds;
             sample.sight = packet.sights[age];
             sample.value = input;
         } else if (sample.value != input) {
@@ -107,35 +115,25 @@ void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const Inpu
 }
 
 void InputBuffer::take_command(ClientId client, const Command& command, schema::Value& input) {
+    Driver& driver = drivers_[client];
     if (command.kind != Command::Kind::press) {
-        requests_->set(client, command.ref, command.kind == Command::Kind::predict);
+        driver.statistics.excess +=
+            requests_->set(client, command.ref, command.kind == Command::Kind::predict) ? 0U : 1U;
         return;
     }
-    note_rewinds(client, command.rewinds);
-    Driver& driver = drivers_[client];
-    if (driver.presses.size() >= command_window) {
+    driver.rewinds = std::max(driver.rewinds, command.rewinds);
+    if (driver.waiting_presses >= command_window) {
         ++driver.statistics.excess;
-    } else if (admit(client, command.ref, *command.type, 1) != nullptr) {
-        Press& press = driver.presses.push_recycled();
-        press.command = command;
-        std::swap(press.input, input);
-    }
-}
-
-/// A client whose clock has jumped back gives the same ticks again, and the new inputs count.
-void InputBuffer::note_rewinds(ClientId client, std::uint32_t rewinds) {
-    Driver& driver = drivers_[client];
-    if (rewinds <= driver.rewinds) {
-        return;
-    }
-    driver.rewinds = rewinds;
-    for (const entt::entity entity : driver.driven) {
-        for (const schema::Type& type : entities_->catalog().inputs) {
-            if (const auto found = streams_.find(stream_key(entity, type));
-                found != streams_.end()) {
-                found->second.upcoming.assign(found->second.upcoming.size(), {});
-            }
+    } else if (Stream* stream = admit(client, command.ref, *command.type, 1)) {
+        if (stream->waiting.empty() && stream->waiting.capacity() > usual_presses) {
+            stream->waiting = {};
         }
+        ++driver.waiting_presses;
+        Sample& press = stream->waiting.push_recycled();
+        press.tick = command.tick;
+        press.rewinds = command.rewinds;
+        press.sight = command.sight;
+        std::swap(press.value, input);
     }
 }
 
@@ -162,31 +160,7 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
     return {};
 }
 
-void InputBuffer::assign_presses(ClientId client, Driver& driver, Tick tick) {
-    for (std::size_t count = driver.presses.size(); count > 0; --count) {
-        Press& press = driver.presses.front();
-        const Command& command = press.command;
-        const auto found =
-            streams_.find(stream_key(entities_->directory().resolve(command.ref), *command.type));
-        const bool is_void = found == streams_.end() || found->second.driver != client;
-        const bool is_due = command.tick <= tick || command.rewinds < driver.rewinds;
-        if (!is_void && is_due && !found->second.press.tick) {
-            Sample& sample = found->second.press;
-            sample.tick = command.tick;
-            sample.sight = command.sight;
-            std::swap(sample.value, press.input);
-        } else if (!is_void) {
-            driver.presses.push_recycled();
-            std::swap(driver.presses.front(), driver.presses.back());
-        }
-        driver.presses.pop();
-    }
-}
-
 void InputBuffer::apply(Tick tick) {
-    for (auto [client, driver] : drivers_) {
-        assign_presses(client, driver, tick);
-    }
     const entt::registry& registry = entities_->registry();
     for (auto entry = streams_.begin(); entry != streams_.end();) {
         Stream& stream = entry->second;
@@ -201,33 +175,64 @@ void InputBuffer::apply(Tick tick) {
     }
 }
 
+const InputBuffer::Sample* InputBuffer::take_press(Stream& stream, Driver& driver,
+                                                   Tick tick) const {
+    if (stream.waiting.empty()) {
+        return nullptr;
+    }
+    const Sample& press = stream.waiting.front();
+    const Tick given = press.tick.value_or(tick);
+    // A press is not kept waiting by a clock that has run far ahead, or has since jumped back.
+    if (given > tick && given - tick <= max_ahead_ && press.rewinds == driver.rewinds) {
+        return nullptr;
+    }
+    stream.press_run =
+        std::exchange(stream.last_press, given) == given - 1 ? stream.press_run + 1 : 1;
+    stream.waiting.pop();
+    --driver.waiting_presses;
+    return &press;
+}
+
+void InputBuffer::decode(const Stream& stream, const Sample& sample, std::byte* input) {
+    codec_.decode(stream.type->root, sample.value, input,
+                  [&](NetRef ref) { return entities_->directory().resolve(ref); });
+}
+
 /// A press comes with the whole input that it was given in, since the other fields say what it
 /// means. If the tick's input has not arrived, the last one is repeated for a while.
 void InputBuffer::apply(Stream& stream, Tick tick) {
-    if (Sample& due = stream.sample_for(tick); due.tick == tick) {
+    const auto found = drivers_.find(stream.driver);
+    Driver* driver = found == drivers_.end() ? nullptr : &found->second;
+    if (Sample& due = stream.sample_for(tick);
+        due.tick == tick && (driver == nullptr || due.rewinds == driver->rewinds)) {
         std::swap(stream.last, due);
     }
-    const bool pressed = stream.press.tick.has_value();
-    const Sample& sample = pressed ? stream.press : stream.last;
+    const Sample* press = driver != nullptr ? take_press(stream, *driver, tick) : nullptr;
+    // The late presses of a held key ride on fresh input, or all input would lag until its release.
+    const bool rides =
+        press != nullptr && stream.press_run > max_press_run && stream.last.tick > press->tick;
+    const Sample& sample = press != nullptr && !rides ? *press : stream.last;
     if (!sample.tick) {
         return;
     }
     const Tick given = *sample.tick;
-    stream.press.tick.reset();
-    if (const auto driver = drivers_.find(stream.driver); driver != drivers_.end()) {
-        ++(given == tick ? driver->second.statistics.applied : driver->second.statistics.missing);
-        stream.given = pressed ? Given{sample.sight, given, true}
-                               : Given{sample.sight.later_by(tick - given), tick};
+    if (driver != nullptr) {
+        ++(given == tick ? driver->statistics.applied : driver->statistics.missing);
+        stream.given = {&sample == press ? sample.sight : sample.sight.later_by(tick - given),
+                        press != nullptr ? stream.last_press : tick, press != nullptr};
     }
     const world::Column& column = columns_[stream.type->index];
     column.set(stream.entity, blanks_[stream.type->index][0]);
     std::byte* input = column.find(stream.entity);
-    if (pressed || given == tick ||
-        (stream.type->behaviour.repeats && tick - given <= repeat_ticks_)) {
-        codec_.decode(stream.type->root, sample.value, input,
-                      [&](NetRef ref) { return entities_->directory().resolve(ref); });
+    if (rides) {
+        decode(stream, *press, input);
+        stream.presses.add(*stream.type, input);
     }
-    if (!pressed) {
+    if (press != nullptr || given == tick ||
+        (stream.type->behaviour.repeats && tick - given <= repeat_ticks_)) {
+        decode(stream, sample, input);
+    }
+    if (&sample != press) {
         stream.type->release_presses(input);
     }
     stream.presses.move_into(*stream.type, input);

@@ -50,6 +50,8 @@ public:
 private:
     struct Sample {
         std::optional<Tick> tick;
+        /// The client's count of jumps back when it gave the input.
+        std::uint32_t rewinds = 0;
         Sight sight;
         schema::Value value;
     };
@@ -63,22 +65,21 @@ private:
         std::vector<Sample> upcoming;
         /// The newest input whose tick has come.
         Sample last;
-        /// The press of the tick being applied, if it has a tick.
-        Sample press;
+        /// The presses that wait for their tick, or for earlier ones, in order.
+        base::Ring<Sample> waiting;
+        /// The tick that the last press was given for, and for how many ticks in a row there has
+        /// been one.
+        Tick last_press{};
+        std::int64_t press_run = 0;
         std::optional<Given> given;
         /// The last packet that had this stream, counted by `packets_`.
         std::uint64_t packet = 0;
-        /// Only for `set`: a client latches its own presses.
+        /// For `set`, and to carry a press over to another input. A client latches its own.
         world::PressLatch presses;
 
         Sample& sample_for(Tick tick) {
             return upcoming[static_cast<std::size_t>(tick) % upcoming.size()];
         }
-    };
-
-    struct Press {
-        Command command;
-        schema::Value input;
     };
 
     /// A client that gives inputs.
@@ -87,21 +88,23 @@ private:
         /// An entity appears once for each type of input.
         std::vector<entt::entity> driven;
         std::size_t entity_count = 0;
-        /// The most jumps back that the client's clock is known to have made.
+        /// The most jumps back that the client's clock is known to have made. It then gives the
+        /// same ticks again, and the new inputs count.
         std::uint32_t rewinds = 0;
         CommandInbox commands;
-        /// In order, each until its tick has come and no earlier one has its stream.
-        base::Ring<Press> presses;
+        /// In all of its streams.
+        std::size_t waiting_presses = 0;
     };
 
     void take_command(ClientId client, const Command& command, schema::Value& input);
     void take_run(Stream& stream, const InputPacket& packet, const InputPacket::Run& run);
-    void note_rewinds(ClientId client, std::uint32_t rewinds);
+
     /// The stream for an input from a client. If the client may not give it, counts it `times` and
     /// returns null.
     Stream* admit(ClientId client, NetRef ref, const schema::Type& type, std::uint32_t times);
-    /// Hands each stream its oldest press that is due.
-    void assign_presses(ClientId client, Driver& driver, Tick tick);
+    /// Takes the stream's oldest press, if that is due. It is valid until the next command.
+    const Sample* take_press(Stream& stream, Driver& driver, Tick tick) const;
+    void decode(const Stream& stream, const Sample& sample, std::byte* input);
     void prefer_given(entt::entity entity, std::optional<Given>& best) const;
     /// Finds or starts the stream. Null if the driver already drives as many entities as it may.
     Stream* stream_for(entt::entity entity, const schema::Type& type, ClientId driver);

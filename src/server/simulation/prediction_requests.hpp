@@ -11,10 +11,12 @@ namespace entangle::server {
 /// client stops seeing the entity.
 class PredictionRequests {
 public:
-    PredictionRequests(const world::EntityTable& entities, Scopes& scopes);
+    PredictionRequests(const world::EntityTable& entities, Scopes& scopes,
+                       std::size_t max_per_client);
 
-    /// Does nothing for an entity that the client does not see.
-    void set(ClientId client, NetRef ref, bool predicted);
+    /// Does nothing for an entity that the client does not see, or cannot predict. Returns false if
+    /// the client has as many as it may.
+    bool set(ClientId client, NetRef ref, bool predicted);
     void note_teleport(entt::entity entity);
     /// After each step: drops the requests that have ended, and saves the others' entities.
     void end_tick(Tick tick);
@@ -30,8 +32,14 @@ private:
         bool jumped = false;
     };
 
+    /// Ends the requests for the entity of those clients that pass the test.
+    void end_requests(Requested& requested, const auto& test);
+
     const world::EntityTable* entities_;
     Scopes* scopes_;
+    std::size_t max_per_client_;
+    /// Only the clients that have a request.
+    entt::dense_map<ClientId, std::size_t> counts_;
     /// The components that are both predicted and interpolated.
     std::vector<world::Column> columns_;
     entt::dense_map<entt::entity, Requested> requested_;

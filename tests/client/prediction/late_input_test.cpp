@@ -126,6 +126,40 @@ TEST(LatePress, AtEveryTickKeepsUpOnALongTrip) {
     EXPECT_EQ(game.shots.size(), 400U);
 }
 
+TEST(LatePress, OfAHeldKeyDoesNotDelayTheRestOfTheInput) {
+    Shooter game{60, LinkFaults::symmetric(100ms), {.on_warning = {}}};
+    game.match.systems = game.guest.player.systems = [](Step&) {};
+    for (int tick = 0; tick < 200; ++tick) {
+        game.guest.uplink().loss = tick >= 30 && tick < 90 ? 1 : 0;
+        game.give({.aim = tick, .fire = true});
+        game.match.run();
+    }
+    EXPECT_TRUE(game.match.registry.get<Trigger>(game.pawn).fire);
+    EXPECT_GT(game.match.registry.get<Trigger>(game.pawn).aim, 190);
+}
+
+TEST(LatePress, LeavesTheOwnersOtherSpawnsTheirKeys) {
+    Shooter game;
+    const entt::entity drone = make(game.match.server, Kind::pawn, Owner{game.guest.id()});
+    game.match.run(100);
+    const Tick first = game.guest.client.tick() + 1;
+    const auto spawner = [first](entt::entity source, const std::function<void(Step&)>& rest) {
+        return [=](Step& step) {
+            if (step.tick() >= first && step.tick() < first + 20) {
+                step.spawn_for(source, Kind::rocket).value();
+            }
+            rest(step);
+        };
+    };
+    game.guest.player.systems = spawner(game.guest.copy_of(drone), game.match.systems);
+    game.match.systems = spawner(drone, game.match.systems);
+    game.guest.uplink().delay += 60ms;
+    game.give({.fire = true});
+    game.match.run(60);
+    EXPECT_EQ(game.guest.events.count(On::spawn_refused), 0U);
+    EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 21U);
+}
+
 TEST(LatePress, FiresOneBulletThatMatchesThePredictedOne) {
     for (const Duration slower : {50ms, 400ms}) {
         Shooter game;

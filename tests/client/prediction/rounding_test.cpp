@@ -148,6 +148,73 @@ TEST(Rounding, PredictedAtIsRefusedWhereItCannotWork) {
                       Cause::invalid_schema, "inside a vector"));
 }
 
+/// The warnings of a server whose step does `change` to an owned, predicted component for three
+/// seconds.
+template <typename Component>
+std::vector<std::string> rounding_warnings(std::uint32_t hertz, const Component& start,
+                                           const auto& describe, const auto& change) {
+    std::vector<std::string> warnings;
+    Match match{{.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }},
+                schema_of([&](SchemaBuilder& types) {
+                    types.tick_rate(hertz);
+                    describe(types.component<Component>(1, "Slow").predicted());
+                    types.archetype(Kind::extra, "Snail").updates<Component>();
+                })};
+    make(match.server, Kind::extra, Owner{ClientId{7}}, start);
+    match.systems = [&](Step& step) {
+        step.view<Component>().each([&](Component& slow) { change(slow, step.dt()); });
+    };
+    match.run(std::size_t{3} * hertz);
+    return warnings;
+}
+
+TEST(Rounding, IsWarnedOfInAVectorInARotationAndAtAHighTickRate) {
+    struct Turn {
+        glm::quat value{1, 0, 0, 0};
+    };
+    EXPECT_THAT(rounding_warnings(
+                    60, Springs{{0}},
+                    [](auto type) {
+                        type.field("lengths", &Springs::lengths, max_size(4), precision(0.01F));
+                    },
+                    [](Springs& springs, float dt) { springs.lengths[0] += 0.25F * dt; }),
+                ElementsAre(HasSubstr("Slow.lengths")));
+    EXPECT_THAT(rounding_warnings(
+                    60, Turn{}, [](auto type) { type.field("value", &Turn::value, rotation(10)); },
+                    [](Turn& turn, float dt) {
+                        turn.value *= glm::angleAxis(0.06F * dt, glm::vec3{0, 1, 0});
+                    }),
+                ElementsAre(HasSubstr("Slow.value")));
+    EXPECT_THAT(rounding_warnings(
+                    1000, Joystick{},
+                    [](auto type) { type.field("push", &Joystick::push, precision(0.01F)); },
+                    [](Joystick& stick, float dt) { stick.push += 0.35F * dt; }),
+                ElementsAre(HasSubstr("Slow.push")));
+}
+
+TEST(Rounding, ClampsAPredictedInteger) {
+    Match match{{.on_warning = {}}, schema_of([](SchemaBuilder& types) {
+                    types.component<Ammo>(1, "Ammo")
+                        .field("rounds", &Ammo::rounds, range(0, 10))
+                        .predicted();
+                    types.archetype(Kind::extra, "Gun").updates<Ammo>();
+                })};
+    const entt::entity gun = make(match.server, Kind::extra, Owner{ClientId{7}}, Ammo{99});
+    match.run();
+    EXPECT_EQ(match.registry.get<Ammo>(gun).rounds, 10);
+}
+
+TEST(Rounding, AnExportKeepsTheFieldsThatAreNotRefined) {
+    const Schema schema = walker_schema(predicted_at(precision(0.0001F)), angle(8));
+    Match from{{}, schema};
+    Match to{{.first_id = NetId{1000}}, schema};
+    const std::array exported{make(from.server, Kind::extra, Spot{{1.2345F, 0, 0}, 1})};
+    const entt::entity adopted =
+        to.server.adopt(from.server.export_entities(exported).value()).value().at(0);
+    EXPECT_EQ(to.registry.get<Spot>(adopted).value.x, 1.2345F);
+    EXPECT_EQ(to.registry.get<Spot>(adopted).yaw, 1);
+}
+
 TEST(Rounding, CoversTheNumbersInsideAVector) {
     Match match{{}, schema_of([](SchemaBuilder& types) {
                     types.component<Springs>(1, "Springs")

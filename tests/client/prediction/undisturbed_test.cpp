@@ -49,17 +49,20 @@ TEST(Undisturbed, ABallIsPredictedWithoutRollbacksUnderATightBudget) {
     EXPECT_NEAR(guest.get<Position>(ball).value.x, match.x(ball) + lead * 0.055F, 0.06F);
 }
 
-TEST(Undisturbed, AKickThatTheServerNeverSawIsTakenBack) {
-    Match match;
-    const Guest& guest = match.join(LinkFaults::symmetric(100ms));
-    match.camera(guest, 0, 100);
-    const entt::entity ball = match.place(0, Kind::ball);
-    match.run(300);
-    ASSERT_TRUE(guest.client.predict(guest.copy_of(ball)));
-    match.run(30);
-    guest.get<Velocity>(ball).value.x = 5;
-    match.run(30);
-    EXPECT_EQ(guest.get<Position>(ball).value.x, 0);
+TEST(Undisturbed, AKickThatTheServerNeverSawIsTakenBackEvenPastItsLimit) {
+    for (const std::size_t limit : {1U, 0U}) {
+        Match match{{.limits = {.max_predicted_entities = limit}}};
+        const Guest& guest = match.join(LinkFaults::symmetric(100ms));
+        match.camera(guest, 0, 100);
+        const entt::entity ball = match.place(0, Kind::ball);
+        match.run(300);
+        ASSERT_TRUE(guest.client.predict(guest.copy_of(ball)));
+        match.run(30);
+        guest.get<Velocity>(ball).value.x = 5;
+        match.run(30);
+        EXPECT_EQ(guest.get<Position>(ball).value.x, 0);
+        EXPECT_EQ(match.statistics(guest).inputs.excess, 1 - limit);
+    }
 }
 
 TEST(Undisturbed, PredictingAnArchetypeThatIsNotPredictableIsWarnedOf) {
