@@ -21,7 +21,7 @@ std::vector<int> first_numbers(int count) {
 }
 
 TEST(SlowFrames, LoseNoPressAndNoHeldInput) {
-    for (const auto [hertz, frames] :
+    for (const auto& [hertz, frames] :
          {std::pair{60U, 20}, {60U, 15}, {60U, 10}, {128U, 30}, {128U, 10}, {500U, 10}}) {
         SCOPED_TRACE(::testing::Message{} << hertz << " Hz, " << frames << " frames a second");
         const Duration frame = Duration{1s} / frames;
