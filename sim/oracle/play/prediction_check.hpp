@@ -27,8 +27,8 @@ private:
     ClientContext context_;
     /// The inputs of the last run of each tick.
     std::map<std::pair<Tick, entt::entity>, Command> stepped_;
-    /// Each predicted entity's confirmed tick, as of the last frame.
-    std::map<entt::entity, Tick> confirmed_;
+    /// Each predicted entity's last confirmed ticks, newest first, as of the last frame.
+    std::map<entt::entity, std::array<Tick, 3>> confirmed_;
     std::uint64_t restarts_ = 0;
     /// In the last frame, a predicted entity had long been waiting for room in the budget.
     bool was_starved_ = false;

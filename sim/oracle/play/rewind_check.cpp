@@ -36,9 +36,17 @@ const RewindCheck::Aim* RewindCheck::find(const Command& command, Tick tick) con
 
 void RewindCheck::check_server(entangle::Step& step, const InputCheck& inputs) {
     const entangle::Server& server = *step.server();
+    // An input that stands in for a missing one may equal it, but its view is only a guess.
+    const std::map<ClientId, std::uint64_t> before = std::exchange(missing_, {});
+    for (const ClientId client : server.clients()) {
+        missing_[client] = server.statistics(client)->inputs.missing;
+    }
     for (const auto [pawn, command] : step.view<const Command>().each()) {
         const Aim* aim = find(command, step.tick());
-        if (aim == nullptr || (!command.fire && !inputs.was_on_time(server.ref(pawn)))) {
+        const auto missed = before.find(command.author);
+        const bool is_on_time = inputs.was_on_time(server.ref(pawn)) && missed != before.end() &&
+                                missed->second == missing_[command.author];
+        if (aim == nullptr || (!command.fire && !is_on_time)) {
             continue;
         }
         const entt::entity target = server.resolve(aim->sighting.ref);

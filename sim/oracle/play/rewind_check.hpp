@@ -35,6 +35,8 @@ private:
     Findings& findings_;
     /// By the input's stamp.
     std::map<std::uint32_t, Aim> aims_;
+    /// `InputStatistics::missing` of each client, as of the last tick.
+    std::map<ClientId, std::uint64_t> missing_;
 };
 
 } // namespace sim
