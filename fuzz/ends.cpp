@@ -60,7 +60,7 @@ entt::entity read_note(const Event& event, const entt::registry& registry) {
         });
     }
     if (about != entt::null && !registry.valid(about)) {
-        fail("a message names an entity that does not exist");
+        fail(sim::promise::hostile_peers, "a message names an entity that does not exist");
     }
     return about;
 }

@@ -9,13 +9,15 @@ namespace {
 void check_entities(const ClientEnd& end) {
     for (const auto [entity, link] : end.registry.view<const sim::Link>().each()) {
         if (link.target != entt::null && !end.registry.valid(link.target)) {
-            sim::fail("a component names an entity that does not exist");
+            sim::fail(sim::promise::hostile_peers,
+                      "a component names an entity that does not exist");
         }
     }
     for (const entt::entity entity : end.registry.view<const entangle::Identity>()) {
         if (const entangle::NetRef ref = end.client.ref(entity);
             ref && end.client.resolve(ref) != entity) {
-            sim::fail("entity {} does not resolve to itself", sim::name(ref));
+            sim::fail(sim::promise::hostile_peers, "entity {} does not resolve to itself",
+                      sim::name(ref));
         }
     }
 }
@@ -39,7 +41,7 @@ bool feed_client(Bytes input) {
         }
     }
     if (!end.registry.valid(local) || end.registry.get<sim::Origin>(local).value != 7) {
-        sim::fail("the server has touched a local entity");
+        sim::fail(sim::promise::hostile_peers, "the server has touched a local entity");
     }
     return end.client.statistics().connection.datagrams_malformed == 0 &&
            (end.client.state() == entangle::ClientState::playing ||

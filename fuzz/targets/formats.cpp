@@ -32,7 +32,7 @@ bool adopt_export(Bytes body) {
     LoneServer host;
     const auto adopted = host.server.adopt(sealed.bytes());
     if (!adopted && !host.registry.storage<entangle::Identity>().empty()) {
-        sim::fail("a refused export has left an entity behind");
+        sim::fail(sim::promise::hostile_peers, "a refused export has left an entity behind");
     }
     if (adopted) {
         const auto client_end = host.network.client();
@@ -42,7 +42,7 @@ bool adopt_export(Bytes body) {
             host.server.update(Time{tick * tick_length});
         }
         if (watcher.client.statistics().connection.datagrams_malformed != 0) {
-            sim::fail("what was adopted cannot be replicated");
+            sim::fail(sim::promise::hostile_peers, "what was adopted cannot be replicated");
         }
     }
     return static_cast<bool>(adopted);
@@ -92,7 +92,7 @@ bool redeem_ticket(Bytes input) {
     entangle::TicketChecker checker{ticket_key()};
     const bool redeemed = static_cast<bool>(checker.redeem(input, {}));
     if (checker.redeem(input, {})) {
-        sim::fail("a ticket was good twice");
+        sim::fail(sim::promise::hostile_peers, "a ticket was good twice");
     }
     return redeemed;
 }
@@ -109,11 +109,11 @@ bool split_records(Bytes input) {
         covered += record.bytes.size();
         if (record.client_random() &&
             udp::Records{udp::refusal_alert(record, udp::Refusal::server_full)}.empty()) {
-            sim::fail("a refusal is not a record");
+            sim::fail(sim::promise::hostile_peers, "a refusal is not a record");
         }
     }
     if (!records.empty() && covered != input.size()) {
-        sim::fail("the records do not make up their datagram");
+        sim::fail(sim::promise::hostile_peers, "the records do not make up their datagram");
     }
     return !records.empty();
 }

@@ -67,7 +67,7 @@ Input blocks_of(Bytes file, Shape shape) {
         }
         Input raw(header.raw_bytes);
         if (!recording::decompress(file.subspan(sizeof header, header.stored_bytes), raw)) {
-            sim::fail("a seed does not decompress");
+            sim::fail(sim::promise::hostile_peers, "a seed does not decompress");
         }
         input.insert(input.end(), raw.begin(), raw.end());
     }
@@ -105,7 +105,7 @@ bool read_recording(Bytes input) {
     tools::dump(reader, {.from = static_cast<std::int64_t>(reader.last_tick())}, text, quiet);
     for (std::string line; std::getline(text, line);) {
         if (!nlohmann::json::accept(line)) {
-            sim::fail("a line of the dump is not JSON");
+            sim::fail(sim::promise::hostile_peers, "a line of the dump is not JSON");
         }
     }
     reader.seek({});

@@ -20,7 +20,8 @@ public:
         if (client_.statistics().connection.datagrams_malformed != 0 ||
             client_.disconnect_reason().cause != entangle::Cause{} ||
             server.tick() - client_.server_tick() > 2) {
-            sim::fail("a peer has harmed another client: {}", client_.disconnect_reason().message);
+            sim::fail(sim::promise::hostile_peers, "a peer has harmed another client: {}",
+                      client_.disconnect_reason().message);
         }
     }
 

@@ -225,7 +225,8 @@ struct Fog {
 /// How finely an owner predicts positions, angles and rotations.
 enum class Prediction : std::uint8_t { as_sent, finer };
 
-[[nodiscard]] entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction);
+[[nodiscard]] entangle::Schema make_schema(std::uint32_t tick_rate,
+                                           Prediction prediction = Prediction::as_sent);
 
 /// The systems that the server runs and clients predict.
 void play(entangle::Step& step);

@@ -31,32 +31,65 @@ void PredictionCheck::check_rollback(const entangle::RollbackReport& report) {
     if (before > restarted_until_ && before < report.tick &&
         client.statistics().prediction.resynchronisations == restarts_ &&
         is_undisturbed(report.entity, before, report.tick)) {
-        context_.findings.add(promise::prediction,
-                              "client {} started its prediction over, on a steady link",
-                              number(client.id()));
+        context_.findings.add(
+            promise::prediction,
+            "client {} rolled back for {} entity {}, undisturbed from tick {} to {}: {} was {}, "
+            "not {}",
+            number(client.id()), is_owned ? "its" : "unowned", name(client.ref(report.entity)),
+            number(before), number(report.tick), report.field, report.predicted, report.confirmed);
     }
-}
-for (const entangle::Event& event : client.events()) {
-    check_event(event);
 }
 
-std::erase_if(confirmed_, [&](const auto& entry) {
-    return !client.registry().valid(entry.first) ||
-           !client.registry().template all_of<entangle::Active>(entry.first);
-});
-std::size_t compared = 0;
-was_starved_ = false;
-for (const entt::entity entity : client.registry().view<entangle::Active>()) {
-    if (const std::optional<Tick> tick = client.confirmed_tick(entity)) {
-        if (std::array<Tick, 3>& ticks = confirmed_[entity]; ticks[0] != *tick) {
-            ticks = {*tick, ticks[0], ticks[1]};
-            ++compared;
-        }
-        was_starved_ |=
-            client.server_tick() - *tick > context_.plan.ticks_in(std::chrono::milliseconds{500});
-    }
+bool PredictionCheck::is_undisturbed(entt::entity entity, Tick after, Tick last) const {
+    const NetRef ref = context_.client.ref(entity);
+    return context_.history.always_seen(context_.client.id(), ref, after, last) &&
+           !context_.history.any(after + 1, last, [&](const TickState& tick_state) {
+               const Entry& entry = *tick_state.find(ref);
+               const auto stepped = stepped_.find({tick_state.tick, entity});
+               return entry.disturbed ||
+                      !context_.plan.is_predictable(context_.client.id(), entry.owner) ||
+                      entry.command != (stepped == stepped_.end() ? Command{} : stepped->second);
+           });
 }
-context_.findings.count("predicted states confirmed", compared);
+
+void PredictionCheck::check_frame() {
+    const entangle::Client& client = context_.client;
+    const std::uint64_t restarts = client.statistics().prediction.resynchronisations;
+    if (std::exchange(restarts_, restarts) != restarts) {
+        // Prediction reaches back only so far, and gives up its spawns beyond that.
+        const Tick reach = client.tick() - context_.plan.ticks_in(std::chrono::milliseconds{2900});
+        if (std::ranges::any_of(confirmed_,
+                                [&](const auto& entry) { return entry.second.front() < reach; })) {
+            bullets_.clear();
+        }
+        restarted_until_ = std::max(restarted_until_, client.tick());
+        if (context_.conditions.has_recovered(context_.harness.now()) && !was_starved_) {
+            context_.findings.add(promise::prediction,
+                                  "client {} started its prediction over, on a steady link",
+                                  number(client.id()));
+        }
+    }
+    for (const entangle::Event& event : client.events()) {
+        check_event(event);
+    }
+
+    std::erase_if(confirmed_, [&](const auto& entry) {
+        return !client.registry().valid(entry.first) ||
+               !client.registry().template all_of<entangle::Active>(entry.first);
+    });
+    std::size_t compared = 0;
+    was_starved_ = false;
+    for (const entt::entity entity : client.registry().view<entangle::Active>()) {
+        if (const std::optional<Tick> tick = client.confirmed_tick(entity)) {
+            if (std::array<Tick, 3>& ticks = confirmed_[entity]; ticks[0] != *tick) {
+                ticks = {*tick, ticks[0], ticks[1]};
+                ++compared;
+            }
+            was_starved_ |= client.server_tick() - *tick >
+                            context_.plan.ticks_in(std::chrono::milliseconds{500});
+        }
+    }
+    context_.findings.count("predicted states confirmed", compared);
 }
 
 void PredictionCheck::check_event(const entangle::Event& event) {
