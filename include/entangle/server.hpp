@@ -23,6 +23,10 @@ struct InterestSettings {
     /// rules would show to a client that does not own it. It is not asked about singletons,
     /// children or group members.
     std::function<bool(ClientId client, entt::const_handle entity)> predicate{};
+    /// Also asks the predicate about an entity that has been despawned or unmarked, which may have
+    /// lost components by then. Without this, a game with a predicate gets the state of the last
+    /// send at `despawned`, and not the very last.
+    bool ask_about_ended = false;
 };
 
 /// Bounds on what a peer can cost. Passing one is an error that names it.

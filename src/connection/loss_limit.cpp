@@ -23,6 +23,8 @@ constexpr Duration min_probe_span = 150ms;
 /// A measurement ends at either count.
 constexpr double enough_losses = 16;
 constexpr double enough_packets = 200;
+/// So many packets in a row show that the loss being measured is over.
+constexpr int enough_clean = 40;
 
 /// A trial runs at this share of what arrived.
 constexpr double trial_share = 0.9;
@@ -72,12 +74,14 @@ void LossLimit::delivered(std::size_t bytes, Time sent) {
         ++tally_.packets;
         tally_.bytes += static_cast<double>(bytes);
     }
+    ++tally_.clean_run;
     suspicion_ = std::max(suspicion_ + if_delivered_, 0.0);
 }
 
 void LossLimit::lost(Time sent) {
     if (sent >= since_) {
         suspicion_ += if_lost_;
+        tally_.clean_run = 0;
         if (sent != tally_.first) {
             ++tally_.packets;
             ++tally_.losses;
@@ -121,6 +125,10 @@ void LossLimit::watch(Time now) {
 }
 
 void LossLimit::measure(Time now) {
+    if (tally_.span() >= min_span && tally_.clean_run >= enough_clean) {
+        begin(Phase::watching, now);
+        return;
+    }
     if (tally_.span() < min_span ||
         (tally_.losses < enough_losses && tally_.packets < enough_packets)) {
         return;

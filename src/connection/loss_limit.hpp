@@ -46,6 +46,8 @@ private:
         double packets = 0;
         double losses = 0;
         double bytes = 0;
+        /// Packets delivered since the last loss.
+        int clean_run = 0;
         bool started = false;
 
         [[nodiscard]] double loss() const { return losses / packets; }

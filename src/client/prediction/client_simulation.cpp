@@ -255,10 +255,16 @@ Result<> ClientSimulation::spawn_erased(entt::entity source, ArchetypeId id,
 }
 
 void ClientSimulation::commit_spawn(const QueuedSpawn& spawn) {
-    if (PredictedEntity* earlier = find(*spawn.archetype, spawn.key)) {
-        if (earlier->awaits_respawn) {
-            respawn(*earlier, spawn);
+    for (PredictedEntity& earlier : predicted_) {
+        // A spawn from before a jump back may share its key with one that the tick makes this time.
+        const bool is_same =
+            earlier.key == spawn.key && &entities_->archetype_of(earlier.entity) == spawn.archetype;
+        if (is_same && earlier.awaits_respawn) {
+            respawn(earlier, spawn);
+            return;
         }
+    }
+    if (replaying() && find(*spawn.archetype, spawn.key) != nullptr) {
         return;
     }
     const Result<entt::entity> entity = lifecycle_->spawn(

@@ -13,7 +13,7 @@ public:
     explicit InputClock(double tick_rate)
         : tick_rate_{tick_rate},
           offset_{{32, 0.25, 0.05, std::max(0.3 * tick_rate, 4.0), 0.15 * tick_rate}},
-          outages_{tick_rate, 0} {}
+          outages_{tick_rate, 0, 0.1} {}
 
     /// Takes an offset from local time that would have been just enough for one packet.
     void add_sample(double offset, double local) {
@@ -35,7 +35,7 @@ public:
             slowest = sample <= limit ? std::max(slowest, sample) : slowest;
         }
         // Each interval of margin lets one more packet make up for a lost one.
-        const double margin = (loss > 0.12 ? 2 : 1) * (loss > 0.01 ? interval : 1) + 0.1;
+        const double margin = (loss > 0.04 ? 2 : 1) * (loss > 0.01 ? interval : 1) + 0.1;
         const double slack = slowest + margin - least;
         slack_ = std::max(slack, outages_.slack_beyond(slack) + 0.1);
         return offset_.steer(local, least + slack_);

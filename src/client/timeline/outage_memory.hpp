@@ -12,9 +12,11 @@ namespace entangle::client {
 /// those that recur, as at a satellite's handovers. All times are in ticks.
 class OutageMemory {
 public:
-    /// Stalls are ridden out only if they take up more than the `tolerated` share of the time.
-    OutageMemory(double tick_rate, double tolerated)
-        : tick_rate_{tick_rate}, tolerated_{tolerated} {}
+    /// Stalls are ridden out only if they take up more than the `tolerated` share of the time, and
+    /// with at most `max_seconds` of slack. The slack of both clocks, and a short round trip, must
+    /// fit in the default `max_rewind`.
+    OutageMemory(double tick_rate, double tolerated, double max_seconds)
+        : tick_rate_{tick_rate}, tolerated_{tolerated}, max_slack_{max_seconds * tick_rate} {}
 
     /// At `local`, a packet needed `delay` more than the link's usual.
     void add(double local, double delay) {
@@ -48,12 +50,10 @@ public:
         }
         const bool is_worth_it =
             total > tolerated_ * tick_rate_ * static_cast<double>(longest_.size());
-        return is_worth_it ? std::min(second_longest, max_slack_seconds * tick_rate_) : 0;
+        return is_worth_it ? std::min(second_longest, max_slack_) : 0;
     }
 
 private:
-    /// The slack of both clocks, and a short round trip, must fit in the default `max_rewind`.
-    static constexpr double max_slack_seconds = 0.15;
     static constexpr double max_stall_seconds = 0.3;
 
     double& longest_at(std::int64_t second) {
@@ -68,6 +68,7 @@ private:
 
     double tick_rate_;
     double tolerated_;
+    double max_slack_;
     /// The longest delay in each of the last seconds, of which the newest is `second_`.
     std::array<double, 40> longest_{};
     std::int64_t second_ = 0;

@@ -13,7 +13,7 @@ public:
         : sample_span_{tick_rate / 60},
           max_slowed_{0.15 * tick_rate},
           offset_{{256, 0.08, 0.3, std::max(0.5 * tick_rate, 4.0), 0.1 * tick_rate}},
-          outages_{tick_rate, 0.01} {}
+          outages_{tick_rate, 0.01, 0.15} {}
 
     /// Notes the arrival of a tick newer than all before. `interval` is the ticks between
     /// snapshots. The sample is the offset that would have run out of snapshots just now.

@@ -122,7 +122,8 @@ bool LastStates::game_may_hide(EntityIndex index) const {
            std::ranges::any_of(interest.watchers(index), [&](interest::Watcher watcher) {
                const EntityIndex decider = interest.decider(watcher.viewer, index);
                return interest.rules(decider).owner != watcher.viewer &&
-                      (!entities_->registry().valid(history_->info(decider).entity) ||
+                      (!scopes_->asks_about_ended() ||
+                       !entities_->registry().valid(history_->info(decider).entity) ||
                        !interest.predicate()(watcher.viewer, decider));
            });
 }

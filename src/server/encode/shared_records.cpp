@@ -49,7 +49,7 @@ void SharedRecords::build(Demand& demand) {
         lines.resize(history_->extent());
         // The lines of entities that have stopped changing would otherwise keep their last records.
         for (const EntityIndex entity : history_->changed_before()) {
-            if (history_->flags(entity).concerns_others == 0) {
+            if (!history_->flags(entity).concerns_others()) {
                 lines[entity] = {};
             }
         }

@@ -39,13 +39,15 @@ void SnapshotHistory::begin_snapshot() {
 
 void SnapshotHistory::end_snapshot() {
     ENTANGLE_ASSERT(writing_, "a snapshot ends only after it has begun");
-    for (const EntityIndex index : interpolating_) {
-        const Row& row = rows_[index];
-        if (flags_[index].changed == 0 && row.last_change == newest_ - 1 && !infos_[index].ended) {
-            const unsigned concern = (row.concerned[0] == newest_ - 1 ? 1U : 0U) |
-                                     (row.concerned[1] == newest_ - 1 ? 2U : 0U);
-            touch(index, static_cast<Concern>(concern));
-            flags_[index].interpolating = 0;
+    for (const auto& [index, concerned] : interpolating_) {
+        // The entity may have stopped for one audience, while what only the other gets goes on
+        // changing.
+        const unsigned stopped_for =
+            static_cast<unsigned>(concerned) & ~unsigned{flags_[index].concern};
+        if (stopped_for != 0 && rows_[index].layout != nullptr && infos_[index].added != newest_ &&
+            !infos_[index].ended) {
+            touch(index, static_cast<Concern>(stopped_for));
+            flags_[index].stopped_for = stopped_for & 3U;
         }
     }
     interpolating_.clear();
@@ -55,14 +57,15 @@ void SnapshotHistory::end_snapshot() {
         std::memcpy(&any, &flags_[first], sizeof any);
         for (EntityIndex index = first; any != 0; ++index, any >>= 8U) {
             const SnapshotFlags flags = flags_[index];
-            if (flags.concerns_others != 0) {
+            if (flags.concerns_others()) {
                 changed_.push_back(index);
             }
             if (flags.started != 0) {
                 started_.push_back(index);
             }
-            if (flags.interpolating != 0) {
-                interpolating_.push_back(index);
+            if (const unsigned moved_for = flags.concern & ~unsigned{flags.stopped_for};
+                flags.interpolating != 0 && moved_for != 0) {
+                interpolating_.emplace_back(index, static_cast<Concern>(moved_for));
             }
         }
     }
@@ -105,9 +108,10 @@ EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& 
         priority_inputs_.emplace_back();
         infos_.emplace_back();
         flags_.resize((rows_.size() / flags_per_word + 1) * flags_per_word);
-        for (auto* list : {&changed_, &changed_before_, &started_, &interpolating_}) {
+        for (auto* list : {&changed_, &changed_before_, &started_}) {
             list->reserve(rows_.capacity());
         }
+        interpolating_.reserve(rows_.capacity());
     }
     const EntityIndex index = free_.back();
     free_.pop_back();

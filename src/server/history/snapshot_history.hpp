@@ -53,13 +53,18 @@ struct PriorityInputs {
 /// What has happened to an entity in the newest snapshot.
 struct SnapshotFlags {
     std::uint8_t changed : 1 = 0;
-    std::uint8_t concerns_others : 1 = 0;
+    /// A `Concern`: who is to be sent the entity.
+    std::uint8_t concern : 2 = 0;
     /// The entity changed now, but not in both of the two snapshots before. Scopes may have stopped
     /// checking it.
     std::uint8_t started : 1 = 0;
     /// The entity is interpolated and has changed, so it is sent once more when it stops.
     std::uint8_t interpolating : 1 = 0;
-    std::uint8_t unused : 4 = 0;
+    /// Those of `concern` that are sent the entity only because it has stopped.
+    std::uint8_t stopped_for : 2 = 0;
+    std::uint8_t unused : 1 = 0;
+
+    [[nodiscard]] bool concerns_others() const { return (concern & 1U) != 0; }
 };
 
 struct StoredParcel {
@@ -271,7 +276,7 @@ private:
         const auto bits = static_cast<unsigned>(concern);
         row.concerned[0] = (bits & 1U) != 0 ? newest_ : row.concerned[0];
         row.concerned[1] = (bits & 2U) != 0 ? newest_ : row.concerned[1];
-        flags_[index].concerns_others |= bits & 1U;
+        flags_[index].concern |= bits & 3U;
     }
     void save_row(EntityIndex index);
     /// Logs a component as it is before this snapshot changes it, if a client may be drawing that.
@@ -302,7 +307,8 @@ private:
     std::vector<EntityIndex> changed_;
     std::vector<EntityIndex> changed_before_;
     std::vector<EntityIndex> started_;
-    std::vector<EntityIndex> interpolating_;
+    /// With those whom their change concerned.
+    std::vector<std::pair<EntityIndex, Concern>> interpolating_;
     std::vector<EntityIndex> reclassified_;
     std::vector<EntityIndex> ended_;
     /// How many rows are of entities that have ended, in any snapshot.

@@ -172,7 +172,8 @@ private:
 
     /// The verdict by owner and rooms alone, which are the rules that bind a follower too.
     [[nodiscard]] Verdict access_verdict(ViewerIndex viewer, EntityIndex entity) const;
-    /// The verdict by all of the entity's own rules, as if it had no leader.
+    /// The verdicts by the entity's own rules, as if it had no leader: without the predicate, and
+    /// with it.
     [[nodiscard]] Verdict reach_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const;
     [[nodiscard]] Verdict own_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const;
 

@@ -137,7 +137,15 @@ bool ServerMessages::is_recipient(const Session& session, const Pending& pending
     }
     if (recipients.kind == Addressees::Kind::observers) {
         const EntityIndex entity = scopes_->history().index_of(recipients.entity);
-        return entity != none && interest.find_watcher(session.viewer, entity) != nullptr &&
+        // Only a snapshot can tell whether a rule has hidden the entity since.
+        const entt::registry& registry = entities_->registry();
+        const bool may_be_hidden =
+            entities_->owner_of(recipients.entity) != session.id() &&
+            (interest.predicate() ||
+             (registry.valid(recipients.entity) &&
+              registry.any_of<OwnerOnly, Rooms, Parent, Group>(recipients.entity)));
+        return !may_be_hidden && entity != none &&
+               interest.find_watcher(session.viewer, entity) != nullptr &&
                (!pending.watched || pending.watched == scopes_->history().info(entity).ref);
     }
     return (session.id() == recipients.client) == (recipients.kind == Addressees::Kind::one);

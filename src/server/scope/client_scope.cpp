@@ -5,8 +5,6 @@ namespace {
 
 /// More blocks would push the first out of the cache before they are used.
 constexpr std::size_t prefetched_blocks = 32;
-/// After losing this many pieces with no list arriving whole, slots go as a transfer.
-constexpr std::uint8_t max_lost_pieces = 16;
 
 } // namespace
 

@@ -51,6 +51,8 @@ public:
     Level threshold = 0;
     /// Not all that was due fitted in the last send.
     bool over_budget = false;
+    /// Hurried slots went first in the last ranking, so in the next they take their usual turn.
+    bool was_hurried = false;
     /// Counts the client's sends, which may be fewer than the snapshots.
     std::uint32_t sends = 0;
 

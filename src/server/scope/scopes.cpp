@@ -6,6 +6,7 @@ Scopes::Scopes(const SnapshotHistory& history, const world::Directory& directory
                const entt::registry& registry, const InterestSettings& settings, Executor& executor)
     : history_{&history},
       directory_{&directory},
+      asks_about_ended_{settings.ask_about_ended},
       interest_{settings.hysteresis,
                 {1, settings.axes == Axes::xz ? 0 : 1, settings.axes == Axes::xy ? 0 : 1},
                 adapt(settings, registry),

@@ -59,6 +59,8 @@ public:
         return found == viewers_.end() ? none : found->second;
     }
     [[nodiscard]] ClientId client_of(ViewerIndex viewer) const { return clients_[viewer]; }
+    /// `InterestSettings::ask_about_ended`.
+    [[nodiscard]] bool asks_about_ended() const { return asks_about_ended_; }
     [[nodiscard]] bool empty() const { return viewers_.empty(); }
 
     [[nodiscard]] ClientScope& operator[](ViewerIndex viewer) { return scopes_[viewer]; }
@@ -93,6 +95,7 @@ private:
     const SnapshotHistory* history_;
     const world::Directory* directory_;
     bool has_prediction_ = history_->catalog().has_prediction();
+    bool asks_about_ended_ = false;
     SnapshotNumber updated_ = 0;
 
     /// Scopes grow and shrink as clients move about, and a pool keeps that off the heap.

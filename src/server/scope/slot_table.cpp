@@ -98,7 +98,7 @@ Bits SlotTable::find_due(std::size_t block, Bits slots, const SnapshotHistory& h
     Bits changing = 0;
     each_slot(block, unsure & by_flags, [&](SlotIndex slot) {
         const SnapshotFlags flags = history.flags(entities_[slot]);
-        due |= Bits{flags.concerns_others} << slot % 64;
+        due |= Bits{flags.concerns_others()} << slot % 64;
         changing |= Bits{flags.changed} << slot % 64;
     });
     each_slot(block, unsure & ~by_flags, [&](SlotIndex slot) {
@@ -189,7 +189,9 @@ void SlotTable::begin_transfer(SlotIndex slot) {
 
 void SlotTable::end_transfer(SlotIndex slot, bool removal) {
     set(&Block::in_transfer, slot, false);
-    slots_[slot].lost_pieces = 0;
+    // Pieces get one more try, and not a whole new count.
+    slots_[slot].lost_pieces =
+        std::min<std::uint8_t>(slots_[slot].lost_pieces, max_lost_pieces - 1);
     removal ? release(slot) : confirm_spawn(slot);
 }
 

@@ -6,6 +6,9 @@
 
 namespace entangle::server {
 
+/// After losing this many pieces with no list arriving whole, slots go as a transfer.
+inline constexpr std::uint8_t max_lost_pieces = 16;
+
 /// What is rarely needed of a slot.
 struct Slot {
     /// `unsent` also follows the loss of a spawn.

@@ -154,7 +154,7 @@ void Ranking::add_group(std::uint32_t item, std::span<const SlotIndex> slots) {
     }
     const bool has_removal = removals_.size() > removals;
     removals_.resize(removals);
-    if (hurried) {
+    if (hurried && !context_->scope.priorities().was_hurried) {
         hurried_.push_back({item, highest});
     } else if (has_removal) {
         removals_.push_back(item);
@@ -199,12 +199,15 @@ void Ranking::sort_more() {
 /// lower band, and rises if much of the upper was sorted for nothing. It never affects what is
 /// selected.
 void Ranking::end(std::size_t taken) {
+    context_->scope.priorities().was_hurried = !hurried_.empty();
     auto& threshold = context_->scope.priorities().threshold;
+    const std::size_t ranked = taken - std::min(taken, hurried_.size() + removals_.size());
     if (bands_sorted_ > 1) {
         threshold = static_cast<Priorities::Level>(
-            taken > 2 * upper_.count ? threshold / 2 : threshold - std::min<int>(threshold, 2));
-    } else if (sorted_count_ > taken + taken / 4 + 8) {
-        threshold = static_cast<Priorities::Level>(threshold + (sorted_count_ > 2 * taken ? 4 : 1));
+            ranked > 2 * upper_.count ? threshold / 2 : threshold - std::min<int>(threshold, 2));
+    } else if (bands_sorted_ == 1 && upper_.count > ranked + ranked / 4 + 8) {
+        threshold = static_cast<Priorities::Level>(
+            std::min<std::size_t>(threshold + (upper_.count > 2 * ranked ? 4U : 1U), levels - 1));
     }
 }
 

@@ -6,9 +6,10 @@ namespace entangle::server {
 
 /// Orders one client's due slots and groups by priority.
 ///
-/// Hurried slots come first, then removals, then entities that the client lacks, nearest first. The
-/// rest go by how far they have changed, how near and how important they are, and how long they
-/// have waited. Past half a second the wait outgrows everything else, so nothing starves.
+/// Hurried slots come first, in at most every second send; then removals, then entities that the
+/// client lacks, nearest first. The rest go by how far they have changed, how near and how
+/// important they are, and how long they have waited. Past half a second the wait outgrows
+/// everything else, so nothing starves.
 class Ranking {
 public:
     explicit Ranking(float sends_per_second);

@@ -15,7 +15,8 @@ void Departures::kick(Session& session, const Error& reason, Duration patience) 
     }
     if (patience <= Duration{}) {
         finish(session);
-    } else if (sends_are_rare_) {
+    } else if (send_interval_ > interim_interval && patience < 3 * send_interval_) {
+        // There is no time to wait for the sends that would bring what the messages name.
         messages_->hand_over(session);
     }
 }

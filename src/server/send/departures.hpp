@@ -14,7 +14,7 @@ public:
           messages_{&messages},
           sender_{&sender},
           transport_{&transport},
-          sends_are_rare_{send_interval > interim_interval} {}
+          send_interval_{send_interval} {}
 
     /// With no patience, the messages are sent once and the session ends now.
     void kick(Session& session, const Error& reason, Duration patience);
@@ -29,7 +29,7 @@ private:
     ServerMessages* messages_;
     Sender* sender_;
     Transport* transport_;
-    bool sends_are_rare_;
+    Duration send_interval_;
     std::vector<ClientId> departing_;
 };
 

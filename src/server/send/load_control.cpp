@@ -16,6 +16,9 @@ constexpr int min_waits = 4;
 constexpr double late_factor = 1.03;
 /// Fewer sends would leave a client's baselines older than the history.
 constexpr double max_sends_per_turn = 8;
+/// Sending to fewer clients than this is not what makes a server late, so they are spared the
+/// trials.
+constexpr std::size_t min_clients = 8;
 /// The quota's growth in a spell starts at this, and doubles while all is on time.
 constexpr double min_growth = 0.02;
 /// Serving fewer is worth it only if all else takes less than this part of the goal.
@@ -75,9 +78,9 @@ void LoadControl::begin_update(Time now) {
 
 void LoadControl::decide(Time now) {
     const double wait = spell_.sum / spell_.count;
-    // A single client has nobody to take turns with.
+
     const bool late =
-        clients_ > 1 && 2 * spell_.late > spell_.count && wait > late_factor * goal(now);
+        clients_ >= min_clients && 2 * spell_.late > spell_.count && wait > late_factor * goal(now);
     if (!late) {
         serve_more();
     } else if (was_late_ || quota_ != everyone) {

@@ -236,6 +236,11 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
         stream.type->release_presses(input);
     }
     stream.presses.move_into(*stream.type, input);
+    // A press that is its stream's first input stands in for the next, as any other would.
+    if (!stream.last.tick) {
+        stream.last = sample;
+        stream.last.tick = std::min(given, tick);
+    }
 }
 
 std::optional<InputBuffer::Given> InputBuffer::given_for(entt::entity entity) const {

@@ -150,6 +150,10 @@ void Rounder::follow(Watch& watch, entt::entity entity, bool has_owner) {
 
 void Rounder::judge(Watch& watch, bool has_owner) {
     watch.previous = std::exchange(watch.entity, entt::null);
+    // A game cannot change the fields of the library's own components.
+    if (watch.type->id >= first_reserved_id) {
+        return;
+    }
     for (std::size_t index = 0; index < rounded_.size(); ++index) {
         const Number& number = rounded_[index];
         const Drift& drift = watch.drifts[index];

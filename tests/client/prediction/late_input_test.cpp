@@ -160,6 +160,19 @@ TEST(LatePress, LeavesTheOwnersOtherSpawnsTheirKeys) {
     EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 21U);
 }
 
+TEST(LatePress, ThatIsTheFirstInputOfItsTypeIsSeenOnce) {
+    Shooter game;
+    const entt::entity second = make(game.match.server, Kind::pawn, Owner{game.guest.id()});
+    game.match.run(30);
+    // Of all the packets that have this input, only one arrives, and far too late for its ticks.
+    game.guest.uplink().delay = 1500ms;
+    game.guest.client.set_input(game.guest.copy_of(second), Trigger{.fire = true}).value();
+    game.match.run(1);
+    game.guest.uplink().loss = 1;
+    game.match.run(120);
+    EXPECT_EQ(game.shots.size(), 1U);
+}
+
 TEST(LatePress, FiresOneBulletThatMatchesThePredictedOne) {
     for (const Duration slower : {50ms, 400ms}) {
         Shooter game;
@@ -232,7 +245,7 @@ TEST(SpawnKeys, MatchWhatAnUnconfirmedSpawnSpawns) {
 TEST(ShortOutages, ThatRecurAreRiddenOut) {
     Shooter game{60, LinkFaults::symmetric(50ms)};
     game.guest.uplink().script = game.guest.downlink().script = [](Time now, Bytes) {
-        return now.time_since_epoch() % 7s < 140ms ? std::nullopt : std::optional<Duration>{0};
+        return now.time_since_epoch() % 4s < 90ms ? std::nullopt : std::optional<Duration>{0};
     };
     game.match.run(60 * 23);
     const InputStatistics inputs = game.match.statistics(game.guest).inputs;

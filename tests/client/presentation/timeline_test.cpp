@@ -151,6 +151,21 @@ TEST_P(Timeline, DrawsARocketUpToTheWallAndLeavesItThere) {
     }
 }
 
+TEST(TimelineStop, IsNotOvershotBecauseWhatOnlyTheOwnerGetsChangesNext) {
+    Match match{{}, game_schema([](SchemaBuilder& types) {
+                    types.archetype(Kind::extra, "Tank").updates<Position, Ammo>();
+                })};
+    const Guest& guest = match.join(LinkFaults::symmetric(100ms));
+    match.camera(guest, 0, 1000);
+    const entt::entity tank = make(match.server, Kind::extra);
+    for (int tick = 0; tick < 90; ++tick) {
+        match.x(tank) = static_cast<float>(std::min(tick, 60));
+        match.registry.get<Ammo>(tank).rounds = tick;
+        match.run();
+        ASSERT_LE(guest.shown_x(tank).value_or(0), 60);
+    }
+}
+
 /// Shoots at the target in every frame, and keeps what was drawn and what each side found.
 template <typename Component>
 struct Sightings {

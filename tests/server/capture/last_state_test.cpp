@@ -119,9 +119,11 @@ TEST(LastState, IsNotSentToAClientFromWhichItIsHidden) {
 }
 
 TEST(LastState, IsSentOnlyIfThePredicateAllowsIt) {
-    Deathbed bed{{}, {.predicate = [](ClientId, entt::const_handle entity) {
-                     return entity.get<Health>().points != 77;
-                 }}};
+    Deathbed bed{
+        {},
+        {.predicate = [](ClientId,
+                         entt::const_handle entity) { return entity.get<Health>().points != 77; },
+         .ask_about_ended = true}};
     const std::vector<entt::entity> crates = bed.match.crates(3);
     bed.settle();
     bed.match.health(crates[0]) = bed.match.health(crates[1]) = 77;
@@ -131,6 +133,20 @@ TEST(LastState, IsSentOnlyIfThePredicateAllowsIt) {
     bed.match.server.despawn(crates[2]);
     bed.match.run(30);
     EXPECT_THAT(bed.points, UnorderedElementsAre(0, 1, 5));
+}
+
+TEST(LastState, IsThatOfTheLastSendUnlessThePredicateMayBeAsked) {
+    Deathbed bed{{}, {.predicate = [](ClientId, entt::const_handle entity) {
+                     EXPECT_TRUE(entity.all_of<Health>());
+                     return true;
+                 }}};
+    const std::vector<entt::entity> crates = bed.match.crates(2);
+    bed.settle();
+    bed.match.registry.remove<Replicated, Health>(crates[0]);
+    bed.match.health(crates[1]) = 5;
+    bed.match.server.despawn(crates[1]);
+    bed.match.run(30);
+    EXPECT_THAT(bed.points, UnorderedElementsAre(0, 1));
 }
 
 TEST(LastState, CostsNothingOnceAcknowledged) {
