@@ -162,6 +162,17 @@ void ServerMessages::hand_over(Session& session) {
     }
 }
 
+bool ServerMessages::any_names_an_entity() {
+    const std::scoped_lock lock{mutex_};
+    for (std::size_t index = 0; index < pending_.size(); ++index) {
+        if (std::ranges::any_of(pending_[index].named,
+                                [](entt::entity named) { return named != entt::null; })) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool ServerMessages::is_drained(const Session& session) const {
     return routed_ >= session.departure->messages_end && session.queued_bytes() == 0 &&
            session.awaited.empty();

@@ -39,6 +39,9 @@ public:
     /// Whether a departing client has all of its reliable messages.
     [[nodiscard]] bool is_drained(const Session& session) const;
 
+    /// Of the messages that wait for the next snapshot.
+    [[nodiscard]] bool any_names_an_entity();
+
     /// Raises an event for each message in the session's inbox.
     void receive(Session& session);
 

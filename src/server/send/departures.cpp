@@ -15,8 +15,9 @@ void Departures::kick(Session& session, const Error& reason, Duration patience) 
     }
     if (patience <= Duration{}) {
         finish(session);
-    } else if (send_interval_ > interim_interval && patience < 3 * send_interval_) {
-        // There is no time to wait for the sends that would bring what the messages name.
+    } else if (send_interval_ > interim_interval &&
+               (patience < 3 * send_interval_ || !messages_->any_names_an_entity())) {
+        // The messages wait for a rare send only if they need it, and there is time.
         messages_->hand_over(session);
     }
 }
