@@ -35,7 +35,11 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
     // After a jump back, the client gives its present input for earlier ticks too.
     const bool went_back =
         !step.replaying() && std::exchange(stepped_[client], step.tick()) >= step.tick();
+    std::set<NetRef> driven;
     for (const auto [pawn, command] : step.registry().view<const Command>().each()) {
+        if (command.author == client) {
+            driven.insert(identity_of(step.registry(), pawn));
+        }
         given_.emplace(step.tick(), identity_of(step.registry(), pawn).id, command.stamp);
         if (went_back) {
             first_ticks_[command.stamp] = Tick{};
@@ -51,7 +55,7 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
             if (press.client == client && !press.taken) {
                 press.held = false;
                 press.taken = !has_taken;
-                has_taken = has_taken || is_owed(press);
+                has_taken = has_taken || driven.contains(press.pawn);
             }
         }
     }
@@ -103,9 +107,14 @@ void InputCheck::check_held(entt::handle pawn, const Command& command, Tick tick
 void InputCheck::check_press(NetRef pawn, const Command& command) {
     findings_.count("presses checked");
     std::deque<Press>& presses = presses_[pawn.id];
+    // Presses in over six ticks in a row are a held key, and a late one goes on the newest input.
+    auto& [last_tick, run] = runs_[pawn.id];
+    run = std::exchange(last_tick, history_.latest().tick) == history_.latest().tick - 1 ? run + 1
+                                                                                         : 1;
+    const bool is_held = run > 6;
     const auto seen = std::ranges::find_if(presses, [&](const Press& press) {
         return press.client == command.author && press.first_stamp <= command.stamp &&
-               command.stamp <= press.last_stamp;
+               (is_held || command.stamp <= press.last_stamp);
     });
     if (seen == presses.end()) {
         findings_.add(promise::presses,
@@ -135,6 +144,7 @@ void InputCheck::forget() {
     presses_.clear();
     first_ticks_.clear();
     stepped_.clear();
+    runs_.clear();
 }
 
 std::string InputCheck::outstanding(ClientId client) const {

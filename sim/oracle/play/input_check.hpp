@@ -53,6 +53,8 @@ private:
     std::map<std::uint32_t, Tick> first_ticks_;
     /// The last tick that each client has stepped, outside replays.
     std::map<ClientId, Tick> stepped_;
+    /// By entity: when the server last saw a press, and in how many ticks in a row.
+    std::map<entangle::NetId, std::pair<Tick, int>> runs_;
     std::set<NetRef> on_time_;
     std::map<entangle::NetId, std::deque<Press>> presses_;
 };

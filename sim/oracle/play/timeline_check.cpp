@@ -208,7 +208,7 @@ void TimelineCheck::check_not_early(Copy& copy, NetRef ref, bool is_frozen) {
             return;
         }
     }
-    if (may_show_last_state(ref, last)) {
+    if (last < history.oldest() || may_show_last_state(ref, last)) {
         return;
     }
     const Entry* entry = history.at(last) ? history.at(last)->find(ref) : nullptr;
