@@ -33,7 +33,8 @@ Participant::Participant(Fixture& fixture)
       context{player.client, conditions,      fixture.harness,
               fixture.plan,  fixture.history, fixture.findings},
       traffic{fixture.server, player.client},
-      leaks{context, fixture.messages} {
+      leaks{context, fixture.messages},
+      prediction{context, fixture.inputs} {
     player.frame_length = [this, random = Random{fixture.random.bits()}]() mutable {
         const double scale = 1 + conditions.unevenness * (2 * random.fraction() - 1);
         return std::chrono::round<Duration>(conditions.frame * scale);

@@ -40,11 +40,13 @@ struct Participant {
     TrafficCheck traffic;
     LeakCheck leaks;
     EventCheck events{context};
-    PredictionCheck prediction{context};
+    PredictionCheck prediction;
     TimelineCheck timeline{context};
     RateCheck rate{context};
     /// The server's tick when the replica was last checked.
     std::optional<Tick> checked;
+    /// The budget at the last snapshot. A late update may run ticks after its send.
+    std::size_t budget_at_send = 0;
     /// No frame since the last tick has had an event that changes the connection.
     bool stayed_connected = false;
 

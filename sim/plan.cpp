@@ -84,6 +84,7 @@ Plan random_plan(std::uint64_t seed) {
         plan.hidden_seed = 1;
     }
     plan.prediction = random.chance(0.3) ? Prediction::finer : Prediction::as_sent;
+    plan.harness.server.interest.ask_about_ended = random.chance(0.7);
     return plan;
 }
 

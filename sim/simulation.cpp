@@ -273,6 +273,11 @@ void Simulation::record_tick() {
         fixture_.sessions.try_emplace(
             client, SessionSettings{.budget = fixture_.plan.harness.server.budget});
     }
+    if ((tick() - fixture_.plan.harness.server.start_tick) % fixture_.plan.ticks_per_send() == 0) {
+        for (Participant& participant : fixture_.participants) {
+            participant.budget_at_send = budget_of(participant);
+        }
+    }
     fixture_.history.record(fixture_.server, fixture_.sessions);
     fixture_.history.keep_last(static_cast<std::size_t>(std::max(
         fixture_.plan.ticks_in(std::chrono::minutes{1}), 600 * fixture_.plan.ticks_per_send())));
@@ -318,7 +323,7 @@ void Simulation::follow_link(Participant& participant, bool on_schedule) {
                         (client.state() == entangle::ClientState::playing ||
                          client.state() == entangle::ClientState::syncing);
     try {
-        participant.traffic.check(steady, budget_of(participant));
+        participant.traffic.check(steady, participant.budget_at_send);
     } catch (const Violation& violation) {
         fixture_.findings.add(violation);
     }

@@ -70,6 +70,11 @@ void Script::heal(Participant& participant, Conditions::Link link) {
     const Damage damage = link == Conditions::Link::dotted ? periodic_loss(5, 1) : Damage{};
     participant.set_link(link, damage, damage);
     participant.player.frozen = false;
+    // A client learns of its drift a round trip late, and its margin is one tick.
+    const std::chrono::duration<double> lag =
+        participant.conditions.round_trip() + std::chrono::milliseconds{300};
+    participant.player.clock_rate =
+        std::max(participant.player.clock_rate, 1 - 0.5 / (lag.count() * fixture_.plan.tick_rate));
     participant.recovery.reset();
     participant.chatters_until = {};
 }

@@ -19,6 +19,8 @@ constexpr Duration clear_queue = 35ms;
 constexpr Duration full_queue = 60ms;
 /// Ticks and our own queue cause up to this much jitter on any path.
 constexpr Duration own_jitter = 15ms;
+/// After so many periods in all between the two, holding the rate has not drained the queue.
+constexpr int max_held_periods = 8;
 constexpr double heavy_loss = 2.0 / 3;
 /// So many packets in a row show that heavy loss is over, long before a slow sender's average does.
 constexpr std::size_t clean_run = 10;
@@ -41,10 +43,17 @@ Duration explained_by(Duration jitter) {
     return jitter + 2 * std::max(jitter - own_jitter, Duration{});
 }
 
+/// A datagram waits for its receiver's next update, at both ends. That wait can shift too slowly to
+/// show as jitter, and below 30 sends a second it alone can pass `full_queue`.
+Duration slow_polling(Duration send_interval) {
+    return 2 * (std::clamp<Duration>(send_interval, 34ms, 100ms) - 34ms);
+}
+
 } // namespace
 
 RateControl::RateControl(Duration send_interval)
     : interval_{seconds_in(send_interval)},
+      polling_{slow_polling(send_interval)},
       min_rate_{(min_budget + 0.5) / interval_},
       rate_{std::max(initial_rate, min_rate_)},
       gain_{max_gain},
@@ -97,7 +106,7 @@ void RateControl::end_period(Time now) {
     base_.observe(period_floor_, now);
 
     // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
-    const Duration queue = period_floor_ - base_.get() - explained_by(jitter_);
+    const Duration queue = period_floor_ - base_.get() - explained_by(jitter_) - polling_;
     congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
     const BaseDelay::Period seen{period_start_, now,   period_floor_,  round_trip_,
                                  period_bytes_, rate_, delivery_rate_, rate_ <= min_rate_};
@@ -112,7 +121,7 @@ void RateControl::end_period(Time now) {
         capacity_ = std::max(capacity_, rate_);
         rate_ = std::min(rate_, delivery_rate_ / (1 - heavy_loss));
         gain_ = min_gain;
-    } else if (queue < clear_queue) {
+    } else if (queue < clear_queue || (queue <= full_queue && ++held_periods_ > max_held_periods)) {
         speed_up();
     } else if (limited_ && gain_ > min_gain) {
         // Speeding up has begun to fill a queue, so the rate is already past what the path takes.
@@ -128,6 +137,7 @@ void RateControl::end_period(Time now) {
 }
 
 void RateControl::back_off(Duration queue, Time now) {
+    held_periods_ = 0;
     capacity_ = std::max(capacity_, delivery_rate_);
     rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.85));
     gain_ = min_gain;

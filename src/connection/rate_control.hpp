@@ -38,6 +38,7 @@ private:
     void speed_up();
 
     double interval_;
+    Duration polling_;
     double min_rate_;
     double rate_;
     double gain_;
@@ -59,6 +60,8 @@ private:
     bool started_ = false;
     bool limited_ = false;
     int congested_periods_ = 0;
+    /// The periods since the rate last fell in which the queue was neither clear nor full.
+    int held_periods_ = 0;
 
     Time period_start_{};
     std::size_t period_bytes_ = 0;

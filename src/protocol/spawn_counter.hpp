@@ -12,7 +12,7 @@ public:
     /// an entity that was spawned with a key always goes by that.
     static std::uint32_t name_of(NetRef ref, const std::optional<SpawnKey>& key) {
         return key ? digest(static_cast<std::uint64_t>(key->tick), key->digest)
-                   : digest(to_number(ref.id), ~0U);
+                   : digest(to_number(ref.id), ~std::uint32_t{to_number(ref.epoch)});
     }
 
     void clear() { counts_.clear(); }

@@ -53,6 +53,9 @@ void EventCheck::check_frame() {
 /// Only a bullet's last state is sure to be in the history: the script may write to others between
 /// their last tick and their end.
 void EventCheck::check_last_state(entt::entity entity) {
+    if (context_.plan.fog && !context_.plan.harness.server.interest.ask_about_ended) {
+        return;
+    }
     const entt::registry& registry = context_.client.registry();
     const ClientId client = context_.client.id();
     const NetRef ref = identity_of(registry, entity);

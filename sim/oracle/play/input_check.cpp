@@ -5,6 +5,10 @@
 namespace sim {
 namespace {
 
+/// Presses in more ticks in a row than this are a held key, and a late one goes on the newest
+/// input.
+constexpr int longest_run = 6;
+
 /// On a server's entity: its last input that was no press.
 struct LastHeld {
     Command command;
@@ -35,10 +39,15 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
     // After a jump back, the client gives its present input for earlier ticks too.
     const bool went_back =
         !step.replaying() && std::exchange(stepped_[client], step.tick()) >= step.tick();
+    const bool is_repeat = step.tick() <= highest_stepped_[client];
     std::set<NetRef> driven;
+    std::set<NetRef> fired;
     for (const auto [pawn, command] : step.registry().view<const Command>().each()) {
         if (command.author == client) {
             driven.insert(identity_of(step.registry(), pawn));
+        }
+        if (command.fire) {
+            fired.insert(identity_of(step.registry(), pawn));
         }
         given_.emplace(step.tick(), identity_of(step.registry(), pawn).id, command.stamp);
         if (went_back) {
@@ -48,14 +57,23 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
     if (step.replaying()) {
         return;
     }
-    // A tick takes one press of each entity's, and the client drops those of one that it has lost.
+    highest_stepped_[client] = std::max(highest_stepped_[client], step.tick());
+    // A tick takes one press of each entity's, unless it had one before a jump back. The client
+    // drops those of an entity that it has lost.
     for (auto& [id, presses] : presses_) {
         bool has_taken = false;
         for (Press& press : presses) {
-            if (press.client == client && !press.taken) {
+            const bool waits =
+                is_repeat && driven.contains(press.pawn) && !fired.contains(press.pawn);
+            if (press.client == client && !press.taken && !waits) {
                 press.held = false;
                 press.taken = !has_taken;
-                has_taken = has_taken || driven.contains(press.pawn);
+                if (!has_taken && driven.contains(press.pawn)) {
+                    has_taken = true;
+                    auto& [last_tick, run] = runs_[id];
+                    run = std::exchange(last_tick, step.tick()) == step.tick() - 1 ? run + 1 : 1;
+                    press.run = run;
+                }
             }
         }
     }
@@ -78,6 +96,8 @@ void InputCheck::check_applied(const entangle::Step& step) {
                           "entity {} is driven by client {}, which does not own it", name(ref),
                           number(command.author));
         } else if (command.fire) {
+            // A press from a clock that has run far ahead does not wait for its tick.
+            first_ticks_[command.stamp] = Tick{};
             findings_.count("late presses", is_on_time ? 0 : 1);
             check_press(ref, command);
         } else if (command.author != ClientId::none) {
@@ -107,14 +127,10 @@ void InputCheck::check_held(entt::handle pawn, const Command& command, Tick tick
 void InputCheck::check_press(NetRef pawn, const Command& command) {
     findings_.count("presses checked");
     std::deque<Press>& presses = presses_[pawn.id];
-    // Presses in over six ticks in a row are a held key, and a late one goes on the newest input.
-    auto& [last_tick, run] = runs_[pawn.id];
-    run = std::exchange(last_tick, history_.latest().tick) == history_.latest().tick - 1 ? run + 1
-                                                                                         : 1;
-    const bool is_held = run > 6;
+
     const auto seen = std::ranges::find_if(presses, [&](const Press& press) {
         return press.client == command.author && press.first_stamp <= command.stamp &&
-               (is_held || command.stamp <= press.last_stamp);
+               (press.run > longest_run || command.stamp <= press.last_stamp);
     });
     if (seen == presses.end()) {
         findings_.add(promise::presses,
@@ -122,6 +138,15 @@ void InputCheck::check_press(NetRef pawn, const Command& command) {
                       "order or made up",
                       name(pawn), command.stamp, number(command.author));
         return;
+    }
+    if (command.stamp > seen->last_stamp) {
+        findings_.count("presses moved to newer input");
+        moved_.emplace(pawn.id, command.stamp);
+    }
+    if (seen->run > longest_run && !is_owed(*seen)) {
+        for (Press& later : presses) {
+            later.is_doubtful |= later.first_stamp <= command.stamp;
+        }
     }
     for (const Press& earlier : std::ranges::subrange{presses.begin(), seen}) {
         if (earlier.client == command.author && is_owed(earlier)) {
@@ -137,14 +162,17 @@ void InputCheck::check_press(NetRef pawn, const Command& command) {
 }
 
 bool InputCheck::is_owed(const Press& press) const {
-    return history_.always_owned(press.client, press.pawn, press.known, history_.latest().tick);
+    return !press.is_doubtful &&
+           history_.always_owned(press.client, press.pawn, press.known, history_.latest().tick);
 }
 
 void InputCheck::forget() {
     presses_.clear();
     first_ticks_.clear();
     stepped_.clear();
+    highest_stepped_.clear();
     runs_.clear();
+    moved_.clear();
 }
 
 std::string InputCheck::outstanding(ClientId client) const {

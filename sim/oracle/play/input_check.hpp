@@ -21,6 +21,10 @@ public:
 
     /// Whether the entity's owner gave its input for the server's latest tick.
     [[nodiscard]] bool was_on_time(NetRef pawn) const { return on_time_.contains(pawn); }
+    /// Whether a press that the server saw in this input may have been given in an older one.
+    [[nodiscard]] bool may_have_moved(NetRef pawn, std::uint32_t stamp) const {
+        return moved_.contains({pawn.id, stamp});
+    }
     /// Describes a press of the client's that the server has yet to see; blank if there is none.
     [[nodiscard]] std::string outstanding(ClientId client) const;
     /// Call only when nothing is in flight.
@@ -38,6 +42,10 @@ private:
         bool taken = false;
         /// The key has stayed down since, with no tick between, so another `true` is no new press.
         bool held = true;
+        /// In how many of the client's ticks in a row the entity had a press, with this one.
+        int run = 0;
+        /// The server may have seen it already, as what was taken for an earlier press.
+        bool is_doubtful = false;
     };
 
     void check_held(entt::handle pawn, const Command& command, Tick tick);
@@ -53,8 +61,10 @@ private:
     std::map<std::uint32_t, Tick> first_ticks_;
     /// The last tick that each client has stepped, outside replays.
     std::map<ClientId, Tick> stepped_;
-    /// By entity: when the server last saw a press, and in how many ticks in a row.
+    std::map<ClientId, Tick> highest_stepped_;
+    /// By entity: the last tick of its client's that took a press, and that press's `run`.
     std::map<entangle::NetId, std::pair<Tick, int>> runs_;
+    std::set<std::pair<entangle::NetId, std::uint32_t>> moved_;
     std::set<NetRef> on_time_;
     std::map<entangle::NetId, std::deque<Press>> presses_;
 };

@@ -10,8 +10,8 @@ void PredictionCheck::note_step(const entangle::Step& step) {
     for (const auto [pawn, command] : step.view<const Command>().each()) {
         stepped_[{step.tick(), pawn}] = command;
         if (command.fire && !step.replaying() && step.registry().all_of<Position>(pawn)) {
-            bullets_[command.stamp] = {context_.client.ref(pawn),
-                                       context_.client.confirmed_tick(pawn).value_or(Tick{})};
+            bullets_[{context_.client.ref(pawn), command.stamp}] =
+                context_.client.confirmed_tick(pawn).value_or(Tick{});
         }
     }
 }
@@ -55,7 +55,8 @@ bool PredictionCheck::is_undisturbed(entt::entity entity, Tick after, Tick last)
 void PredictionCheck::check_frame() {
     const entangle::Client& client = context_.client;
     const std::uint64_t restarts = client.statistics().prediction.resynchronisations;
-    if (std::exchange(restarts_, restarts) != restarts) {
+    const bool has_restarted = std::exchange(restarts_, restarts) != restarts;
+    if (has_restarted) {
         // Prediction reaches back only so far, and gives up its spawns beyond that.
         const Tick reach = client.tick() - context_.plan.ticks_in(std::chrono::milliseconds{2900});
         if (std::ranges::any_of(confirmed_,
@@ -63,11 +64,6 @@ void PredictionCheck::check_frame() {
             bullets_.clear();
         }
         restarted_until_ = std::max(restarted_until_, client.tick());
-        if (context_.conditions.has_recovered(context_.harness.now()) && !was_starved_) {
-            context_.findings.add(promise::prediction,
-                                  "client {} started its prediction over, on a steady link",
-                                  number(client.id()));
-        }
     }
     for (const entangle::Event& event : client.events()) {
         check_event(event);
@@ -78,18 +74,24 @@ void PredictionCheck::check_frame() {
                !client.registry().template all_of<entangle::Active>(entry.first);
     });
     std::size_t compared = 0;
-    was_starved_ = false;
+    const bool was_starved = std::exchange(is_starved_, false);
     for (const entt::entity entity : client.registry().view<entangle::Active>()) {
         if (const std::optional<Tick> tick = client.confirmed_tick(entity)) {
             if (std::array<Tick, 3>& ticks = confirmed_[entity]; ticks[0] != *tick) {
                 ticks = {*tick, ticks[0], ticks[1]};
                 ++compared;
             }
-            was_starved_ |= client.server_tick() - *tick >
-                            context_.plan.ticks_in(std::chrono::milliseconds{500});
+            is_starved_ |= client.server_tick() - *tick >
+                           context_.plan.ticks_in(std::chrono::milliseconds{500});
         }
     }
     context_.findings.count("predicted states confirmed", compared);
+    if (has_restarted && !was_starved && !is_starved_ &&
+        context_.conditions.has_recovered(context_.harness.now())) {
+        context_.findings.add(promise::prediction,
+                              "client {} started its prediction over, on a steady link",
+                              number(client.id()));
+    }
 }
 
 void PredictionCheck::check_event(const entangle::Event& event) {
@@ -106,7 +108,11 @@ void PredictionCheck::check_event(const entangle::Event& event) {
     if (last == nullptr || last->find(ref)->archetype != Kind::bullet) {
         return;
     }
-    const std::uint32_t stamp = last->find(ref)->shot.stamp;
+    const Shot& shot = last->find(ref)->shot;
+    const std::uint32_t stamp = shot.stamp;
+    if (inputs_.may_have_moved(shot.pawn, stamp)) {
+        return;
+    }
     if (event.kind == EventKind::spawn_confirmed) {
         context_.findings.count("bullets matched");
         if (const std::uint32_t own = registry.get<Shot>(event.entity).stamp; own != stamp) {
@@ -114,8 +120,8 @@ void PredictionCheck::check_event(const entangle::Event& event) {
                                   "client {} took bullet {}, of press {}, for its own of press {}",
                                   number(context_.client.id()), name(ref), stamp, own);
         }
-    } else if (const auto fired = bullets_.find(stamp);
-               fired != bullets_.end() && could_fire(fired->second.first, fired->second.second)) {
+    } else if (const auto fired = bullets_.find({shot.pawn, stamp});
+               fired != bullets_.end() && could_fire(shot.pawn, fired->second)) {
         context_.findings.add(
             promise::spawns,
             "client {} predicted the bullet of press {}, but got {} as another, at tick {}\n{}",

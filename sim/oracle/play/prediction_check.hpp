@@ -1,6 +1,7 @@
 #pragma once
 
 #include "oracle/conditions.hpp"
+#include "oracle/play/input_check.hpp"
 
 namespace sim {
 
@@ -8,7 +9,8 @@ namespace sim {
 /// server's.
 class PredictionCheck {
 public:
-    explicit PredictionCheck(const ClientContext& context) : context_{context} {}
+    PredictionCheck(const ClientContext& context, const InputCheck& inputs)
+        : context_{context}, inputs_{inputs} {}
 
     /// Call at the start of the client's step.
     void note_step(const entangle::Step& step);
@@ -25,17 +27,18 @@ private:
     [[nodiscard]] bool could_fire(NetRef pawn, Tick since) const;
 
     ClientContext context_;
+    const InputCheck& inputs_;
     /// The inputs of the last run of each tick.
     std::map<std::pair<Tick, entt::entity>, Command> stepped_;
     /// Each predicted entity's last confirmed ticks, newest first, as of the last frame.
     std::map<entt::entity, std::array<Tick, 3>> confirmed_;
     std::uint64_t restarts_ = 0;
     /// In the last frame, a predicted entity had long been waiting for room in the budget.
-    bool was_starved_ = false;
+    bool is_starved_ = false;
     /// Predictions up to this tick may stem from before the prediction last started over.
     Tick restarted_until_{};
-    /// By the stamp of its press: a bullet's pawn, and the pawn's confirmed tick when it fired.
-    std::map<std::uint32_t, std::pair<NetRef, Tick>> bullets_;
+    /// By a bullet's pawn and the stamp of its press: the pawn's confirmed tick when it fired.
+    std::map<std::pair<NetRef, std::uint32_t>, Tick> bullets_;
 };
 
 } // namespace sim

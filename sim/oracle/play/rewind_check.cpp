@@ -46,7 +46,9 @@ void RewindCheck::check_server(entangle::Step& step, const InputCheck& inputs) {
         const auto missed = before.find(command.author);
         const bool is_on_time = inputs.was_on_time(server.ref(pawn)) && missed != before.end() &&
                                 missed->second == missing_[command.author];
-        if (aim == nullptr || (!command.fire && !is_on_time)) {
+        const bool has_own_view =
+            command.fire && !inputs.may_have_moved(server.ref(pawn), command.stamp);
+        if (aim == nullptr || (!has_own_view && !is_on_time)) {
             continue;
         }
         const entt::entity target = server.resolve(aim->sighting.ref);

@@ -100,7 +100,8 @@ void TimelineCheck::check_frame() {
     std::erase_if(copies_, [&](const auto& entry) { return !registry.valid(entry.first); });
     for (const entangle::Event& event : client.events()) {
         // The client may have owned the entity between two frames.
-        if (event.kind == entangle::Event::Kind::owner_changed && event.client == session_) {
+        if ((event.kind == entangle::Event::Kind::owner_changed && event.client == session_) ||
+            event.kind == entangle::Event::Kind::spawn_confirmed) {
             note_predicted(event.entity);
         }
     }

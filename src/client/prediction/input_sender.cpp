@@ -5,6 +5,7 @@ namespace entangle::client {
 void InputSender::start() {
     commands_ = {};
     rewinds_ = 0;
+    std::ranges::fill(pressed_ticks_, std::nullopt);
 }
 
 bool InputSender::is_owned(entt::entity entity) const {
@@ -76,9 +77,11 @@ InputSender::Sample& InputSender::begin_sample(Stream& stream, Tick tick) {
 void InputSender::sample(Tick tick, const Sight& sight) {
     drop_lost_streams();
     sights_[place_of(tick)] = std::exchange(sight_, std::nullopt).value_or(sight).rounded_for(tick);
+    // A jump back repeats ticks. A press's tick names its spawns, so a second press waits.
+    const bool is_free = pressed_ticks_[place_of(tick)] != tick;
     for (Stream& stream : streams_) {
         Sample& sample = begin_sample(stream, tick);
-        const bool pressed = stream.presses.move_into(*stream.type, stream.latest[0]);
+        const bool pressed = is_free && stream.presses.move_into(*stream.type, stream.latest[0]);
         if (std::exchange(stream.encoded_is_current, false) && !pressed) {
             std::swap(sample.value, stream.encoded);
         } else {
@@ -92,15 +95,16 @@ void InputSender::sample(Tick tick, const Sight& sight) {
                 commands_.add(command, input);
             }
         }
-        stream.pressed_ticks = pressed ? stream.pressed_ticks + 1 : 0;
+        stream.press_run = pressed ? stream.press_run + 1 : 0;
         if (pressed) {
+            pressed_ticks_[place_of(tick)] = tick;
             send_press(stream, tick, sample.value);
         }
     }
 }
 
 void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& input) {
-    if (stream.pressed_ticks > 2 * entities_->catalog().tick_rate) {
+    if (stream.press_run > 2 * entities_->catalog().tick_rate) {
         warnings_->once(stream.type, nullptr, [&] {
             return stream.type->name +
                    " has had a press in every tick for two seconds; a key that is held "

@@ -68,7 +68,7 @@ private:
         /// Presses wait here while the entity is a predicted spawn, which the server cannot name.
         std::vector<std::pair<Command, schema::Value>> unnamed;
         /// For how many ticks in a row some key has been pressed.
-        std::uint32_t pressed_ticks = 0;
+        std::uint32_t press_run = 0;
     };
 
     void drop_lost_streams();
@@ -90,6 +90,8 @@ private:
     std::vector<Stream> streams_;
     /// By tick.
     std::vector<Sight> sights_ = std::vector<Sight>(history_depth(entities_->catalog()));
+    /// By tick: the recent ones that have taken a press.
+    std::vector<std::optional<Tick>> pressed_ticks_{sights_.size()};
     /// The sight when an input was last set, until a tick takes it.
     std::optional<Sight> sight_;
     CommandOutbox commands_;

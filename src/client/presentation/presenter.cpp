@@ -138,8 +138,7 @@ void Presenter::add_lanes(entt::entity entity, ShownComponent& component, double
         component.track.sample(frame_.view_tick, frame_.extrapolation, scratch[0], scratch[1]);
         component.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
     }
-    component.track.bridge_to(tick, frame_.view_tick, rested_until,
-                              extrapolated ? lanes_.data() : nullptr);
+    component.track.bridge_to(tick, rested_until, frame_, extrapolated ? lanes_.data() : nullptr);
     component.track.add(tick, lanes);
 }
 

@@ -30,23 +30,31 @@ bool Track::is_at_rest() const {
     return std::equal(row(previous()), row(previous() + 1), row(states_.size() - 1));
 }
 
-void Track::bridge_to(double tick, double view_tick, double rested_until, const wire::Lane* shown) {
+void Track::bridge_to(double tick, double rested_until, const FrameTiming& frame,
+                      const wire::Lane* shown) {
     if (states_.empty() || cut_pending_ || tick <= last_tick()) {
         return;
     }
-    if (is_at_rest()) {
-        // Otherwise the entity would seem to have been moving ever since its last state.
-        const double until = view_tick < tick ? std::max(view_tick, rested_until) : rested_until;
-        if (until > last_tick()) {
-            // The newest state is repeated. Growing first keeps its lanes where they are.
-            lanes_.reserve(lanes_.size() + type_->lanes.size());
-            std::copy_n(row(states_.size() - 1), type_->lanes.size(), std::back_inserter(lanes_));
-            states_.push_back({.tick = until, .synthetic = until > rested_until});
-        }
-    } else if (shown != nullptr && view_tick > last_tick() && view_tick < tick) {
+    const std::size_t newest = states_.size() - 1;
+    const Extrapolation& limits = frame.extrapolation;
+    // The record that says that an entity has stopped is sent only once, and may be lost.
+    const bool has_rested =
+        is_at_rest() ||
+        limits.complete_tick > last_tick() + std::max(limits.max_ticks, limits.interval);
+    if (!is_at_rest() && shown != nullptr && frame.view_tick > last_tick() &&
+        frame.view_tick < tick) {
         // Extrapolation has passed the newest state, so the way to the next starts from there.
-        add(view_tick, shown);
+        add(frame.view_tick, shown);
         states_.back().synthetic = true;
+    }
+    // Otherwise the entity would seem to have been moving ever since its last state.
+    const double until =
+        frame.view_tick < tick ? std::max(frame.view_tick, rested_until) : rested_until;
+    if (has_rested && until > last_tick()) {
+        // The newest state is repeated. Growing first keeps its lanes where they are.
+        lanes_.reserve(lanes_.size() + type_->lanes.size());
+        std::copy_n(row(newest), type_->lanes.size(), std::back_inserter(lanes_));
+        states_.push_back({.tick = until, .synthetic = until > rested_until});
     }
 }
 

@@ -13,9 +13,10 @@ public:
     void cut() { cut_pending_ = true; }
     void add(double tick, const wire::Lane* lanes);
     /// Call before `add`, so that the state at `tick` follows on smoothly from what is on screen.
-    /// `shown` is the extrapolated state at `view_tick`, if there is one. An entity that was at
-    /// rest is taken to have stayed so up to `rested_until`.
-    void bridge_to(double tick, double view_tick, double rested_until, const wire::Lane* shown);
+    /// `shown` is the extrapolated state at the view tick, if there is one. An entity that was at
+    /// rest, or of which the snapshots have long said nothing, stays so up to `rested_until`.
+    void bridge_to(double tick, double rested_until, const FrameTiming& frame,
+                   const wire::Lane* shown);
 
     /// Writes the value at `view_tick` to `out`, extrapolating past the newest state. If nothing
     /// more had been sent by `limits.complete_tick`, the value returns to that state: the entity

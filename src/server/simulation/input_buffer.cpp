@@ -218,6 +218,9 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     const Tick given = *sample.tick;
     if (driver != nullptr) {
         ++(given == tick ? driver->statistics.applied : driver->statistics.missing);
+    }
+    // The inputs of a client that has left still run out.
+    if (stream.driver != ClientId::none) {
         stream.given = {&sample == press ? sample.sight : sample.sight.later_by(tick - given),
                         press != nullptr ? stream.last_press : tick, press != nullptr};
     }
