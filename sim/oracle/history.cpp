@@ -111,6 +111,7 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
 
     const entt::registry& registry = server.registry();
     const Visibility visibility{registry, interest_, sessions};
+    tick_state.spheres = visibility.spheres();
     for (const auto [entity, identity] : registry.view<entangle::Identity>().each()) {
         if (!is_replicated(registry, entity)) {
             continue;
@@ -122,6 +123,7 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
         const NetRef above = identity_of(registry, visibility.above(entity));
         const Sight sight = visibility.sight(entity);
         const bool same_sight = earlier != nullptr && same_clients && earlier->sight == sight;
+        const auto* command = registry.try_get<Command>(entity);
         const auto marks = value_or_blank<Marks>(registry, entity);
         const bool reassigned = marks.reassigned == tick_state.tick;
         tick_state.entries.push_back(
@@ -133,7 +135,7 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
              .sight = sight,
              .sight_since = same_sight ? earlier->sight_since : tick_state.tick,
              .state = unchanged ? earlier->state : std::make_shared<const State>(scratch_),
-             .command = value_or_blank<Command>(registry, entity),
+             .command = command != nullptr ? std::optional{*command} : std::nullopt,
              .shot = value_or_blank<Shot>(registry, entity),
              .teleported = marks.teleported == tick_state.tick,
              .reassigned = reassigned,

@@ -25,6 +25,13 @@ struct Sight {
     bool operator==(const Sight&) const = default;
 };
 
+/// A viewpoint, with the bit of its client.
+struct ViewSphere {
+    std::uint64_t client = 0;
+    glm::vec3 place{};
+    float radius = 0;
+};
+
 /// One replicated entity at the end of one tick.
 struct Entry {
     NetRef ref;
@@ -40,7 +47,7 @@ struct Entry {
     std::shared_ptr<const State> state;
 
     /// The input that drove the entity in this tick.
-    Command command;
+    std::optional<Command> command;
     Shot shot;
     bool teleported = false;
     /// The entity got an owner, or lost one, if only for a moment.
@@ -53,6 +60,7 @@ struct Entry {
 struct TickState {
     Tick tick{};
     std::vector<ClientId> clients;
+    std::vector<ViewSphere> spheres;
     /// Sorted by reference.
     std::vector<Entry> entries;
 

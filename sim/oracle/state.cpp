@@ -234,4 +234,9 @@ NetRef identity_of(const entt::registry& registry, entt::entity entity) {
     return identity && identity->ref.id < first_local_id ? identity->ref : NetRef{};
 }
 
+glm::vec3 place_in(const State& state) {
+    const std::vector<Number>& axes = state[part_of<Position>].numbers;
+    return {axes[0].value, axes[1].value, axes[2].value};
+}
+
 } // namespace sim

@@ -68,4 +68,7 @@ inline constexpr std::array interpolated_parts{part_of<Position>, part_of<Pose>,
 /// The reference of a client's entity, even while the entity only lingers to be drawn.
 [[nodiscard]] NetRef identity_of(const entt::registry& registry, entt::entity entity);
 
+/// The state must have a position.
+[[nodiscard]] glm::vec3 place_in(const State& state);
+
 } // namespace sim

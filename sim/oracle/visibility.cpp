@@ -90,21 +90,22 @@ Sight Visibility::by_own_rules(entt::entity entity) const {
     if (position == nullptr || registry_.all_of<entangle::AlwaysRelevant>(entity)) {
         return {allowed, allowed};
     }
-    const Sight near = by_distance(position->value);
+    const Sight near = by_distance(spheres_, interest_, position->value);
     return {near.must & allowed, near.may & allowed};
 }
 
-Sight Visibility::by_distance(glm::vec3 place) const {
+Sight by_distance(std::span<const ViewSphere> spheres, const entangle::InterestSettings& interest,
+                  glm::vec3 place) {
     // The server may measure between positions that are rounded for the wire.
     constexpr float rounding = 2 * position_step;
-    const glm::vec3 counted{1, interest_.axes == entangle::Axes::xz ? 0 : 1,
-                            interest_.axes == entangle::Axes::xy ? 0 : 1};
+    const glm::vec3 counted{1, interest.axes == entangle::Axes::xz ? 0 : 1,
+                            interest.axes == entangle::Axes::xy ? 0 : 1};
     Sight sight;
-    for (const ViewSphere& sphere : spheres_) {
+    for (const ViewSphere& sphere : spheres) {
         const float distance = glm::length((place - sphere.place) * counted);
         sight.must |= distance <= sphere.radius - rounding ? sphere.client : 0;
         sight.may |=
-            distance <= sphere.radius * (1 + interest_.hysteresis) + rounding ? sphere.client : 0;
+            distance <= sphere.radius * (1 + interest.hysteresis) + rounding ? sphere.client : 0;
     }
     return sight;
 }

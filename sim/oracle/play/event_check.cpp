@@ -1,5 +1,7 @@
 #include "oracle/play/event_check.hpp"
 
+#include "oracle/visibility.hpp"
+
 namespace sim {
 
 template <typename Component>
@@ -64,6 +66,15 @@ void EventCheck::check_last_state(entt::entity entity) {
         last->find(ref)->owner == client ||
         !context_.history.always_seen(client, ref, last->tick - context_.plan.ticks_per_send(),
                                       last->tick)) {
+        return;
+    }
+    // The range is judged by where the viewpoints were at the last send.
+    const entangle::ServerSettings& server = context_.plan.harness.server;
+    const auto send = context_.history.at(last->tick - (last->tick - server.start_tick) %
+                                                           context_.plan.ticks_per_send());
+    if (!send ||
+        (by_distance(send->spheres, server.interest, place_in(*last->find(ref)->state)).must &
+         send->bit(client)) == 0) {
         return;
     }
     context_.findings.count("last states checked");

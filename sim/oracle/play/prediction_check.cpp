@@ -48,7 +48,8 @@ bool PredictionCheck::is_undisturbed(entt::entity entity, Tick after, Tick last)
                const auto stepped = stepped_.find({tick_state.tick, entity});
                return entry.disturbed ||
                       !context_.plan.is_predictable(context_.client.id(), entry.owner) ||
-                      entry.command != (stepped == stepped_.end() ? Command{} : stepped->second);
+                      entry.command != (stepped == stepped_.end() ? std::nullopt
+                                                                  : std::optional{stepped->second});
            });
 }
 

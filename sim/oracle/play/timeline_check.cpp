@@ -20,11 +20,6 @@ bool has_interpolated(const State& state) {
                                [&](std::size_t part) { return state[part].present; });
 }
 
-glm::vec3 place_in(const State& state) {
-    const std::vector<Number>& axes = state[part_of<Position>].numbers;
-    return {axes[0].value, axes[1].value, axes[2].value};
-}
-
 } // namespace
 
 void TimelineCheck::follow_server(bool on_schedule) {

@@ -124,7 +124,8 @@ PredictedEntity& ClientSimulation::add(entt::entity entity) {
 
 void ClientSimulation::forget(entt::entity entity) {
     if (PredictedEntity* predicted = find(entity)) {
-        requests_ -= predicted->requested ? 1 : 0;
+        // The entity may have come back into view, and the request with it.
+        request(*predicted, {});
         predicted->history.clear();
         spare_histories_.push_back(std::move(predicted->history));
         predicted_.erase(predicted_.begin() + (predicted - predicted_.data()));
@@ -145,9 +146,9 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion moti
         return;
     }
     // The server forgets a request when the entity leaves view, which the client may never hear of.
-    if (const bool wanted = predicted && !mirror.owned;
-        wanted != entry->requested || (wanted && motion == Motion::jumped)) {
-        request(*entry, mirror.ref, wanted);
+    if (const NetRef wanted = predicted && !mirror.owned ? mirror.ref : NetRef{};
+        wanted != entry->requested || motion == Motion::jumped) {
+        request(*entry, wanted);
     }
     if (!predicted) {
         announce_components(*entry, mirror);
@@ -158,11 +159,15 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion moti
     }
 }
 
-void ClientSimulation::request(PredictedEntity& predicted, NetRef ref, bool requested) {
-    requests_ += requested ? 1 : 0;
-    requests_ -= std::exchange(predicted.requested, requested) ? 1U : 0U;
-    inputs_->commands().add(
-        {.kind = requested ? Command::Kind::predict : Command::Kind::stop_predicting, .ref = ref});
+void ClientSimulation::request(PredictedEntity& predicted, NetRef ref) {
+    const NetRef before = std::exchange(predicted.requested, ref);
+    requests_ += ref ? 1U : 0U;
+    requests_ -= before ? 1U : 0U;
+    if (ref) {
+        inputs_->commands().add({.kind = Command::Kind::predict, .ref = ref});
+    } else if (before) {
+        inputs_->commands().add({.kind = Command::Kind::stop_predicting, .ref = before});
+    }
 }
 
 void ClientSimulation::announce_components(PredictedEntity& predicted, const Mirror& mirror) {

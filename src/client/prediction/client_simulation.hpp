@@ -23,9 +23,9 @@ struct PredictedEntity {
     /// The history does not start from a state that the server had at the same tick, so a mismatch
     /// is to be expected.
     bool is_guess = false;
-    /// The server has been asked to send the entity, which the client does not own, in every
+    /// Set while the server is asked to send the entity, which the client does not own, in every
     /// snapshot.
-    bool requested = false;
+    NetRef requested;
     /// By column: whether the game was last told that the server has the component. Empty until the
     /// spawn is confirmed.
     std::vector<bool> announced;
@@ -90,7 +90,8 @@ private:
     PredictedEntity* find(const schema::Archetype& archetype, SpawnKey key);
     PredictedEntity& add(entt::entity entity);
     void forget(entt::entity entity);
-    void request(PredictedEntity& predicted, NetRef ref, bool requested);
+    /// A null `ref` withdraws the request.
+    void request(PredictedEntity& predicted, NetRef ref);
     void commit_spawn(const QueuedSpawn& spawn);
     void respawn(PredictedEntity& predicted, const QueuedSpawn& spawn);
 

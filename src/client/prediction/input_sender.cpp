@@ -82,7 +82,7 @@ void InputSender::sample(Tick tick, const Sight& sight) {
     for (Stream& stream : streams_) {
         Sample& sample = begin_sample(stream, tick);
         const bool pressed = is_free && stream.presses.move_into(*stream.type, stream.latest[0]);
-        if (std::exchange(stream.encoded_is_current, false) && !pressed) {
+        if (std::exchange(stream.encoded_is_current, false) && is_free && !pressed) {
             std::swap(sample.value, stream.encoded);
         } else {
             encode(*stream.type, stream.latest[0], sample.value);

@@ -203,8 +203,9 @@ void InputBuffer::decode(const Stream& stream, const Sample& sample, std::byte* 
 void InputBuffer::apply(Stream& stream, Tick tick) {
     const auto found = drivers_.find(stream.driver);
     Driver* driver = found == drivers_.end() ? nullptr : &found->second;
-    if (Sample& due = stream.sample_for(tick);
-        due.tick == tick && (driver == nullptr || due.rewinds == driver->rewinds)) {
+    // An input from before a jump back is void, also once its client has left.
+    const std::uint32_t rewinds = driver != nullptr ? driver->rewinds : stream.last.rewinds;
+    if (Sample& due = stream.sample_for(tick); due.tick == tick && due.rewinds >= rewinds) {
         std::swap(stream.last, due);
     }
     const Sample* press = driver != nullptr ? take_press(stream, *driver, tick) : nullptr;
