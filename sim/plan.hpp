@@ -52,6 +52,10 @@ struct Plan {
         return prediction == Prediction::as_sent || owner == ClientId::none || owner == by;
     }
     [[nodiscard]] std::int64_t ticks_under_faults() const;
+    /// The tick of the last send, at or before this one.
+    [[nodiscard]] entangle::Tick last_send(entangle::Tick tick) const {
+        return tick - (tick - harness.server.start_tick) % ticks_per_send();
+    }
     [[nodiscard]] std::string describe() const;
 };
 

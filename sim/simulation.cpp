@@ -273,7 +273,7 @@ void Simulation::record_tick() {
         fixture_.sessions.try_emplace(
             client, SessionSettings{.budget = fixture_.plan.harness.server.budget});
     }
-    if ((tick() - fixture_.plan.harness.server.start_tick) % fixture_.plan.ticks_per_send() == 0) {
+    if (fixture_.plan.last_send(tick()) == tick()) {
         for (Participant& participant : fixture_.participants) {
             participant.budget_at_send = budget_of(participant);
         }
@@ -333,7 +333,10 @@ void Simulation::follow_link(Participant& participant, bool on_schedule) {
 void Simulation::step_client(Participant& participant, entangle::Step& step) {
     fixture_.inputs.note_predicted(step, participant.player.client.id());
     participant.prediction.note_step(step);
-    fixture_.rewinds.check_client(step, participant.player.client);
+    // A player who has gone gives no input, so its last aim is stale.
+    if (!participant.is_gone()) {
+        fixture_.rewinds.check_client(step, participant.player.client);
+    }
     play(step);
 }
 

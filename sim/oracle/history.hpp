@@ -21,6 +21,8 @@ using Sessions = std::map<ClientId, SessionSettings>;
 struct Sight {
     std::uint64_t must = 0;
     std::uint64_t may = 0;
+    /// Those that may see it at some distance.
+    std::uint64_t allowed = 0;
 
     bool operator==(const Sight&) const = default;
 };

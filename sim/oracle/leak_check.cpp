@@ -1,6 +1,7 @@
 #include "oracle/leak_check.hpp"
 
 #include "oracle/state_check.hpp"
+#include "oracle/visibility.hpp"
 
 namespace sim {
 
@@ -30,9 +31,22 @@ bool LeakCheck::is_of_last_state(Watermark mark) const {
     const ClientId client = context_.client.id();
     const auto holder = context_.history.holder_of(mark);
     const TickState* last = holder ? context_.history.last_with(holder->first) : nullptr;
-    return last != nullptr && last != &context_.history.latest() &&
-           last->may_see(client, holder->first) &&
-           is_sent(*last->find(holder->first), holder->second, client);
+    if (last == nullptr || last == &context_.history.latest() ||
+        !is_sent(*last->find(holder->first), holder->second, client)) {
+        return false;
+    }
+    // The range is judged by where the viewpoints and parents were at the last send.
+    const Entry& entry = *last->find(holder->first);
+    const auto send = context_.history.at(context_.plan.last_send(last->tick));
+    const auto was_in_range = [&] {
+        return entry.above || (by_distance(send->spheres, context_.plan.harness.server.interest,
+                                           place_in(*entry.state))
+                                   .may &
+                               send->bit(client)) != 0;
+    };
+    return last->may_see(client, entry.ref) ||
+           ((entry.sight.allowed & last->bit(client)) != 0 && send &&
+            send->may_see(client, entry.ref) && was_in_range());
 }
 
 bool LeakCheck::may_have(Watermark mark) const {

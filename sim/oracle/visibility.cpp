@@ -47,10 +47,11 @@ Sight Visibility::sight(entt::entity entity) const {
         owning | (registry_.all_of<entangle::OwnerOnly>(entity) ? 0 : inside);
     if (const entt::entity next = above(entity); next != entt::null) {
         const Sight inherited = sight(next);
-        return {inherited.must & admitted, inherited.may & admitted};
+        return {inherited.must & admitted, inherited.may & admitted, inherited.allowed & admitted};
     }
     const Sight own = by_own_rules(entity);
-    return {(own.must & admitted) | owning, (own.may & admitted) | owning};
+    return {(own.must & admitted) | owning, (own.may & admitted) | owning,
+            (own.allowed & admitted) | owning};
 }
 
 entt::entity Visibility::above(entt::entity entity) const {
@@ -88,10 +89,10 @@ Sight Visibility::by_own_rules(entt::entity entity) const {
     });
     const auto* position = registry_.try_get<Position>(entity);
     if (position == nullptr || registry_.all_of<entangle::AlwaysRelevant>(entity)) {
-        return {allowed, allowed};
+        return {allowed, allowed, allowed};
     }
     const Sight near = by_distance(spheres_, interest_, position->value);
-    return {near.must & allowed, near.may & allowed};
+    return {near.must & allowed, near.may & allowed, allowed};
 }
 
 Sight by_distance(std::span<const ViewSphere> spheres, const entangle::InterestSettings& interest,

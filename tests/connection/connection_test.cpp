@@ -8,6 +8,8 @@
 namespace entangle::connection {
 namespace {
 
+using namespace std::chrono_literals;
+
 using Datagram = std::vector<std::byte>;
 
 constexpr Duration beat = std::chrono::milliseconds{16};
@@ -142,6 +144,28 @@ TEST(RateControl, ASlowSenderSpeedsUpSoonAfterHeavyLossEnds) {
         send(0);
     }
     EXPECT_GT(rate.budget(), 4 * min_budget);
+}
+
+/// The budget of a sender that loses nothing, after its round trip has grown for good.
+std::size_t budget_after_delay(Duration interval, Duration extra) {
+    RateControl rate{interval};
+    Time now{};
+    for (; now < Time{8s}; now += interval) {
+        rate.delivered(min_budget, now);
+        if (now > Time{1s}) {
+            rate.limited();
+        }
+        rate.measured(20ms + std::clamp<Duration>((now - Time{}) / 10, 0ms, extra), now);
+    }
+    return rate.budget();
+}
+
+TEST(RateControl, ADelayTooShortForAQueueDoesNotHoldTheRateForEver) {
+    EXPECT_GT(budget_after_delay(20ms, 50ms), budget_after_delay(20ms, 0ms) / 2);
+}
+
+TEST(RateControl, TheWaitForARareUpdateIsNoQueue) {
+    EXPECT_EQ(budget_after_delay(100ms, 90ms), budget_after_delay(100ms, 0ms));
 }
 
 TEST(Connection, APacketReportedMissingIsRefusedAndTeachesPatience) {

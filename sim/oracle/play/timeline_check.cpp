@@ -127,8 +127,7 @@ void TimelineCheck::check_copy(entt::entity entity, NetRef ref) {
     check_not_early(copy, ref, context_.client.registry().all_of<entangle::OutOfView>(entity));
 
     const std::int64_t stride = context_.plan.ticks_per_send();
-    const Tick tick = floor_of(view_);
-    const Tick first = tick - (tick - context_.plan.harness.server.start_tick) % stride;
+    const Tick first = context_.plan.last_send(floor_of(view_));
     if (first <= whole_after_ || first + stride > context_.client.server_tick()) {
         return;
     }

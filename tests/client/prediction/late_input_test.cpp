@@ -1,5 +1,7 @@
+#include "protocol/spawn_counter.hpp"
 #include "support/shooter.hpp"
 
+#include <map>
 #include <numeric>
 
 namespace entangle::test {
@@ -240,6 +242,63 @@ TEST(SpawnKeys, MatchWhatAnUnconfirmedSpawnSpawns) {
     game.match.run(100);
     EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 3U);
     EXPECT_EQ(game.guest.events.count(On::spawn_refused), 0U);
+}
+
+TEST(SpawnKeys, TellPressesApartThatAJumpBackGivesForOneTick) {
+    Shooter game{60, LinkFaults::symmetric(300ms)};
+    game.match.run(100);
+    std::map<Tick, int> presses;
+    game.guest.player.systems = [&, rest = game.match.systems](Step& step) {
+        step.view<Trigger>().each([&](Trigger trigger) {
+            presses[step.tick()] += trigger.fire && !step.replaying() ? 1 : 0;
+        });
+        rest(step);
+    };
+    const std::uint64_t jumps = game.guest.client.statistics().prediction.resynchronisations;
+    game.match.server_frozen = true;
+    press_often(game, 20, 3, tick_length);
+    game.match.server_frozen = false;
+    press_often(game, 30, 2, tick_length);
+    game.match.run(120);
+    ASSERT_GT(game.guest.client.statistics().prediction.resynchronisations, jumps);
+    EXPECT_EQ(game.shots.size(), 50U);
+    EXPECT_THAT(presses, Each(::testing::Pair(::testing::_, ::testing::Le(1))));
+}
+
+TEST(SpawnKeys, DifferBetweenTheLivesOfAPooledSource) {
+    const NetRef first{NetId{7}, Epoch{1}};
+    const NetRef second{NetId{7}, Epoch{2}};
+    EXPECT_NE(protocol::SpawnCounter::name_of(first, {}),
+              protocol::SpawnCounter::name_of(second, {}));
+}
+
+TEST(LeftInput, NeverGoesBackToWhatAJumpBackReplaced) {
+    Shooter game;
+    game.match.run(100);
+    const std::uint64_t jumps = game.guest.client.statistics().prediction.resynchronisations;
+    int aim = 0;
+    int applied = 0;
+    game.match.systems = [&](Step& step) {
+        if (const int now = step.registry().get<Trigger>(game.pawn).aim; now != 0) {
+            EXPECT_GE(now, std::exchange(applied, now));
+        }
+    };
+    const auto steer = [&] {
+        game.give({.aim = ++aim});
+        game.match.run();
+    };
+    game.match.server_frozen = true;
+    while (aim < 40) {
+        steer();
+    }
+    game.match.server_frozen = false;
+    while (game.guest.client.statistics().prediction.resynchronisations == jumps && aim < 200) {
+        steer();
+    }
+    steer();
+    game.guest.client.disconnect();
+    game.match.run(60);
+    EXPECT_THAT(applied, ::testing::AllOf(::testing::Gt(40), ::testing::Lt(200)));
 }
 
 TEST(ShortOutages, ThatRecurAreRiddenOut) {

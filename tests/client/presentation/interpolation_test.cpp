@@ -74,6 +74,22 @@ TEST_F(Interpolation, AnEntityThatRestedStartsFromRestAtTheRightTick) {
     }
 }
 
+TEST_F(Interpolation, AnEntityWhoseStopWasLostAlsoStartsAtTheRightTick) {
+    match.set_speed(mover, 6);
+    match.run(60 - static_cast<std::size_t>(match.server.tick() - Tick{}) % 3);
+    match.set_speed(mover, 0);
+    guest.downlink().loss = 1;
+    match.run(3);
+    guest.downlink().loss = 0;
+    match.run(120);
+    const float rest = *guest.shown_x(mover);
+    const auto start = static_cast<double>(match.server.tick() - Tick{});
+    match.x(mover) += 5;
+    for (; guest.client.view_tick() <= start; match.run()) {
+        ASSERT_EQ(*guest.shown_x(mover), rest);
+    }
+}
+
 TEST_F(Interpolation, ExtrapolationIsBounded) {
     match.set_speed(mover, 10);
     film(1s);

@@ -95,6 +95,49 @@ TEST(Rewind, AnyEntityOfTheShootersOwnerServesAsTheViewer) {
     EXPECT_EQ(seen[1], seen[0]);
 }
 
+TEST(Rewind, KeepsPaceForTheLastInputsOfAClientThatHasLeft) {
+    Match match;
+    const Guest& guest = match.join(LinkFaults::symmetric(150ms));
+    const entt::entity shooter = match.pawn(guest);
+    const entt::entity target = match.place(0);
+    match.set_speed(target, 60);
+    guest.drive(shooter, {});
+    match.run(120);
+    std::vector<float> lags;
+    match.systems = [&](Step& step) {
+        play(step);
+        lags.push_back(match.x(target) - step.as_seen_by<Position>(shooter, target)->value.x);
+    };
+    match.server.kick(guest.id(), "bye").value();
+    match.run(5);
+    EXPECT_THAT(lags, Each(::testing::FloatNear(lags.front(), 0.5F)));
+}
+
+TEST(Rewind, ForgetsThatAnEarlierCopyOfTheTargetWasPredicted) {
+    Match match;
+    const Guest& guest = match.join(LinkFaults::symmetric(150ms));
+    const entt::entity shooter = match.pawn(guest);
+    const entt::entity ball = match.place(0, Kind::ball);
+    const entt::entity other = match.place(0, Kind::ball);
+    match.set_speed(ball, 10);
+    guest.drive(shooter, {});
+    match.run(60);
+    // The ball leaves view and is back before the request arrives.
+    match.registry.emplace<OwnerOnly>(ball);
+    match.run(2);
+    ASSERT_TRUE(guest.client.predict(guest.copy_of(ball)) &&
+                guest.client.predict(guest.copy_of(other)));
+    match.registry.remove<OwnerOnly>(ball);
+    match.run(60);
+    ASSERT_FALSE(guest.registry.all_of<AutonomousProxy>(guest.copy_of(ball)));
+    float lag = 0;
+    match.systems = [&](Step& step) {
+        lag = match.x(ball) - step.as_seen_by<Position>(shooter, ball)->value.x;
+    };
+    match.run();
+    EXPECT_GT(lag, 1);
+}
+
 TEST(Rewind, NeverFindsATargetInMidTeleport) {
     Match match{{.ticks_per_send = 3}};
     const entt::entity shooter = match.pawn(match.join(LinkFaults::symmetric(150ms)));
