@@ -112,12 +112,32 @@ void Simulation::cruise() {
     }
 }
 
+/// The presses on their way still fire, and rockets fly until their fuses end.
+Time Simulation::end_of_play() const {
+    const Time now = fixture_.harness.now();
+    Time last_press = now;
+    for (const Participant& participant : fixture_.participants) {
+        const Conditions& conditions = participant.conditions;
+        const std::int64_t presses =
+            participant.is_gone()
+                ? 0
+                : fixture_.inputs.count_outstanding(participant.player.client.id());
+        if (presses > 0) {
+            last_press = std::max(
+                last_press, std::max(conditions.recovery(), now + conditions.round_trip()) +
+                                presses * std::max(conditions.frame, fixture_.plan.span_of(1)));
+        }
+    }
+    // A dud puts off the end of its fuse once.
+    const bool has_flights = last_press > now || !fixture_.registry.view<Flight>().empty();
+    return last_press + (has_flights ? fixture_.plan.span_of(50) : Duration{});
+}
+
 double Simulation::converge() {
     script_.calm();
     advance();
     const Time start = fixture_.harness.now();
-    // Rockets fly on until their fuses end, which a dud puts off once.
-    const Duration last_flight = fixture_.plan.span_of(50);
+    const Time at_rest = end_of_play();
     std::vector<Time> deadlines;
     for (const Participant& participant : fixture_.participants) {
         // A client that joins afresh is back at the server's own budget.
@@ -126,8 +146,8 @@ double Simulation::converge() {
         const bool may_rejoin = !participant.conditions.has_recovered(start);
         const std::size_t budget =
             may_rejoin && fresh != 0 && (own == 0 || fresh < own) ? fresh : own;
-        deadlines.push_back(convergence_deadline(participant.context, fixture_.messages, budget) +
-                            (fixture_.registry.view<Flight>().empty() ? Duration{} : last_flight));
+        deadlines.push_back(
+            convergence_deadline(participant.context, fixture_.messages, budget, at_rest));
     }
     const Time last_deadline = std::ranges::max(deadlines);
 

@@ -97,7 +97,7 @@ Duration message_backlog(const ClientContext& context, const MessageCheck& messa
 }
 
 Time convergence_deadline(const ClientContext& context, const MessageCheck& messages,
-                          std::size_t budget) {
+                          std::size_t budget, Time at_rest) {
     using namespace std::chrono_literals;
     // Corrections fade, and the last extrapolation turns back.
     constexpr Duration drawing = 1s;
@@ -114,8 +114,7 @@ Time convergence_deadline(const ClientContext& context, const MessageCheck& mess
                  context.plan.harness.max_datagram) +
         Duration{1s} * static_cast<std::int64_t>(messages.count_outstanding(client)) /
             static_cast<std::int64_t>(context.plan.harness.server.limits.max_messages_per_second);
-    const Time flowing =
-        std::max(conditions.recovery(), context.harness.now() + 4 * conditions.round_trip());
+    const Time flowing = std::max(conditions.recovery(), at_rest + 4 * conditions.round_trip());
     return flowing + std::max(down, up) + drawing;
 }
 

@@ -18,9 +18,9 @@ struct Divergence {
 /// How long the messages that wait for a client take, at the least rate that it can count on.
 [[nodiscard]] Duration message_backlog(const ClientContext& context, const MessageCheck& messages);
 
-/// When a client must have converged, if its link is clean and the world comes to rest now: some
-/// round trips after its trouble, plus the time that its backlog takes at its budget.
+/// When a client must have converged, if its link is clean and the world rests from `at_rest` on:
+/// some round trips after its trouble, plus the time that its backlog takes at its budget.
 [[nodiscard]] Time convergence_deadline(const ClientContext& context, const MessageCheck& messages,
-                                        std::size_t budget);
+                                        std::size_t budget, Time at_rest);
 
 } // namespace sim

@@ -52,8 +52,8 @@ TEST_F(Golden, SchemaHash) {
 TEST_F(Golden, Handshake) {
     ASSERT_TRUE(server.kick(client.id(), "bye"));
     run(5);
-    EXPECT_EQ(digest_of(tap.incoming), 800254140680470584U);
-    EXPECT_EQ(digest_of(tap.outgoing), 10385293067033423055U);
+    EXPECT_EQ(digest_of(tap.incoming), 5180844497542848456U);
+    EXPECT_EQ(digest_of(tap.outgoing), 12912104110539323527U);
 }
 
 TEST_F(Golden, EveryKindOfField) {
@@ -66,7 +66,7 @@ TEST_F(Golden, EveryKindOfField) {
     }
     EXPECT_TRUE(in_sync());
     expect_intact(guest.get<specimen::Numbers>(hoard), 60);
-    EXPECT_EQ(digest_of(tap.incoming), 14206012129105128742U);
+    EXPECT_EQ(digest_of(tap.incoming), 6196113535605555022U);
 }
 
 TEST_F(Golden, EntitiesThatComeChangeShapeAndGo) {
@@ -91,8 +91,8 @@ TEST_F(Golden, EntitiesThatComeChangeShapeAndGo) {
     registry.emplace<Replicated>(hidden);
     run(30);
     EXPECT_TRUE(in_sync());
-    EXPECT_EQ(digest_of(tap.incoming), 9355145009199139474U);
-    EXPECT_EQ(digest_of(tap.outgoing), 19217449489746176U);
+    EXPECT_EQ(digest_of(tap.incoming), 17783728754844631771U);
+    EXPECT_EQ(digest_of(tap.outgoing), 12148489371470877291U);
 }
 
 TEST_F(Golden, Messages) {
@@ -108,8 +108,8 @@ TEST_F(Golden, Messages) {
     run(30);
     EXPECT_EQ(events.count(On::message), 5U);
     EXPECT_EQ(guest.events.count(On::message), 5U);
-    EXPECT_EQ(digest_of(tap.incoming), 18195922589876046785U);
-    EXPECT_EQ(digest_of(tap.outgoing), 2654455387807387410U);
+    EXPECT_EQ(digest_of(tap.incoming), 10570327511578802263U);
+    EXPECT_EQ(digest_of(tap.outgoing), 15024927230981102106U);
 }
 
 TEST_F(Golden, InputsAndPredictedSpawns) {
@@ -124,8 +124,8 @@ TEST_F(Golden, InputsAndPredictedSpawns) {
     EXPECT_EQ(guest.events.count(On::spawn_confirmed), 1U);
     expect_intact(registry.get<specimen::Orders>(pawn).numbers, 7);
     EXPECT_EQ(registry.get<specimen::Orders>(pawn).target, pawn);
-    EXPECT_EQ(digest_of(tap.incoming), 751042830422175986U);
-    EXPECT_EQ(digest_of(tap.outgoing), 2927294541995183160U);
+    EXPECT_EQ(digest_of(tap.incoming), 10417578752597218155U);
+    EXPECT_EQ(digest_of(tap.outgoing), 14560771762690395002U);
 }
 
 } // namespace

@@ -175,6 +175,15 @@ void InputCheck::forget() {
     moved_.clear();
 }
 
+std::int64_t InputCheck::count_outstanding(ClientId client) const {
+    std::int64_t count = 0;
+    for (const auto& [id, presses] : presses_) {
+        count += std::ranges::count_if(
+            presses, [&](const Press& press) { return press.client == client && is_owed(press); });
+    }
+    return count;
+}
+
 std::string InputCheck::outstanding(ClientId client) const {
     for (const auto& [id, presses] : presses_) {
         for (const Press& press : presses) {

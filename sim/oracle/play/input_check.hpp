@@ -27,6 +27,7 @@ public:
     }
     /// Describes a press of the client's that the server has yet to see; blank if there is none.
     [[nodiscard]] std::string outstanding(ClientId client) const;
+    [[nodiscard]] std::int64_t count_outstanding(ClientId client) const;
     /// Call only when nothing is in flight.
     void forget();
 

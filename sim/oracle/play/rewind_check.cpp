@@ -29,7 +29,8 @@ const RewindCheck::Aim* RewindCheck::find(const Command& command, Tick tick) con
         sighting.predicted &&
         history_.any(found->second.noted, tick, [&](const TickState& tick_state) {
             const Entry* entry = tick_state.find(sighting.ref);
-            return entry == nullptr || entry->disturbed || entry->teleported;
+            return !tick_state.must_see(command.author, sighting.ref) || entry->disturbed ||
+                   entry->teleported;
         });
     return mispredicted ? nullptr : &found->second;
 }

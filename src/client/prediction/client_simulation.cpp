@@ -199,8 +199,11 @@ void ClientSimulation::write_confirmed(const Mirror& mirror) {
 entt::entity ClientSimulation::match_predicted_spawn(const schema::Archetype& archetype,
                                                      SpawnKey key) {
     PredictedEntity* predicted = find(archetype, {key.tick, key.digest});
-    predicted =
-        predicted != nullptr ? predicted : find(archetype, {key.tick + key.delay, key.digest});
+    // A late press took a tick's place. That tick's spawns are made too, unless they are of a
+    // press.
+    if (predicted == nullptr && !inputs_->has_press(key.tick + key.delay)) {
+        predicted = find(archetype, {key.tick + key.delay, key.digest});
+    }
     if (predicted == nullptr) {
         return entt::null;
     }

@@ -78,7 +78,7 @@ void InputSender::sample(Tick tick, const Sight& sight) {
     drop_lost_streams();
     sights_[place_of(tick)] = std::exchange(sight_, std::nullopt).value_or(sight).rounded_for(tick);
     // A jump back repeats ticks. A press's tick names its spawns, so a second press waits.
-    const bool is_free = pressed_ticks_[place_of(tick)] != tick;
+    const bool is_free = !has_press(tick);
     for (Stream& stream : streams_) {
         Sample& sample = begin_sample(stream, tick);
         const bool pressed = is_free && stream.presses.move_into(*stream.type, stream.latest[0]);
@@ -135,6 +135,14 @@ void InputSender::jump(Tick to, Tick confirmed, const Sight& sight) {
     drop_lost_streams();
     const bool is_back = to < entities_->tick();
     rewinds_ += is_back ? 1 : 0;
+    if (is_back) {
+        // A tick that is later skipped must not be sent with what it had the first time.
+        for (Stream& stream : streams_) {
+            for (Sample& sample : stream.samples) {
+                sample.tick = sample.tick > to ? std::nullopt : sample.tick;
+            }
+        }
+    }
     const Tick kept = is_back ? confirmed : std::max(entities_->tick(), confirmed);
     const Tick first = std::max(kept, to - std::ssize(sights_)) + 1;
     for (Tick tick = first; tick <= to; tick += 1) {

@@ -41,6 +41,7 @@ public:
     }
     /// As `CommandOutbox::may_apply_later`, counting the presses that are not yet commands.
     [[nodiscard]] bool may_apply_later(Tick tick, Tick confirmed) const;
+    [[nodiscard]] bool has_press(Tick tick) const { return pressed_ticks_[place_of(tick)] == tick; }
     [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
 

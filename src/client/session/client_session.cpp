@@ -158,6 +158,7 @@ bool ClientSession::take_interim(Bytes datagram) {
         connection_->count_malformed();
         return false;
     }
+    interim_after_ = std::max(interim_after_, snapshot);
     Result<> result = connection_->accept(*arrival, datagram, snapshot, now_);
     for (auto& inbox = connection_->inbox(); result && !inbox.deliveries().empty();
          inbox.pop_delivery()) {
@@ -218,6 +219,7 @@ void ClientSession::take_welcome(const Welcome& welcome) {
     }
     const connection::Limit buffered{settings_->limits.max_buffered_bytes,
                                      "ClientLimits::max_buffered_bytes"};
+    interim_after_ = 0;
     connection_.emplace(connection::Connection::Settings{
         world::TickRate{catalog_->tick_rate}.span_of(1), {}, {buffered, buffered}, max_datagram()});
     sender_.emplace(*transport_, *connection_, welcome, catalog_->tick_rate);

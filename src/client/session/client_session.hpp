@@ -80,6 +80,8 @@ public:
     void drain(const Error& reason, Duration patience);
 
     [[nodiscard]] State state() const { return state_; }
+    /// The newest snapshot after which an interim packet has come, or 0.
+    [[nodiscard]] SnapshotNumber interim_after() const { return interim_after_; }
     [[nodiscard]] bool is_draining() const { return drain_.has_value(); }
     [[nodiscard]] ClientState client_state() const;
     [[nodiscard]] float progress() const { return progress_; }
@@ -137,6 +139,7 @@ private:
     std::optional<connection::Connection> connection_;
     std::optional<PacketSender> sender_;
     std::optional<Drain> drain_;
+    SnapshotNumber interim_after_ = 0;
     /// The ticket that the session was joined with, and the first that this attempt has offered.
     std::vector<std::byte> joined_with_;
     std::optional<std::vector<std::byte>> offered_;

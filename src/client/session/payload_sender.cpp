@@ -15,7 +15,10 @@ void PayloadSender::take_deliveries(Time now) {
         const Sent& sent = sent_.front();
         timeline_->payload_delivered(sent.first_new, sent.newest, now);
         if (sent.commands != 0) {
-            inputs_->commands().delivered(sent.commands, timeline_->server_tick());
+            // An interim packet may have been sent at any tick before the next snapshot's.
+            const Tick interim = timeline_->cadence().tick_of(session_->interim_after() + 1) - 1;
+            inputs_->commands().delivered(sent.commands,
+                                          std::max(timeline_->server_tick(), interim));
         }
     });
     inputs_->commands().forget_until(

@@ -39,7 +39,10 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
 void ServerMessages::list_watchers(Pending& pending) const {
     pending.watchers_known = true;
     pending.watchers.clear();
-    if (const auto index = scopes_->history().index_of(pending.recipients.entity); index != none) {
+    // A life that has ended before any snapshot has no watchers, whoever saw the one before.
+    if (const auto index = scopes_->history().index_of(pending.recipients.entity);
+        index != none &&
+        (!pending.watched || pending.watched == scopes_->history().info(index).ref)) {
         for (const interest::Watcher watcher : scopes_->interest().watchers(index)) {
             pending.watchers.push_back(scopes_->client_of(watcher.viewer));
         }

@@ -43,6 +43,7 @@ void InputBuffer::end_stream(const Stream& stream) {
         ENTANGLE_ASSERT(std::ranges::count(driven, stream.entity) > 0,
                         "a driver lists the entity of each of its streams");
         driven.erase(std::ranges::find(driven, stream.entity));
+        driver->second.last_loss = entities_->tick();
         driver->second.waiting_presses -= stream.waiting.size();
         driver->second.entity_count -= std::ranges::count(driven, stream.entity) == 0 ? 1U : 0U;
     }
@@ -99,7 +100,8 @@ void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const Inpu
         // A late input is not counted: most are repeats, and `apply` has counted the rest as
         // missing.
         const bool is_late = tick <= entities_->tick();
-        if (is_late && stream.last.tick >= tick) {
+        if (is_late &&
+            (stream.last.tick ? stream.last.tick : drivers_[stream.driver].last_loss) >= tick) {
             return;
         }
         Sample& sample = is_late ? stream.last : stream.sample_for(tick);
@@ -213,7 +215,12 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     const bool rides =
         press != nullptr && stream.press_run > max_press_run && stream.last.tick > press->tick;
     const Sample& sample = press != nullptr && !rides ? *press : stream.last;
+    const world::Column& column = columns_[stream.type->index];
     if (!sample.tick) {
+        // All that the stream has had is a press from far ahead, which stands in for nothing.
+        if (std::exchange(stream.given, std::nullopt)) {
+            column.set(stream.entity, blanks_[stream.type->index][0]);
+        }
         return;
     }
     const Tick given = *sample.tick;
@@ -225,7 +232,6 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
         stream.given = {&sample == press ? sample.sight : sample.sight.later_by(tick - given),
                         press != nullptr ? stream.last_press : tick, press != nullptr};
     }
-    const world::Column& column = columns_[stream.type->index];
     column.set(stream.entity, blanks_[stream.type->index][0]);
     std::byte* input = column.find(stream.entity);
     if (rides) {
@@ -241,9 +247,8 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     }
     stream.presses.move_into(*stream.type, input);
     // A press that is its stream's first input stands in for the next, as any other would.
-    if (!stream.last.tick) {
+    if (!stream.last.tick && given <= tick) {
         stream.last = sample;
-        stream.last.tick = std::min(given, tick);
     }
 }
 

@@ -91,6 +91,9 @@ private:
         /// The most jumps back that the client's clock is known to have made. It then gives the
         /// same ticks again, and the new inputs count.
         std::uint32_t rewinds = 0;
+        /// When it last lost an entity. Input of before then is too old, should it get the entity
+        /// back.
+        std::optional<Tick> last_loss;
         CommandInbox commands;
         /// In all of its streams.
         std::size_t waiting_presses = 0;

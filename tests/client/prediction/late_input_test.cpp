@@ -197,6 +197,40 @@ TEST(LatePress, ThatTheServerIgnoresHasItsBulletRefused) {
     EXPECT_EQ(game.guest.events.only(On::spawn_refused).entity, bullet);
 }
 
+TEST(LatePress, ThatWasNotPredictedLeavesALaterPressItsBullet) {
+    Shooter game;
+    game.match.run(200);
+    game.guest.player.systems = [](Step&) {};
+    game.guest.uplink().delay += 100ms;
+    game.give({.fire = true});
+    game.match.run();
+    game.guest.player.systems = game.match.systems;
+    entt::entity first = nobody;
+    for (int tick = 0; tick < 20; ++tick) {
+        game.give({.fire = true});
+        game.match.run();
+        const entt::sparse_set& bullets = game.match.server.entities(Kind::extra);
+        first = bullets.size() == 1 ? *bullets.begin() : first;
+    }
+    game.give({});
+    game.match.run(90);
+    ASSERT_TRUE(game.guest.has(first));
+    for (const auto& confirmed : game.guest.events.all(On::spawn_confirmed)) {
+        EXPECT_NE(confirmed.entity, game.guest.copy_of(first));
+    }
+}
+
+TEST(LatePress, ThatIsAcknowledgedBetweenRareSendsKeepsItsBullet) {
+    for (std::size_t phase = 0; phase < 10; ++phase) {
+        Shooter game{10, LinkFaults::symmetric(100ms), {}, {.ticks_per_send = 10}};
+        game.match.run(50 + phase);
+        game.guest.uplink().delay += 500ms;
+        game.shoot();
+        game.match.run(35);
+        EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 1U) << phase;
+    }
+}
+
 TEST(Hitch, KeepsThePendingSpawnsThatTheServerMade) {
     for (const Duration hitch : {200ms, 2000ms}) {
         Shooter game{60, LinkFaults::symmetric(600ms)};
