@@ -178,6 +178,7 @@ void Script::after_frame(Participant& participant) {
             send_plain(fixture_, client);
         }
     }
+    fixture_.rewinds.note_frame(client.id());
     const std::span<const Sighting> sightings = participant.timeline.sightings();
     const auto owned = participant.player.registry.view<entangle::Owner, entangle::Identity>(
         entt::exclude<entangle::Despawning, entangle::OutOfView>);

@@ -25,6 +25,9 @@ constexpr double enough_losses = 16;
 constexpr double enough_packets = 200;
 /// So many packets in a row show that the loss being measured is over.
 constexpr int enough_clean = 40;
+/// A sender of few packets gathers evidence slowly. After this long without a loss, the loss is
+/// over, and a trial that is still undecided has not helped.
+constexpr Duration max_span = 2s;
 
 /// A trial runs at this share of what arrived.
 constexpr double trial_share = 0.9;
@@ -82,6 +85,7 @@ void LossLimit::lost(Time sent) {
     if (sent >= since_) {
         suspicion_ += if_lost_;
         tally_.clean_run = 0;
+        tally_.last_loss = sent;
         if (sent != tally_.first) {
             ++tally_.packets;
             ++tally_.losses;
@@ -125,7 +129,8 @@ void LossLimit::watch(Time now) {
 }
 
 void LossLimit::measure(Time now) {
-    if (tally_.span() >= min_span && tally_.clean_run >= enough_clean) {
+    const Duration clean_for = tally_.last - std::max(tally_.first, tally_.last_loss);
+    if (tally_.span() >= min_span && (tally_.clean_run >= enough_clean || clean_for > max_span)) {
         begin(Phase::watching, now);
         return;
     }
@@ -164,7 +169,7 @@ void LossLimit::judge_trial(Duration round_trip, Time now) {
         // The limit made room for the noise, which may have ended.
         recheck_ = noise_ > 0 ? now : recheck_;
         begin(Phase::watching, now);
-    } else if (odds < -deciding_odds) {
+    } else if (odds < -deciding_odds || tally_.span() > max_span) {
         accept_noise((tally_.loss() + loss_before_) / 2, now);
     }
 }

@@ -46,8 +46,9 @@ private:
         double packets = 0;
         double losses = 0;
         double bytes = 0;
-        /// Packets delivered since the last loss.
+        /// Packets delivered since the last loss, and when that one was sent.
         int clean_run = 0;
+        Time last_loss{};
         bool started = false;
 
         [[nodiscard]] double loss() const { return losses / packets; }

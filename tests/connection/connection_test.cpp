@@ -146,8 +146,9 @@ TEST(RateControl, ASlowSenderSpeedsUpSoonAfterHeavyLossEnds) {
     EXPECT_GT(rate.budget(), 4 * min_budget);
 }
 
-/// The budget of a sender that loses nothing, after its round trip has grown for good.
-std::size_t budget_after_delay(Duration interval, Duration extra) {
+/// The budgets of a sender that loses nothing, while its round trip grows by `extra` for good.
+std::vector<std::size_t> budgets_under_delay(Duration interval, Duration extra) {
+    std::vector<std::size_t> budgets;
     RateControl rate{interval};
     Time now{};
     for (; now < Time{8s}; now += interval) {
@@ -156,16 +157,17 @@ std::size_t budget_after_delay(Duration interval, Duration extra) {
             rate.limited();
         }
         rate.measured(20ms + std::clamp<Duration>((now - Time{}) / 10, 0ms, extra), now);
+        budgets.push_back(rate.budget());
     }
-    return rate.budget();
+    return budgets;
 }
 
 TEST(RateControl, ADelayTooShortForAQueueDoesNotHoldTheRateForEver) {
-    EXPECT_GT(budget_after_delay(20ms, 50ms), budget_after_delay(20ms, 0ms) / 2);
+    EXPECT_GT(budgets_under_delay(20ms, 50ms).back(), budgets_under_delay(20ms, 0ms).back() / 2);
 }
 
 TEST(RateControl, TheWaitForARareUpdateIsNoQueue) {
-    EXPECT_EQ(budget_after_delay(100ms, 90ms), budget_after_delay(100ms, 0ms));
+    EXPECT_EQ(budgets_under_delay(100ms, 90ms), budgets_under_delay(100ms, 0ms));
 }
 
 TEST(Connection, APacketReportedMissingIsRefusedAndTeachesPatience) {

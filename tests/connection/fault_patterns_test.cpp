@@ -173,6 +173,17 @@ TEST(FaultPatterns, ALostSendDoesNotStarveTheNextWhenSendsAreFarApart) {
     EXPECT_GT(link.match.statistics(link.guest).connection.budget, 1000U);
 }
 
+TEST(FaultPatterns, ASenderOfFewPacketsIsNotKeptOnTrial) {
+    BusyLink link{{.tick_rate = 10, .crates = 60, .server = {.ticks_per_send = 3}}};
+    link.guest.downlink().script = lose_one_in(5);
+    Duration limited{};
+    for (int count = 0; count < 200; ++count) {
+        link.run(300ms);
+        limited += link.match.statistics(link.guest).connection.budget < 1000 ? 300ms : 0ms;
+    }
+    EXPECT_LT(limited, 4s);
+}
+
 TEST(FaultPatterns, AFastSessionOutlastsALongOutage) {
     BusyLink link{
         {.tick_rate = 1000, .crates = 1, .server = {.timeout = 20s}, .client = {.timeout = 20s}}};

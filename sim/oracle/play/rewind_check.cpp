@@ -4,7 +4,7 @@ namespace sim {
 
 void RewindCheck::note_given(const Command& command, const Sighting& sighting) {
     const Tick now = history_.latest().tick;
-    aims_[command.stamp] = {sighting, now};
+    aims_[command.stamp] = {command.author, false, sighting, now};
     while (now - aims_.begin()->second.noted > plan_.ticks_in(plan_.harness.server.max_rewind)) {
         aims_.erase(aims_.begin());
     }
@@ -12,6 +12,12 @@ void RewindCheck::note_given(const Command& command, const Sighting& sighting) {
 
 void RewindCheck::forget(NetRef target) {
     std::erase_if(aims_, [&](const auto& entry) { return entry.second.sighting.ref == target; });
+}
+
+void RewindCheck::note_frame(ClientId client) {
+    std::erase_if(aims_, [&](const auto& entry) {
+        return entry.second.author == client && !entry.second.is_taken;
+    });
 }
 
 /// Null unless the server can reach back from `tick` to what the input was aimed at.
@@ -61,6 +67,9 @@ void RewindCheck::check_server(entangle::Step& step, const InputCheck& inputs) {
 
 void RewindCheck::check_client(entangle::Step& step, const entangle::Client& client) {
     for (const auto [pawn, command] : step.view<const Command>().each()) {
+        if (const auto found = aims_.find(command.stamp); found != aims_.end()) {
+            found->second.is_taken = true;
+        }
         const Aim* aim = find(command, step.tick());
         if (aim == nullptr || command.author != client.id()) {
             continue;

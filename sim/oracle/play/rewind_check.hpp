@@ -15,12 +15,17 @@ public:
     void note_given(const Command& command, const Sighting& sighting);
     /// Call when a client starts or stops predicting an entity.
     void forget(NetRef target);
+    /// Call before a frame's inputs. An input of an earlier frame that
+    /// no tick has taken yet goes with the new frame's view.
+    void note_frame(ClientId client);
     /// Call each at the start of a step.
     void check_server(entangle::Step& step, const InputCheck& inputs);
     void check_client(entangle::Step& step, const entangle::Client& client);
 
 private:
     struct Aim {
+        ClientId author{};
+        bool is_taken = false;
         Sighting sighting;
         /// The server's tick at the time.
         Tick noted{};

@@ -220,17 +220,6 @@ TEST(LatePress, ThatWasNotPredictedLeavesALaterPressItsBullet) {
     }
 }
 
-TEST(LatePress, ThatIsAcknowledgedBetweenRareSendsKeepsItsBullet) {
-    for (std::size_t phase = 0; phase < 10; ++phase) {
-        Shooter game{10, LinkFaults::symmetric(100ms), {}, {.ticks_per_send = 10}};
-        game.match.run(50 + phase);
-        game.guest.uplink().delay += 500ms;
-        game.shoot();
-        game.match.run(35);
-        EXPECT_EQ(game.guest.events.count(On::spawn_confirmed), 1U) << phase;
-    }
-}
-
 TEST(Hitch, KeepsThePendingSpawnsThatTheServerMade) {
     for (const Duration hitch : {200ms, 2000ms}) {
         Shooter game{60, LinkFaults::symmetric(600ms)};

@@ -77,8 +77,9 @@ TEST_F(Interpolation, AnEntityThatRestedStartsFromRestAtTheRightTick) {
 TEST_F(Interpolation, AnEntityWhoseStopWasLostAlsoStartsAtTheRightTick) {
     match.set_speed(mover, 6);
     match.run(60 - static_cast<std::size_t>(match.server.tick() - Tick{}) % 3);
-    match.set_speed(mover, 0);
     guest.downlink().loss = 1;
+    match.run(3);
+    match.set_speed(mover, 0);
     match.run(3);
     guest.downlink().loss = 0;
     match.run(120);

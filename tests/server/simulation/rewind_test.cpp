@@ -108,6 +108,7 @@ TEST(Rewind, KeepsPaceForTheLastInputsOfAClientThatHasLeft) {
         play(step);
         lags.push_back(match.x(target) - step.as_seen_by<Position>(shooter, target)->value.x);
     };
+    match.run();
     match.server.kick(guest.id(), "bye").value();
     match.run(5);
     EXPECT_THAT(lags, Each(::testing::FloatNear(lags.front(), 0.5F)));
@@ -123,10 +124,10 @@ TEST(Rewind, ForgetsThatAnEarlierCopyOfTheTargetWasPredicted) {
     guest.drive(shooter, {});
     match.run(60);
     // The ball leaves view and is back before the request arrives.
-    match.registry.emplace<OwnerOnly>(ball);
-    match.run(2);
     ASSERT_TRUE(guest.client.predict(guest.copy_of(ball)) &&
                 guest.client.predict(guest.copy_of(other)));
+    match.registry.emplace<OwnerOnly>(ball);
+    match.run(2);
     match.registry.remove<OwnerOnly>(ball);
     match.run(60);
     ASSERT_FALSE(guest.registry.all_of<AutonomousProxy>(guest.copy_of(ball)));
