@@ -112,8 +112,8 @@ void Simulation::cruise() {
     }
 }
 
-/// The presses on their way still fire, and rockets fly until their fuses end.
-Time Simulation::end_of_play() const {
+/// When the presses that are on their way must have reached the server.
+Time Simulation::last_press_due() const {
     const Time now = fixture_.harness.now();
     Time last_press = now;
     for (const Participant& participant : fixture_.participants) {
@@ -128,16 +128,14 @@ Time Simulation::end_of_play() const {
                                 presses * std::max(conditions.frame, fixture_.plan.span_of(1)));
         }
     }
-    // A dud puts off the end of its fuse once.
-    const bool has_flights = last_press > now || !fixture_.registry.view<Flight>().empty();
-    return last_press + (has_flights ? fixture_.plan.span_of(50) : Duration{});
+    return last_press;
 }
 
 double Simulation::converge() {
     script_.calm();
     advance();
     const Time start = fixture_.harness.now();
-    const Time at_rest = end_of_play();
+    const Time at_rest = last_press_due();
     std::vector<Time> deadlines;
     for (const Participant& participant : fixture_.participants) {
         // A client that joins afresh is back at the server's own budget.
@@ -154,15 +152,19 @@ double Simulation::converge() {
     // A match can be luck while old datagrams are under way, so it has to last.
     constexpr std::chrono::milliseconds lasting{500};
     double share = 0;
+    // The world rests only once the last rocket's fuse has ended.
+    Duration flying{};
     for (Time last_difference = start; fixture_.harness.now() < last_difference + lasting;) {
         advance();
         const Time now = fixture_.harness.now();
+        flying =
+            fixture_.registry.view<Flight>().empty() ? flying : std::max(now - at_rest, flying);
         for (std::size_t index = 0; index < fixture_.participants.size(); ++index) {
-            const bool is_overdue = now > deadlines[index];
+            const bool is_overdue = now > deadlines[index] + flying;
             if (const auto wrong = divergence(fixture_.participants[index], is_overdue)) {
                 last_difference = now;
                 share = std::max(share, std::chrono::duration<double>{now - start} /
-                                            (deadlines[index] - start));
+                                            (deadlines[index] + flying - start));
                 if (is_overdue) {
                     throw Violation{wrong->promise,
                                     fmt::format("{} ms after the world came to rest, {}",

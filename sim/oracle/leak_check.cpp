@@ -31,12 +31,24 @@ bool LeakCheck::is_of_last_state(Watermark mark) const {
     const ClientId client = context_.client.id();
     const auto holder = context_.history.holder_of(mark);
     const TickState* last = holder ? context_.history.last_with(holder->first) : nullptr;
-    if (last == nullptr || last == &context_.history.latest() ||
-        !is_sent(*last->find(holder->first), holder->second, client)) {
+    if (last == nullptr || last == &context_.history.latest()) {
+        return false;
+    }
+    // A rule that is removed in the tick of a `destroy` is taken for part of that.
+    const Entry& entry = *last->find(holder->first);
+    const auto earlier = context_.history.at(last->tick - 1);
+    if (const Entry* before = earlier ? earlier->find(entry.ref) : nullptr;
+        before != nullptr &&
+        ((before->owner == client && entry.owner == ClientId::none) ||
+         (before->above && !entry.above)) &&
+        earlier->may_see(client, entry.ref) && is_sent(*before, holder->second, client)) {
+        return true;
+    }
+    if (!is_sent(entry, holder->second, client)) {
         return false;
     }
     // The range is judged by where the viewpoints and parents were at the last send.
-    const Entry& entry = *last->find(holder->first);
+
     const auto send = context_.history.at(context_.plan.last_send(last->tick));
     const auto was_in_range = [&] {
         return entry.above || (by_distance(send->spheres, context_.plan.harness.server.interest,

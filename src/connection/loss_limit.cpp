@@ -94,6 +94,11 @@ void LossLimit::lost(Time sent) {
 }
 
 void LossLimit::excuse(Time now) {
+    // A probe keeps the steps that it has passed, and takes its present one again.
+    phase_ == Phase::probing ? begin(Phase::probing, now) : settle(now);
+}
+
+void LossLimit::settle(Time now) {
     limit_ = ceiling_;
     begin(Phase::watching, now);
 }
@@ -178,7 +183,7 @@ void LossLimit::accept_noise(double loss, Time now) {
     noise_ = std::min(loss, max_noise);
     recheck_ = now + noise_life;
     next_probe_ = ceiling_ == none ? Time::max() : now;
-    excuse(now);
+    settle(now);
 }
 
 void LossLimit::begin_probing(Time now) {
@@ -194,7 +199,7 @@ void LossLimit::probe(Duration round_trip, Time now) {
         ceiling_ += (passed_ - ceiling_) * trust_ / (probe_steps_ > 1 ? 1 : 2);
         const bool was_far_too_low = probe_steps_ > 1 && trust_ == max_trust;
         next_probe_ = now + rest_after_probe(round_trip) / (was_far_too_low ? 4 : 1);
-        excuse(now);
+        settle(now);
     } else if (tally_.span() < min_probe_span || tally_.packets < probe_packets * noise_ ||
                suspicion_ > alarming_odds / 3) {
         return;
@@ -205,7 +210,7 @@ void LossLimit::probe(Duration round_trip, Time now) {
     } else {
         ceiling_ = none;
         next_probe_ = Time::max();
-        excuse(now);
+        settle(now);
     }
 }
 

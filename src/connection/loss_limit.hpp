@@ -56,6 +56,8 @@ private:
     };
 
     void begin(Phase phase, Time now);
+    /// Goes back to the ceiling, and watches.
+    void settle(Time now);
     void watch(Time now);
     void measure(Time now);
     void judge_trial(Duration round_trip, Time now);

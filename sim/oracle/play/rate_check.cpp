@@ -52,8 +52,9 @@ void RateCheck::sample_inputs(const InputCheck& inputs, bool has_budget) {
     const auto is_own_pawn = [&](const Entry& entry) {
         return entry.archetype == Kind::pawn && entry.owner == client;
     };
-    // Inputs that do not fit a datagram take turns.
-    constexpr std::size_t bytes_per_pawn = 64;
+    // Inputs that do not fit a datagram take turns. A long frame's take more room.
+    const std::size_t bytes_per_pawn =
+        context_.plan.ticks_in(context_.conditions.frame) > 16 ? 96 : 64;
     if (std::cmp_greater(std::ranges::count_if(latest.entries, is_own_pawn),
                          context_.plan.harness.max_datagram / bytes_per_pawn)) {
         return;

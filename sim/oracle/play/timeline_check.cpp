@@ -166,8 +166,8 @@ void TimelineCheck::sight_predicted(entt::entity entity, NetRef ref, const Copy&
 
 /// The script may have written to the entity between its last tick and its end.
 bool TimelineCheck::may_show_last_state(NetRef ref, Tick view) const {
-    return view < context_.history.latest().tick &&
-           context_.history.last_with(ref, view + 1) == nullptr;
+    return context_.history.last_with(ref, std::min(view + 1, context_.history.latest().tick)) ==
+           nullptr;
 }
 
 /// An entity that leaves view and comes back has two copies for a while.

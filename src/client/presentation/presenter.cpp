@@ -44,7 +44,7 @@ void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool
                        .once = once});
     // A component that comes after the entity's first state was not there before.
     if (std::isfinite(shown.last_step)) {
-        component.steps.add(-std::numeric_limits<double>::infinity(), false, {});
+        component.steps.add(-std::numeric_limits<double>::infinity(), false, {}, false);
     }
 }
 
@@ -114,7 +114,8 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         const auto parcels = part != nullptr ? std::span{mirror.parcels}.subspan(part->first_parcel,
                                                                                  part->parcel_count)
                                              : std::span<const schema::Value>{};
-        if (newest && component.steps.add(tick, part != nullptr, parcels)) {
+        if (newest &&
+            component.steps.add(tick, part != nullptr, parcels, mirror.last_tick.has_value())) {
             shown.last_step = tick;
             component.steps.forget_before(too_old);
         }

@@ -16,10 +16,17 @@ public:
     };
 
     /// Takes the newest state, and keeps it if it differs from the one before. Returns whether it
-    /// did.
-    bool add(double tick, bool present, std::span<const schema::Value> parcels) {
+    /// did. A last state has null for an entity that ended with it, which is no difference.
+    bool add(double tick, bool present, std::span<const schema::Value> parcels, bool is_last) {
+        const auto is_same = [&](const schema::Value& before, const schema::Value& now) {
+            return is_last ? std::ranges::equal(before.bits.bytes(), now.bits.bytes()) &&
+                                 std::ranges::equal(
+                                     before.refs, now.refs,
+                                     [](NetRef old, NetRef ref) { return !ref || ref == old; })
+                           : before == now;
+        };
         if (!steps_.empty() && steps_.back().present == present &&
-            std::ranges::equal(steps_.back().parcels, parcels)) {
+            std::ranges::equal(steps_.back().parcels, parcels, is_same)) {
             return false;
         }
         Step& step = steps_.push_recycled();

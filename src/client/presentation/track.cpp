@@ -6,7 +6,9 @@ namespace entangle::client {
 
 void Track::add(double tick, const wire::Lane* lanes) {
     const auto place = std::ranges::lower_bound(states_, tick, {}, &State::tick);
-    if (tick < last_cut_tick_ || (place != states_.end() && place->tick == tick)) {
+    // A late state from within a rest would be drawn, and then taken back.
+    if (tick < last_cut_tick_ ||
+        (place != states_.end() && (place->tick == tick || place->repeats))) {
         return;
     }
     const bool cut = place == states_.end() && std::exchange(cut_pending_, false);
@@ -54,7 +56,7 @@ void Track::bridge_to(double tick, double rested_until, const FrameTiming& frame
         // The newest state is repeated. Growing first keeps its lanes where they are.
         lanes_.reserve(lanes_.size() + type_->lanes.size());
         std::copy_n(row(newest), type_->lanes.size(), std::back_inserter(lanes_));
-        states_.push_back({.tick = until, .synthetic = until > rested_until});
+        states_.push_back({.tick = until, .synthetic = until > rested_until, .repeats = true});
     }
 }
 

@@ -37,6 +37,8 @@ private:
         bool cut = false;
         /// The state was shown but never sent, so it says nothing about speed.
         bool synthetic = false;
+        /// The state repeats the one before, for an entity that was taken to rest.
+        bool repeats = false;
     };
 
     [[nodiscard]] const wire::Lane* row(std::size_t index) const {

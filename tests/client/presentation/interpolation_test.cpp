@@ -91,6 +91,22 @@ TEST_F(Interpolation, AnEntityWhoseStopWasLostAlsoStartsAtTheRightTick) {
     }
 }
 
+TEST(InterpolatedRest, IsNotReturnedToBecauseAStateWasOvertaken) {
+    Match match{{.ticks_per_send = 3}};
+    const Guest& guest = match.join(LinkFaults::symmetric(100ms));
+    match.camera(guest, 0, 1000);
+    const entt::entity mover = match.place(0);
+    guest.downlink().script = [count = 0](Time, Bytes) mutable {
+        return std::array{125ms, 125ms, 0ms}.at(static_cast<std::size_t>(++count % 3));
+    };
+    match.run(600);
+    for (float shown = 0; match.x(mover) < 40; match.run()) {
+        match.x(mover) += to_number(match.server.tick()) % 31 < 7 ? 1.0F : 0.0F;
+        ASSERT_GE(*guest.shown_x(mover), std::min(std::exchange(shown, *guest.shown_x(mover)),
+                                                  guest.get<Position>(mover).value.x));
+    }
+}
+
 TEST_F(Interpolation, ExtrapolationIsBounded) {
     match.set_speed(mover, 10);
     film(1s);

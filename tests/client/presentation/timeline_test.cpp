@@ -151,6 +151,26 @@ TEST_P(Timeline, DrawsARocketUpToTheWallAndLeavesItThere) {
     }
 }
 
+TEST_P(Timeline, KeepsARidersParentUntilBothHaveEnded) {
+    const entt::entity ferry = match.place(100);
+    const entt::entity rider = make(match.server, Kind::mover, Parent{ferry});
+    match.run(GetParam() * 2);
+    const NetRef ref = match.server.ref(rider);
+    match.server.despawn(rider);
+    match.server.despawn(ferry);
+    entt::entity copy = nobody;
+    int frames = 0;
+    film([&] {
+        copy = copy == nobody ? guest.client.resolve(ref) : copy;
+        if (const auto* parent = guest.client.shown<Parent>(copy);
+            parent != nullptr && guest.client.shown<Position>(copy) != nullptr) {
+            ++frames;
+            EXPECT_NE(parent->entity, nobody);
+        }
+    });
+    EXPECT_GT(frames, 0);
+}
+
 TEST(TimelineStop, IsNotOvershotBecauseWhatOnlyTheOwnerGetsChangesNext) {
     Match match{{}, game_schema([](SchemaBuilder& types) {
                     types.archetype(Kind::extra, "Tank").updates<Position, Ammo>();
