@@ -152,13 +152,15 @@ double Simulation::converge() {
     // A match can be luck while old datagrams are under way, so it has to last.
     constexpr std::chrono::milliseconds lasting{500};
     double share = 0;
-    // The world rests only once the last rocket's fuse has ended.
+    // The world rests only once the last rocket's fuse has ended, which a dud puts off once.
+    const Duration longest_flight = fixture_.plan.span_of(50);
     Duration flying{};
     for (Time last_difference = start; fixture_.harness.now() < last_difference + lasting;) {
         advance();
         const Time now = fixture_.harness.now();
-        flying =
-            fixture_.registry.view<Flight>().empty() ? flying : std::max(now - at_rest, flying);
+        if (!fixture_.registry.view<Flight>().empty() && now < last_deadline + longest_flight) {
+            flying = std::max(now - at_rest, flying);
+        }
         for (std::size_t index = 0; index < fixture_.participants.size(); ++index) {
             const bool is_overdue = now > deadlines[index] + flying;
             if (const auto wrong = divergence(fixture_.participants[index], is_overdue)) {

@@ -155,6 +155,7 @@ void History::keep_last(std::size_t ticks) {
     while (ticks_.size() > ticks) {
         ticks_.pop_front();
     }
+    std::erase_if(destroyed_, [&](const auto& entry) { return entry.second < oldest(); });
     while (!texts_.empty() && texts_.begin()->second.written < oldest()) {
         texts_.erase(texts_.begin());
     }

@@ -82,6 +82,9 @@ public:
     /// Call after writing texts with watermarks above `before`. An entity that ends before the tick
     /// does may take them to its clients, as its last state.
     void note_texts(const entangle::Server& server, Watermark before);
+    /// Call before `registry.destroy`.
+    void note_destroyed(NetRef ref) { destroyed_[ref] = empty() ? Tick{} : latest().tick; }
+    [[nodiscard]] bool was_destroyed(NetRef ref) const { return destroyed_.contains(ref); }
     /// Call after every tick.
     void record(const entangle::Server& server, const Sessions& sessions);
     void keep_last(std::size_t ticks);
@@ -126,6 +129,7 @@ private:
     };
 
     std::map<Watermark, Text> texts_;
+    std::map<NetRef, Tick> destroyed_;
     std::set<NetRef> undisturbed_;
     State scratch_;
 };

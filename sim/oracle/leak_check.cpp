@@ -38,7 +38,7 @@ bool LeakCheck::is_of_last_state(Watermark mark) const {
     const Entry& entry = *last->find(holder->first);
     const auto earlier = context_.history.at(last->tick - 1);
     if (const Entry* before = earlier ? earlier->find(entry.ref) : nullptr;
-        before != nullptr &&
+        before != nullptr && context_.history.was_destroyed(entry.ref) &&
         ((before->owner == client && entry.owner == ClientId::none) ||
          (before->above && !entry.above)) &&
         earlier->may_see(client, entry.ref) && is_sent(*before, holder->second, client)) {

@@ -93,6 +93,7 @@ bool destroy(Fixture& fixture) {
     if (!entity) {
         return false;
     }
+    fixture.history.note_destroyed(fixture.server.ref(entity));
     entity.destroy();
     return true;
 }
@@ -129,6 +130,7 @@ bool begin_migration(Fixture& fixture) {
                 ref = identity.ref;
                 read_state(fixture.server, entity, state);
                 leaving.push_back(entity);
+                fixture.history.note_destroyed(identity.ref);
             }
         }
     }

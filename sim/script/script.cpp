@@ -28,6 +28,10 @@ Script::Script(Fixture& fixture)
 }
 
 void Script::before_tick() {
+    // A player who joins in the calm gets a pawn, which may roll.
+    if (resting_stamp_) {
+        fixture_.registry.view<Motion>().each([](Motion& motion) { motion.velocity = {}; });
+    }
     // Players cannot move in memory, so only the last can be taken away.
     while (fixture_.participants.size() > fixture_.plan.residents &&
            fixture_.participants.back().is_gone()) {
@@ -107,9 +111,7 @@ void Script::calm() {
     fixture_.trace("all links heal, and the world comes to rest");
     resting_stamp_ = ++fixture_.stamp;
     end_migrations(fixture_, Tick{INT64_MAX});
-    for (auto [entity, motion] : fixture_.registry.view<Motion>().each()) {
-        motion.velocity = {};
-    }
+
     for (Participant& participant : fixture_.participants) {
         heal(participant, Conditions::Link::clean);
     }

@@ -22,7 +22,7 @@ Connection::Connection(const Settings& settings)
       ack_interval_{settings.ack_interval},
       max_datagram_{settings.max_datagram},
       max_unanswered_sends_{std::max(exhausting_sends, exhausting_span / settings.send_interval)},
-      rate_{settings.send_interval},
+      rate_{settings.send_interval, settings.tick},
       inbox_{settings.limits} {
     opened_.ack.gaps.reserve(32);
 }

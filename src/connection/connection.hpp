@@ -35,6 +35,8 @@ public:
         Inbox::Limits limits;
         /// The transport's. An envelope leaves two thirds of it to messages and the payload.
         std::size_t max_datagram = min_budget;
+        /// How often the two ends update, at least.
+        Duration tick{};
     };
 
     /// A packet that has been read up to its payload.

@@ -26,7 +26,7 @@ constexpr double enough_packets = 200;
 /// So many packets in a row show that the loss being measured is over.
 constexpr int enough_clean = 40;
 /// A sender of few packets gathers evidence slowly. After this long without a loss, the loss is
-/// over, and a trial that is still undecided has not helped.
+/// over, and a trial that does not look like helping has failed.
 constexpr Duration max_span = 2s;
 
 /// A trial runs at this share of what arrived.
@@ -174,7 +174,7 @@ void LossLimit::judge_trial(Duration round_trip, Time now) {
         // The limit made room for the noise, which may have ended.
         recheck_ = noise_ > 0 ? now : recheck_;
         begin(Phase::watching, now);
-    } else if (odds < -deciding_odds || tally_.span() > max_span) {
+    } else if (odds < (tally_.span() > max_span ? 0 : -deciding_odds)) {
         accept_noise((tally_.loss() + loss_before_) / 2, now);
     }
 }

@@ -44,16 +44,16 @@ Duration explained_by(Duration jitter) {
 }
 
 /// A datagram waits for its receiver's next update, at both ends. That wait can shift too slowly to
-/// show as jitter, and below 30 sends a second it alone can pass `full_queue`.
-Duration slow_polling(Duration send_interval) {
-    return 2 * (std::clamp<Duration>(send_interval, 34ms, 100ms) - 34ms);
+/// show as jitter, and below 30 ticks a second it alone can pass `full_queue`.
+Duration slow_polling(Duration tick) {
+    return 2 * (std::clamp<Duration>(tick, 34ms, 100ms) - 34ms);
 }
 
 } // namespace
 
-RateControl::RateControl(Duration send_interval)
+RateControl::RateControl(Duration send_interval, Duration tick)
     : interval_{seconds_in(send_interval)},
-      polling_{slow_polling(send_interval)},
+      polling_{slow_polling(tick)},
       min_rate_{(min_budget + 0.5) / interval_},
       rate_{std::max(initial_rate, min_rate_)},
       gain_{max_gain},

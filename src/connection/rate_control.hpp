@@ -14,7 +14,8 @@ inline constexpr std::size_t min_budget = 128;
 /// leads; loss counts only when a lower rate lessens it, or when most packets are lost.
 class RateControl {
 public:
-    explicit RateControl(Duration send_interval);
+    /// `tick` is how often the two ends update, at least.
+    explicit RateControl(Duration send_interval, Duration tick = {});
 
     /// Outcomes come in the order of their packets. The packets of one send share their time.
     void delivered(std::size_t bytes, Time sent = {});

@@ -36,6 +36,18 @@ public:
         return any;
     }
 
+    /// Lets a tick pass without a press. Returns false, and does not, if many presses wait already.
+    bool skip_tick() {
+        if (std::ranges::any_of(keys_,
+                                [](const Key& key) { return key.waiting >= max_waiting / 2; })) {
+            return false;
+        }
+        for (Key& key : keys_) {
+            key.down = false;
+        }
+        return true;
+    }
+
 private:
     /// A game that presses faster than it ticks must not build up a backlog without end.
     static constexpr unsigned max_waiting = 16;

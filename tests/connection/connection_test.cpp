@@ -149,7 +149,7 @@ TEST(RateControl, ASlowSenderSpeedsUpSoonAfterHeavyLossEnds) {
 /// The budgets of a sender that loses nothing, while its round trip grows by `extra` for good.
 std::vector<std::size_t> budgets_under_delay(Duration interval, Duration extra) {
     std::vector<std::size_t> budgets;
-    RateControl rate{interval};
+    RateControl rate{interval, interval};
     Time now{};
     for (; now < Time{8s}; now += interval) {
         rate.delivered(min_budget, now);

@@ -129,6 +129,13 @@ TEST(FaultPatterns, TheRateSettlesNearAPolicersAndRecoversAfterIt) {
     }
 }
 
+TEST(FaultPatterns, ASenderOfFewPacketsFindsAMildPolicerToo) {
+    BusyLink link{{.tick_rate = 20}};
+    link.guest.downlink().script = policer(0.88 * link.full_rate * 8, 1500);
+    link.run(20s);
+    EXPECT_LT(link.measure(30s).loss, 0.09);
+}
+
 TEST(FaultPatterns, TheFullRateIsBackSoonAfterABlackout) {
     for (const Duration length : {1s, 2s, 12s}) {
         BusyLink link{{.crates = 400}};

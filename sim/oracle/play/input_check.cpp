@@ -39,6 +39,9 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
     // After a jump back, the client gives its present input for earlier ticks too.
     const bool went_back =
         !step.replaying() && std::exchange(stepped_[client], step.tick()) >= step.tick();
+    if (went_back && !first_ticks_.empty()) {
+        stamp_at_jump_[client] = first_ticks_.rbegin()->first;
+    }
     const bool is_repeat = step.tick() <= highest_stepped_[client];
     std::set<NetRef> driven;
     std::set<NetRef> fired;
@@ -65,8 +68,8 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
         for (Press& press : presses) {
             const bool waits =
                 is_repeat && driven.contains(press.pawn) && !fired.contains(press.pawn);
+            press.held = press.held && press.client != client;
             if (press.client == client && !press.taken && !waits) {
-                press.held = false;
                 press.taken = !has_taken;
                 if (!has_taken && driven.contains(press.pawn)) {
                     has_taken = true;
@@ -96,8 +99,7 @@ void InputCheck::check_applied(const entangle::Step& step) {
                           "entity {} is driven by client {}, which does not own it", name(ref),
                           number(command.author));
         } else if (command.fire) {
-            // A press from a clock that has run far ahead does not wait for its tick.
-            first_ticks_[command.stamp] = Tick{};
+            check_not_early(ref, command, step);
             findings_.count("late presses", is_on_time ? 0 : 1);
             check_press(ref, command);
         } else if (command.author != ClientId::none) {
@@ -106,6 +108,17 @@ void InputCheck::check_applied(const entangle::Step& step) {
     }
     findings_.count("inputs on time", on_time_.size());
     given_.erase(given_.begin(), given_.lower_bound({step.tick() + 1, entangle::NetId{}, 0}));
+}
+
+/// A press does not wait for its tick if its clock has run far ahead, or has jumped back since.
+void InputCheck::check_not_early(NetRef pawn, const Command& command, const entangle::Step& step) {
+    const std::int64_t early = std::exchange(first_ticks_[command.stamp], Tick{}) - step.tick();
+    if (early > 0 && static_cast<float>(early) * step.dt() < 0.5F &&
+        command.stamp > stamp_at_jump_[command.author]) {
+        findings_.add(promise::presses,
+                      "entity {} has the press in input {} of client {} {} ticks early", name(pawn),
+                      command.stamp, number(command.author), early);
+    }
 }
 
 void InputCheck::check_held(entt::handle pawn, const Command& command, Tick tick) {
@@ -171,6 +184,7 @@ void InputCheck::forget() {
     first_ticks_.clear();
     stepped_.clear();
     highest_stepped_.clear();
+    stamp_at_jump_.clear();
     runs_.clear();
     moved_.clear();
 }

@@ -49,6 +49,7 @@ private:
         bool is_doubtful = false;
     };
 
+    void check_not_early(NetRef pawn, const Command& command, const entangle::Step& step);
     void check_held(entt::handle pawn, const Command& command, Tick tick);
     void check_press(NetRef pawn, const Command& command);
     [[nodiscard]] bool is_owed(const Press& press) const;
@@ -63,6 +64,8 @@ private:
     /// The last tick that each client has stepped, outside replays.
     std::map<ClientId, Tick> stepped_;
     std::map<ClientId, Tick> highest_stepped_;
+    /// The newest stamp when each client's clock last jumped back.
+    std::map<ClientId, std::uint32_t> stamp_at_jump_;
     /// By entity: the last tick of its client's that took a press, and that press's `run`.
     std::map<entangle::NetId, std::pair<Tick, int>> runs_;
     std::set<std::pair<entangle::NetId, std::uint32_t>> moved_;

@@ -4,7 +4,7 @@ namespace sim {
 
 void RewindCheck::note_given(const Command& command, const Sighting& sighting) {
     const Tick now = history_.latest().tick;
-    aims_[command.stamp] = {command.author, false, sighting, now};
+    aims_[command.stamp] = {command.author, std::nullopt, sighting, now};
     while (now - aims_.begin()->second.noted > plan_.ticks_in(plan_.harness.server.max_rewind)) {
         aims_.erase(aims_.begin());
     }
@@ -16,7 +16,7 @@ void RewindCheck::forget(NetRef target) {
 
 void RewindCheck::note_frame(ClientId client) {
     std::erase_if(aims_, [&](const auto& entry) {
-        return entry.second.author == client && !entry.second.is_taken;
+        return entry.second.author == client && !entry.second.taken;
     });
 }
 
@@ -66,12 +66,15 @@ void RewindCheck::check_server(entangle::Step& step, const InputCheck& inputs) {
 }
 
 void RewindCheck::check_client(entangle::Step& step, const entangle::Client& client) {
+    const std::uint64_t restarts = client.statistics().prediction.resynchronisations;
     for (const auto [pawn, command] : step.view<const Command>().each()) {
-        if (const auto found = aims_.find(command.stamp); found != aims_.end()) {
-            found->second.is_taken = true;
+        if (const auto found = aims_.find(command.stamp);
+            found != aims_.end() && !step.replaying()) {
+            found->second.taken = restarts;
         }
         const Aim* aim = find(command, step.tick());
-        if (aim == nullptr || command.author != client.id()) {
+        // Starting over may have dropped the states of an older view.
+        if (aim == nullptr || command.author != client.id() || aim->taken != restarts) {
             continue;
         }
         const entt::entity target = aim->sighting.copy;

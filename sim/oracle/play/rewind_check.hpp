@@ -25,7 +25,8 @@ public:
 private:
     struct Aim {
         ClientId author{};
-        bool is_taken = false;
+        /// Once a tick has taken the input: how often the client's prediction had started over.
+        std::optional<std::uint64_t> taken;
         Sighting sighting;
         /// The server's tick at the time.
         Tick noted{};

@@ -201,8 +201,9 @@ entt::entity ClientSimulation::match_predicted_spawn(const schema::Archetype& ar
     PredictedEntity* predicted = find(archetype, {key.tick, key.digest});
     // A late press took a tick's place. That tick's spawns are made too, unless they are of a
     // press.
-    if (predicted == nullptr && !inputs_->has_press(key.tick + key.delay)) {
+    if (predicted == nullptr) {
         predicted = find(archetype, {key.tick + key.delay, key.digest});
+        predicted = predicted != nullptr && predicted->of_press ? nullptr : predicted;
     }
     if (predicted == nullptr) {
         return entt::null;
@@ -257,7 +258,8 @@ Result<> ClientSimulation::spawn_erased(entt::entity source, ArchetypeId id,
             entities_->ref(source), mirror != nullptr ? mirror->meta.key : find(source)->key);
         const std::scoped_lock lock{mutex_};
         const SpawnKey key = counter_.next(tick(), name, archetype);
-        spawns_.push_back({&archetype, key, std::move(initial)});
+        spawns_.push_back(
+            {&archetype, key, inputs_->is_pressed(source, tick()), std::move(initial)});
     }
     return {};
 }
@@ -279,7 +281,9 @@ void ClientSimulation::commit_spawn(const QueuedSpawn& spawn) {
         {spawn.archetype, lifecycle_->allocate_local(), Role::autonomous, true, Owner{*self_}},
         spawn.initial);
     if (lifecycle_->succeeded(entity)) {
-        add(*entity).key = spawn.key;
+        PredictedEntity& added = add(*entity);
+        added.key = spawn.key;
+        added.of_press = spawn.of_press;
         schema::Selection selection;
         entities_->select(*entity, *spawn.archetype, selection);
         presenter_->show(*entity, layouts_.get(*spawn.archetype, selection), true,

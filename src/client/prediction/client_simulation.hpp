@@ -14,6 +14,8 @@ struct PredictedEntity {
     world::TickHistory history;
     /// Set for a predicted spawn until the server confirms it. All others have a mirror.
     std::optional<SpawnKey> key;
+    /// The spawn's source had a press in that tick.
+    bool of_press = false;
     /// The tick whose step despawned the entity.
     std::optional<Tick> despawned_at;
     /// A rollback has gone back to before the entity's spawn, and the replay has yet to repeat it.
@@ -78,6 +80,7 @@ private:
     struct QueuedSpawn {
         const schema::Archetype* archetype = nullptr;
         SpawnKey key;
+        bool of_press = false;
         detail::Initialiser initial;
     };
 

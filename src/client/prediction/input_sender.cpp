@@ -71,6 +71,7 @@ InputSender::Sample& InputSender::begin_sample(Stream& stream, Tick tick) {
     stream.first_tick = std::min(stream.first_tick.value_or(tick), tick);
     Sample& sample = stream.samples[place_of(tick)];
     sample.tick = tick;
+    sample.pressed = false;
     return sample;
 }
 
@@ -78,11 +79,12 @@ void InputSender::sample(Tick tick, const Sight& sight) {
     drop_lost_streams();
     sights_[place_of(tick)] = std::exchange(sight_, std::nullopt).value_or(sight).rounded_for(tick);
     // A jump back repeats ticks. A press's tick names its spawns, so a second press waits.
-    const bool is_free = !has_press(tick);
+    const bool had_press = has_press(tick);
     for (Stream& stream : streams_) {
         Sample& sample = begin_sample(stream, tick);
-        const bool pressed = is_free && stream.presses.move_into(*stream.type, stream.latest[0]);
-        if (std::exchange(stream.encoded_is_current, false) && is_free && !pressed) {
+        const bool waits = had_press && stream.presses.skip_tick();
+        const bool pressed = !waits && stream.presses.move_into(*stream.type, stream.latest[0]);
+        if (std::exchange(stream.encoded_is_current, false) && !waits && !pressed) {
             std::swap(sample.value, stream.encoded);
         } else {
             encode(*stream.type, stream.latest[0], sample.value);
@@ -98,6 +100,7 @@ void InputSender::sample(Tick tick, const Sight& sight) {
         stream.press_run = pressed ? stream.press_run + 1 : 0;
         if (pressed) {
             pressed_ticks_[place_of(tick)] = tick;
+            sample.pressed = true;
             send_press(stream, tick, sample.value);
         }
     }
@@ -121,6 +124,18 @@ void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& inp
     } else {
         stream.unnamed.emplace_back(command, input);
     }
+}
+
+bool InputSender::is_pressed(entt::entity entity, Tick tick) const {
+    bool has_input = false;
+    for (const Stream& stream : streams_) {
+        const Sample& sample = stream.samples[place_of(tick)];
+        if (stream.entity == entity && sample.tick == tick && sample.pressed) {
+            return true;
+        }
+        has_input |= stream.entity == entity;
+    }
+    return !has_input && has_press(tick);
 }
 
 bool InputSender::may_apply_later(Tick tick, Tick confirmed) const {

@@ -41,13 +41,16 @@ public:
     }
     /// As `CommandOutbox::may_apply_later`, counting the presses that are not yet commands.
     [[nodiscard]] bool may_apply_later(Tick tick, Tick confirmed) const;
-    [[nodiscard]] bool has_press(Tick tick) const { return pressed_ticks_[place_of(tick)] == tick; }
+    /// Whether the entity's input for a recent tick has a press. One without input goes by any
+    /// other.
+    [[nodiscard]] bool is_pressed(entt::entity entity, Tick tick) const;
     [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
 
 private:
     struct Sample {
         std::optional<Tick> tick;
+        bool pressed = false;
         schema::Value value;
     };
 
@@ -77,6 +80,7 @@ private:
     void send_press(Stream& stream, Tick tick, const schema::Value& input);
     void encode(const schema::Type& type, const void* input, schema::Value& value);
     [[nodiscard]] bool is_owned(entt::entity entity) const;
+    [[nodiscard]] bool has_press(Tick tick) const { return pressed_ticks_[place_of(tick)] == tick; }
     [[nodiscard]] std::size_t place_of(Tick tick) const {
         return static_cast<std::size_t>(tick) % sights_.size();
     }

@@ -220,8 +220,9 @@ void ClientSession::take_welcome(const Welcome& welcome) {
     const connection::Limit buffered{settings_->limits.max_buffered_bytes,
                                      "ClientLimits::max_buffered_bytes"};
     interim_after_ = 0;
-    connection_.emplace(connection::Connection::Settings{
-        world::TickRate{catalog_->tick_rate}.span_of(1), {}, {buffered, buffered}, max_datagram()});
+    const Duration tick = world::TickRate{catalog_->tick_rate}.span_of(1);
+    connection_.emplace(
+        connection::Connection::Settings{tick, {}, {buffered, buffered}, max_datagram(), tick});
     sender_.emplace(*transport_, *connection_, welcome, catalog_->tick_rate);
     joined_with_ = offered_.value_or(settings_->ticket);
     if (welcome.schema_hash != catalog_->hash) {

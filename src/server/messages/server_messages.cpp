@@ -22,6 +22,9 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
     pending.message.tick = entities_->tick();
 
     pending.watched = entities_->ref(recipients.entity);
+    const entt::registry& registry = entities_->registry();
+    pending.is_new = !pending.watched && registry.valid(recipients.entity) &&
+                     registry.all_of<Replicated>(recipients.entity);
     Result<> taken = pending.message.encode(message, entities_->catalog(), codec_,
                                             limits_->max_message_bytes, [&](entt::entity entity) {
                                                 return pending.named.push_back(entity),
@@ -81,6 +84,9 @@ void ServerMessages::note_last_watchers() {
             (!present || is_new_life ||
              entities_->registry().all_of<Despawning>(recipients.entity))) {
             list_watchers(pending_[index]);
+            if (pending_[index].is_new) {
+                pending_[index].watchers.clear();
+            }
         }
     }
 }
@@ -147,7 +153,7 @@ bool ServerMessages::is_recipient(const Session& session, const Pending& pending
             (interest.predicate() ||
              (registry.valid(recipients.entity) &&
               registry.any_of<OwnerOnly, Rooms, Parent, Group>(recipients.entity)));
-        return !may_be_hidden && entity != none &&
+        return !may_be_hidden && !pending.is_new && entity != none &&
                interest.find_watcher(session.viewer, entity) != nullptr &&
                (!pending.watched || pending.watched == scopes_->history().info(entity).ref);
     }

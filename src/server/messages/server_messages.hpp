@@ -53,6 +53,8 @@ private:
         std::vector<entt::entity> named;
         /// For `Recipients::observers`: the entity's life at the call, and the clients that see it.
         NetRef watched;
+        /// The entity had been marked, and had no reference yet.
+        bool is_new = false;
         bool watchers_known = false;
         std::vector<ClientId> watchers;
     };

@@ -210,7 +210,8 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
                       server_ack_interval,
                       {{limits.max_message_bytes, "ServerLimits::max_message_bytes"},
                        {limits.max_queued_bytes, "ServerLimits::max_queued_bytes"}},
-                      transport_->max_datagram()}));
+                      transport_->max_datagram(),
+                      world::TickRate{catalog_->tick_rate}.span_of(1)}));
     sessions_.push_back(&session);
     session.same_schema = join.schema_hash == catalog_->hash;
     session.budget = settings_->budget;

@@ -288,6 +288,24 @@ TEST(SpawnKeys, TellPressesApartThatAJumpBackGivesForOneTick) {
     EXPECT_THAT(presses, Each(::testing::Pair(::testing::_, ::testing::Le(1))));
 }
 
+TEST(LatePress, AtEveryTickOfAHitchAndOfTheJumpBackAllCount) {
+    Shooter game{60, LinkFaults::symmetric(300ms), {.on_warning = {}}};
+    game.match.run(100);
+    const std::uint64_t jumps = game.guest.client.statistics().prediction.resynchronisations;
+    for (int press = 0; press < 150; ++press) {
+        game.match.server_frozen = press < 50;
+        game.give({.fire = true});
+        for (const std::uint64_t ticks = game.guest.client.statistics().prediction.ticks;
+             game.guest.client.statistics().prediction.ticks == ticks;) {
+            game.match.advance(tick_length / 2);
+        }
+    }
+    game.give({});
+    game.match.run(150);
+    ASSERT_GT(game.guest.client.statistics().prediction.resynchronisations, jumps);
+    EXPECT_EQ(game.shots.size(), 150U);
+}
+
 TEST(SpawnKeys, DifferBetweenTheLivesOfAPooledSource) {
     const NetRef first{NetId{7}, Epoch{1}};
     const NetRef second{NetId{7}, Epoch{2}};

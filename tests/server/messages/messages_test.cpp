@@ -126,18 +126,22 @@ TEST(Messages, BelongToTheLifeThatAPooledEntityHadAtTheCall) {
 }
 
 TEST(Messages, ToALifeThatNoSnapshotHadSkipTheWatchersOfTheOneBefore) {
-    Match match{{.ticks_per_send = 10}};
-    const Guest& former = match.join();
-    const entt::entity pooled = make(match.server, Kind::crate, Owner{former.id()}, OwnerOnly{});
-    ASSERT_TRUE(match.catch_up());
-    ASSERT_TRUE(match.run_until([&] { return to_number(match.server.tick()) % 10 == 0; }));
-    match.registry.remove<Replicated, Owner>(pooled);
-    match.registry.emplace<Replicated>(pooled);
-    match.run(2);
-    ASSERT_TRUE(match.server.send(Recipients::observers_of(pooled), Chat{{1}}));
-    match.server.despawn(pooled);
-    match.run(60);
-    EXPECT_THAT(former.events.numbers(), IsEmpty());
+    for (const std::size_t age : {0U, 2U}) {
+        Match match{{.ticks_per_send = 10}};
+        const Guest& former = match.join();
+        const entt::entity pooled =
+            make(match.server, Kind::crate, Owner{former.id()}, OwnerOnly{});
+        ASSERT_TRUE(match.catch_up());
+        ASSERT_TRUE(match.run_until([&] { return to_number(match.server.tick()) % 10 == 0; }));
+        match.registry.remove<Replicated, Owner>(pooled);
+        match.registry.emplace<Replicated>(pooled);
+        match.run(age);
+        ASSERT_TRUE(match.server.send(Recipients::observers_of(pooled), Chat{{1}}));
+        match.run();
+        match.server.despawn(pooled);
+        match.run(60);
+        EXPECT_THAT(former.events.numbers(), IsEmpty()) << age;
+    }
 }
 
 TEST(Messages, CanNameAnEntityThatWasMarkedJustBefore) {
