@@ -18,10 +18,12 @@ void LeakCheck::check(entangle::Bytes datagram, Watermark newest) {
             }
             context_.findings.count("watermarks checked");
             if (!may_have(mark)) {
+                const auto holder = context_.history.holder_of(mark);
                 context_.findings.add(
                     promise::secrecy,
-                    "a datagram for client {} holds text {}, which it may not see", number(client),
-                    number(mark));
+                    "a datagram for client {} holds text {}, which it may not see\n{}",
+                    number(client), number(mark),
+                    holder ? context_.history.describe_changes(client, holder->first) : "");
             }
         }
     }

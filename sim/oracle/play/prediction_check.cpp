@@ -27,7 +27,12 @@ void PredictionCheck::check_rollback(const entangle::RollbackReport& report) {
     }
     // Until an unowned entity travels with the client's own, some of its states are not compared.
     const bool is_owned = client.owner_of(report.entity) == client.id();
-    const Tick before = is_owned ? found->second.front() : found->second.back();
+    Tick before = is_owned ? found->second.front() : found->second.back();
+    for (const auto& [entity, ticks] : confirmed_) {
+        if (!is_owned && client.owner_of(entity) == client.id()) {
+            before = std::min(before, ticks.front());
+        }
+    }
     if (before > restarted_until_ && before < report.tick &&
         client.statistics().prediction.resynchronisations == restarts_ &&
         is_undisturbed(report.entity, before, report.tick)) {
@@ -87,8 +92,11 @@ void PredictionCheck::check_frame() {
         }
     }
     context_.findings.count("predicted states confirmed", compared);
-    if (has_restarted && !was_starved && !is_starved_ &&
-        context_.conditions.has_recovered(context_.harness.now())) {
+    // A frame that is longer than the last few can end behind the server, if the trip is short.
+    const Conditions& conditions = context_.conditions;
+    const bool may_fall_behind = conditions.longest_frame() - conditions.frame > conditions.path;
+    if (has_restarted && !may_fall_behind && !was_starved && !is_starved_ &&
+        conditions.has_recovered(context_.harness.now())) {
         context_.findings.add(promise::prediction,
                               "client {} started its prediction over, on a steady link",
                               number(client.id()));

@@ -37,6 +37,7 @@ void RateCheck::sample_entities(const TickState& due) {
         const std::optional<Tick> tick =
             copy == entt::null ? std::nullopt : client.confirmed_tick(copy);
         bool is_late = !tick;
+        has_outgrown_rate_ = has_outgrown_rate_ || outgrows_rate(entry.ref);
         if (tick && *tick < due.tick) {
             State shown;
             read_state(client, copy, shown);
@@ -44,6 +45,21 @@ void RateCheck::sample_entities(const TickState& due) {
         }
         entities_[entry.ref].add(is_late);
     }
+}
+
+/// The first rate is under a datagram a send at over 200 sends a second, and rises only on demand.
+bool RateCheck::outgrows_rate(NetRef ref) const {
+    constexpr double first_rate = 250'000;
+    const entangle::Server& server = context_.harness.server;
+    const double allowed =
+        first_rate * std::chrono::duration<double>{context_.conditions.send_interval}.count();
+    if (allowed > 1200) {
+        return false;
+    }
+    const auto why = server.explain(context_.client.id(), server.resolve(ref));
+    return why && why->reason == entangle::Reason::in_transfer &&
+           static_cast<double>(server.statistics(context_.client.id())->connection.budget) >=
+               allowed;
 }
 
 void RateCheck::sample_inputs(const InputCheck& inputs, bool has_budget) {
@@ -83,6 +99,9 @@ void RateCheck::judge() {
             promise::full_rate,
             "client {} lacked a snapshot that was due in {} ticks of {}, after its link had healed",
             client, snapshots.late, snapshots.all);
+    }
+    if (std::exchange(has_outgrown_rate_, false)) {
+        entities_.clear();
     }
     for (const auto& [ref, share] : std::exchange(entities_, {})) {
         findings.count("states checked for full rate", static_cast<std::uint64_t>(share.all));

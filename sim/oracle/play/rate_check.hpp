@@ -27,11 +27,13 @@ private:
     };
 
     void sample_entities(const TickState& due);
+    [[nodiscard]] bool outgrows_rate(NetRef ref) const;
     void sample_inputs(const InputCheck& inputs, bool has_budget);
 
     ClientContext context_;
     Share snapshots_;
     Share inputs_;
+    bool has_outgrown_rate_ = false;
     /// The pawns that have had an input on time.
     std::set<NetRef> driven_;
     std::map<NetRef, Share> entities_;

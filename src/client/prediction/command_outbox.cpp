@@ -35,8 +35,9 @@ std::uint64_t CommandOutbox::write(wire::BitWriter& out, std::size_t max_bits) {
     std::optional<std::uint64_t> previous;
     Range fresh{unsent_, first_ + std::min(entries_.size(), command_window)};
     Range repeats{std::max(repeat_, first_), unsent_};
-    // If not all fit, every fourth payload starts with the repeats, which go on where they stopped.
-    const bool repeats_first = (first_mark_ + payloads_.size()) % 4 == 0;
+    // If not all fit, the repeats go on where they stopped. After a loss, every fourth payload
+    // starts with them.
+    const bool repeats_first = first_ < overtaken_ && (first_mark_ + payloads_.size()) % 4 == 0;
     for (Range* range : {repeats_first ? &repeats : &fresh, repeats_first ? &fresh : &repeats}) {
         *range = write_range(out, *range, max_bits, previous);
     }
@@ -50,6 +51,7 @@ void CommandOutbox::delivered(std::uint64_t mark, Tick server_tick) {
     ENTANGLE_ASSERT(mark >= first_mark_, "payloads are reported in the order sent");
     payloads_.pop(mark - first_mark_);
     first_mark_ = mark;
+    overtaken_ = payloads_.front()[0].first;
     for (const Range range : payloads_.front()) {
         for (std::uint64_t number = std::max(range.first, first_); number < range.end; ++number) {
             entries_[number - first_].delivered = true;

@@ -51,6 +51,8 @@ private:
     std::uint64_t first_ = 0;
     std::uint64_t unsent_ = 0;
     std::uint64_t repeat_ = 0;
+    /// The commands before this one that are not known to have arrived were lost.
+    std::uint64_t overtaken_ = 0;
     base::Ring<Entry> entries_;
     /// What each payload held, from the one whose mark is `first_mark_` on.
     base::Ring<std::array<Range, 2>> payloads_;

@@ -129,13 +129,19 @@ bool LastStates::game_may_hide(EntityIndex index) const {
 }
 
 bool LastStates::leader_may_hide(EntityIndex index) const {
-    const interest::Interest& interest = scopes_->interest();
-    return interest.rules(index).leader != none &&
-           std::ranges::any_of(interest.watchers(index), [&](interest::Watcher watcher) {
-               const EntityIndex decider = interest.decider(watcher.viewer, index);
-               return has_departed(decider) ? departures_[places_[decider]].maybe_hidden
-                                            : any_rule_differs(decider);
-           });
+    // A longer chain is taken for a cycle, in which it is unclear who decides.
+    constexpr int max_depth = 64;
+    for (int depth = 0; depth < max_depth; ++depth) {
+        index = scopes_->interest().rules(index).leader;
+        if (index == none) {
+            return false;
+        }
+        if (has_departed(index) ? departures_[places_[index]].maybe_hidden
+                                : any_rule_differs(index) || !notes_on(index, rule).empty()) {
+            return true;
+        }
+    }
+    return true;
 }
 
 std::span<const LastStates::Departure> LastStates::finish() {

@@ -158,5 +158,19 @@ TEST(LastState, CostsNothingOnceAcknowledged) {
     EXPECT_LE(bed.match.bytes_over(bed.guest, 20), idle + crates.size());
 }
 
+TEST(LastState, IsWithheldIfAnyLeaderAboveHasLostWhatShowedIt) {
+    Deathbed bed;
+    const entt::entity top =
+        make(bed.match.server, Kind::crate, Owner{bed.guest.id()}, OwnerOnly{});
+    const entt::entity middle = make(bed.match.server, Kind::crate, Parent{top});
+    const entt::entity crate = make(bed.match.server, Kind::crate, Health{1}, Parent{middle});
+    bed.settle();
+    bed.match.registry.remove<Owner>(top);
+    bed.match.health(crate) = 2;
+    bed.match.server.despawn(crate);
+    bed.match.run(30);
+    EXPECT_THAT(bed.points, ElementsAre(1));
+}
+
 } // namespace
 } // namespace entangle::test
