@@ -107,7 +107,10 @@ void RateControl::end_period(Time now) {
 
     // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
     const Duration queue = period_floor_ - base_.get() - explained_by(jitter_) - polling_;
-    congested_periods_ = queue > full_queue ? congested_periods_ + 1 : 0;
+    // As the jitter fades it explains less, but a delay that has not grown is no new queue.
+    harmless_ = queue < clear_queue ? Duration{} : harmless_;
+    congested_periods_ =
+        queue > full_queue && period_floor_ > harmless_ ? congested_periods_ + 1 : 0;
     const BaseDelay::Period seen{period_start_, now,   period_floor_,  round_trip_,
                                  period_bytes_, rate_, delivery_rate_, rate_ <= min_rate_};
     if (const std::optional<double> before =
@@ -121,7 +124,10 @@ void RateControl::end_period(Time now) {
         capacity_ = std::max(capacity_, rate_);
         rate_ = std::min(rate_, delivery_rate_ / (1 - heavy_loss));
         gain_ = min_gain;
-    } else if (queue < clear_queue || (queue <= full_queue && ++held_periods_ > max_held_periods)) {
+    } else if (queue < clear_queue) {
+        speed_up();
+    } else if (congested_periods_ == 0 && ++held_periods_ > max_held_periods) {
+        harmless_ = queue <= full_queue ? period_floor_ : harmless_;
         speed_up();
     } else if (limited_ && gain_ > min_gain) {
         // Speeding up has begun to fill a queue, so the rate is already past what the path takes.
@@ -138,6 +144,7 @@ void RateControl::end_period(Time now) {
 
 void RateControl::back_off(Duration queue, Time now) {
     held_periods_ = 0;
+    harmless_ = {};
     capacity_ = std::max(capacity_, delivery_rate_);
     rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.85));
     gain_ = min_gain;

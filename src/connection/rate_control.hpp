@@ -63,6 +63,8 @@ private:
     int congested_periods_ = 0;
     /// The periods since the rate last fell in which the queue was neither clear nor full.
     int held_periods_ = 0;
+    /// The round trip that those periods have shown to be harmless, until the queue is next clear.
+    Duration harmless_{};
 
     Time period_start_{};
     std::size_t period_bytes_ = 0;

@@ -166,6 +166,18 @@ TEST(RateControl, ADelayTooShortForAQueueDoesNotHoldTheRateForEver) {
     EXPECT_GT(budgets_under_delay(20ms, 50ms).back(), budgets_under_delay(20ms, 0ms).back() / 2);
 }
 
+TEST(RateControl, ADelayThatHasNotGrownIsNoQueueWhenTheJitterFades) {
+    RateControl rate{20ms};
+    const std::size_t full = rate.budget();
+    for (int count = 0; count < 500; ++count) {
+        const Time now{count * 20ms};
+        const Duration jitter = count < 300 && count % 2 == 0 ? 12ms : 0ms;
+        rate.delivered(min_budget, now);
+        rate.measured((count < 200 ? 20ms : 85ms) + jitter, now);
+        ASSERT_EQ(rate.budget(), full) << count;
+    }
+}
+
 TEST(RateControl, TheWaitForARareUpdateIsNoQueue) {
     EXPECT_EQ(budgets_under_delay(100ms, 90ms), budgets_under_delay(100ms, 0ms));
 }
