@@ -55,7 +55,9 @@ void MirrorWriter::restore(const Mirror& mirror, const schema::Type& type) {
 }
 
 void MirrorWriter::remove(const Mirror& mirror, const schema::Type& type, bool announce) {
-    if (!type.refines && entities_->column(type).storage().remove(mirror.entity) && announce) {
+    // A despawn says all that its last state's removals would.
+    if (!type.refines && entities_->column(type).storage().remove(mirror.entity) && announce &&
+        !mirror.last_tick) {
         events_->add(Event::Kind::component_removed, mirror.entity, type.value->type);
     }
 }

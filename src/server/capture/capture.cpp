@@ -106,15 +106,11 @@ void Capture::remove_departed() {
     last_states_.clear();
 }
 
-/// A despawn suppresses the removal of components, which keep the values of the last snapshot.
 void Capture::read_last_state(const LastStates::Departure& departure) {
-    const Layout& before = *history_->row(departure.index).layout;
-    const schema::Archetype& archetype = *before.archetype;
+    const schema::Archetype& archetype = *history_->row(departure.index).layout->archetype;
     selection_.clear();
     for (std::uint32_t place = 0; place < archetype.listings.size(); ++place) {
-        const std::uint32_t component = archetype.listings[place].component;
-        if (before.part_of[component] != Layout::absent ||
-            last_states_.find(departure, component)) {
+        if (last_states_.find(departure, archetype.listings[place].component)) {
             selection_.push_back(place);
         }
     }

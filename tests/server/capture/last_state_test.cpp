@@ -75,7 +75,7 @@ TEST(LastState, HasTheLastParcelsAndComponentsOfTheClientsShare) {
         destroy ? void(bed.match.registry.destroy(crate)) : bed.match.server.despawn(crate);
         bed.match.run(30);
         EXPECT_TRUE(bed.text == noise(3000));
-        EXPECT_TRUE(bed.has_shield) << "a despawn suppresses removals";
+        EXPECT_FALSE(bed.has_shield);
         EXPECT_FALSE(bed.has_ammo);
     }
 }
