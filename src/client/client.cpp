@@ -92,7 +92,7 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
     presenter.end_until(std::numeric_limits<double>::infinity());
     replica.start(welcome.cadence);
     id_ = welcome.token.client;
-    timeline.start(welcome.cadence);
+    timeline.start(welcome.cadence, welcome.max_rewind_ticks);
     inputs.start();
     rollback.start();
     payloads.start();

@@ -53,6 +53,7 @@ struct ControlWriter {
         out.put(welcome.max_queued_bytes, 32);
         out.put(welcome.max_datagrams_per_second, 32);
         out.put(welcome.max_messages_per_second, 32);
+        out.put(welcome.max_rewind_ticks, 16);
     }
 
     void operator()(const Farewell& farewell) {
@@ -86,6 +87,7 @@ Welcome get_welcome(wire::BitReader& in) {
     welcome.max_queued_bytes = static_cast<std::uint32_t>(in.get(32));
     welcome.max_datagrams_per_second = static_cast<std::uint32_t>(in.get(32));
     welcome.max_messages_per_second = static_cast<std::uint32_t>(in.get(32));
+    welcome.max_rewind_ticks = static_cast<std::uint16_t>(in.get(16));
     if (start < 0 || start > max_start_tick || welcome.token.client == ClientId::none ||
         welcome.max_datagrams_per_second == 0 || welcome.max_messages_per_second == 0) {
         in.fail();

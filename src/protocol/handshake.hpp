@@ -50,6 +50,7 @@ struct Welcome {
     std::uint32_t max_queued_bytes = 0;
     std::uint32_t max_datagrams_per_second = 1;
     std::uint32_t max_messages_per_second = 1;
+    std::uint16_t max_rewind_ticks = 0;
 };
 
 /// From either side: the session is over.

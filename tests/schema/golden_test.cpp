@@ -52,7 +52,7 @@ TEST_F(Golden, SchemaHash) {
 TEST_F(Golden, Handshake) {
     ASSERT_TRUE(server.kick(client.id(), "bye"));
     run(5);
-    EXPECT_EQ(digest_of(tap.incoming), 5180844497542848456U);
+    EXPECT_EQ(digest_of(tap.incoming), 3335765566899009906U);
     EXPECT_EQ(digest_of(tap.outgoing), 12912104110539323527U);
 }
 
@@ -108,7 +108,7 @@ TEST_F(Golden, Messages) {
     run(30);
     EXPECT_EQ(events.count(On::message), 5U);
     EXPECT_EQ(guest.events.count(On::message), 5U);
-    EXPECT_EQ(digest_of(tap.incoming), 10570327511578802263U);
+    EXPECT_EQ(digest_of(tap.incoming), 13203278070952823801U);
     EXPECT_EQ(digest_of(tap.outgoing), 15024927230981102106U);
 }
 
@@ -124,7 +124,7 @@ TEST_F(Golden, InputsAndPredictedSpawns) {
     EXPECT_EQ(guest.events.count(On::spawn_confirmed), 1U);
     expect_intact(registry.get<specimen::Orders>(pawn).numbers, 7);
     EXPECT_EQ(registry.get<specimen::Orders>(pawn).target, pawn);
-    EXPECT_EQ(digest_of(tap.incoming), 10417578752597218155U);
+    EXPECT_EQ(digest_of(tap.incoming), 6118253698140816057U);
     EXPECT_EQ(digest_of(tap.outgoing), 14560771762690395002U);
 }
 

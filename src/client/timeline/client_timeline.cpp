@@ -2,8 +2,9 @@
 
 namespace entangle::client {
 
-void ClientTimeline::start(const Cadence& cadence) {
+void ClientTimeline::start(const Cadence& cadence, double max_rewind) {
     cadence_ = cadence;
+    max_rewind_ = max_rewind;
     input_clock_ = InputClock{rate_.per_second()};
     view_clock_ = ViewClock{rate_.per_second()};
     last_frame_.reset();
@@ -44,9 +45,21 @@ void ClientTimeline::payload_delivered(Tick first_new, Tick newest, Time now) {
     }
 }
 
+/// A long delay for late snapshots is given up if that keeps the player's shots within the server's
+/// reach.
+double ClientTimeline::max_added_delay() const {
+    const double most = rate_.ticks_in(settings_->smoothing.max_added_delay);
+    if (!runs_ahead_ || !input_clock_.running()) {
+        return most;
+    }
+    const double room = max_rewind_ - 1 - (input_clock_.at(0) - view_clock_.best());
+    return room > 0 ? std::min(most, std::max(room, rate_.ticks_in(std::chrono::milliseconds{150})))
+                    : most;
+}
+
 void ClientTimeline::advance_view(Time now) {
     origin_ = origin_.value_or(now);
-    view_clock_.advance(local(now), rate_.ticks_in(settings_->smoothing.max_added_delay));
+    view_clock_.advance(local(now), max_added_delay());
 }
 
 ClientTimeline::DueTicks ClientTimeline::advance_input(Time now, double loss, Tick tick) {

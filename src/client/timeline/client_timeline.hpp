@@ -54,7 +54,7 @@ public:
           runs_ahead_{!catalog.inputs.empty() || catalog.has_prediction()} {}
 
     /// Starts over on a new server.
-    void start(const Cadence& cadence);
+    void start(const Cadence& cadence, double max_rewind);
     void packet_arrived(SnapshotNumber snapshot, const SnapshotHeader& header, Time now);
 
     void lead_reported(std::uint16_t lead, Time now);
@@ -107,6 +107,7 @@ public:
     [[nodiscard]] Sight sight() const;
 
 private:
+    [[nodiscard]] double max_added_delay() const;
     /// Local time, in ticks since the first update.
     [[nodiscard]] double local(Time now) const { return rate_.ticks_in(now - *origin_); }
     /// How far the input clock is past `tick`, from 0 to 1.
@@ -120,6 +121,8 @@ private:
     world::TickRate rate_;
     /// Whether the game has inputs or prediction. If not, the input clock follows the snapshots.
     bool runs_ahead_;
+    /// How far back the server can judge a shot.
+    double max_rewind_ = 0;
 
     Cadence cadence_;
     InputClock input_clock_{rate_.per_second()};

@@ -60,9 +60,10 @@ public:
     [[nodiscard]] double tick() const { return tick_; }
     [[nodiscard]] double newest() const { return newest_; }
 
-private:
+    /// The offset from local time that the quickest snapshots allow. One must have arrived.
     [[nodiscard]] double best() const { return std::ranges::max(offset_.recent_samples()); }
 
+private:
     [[nodiscard]] double find_target(double max_added) const {
         const double best = this->best();
         double worst = best;

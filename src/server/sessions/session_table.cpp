@@ -268,6 +268,8 @@ void SessionTable::detach(Session& session) {
 
 void SessionTable::answer(Session& session) {
     const ServerLimits& limits = settings_->limits;
+    const std::int64_t rewind =
+        world::TickRate{catalog_->tick_rate}.whole_ticks_in(settings_->max_rewind);
     const Welcome welcome{catalog_->hash,
                           session.token,
                           session.resuming.has_value(),
@@ -275,7 +277,8 @@ void SessionTable::answer(Session& session) {
                           static_cast<std::uint32_t>(limits.max_message_bytes),
                           static_cast<std::uint32_t>(limits.max_queued_bytes),
                           static_cast<std::uint32_t>(limits.max_datagrams_per_second),
-                          static_cast<std::uint32_t>(limits.max_messages_per_second)};
+                          static_cast<std::uint32_t>(limits.max_messages_per_second),
+                          static_cast<std::uint16_t>(std::min<std::int64_t>(rewind, UINT16_MAX))};
     const std::size_t bytes =
         send_control(*transport_, *session.peer,
                      session.state == Session::State::asking ? Control{Wait{}} : Control{welcome});

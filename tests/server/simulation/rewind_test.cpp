@@ -50,6 +50,14 @@ TEST(Rewind, ShotsAtTheShownPositionHitOnATypicalLink) {
     EXPECT_GE(hits_among(aiming_errors({}, typical_link())), 990);
 }
 
+TEST(Rewind, ASpikeOfDelayDoesNotKeepShotsOutOfReach) {
+    LinkFaults link = LinkFaults::symmetric(150ms);
+    link.incoming.script = [](Time now, Bytes) {
+        return std::max<Duration>(280ms - now.time_since_epoch() % 2s, {});
+    };
+    EXPECT_GE(hits_among(aiming_errors({}, link)), 850);
+}
+
 TEST(Rewind, WithoutItTheyMiss) {
     EXPECT_LT(hits_among(aiming_errors({.max_rewind = 0ms}, typical_link())), 100);
 }
