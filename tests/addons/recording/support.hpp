@@ -90,7 +90,7 @@ struct Everything {
 };
 
 void describe_everything(SchemaBuilder& types);
-/// Differs with the number in all fields. Its rotations are those that a second rounding changes.
+/// Differs with the number in all fields. Its rotations lie at rounding ties.
 Everything sample(int number, entt::entity maker);
 
 } // namespace entangle::test
