@@ -18,8 +18,9 @@ target_compile_options(entangle-sim PRIVATE -O1)
 
 add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)
 
-# Corners that the first 200 seeds miss: the rate at its least; more inputs than fit a datagram; stale
-# input after a jump back, a stall and a change of owner; and a press acknowledged between sends.
-foreach(seed 329 938 1870 4980 2401 2584 3844 3541)
+# Corners that the first 200 seeds miss: the rate at its least; more inputs than fit a datagram;
+# stale input after a jump back, a stall and a change of owner; a press acknowledged between sends;
+# and slow senders on trial for loss.
+foreach(seed 329 938 1870 4980 2401 2584 3844 3541 979 1452)
     add_test(NAME simulator_${seed} COMMAND entangle-sim sim --seeds ${seed}..${seed})
 endforeach()

@@ -26,7 +26,7 @@ constexpr double enough_packets = 200;
 /// So many packets in a row show that the loss being measured is over.
 constexpr int enough_clean = 40;
 /// A sender of few packets gathers evidence slowly. After this long without a loss, the loss is
-/// over, and a trial that does not look like helping has failed.
+/// over, and a trial that does not look like helping has failed. One that does has twice as long.
 constexpr Duration max_span = 2s;
 
 /// A trial runs at this share of what arrived.
@@ -166,9 +166,12 @@ void LossLimit::judge_trial(Duration round_trip, Time now) {
     const double odds =
         tally_.losses * std::log(if_helped / loss_before_) +
         (tally_.packets - tally_.losses) * std::log((1 - if_helped) / (1 - loss_before_));
-    if (odds > deciding_odds) {
-        // Loss that merely passed would look the same, so a first ceiling is probed at once.
-        next_probe_ = ceiling_ == none ? now : now + rest_after_probe(round_trip);
+    const bool is_overdue = tally_.span() > 2 * max_span;
+    if (odds > (is_overdue ? 0 : deciding_odds)) {
+        // Loss that merely passed would look the same, so a first or doubtful ceiling is probed at
+        // once.
+        const bool is_doubtful = ceiling_ == none || tally_.span() > max_span;
+        next_probe_ = is_doubtful ? now : now + rest_after_probe(round_trip);
         trust_ = ceiling_ == none ? max_trust : std::max(trust_ / 4, min_trust);
         ceiling_ = limit_;
         // The limit made room for the noise, which may have ended.

@@ -155,9 +155,9 @@ void RateControl::speed_up() {
     rate_ = std::max(rate_, capacity_ * 0.9);
     capacity_ = 0;
     // With no demand, the rate only drifts back to where a new connection starts.
-    if ((limited_ || rate_ < initial_rate) && !loss_limit_.is_testing() &&
-        rate_ < 2 * loss_limit_.limit()) {
-        rate_ *= 1 + gain_;
+    if ((limited_ || rate_ < initial_rate) && rate_ < 2 * loss_limit_.limit()) {
+        // A test of loss holds the rate, but its periods without a queue count all the same.
+        rate_ *= loss_limit_.is_testing() ? 1 : 1 + gain_;
         gain_ = std::min(gain_ * (gain_ < bold_gain ? 1.25 : 1.6), max_gain);
     }
 }

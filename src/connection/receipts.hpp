@@ -50,7 +50,7 @@ private:
     base::Ring<Receipt> ahead_{32};
     /// The packets that may still be echoed, oldest first: each that was the horizon of an
     /// acknowledgement, and each before a gap.
-    base::Ring<Receipt> horizons_{8};
+    base::Ring<Receipt> horizons_{16};
     GapReport gaps_;
     /// How long a gap is left open for a reordered packet. It grows each time one comes later.
     Duration patience_{};
