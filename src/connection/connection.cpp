@@ -126,6 +126,7 @@ Result<> Connection::accept(const Arrival& arrival, Bytes packet, std::uint32_t 
     ++statistics_.datagrams_received;
     statistics_.bytes_received += packet.size();
     receipts_.add({arrival.sequence, arrival.echo.sequence, user_data, now});
+    rate_.heard(now);
     const auto is_reliable = [](const LocatedFragment& each) {
         return each.fragment.channel != Channel::unreliable;
     };

@@ -35,7 +35,7 @@ public:
         Inbox::Limits limits;
         /// The transport's. An envelope leaves two thirds of it to messages and the payload.
         std::size_t max_datagram = min_budget;
-        /// How often the two ends update, at least.
+        /// How often this end updates, at least.
         Duration tick{};
     };
 

@@ -21,6 +21,7 @@ constexpr Duration full_queue = 60ms;
 constexpr Duration own_jitter = 15ms;
 /// After so many periods in all between the two, holding the rate has not drained the queue.
 constexpr int max_held_periods = 8;
+constexpr Duration longest_update = 100ms;
 constexpr double heavy_loss = 2.0 / 3;
 /// So many packets in a row show that heavy loss is over, long before a slow sender's average does.
 constexpr std::size_t clean_run = 10;
@@ -43,17 +44,18 @@ Duration explained_by(Duration jitter) {
     return jitter + 2 * std::max(jitter - own_jitter, Duration{});
 }
 
-/// A datagram waits for its receiver's next update, at both ends. That wait can shift too slowly to
-/// show as jitter, and below 30 ticks a second it alone can pass `full_queue`.
-Duration slow_polling(Duration tick) {
-    return 2 * (std::clamp<Duration>(tick, 34ms, 100ms) - 34ms);
+/// A datagram waits for its receiver's next update. That wait can shift too slowly to show as
+/// jitter, and below 30 updates a second it can pass for a queue.
+Duration wait_for_update(Duration interval) {
+    return (std::clamp<Duration>(interval, 34ms, longest_update) - 34ms) * 3 / 2;
 }
 
 } // namespace
 
 RateControl::RateControl(Duration send_interval, Duration tick)
     : interval_{seconds_in(send_interval)},
-      polling_{slow_polling(tick)},
+      tick_{tick},
+      peer_interval_{tick},
       min_rate_{(min_budget + 0.5) / interval_},
       rate_{std::max(initial_rate, min_rate_)},
       gain_{max_gain},
@@ -83,6 +85,12 @@ void RateControl::lost(Time sent) {
     }
 }
 
+void RateControl::heard(Time now) {
+    if (const Time before = std::exchange(last_heard_, now); now > before) {
+        peer_interval_ += (std::min(now - before, longest_update) - peer_interval_) / 16;
+    }
+}
+
 void RateControl::measured(Duration round_trip, Time now) {
     if (!started_) {
         started_ = true;
@@ -106,7 +114,8 @@ void RateControl::end_period(Time now) {
     base_.observe(period_floor_, now);
 
     // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
-    const Duration queue = period_floor_ - base_.get() - explained_by(jitter_) - polling_;
+    const Duration queue = period_floor_ - base_.get() - explained_by(jitter_) -
+                           wait_for_update(tick_) - wait_for_update(peer_interval_);
     // As the jitter fades it explains less, but a delay that has not grown is no new queue.
     harmless_ = queue < clear_queue ? Duration{} : harmless_;
     congested_periods_ =

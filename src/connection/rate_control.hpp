@@ -14,12 +14,13 @@ inline constexpr std::size_t min_budget = 128;
 /// leads; loss counts only when a lower rate lessens it, or when most packets are lost.
 class RateControl {
 public:
-    /// `tick` is how often the two ends update, at least.
+    /// `tick` is how often this end updates, at least.
     explicit RateControl(Duration send_interval, Duration tick = {});
 
     /// Outcomes come in the order of their packets. The packets of one send share their time.
     void delivered(std::size_t bytes, Time sent = {});
     void lost(Time sent = {});
+    void heard(Time now);
     void measured(Duration round_trip, Time now);
     /// Notes that there was more to send than the budget allowed.
     void limited() { limited_ = true; }
@@ -39,7 +40,10 @@ private:
     void speed_up();
 
     double interval_;
-    Duration polling_;
+    Duration tick_;
+    /// How often the peer's packets come, which shows how slow its frames are.
+    Duration peer_interval_;
+    Time last_heard_{};
     double min_rate_;
     double rate_;
     double gain_;

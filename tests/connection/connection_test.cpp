@@ -178,6 +178,18 @@ TEST(RateControl, ADelayThatHasNotGrownIsNoQueueWhenTheJitterFades) {
     }
 }
 
+TEST(RateControl, TheWaitForAPeersSlowFrameIsNoQueue) {
+    RateControl rate{20ms, 20ms};
+    const std::size_t full = rate.budget();
+    for (int frame = 0; frame < 200; ++frame) {
+        const Time now{frame * 100ms};
+        rate.heard(now);
+        rate.delivered(min_budget, now);
+        rate.measured(20ms + (frame < 100 ? 0ms : 95ms), now);
+        ASSERT_EQ(rate.budget(), full) << frame;
+    }
+}
+
 TEST(RateControl, TheWaitForARareUpdateIsNoQueue) {
     EXPECT_EQ(budgets_under_delay(100ms, 90ms), budgets_under_delay(100ms, 0ms));
 }

@@ -29,13 +29,15 @@ void TimelineCheck::follow_server(bool on_schedule) {
                     context_.conditions.is_settled(context_.harness.now()) &&
                     context_.client.state() == entangle::ClientState::playing;
     if (session && std::exchange(sends_, server.statistics().sends) != server.statistics().sends) {
-        // A send that has all but used up its budget may have left out a removal.
+        // A send that has all but used up its budget may have left out a removal. One that has used
+        // most may hold part of the transfer of an entity that has ended.
         constexpr std::size_t room = 32;
         const entangle::ConnectionStatistics& connection = session->connection;
         const std::uint64_t bytes =
             connection.bytes_sent - std::exchange(bytes_sent_, connection.bytes_sent);
         is_whole = is_whole && session->waiting_entities == 0 &&
-                   bytes + room <= connection.budget && !has_transfer();
+                   bytes + room <= connection.budget && bytes * 10 < connection.budget * 7 &&
+                   !has_transfer();
     }
     if (!is_whole) {
         // After a round trip what was left out has come, and then an extrapolation has to turn
