@@ -328,11 +328,11 @@ bool ClientSimulation::rewind(entt::entity /*viewer*/, entt::entity target, entt
 }
 
 std::optional<double> ClientSimulation::oldest_rewind(Tick confirmed) const {
-    const bool replays = confirmed < entities_->tick() &&
-                         entities_->tick() - confirmed <
-                             static_cast<std::int64_t>(history_depth(entities_->catalog()));
-    return rewinds_ && replays ? std::optional{inputs_->sight_at(confirmed).tick}
-                               : inputs_->pending_view_tick();
+    const Tick present = entities_->tick();
+    const auto depth = static_cast<std::int64_t>(history_depth(entities_->catalog()));
+    return rewinds_ && confirmed < present
+               ? std::optional{inputs_->sight_at(std::max(confirmed, present - depth + 1)).tick}
+               : inputs_->pending_view_tick();
 }
 
 } // namespace entangle::client

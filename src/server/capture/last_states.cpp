@@ -131,15 +131,27 @@ bool LastStates::game_may_hide(EntityIndex index) const {
 bool LastStates::leader_may_hide(EntityIndex index) const {
     // A longer chain is taken for a cycle, in which it is unclear who decides.
     constexpr int max_depth = 64;
+    const interest::Interest& interest = scopes_->interest();
+    const Tick last_active = departures_[places_[index]].last_active;
+    EntityIndex below = index;
+    const auto is_hidden_alone = [&](interest::Watcher watcher) {
+        return interest.predicate() || !interest.is_in_own_reach(watcher.viewer, below);
+    };
     for (int depth = 0; depth < max_depth; ++depth) {
-        index = scopes_->interest().rules(index).leader;
-        if (index == none) {
+        const EntityIndex leader = interest.rules(below).leader;
+        if (leader == none) {
             return false;
         }
-        if (has_departed(index) ? departures_[places_[index]].maybe_hidden
-                                : any_rule_differs(index) || !notes_on(index, rule).empty()) {
+        const Departure* ended = has_departed(leader) ? &departures_[places_[leader]] : nullptr;
+        if (ended != nullptr && ended->last_active < last_active) {
+            // An entity that outlives its leader goes by its own rules.
+            return std::ranges::any_of(interest.watchers(index), is_hidden_alone);
+        }
+        if (ended != nullptr ? ended->maybe_hidden
+                             : any_rule_differs(leader) || !notes_on(leader, rule).empty()) {
             return true;
         }
+        below = leader;
     }
     return true;
 }

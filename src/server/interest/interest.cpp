@@ -336,7 +336,11 @@ Verdict Interest::verdict(ViewerIndex viewer, EntityIndex entity) const {
 }
 
 bool Interest::stays_in_reach(ViewerIndex viewer, EntityIndex entity) const {
-    return reach_verdict(viewer, decider(viewer, entity), true) == Verdict::visible;
+    return is_in_own_reach(viewer, decider(viewer, entity));
+}
+
+bool Interest::is_in_own_reach(ViewerIndex viewer, EntityIndex entity) const {
+    return reach_verdict(viewer, entity, true) == Verdict::visible;
 }
 
 EntityIndex Interest::decider(ViewerIndex viewer, EntityIndex entity) const {

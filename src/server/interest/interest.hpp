@@ -107,6 +107,8 @@ public:
     [[nodiscard]] Verdict verdict(ViewerIndex viewer, EntityIndex entity) const;
     /// Whether all rules but the game's predicate let a watcher go on seeing the entity.
     [[nodiscard]] bool stays_in_reach(ViewerIndex viewer, EntityIndex entity) const;
+    /// The same, if the entity had no leader.
+    [[nodiscard]] bool is_in_own_reach(ViewerIndex viewer, EntityIndex entity) const;
     [[nodiscard]] const Predicate& predicate() const { return predicate_; }
     /// The entity whose own rules give the verdict: this one, or a leader above it.
     [[nodiscard]] EntityIndex decider(ViewerIndex viewer, EntityIndex entity) const;

@@ -158,6 +158,20 @@ TEST(LastState, CostsNothingOnceAcknowledged) {
     EXPECT_LE(bed.match.bytes_over(bed.guest, 20), idle + crates.size());
 }
 
+TEST(LastState, IsWithheldIfTheEntityOutlivedTheLeaderThatShowedIt) {
+    Deathbed bed;
+    const entt::entity top = make(bed.match.server, Kind::crate);
+    const entt::entity far =
+        make(bed.match.server, Kind::mover, Position{{500, 0, 0}}, Health{1}, Parent{top});
+    bed.settle();
+    bed.match.server.despawn(top);
+    bed.match.run();
+    bed.match.health(far) = 2;
+    bed.match.server.despawn(far);
+    bed.match.run(30);
+    EXPECT_THAT(bed.points, ::testing::UnorderedElementsAre(0, 1));
+}
+
 TEST(LastState, IsWithheldIfAnyLeaderAboveHasLostWhatShowedIt) {
     Deathbed bed;
     const entt::entity top =
