@@ -85,9 +85,10 @@ void spawn_movers(Fixture& fixture) {
     if (const auto seed = fixture.plan.hidden_seed) {
         const Badge badge{marked_text(fixture, longest_label)};
         const Herald herald{{spawn_mover(fixture, badge, entangle::OwnerOnly{}),
-                       spawn_mover(fixture, badge, entangle::Rooms{{entangle::RoomId{77}}})},
-                      Random{*seed}};
-        spawn_mover(fixture, herald, Link{herald.ghosts[*seed % 2]}, Secret{}, entangle::AlwaysRelevant{});
+                             spawn_mover(fixture, badge, entangle::Rooms{{entangle::RoomId{77}}})},
+                            Random{*seed}};
+        spawn_mover(fixture, herald, Link{herald.ghosts[*seed % 2]}, Secret{},
+                    entangle::AlwaysRelevant{});
     }
 }
 

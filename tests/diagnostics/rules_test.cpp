@@ -35,7 +35,8 @@ TEST_F(BrokenRuleDeathTest, ABaselineThatDiffersBetweenTheEnds) {
     diagnostics::validate(server, client);
     const server::Row& row = host.history.row(index());
     ++*const_cast<wire::Lane*>(host.history.lanes_at(row, host.history.newest() - 2));
-    EXPECT_DEATH_IF_SUPPORTED(diagnostics::validate(server, client), "the same lanes in each baseline");
+    EXPECT_DEATH_IF_SUPPORTED(diagnostics::validate(server, client),
+                              "the same lanes in each baseline");
 }
 
 TEST_F(BrokenRuleDeathTest, ARowWrittenOutsideASnapshot) {
