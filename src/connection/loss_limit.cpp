@@ -43,9 +43,10 @@ constexpr double min_trust = 0.04;
 constexpr double max_noise = 0.9;
 constexpr Duration noise_life = 30s;
 
-/// A failed probe loses packets for a round trip, so the rest after it grows with that.
+/// A failed probe loses packets for a round trip, so the rest after it grows with that. A longer
+/// rest would delay the full rate once the bottleneck has gone.
 Duration rest_after_probe(Duration round_trip) {
-    return 1500ms + 8 * round_trip;
+    return 1850ms + 2 * round_trip;
 }
 
 } // namespace

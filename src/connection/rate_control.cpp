@@ -19,7 +19,10 @@ constexpr Duration clear_queue = 35ms;
 constexpr Duration full_queue = 60ms;
 /// Ticks and our own queue cause up to this much jitter on any path.
 constexpr Duration own_jitter = 15ms;
-/// After so many periods in all between the two, holding the rate has not drained the queue.
+/// A delay that stands still wavers by up to this much.
+constexpr Duration wavering = 20ms;
+/// After so many periods in all between the two, or wavering just above, the delay is not one that
+/// a lower rate drains.
 constexpr int max_held_periods = 8;
 constexpr Duration longest_update = 100ms;
 constexpr double heavy_loss = 2.0 / 3;
@@ -116,10 +119,17 @@ void RateControl::end_period(Time now) {
     // Jitter only ever adds delay, so the period's least round trip shows the standing queue.
     const Duration queue = period_floor_ - base_.get() - explained_by(jitter_) -
                            wait_for_update(tick_) - wait_for_update(peer_interval_);
-    // As the jitter fades it explains less, but a delay that has not grown is no new queue.
-    harmless_ = queue < clear_queue ? Duration{} : harmless_;
-    congested_periods_ =
-        queue > full_queue && period_floor_ > harmless_ ? congested_periods_ + 1 : 0;
+    // Only a delay that grows beyond where it has long stood is a queue.
+    const bool is_standing =
+        queue >= clear_queue && (queue <= full_queue + wavering || period_floor_ <= harmless_);
+    held_periods_ = is_standing ? held_periods_ + 1 : queue < clear_queue ? held_periods_ : 0;
+    if (!is_standing) {
+        harmless_ = {};
+    } else if (held_periods_ > max_held_periods && harmless_ == Duration{}) {
+        harmless_ = period_floor_ + std::max(full_queue - queue, Duration{}) + wavering;
+    }
+    const bool is_harmless = harmless_ > Duration{};
+    congested_periods_ = queue > full_queue && !is_harmless ? congested_periods_ + 1 : 0;
     const BaseDelay::Period seen{period_start_, now,   period_floor_,  round_trip_,
                                  period_bytes_, rate_, delivery_rate_, rate_ <= min_rate_};
     if (const std::optional<double> before =
@@ -133,10 +143,7 @@ void RateControl::end_period(Time now) {
         capacity_ = std::max(capacity_, rate_);
         rate_ = std::min(rate_, delivery_rate_ / (1 - heavy_loss));
         gain_ = min_gain;
-    } else if (queue < clear_queue) {
-        speed_up();
-    } else if (congested_periods_ == 0 && ++held_periods_ > max_held_periods) {
-        harmless_ = queue <= full_queue ? period_floor_ : harmless_;
+    } else if (queue < clear_queue || is_harmless) {
         speed_up();
     } else if (limited_ && gain_ > min_gain) {
         // Speeding up has begun to fill a queue, so the rate is already past what the path takes.
@@ -152,8 +159,6 @@ void RateControl::end_period(Time now) {
 }
 
 void RateControl::back_off(Duration queue, Time now) {
-    held_periods_ = 0;
-    harmless_ = {};
     capacity_ = std::max(capacity_, delivery_rate_);
     rate_ = std::min(rate_, delivery_rate_ * std::clamp(1 - seconds_in(queue), 0.5, 0.85));
     gain_ = min_gain;

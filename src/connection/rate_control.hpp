@@ -65,9 +65,10 @@ private:
     bool started_ = false;
     bool limited_ = false;
     int congested_periods_ = 0;
-    /// The periods since the rate last fell in which the queue was neither clear nor full.
+    /// The periods since the queue last grew in which it was neither clear nor well past full.
     int held_periods_ = 0;
-    /// The round trip that those periods have shown to be harmless, until the queue is next clear.
+    /// The round trip that those periods have shown to be harmless, until the queue is next clear
+    /// or grows.
     Duration harmless_{};
 
     Time period_start_{};

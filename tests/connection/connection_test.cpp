@@ -178,6 +178,16 @@ TEST(RateControl, ADelayThatHasNotGrownIsNoQueueWhenTheJitterFades) {
     }
 }
 
+TEST(RateControl, ADelayThatWaversAroundAFullQueueDoesNotHoldTheRateDown) {
+    RateControl rate{20ms};
+    for (int count = 0; count < 400; ++count) {
+        const Time now{count * 20ms};
+        rate.delivered(min_budget / 2, now);
+        rate.measured(count < 50 ? 20ms : count / 15 % 2 == 0 ? 72ms : 88ms, now);
+        ASSERT_TRUE(count < 250 || rate.budget() > 8 * min_budget) << count;
+    }
+}
+
 TEST(RateControl, TheWaitForAPeersSlowFrameIsNoQueue) {
     RateControl rate{20ms, 20ms};
     const std::size_t full = rate.budget();
