@@ -312,6 +312,9 @@ void Simulation::follow_server() {
     if (const std::uint64_t sends = fixture_.server.statistics().sends;
         std::exchange(sends_, sends) != sends) {
         fixture_.messages.note_send();
+        for (Participant& participant : fixture_.participants) {
+            participant.timeline.follow_send();
+        }
     }
     for (const entangle::Event& event : fixture_.server.events()) {
         if (changes_connection(event.kind)) {
@@ -351,7 +354,7 @@ void Simulation::follow_link(Participant& participant, bool on_schedule) {
     } catch (const Violation& violation) {
         fixture_.findings.add(violation);
     }
-    participant.timeline.follow_server(on_schedule && !participant.has_left);
+    participant.timeline.follow_link(on_schedule && !participant.has_left);
 }
 
 void Simulation::step_client(Participant& participant, entangle::Step& step) {

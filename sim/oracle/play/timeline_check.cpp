@@ -22,30 +22,37 @@ bool has_interpolated(const State& state) {
 
 } // namespace
 
-void TimelineCheck::follow_server(bool on_schedule) {
-    const entangle::Server& server = context_.harness.server;
-    const auto session = server.statistics(context_.client.id());
-    bool is_whole = on_schedule && session &&
-                    context_.conditions.is_settled(context_.harness.now()) &&
-                    context_.client.state() == entangle::ClientState::playing;
-    if (session && std::exchange(sends_, server.statistics().sends) != server.statistics().sends) {
-        // A send that has all but used up its budget may have left out a removal. One that has used
-        // most may hold part of the transfer of an entity that has ended.
-        constexpr std::size_t room = 32;
-        const entangle::ConnectionStatistics& connection = session->connection;
-        const std::uint64_t bytes =
-            connection.bytes_sent - std::exchange(bytes_sent_, connection.bytes_sent);
-        is_whole = is_whole && session->waiting_entities == 0 &&
-                   bytes + room <= connection.budget && bytes * 10 < connection.budget * 7 &&
-                   !has_transfer();
+void TimelineCheck::follow_send() {
+    const auto session = context_.harness.server.statistics(context_.client.id());
+    if (!session) {
+        return;
     }
-    if (!is_whole) {
-        // After a round trip what was left out has come, and then an extrapolation has to turn
-        // back.
-        const Duration wait =
-            context_.conditions.round_trip() + 2 * context_.plan.client.smoothing.max_extrapolation;
-        whole_after_ = std::max(whole_after_, server.tick() + context_.plan.ticks_in(wait));
+    // A send that has all but used up its budget may have left out a removal. One that has used
+    // most may hold part of the transfer of an entity that has ended.
+    constexpr std::size_t room = 32;
+    const entangle::ConnectionStatistics& connection = session->connection;
+    const std::uint64_t bytes =
+        connection.bytes_sent - std::exchange(bytes_sent_, connection.bytes_sent);
+    if (session->waiting_entities > 0 || bytes + room > connection.budget ||
+        bytes * 10 >= connection.budget * 7 || has_transfer()) {
+        note_gap();
     }
+}
+
+void TimelineCheck::follow_link(bool on_schedule) {
+    if (!on_schedule || !context_.harness.server.statistics(context_.client.id()) ||
+        !context_.conditions.is_settled(context_.harness.now()) ||
+        context_.client.state() != entangle::ClientState::playing) {
+        note_gap();
+    }
+}
+
+void TimelineCheck::note_gap() {
+    // After a round trip what was left out has come, and then an extrapolation has to turn back.
+    const Duration wait =
+        context_.conditions.round_trip() + 2 * context_.plan.client.smoothing.max_extrapolation;
+    whole_after_ =
+        std::max(whole_after_, context_.harness.server.tick() + context_.plan.ticks_in(wait));
 }
 
 bool TimelineCheck::has_transfer() const {

@@ -22,8 +22,10 @@ class TimelineCheck {
 public:
     explicit TimelineCheck(const ClientContext& context) : context_{context} {}
 
+    /// Call after each of the server's sends, before the client can draw it.
+    void follow_send();
     /// Call after each tick's time, with whether the server made each send that was due.
-    void follow_server(bool on_schedule);
+    void follow_link(bool on_schedule);
     /// Call after each of the client's frames.
     void check_frame();
     /// The copy is, or was until now, shown ahead of the view tick.
@@ -53,6 +55,7 @@ private:
         double fraction = 0;
     };
 
+    void note_gap();
     void follow_view();
     void check_copy(entt::entity entity, NetRef ref);
     void sight_predicted(entt::entity entity, NetRef ref, const Copy& copy);
@@ -79,7 +82,6 @@ private:
     /// The client has had every snapshot after this tick, whole and before its view came to it.
     Tick whole_after_{};
     std::uint64_t bytes_sent_ = 0;
-    std::uint64_t sends_ = 0;
     std::uint64_t drawn_count_ = 0;
     std::uint64_t exact_count_ = 0;
     State drawn_;
