@@ -194,8 +194,11 @@ bool TimelineCheck::is_drawn() const {
 /// All that cannot be blended must be of one tick, which is neither after the view tick nor before
 /// what has been drawn already.
 void TimelineCheck::check_not_early(Copy& copy, NetRef ref, bool is_frozen) {
-    // A frozen copy may be older than the history.
-    if (!copy.matched && (!is_drawn() || is_frozen)) {
+    if (std::exchange(copy.was_frozen, is_frozen)) {
+        copy.returned_by = context_.client.server_tick();
+    }
+    // A frozen copy may be older than the history, until the view reaches its return.
+    if (!copy.matched && (!is_drawn() || is_frozen || floor_of(view_) < copy.returned_by)) {
         return;
     }
     ++drawn_count_;

@@ -46,6 +46,9 @@ private:
         Tick blended_tick{};
         /// When the copy last began to be predicted.
         std::optional<Time> predicted_since;
+        /// The newest tick that the client had when the copy came back into view.
+        Tick returned_by{};
+        bool was_frozen = false;
     };
 
     /// The snapshots on either side of the view tick.
