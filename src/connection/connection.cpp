@@ -22,6 +22,7 @@ Connection::Connection(const Settings& settings)
       ack_interval_{settings.ack_interval},
       max_datagram_{settings.max_datagram},
       max_unanswered_sends_{std::max(exhausting_sends, exhausting_span / settings.send_interval)},
+      dither_{settings.send_interval},
       rate_{settings.send_interval, settings.tick},
       inbox_{settings.limits} {
     opened_.ack.gaps.reserve(32);
@@ -36,9 +37,9 @@ void Connection::begin_packet(wire::BitWriter& out, Time now) {
         out.put(sequence >> sequence_bits & wire::low_bits(extra_sequence_bits),
                 extra_sequence_bits);
     }
-    const bool acknowledges = now >= next_ack_;
-    out.flag(acknowledges);
-    if (acknowledges) {
+    acknowledges_ = now >= next_ack_;
+    out.flag(acknowledges_);
+    if (acknowledges_) {
         const std::size_t bytes = std::min(std::max(statistics_.budget, min_budget), max_datagram_);
         receipts_.write(out, start + bytes * 8 / 3, now);
         next_ack_ = now + std::max(receipts_.is_behind() ? Duration{} : ack_interval_, Duration{1});
@@ -50,7 +51,8 @@ void Connection::end_packet(std::size_t bytes, Time now) {
         ++unanswered_sends_;
         next_send_ = now + send_interval_ / 2;
     }
-    flights_.push({now, static_cast<std::uint32_t>(bytes)});
+    flights_.push({now, static_cast<std::uint32_t>(bytes), Outcome::unknown,
+                   dither_.mark_packet(acknowledges_)});
     ++statistics_.datagrams_sent;
     statistics_.bytes_sent += bytes;
     if (now >= next_tidying_) [[unlikely]] {
@@ -62,6 +64,7 @@ void Connection::end_packet(std::size_t bytes, Time now) {
 
 std::size_t Connection::take_budget(std::size_t cap, Time now, double intervals) {
     report_round_trip();
+    dither_.begin_send(intervals);
     const bool unheard = unanswered_sends_ > few_sends && horizon_ + 1 < next_sequence() &&
                          now - flight(horizon_ + 1).sent > max_silence + rate_.round_trip();
     const std::size_t allowed =
@@ -69,6 +72,24 @@ std::size_t Connection::take_budget(std::size_t cap, Time now, double intervals)
                 : std::min(rate_.budget(intervals), max_full_datagrams * max_datagram_);
     statistics_.budget = cap == 0 ? allowed : std::min(cap, allowed);
     return statistics_.budget;
+}
+
+bool Connection::take_gap() {
+    Sequence end = handled_ + 1;
+    const Flight* suspect = nullptr;
+    for (; end < known_ && flight(end).outcome == Outcome::lost; ++end) {
+        suspect = suspect == nullptr && flight(end).mark.is_suspect() ? &flight(end) : suspect;
+    }
+    if (suspect != nullptr && dither_.holds_back(flight(end).sent - suspect->sent)) {
+        return false;
+    }
+    for (Sequence lost = handled_ + 1; lost < end; ++lost) {
+        dither_.lost(flight(lost).mark);
+        if (flight(lost).mark.acknowledges) {
+            acknowledge_soon();
+        }
+    }
+    return true;
 }
 
 void Envelope::read(wire::BitReader& in, Sequence near) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "connection/dither.hpp"
 #include "connection/inbox.hpp"
 #include "connection/outbox.hpp"
 #include "connection/rate_control.hpp"
@@ -60,8 +61,8 @@ public:
     [[nodiscard]] std::size_t in_flight() const { return flights_.size(); }
     /// The most bits in the envelope of a packet that is not the first of its send.
     static constexpr std::size_t max_further_header_bits = 1 + sequence_bits + 27 + 1 + 1;
-    /// The bytes that congestion control allows this send, and at most `cap` unless that is 0.
-    /// `intervals` is how many send intervals this send stands for.
+    /// Begins a send. Returns the bytes that congestion control allows it, and at most `cap` unless
+    /// that is 0. `intervals` is how many send intervals this send stands for.
     std::size_t take_budget(std::size_t cap, Time now, double intervals = 1);
     /// Whether so much is unacknowledged that only empty packets should be sent.
     [[nodiscard]] bool stalled() const { return flights_.size() > max_busy_in_flight; }
@@ -84,11 +85,16 @@ public:
     void count_malformed() { ++statistics_.datagrams_malformed; }
     void count_stale() { ++statistics_.datagrams_stale; }
 
-    /// Calls `on_outcome(delivered)` for each packet whose outcome has become known, in order.
+    /// Calls `on_outcome(delivered)` for each packet whose outcome has become known, in order. A loss
+    /// may be held back for a few sends; see `Dither`.
     template <typename OnOutcome>
     void take_outcomes(const OnOutcome& on_outcome) {
-        for (; handled_ < known_; flights_.pop()) {
-            const bool delivered = flights_.front().outcome == Outcome::delivered;
+        for (bool delivered = true; handled_ < known_; flights_.pop()) {
+            const bool is_in_gap = !delivered;
+            delivered = flights_.front().outcome == Outcome::delivered;
+            if (!delivered && !is_in_gap && !take_gap()) {
+                return;
+            }
             outbox_.take_outcome(++handled_, delivered);
             on_outcome(delivered);
         }
@@ -99,6 +105,7 @@ public:
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
     [[nodiscard]] Inbox& inbox() { return inbox_; }
     [[nodiscard]] RateControl& rate() { return rate_; }
+    [[nodiscard]] const Dither& dither() const { return dither_; }
     [[nodiscard]] const Receipts& receipts() const { return receipts_; }
     [[nodiscard]] ConnectionStatistics statistics() const;
 
@@ -114,6 +121,7 @@ private:
         Time sent{};
         std::uint32_t bytes = 0;
         Outcome outcome = Outcome::unknown;
+        Dither::Mark mark;
         /// How many packets from this one on have an outcome, at least. Repeats skip them.
         std::uint16_t decided = 0;
     };
@@ -121,6 +129,9 @@ private:
     Flight& flight(Sequence sequence) {
         return flights_[static_cast<std::size_t>(sequence - handled_ - 1)];
     }
+    /// Takes note of the run of lost packets that begins with the oldest, unless it is to wait. It
+    /// waits whole, since the peer accepts only a horizon that it has reported.
+    bool take_gap();
     void take_acknowledgement(Sequence carrier, Time now);
     /// Gives the outcome to those of these packets that have none.
     void decide(Sequence first, Sequence last, Outcome outcome);
@@ -150,6 +161,9 @@ private:
     std::optional<Duration> sample_;
     Time sample_time_{};
     base::Ring<Flight> flights_{32};
+    Dither dither_;
+    /// Whether the packet being written has an acknowledgement.
+    bool acknowledges_ = false;
     Receipts receipts_;
     RateControl rate_;
     ConnectionStatistics statistics_;

@@ -42,10 +42,17 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
     }
     (*scopes_)[session.viewer].begin_snapshot();
     SnapshotHeader header = header_for(session);
+    if (connection.dither().wants_spacer() && !connection.stalled()) {
+        // The records are not packed yet, and most likely fit only if the last send's did.
+        SnapshotHeader spacer = header;
+        spacer.over_budget = (*scopes_)[session.viewer].priorities().over_budget;
+        begin_packet(session, 0, now);
+        end_without_records(session, spacer, now);
+    }
 
     // Messages may take their share of the budget before the records, and afterwards what is left.
     const std::size_t first_bits =
-        std::min(share_of_messages(budget, connection.outbox()), max_datagram_) * 8;
+        std::min(share_of_messages(budget_, connection.outbox()), max_datagram_) * 8;
     begin_packet(session, connection.stalled() ? 0 : less(first_bits, empty_payload_bound(header)),
                  now);
     if (connection.stalled()) {
@@ -70,8 +77,10 @@ SnapshotHeader PacketWriter::header_for(Session& session) const {
     if (const bool starting = scope.acks().horizon_snapshot() == 0;
         session.lead && (starting || snapshot >= session.next_report)) {
         header.lead = starting ? session.lead : std::exchange(session.lead, std::nullopt);
+        // At a fixed interval, every report could meet the same periodic loss.
+        const float share = session.connection.dither().is_offbeat() ? 0.6F : 1;
         session.next_report =
-            snapshot + static_cast<SnapshotNumber>(sends_per_second_ / reports_per_second);
+            snapshot + static_cast<SnapshotNumber>(share * sends_per_second_ / reports_per_second);
     }
     return header;
 }
