@@ -110,6 +110,45 @@ void Simulation::cruise() {
     for (Participant& participant : fixture_.participants) {
         participant.rate.judge();
     }
+    talk_through_loss();
+}
+
+/// On a link that goes on losing every fifth datagram, one of five messages in a row is lost. Its
+/// retries must not all meet the same fate.
+void Simulation::talk_through_loss() {
+    const auto is_through = [&](const Participant* participant) {
+        return fixture_.messages.outstanding(participant->player.client.id()).empty();
+    };
+    std::vector<Participant*> talkers;
+    Duration longest_trip{};
+    for (Participant& participant : fixture_.participants) {
+        if (participant.conditions.link == Conditions::Link::dotted && !participant.is_gone() &&
+            !participant.has_left && is_through(&participant) &&
+            participant.player.client.state() == entangle::ClientState::playing) {
+            talkers.push_back(&participant);
+            longest_trip = std::max(longest_trip, participant.conditions.round_trip());
+            fixture_.findings.count("talks through periodic loss");
+        }
+    }
+    for (int send = 0; send < 5 && !talkers.empty(); ++send) {
+        for (Participant* talker : talkers) {
+            send_plain(fixture_, talker->player.client.id());
+            send_plain(fixture_, talker->player.client);
+        }
+        for (std::int64_t ticks = 0; ticks < fixture_.plan.ticks_per_send(); ++ticks) {
+            advance();
+        }
+    }
+    const Time deadline = fixture_.harness.now() + std::chrono::seconds{2} + 12 * longest_trip;
+    for (const Participant* talker : talkers) {
+        while (!is_through(talker)) {
+            if (fixture_.harness.now() > deadline) {
+                fail(promise::convergence, "under periodic loss, {}",
+                     fixture_.messages.outstanding(talker->player.client.id()));
+            }
+            advance();
+        }
+    }
 }
 
 /// When the presses that are on their way must have reached the server.

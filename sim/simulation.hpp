@@ -38,6 +38,7 @@ public:
 private:
     /// Lets one tick's time pass.
     void advance();
+    void talk_through_loss();
     [[nodiscard]] Time last_press_due() const;
     /// Runs a check from inside the library or the harness, which no exception may unwind through.
     template <typename Check>

@@ -78,9 +78,9 @@ SnapshotHeader PacketWriter::header_for(Session& session) const {
         session.lead && (starting || snapshot >= session.next_report)) {
         header.lead = starting ? session.lead : std::exchange(session.lead, std::nullopt);
         // At a fixed interval, every report could meet the same periodic loss.
-        const float share = session.connection.dither().is_offbeat() ? 0.6F : 1;
+        const SnapshotNumber sooner = session.connection.dither().is_offbeat() ? 1 : 0;
         session.next_report =
-            snapshot + static_cast<SnapshotNumber>(share * sends_per_second_ / reports_per_second);
+            snapshot + static_cast<SnapshotNumber>(sends_per_second_ / reports_per_second) - sooner;
     }
     return header;
 }
