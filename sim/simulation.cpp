@@ -281,7 +281,8 @@ void Simulation::forget() {
 
 void Simulation::require_no_findings() const {
     if (!fixture_.findings.breaches().empty()) {
-        throw Violation{fixture_.findings.breaches().front().violation};
+        const auto& [at, violation] = fixture_.findings.breaches().front();
+        fail(violation.promise, "at tick {}, {}", number(at), violation.how());
     }
 }
 
