@@ -21,7 +21,7 @@ add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)
 # Corners that the first 200 seeds miss: the rate at its least; more inputs than fit a datagram;
 # stale input after a jump back, a stall and a change of owner; a press acknowledged between sends;
 # slow senders on trial for loss; healed links that are a little longer than before; and a send
-# that leaves entities out and drawn in the same instant.
+# that leaves entities out and is drawn in the same instant.
 foreach(seed 329 938 1870 4980 2401 2584 3844 3541 979 1452 3557 8576 11162)
     add_test(NAME simulator_${seed} COMMAND entangle-sim sim --seeds ${seed}..${seed})
 endforeach()

@@ -31,6 +31,8 @@ struct Plan {
     /// The longest round trip of a link without faults.
     Duration longest_path = std::chrono::milliseconds{40};
     std::uint32_t highest_frame_rate = 240;
+    /// How long the oracle keeps the past. On a bad link, data can be under way for as long.
+    Duration remembered = std::chrono::minutes{1};
 
     /// How many movers travel as one: in a `Group`, or else as the first player's own.
     std::size_t crowd = 0;

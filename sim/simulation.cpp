@@ -344,7 +344,7 @@ void Simulation::record_tick() {
     }
     fixture_.history.record(fixture_.server, fixture_.sessions);
     fixture_.history.keep_last(static_cast<std::size_t>(std::max(
-        fixture_.plan.ticks_in(std::chrono::minutes{1}), 600 * fixture_.plan.ticks_per_send())));
+        fixture_.plan.ticks_in(fixture_.plan.remembered), 600 * fixture_.plan.ticks_per_send())));
     fixture_.findings.count("ticks");
 }
 

@@ -24,7 +24,8 @@ Plan soak_plan(std::uint64_t seed) {
               .severity = 0.6,
               .least_budget = 400,
               .fog = true,
-              .highest_frame_rate = 20};
+              .highest_frame_rate = 20,
+              .remembered = std::chrono::minutes{60 / rounds_per_hour}};
     plan.harness.seed = seed;
     entangle::ServerSettings& server = plan.harness.server;
     server.timeout = plan.client.timeout = std::chrono::seconds{2};

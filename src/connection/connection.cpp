@@ -52,7 +52,7 @@ void Connection::end_packet(std::size_t bytes, Time now) {
         next_send_ = now + send_interval_ / 2;
     }
     flights_.push({now, static_cast<std::uint32_t>(bytes), Outcome::unknown,
-                   dither_.mark_packet(acknowledges_)});
+                   dither_.mark_packet(acknowledges_, now)});
     ++statistics_.datagrams_sent;
     statistics_.bytes_sent += bytes;
     if (now >= next_tidying_) [[unlikely]] {
@@ -64,7 +64,7 @@ void Connection::end_packet(std::size_t bytes, Time now) {
 
 std::size_t Connection::take_budget(std::size_t cap, Time now, double intervals) {
     report_round_trip();
-    dither_.begin_send(intervals);
+    dither_.begin_send(now);
     const bool unheard = unanswered_sends_ > few_sends && horizon_ + 1 < next_sequence() &&
                          now - flight(horizon_ + 1).sent > max_silence + rate_.round_trip();
     const std::size_t allowed =

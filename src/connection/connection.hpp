@@ -105,7 +105,7 @@ public:
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
     [[nodiscard]] Inbox& inbox() { return inbox_; }
     [[nodiscard]] RateControl& rate() { return rate_; }
-    [[nodiscard]] const Dither& dither() const { return dither_; }
+    [[nodiscard]] Dither& dither() { return dither_; }
     [[nodiscard]] const Receipts& receipts() const { return receipts_; }
     [[nodiscard]] ConnectionStatistics statistics() const;
 

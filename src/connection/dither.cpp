@@ -15,22 +15,23 @@ constexpr std::uint16_t third_of_turn = 21'845;
 
 } // namespace
 
-void Dither::advance(double intervals) {
-    hold_ -= std::chrono::duration_cast<Duration>(send_interval_ * intervals);
-    lossy_sends_ = std::max(lossy_sends_ - 1, 0);
+void Dither::pick_beat(std::uint32_t packets) {
+    const bool is_lossy = --lossy_sends_ > 0;
+    const bool had_several = packets > (wants_spacer_ ? 2U : 1U);
     phase_ += golden_step;
-    is_in_step_ = is_in_step_ && lossy_sends_ > 0;
-    is_offbeat_ = lossy_sends_ > 0 && phase_ < third_of_turn;
-    const std::uint32_t filled = last_count_ - (wants_spacer_ && last_count_ > 0 ? 1 : 0);
-    wants_spacer_ = is_in_step_ && is_offbeat_ && filled > 1;
+    is_in_step_ = is_in_step_ && is_lossy;
+    is_offbeat_ = is_lossy && phase_ < third_of_turn;
+    wants_spacer_ = is_in_step_ && is_offbeat_ && had_several;
 }
 
 bool Dither::holds_back(Duration early) {
-    if (!is_holding_) {
-        hold_ = early <= std::max(longest_burst, longest_burst_sends * send_interval_) ? early : Duration{};
+    if (!held_until_ && early <= std::max(longest_burst, longest_burst_sends * send_interval_)) {
+        held_until_ = last_packet_ + early - send_interval_ / 2;
     }
-    is_holding_ = hold_ > send_interval_ / 2;
-    return is_holding_;
+    if (!may_hold_ || last_packet_ >= held_until_) {
+        held_until_.reset();
+    }
+    return held_until_.has_value();
 }
 
 void Dither::lost(Mark mark) {

@@ -6,8 +6,8 @@ namespace entangle::protocol {
 
 /// What a server's packet holds before its records.
 struct SnapshotHeader {
-    /// How many snapshots this one is after that of the horizon's packet, the newest that the
-    /// server knew to have arrived.
+    /// How many snapshots this one is after that of the horizon's packet, the newest whose
+    /// outcome the server had taken.
     std::uint32_t age = 0;
     /// Some changes did not fit in this snapshot.
     bool over_budget = false;

@@ -80,6 +80,41 @@ TEST_F(PeriodicLoss, TheSameEntitiesAreNotAlwaysInTheLostDatagram) {
     }
 }
 
+TEST_F(PeriodicLoss, InputsAreNotAlwaysInTheLostDatagram) {
+    for (int offset = 0; offset < 2; ++offset) {
+        Match match{{}, schema(), 200};
+        Guest& guest = match.join(LinkFaults::symmetric(40ms));
+        const entt::entity pawn = match.pawn(guest);
+        // These take two datagrams in each send.
+        guest.watch = [&] {
+            guest.drive(pawn, {});
+            for (int count = 0; count < 6; ++count) {
+                EXPECT_TRUE(guest.client.send(Ping{{.text = noise(35)}}));
+            }
+        };
+        match.run(5);
+        guest.uplink().script = [count = offset](Time, Bytes) mutable {
+            return count++ % 2 == 0 ? std::nullopt : std::optional{Duration{}};
+        };
+        match.run(200);
+        const std::uint64_t applied = match.statistics(guest).inputs.applied;
+        match.run(50);
+        EXPECT_GT(match.statistics(guest).inputs.applied - applied, 25U) << offset;
+    }
+}
+
+TEST_F(PeriodicLoss, AClientJoinsWhateverTheBeat) {
+    for (std::size_t offset = 0; offset < 5; ++offset) {
+        Match match{{}, schema()};
+        match.run(offset);
+        const Faults faults{.script = lose_to({2, 5, true})};
+        const Guest& guest = match.connect({faults, faults});
+        EXPECT_TRUE(
+            match.run_until([&] { return guest.client.state() == ClientState::playing; }, 100))
+            << offset;
+    }
+}
+
 TEST_F(PeriodicLoss, AClientStillLearnsThatItsRouteHasGrownLonger) {
     // The server reports a client's lead in every fourth send.
     for (int offset = 0; offset < 8; ++offset) {

@@ -84,7 +84,8 @@ void ClientSession::continue_handshake() {
 }
 
 void ClientSession::send_join() {
-    next_join_ = now_ + join_interval;
+    // At a fixed interval, every join could meet the same periodic loss.
+    next_join_ = now_ + join_interval + joins_sent_++ % 8 * 7ms;
     if (!offered_) {
         offered_ = settings_->ticket;
     }

@@ -151,6 +151,7 @@ private:
     Time interrupted_at_{};
 
     Time next_join_{};
+    std::uint32_t joins_sent_ = 0;
     /// When to ask the transport for a new connection. Empty while an attempt is under way.
     std::optional<Time> next_attempt_ = Time::min();
 };

@@ -67,6 +67,10 @@ void PacketSender::send(PeerId peer, const wire::BitWriter& payload, std::uint64
         size = send_packet(peer, {.budget = budget, .max_messages = messages_left()}, now);
     }
     const wire::BitWriter nothing;
+    if (connection_->dither().wants_spacer() && !connection_->stalled() &&
+        pace_.allows_datagram(now, SendPace::further_burst)) {
+        send_packet(peer, {.payload = &nothing}, now);
+    }
     for (int count = 0;
          count < max_further_acknowledgements && connection_->owes_acknowledgement() &&
          !connection_->stalled() && pace_.allows_datagram(now, SendPace::further_burst);
@@ -77,6 +81,7 @@ void PacketSender::send(PeerId peer, const wire::BitWriter& payload, std::uint64
 }
 
 void PacketSender::send_last(PeerId peer, Time now) {
+    connection_->dither().stop_holding();
     take_outcomes();
     for (std::size_t size = 1; size > 0 && connection_->outbox().has_unsent() &&
                                !connection_->stalled() &&

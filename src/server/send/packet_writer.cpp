@@ -42,13 +42,11 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
     }
     (*scopes_)[session.viewer].begin_snapshot();
     SnapshotHeader header = header_for(session);
-    if (connection.dither().wants_spacer() && !connection.stalled()) {
-        // The records are not packed yet, and most likely fit only if the last send's did.
-        SnapshotHeader spacer = header;
-        spacer.over_budget = (*scopes_)[session.viewer].priorities().over_budget;
-        begin_packet(session, 0, now);
-        end_without_records(session, spacer, now);
-    }
+    const std::size_t spacer_bytes =
+        connection.dither().wants_spacer()
+            ? (Connection::max_further_header_bits + empty_payload_bound(header) + 7) / 8
+            : 0;
+    budget_ = less(budget, spacer_bytes);
 
     // Messages may take their share of the budget before the records, and afterwards what is left.
     const std::size_t first_bits =
@@ -62,6 +60,10 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
     }
     write_records(session, header, now);
     write_leftover_messages(session, header, now);
+    if (spacer_bytes > 0) {
+        begin_packet(session, 0, now);
+        end_without_records(session, header, now);
+    }
     const bool rate_is_the_limit = session.budget == 0 || budget < session.budget;
     if (rate_is_the_limit && (header.over_budget || connection.outbox().has_unsent())) {
         connection.rate().limited();

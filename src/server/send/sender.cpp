@@ -111,6 +111,7 @@ void Sender::send_interim(std::span<Session* const> sessions, Transport& transpo
 }
 
 void Sender::send_last(Session& session, Transport& transport, Time now) {
+    session.connection.dither().stop_holding();
     take_outcomes(session, *scopes_);
     if (session.peer && session.connection.outbox().has_unsent()) {
         interim_writer_.write_interim(session, std::numeric_limits<std::size_t>::max(), now);
