@@ -146,12 +146,14 @@ Result<> Connection::accept(const Arrival& arrival, Bytes packet, std::uint32_t 
                             Time now) {
     ++statistics_.datagrams_received;
     statistics_.bytes_received += packet.size();
+    // What is missing may have held a reliable message, whose retry waits for the news.
+    const bool leaves_gap = arrival.sequence > receipts_.newest() + 1;
     receipts_.add({arrival.sequence, arrival.echo.sequence, user_data, now});
     rate_.heard(now);
     const auto is_reliable = [](const LocatedFragment& each) {
         return each.fragment.channel != Channel::unreliable;
     };
-    if (std::ranges::any_of(opened_.fragments, is_reliable) ||
+    if (leaves_gap || std::ranges::any_of(opened_.fragments, is_reliable) ||
         receipts_.unreported() >= max_unreported) {
         acknowledge_soon();
     }

@@ -103,12 +103,26 @@ TEST_F(PeriodicLoss, InputsAreNotAlwaysInTheLostDatagram) {
     }
 }
 
-TEST_F(PeriodicLoss, AClientJoinsWhateverTheBeat) {
-    for (std::size_t offset = 0; offset < 5; ++offset) {
+TEST_F(PeriodicLoss, AClientsLostMessageIsRepeatedAfterOneRoundTrip) {
+    for (std::size_t offset = 0; offset < 20; offset += 5) {
         Match match{{}, schema()};
+        Guest& guest = match.join(LinkFaults::symmetric(40ms));
         match.run(offset);
-        const Faults faults{.script = lose_to({2, 5, true})};
-        const Guest& guest = match.connect({faults, faults});
+        guest.uplink().script = lose_to({1, 50});
+        ASSERT_TRUE(guest.client.send(Chat{}));
+        EXPECT_TRUE(match.run_until([&] { return match.events.count(On::message) == 1; }, 8))
+            << offset;
+    }
+}
+
+TEST_F(PeriodicLoss, AClientJoinsWhateverTheBeat) {
+    for (int offset = 0; offset < 5; ++offset) {
+        Match match{{}, schema()};
+        const Guest& guest = match.connect();
+        guest.uplink().script = [beat = offset](Time now, Bytes) {
+            return now.time_since_epoch() / rhythm_tick % 5 == beat ? std::nullopt
+                                                                    : std::optional{Duration{}};
+        };
         EXPECT_TRUE(
             match.run_until([&] { return guest.client.state() == ClientState::playing; }, 100))
             << offset;
