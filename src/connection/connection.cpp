@@ -80,7 +80,7 @@ bool Connection::take_gap() {
     for (; end < known_ && flight(end).outcome == Outcome::lost; ++end) {
         suspect = suspect == nullptr && flight(end).mark.is_suspect() ? &flight(end) : suspect;
     }
-    if (suspect != nullptr && dither_.holds_back(flight(end).sent - suspect->sent)) {
+    if (suspect != nullptr && dither_.holds_back(suspect->mark, flight(end).sent - suspect->sent)) {
         return false;
     }
     for (Sequence lost = handled_ + 1; lost < end; ++lost) {

@@ -85,8 +85,8 @@ public:
     void count_malformed() { ++statistics_.datagrams_malformed; }
     void count_stale() { ++statistics_.datagrams_stale; }
 
-    /// Calls `on_outcome(delivered)` for each packet whose outcome has become known, in order. A loss
-    /// may be held back for a few sends; see `Dither`.
+    /// Calls `on_outcome(delivered)` for each packet whose outcome has become known, in order. A
+    /// loss may be held back for a few sends; see `Dither`.
     template <typename OnOutcome>
     void take_outcomes(const OnOutcome& on_outcome) {
         for (bool delivered = true; handled_ < known_; flights_.pop()) {

@@ -24,9 +24,12 @@ void Dither::pick_beat(std::uint32_t packets) {
     wants_spacer_ = is_in_step_ && is_offbeat_ && had_several;
 }
 
-bool Dither::holds_back(Duration early) {
+bool Dither::holds_back(Mark mark, Duration early) {
     if (!held_until_ && early <= std::max(longest_burst, longest_burst_sends * send_interval_)) {
-        held_until_ = last_packet_ + early - send_interval_ / 2;
+        // The news may have come early or late, so that the right wait leads to the same beat
+        // again. Successive retries therefore wait once, twice and not at all.
+        const int times = (mark.retries - suspect_retries + 1) % 3;
+        held_until_ = last_packet_ + times * early - send_interval_ / 2;
     }
     if (!may_hold_ || last_packet_ >= held_until_) {
         held_until_.reset();
@@ -36,7 +39,8 @@ bool Dither::holds_back(Duration early) {
 
 void Dither::lost(Mark mark) {
     std::uint8_t& next = next_retries_[mark.place];
-    next = std::max(next, static_cast<std::uint8_t>(std::min(mark.retries + 1, suspect_retries)));
+    next = std::max(next, static_cast<std::uint8_t>(mark.retries < most_retries ? mark.retries + 1
+                                                                                : suspect_retries));
     lossy_sends_ = remembered_sends;
     is_in_step_ = is_in_step_ || mark.is_suspect();
 }

@@ -19,12 +19,13 @@ public:
         /// Its place in its send, modulo `places`.
         std::uint8_t place : 3 = 0;
         /// How many packets were lost in that place before it, each in the send that followed the
-        /// news of the last, up to `suspect_retries`. It is likely to carry what they did.
-        std::uint8_t retries : 2 = 0;
+        /// news of the last. It is likely to carry what they did. The count goes round, from
+        /// `most_retries` back to `suspect_retries`.
+        std::uint8_t retries : 3 = 0;
         bool acknowledges : 1 = false;
 
         /// Whether to lose this packet too is unlikely to be chance.
-        [[nodiscard]] bool is_suspect() const { return retries == suspect_retries; }
+        [[nodiscard]] bool is_suspect() const { return retries >= suspect_retries; }
     };
 
     explicit Dither(Duration send_interval) : send_interval_{send_interval} {}
@@ -41,13 +42,13 @@ public:
         const std::size_t place = packets_++ % places;
         // A packet between two sends carries no retry.
         const unsigned retries = now == send_time_ ? retries_[place] : 0U;
-        return {static_cast<std::uint8_t>(place & 7U), static_cast<std::uint8_t>(retries & 3U),
+        return {static_cast<std::uint8_t>(place & 7U), static_cast<std::uint8_t>(retries & 7U),
                 acknowledges};
     }
 
     /// Whether the news of a suspect packet's loss should wait for a later send. `early` is the
     /// time from that packet to the next that arrived: so much later, the retry would have too.
-    bool holds_back(Duration early);
+    bool holds_back(Mark mark, Duration early);
     /// Lets no news wait any more, as no later send will come.
     void stop_holding() { may_hold_ = false; }
     void lost(Mark mark);
@@ -60,6 +61,7 @@ public:
 private:
     static constexpr std::size_t places = 8;
     static constexpr int suspect_retries = 2;
+    static constexpr int most_retries = 4;
 
     /// `packets` went since the last send began.
     void pick_beat(std::uint32_t packets);

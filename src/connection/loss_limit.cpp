@@ -42,6 +42,8 @@ constexpr double max_trust = 0.5;
 constexpr double min_trust = 0.04;
 constexpr double max_noise = 0.9;
 constexpr Duration noise_life = 30s;
+/// The noise is over after a clean run in which it would have caused so many losses.
+constexpr double missed_losses = 3;
 
 /// A failed probe loses packets for a round trip, so the rest after it grows with that. A longer
 /// rest would delay the full rate once the bottleneck has gone.
@@ -176,7 +178,10 @@ void LossLimit::judge_trial(Duration round_trip, Time now) {
         trust_ = ceiling_ == none ? max_trust : std::max(trust_ / 4, min_trust);
         ceiling_ = limit_;
         // The limit made room for the noise, which may have ended.
-        recheck_ = noise_ > 0 ? now : recheck_;
+        if (tally_.clean_run * noise_ > missed_losses) {
+            noise_ = 0;
+        }
+        recheck_ = noise_ > 0 ? now : Time::max();
         begin(Phase::watching, now);
     } else if (odds < (tally_.span() > max_span ? 0 : -deciding_odds)) {
         accept_noise((tally_.loss() + loss_before_) / 2, now);
