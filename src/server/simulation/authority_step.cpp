@@ -32,9 +32,11 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
         return archetype.error();
     }
     const std::optional<Owner> owner = entities_->owner_component(source);
-    if (owner) {
+    const std::optional<InputBuffer::Given> given =
+        owner ? inputs_->given_for(source) : std::nullopt;
+    // An owner that came in this tick has not predicted what the last one's input makes.
+    if (owner && (!given || given->giver == owner->client)) {
         // A late press makes what the client predicted for the tick that it gave the press in.
-        const std::optional<InputBuffer::Given> given = inputs_->given_for(source);
         const std::scoped_lock lock{mutex_};
         const std::uint32_t name = SpawnCounter::name_of(entities_->ref(source), key_of(source));
         SpawnKey key = counter_.next(given ? given->tick : tick(), name, **archetype);

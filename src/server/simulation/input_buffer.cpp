@@ -230,7 +230,8 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     // The inputs of a client that has left still run out.
     if (stream.driver != ClientId::none) {
         stream.given = {&sample == press ? sample.sight : sample.sight.later_by(tick - given),
-                        press != nullptr ? stream.last_press : tick, press != nullptr};
+                        press != nullptr ? stream.last_press : tick, press != nullptr,
+                        stream.driver};
     }
     column.set(stream.entity, blanks_[stream.type->index][0]);
     std::byte* input = column.find(stream.entity);

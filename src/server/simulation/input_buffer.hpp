@@ -19,6 +19,7 @@ public:
         /// The tick that the client gave the input for. It is earlier than now for a late press.
         Tick tick{};
         bool pressed = false;
+        ClientId giver{};
     };
 
     InputBuffer(world::EntityTable& entities, world::Warnings& warnings,

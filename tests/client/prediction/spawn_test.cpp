@@ -105,6 +105,31 @@ TEST_F(PredictedSpawn, IsNotRefusedBecauseItsConfirmationWasLost) {
     EXPECT_EQ(guest.count(Kind::rocket), 1U);
 }
 
+TEST_F(PredictedSpawn, IsNotMatchedToWhatAnotherOwnersPressMade) {
+    Guest& other = match.join(LinkFaults::symmetric(150ms));
+    match.pawn(other);
+    guest.set_loss(1);
+    match.registry.replace<Owner>(pawn, other.id());
+    match.run(30);
+    match.systems = [&](Step& step) {
+        if (const auto* controls = match.registry.try_get<Controls>(pawn);
+            controls != nullptr && controls->fire > 0) {
+            match.registry.replace<Owner>(pawn, guest.id());
+            EXPECT_TRUE(step.spawn_for(pawn, Kind::rocket));
+        }
+    };
+    // The guest has not heard that it lost the pawn, and fires in every tick.
+    guest.drive(pawn, {.fire = 1});
+    match.run(4);
+    other.drive(pawn, {.fire = 1});
+    match.run(4);
+    guest.downlink().loss = 0;
+    match.run(30);
+    ASSERT_EQ(match.server.entities(Kind::rocket).size(), 1U);
+    EXPECT_TRUE(guest.has(*match.server.entities(Kind::rocket).begin()));
+    EXPECT_EQ(guest.events.count(On::spawn_confirmed), 0U);
+}
+
 TEST_F(PredictedSpawn, IsAnOrdinarySpawnForOtherClients) {
     const Guest& other = match.join();
     match.camera(other, 0, 1000);
