@@ -263,7 +263,11 @@ bool Presenter::interpolate(const ShownEntity& shown, const ShownComponent& comp
         return false;
     }
     bool is_waiting = false;
-    const auto resolve = [&](NetRef ref) {
+    const auto resolve = [&](NetRef ref) -> entt::entity {
+        if (std::ranges::count(step.assumed, ref) > 0 &&
+            entities_->directory().resolve(ref) != entt::null) {
+            return entt::null;
+        }
         const entt::entity named = entities_->directory().resolve_drawn(ref);
         is_waiting |= type.behaviour.waits && ref != NetRef{} && named == entt::null;
         return named;

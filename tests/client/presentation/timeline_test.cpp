@@ -106,6 +106,23 @@ TEST_P(Timeline, LetsADrawnValueNameACopyThatHasEndedButIsStillDrawn) {
     EXPECT_FALSE(guest.registry.valid(copy));
 }
 
+TEST_P(Timeline, ClearsAReferenceThatOnlyTheLastStateClears) {
+    match.registry.get<Banner>(flag).about = match.place(0);
+    match.run(60);
+    const entt::entity copy = guest.copy_of(flag);
+    match.registry.get<Banner>(flag).about = nobody;
+    match.registry.get<Banner>(flag).height = 9;
+    guest.downlink().loss = 1;
+    match.run(GetParam() * 2);
+    guest.downlink().loss = 0;
+    match.server.despawn(flag);
+    film([&] {
+        if (const auto* shown = guest.client.shown<Banner>(copy)) {
+            EXPECT_EQ(shown->about == nobody, shown->height == 9);
+        }
+    });
+}
+
 TEST_P(Timeline, LetsAMessageNameTheVictimOfItsTick) {
     guest.downlink().jitter = 25ms;
     for (std::size_t round = 0; round < 6; ++round) {
