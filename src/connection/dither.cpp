@@ -27,8 +27,10 @@ void Dither::pick_beat(std::uint32_t packets) {
 bool Dither::holds_back(Mark mark, Duration early) {
     if (!held_until_ && early <= std::max(longest_burst, longest_burst_sends * send_interval_)) {
         // The news may have come early or late, so that the right wait leads to the same beat
-        // again. Successive retries therefore wait once, twice and not at all.
-        const int times = (mark.retries - suspect_retries + 1) % 3;
+        // again. Successive retries therefore wait once, twice and not at all, and then by chance.
+        const auto turn = mark.retries < most_retries ? mark.retries - suspect_retries + 1
+                                                      : static_cast<int>(random_() % 3);
+        const int times = turn % 3;
         held_until_ = last_packet_ + times * early - send_interval_ / 2;
     }
     if (!may_hold_ || last_packet_ >= held_until_) {
@@ -39,8 +41,7 @@ bool Dither::holds_back(Mark mark, Duration early) {
 
 void Dither::lost(Mark mark) {
     std::uint8_t& next = next_retries_[mark.place];
-    next = std::max(next, static_cast<std::uint8_t>(mark.retries < most_retries ? mark.retries + 1
-                                                                                : suspect_retries));
+    next = std::max(next, static_cast<std::uint8_t>(std::min(mark.retries + 1, most_retries)));
     lossy_sends_ = remembered_sends;
     is_in_step_ = is_in_step_ || mark.is_suspect();
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <random>
 #include <utility>
 
 namespace entangle::connection {
@@ -19,8 +20,8 @@ public:
         /// Its place in its send, modulo `places`.
         std::uint8_t place : 3 = 0;
         /// How many packets were lost in that place before it, each in the send that followed the
-        /// news of the last. It is likely to carry what they did. The count goes round, from
-        /// `most_retries` back to `suspect_retries`.
+        /// news of the last. It is likely to carry what they did. The count stops at
+        /// `most_retries`.
         std::uint8_t retries : 3 = 0;
         bool acknowledges : 1 = false;
 
@@ -61,7 +62,7 @@ public:
 private:
     static constexpr std::size_t places = 8;
     static constexpr int suspect_retries = 2;
-    static constexpr int most_retries = 4;
+    static constexpr int most_retries = 5;
 
     /// `packets` went since the last send began.
     void pick_beat(std::uint32_t packets);
@@ -74,6 +75,7 @@ private:
     /// By place, for this send and for the next.
     std::array<std::uint8_t, places> retries_{};
     std::array<std::uint8_t, places> next_retries_{};
+    std::minstd_rand random_{1};
     std::uint32_t packets_ = 0;
     /// The sends until the last loss is forgotten.
     int lossy_sends_ = 0;

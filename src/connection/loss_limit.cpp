@@ -137,8 +137,8 @@ void LossLimit::watch(Time now) {
 }
 
 void LossLimit::measure(Time now) {
-    const Duration clean_for = tally_.last - std::max(tally_.first, tally_.last_loss);
-    if (tally_.span() >= min_span && (tally_.clean_run >= enough_clean || clean_for > max_span)) {
+    if (tally_.span() >= min_span &&
+        (tally_.clean_run >= enough_clean || tally_.clean_for() > max_span)) {
         begin(Phase::watching, now);
         return;
     }
@@ -169,7 +169,7 @@ void LossLimit::judge_trial(Duration round_trip, Time now) {
     const double odds =
         tally_.losses * std::log(if_helped / loss_before_) +
         (tally_.packets - tally_.losses) * std::log((1 - if_helped) / (1 - loss_before_));
-    const bool is_overdue = tally_.span() > 2 * max_span;
+    const bool is_overdue = tally_.span() > 2 * max_span || tally_.clean_for() > max_span;
     if (odds > (is_overdue ? 0 : deciding_odds)) {
         // Loss that merely passed would look the same, so a first or doubtful ceiling is probed at
         // once.

@@ -2,6 +2,7 @@
 
 #include <entangle/transport.hpp>
 
+#include <algorithm>
 #include <limits>
 
 namespace entangle::connection {
@@ -53,6 +54,7 @@ private:
 
         [[nodiscard]] double loss() const { return losses / packets; }
         [[nodiscard]] Duration span() const { return last - first; }
+        [[nodiscard]] Duration clean_for() const { return last - std::max(first, last_loss); }
     };
 
     void begin(Phase phase, Time now);
