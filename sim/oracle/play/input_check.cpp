@@ -20,7 +20,8 @@ void InputCheck::note_given(const entangle::Client& client, entt::entity pawn,
                             const Command& command) {
     const NetRef ref = client.ref(pawn);
     const Tick known = client.confirmed_tick(pawn).value_or(Tick{});
-    Tick& first = first_ticks_.try_emplace(command.stamp, client.tick() + 1).first->second;
+    Tick& first =
+        first_ticks_.try_emplace({command.stamp, command.author}, client.tick() + 1).first->second;
     first = std::min(first, client.tick() + 1);
     bool is_new = command.fire;
     for (Press& press : presses_[ref.id]) {
@@ -40,7 +41,7 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
     const bool went_back =
         !step.replaying() && std::exchange(stepped_[client], step.tick()) >= step.tick();
     if (went_back && !first_ticks_.empty()) {
-        stamp_at_jump_[client] = first_ticks_.rbegin()->first;
+        stamp_at_jump_[client] = first_ticks_.rbegin()->first.first;
     }
     const bool is_repeat = step.tick() <= highest_stepped_[client];
     std::set<NetRef> driven;
@@ -54,7 +55,7 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
         }
         given_.emplace(step.tick(), identity_of(step.registry(), pawn).id, command.stamp);
         if (went_back) {
-            first_ticks_[command.stamp] = Tick{};
+            first_ticks_[{command.stamp, command.author}] = Tick{};
         }
     }
     if (step.replaying()) {
@@ -112,7 +113,8 @@ void InputCheck::check_applied(const entangle::Step& step) {
 
 /// A press does not wait for its tick if its clock has run far ahead, or has jumped back since.
 void InputCheck::check_not_early(NetRef pawn, const Command& command, const entangle::Step& step) {
-    const std::int64_t early = std::exchange(first_ticks_[command.stamp], Tick{}) - step.tick();
+    const std::int64_t early =
+        std::exchange(first_ticks_[{command.stamp, command.author}], Tick{}) - step.tick();
     if (early > 0 && static_cast<float>(early) * step.dt() < 0.5F &&
         command.stamp > stamp_at_jump_[command.author]) {
         findings_.add(promise::presses,
@@ -128,7 +130,7 @@ void InputCheck::check_held(entt::handle pawn, const Command& command, Tick tick
         findings_.add(promise::inputs, "entity {} is driven by input {}, after the newer {}",
                       name(ref), command.stamp, last.stamp);
     }
-    const auto first = first_ticks_.find(command.stamp);
+    const auto first = first_ticks_.find({command.stamp, command.author});
     if (!on_time_.contains(ref) && command != last &&
         (first == first_ticks_.end() || first->second > tick)) {
         findings_.add(promise::inputs,

@@ -59,8 +59,8 @@ private:
     /// The stamps that clients have stepped each entity with, by tick. Inputs that are under way
     /// carry on into the next life of a pooled entity, so they are kept by id.
     std::set<std::tuple<Tick, entangle::NetId, std::uint32_t>> given_;
-    /// By stamp: the first tick that an input was given for.
-    std::map<std::uint32_t, Tick> first_ticks_;
+    /// By stamp and author: the first tick that an input was given for.
+    std::map<std::pair<std::uint32_t, ClientId>, Tick> first_ticks_;
     /// The last tick that each client has stepped, outside replays.
     std::map<ClientId, Tick> stepped_;
     std::map<ClientId, Tick> highest_stepped_;

@@ -184,6 +184,14 @@ void Presenter::before_step() {
     });
 }
 
+void Presenter::cut_at_jumps() {
+    each_predicted([&](entt::entity entity, ShownComponent& component, const std::byte* object) {
+        if (shown_.at(entity).jumped) {
+            component.type->value->assign(component.saved[previous_tick], object);
+        }
+    });
+}
+
 void Presenter::teleported(entt::entity entity) {
     each_predicted([&](entt::entity each, ShownComponent& component, const std::byte* object) {
         if (each == entity) {

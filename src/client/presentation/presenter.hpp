@@ -32,6 +32,8 @@ public:
     // Prediction calls these around its work. A correction leaves what is shown where it was, by an
     // offset that then fades.
     void before_step();
+    /// Has each predicted entity that has just teleported drawn where it is now, without a blend.
+    void cut_at_jumps();
     void teleported(entt::entity entity);
     void before_correction();
     void after_correction();
