@@ -22,8 +22,8 @@ add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)
 # stale input after a jump back, a stall and a change of owner; a press acknowledged between sends;
 # slow senders on trial for loss; healed links that are a little longer than before; a send that
 # leaves entities out and is drawn in the same instant; retries in step with both directions' loss;
-# and a rollback with no tick to replay.
+# a rollback with no tick to replay; and much slack given up at once.
 foreach(seed 329 938 1870 4980 2401 2584 3844 3541 979 1452 3557 8576 11162 5252 9815
-             14078 2564)
+             14078 2564 19676)
     add_test(NAME simulator_${seed} COMMAND entangle-sim sim --seeds ${seed}..${seed})
 endforeach()

@@ -37,8 +37,13 @@ public:
         // Each interval of margin lets one more packet make up for a lost one.
         const double margin = (loss > 0.04 ? 2 : 1) * (loss > 0.01 ? interval : 1) + 0.1;
         const double slack = slowest + margin - least;
-        slack_ = std::max(slack, outages_.slack_beyond(slack) + 0.1);
-        return offset_.steer(local, least + slack_);
+        const double before =
+            std::exchange(slack_, std::max(slack, outages_.slack_beyond(slack) + 0.1));
+        // Slack that is no longer needed does no harm, so it is run off and causes no jump.
+        const double ahead = std::max(offset_.offset() - (least + slack_), 0.0);
+        spare_ = std::clamp(spare_ + before - slack_, 0.0, ahead);
+        const bool is_spared = ahead > offset_.jump() && ahead - spare_ <= offset_.jump();
+        return offset_.steer(local, least + slack_ + (is_spared ? spare_ : 0));
     }
 
     /// For how long after its first packet an input can still arrive in time.
@@ -53,6 +58,8 @@ private:
     SteeredOffset offset_;
     OutageMemory outages_;
     double slack_ = 0;
+    /// How much of the clock's lead over its target comes from slack that has been given up.
+    double spare_ = 0;
 };
 
 } // namespace entangle::client

@@ -49,6 +49,7 @@ public:
     }
 
     [[nodiscard]] double offset() const { return offset_; }
+    [[nodiscard]] double jump() const { return settings_.jump; }
     [[nodiscard]] bool is_full() const { return samples_.size() == settings_.max_samples; }
     [[nodiscard]] std::span<const double> samples() const { return samples_; }
     /// The last few samples, which tell what the link can do at present.
