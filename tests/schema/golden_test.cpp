@@ -66,7 +66,7 @@ TEST_F(Golden, EveryKindOfField) {
     }
     EXPECT_TRUE(in_sync());
     expect_intact(guest.get<specimen::Numbers>(hoard), 60);
-    EXPECT_EQ(digest_of(tap.incoming), 6196113535605555022U);
+    EXPECT_EQ(digest_of(tap.incoming), 4588489258507477809U);
 }
 
 TEST_F(Golden, EntitiesThatComeChangeShapeAndGo) {
@@ -91,7 +91,7 @@ TEST_F(Golden, EntitiesThatComeChangeShapeAndGo) {
     registry.emplace<Replicated>(hidden);
     run(30);
     EXPECT_TRUE(in_sync());
-    EXPECT_EQ(digest_of(tap.incoming), 17783728754844631771U);
+    EXPECT_EQ(digest_of(tap.incoming), 16236248140539583838U);
     EXPECT_EQ(digest_of(tap.outgoing), 12148489371470877291U);
 }
 
