@@ -35,6 +35,8 @@ constexpr double min_gain = 0.02;
 /// A gain this high has carried the rate well past where it was held, so the gain grows faster.
 constexpr double bold_gain = 0.06;
 constexpr double max_gain = 0.3;
+/// While jitter may hide a queue, the rate stops rising at this many times what arrives.
+constexpr double max_blind_lead = 1.5;
 
 double seconds_in(Duration span) {
     return std::chrono::duration<double>{span}.count();
@@ -146,7 +148,9 @@ void RateControl::end_period(Time now) {
         rate_ = std::min(rate_, delivery_rate_ / (1 - heavy_loss));
         gain_ = min_gain;
     } else if (queue < clear_queue || is_harmless) {
-        speed_up();
+        if (!may_hide_queue(queue)) {
+            speed_up();
+        }
     } else if (limited_ && gain_ > min_gain && !was_held) {
         // Speeding up has begun to fill a queue, so the rate is already past what the path takes.
         rate_ = std::min(rate_, delivery_rate_ / (1 - loss_));
@@ -158,6 +162,13 @@ void RateControl::end_period(Time now) {
     period_bytes_ = 0;
     period_floor_ = Duration::max();
     limited_ = false;
+}
+
+/// Jitter hides the start of a queue, so the rate could run far past a bottleneck before that
+/// shows.
+bool RateControl::may_hide_queue(Duration queue) const {
+    return limited_ && jitter_ > own_jitter && queue + explained_by(jitter_) >= clear_queue &&
+           rate_ * (1 - loss_) > max_blind_lead * delivery_rate_;
 }
 
 void RateControl::back_off(Duration queue, Time now) {

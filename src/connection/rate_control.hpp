@@ -36,6 +36,7 @@ private:
     static constexpr double loss_weight = 1.0 / 64;
 
     void end_period(Time now);
+    [[nodiscard]] bool may_hide_queue(Duration queue) const;
     void back_off(Duration queue, Time now);
     void speed_up();
 
