@@ -43,9 +43,9 @@ struct ClientSettings {
     /// How long it goes on trying; 0 disconnects at once. If the server's grace period is over
     /// by then, the client joins afresh.
     Duration reconnect_for = std::chrono::seconds{30};
-    /// The most ticks that one update runs. Further behind, the clock jumps. 0 stands for enough at
-    /// 10 frames a second: 135 ms of ticks, and at least 8.
-    std::uint32_t max_catch_up = 0;
+    /// The most ticks that one update runs. Further behind, the clock jumps. Left at 8, it grows
+    /// with a tick rate above 60 to the ticks of 135 ms, which are enough at 10 frames a second.
+    std::uint32_t max_catch_up = 8;
     SmoothingSettings smoothing{};
     ClientLimits limits{};
     /// Called for every rollback.

@@ -62,6 +62,15 @@ void ClientTimeline::advance_view(Time now) {
     view_clock_.advance(local(now), max_added_delay());
 }
 
+/// By default an update can step a frame of a tenth of a second, with the clock running fast.
+std::int64_t ClientTimeline::max_catch_up() const {
+    static const std::uint32_t by_default = ClientSettings{}.max_catch_up;
+    const std::int64_t least = settings_->max_catch_up == by_default
+                                   ? rate_.whole_ticks_in(std::chrono::milliseconds{135})
+                                   : 1;
+    return std::max<std::int64_t>(settings_->max_catch_up, least);
+}
+
 ClientTimeline::DueTicks ClientTimeline::advance_input(Time now, double loss, Tick tick) {
     const bool jumped = input_clock_.advance(local(now), loss, ticks_per_update_);
     const Tick target{static_cast<std::int64_t>(std::floor(input_clock_.at(local(now))))};
@@ -71,11 +80,7 @@ ClientTimeline::DueTicks ClientTimeline::advance_input(Time now, double loss, Ti
             std::min(static_cast<double>(due), std::max(rate_.per_second() / 10, 1.0));
         ticks_per_update_ += (usual - ticks_per_update_) / 8;
     }
-    // By default an update can step a frame of a tenth of a second, with the clock running fast.
-    const std::int64_t most =
-        settings_->max_catch_up > 0
-            ? settings_->max_catch_up
-            : std::max<std::int64_t>(rate_.whole_ticks_in(std::chrono::milliseconds{135}), 8);
+    const std::int64_t most = max_catch_up();
     overrun_updates_ = !jumped && due > most ? overrun_updates_ + 1 : 0;
     if (overrun_updates_ == 10) {
         warnings_->once("every update has more ticks due than ClientSettings::max_catch_up, so the "

@@ -108,6 +108,7 @@ public:
 
 private:
     [[nodiscard]] double max_added_delay() const;
+    [[nodiscard]] std::int64_t max_catch_up() const;
     /// Local time, in ticks since the first update.
     [[nodiscard]] double local(Time now) const { return rate_.ticks_in(now - *origin_); }
     /// How far the input clock is past `tick`, from 0 to 1.
