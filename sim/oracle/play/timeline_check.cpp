@@ -246,14 +246,6 @@ std::string TimelineCheck::step_mismatch(const Entry& entry) const {
         if (drawn.present != actual[part].present) {
             return std::string{part_name(part)} + (drawn.present ? " is drawn" : " is not drawn");
         }
-        // A last state cannot tell an entity that had ended from one that ends with it.
-        const auto has_ended = [&](NetRef ref) {
-            return ref && context_.history.latest().find(ref) == nullptr;
-        };
-        if (!drawn.references.empty() && !actual[part].references[0].target &&
-            has_ended(entry.ref) && has_ended(drawn.references[0].target)) {
-            continue;
-        }
         if (!drawn.references.empty() && !drawn.references[0].is_null &&
             (!drawn.references[0].target ||
              drawn.references[0].target != actual[part].references[0].target)) {

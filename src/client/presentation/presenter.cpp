@@ -44,7 +44,7 @@ void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool
                        .once = once});
     // A component that comes after the entity's first state was not there before.
     if (std::isfinite(shown.last_step)) {
-        component.steps.add(-std::numeric_limits<double>::infinity(), false, {}, false);
+        component.steps.add(-std::numeric_limits<double>::infinity(), false, {});
     }
 }
 
@@ -115,7 +115,7 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
                                                                                  part->parcel_count)
                                              : std::span<const schema::Value>{};
         if (newest &&
-            component.steps.add(tick, part != nullptr, parcels, mirror.last_tick.has_value())) {
+            component.steps.add(tick, part != nullptr, parcels)) {
             shown.last_step = tick;
             component.steps.forget_before(too_old);
         }
@@ -271,11 +271,7 @@ bool Presenter::interpolate(const ShownEntity& shown, const ShownComponent& comp
         return false;
     }
     bool is_waiting = false;
-    const auto resolve = [&](NetRef ref) -> entt::entity {
-        if (std::ranges::count(step.assumed, ref) > 0 &&
-            entities_->directory().resolve(ref) != entt::null) {
-            return entt::null;
-        }
+    const auto resolve = [&](NetRef ref) {
         const entt::entity named = entities_->directory().resolve_drawn(ref);
         is_waiting |= type.behaviour.waits && ref != NetRef{} && named == entt::null;
         return named;

@@ -62,10 +62,12 @@ bool RecordWriter::shape() const {
 /// A client never learns the id of an entity that it may not see.
 void RecordWriter::parcel(std::uint32_t index) const {
     schema::put_value(*out_, stored(index).value, [&](NetRef ref) {
-        if (context_->scopes.find_watcher(context_->viewer, ref) != nullptr) {
+        const bool is_open = context_->scope.entities()[slot_] != none;
+        if (context_->scopes.find_watcher(context_->viewer, ref) != nullptr ||
+            (!is_open && context_->scopes.saw_at_end(context_->viewer, entity_, ref))) {
             return ref;
         }
-        context_->scope.set_has_hidden_ref(slot_, context_->scope.entities()[slot_] != none);
+        context_->scope.set_has_hidden_ref(slot_, is_open);
         return share_.layout->parcels[index].waits ? schema::hidden_ref : NetRef{};
     });
 }

@@ -54,6 +54,10 @@ void Scopes::remove_entity(EntityIndex entity) {
 
 void Scopes::remove_ended() {
     for (const EntityIndex entity : history_->ended()) {
+        just_ended_.emplace(history_->info(entity).ref, entity);
+    }
+    for (const EntityIndex entity : history_->ended()) {
+        note_seen_targets(entity);
         Ended& ended =
             ended_.emplace_back(Ended{entity, std::pmr::vector<interest::Watcher>{&memory_}});
         ended.awaiting.assign(interest_.watchers(entity).begin(), interest_.watchers(entity).end());
@@ -65,7 +69,34 @@ void Scopes::remove_ended() {
     // Only now, since one may be the leader of another.
     for (const EntityIndex entity : history_->ended()) {
         interest_.remove(entity);
+        just_ended_.erase(history_->info(entity).ref);
     }
+}
+
+/// A target may end too, or leave view, before the last state that names it has arrived.
+void Scopes::note_seen_targets(EntityIndex ended) {
+    SeenTargets seen{&memory_};
+    for (const StoredParcel& parcel : history_->info(ended).parcels) {
+        for (const NetRef ref : parcel.value.refs) {
+            const auto found = just_ended_.find(ref);
+            const EntityIndex target = found != just_ended_.end() ? found->second : index_of(ref);
+            for (const interest::Watcher watcher : interest_.watchers(ended)) {
+                if (target != none && interest_.find_watcher(watcher.viewer, target) != nullptr) {
+                    seen.emplace_back(watcher.viewer, ref);
+                }
+            }
+        }
+    }
+    if (!seen.empty()) {
+        std::ranges::sort(seen);
+        seen_targets_.emplace(ended, std::move(seen));
+    }
+}
+
+bool Scopes::saw_at_end(ViewerIndex viewer, EntityIndex ended, NetRef ref) const {
+    const auto found = seen_targets_.find(ended);
+    return found != seen_targets_.end() &&
+           std::ranges::binary_search(found->second, std::pair{viewer, ref});
 }
 
 void Scopes::release_last_states(SnapshotHistory& history) {
@@ -79,6 +110,7 @@ void Scopes::release_last_states(SnapshotHistory& history) {
             ended.awaiting.pop_back();
         }
         if (ended.awaiting.empty()) {
+            seen_targets_.erase(ended.entity);
             history.remove(ended.entity);
         }
     }

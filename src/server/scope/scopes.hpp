@@ -47,6 +47,8 @@ public:
     [[nodiscard]] NetRef if_seen(ViewerIndex viewer, NetRef ref) const {
         return find_watcher(viewer, ref) != nullptr ? ref : NetRef{};
     }
+    /// Whether the viewer saw the target of a reference in this last state when the entity ended.
+    [[nodiscard]] bool saw_at_end(ViewerIndex viewer, EntityIndex ended, NetRef ref) const;
     /// Nulls the references, in a value from a client, to entities that the client cannot see.
     void hide_unseen(ViewerIndex viewer, schema::Value& value) const {
         for (NetRef& ref : value.refs) {
@@ -80,6 +82,8 @@ private:
         std::pmr::vector<interest::Watcher> awaiting;
     };
 
+    using SeenTargets = std::pmr::vector<std::pair<ViewerIndex, NetRef>>;
+
     std::uint32_t entered(ViewerIndex viewer, EntityIndex entity) override;
     void left(interest::Watcher watcher) override {
         scopes_[watcher.viewer].close(watcher.slot, false);
@@ -88,6 +92,7 @@ private:
 
     interest::Interest::Predicate adapt(const InterestSettings& settings,
                                         const entt::registry& registry);
+    void note_seen_targets(EntityIndex ended);
     void mark_started();
     [[nodiscard]] bool is_predicted(ViewerIndex viewer, EntityIndex entity) const;
     void classify(interest::Watcher watcher, EntityIndex entity);
@@ -109,6 +114,10 @@ private:
     /// free.
     std::vector<ViewerIndex> leaving_viewers_;
     std::vector<Ended> ended_;
+    /// For each last state with references: who saw which of their targets, sorted.
+    entt::dense_map<EntityIndex, SeenTargets> seen_targets_;
+    /// Scratch: the entities that have ended in this snapshot.
+    entt::dense_map<NetRef, EntityIndex> just_ended_;
     interest::Interest interest_;
 };
 

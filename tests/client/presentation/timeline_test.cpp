@@ -123,6 +123,32 @@ TEST_P(Timeline, ClearsAReferenceThatOnlyTheLastStateClears) {
     });
 }
 
+TEST_P(Timeline, DrawsTheReferenceOfALastStateThoughItsOldAndNewTargetsEndToo) {
+    for (const bool is_cleared : {true, false}) {
+        const entt::entity first = match.place(0);
+        const entt::entity second = match.place(0);
+        flag = make(match.server, Kind::extra, Banner{.about = first});
+        match.run(60);
+        const entt::entity copy = guest.copy_of(flag);
+        const entt::entity expected = is_cleared ? nobody : guest.copy_of(second);
+        match.registry.get<Banner>(flag) = {.height = 9, .about = is_cleared ? nobody : second};
+        guest.downlink().loss = 1;
+        match.run(GetParam() * 2);
+        guest.downlink().loss = 0;
+        for (const entt::entity entity : {first, flag, second}) {
+            match.server.despawn(entity);
+        }
+        int last_frames = 0;
+        film([&] {
+            if (const auto* shown = guest.client.shown<Banner>(copy); shown && shown->height == 9) {
+                EXPECT_EQ(shown->about, expected);
+                ++last_frames;
+            }
+        });
+        EXPECT_GT(last_frames, 0);
+    }
+}
+
 TEST_P(Timeline, LetsAMessageNameTheVictimOfItsTick) {
     guest.downlink().jitter = 25ms;
     for (std::size_t round = 0; round < 6; ++round) {
