@@ -4,8 +4,8 @@ find_package(nlohmann_json REQUIRED)
 
 # The parts that the fuzzer shares.
 file(GLOB_RECURSE parts CONFIGURE_DEPENDS game/*.cpp oracle/*.cpp script/*.cpp)
-add_library(sim_parts STATIC crash_report.cpp faults.cpp fixture.cpp participant.cpp plan.cpp
-    simulation.cpp ${parts})
+add_library(sim_parts STATIC crash_report.cpp ending.cpp faults.cpp fixture.cpp participant.cpp
+    plan.cpp simulation.cpp ${parts})
 entangle_configure(sim_parts)
 target_include_directories(sim_parts PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sim_parts PUBLIC entangle::core fmt::fmt)

@@ -21,6 +21,11 @@ struct Fixture {
     void add_player();
     /// Gives the player's link new faults, or none.
     void draw_link(Participant& participant);
+    /// What the game has set for the player's session; 0 is no cap.
+    [[nodiscard]] std::size_t budget_of(const Participant& participant) const {
+        const auto session = sessions.find(participant.player.client.id());
+        return session == sessions.end() ? 0 : session->second.budget;
+    }
     /// The tick whose state will show what is done now.
     [[nodiscard]] Tick coming_tick() const { return server.tick() + (step != nullptr ? 0 : 1); }
 

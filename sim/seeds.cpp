@@ -1,7 +1,7 @@
 #include "base/assert.hpp"
 #include "commands.hpp"
 #include "crash_report.hpp"
-#include "simulation.hpp"
+#include "ending.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -39,11 +39,12 @@ Outcome run_seed(std::uint64_t seed, Tally& tally, bool trace) {
         if (plan.hidden_seed) {
             check_twin(plan, simulation.digest(), simulation.findings());
         }
+        Ending ending{simulation};
         if (plan.cruises) {
-            simulation.cruise();
+            ending.cruise();
         }
-        share = simulation.converge();
-        simulation.stop();
+        share = ending.converge();
+        ending.stop();
     } catch (const Violation& violation) {
         simulation.findings().add(violation);
     }

@@ -14,18 +14,11 @@ public:
     void run(std::int64_t ticks);
     /// Plays one tick, in which the seed makes all the script's choices.
     void steer(std::uint64_t seed);
-    /// Heals every link, and requires that a moving world is soon sent at the full rate.
-    void cruise();
-    /// Heals every link, rests the world and requires convergence. Returns the share of the allowed
-    /// time that was used.
-    double converge();
-    /// Stops the server, whose last message must arrive. Call it only after `converge`.
-    void stop();
-    /// Makes all but the residents leave.
-    void disconnect_non_residents();
-    /// Lets the world rest, then frees the oracle's history. Call it only after `converge`.
-    void forget();
+    /// Lets one tick's time pass.
+    void advance();
 
+    [[nodiscard]] Fixture& fixture() { return fixture_; }
+    [[nodiscard]] Script& script() { return script_; }
     [[nodiscard]] Findings& findings() { return fixture_.findings; }
     /// Throws the first of the findings, if there is one.
     void require_no_findings() const;
@@ -36,10 +29,6 @@ public:
     [[nodiscard]] std::uint64_t digest() const { return digest_; }
 
 private:
-    /// Lets one tick's time pass.
-    void advance();
-    void talk_through_loss();
-    [[nodiscard]] Time last_press_due() const;
     /// Runs a check from inside the library or the harness, which no exception may unwind through.
     template <typename Check>
     void guarded(Check check);
@@ -53,12 +42,6 @@ private:
     void step_client(Participant& participant, entangle::Step& step);
     void follow_frame(Participant& participant);
     void follow_event(Participant& participant, const entangle::Event& event);
-
-    [[nodiscard]] std::size_t budget_of(const Participant& participant) const;
-    /// What has yet to converge, if anything.
-    [[nodiscard]] std::optional<Violation> divergence(const Participant& participant,
-                                                      bool in_detail) const;
-    [[nodiscard]] std::string unheard_input(ClientId client) const;
 
     Fixture fixture_;
     Script script_;

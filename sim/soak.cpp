@@ -1,6 +1,6 @@
 #include "commands.hpp"
 #include "crash_report.hpp"
-#include "simulation.hpp"
+#include "ending.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -46,13 +46,14 @@ std::size_t heap_in_use() {
 /// Returns the most heap that was in use after a round. Rounds end alike, with the residents alone
 /// and converged and the oracle emptied, so that they can be compared.
 std::size_t soak_for_an_hour(Simulation& simulation, const Plan& plan) {
+    Ending ending{simulation};
     std::size_t most = 0;
     for (int round = 0; round < rounds_per_hour; ++round) {
         simulation.run(plan.ticks_in(std::chrono::hours{1}) / rounds_per_hour);
-        simulation.converge();
-        simulation.disconnect_non_residents();
-        simulation.converge();
-        simulation.forget();
+        ending.converge();
+        ending.disconnect_non_residents();
+        ending.converge();
+        ending.forget();
         simulation.require_no_findings();
         most = std::max(most, heap_in_use());
     }

@@ -1,7 +1,7 @@
 // A whole session of the simulator, under its oracle. The first two bytes pick the plan, and each
 // further byte all that happens in one tick.
 
-#include "simulation.hpp"
+#include "ending.hpp"
 #include "target.hpp"
 
 namespace fuzz {
@@ -24,7 +24,7 @@ bool play_session(Bytes input) {
     for (const std::byte choice : input.first(std::min(input.size(), most_ticks))) {
         simulation.steer(plan.seed << 8U | std::to_integer<unsigned>(choice));
     }
-    simulation.converge();
+    sim::Ending{simulation}.converge();
     simulation.require_no_findings();
     return tally["entity states checked"] > 0;
 }
