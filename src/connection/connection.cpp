@@ -62,7 +62,7 @@ void Connection::end_packet(std::size_t bytes, Time now) {
     }
 }
 
-std::size_t Connection::take_budget(std::size_t cap, Time now, double intervals) {
+std::size_t Connection::begin_send(std::size_t cap, Time now, double intervals) {
     report_round_trip();
     dither_.begin_send(now);
     const bool unheard = unanswered_sends_ > few_sends && horizon_ + 1 < next_sequence() &&

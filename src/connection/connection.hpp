@@ -63,7 +63,7 @@ public:
     static constexpr std::size_t max_further_header_bits = 1 + sequence_bits + 27 + 1 + 1;
     /// Begins a send. Returns the bytes that congestion control allows it, and at most `cap` unless
     /// that is 0. `intervals` is how many send intervals this send stands for.
-    std::size_t take_budget(std::size_t cap, Time now, double intervals = 1);
+    std::size_t begin_send(std::size_t cap, Time now, double intervals = 1);
     /// Whether so much is unacknowledged that only empty packets should be sent.
     [[nodiscard]] bool stalled() const { return flights_.size() > max_busy_in_flight; }
     /// Whether the peer has acknowledged nothing for so long that the connection must end.

@@ -28,9 +28,8 @@ bool Dither::holds_back(Mark mark, Duration early) {
     if (!held_until_ && early <= std::max(longest_burst, longest_burst_sends * send_interval_)) {
         // The news may have come early or late, so that the right wait leads to the same beat
         // again. Successive retries therefore wait once, twice and not at all, and then by chance.
-        const auto turn = mark.retries < most_retries ? mark.retries - suspect_retries + 1
+        const int times = mark.retries < most_retries ? (mark.retries - suspect_retries + 1) % 3
                                                       : static_cast<int>(random_() % 3);
-        const int times = turn % 3;
         held_until_ = last_packet_ + times * early - send_interval_ / 2;
     }
     if (!may_hold_ || last_packet_ >= held_until_) {

@@ -84,8 +84,12 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
     for (PredictedEntity& predicted : simulation_->predicted()) {
         predicted.key ? restore_spawn(predicted, confirmed) : restore(predicted, confirmed);
     }
-    // With nothing to replay, the last tick still leads on from the one before it.
-    confirmed == present ? presenter_->cut_at_jumps() : presenter_->before_step();
+    if (confirmed == present) {
+        // With nothing to replay, the last tick still leads on from the one before it.
+        presenter_->cut_at_jumps();
+    } else {
+        presenter_->before_step();
+    }
     const bool is_too_old =
         present - confirmed >= static_cast<std::int64_t>(history_depth(entities_->catalog()));
     if (is_too_old && !simulation_->predicted().empty()) {

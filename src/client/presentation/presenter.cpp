@@ -114,8 +114,7 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         const auto parcels = part != nullptr ? std::span{mirror.parcels}.subspan(part->first_parcel,
                                                                                  part->parcel_count)
                                              : std::span<const schema::Value>{};
-        if (newest &&
-            component.steps.add(tick, part != nullptr, parcels)) {
+        if (newest && component.steps.add(tick, part != nullptr, parcels)) {
             shown.last_step = tick;
             component.steps.forget_before(too_old);
         }
@@ -179,7 +178,7 @@ void Presenter::each_predicted(const Visit& visit) {
 
 void Presenter::before_step() {
     each_predicted([](entt::entity, ShownComponent& component, const std::byte* object) {
-        component.type->value->assign(component.saved[previous_tick], object);
+        blend_from(component, object);
         component.had_previous = true;
     });
 }
@@ -187,15 +186,19 @@ void Presenter::before_step() {
 void Presenter::cut_at_jumps() {
     each_predicted([&](entt::entity entity, ShownComponent& component, const std::byte* object) {
         if (shown_.at(entity).jumped) {
-            component.type->value->assign(component.saved[previous_tick], object);
+            blend_from(component, object);
         }
     });
+}
+
+void Presenter::blend_from(ShownComponent& component, const std::byte* object) {
+    component.type->value->assign(component.saved[previous_tick], object);
 }
 
 void Presenter::teleported(entt::entity entity) {
     each_predicted([&](entt::entity each, ShownComponent& component, const std::byte* object) {
         if (each == entity) {
-            component.type->value->assign(component.saved[previous_tick], object);
+            blend_from(component, object);
             component.offset.clear();
             shown_.at(entity).jumped = true;
         }

@@ -87,6 +87,8 @@ private:
     /// Calls `visit(entity, component, object)` for each predicted component that is there.
     template <typename Visit>
     void each_predicted(const Visit& visit);
+    /// Makes `object` the value of a tick ago.
+    static void blend_from(ShownComponent& component, const std::byte* object);
     void add_component(ShownEntity& shown, const schema::Type& type, bool once);
     void add_lanes(entt::entity entity, ShownComponent& component, double tick, double rested_until,
                    const Lane* lanes);

@@ -52,7 +52,7 @@ void PacketSender::send(PeerId peer, const wire::BitWriter& payload, std::uint64
 
     const connection::Outbox& outbox = connection_->outbox();
     const auto messages_left = [&] { return pace_.messages_left(now, SendPace::usual_burst); };
-    std::size_t budget = connection_->stalled() ? 0 : connection_->take_budget(0, now, intervals);
+    std::size_t budget = connection_->stalled() ? 0 : connection_->begin_send(0, now, intervals);
     // One packet always goes. More follow while messages wait, and the budget and the pace allow.
     std::size_t size = send_packet(peer, {&payload, mark, budget, messages_left()}, now);
     while (size > 0 && outbox.has_unsent()) {

@@ -81,7 +81,7 @@ void Sender::write(std::span<Session* const> sessions, Time now) {
             connection::Connection& connection = session.connection;
             take_outcomes(session, *scopes_);
             if (session.is_reachable()) {
-                writer.write(session, connection.take_budget(session.budget, now, intervals), now);
+                writer.write(session, connection.begin_send(session.budget, now, intervals), now);
             }
         }
     });
@@ -100,7 +100,7 @@ void Sender::send_interim(std::span<Session* const> sessions, Transport& transpo
         // The game's budget is for each snapshot, so messages wait for one unless the end is near.
         const bool has_messages = session->departure || !session->has_joined();
         const std::size_t budget =
-            has_messages ? session->connection.take_budget(session->budget, now) : 0;
+            has_messages ? session->connection.begin_send(session->budget, now) : 0;
         if (session->has_joined()) {
             interim_writer_.write_interim(*session, budget, now);
         } else {
