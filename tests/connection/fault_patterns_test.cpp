@@ -1,4 +1,5 @@
 #include "support/match.hpp"
+#include "support/rhythm.hpp"
 
 #include <random>
 
@@ -6,12 +7,6 @@ namespace entangle::test {
 namespace {
 
 using FaultScript = decltype(Faults::script);
-
-FaultScript lose_one_in(int period) {
-    return [period, count = 0](Time, Bytes) mutable {
-        return ++count % period == 0 ? std::nullopt : std::optional{Duration{}};
-    };
-}
 
 /// Passes what a bucket of tokens pays for, and drops the rest.
 FaultScript policer(double bits_per_second, double bucket_bytes) {
@@ -92,7 +87,7 @@ struct BusyLink {
 
 TEST(FaultPatterns, EveryFifthDatagramLostOnALongTripKeepsTheFullRate) {
     BusyLink link{{.tick_rate = 128, .round_trip = 1s, .crates = 100}};
-    link.guest.downlink().script = lose_one_in(5);
+    link.guest.downlink().script = lose_to({.lost = 1, .period = 5, .first = 4});
     link.run(8s);
     EXPECT_GT(link.measure(2s).share, 0.95);
 }
@@ -107,7 +102,7 @@ TEST(FaultPatterns, RandomLossAmongManySmallDatagramsKeepsTheFullRate) {
 TEST(FaultPatterns, HeavyLossThatIgnoresTheRateDoesNotLowerIt) {
     for (const int period : {2, 3}) {
         BusyLink link;
-        link.guest.downlink().script = lose_one_in(period);
+        link.guest.downlink().script = lose_to({.lost = 1, .period = period, .first = period - 1});
         link.run(3s);
         EXPECT_GT(link.measure(2s).share, 0.95) << period;
     }
@@ -182,7 +177,7 @@ TEST(FaultPatterns, ALostSendDoesNotStarveTheNextWhenSendsAreFarApart) {
 
 TEST(FaultPatterns, ASenderOfFewPacketsIsNotKeptOnTrial) {
     BusyLink link{{.tick_rate = 10, .crates = 60, .server = {.ticks_per_send = 3}}};
-    link.guest.downlink().script = lose_one_in(5);
+    link.guest.downlink().script = lose_to({.lost = 1, .period = 5, .first = 4});
     Duration limited{};
     for (int count = 0; count < 200; ++count) {
         link.run(300ms);

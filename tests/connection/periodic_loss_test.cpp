@@ -1,25 +1,12 @@
 #include "support/match.hpp"
+#include "support/rhythm.hpp"
 
 #include <random>
 
 namespace entangle::test {
 namespace {
 
-/// The first `lost` of every `period` datagrams are lost, or all in so many ticks.
-struct Rhythm {
-    int lost = 0;
-    int period = 1;
-    bool by_time = false;
-};
-
 constexpr Duration rhythm_tick = 20ms;
-
-decltype(Faults::script) lose_to(Rhythm rhythm) {
-    return [rhythm, count = std::int64_t{}](Time now, Bytes) mutable {
-        const std::int64_t beat = rhythm.by_time ? now.time_since_epoch() / rhythm_tick : count++;
-        return beat % rhythm.period < rhythm.lost ? std::nullopt : std::optional{Duration{}};
-    };
-}
 
 struct PeriodicLoss : ::testing::TestWithParam<Rhythm> {
     static Schema schema() {
@@ -54,7 +41,8 @@ TEST_P(PeriodicLoss, AChangeOrAMessageGetsThroughWhateverTheRoundTrip) {
 
 INSTANTIATE_TEST_SUITE_P(Rhythms, PeriodicLoss,
                          ::testing::Values(Rhythm{1, 2}, Rhythm{1, 4}, Rhythm{2, 5}, Rhythm{3, 8},
-                                           Rhythm{2, 4, true}, Rhythm{10, 25, true}));
+                                           Rhythm{2, 4, 0, rhythm_tick},
+                                           Rhythm{10, 25, 0, rhythm_tick}));
 
 TEST_F(PeriodicLoss, TheSameEntitiesAreNotAlwaysInTheLostDatagram) {
     for (const Rhythm rhythm : {Rhythm{1, 2}, Rhythm{1, 3}, Rhythm{2, 6}}) {
@@ -93,9 +81,7 @@ TEST_F(PeriodicLoss, InputsAreNotAlwaysInTheLostDatagram) {
             }
         };
         match.run(5);
-        guest.uplink().script = [count = offset](Time, Bytes) mutable {
-            return count++ % 2 == 0 ? std::nullopt : std::optional{Duration{}};
-        };
+        guest.uplink().script = lose_to({.lost = 1, .period = 2, .first = offset});
         match.run(200);
         const std::uint64_t applied = match.statistics(guest).inputs.applied;
         match.run(50);
@@ -119,10 +105,8 @@ TEST_F(PeriodicLoss, AClientJoinsWhateverTheBeat) {
     for (int offset = 0; offset < 5; ++offset) {
         Match match{{}, schema()};
         const Guest& guest = match.connect();
-        guest.uplink().script = [beat = offset](Time now, Bytes) {
-            return now.time_since_epoch() / rhythm_tick % 5 == beat ? std::nullopt
-                                                                    : std::optional{Duration{}};
-        };
+        guest.uplink().script =
+            lose_to({.lost = 1, .period = 5, .first = offset, .beat = rhythm_tick});
         EXPECT_TRUE(
             match.run_until([&] { return guest.client.state() == ClientState::playing; }, 100))
             << offset;
