@@ -24,7 +24,7 @@ struct SmoothingSettings {
 
 /// Bounds on what a server can cost. Passing one disconnects, with an error that names it.
 struct ClientLimits {
-    /// Replicated entities. Frozen ones count, and are dropped to make room.
+    /// Replicated entities. Frozen ones count, and those frozen longest are dropped to make room.
     std::size_t max_entities = 1'000'000;
     /// Entity references held in components, resolved or waiting.
     std::size_t max_references = 1'000'000;

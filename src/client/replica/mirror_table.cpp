@@ -32,6 +32,7 @@ void MirrorTable::remove(MirrorIndex index) {
 }
 
 void MirrorTable::set_slot(MirrorIndex index, SlotIndex slot) {
+    frozen_.erase(index);
     if (const SlotIndex old = std::exchange(mirrors_[index].slot, slot); old != Mirror::no_slot) {
         by_slot_[old] = no_mirror;
     }
@@ -40,6 +41,11 @@ void MirrorTable::set_slot(MirrorIndex index, SlotIndex slot) {
         by_slot_.resize(std::max<std::size_t>(by_slot_.size(), slot + std::size_t{1}), no_mirror);
         by_slot_[slot] = index;
     }
+}
+
+void MirrorTable::freeze(MirrorIndex index) {
+    set_slot(index, Mirror::no_slot);
+    frozen_.push(index);
 }
 
 void MirrorTable::set_layout(MirrorIndex index, const Layout& layout) {
@@ -90,6 +96,9 @@ void MirrorTable::validate() const {
     std::vector<std::pair<NetId, MirrorIndex>> references;
     for (MirrorIndex index = 0; index < mirrors_.size(); ++index) {
         const Mirror& mirror = mirrors_[index];
+        ENTANGLE_ASSERT(frozen_.contains(index) ==
+                            (mirror.entity != entt::null && !mirror.in_view()),
+                        "the frozen mirrors are those that are neither spare nor in view");
         if (mirror.entity == entt::null) {
             ENTANGLE_ASSERT(!mirror.in_view() && mirror.parcels.empty(),
                             "a spare mirror has no slot and no parcels");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/index_queue.hpp"
 #include "base/prefetch.hpp"
 #include "client/replica/mirror.hpp"
 
@@ -18,6 +19,8 @@ public:
     MirrorIndex add(entt::entity entity, const Layout& layout, const Lane* lanes);
     void remove(MirrorIndex index);
     void set_slot(MirrorIndex index, SlotIndex slot);
+    /// Takes the mirror out of its slot, until it is given one again.
+    void freeze(MirrorIndex index);
     /// Moves the mirror to another layout, keeping the components that the two have in common.
     void set_layout(MirrorIndex index, const Layout& layout);
     ENTANGLE_OUT_OF_LINE void set_parcel(MirrorIndex index, std::uint32_t place,
@@ -30,6 +33,7 @@ public:
         const auto found = by_entity_.find(entity);
         return found == by_entity_.end() ? no_mirror : found->second;
     }
+    [[nodiscard]] std::optional<MirrorIndex> longest_frozen() const { return frozen_.front(); }
     /// An (id, mirror) pair for each reference to the id.
     [[nodiscard]] auto referrers_of(NetId id) const {
         return std::ranges::subrange{referrers_.lower_bound({id, 0}),
@@ -58,6 +62,7 @@ private:
 
     std::vector<Mirror> mirrors_;
     std::vector<MirrorIndex> spare_;
+    base::IndexQueue frozen_;
     std::vector<MirrorIndex> by_slot_;
     entt::dense_map<entt::entity, MirrorIndex> by_entity_;
     /// One entry for each reference in a mirror's parcels, whether or not its target is here.

@@ -244,7 +244,7 @@ void Replica::apply_removal(MirrorIndex index, world::Ending ending) {
         write_last_state(index);
     }
     if (!despawned && mirror.layout->archetype->settings.freeze_out_of_view) {
-        mirrors_.set_slot(index, Mirror::no_slot);
+        mirrors_.freeze(index);
         listener_->mirror_reshaped(mirror, Motion::frozen);
         entities_->registry().emplace_or_replace<OutOfView>(entity);
         events_->add(event, entity);
@@ -308,13 +308,11 @@ bool Replica::make_room() {
     if (mirrors_.size() < max_entities_.value) {
         return true;
     }
-    for (const Mirror& mirror : mirrors()) {
-        if (mirror.entity != entt::null && !mirror.in_view()) {
-            dismiss(mirror.entity, Event::Kind::forgotten);
-            return true;
-        }
+    const std::optional<MirrorIndex> frozen = mirrors_.longest_frozen();
+    if (frozen) {
+        dismiss(mirrors_[*frozen].entity, Event::Kind::forgotten);
     }
-    return false;
+    return frozen.has_value();
 }
 
 /// Gives the entity a mirror of the record, and writes its components. An entity that was

@@ -183,6 +183,24 @@ TEST(Limits, FrozenEntitiesMakeRoom) {
     }
 }
 
+TEST(Limits, TheEntityThatHasBeenFrozenLongestMakesRoom) {
+    Match match;
+    const Guest& guest = match.join({}, {.limits = {.max_entities = 4}});
+    const entt::entity camera = match.camera(guest, 0, 10);
+    std::vector<entt::entity> statues;
+    // The camera visits a statue at each of these places, and makes one where there is none.
+    for (const std::size_t place : {0U, 1U, 2U, 3U, 0U, 2U, 4U, 5U}) {
+        match.x(camera) = 100 * static_cast<float>(place);
+        if (place == statues.size()) {
+            statues.push_back(match.place(match.x(camera), Kind::statue));
+        }
+        match.run(10);
+    }
+    for (std::size_t place = 0; place < statues.size(); ++place) {
+        EXPECT_EQ(guest.copy_of(statues[place]) != nobody, place != 1 && place != 3) << place;
+    }
+}
+
 TEST(Limits, ReferencesOnAClient) {
     Match match;
     const Guest& guest = match.join({}, {.limits = {.max_references = 10}});
