@@ -42,8 +42,7 @@ public:
         // Slack that is no longer needed does no harm, so it is run off and causes no jump.
         const double ahead = std::max(offset_.offset() - (least + slack_), 0.0);
         spare_ = std::clamp(spare_ + before - slack_, 0.0, ahead);
-        const bool is_spared = ahead > offset_.jump() && ahead - spare_ <= offset_.jump();
-        return offset_.steer(local, least + slack_ + (is_spared ? spare_ : 0));
+        return offset_.steer(local, least + slack_, 0, spare_);
     }
 
     /// For how long after its first packet an input can still arrive in time.

@@ -33,11 +33,12 @@ public:
 
     void lower_last_sample(double offset) { samples_.back() = std::min(samples_.back(), offset); }
 
-    /// Moves the offset towards `target`, or else back by `brake`. Returns whether it jumped.
-    bool steer(double local, double target, double brake = 0) {
+    /// Moves the offset towards `target`, or else back by `brake`. Returns whether it jumped. It
+    /// may be `spare` further ahead than usual before it jumps back.
+    bool steer(double local, double target, double brake, double spare) {
         const double error = target - offset_;
         const auto last = std::exchange(last_, std::max(local, last_.value_or(local)));
-        if (!last || std::abs(error) > settings_.jump) {
+        if (!last || error > settings_.jump || -error > settings_.jump + spare) {
             offset_ = target;
             return true;
         }
@@ -49,7 +50,6 @@ public:
     }
 
     [[nodiscard]] double offset() const { return offset_; }
-    [[nodiscard]] double jump() const { return settings_.jump; }
     [[nodiscard]] bool is_full() const { return samples_.size() == settings_.max_samples; }
     [[nodiscard]] std::span<const double> samples() const { return samples_; }
     /// The last few samples, which tell what the link can do at present.

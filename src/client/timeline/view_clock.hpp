@@ -51,7 +51,7 @@ public:
             // for afterwards.
             const double guessed = tick_ - newest_;
             const bool is_starved = guessed > 0 && guessed < std::min(max_slowed_, max_added);
-            const bool jumped = offset_.steer(local, *target_, is_starved ? elapsed / 2 : 0);
+            const bool jumped = offset_.steer(local, *target_, is_starved ? elapsed / 2 : 0, 0);
             tick_ = std::max(jumped ? shown_until_ : tick_, local + offset_.offset());
             shown_until_ = std::min(tick_, newest_);
         }
