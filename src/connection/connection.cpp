@@ -43,6 +43,7 @@ void Connection::begin_packet(wire::BitWriter& out, Time now) {
         const std::size_t bytes = std::min(std::max(statistics_.budget, min_budget), max_datagram_);
         receipts_.write(out, start + bytes * 8 / 3, now);
         next_ack_ = now + std::max(receipts_.is_behind() ? Duration{} : ack_interval_, Duration{1});
+        next_ack_ = std::min(next_ack_, receipts_.open_gap_due());
     }
 }
 

@@ -47,8 +47,9 @@ public:
                 acknowledges};
     }
 
-    /// Whether the news of a suspect packet's loss should wait for a later send. `early` is the
-    /// time from that packet to the next that arrived: so much later, the retry would have too.
+    /// Whether the news that the suspect packet with this mark was lost should wait for a later
+    /// send. `early` is the time from that packet to the next that arrived. The news waits for 0, 1
+    /// or 2 times that, by the mark's count of retries.
     bool holds_back(Mark mark, Duration early);
     /// Lets no news wait any more, as no later send will come.
     void stop_holding() { may_hold_ = false; }

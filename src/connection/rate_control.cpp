@@ -133,7 +133,7 @@ void RateControl::end_period(Time now) {
     const bool is_harmless = harmless_ > Duration{};
     congested_periods_ = queue > full_queue && !is_harmless ? congested_periods_ + 1 : 0;
     // A test of loss holds the rate, so a queue just after it is not of our making.
-    const bool was_held = std::exchange(is_held_, loss_limit_.is_testing());
+    const bool follows_test = std::exchange(was_testing_loss_, loss_limit_.is_testing());
     const BaseDelay::Period seen{period_start_, now,   period_floor_,  round_trip_,
                                  period_bytes_, rate_, delivery_rate_, rate_ <= min_rate_};
     if (const std::optional<double> before =
@@ -151,7 +151,7 @@ void RateControl::end_period(Time now) {
         if (!may_hide_queue(queue)) {
             speed_up();
         }
-    } else if (limited_ && gain_ > min_gain && !was_held) {
+    } else if (limited_ && gain_ > min_gain && !follows_test) {
         // Speeding up has begun to fill a queue, so the rate is already past what the path takes.
         rate_ = std::min(rate_, delivery_rate_ / (1 - loss_));
         gain_ = min_gain;

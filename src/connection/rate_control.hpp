@@ -64,7 +64,7 @@ private:
     /// The mean difference between one round trip and the next.
     Duration jitter_{};
     bool started_ = false;
-    bool is_held_ = false;
+    bool was_testing_loss_ = false;
     bool limited_ = false;
     int congested_periods_ = 0;
     /// The periods since the queue last grew in which it was neither clear nor well past full.

@@ -30,6 +30,10 @@ public:
     /// No packet that can still be accepted echoes a horizon older than this.
     [[nodiscard]] const Receipt& oldest_echo() const { return horizons_.front(); }
     [[nodiscard]] std::size_t unreported() const { return ahead_.size(); }
+    /// After `write`: when the gap that it left open for a reordered packet can be reported.
+    [[nodiscard]] Time open_gap_due() const {
+        return ahead_.empty() ? Time::max() : ahead_.front().time + patience_;
+    }
     [[nodiscard]] bool is_behind() const { return gaps_.is_behind(); }
 
     void prefetch() const {

@@ -101,12 +101,27 @@ TEST_F(PeriodicLoss, AClientsLostMessageIsRepeatedAfterOneRoundTrip) {
     }
 }
 
+TEST_F(PeriodicLoss, AGapThatIsLeftOpenForReorderingIsReportedOnceItCloses) {
+    for (std::size_t offset = 0; offset < 20; offset += 5) {
+        Match match{{}, schema()};
+        Guest& guest = match.join(LinkFaults::symmetric(40ms));
+        guest.uplink().reordering = 0.3;
+        match.run(300);
+        guest.uplink().reordering = 0;
+        match.run(10 + offset);
+        guest.uplink().script = lose_to({1, 50});
+        ASSERT_TRUE(guest.client.send(Chat{}));
+        // A gap stays open for at most six ticks.
+        EXPECT_TRUE(match.run_until([&] { return match.events.count(On::message) == 1; }, 8 + 6))
+            << offset;
+    }
+}
+
 TEST_F(PeriodicLoss, AClientJoinsWhateverTheBeat) {
     for (int offset = 0; offset < 5; ++offset) {
         Match match{{}, schema()};
-        const Guest& guest = match.connect();
-        guest.uplink().script =
-            lose_to({.lost = 1, .period = 5, .first = offset, .beat = rhythm_tick});
+        const Faults faults{.script = lose_to({2, 5, offset, rhythm_tick})};
+        const Guest& guest = match.connect({faults, faults});
         EXPECT_TRUE(
             match.run_until([&] { return guest.client.state() == ClientState::playing; }, 100))
             << offset;
