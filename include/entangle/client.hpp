@@ -43,8 +43,8 @@ struct ClientSettings {
     /// How long it goes on trying; 0 disconnects at once. If the server's grace period is over
     /// by then, the client joins afresh.
     Duration reconnect_for = std::chrono::seconds{30};
-    /// The most ticks that one update runs. Further behind, the clock jumps. Left at 8, it grows
-    /// with a tick rate above 60 to the ticks of 135 ms, which are enough at 10 frames a second.
+    /// The most ticks that one update runs. Further behind, the clock jumps. The default, 8, stands
+    /// for the ticks of 135 ms if those are more, which is enough at 10 frames a second.
     std::uint32_t max_catch_up = 8;
     SmoothingSettings smoothing{};
     ClientLimits limits{};

@@ -83,8 +83,11 @@ ClientTimeline::DueTicks ClientTimeline::advance_input(Time now, double loss, Ti
     const std::int64_t most = max_catch_up();
     overrun_updates_ = !jumped && due > most ? overrun_updates_ + 1 : 0;
     if (overrun_updates_ == 10) {
-        warnings_->once("every update has more ticks due than ClientSettings::max_catch_up, so the "
-                        "client skips some; raise it, or update more often");
+        warnings_->once(&overrun_updates_, nullptr, [&] {
+            return "every update has more ticks due than the " + std::to_string(most) +
+                   " that ClientSettings::max_catch_up allows, so the client skips some; raise it "
+                   "above that, or update more often";
+        });
     }
     if (!jumped && due <= most) {
         return {due};

@@ -61,16 +61,17 @@ TEST(SlowFrames, BeyondMaxCatchUpStillDriveAndAreWarnedOf) {
 
 TEST(SlowFrames, RunAtMostTheTicksThatMaxCatchUpAllows) {
     const std::uint32_t usual = ClientSettings{}.max_catch_up;
-    for (const auto& [setting, most] : {std::pair{0U, 1U}, {usual + 4, 12U}, {2 * usual, 16U}}) {
+    for (const auto& [setting, most] :
+         {std::pair{0U, 1U}, {usual, 67U}, {usual + 4, 12U}, {2 * usual, 16U}}) {
         Shooter game{500, {}, {.max_catch_up = setting, .on_warning = {}}};
-        const auto ticks_in_a_frame_of = [&](std::uint32_t ticks) {
-            game.play_for(1s, 2ms);
+        std::uint64_t longest = 0;
+        for (std::uint32_t ticks = std::max(most, 3U) - 2; ticks <= most + 2; ++ticks) {
+            game.play_for(500ms, 2ms);
             const std::uint64_t before = game.guest.client.statistics().prediction.ticks;
             game.frame(ticks * 2ms);
-            return game.guest.client.statistics().prediction.ticks - before;
-        };
-        EXPECT_GE(ticks_in_a_frame_of(most - 1) + 2, most) << setting;
-        EXPECT_EQ(ticks_in_a_frame_of(most + 2), 1U) << setting;
+            longest = std::max(longest, game.guest.client.statistics().prediction.ticks - before);
+        }
+        EXPECT_EQ(longest, most) << setting;
     }
 }
 
