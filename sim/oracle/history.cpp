@@ -176,6 +176,15 @@ const TickState* History::last_with(NetRef ref, Tick first) const {
     return any(first, latest().tick, has_it) ? found : nullptr;
 }
 
+Tick History::first_with(NetRef ref) const {
+    const TickState* last = last_with(ref);
+    const auto end = last != nullptr ? ticks_.begin() + (last->tick - oldest()) : ticks_.begin();
+    return (*std::partition_point(
+                ticks_.begin(), end,
+                [&](const auto& tick_state) { return tick_state->find(ref) == nullptr; }))
+        ->tick;
+}
+
 bool History::always_seen(ClientId client, NetRef ref, Tick first, Tick last) const {
     for (Tick tick = std::min(last, latest().tick); tick >= std::max(first, oldest());) {
         const TickState& tick_state = *ticks_[static_cast<std::size_t>(tick - oldest())];

@@ -109,6 +109,9 @@ public:
         return false;
     }
 
+    /// The oldest tick that has this life of the entity, or the oldest of all if none does.
+    [[nodiscard]] Tick first_with(NetRef ref) const;
+
     /// The entity and the part that a text was written to, if the entity was replicated.
     [[nodiscard]] std::optional<std::pair<NetRef, std::size_t>> holder_of(Watermark mark) const;
 

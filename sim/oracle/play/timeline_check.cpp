@@ -207,8 +207,8 @@ void TimelineCheck::check_not_early(Copy& copy, NetRef ref, bool is_frozen) {
     }
     const History& history = context_.history;
     const Tick last = std::min(floor_of(highest_view_), history.latest().tick);
-    for (Tick tick = std::max(copy.earliest.value_or(Tick{}), history.oldest()); tick <= last;
-         tick += 1) {
+    const Tick first = is_drawn() ? history.first_with(ref) : history.oldest();
+    for (Tick tick = std::max(copy.earliest.value_or(first), first); tick <= last; tick += 1) {
         if (auto tick_state = history.at(tick); agrees(*tick_state, ref)) {
             copy.earliest = tick;
             copy.matched = std::move(tick_state);
