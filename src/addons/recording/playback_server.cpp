@@ -48,7 +48,7 @@ PlaybackServer::~PlaybackServer() {
 
 bool PlaybackServer::listen() {
     sessions_.update(now_, history_.cadence().tick_of(history_.newest()));
-    events_.publish();
+    events_.publish(now);
     return std::ranges::any_of(sessions_.all(), &server::Session::answered);
 }
 
@@ -95,14 +95,14 @@ void PlaybackServer::skip_outage() {
 
 void PlaybackServer::write_snapshot() {
     history_.begin_snapshot();
-    scopes_.release_last_states(history_);
+    scopes_.ended().release(history_);
     for (const NetRef ref : std::exchange(leaving_, {})) {
         remove(scopes_.index_of(ref));
     }
     if (reader_->upcoming() == tick_) {
         reader_->read(*this);
     }
-    scopes_.remove_ended();
+    scopes_.ended().add({});
     for (const NetRef ref : changed_) {
         if (const auto found = reader_->entities().find(ref.id);
             found != reader_->entities().end() && found->second.ref == ref) {

@@ -84,12 +84,14 @@ void Capture::count_compared(const Layout& layout, bool adding) {
 }
 
 void Capture::remove_departed() {
-    scopes_->release_last_states(*history_);
+    scopes_->ended().release(*history_);
     const std::span<const LastStates::Departure> departed = last_states_.finish();
     for (const LastStates::Departure& departure : departed) {
         count_compared(*history_->row(departure.index).layout, false);
-        // Otherwise its last state is that of the last snapshot, which all its watchers may have.
-        if (!departure.maybe_hidden) {
+        if (departure.maybe_hidden) {
+            // Its last state is that of the last snapshot, which all its watchers may have.
+            maybe_hidden_.push_back(departure.index);
+        } else {
             read_last_state(departure);
         }
     }
@@ -102,7 +104,8 @@ void Capture::remove_departed() {
     for (const LastStates::Departure& departure : departed) {
         history_->end(departure.index, departure.last_active);
     }
-    scopes_->remove_ended();
+    scopes_->ended().add(maybe_hidden_);
+    maybe_hidden_.clear();
     last_states_.clear();
 }
 

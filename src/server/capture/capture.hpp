@@ -88,6 +88,7 @@ private:
     std::vector<entt::entity> arrivals_;
     std::vector<entt::entity> teleports_;
     std::vector<std::pair<entt::entity, SpawnKey>> keys_;
+    std::vector<EntityIndex> maybe_hidden_;
     std::vector<EntityIndex> added_;
     /// The snapshot of the last `add_arrived`, for asserting the order of the steps.
     SnapshotNumber added_in_ = 0;

@@ -64,7 +64,7 @@ void RecordWriter::parcel(std::uint32_t index) const {
     schema::put_value(*out_, stored(index).value, [&](NetRef ref) {
         const bool is_open = context_->scope.entities()[slot_] != none;
         if (context_->scopes.find_watcher(context_->viewer, ref) != nullptr ||
-            (!is_open && context_->scopes.saw_at_end(context_->viewer, entity_, ref))) {
+            (!is_open && context_->scopes.ended().allows(context_->viewer, entity_, ref))) {
             return ref;
         }
         context_->scope.set_has_hidden_ref(slot_, is_open);

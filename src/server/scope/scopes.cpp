@@ -52,71 +52,6 @@ void Scopes::remove_entity(EntityIndex entity) {
     interest_.remove(entity);
 }
 
-void Scopes::remove_ended() {
-    for (const EntityIndex entity : history_->ended()) {
-        just_ended_.emplace(history_->info(entity).ref, entity);
-    }
-    for (const EntityIndex entity : history_->ended()) {
-        note_seen_targets(entity);
-        Ended& ended =
-            ended_.emplace_back(Ended{entity, std::pmr::vector<interest::Watcher>{&memory_}});
-        ended.awaiting.assign(interest_.watchers(entity).begin(), interest_.watchers(entity).end());
-        for (const auto [viewer, slot] : ended.awaiting) {
-            scopes_[viewer].close(slot, true,
-                                  interest_.stays_in_reach(viewer, entity) ? entity : none);
-        }
-    }
-    // Only now, since one may be the leader of another.
-    for (const EntityIndex entity : history_->ended()) {
-        interest_.remove(entity);
-        just_ended_.erase(history_->info(entity).ref);
-    }
-}
-
-/// A target may end too, or leave view, before the last state that names it has arrived.
-void Scopes::note_seen_targets(EntityIndex ended) {
-    SeenTargets seen{&memory_};
-    for (const StoredParcel& parcel : history_->info(ended).parcels) {
-        for (const NetRef ref : parcel.value.refs) {
-            const auto found = just_ended_.find(ref);
-            const EntityIndex target = found != just_ended_.end() ? found->second : index_of(ref);
-            for (const interest::Watcher watcher : interest_.watchers(ended)) {
-                if (target != none && interest_.find_watcher(watcher.viewer, target) != nullptr) {
-                    seen.emplace_back(watcher.viewer, ref);
-                }
-            }
-        }
-    }
-    if (!seen.empty()) {
-        std::ranges::sort(seen);
-        seen_targets_.emplace(ended, std::move(seen));
-    }
-}
-
-bool Scopes::saw_at_end(ViewerIndex viewer, EntityIndex ended, NetRef ref) const {
-    const auto found = seen_targets_.find(ended);
-    return found != seen_targets_.end() &&
-           std::ranges::binary_search(found->second, std::pair{viewer, ref});
-}
-
-void Scopes::release_last_states(SnapshotHistory& history) {
-    for (Ended& ended : ended_) {
-        const auto awaits = [&](interest::Watcher watcher) {
-            const SlotTable& slots = scopes_[watcher.viewer].slots();
-            return watcher.slot < slots.entities().size() &&
-                   slots[watcher.slot].last_state == ended.entity;
-        };
-        while (!ended.awaiting.empty() && !awaits(ended.awaiting.back())) {
-            ended.awaiting.pop_back();
-        }
-        if (ended.awaiting.empty()) {
-            seen_targets_.erase(ended.entity);
-            history.remove(ended.entity);
-        }
-    }
-    std::erase_if(ended_, [](const Ended& ended) { return ended.awaiting.empty(); });
-}
-
 void Scopes::set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicted) {
     if (const interest::Watcher* watcher =
             entity == none ? nullptr : interest_.find_watcher(viewer, entity)) {
@@ -133,6 +68,8 @@ void Scopes::update() {
         }
     }
     interest_.update(*this);
+    ended_.allow_living_targets(
+        [&](ViewerIndex viewer, NetRef ref) { return find_watcher(viewer, ref) != nullptr; });
     mark_started();
     free_viewers_.insert(free_viewers_.end(), leaving_viewers_.begin(), leaving_viewers_.end());
     leaving_viewers_.clear();

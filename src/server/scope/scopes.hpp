@@ -1,7 +1,6 @@
 #pragma once
 
-#include "server/interest/interest.hpp"
-#include "server/scope/client_scope.hpp"
+#include "server/scope/ended_entities.hpp"
 #include "world/directory.hpp"
 
 #include <entangle/server.hpp>
@@ -20,11 +19,6 @@ public:
     void remove_viewer(ViewerIndex viewer);
     /// Sends a despawn to all who see the entity. Call it before the history removes the entity.
     void remove_entity(EntityIndex entity);
-    /// The same for the entities that the history lists as `ended`. Each despawn brings the last
-    /// state, unless that is out of the client's reach.
-    void remove_ended();
-    /// Removes from the history the last states that no client awaits. Call it first in a snapshot.
-    void release_last_states(SnapshotHistory& history);
     /// Tells whether the client predicts an entity that it does not own, which then travels in its
     /// predicted group. It lasts while the viewer sees the entity, and is ignored if it does not.
     void set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicted);
@@ -47,8 +41,6 @@ public:
     [[nodiscard]] NetRef if_seen(ViewerIndex viewer, NetRef ref) const {
         return find_watcher(viewer, ref) != nullptr ? ref : NetRef{};
     }
-    /// Whether the viewer saw the target of a reference in this last state when the entity ended.
-    [[nodiscard]] bool saw_at_end(ViewerIndex viewer, EntityIndex ended, NetRef ref) const;
     /// Nulls the references, in a value from a client, to entities that the client cannot see.
     void hide_unseen(ViewerIndex viewer, schema::Value& value) const {
         for (NetRef& ref : value.refs) {
@@ -71,19 +63,13 @@ public:
     }
     [[nodiscard]] interest::Interest& interest() { return interest_; }
     [[nodiscard]] const interest::Interest& interest() const { return interest_; }
+    [[nodiscard]] EndedEntities& ended() { return ended_; }
+    [[nodiscard]] const EndedEntities& ended() const { return ended_; }
     [[nodiscard]] const SnapshotHistory& history() const { return *history_; }
 
     void validate() const;
 
 private:
-    /// An entity that has ended, and the watchers that may not have acknowledged its despawn.
-    struct Ended {
-        EntityIndex entity = none;
-        std::pmr::vector<interest::Watcher> awaiting;
-    };
-
-    using SeenTargets = std::pmr::vector<std::pair<ViewerIndex, NetRef>>;
-
     std::uint32_t entered(ViewerIndex viewer, EntityIndex entity) override;
     void left(interest::Watcher watcher) override {
         scopes_[watcher.viewer].close(watcher.slot, false);
@@ -92,7 +78,6 @@ private:
 
     interest::Interest::Predicate adapt(const InterestSettings& settings,
                                         const entt::registry& registry);
-    void note_seen_targets(EntityIndex ended);
     void mark_started();
     [[nodiscard]] bool is_predicted(ViewerIndex viewer, EntityIndex entity) const;
     void classify(interest::Watcher watcher, EntityIndex entity);
@@ -113,12 +98,8 @@ private:
     /// Removed since the last update. Rules and viewpoints may still name them, so they are not
     /// free.
     std::vector<ViewerIndex> leaving_viewers_;
-    std::vector<Ended> ended_;
-    /// For each last state with references: who saw which of their targets, sorted.
-    entt::dense_map<EntityIndex, SeenTargets> seen_targets_;
-    /// Scratch: the entities that have ended in this snapshot.
-    entt::dense_map<NetRef, EntityIndex> just_ended_;
     interest::Interest interest_;
+    EndedEntities ended_{*history_, interest_, scopes_, &memory_};
 };
 
 } // namespace entangle::server

@@ -149,6 +149,33 @@ TEST_P(Timeline, DrawsTheReferenceOfALastStateThoughItsOldAndNewTargetsEndToo) {
     }
 }
 
+TEST_P(Timeline, LeavesOutOfALastStateATargetThatHasJustBeenHidden) {
+    for (const bool ends_too : {false, true}) {
+        // Both kinds of copy can still be named after the news of them has come.
+        const entt::entity target = match.place(0, ends_too ? Kind::mover : Kind::statue);
+        flag = make(match.server, Kind::extra, Banner{});
+        match.run(60);
+        const entt::entity copy = guest.copy_of(flag);
+        match.registry.emplace<OwnerOnly>(target);
+        match.registry.get<Banner>(flag) = {.height = 9, .about = target};
+        match.server.despawn(flag);
+        if (ends_too) {
+            match.server.despawn(target);
+        }
+        int last_frames = 0;
+        film([&] {
+            if (guest.registry.valid(copy)) {
+                const Banner& newest = guest.registry.get<Banner>(copy);
+                const Banner* shown = guest.client.shown<Banner>(copy);
+                EXPECT_EQ(newest.about, nobody) << ends_too;
+                EXPECT_EQ(shown != nullptr ? shown->about : nobody, nobody) << ends_too;
+                last_frames += newest.height == 9 ? 1 : 0;
+            }
+        });
+        EXPECT_GT(last_frames, 0);
+    }
+}
+
 TEST_P(Timeline, LetsAMessageNameTheVictimOfItsTick) {
     guest.downlink().jitter = 25ms;
     for (std::size_t round = 0; round < 6; ++round) {
