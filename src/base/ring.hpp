@@ -10,8 +10,8 @@
 
 namespace entangle::base {
 
-/// A queue that never frees. A popped element stays in the array with its buffers, so that
-/// `push_recycled` can reuse them.
+/// A queue that frees only when told to. A popped element stays in the array with its buffers, so
+/// that `push_recycled` can reuse them.
 template <typename T>
 class Ring {
 public:
@@ -31,11 +31,16 @@ public:
 
     void reserve(std::size_t count) {
         if (count > items_.size()) {
-            std::rotate(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(head_),
-                        items_.end());
-            head_ = 0;
-            items_.resize(std::bit_ceil(std::max<std::size_t>(count, 4)));
-            mask_ = items_.size() - 1;
+            set_room(count);
+        }
+    }
+
+    /// Frees the room beyond `count` elements, rounded up to a power of two.
+    void shrink(std::size_t count) {
+        ENTANGLE_ASSERT(count >= size_, "a ring keeps room for the elements that it holds");
+        if (std::bit_ceil(count) < items_.size()) {
+            set_room(count);
+            items_.shrink_to_fit();
         }
     }
 
@@ -81,6 +86,14 @@ public:
     [[nodiscard]] bool empty() const { return size_ == 0; }
 
 private:
+    void set_room(std::size_t count) {
+        std::rotate(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(head_),
+                    items_.end());
+        head_ = 0;
+        items_.resize(std::bit_ceil(std::max<std::size_t>(count, 4)));
+        mask_ = items_.size() - 1;
+    }
+
     [[nodiscard]] std::size_t place_of(std::size_t index) const {
         ENTANGLE_ASSERT(index < size_, "a ring is read only at an element that it holds");
         return (head_ + index) & mask_;

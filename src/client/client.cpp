@@ -60,7 +60,8 @@ void ClientHost::update(Time now, const Systems& systems) {
     }
 
     // 7. Show the game what has happened.
-    events.publish();
+    events.publish(now);
+    simulation.free_spares(now);
     lifecycle.end_update();
     observers.notify(&world::Observer::update_ended, now);
 }

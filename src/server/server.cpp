@@ -53,7 +53,7 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
     departures.update();
     transport.flush();
     timer.end(&PhaseTimes::send);
-    events.publish();
+    events.publish(now);
     observers.notify(&world::Observer::update_ended, now);
 }
 

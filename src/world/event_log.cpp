@@ -29,11 +29,14 @@ void EventLog::add_message(const schema::Type& type, ClientId sender, schema::Va
     std::swap(detail.value, value);
 }
 
-void EventLog::publish() {
+void EventLog::publish(Time now) {
     keep_for_step();
     std::swap(open_, shown_);
     open_->clear();
     next_to_keep_ = 0;
+    for (Batch& batch : batches_) {
+        batch.usage.trim(batch.details, now);
+    }
 }
 
 void EventLog::begin_step() {
@@ -68,15 +71,18 @@ bool EventLog::Batch::decode(std::uint32_t index, void* message) const {
 
 void EventLog::Batch::clear() {
     events.clear();
+    usage.take_back(details.size());
     for (; !details.empty(); details.pop_back()) {
         details.back().value.trim();
     }
+    usage.lend();
     details.push_recycled();
 }
 
 EventLog::Detail& EventLog::Batch::add_detailed(Event::Kind kind, ClientId client,
                                                 entt::id_type type) {
     add(kind, client, entt::null, type, static_cast<std::uint32_t>(details.size()));
+    usage.lend();
     Detail& detail = details.push_recycled();
     detail.error = {};
     detail.had_joined = false;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/access.hpp"
-#include "base/ring.hpp"
+#include "base/usage.hpp"
 #include "schema/value.hpp"
 #include "world/directory.hpp"
 
@@ -37,7 +37,7 @@ public:
     void add_message(const schema::Type& type, ClientId sender, schema::Value& value);
 
     /// Ends an update: the events added since the last call become `published()`.
-    void publish();
+    void publish(Time now);
     /// Between these two calls, `published()` holds the events since the last step.
     void begin_step();
     void end_step();
@@ -78,6 +78,7 @@ private:
         std::vector<Event> events;
         /// The first detail is blank, and serves all events that have none.
         base::Ring<Detail> details;
+        base::Usage usage;
         const Directory* directory = nullptr;
         mutable schema::Codec codec;
     };

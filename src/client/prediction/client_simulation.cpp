@@ -118,6 +118,7 @@ PredictedEntity& ClientSimulation::add(entt::entity entity) {
     }
     predicted_.push_back({entity, std::move(spare_histories_.back())});
     spare_histories_.pop_back();
+    history_usage_.lend();
     registry().emplace_or_replace<Active>(entity);
     return predicted_.back();
 }
@@ -128,6 +129,7 @@ void ClientSimulation::forget(entt::entity entity) {
         request(*predicted, {});
         predicted->history.clear();
         spare_histories_.push_back(std::move(predicted->history));
+        history_usage_.take_back();
         predicted_.erase(predicted_.begin() + (predicted - predicted_.data()));
     }
 }

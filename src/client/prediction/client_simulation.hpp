@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/usage.hpp"
 #include "client/prediction/input_sender.hpp"
 #include "client/prediction/local_history.hpp"
 #include "client/prediction/step_guard.hpp"
@@ -65,6 +66,7 @@ public:
     [[nodiscard]] std::vector<PredictedEntity>& predicted() { return predicted_; }
     /// Whether an entity has begun to be predicted, from an old state, since the last call.
     bool take_started() { return std::exchange(has_started_, false); }
+    void free_spares(Time now) { history_usage_.trim(spare_histories_, now); }
     [[nodiscard]] LocalHistory& locals() { return locals_; }
     [[nodiscard]] bool predicts_unowned() const { return requests_ > 0; }
     /// The oldest view tick that `as_seen_by` may yet be asked about. Replays count only once the
@@ -111,6 +113,7 @@ private:
     std::vector<world::Column> columns_;
     std::vector<PredictedEntity> predicted_;
     std::vector<world::TickHistory> spare_histories_;
+    base::Usage history_usage_;
     /// The layouts of predicted spawns, which have no mirror to take one from.
     schema::Layouts layouts_{entities_->catalog()};
     entt::registry scratch_;

@@ -9,6 +9,7 @@ constexpr std::size_t max_held_pieces = std::size_t{16} * PieceHeader::max_piece
 } // namespace
 
 void ListAssembler::restart() {
+    usage_.take_back(held_.size());
     held_.clear();
     dropped_ = 0;
 }
@@ -47,16 +48,13 @@ ListAssembler::Status ListAssembler::try_to_join(const Piece& piece,
     return Status::complete;
 }
 
-void ListAssembler::keep(const Piece& piece, const wire::BitReader& content,
-                         SnapshotNumber max_lateness) {
+void ListAssembler::keep(const Piece& piece, const wire::BitReader& content) {
     largest_bytes_ = std::max(largest_bytes_, wire::bytes_for(piece.header.size) + sizeof(Held));
     const std::size_t most = std::min(max_held_pieces, max_bytes_ / largest_bytes_);
-    while (!held_.empty() &&
-           (held_.size() >= most ||
-            std::uint64_t{held_.front().piece.snapshot} + max_lateness < piece.snapshot)) {
-        dropped_ = std::max(dropped_, held_.front().piece.list);
-        held_.pop();
+    while (!held_.empty() && held_.size() >= most) {
+        drop_oldest();
     }
+    usage_.lend();
     Held& held = held_.push_recycled();
     held.piece = piece;
     held.bits.clear();
@@ -65,6 +63,20 @@ void ListAssembler::keep(const Piece& piece, const wire::BitReader& content,
         return std::pair{a.piece.list, a.piece.header.index} <
                std::pair{b.piece.list, b.piece.header.index};
     });
+}
+
+void ListAssembler::expire(SnapshotNumber snapshot, SnapshotNumber max_lateness, Time now) {
+    while (!held_.empty() &&
+           std::uint64_t{held_.front().piece.snapshot} + max_lateness < snapshot) {
+        drop_oldest();
+    }
+    usage_.trim(held_, now);
+}
+
+void ListAssembler::drop_oldest() {
+    dropped_ = std::max(dropped_, held_.front().piece.list);
+    held_.pop();
+    usage_.take_back();
 }
 
 } // namespace entangle::client

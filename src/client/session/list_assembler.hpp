@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/ring.hpp"
+#include "base/usage.hpp"
 #include "client/types.hpp"
 #include "connection/receipts.hpp"
 
@@ -30,9 +30,11 @@ public:
     /// The list that `try_to_join` has just found complete, and the number of its last packet.
     [[nodiscard]] Bytes list() const { return list_.bytes(); }
     [[nodiscard]] connection::Sequence last_sequence() const { return last_sequence_; }
-    /// Keeps a piece of an incomplete list, once its packet is accepted, and drops those that are
-    /// over `max_lateness` snapshots older.
-    void keep(const Piece& piece, const wire::BitReader& content, SnapshotNumber max_lateness);
+    /// Keeps a piece of an incomplete list, once its packet is accepted.
+    void keep(const Piece& piece, const wire::BitReader& content);
+    /// Drops the pieces that are over `max_lateness` snapshots older than a packet that is
+    /// accepted.
+    void expire(SnapshotNumber snapshot, SnapshotNumber max_lateness, Time now);
 
 private:
     struct Held {
@@ -40,9 +42,12 @@ private:
         wire::BitWriter bits;
     };
 
+    void drop_oldest();
+
     std::size_t max_bytes_;
     /// By list, then by index.
     base::Ring<Held> held_;
+    base::Usage usage_;
     /// Each place in the ring keeps its buffer, so counts as large as the largest piece.
     std::size_t largest_bytes_ = 0;
     /// The newest list that a piece was dropped from.

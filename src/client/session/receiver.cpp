@@ -32,8 +32,9 @@ bool Receiver::take_packet(Bytes datagram) {
             observers_->notify(&world::Observer::snapshot_ended);
         }
         timeline_->packet_arrived(snapshot, header, session_->now());
+        assembler_.expire(snapshot, replica_->decoder()->max_lateness(), session_->now());
         if (payload.waiting) {
-            assembler_.keep(*payload.waiting, in, replica_->decoder()->max_lateness());
+            assembler_.keep(*payload.waiting, in);
         } else {
             result = replica_->apply(Horizon::of(connection.receipts().oldest_echo()));
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/usage.hpp"
 #include "server/messages/message_sender.hpp"
 #include "server/messages/queue_space.hpp"
 #include "world/entity_table.hpp"
@@ -78,6 +79,7 @@ private:
     /// Guards the queue against systems that send from several threads.
     std::mutex mutex_;
     base::Ring<Pending> pending_;
+    base::Usage usage_;
     /// How many messages have been routed, which is the serial number of the first that is pending.
     std::uint64_t routed_ = 0;
     schema::Codec codec_;

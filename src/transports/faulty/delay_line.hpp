@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transports/usage.hpp"
+#include "base/usage.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -70,7 +70,7 @@ private:
 
     std::vector<Entry> heap_;
     std::vector<std::vector<std::byte>> spare_;
-    Usage usage_;
+    base::Usage usage_;
     std::size_t buffer_size_ = 0;
     std::uint64_t next_order_ = 0;
 };

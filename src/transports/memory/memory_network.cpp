@@ -1,5 +1,5 @@
+#include "base/usage.hpp"
 #include "transports/disconnect_reasons.hpp"
-#include "transports/usage.hpp"
 
 #include <entangle/link.hpp>
 
@@ -25,7 +25,7 @@ using Deliveries = std::list<Delivery>;
 struct DeliveryPool {
     std::size_t max_datagram = 0;
     Deliveries spare;
-    transports::Usage usage;
+    base::Usage usage;
 };
 
 /// What the two kinds of end share: an inbox, which `poll` reports to the listener.

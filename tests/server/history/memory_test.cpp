@@ -1,6 +1,7 @@
+#include "base/usage.hpp"
 #include "server/history/snapshot_history.hpp"
+#include "support/heap.hpp"
 #include "support/match.hpp"
-#include "transports/usage.hpp"
 
 namespace entangle::test {
 namespace {
@@ -78,7 +79,7 @@ TEST(Memory, UnusedLayoutsGoOnceNoMoreAreMade) {
 }
 
 TEST(Memory, APoolKeepsWhatSteadyTrafficNeedsAndFreesABurst) {
-    transports::Usage usage;
+    base::Usage usage;
     std::vector<int> spares(1000);
     Time now{};
     const auto lend_each_second = [&](std::size_t count, int seconds) {
@@ -95,6 +96,49 @@ TEST(Memory, APoolKeepsWhatSteadyTrafficNeedsAndFreesABurst) {
     lend_each_second(10, 11);
     EXPECT_GE(spares.size(), 20U);
     EXPECT_LT(spares.size(), 40U);
+}
+
+/// How much more heap is in use half a minute after a burst than before it.
+std::int64_t heap_kept_after(Match& match, const std::function<void()>& burst) {
+    match.run(1800);
+    const std::int64_t before = heap_in_use();
+    burst();
+    match.run(1800);
+    return heap_in_use() - before;
+}
+
+TEST(Memory, ABurstOfMessagesIsGivenBack) {
+    Match match;
+    match.after_update = {};
+    Guest& guest = match.join();
+    guest.player.after_update = {};
+    const auto burst = [&] {
+        for (int count = 0; count < 400; ++count) {
+            ASSERT_TRUE(match.server.send(guest.id(), Chat{{.text = noise(1000)}}));
+            match.run(count % 200 == 199 ? 31 : 0);
+        }
+    };
+    EXPECT_LT(heap_kept_after(match, burst), 200'000);
+}
+
+TEST(Memory, TheHistoriesOfEntitiesThatAreNoLongerPredictedAreGivenBack) {
+    Match match;
+    Guest& guest = match.join();
+    match.pawn(guest);
+    guest.player.after_update = {};
+    std::vector<entt::entity> pawns;
+    for (int count = 0; count < 200; ++count) {
+        pawns.push_back(match.place(0, Kind::pawn));
+    }
+    const auto burst = [&] {
+        for (const entt::entity pawn : pawns) {
+            match.registry.emplace<Owner>(pawn, guest.id());
+        }
+        match.run(30);
+        ASSERT_EQ(guest.registry.view<AutonomousProxy>().size(), 201U);
+        match.registry.remove<Owner>(pawns.begin(), pawns.end());
+    };
+    EXPECT_LT(heap_kept_after(match, burst), 600'000);
 }
 
 } // namespace
