@@ -9,6 +9,11 @@ struct PlayedRound {
     int number = 0;
 };
 
+struct Leader {
+    float distance = 0;
+    entt::entity entity = entt::null;
+};
+
 Schema rich_schema() {
     return game_schema([](SchemaBuilder& types) {
         describe_everything(types);
@@ -360,6 +365,37 @@ TEST(Playback, HasTheLastStatesOfEntitiesThatEndBetweenSends) {
     };
     watcher.run_to_end();
     EXPECT_THAT(last, ElementsAre(-7, -7, -7));
+}
+
+TEST(Playback, ALastStateNamesAnEntityThatEndsWithIt) {
+    const Schema schema = game_schema([](SchemaBuilder& types) {
+        types.component<Leader>(100, "Leader")
+            .field("distance", &Leader::distance, precision(0.01F))
+            .field("entity", &Leader::entity)
+            .interpolated();
+        types.archetype(Kind::extra, "Follower").updates<Leader>();
+    });
+    Match match{{.ticks_per_send = 4}, schema};
+    const entt::entity leader = match.place(0);
+    const entt::entity follower = make(match.server, Kind::extra, Leader{});
+    const ScratchFile file;
+    Recorder recorder = must(Recorder::start(match.server, file.path));
+    match.run(41);
+    match.registry.get<Leader>(follower).entity = leader;
+    match.server.despawn(leader);
+    match.server.despawn(follower);
+    match.run(40);
+    ASSERT_TRUE(recorder.finish());
+
+    PlaybackClient watcher{file.path, schema};
+    int frames_named = 0;
+    watcher.watch = [&] {
+        for (const entt::entity copy : watcher.registry.view<Presented<Leader>>()) {
+            frames_named += watcher.client.shown<Leader>(copy)->entity != nobody ? 1 : 0;
+        }
+    };
+    watcher.run_to_end();
+    EXPECT_GT(frames_named, 0);
 }
 
 TEST(Playback, ALargeWorldIsThereInItsFirstFrame) {
