@@ -320,6 +320,7 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
             component.steps.forget_before(oldest);
             if (!evaluate(entity, shown, component, value)) {
                 component.presented->remove(entity);
+                component.offset.clear();
                 continue;
             }
             std::byte* visible = value_in(*component.presented, entity);

@@ -72,6 +72,21 @@ TEST_P(Timeline, DrawsAComponentForJustTheTicksThatItWasThere) {
     });
 }
 
+TEST_P(Timeline, DrawsAComponentThatComesBackWithoutTheCorrectionThatWasFading) {
+    guest.drive(pawn, {.run = 1});
+    match.run(60);
+    // The end of prediction moves the pawn back, which is smoothed.
+    match.registry.remove<Owner>(pawn);
+    match.run(GetParam());
+    match.registry.remove<Position>(pawn);
+    match.set_speed(pawn, 0);
+    match.run(120);
+    ASSERT_FALSE(guest.shown_x(pawn));
+    match.registry.emplace<Position>(pawn);
+    film([&] { EXPECT_EQ(guest.shown_x(pawn).value_or(0), 0); });
+    EXPECT_TRUE(guest.shown_x(pawn));
+}
+
 TEST_P(Timeline, ChangesARidersParentInTheFrameOfItsPosition) {
     const entt::entity ferry = match.place(100);
     for (const entt::entity rider : {match.place(100), pawn}) {
