@@ -48,7 +48,7 @@ PlaybackServer::~PlaybackServer() {
 
 bool PlaybackServer::listen() {
     sessions_.update(now_, history_.cadence().tick_of(history_.newest()));
-    events_.publish(now);
+    events_.publish(now());
     return std::ranges::any_of(sessions_.all(), &server::Session::answered);
 }
 
