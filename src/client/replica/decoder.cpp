@@ -81,7 +81,8 @@ ENTANGLE_INLINE Decoder::Parsed Decoder::parse_record(wire::BitReader& in, Recor
             forecast(record.slot, forecast_length_);
         }
         if (reader.forecast().rows[0] == nullptr) {
-            return Parsed::malformed;
+            // A transfer that overtook this packet may have dropped every older row.
+            return source_.snapshot <= slot.obsolete_until ? Parsed::stale : Parsed::malformed;
         }
         record.layout = slot.layout;
     }

@@ -9,11 +9,6 @@ struct PlayedRound {
     int number = 0;
 };
 
-struct Leader {
-    float distance = 0;
-    entt::entity entity = entt::null;
-};
-
 Schema rich_schema() {
     return game_schema([](SchemaBuilder& types) {
         describe_everything(types);
@@ -367,35 +362,34 @@ TEST(Playback, HasTheLastStatesOfEntitiesThatEndBetweenSends) {
     EXPECT_THAT(last, ElementsAre(-7, -7, -7));
 }
 
-TEST(Playback, ALastStateNamesAnEntityThatEndsWithIt) {
-    const Schema schema = game_schema([](SchemaBuilder& types) {
-        types.component<Leader>(100, "Leader")
-            .field("distance", &Leader::distance, precision(0.01F))
-            .field("entity", &Leader::entity)
-            .interpolated();
-        types.archetype(Kind::extra, "Follower").updates<Leader>();
-    });
-    Match match{{.ticks_per_send = 4}, schema};
-    const entt::entity leader = match.place(0);
-    const entt::entity follower = make(match.server, Kind::extra, Leader{});
-    const ScratchFile file;
-    Recorder recorder = must(Recorder::start(match.server, file.path));
-    match.run(41);
-    match.registry.get<Leader>(follower).entity = leader;
-    match.server.despawn(leader);
-    match.server.despawn(follower);
-    match.run(40);
-    ASSERT_TRUE(recorder.finish());
-
-    PlaybackClient watcher{file.path, schema};
-    int frames_named = 0;
-    watcher.watch = [&] {
-        for (const entt::entity copy : watcher.registry.view<Presented<Leader>>()) {
-            frames_named += watcher.client.shown<Leader>(copy)->entity != nobody ? 1 : 0;
+TEST(Playback, ALastStateNamesItsTargetEvenIfThatEndsWithIt) {
+    for (const bool ends_too : {false, true}) {
+        Match match{{.ticks_per_send = 4}};
+        const entt::entity target = match.place(0);
+        const entt::entity aimer = make(match.server, Kind::crate, Target{});
+        const ScratchFile file;
+        Recorder recorder = must(Recorder::start(match.server, file.path));
+        match.run(41);
+        match.registry.replace<Target>(aimer, target);
+        match.server.despawn(aimer);
+        if (ends_too) {
+            match.server.despawn(target);
         }
-    };
-    watcher.run_to_end();
-    EXPECT_GT(frames_named, 0);
+        match.run(40);
+        ASSERT_TRUE(recorder.finish());
+
+        PlaybackClient watcher{file.path};
+        std::vector<bool> named;
+        watcher.watch = [&] {
+            for (const Event& event : watcher.client.events()) {
+                if (event.kind == On::despawned && watcher.registry.all_of<Target>(event.entity)) {
+                    named.push_back(watcher.registry.valid(watcher.registry.get<Target>(event.entity).entity));
+                }
+            }
+        };
+        watcher.run_to_end();
+        EXPECT_THAT(named, ElementsAre(true)) << ends_too;
+    }
 }
 
 TEST(Playback, ALargeWorldIsThereInItsFirstFrame) {

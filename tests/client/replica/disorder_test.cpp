@@ -38,6 +38,24 @@ TEST_F(Disorder, AChangeThatIsUndoneBeforeItsAcknowledgementConverges) {
     EXPECT_EQ(guest.health(crate), 1);
 }
 
+TEST_F(Disorder, APacketThatATransferOvertakesAfterLongSilenceIsLateAndNotMalformed) {
+    registry.emplace<Label>(crate);
+    run(10);
+    // With no acknowledgements, the client's ring of rows moves on past the server's baseline.
+    Datagrams backlog;
+    Datagrams late;
+    for (int points = 2; points < 90; ++points) {
+        registry.get<Label>(crate).text = points < 80 ? "" : noise(200);
+        std::ranges::copy(set_health(points), std::back_inserter(points == 79 ? late : backlog));
+    }
+    tap.deliver(backlog);
+    deliver(late);
+    EXPECT_EQ(client_registry.get<Label>(guest.copy_of(crate)).text, noise(200));
+    EXPECT_EQ(client.statistics().connection.datagrams_malformed, 0U);
+    run(30);
+    EXPECT_TRUE(in_sync());
+}
+
 TEST_F(Disorder, TwoDeltasFromOneBaselineGiveTheNewerValueInEachOrder) {
     for (const bool newer_first : {false, true}) {
         for (const bool in_one_update : {false, true}) {
