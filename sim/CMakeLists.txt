@@ -22,8 +22,9 @@ add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)
 # stale input after a jump back, a stall and a change of owner; a press acknowledged between sends;
 # slow senders on trial for loss; healed links that are a little longer than before; a send that
 # leaves entities out and is drawn in the same instant; retries in step with both directions' loss;
-# a rollback with no tick to replay; and much slack given up at once.
+# a rollback with no tick to replay; much slack given up at once; a packet that a transfer
+# overtakes; and two presses for one tick.
 foreach(seed 329 938 1870 4980 2401 2584 3844 3541 979 1452 3557 8576 11162 5252 9815
-             14078 2564 19676)
+             14078 2564 19676 6775 10179)
     add_test(NAME simulator_${seed} COMMAND entangle-sim sim --seeds ${seed}..${seed})
 endforeach()

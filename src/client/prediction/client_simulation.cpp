@@ -259,7 +259,8 @@ Result<> ClientSimulation::spawn_erased(entt::entity source, ArchetypeId id,
         const std::uint32_t name = SpawnCounter::name_of(
             entities_->ref(source), mirror != nullptr ? mirror->meta.key : find(source)->key);
         const std::scoped_lock lock{mutex_};
-        const SpawnKey key = counter_.next(tick(), name, archetype);
+        const SpawnKey key =
+            counter_.next(tick(), name + inputs_->repeats_of(source, tick()), archetype);
         spawns_.push_back(
             {&archetype, key, inputs_->is_pressed(source, tick()), std::move(initial)});
     }

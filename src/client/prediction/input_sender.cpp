@@ -78,7 +78,8 @@ InputSender::Sample& InputSender::begin_sample(Stream& stream, Tick tick) {
 void InputSender::sample(Tick tick, const Sight& sight) {
     drop_lost_streams();
     sights_[place_of(tick)] = std::exchange(sight_, std::nullopt).value_or(sight).rounded_for(tick);
-    // A jump back repeats ticks. A press's tick names its spawns, so a second press waits.
+    // A jump back repeats ticks. A press's tick names its spawns, so a second press waits if it
+    // can.
     const bool had_press = has_press(tick);
     for (Stream& stream : streams_) {
         Sample& sample = begin_sample(stream, tick);
@@ -101,6 +102,7 @@ void InputSender::sample(Tick tick, const Sight& sight) {
         if (pressed) {
             pressed_ticks_[place_of(tick)] = tick;
             sample.pressed = true;
+            sample.repeats = stream.press_log.add(tick);
             send_press(stream, tick, sample.value);
         }
     }
@@ -136,6 +138,16 @@ bool InputSender::is_pressed(entt::entity entity, Tick tick) const {
         has_input |= stream.entity == entity;
     }
     return !has_input && has_press(tick);
+}
+
+std::uint32_t InputSender::repeats_of(entt::entity entity, Tick tick) const {
+    for (const Stream& stream : streams_) {
+        const Sample& sample = stream.samples[place_of(tick)];
+        if (stream.entity == entity && sample.tick == tick && sample.pressed) {
+            return sample.repeats;
+        }
+    }
+    return 0;
 }
 
 bool InputSender::may_apply_later(Tick tick, Tick confirmed) const {

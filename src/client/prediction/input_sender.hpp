@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/prediction/command_outbox.hpp"
+#include "protocol/press_log.hpp"
 #include "world/entity_table.hpp"
 #include "world/press_latch.hpp"
 
@@ -44,6 +45,9 @@ public:
     /// Whether the entity's input for a recent tick has a press. One without input goes by any
     /// other.
     [[nodiscard]] bool is_pressed(entt::entity entity, Tick tick) const;
+    /// If the entity's own input for a recent tick has a press: how many were given for that tick
+    /// before it.
+    [[nodiscard]] std::uint32_t repeats_of(entt::entity entity, Tick tick) const;
     [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
 
@@ -51,6 +55,8 @@ private:
     struct Sample {
         std::optional<Tick> tick;
         bool pressed = false;
+        /// How many earlier presses were given for the tick.
+        std::uint32_t repeats = 0;
         schema::Value value;
     };
 
@@ -66,6 +72,7 @@ private:
         std::vector<Sample> samples;
         std::optional<Tick> first_tick;
         world::PressLatch presses;
+        protocol::PressLog press_log;
         /// `latest` as `set` encoded it, and whether the next tick would encode the same.
         schema::Value encoded;
         bool encoded_is_current = false;

@@ -39,7 +39,8 @@ Result<> AuthorityStep::spawn_erased(entt::entity source, ArchetypeId id,
         // A late press makes what the client predicted for the tick that it gave the press in.
         const std::scoped_lock lock{mutex_};
         const std::uint32_t name = SpawnCounter::name_of(entities_->ref(source), key_of(source));
-        SpawnKey key = counter_.next(given ? given->tick : tick(), name, **archetype);
+        SpawnKey key = given ? counter_.next(given->tick, name + given->repeats, **archetype)
+                             : counter_.next(tick(), name, **archetype);
         key.delay = static_cast<std::uint32_t>(std::max<std::int64_t>(tick() - key.tick, 0));
         initial = [this, key, rest = std::move(initial)](entt::handle entity) {
             rest(entity);

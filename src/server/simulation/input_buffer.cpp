@@ -134,6 +134,7 @@ void InputBuffer::take_command(ClientId client, const Command& command, schema::
         Sample& press = stream->waiting.push_recycled();
         press.tick = command.tick;
         press.rewinds = command.rewinds;
+        press.repeats = stream->press_log.add(command.tick);
         press.sight = command.sight;
         std::swap(press.value, input);
     }
@@ -231,7 +232,7 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     if (stream.driver != ClientId::none) {
         stream.given = {&sample == press ? sample.sight : sample.sight.later_by(tick - given),
                         press != nullptr ? stream.last_press : tick, press != nullptr,
-                        stream.driver};
+                        stream.driver, press != nullptr ? press->repeats : 0};
     }
     column.set(stream.entity, blanks_[stream.type->index][0]);
     std::byte* input = column.find(stream.entity);
@@ -260,6 +261,9 @@ std::optional<InputBuffer::Given> InputBuffer::given_for(entt::entity entity) co
         !best && owner != drivers_.end()) {
         for (const entt::entity driven : owner->second.driven) {
             prefer_given(driven, best);
+        }
+        if (best) {
+            best->repeats = 0;
         }
     }
     return best;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/press_log.hpp"
 #include "server/simulation/command_inbox.hpp"
 #include "server/simulation/prediction_requests.hpp"
 #include "world/press_latch.hpp"
@@ -20,6 +21,8 @@ public:
         Tick tick{};
         bool pressed = false;
         ClientId giver{};
+        /// For a press of the entity itself: how many earlier ones were given for that tick.
+        std::uint32_t repeats = 0;
     };
 
     InputBuffer(world::EntityTable& entities, world::Warnings& warnings,
@@ -53,6 +56,8 @@ private:
         std::optional<Tick> tick;
         /// The client's count of jumps back when it gave the input.
         std::uint32_t rewinds = 0;
+        /// For a press, as in `Given`.
+        std::uint32_t repeats = 0;
         Sight sight;
         schema::Value value;
     };
@@ -68,6 +73,7 @@ private:
         Sample last;
         /// The presses that wait for their tick, or for earlier ones, in order.
         base::Ring<Sample> waiting;
+        protocol::PressLog press_log;
         /// The tick that the last press was given for, and for how many ticks in a row there has
         /// been one.
         Tick last_press{};

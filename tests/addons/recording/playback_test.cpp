@@ -383,7 +383,8 @@ TEST(Playback, ALastStateNamesItsTargetEvenIfThatEndsWithIt) {
         watcher.watch = [&] {
             for (const Event& event : watcher.client.events()) {
                 if (event.kind == On::despawned && watcher.registry.all_of<Target>(event.entity)) {
-                    named.push_back(watcher.registry.valid(watcher.registry.get<Target>(event.entity).entity));
+                    named.push_back(
+                        watcher.registry.valid(watcher.registry.get<Target>(event.entity).entity));
                 }
             }
         };

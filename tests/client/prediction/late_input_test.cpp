@@ -322,6 +322,45 @@ TEST(LatePress, AtEveryTickOfAHitchAndOfTheJumpBackAllCount) {
     EXPECT_EQ(game.shots.size(), 150U);
 }
 
+TEST(SpawnKeys, TellPressesApartThatAreTooManyToWaitForAFreeTick) {
+    constexpr int before_jump = 50;
+    Shooter game{60, LinkFaults::symmetric(300ms), {.on_warning = {}}};
+    game.match.run(100);
+    // Each bullet bears its press's number. The server makes none of those from before the jump.
+    game.match.systems = game.guest.player.systems = [](Step& step) {
+        for (auto [entity, trigger] : step.view<Trigger>().each()) {
+            if (trigger.fire && (step.server() == nullptr || trigger.aim >= before_jump)) {
+                const Position number{{static_cast<float>(trigger.aim), 0, 0}};
+                step.spawn_for(entity, Kind::extra, number).value();
+            }
+        }
+    };
+    std::map<entt::entity, float> predicted;
+    int confirmed = 0;
+    game.guest.watch = [&] {
+        for (const Event& event : game.guest.client.events()) {
+            if (event.kind == On::spawned) {
+                predicted[event.entity] = game.guest.registry.get<Position>(event.entity).value.x;
+            } else if (event.kind == On::spawn_confirmed) {
+                EXPECT_GE(predicted.at(event.entity), before_jump);
+                ++confirmed;
+            }
+        }
+    };
+    for (int press = 0; press < 150; ++press) {
+        game.match.server_frozen = press < before_jump;
+        // The pauses keep the key from counting as held.
+        game.give({.aim = press, .fire = press % 5 != 0});
+        for (const std::uint64_t ticks = game.guest.client.statistics().prediction.ticks;
+             game.guest.client.statistics().prediction.ticks == ticks;) {
+            game.match.advance(tick_length / 2);
+        }
+    }
+    game.give({});
+    game.match.run(150);
+    EXPECT_GT(confirmed, 50);
+}
+
 TEST(SpawnKeys, DifferBetweenTheLivesOfAPooledSource) {
     const NetRef first{NetId{7}, Epoch{1}};
     const NetRef second{NetId{7}, Epoch{2}};
