@@ -23,7 +23,8 @@ void put_gap(Writer& out, const Gap& gap, Sequence received) {
     wire::put_count(out, static_cast<std::uint64_t>(gap.last - gap.first));
 }
 
-Acknowledgement::Stretch get_stretch(wire::BitReader& in, Sequence last, std::vector<Gap>& gaps) {
+ENTANGLE_INLINE Acknowledgement::Stretch get_stretch(wire::BitReader& in, Sequence last,
+                                                     std::vector<Gap>& gaps) {
     const std::size_t count = wire::get_count(in, in.remaining() / 2);
     Sequence received = last;
     for (std::size_t index = 0; index < count; ++index) {

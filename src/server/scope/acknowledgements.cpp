@@ -17,7 +17,8 @@ void Acknowledgements::sent(SlotTable& slots, SnapshotNumber snapshot,
     }
     packets_.push({snapshot, static_cast<std::uint32_t>(masks.size() & wire::low_bits(31))});
     for (const SlotMask& mask : masks) {
-        sent_.push(slots.sent(mask));
+        const Bits removals = slots.sent(mask);
+        sent_.push({mask.block, mask.slots & ~removals, removals});
     }
 }
 

@@ -122,7 +122,7 @@ void SlotTable::begin_snapshot() {
     initial_remaining_ = initial_total_;
 }
 
-SentSlots SlotTable::sent(SlotMask mask) {
+Bits SlotTable::sent(SlotMask mask) {
     Block& block = blocks_[mask.block];
     ENTANGLE_ASSERT((mask.slots & (~block.used | block.in_transfer)) == 0,
                     "a packet has records only for used slots that are in no transfer");
@@ -134,7 +134,7 @@ SentSlots SlotTable::sent(SlotMask mask) {
         slots_[slot].status = Slot::Status::spawning;
         slots_[slot].announced = true;
     });
-    return {mask.block, mask.slots & ~removals, removals};
+    return removals;
 }
 
 /// An acknowledged record ends what it was sent for: a spawn, a relink no later than its snapshot,

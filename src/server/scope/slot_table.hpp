@@ -67,7 +67,8 @@ public:
     /// At the first send, notes what the client must get before it counts as synced.
     void begin_snapshot();
     void end_snapshot(SnapshotNumber snapshot) { last_snapshot_ = snapshot; }
-    SentSlots sent(SlotMask mask);
+    /// Returns those of the slots whose records are removals.
+    Bits sent(SlotMask mask);
     void delivered(const SentSlots& sent, SnapshotNumber snapshot);
     void lost(SlotMask mask);
     /// Tells how many pieces were lost of a list with these slots; 0 if it arrived whole.
