@@ -59,6 +59,15 @@ public:
         }
     }
 
+    /// Prefetches all of the first `count` elements, and the places of as many pushes.
+    void prefetch(std::size_t count) const {
+        constexpr std::size_t step = std::max<std::size_t>(64 / sizeof(T), 1);
+        for (std::size_t index = 0; !items_.empty() && index <= count; index += step) {
+            base::prefetch(&items_[(head_ + index) & mask_]);
+            base::prefetch(&items_[(head_ + size_ + index) & mask_]);
+        }
+    }
+
     void pop_back() {
         ENTANGLE_ASSERT(size_ > 0, "a ring pops only elements that it holds");
         --size_;

@@ -58,9 +58,10 @@ public:
     [[nodiscard]] std::uint32_t horizon_sequence() const { return horizon_sequence_; }
     [[nodiscard]] std::size_t in_flight() const { return packets_.size(); }
 
-    void prefetch() const {
+    /// A packet has a mask for each of up to `blocks` blocks.
+    void prefetch(std::size_t blocks) const {
         packets_.prefetch();
-        sent_.prefetch();
+        sent_.prefetch(blocks);
     }
     void prefetch_slots(SlotIndex first, std::size_t count) const {
         base::prefetch(&older_[first], count * sizeof older_[0]);

@@ -100,8 +100,9 @@ std::size_t ClientScope::count_steady() const {
 }
 
 void ClientScope::prefetch_blocks() const {
-    base::prefetch(blocks().data(), std::min(blocks().size(), prefetched_blocks) * sizeof(Block));
-    acks_.prefetch();
+    const std::size_t count = std::min(blocks().size(), prefetched_blocks);
+    base::prefetch(blocks().data(), count * sizeof(Block));
+    acks_.prefetch(count);
 }
 
 void ClientScope::prefetch_slots() const {

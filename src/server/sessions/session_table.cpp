@@ -111,6 +111,8 @@ bool SessionTable::charge(Session& session, base::Allowance& allowance, std::siz
 }
 
 void SessionTable::from_session(Session& session, Bytes datagram) {
+    // The session's parts load side by side, instead of each when it is reached.
+    base::prefetch_object(session);
     // A queue on the path that empties bunches datagrams up by as much as it had delayed them.
     session.holdup.note(now_, std::min(session.connection.rate().round_trip(), settings_->timeout));
     const std::size_t limit = std::max(settings_->limits.max_datagrams_per_second,
