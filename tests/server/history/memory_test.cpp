@@ -126,10 +126,8 @@ TEST(Memory, TheHistoriesOfEntitiesThatAreNoLongerPredictedAreGivenBack) {
     Guest& guest = match.join();
     match.pawn(guest);
     guest.player.after_update = {};
-    std::vector<entt::entity> pawns;
-    for (int count = 0; count < 200; ++count) {
-        pawns.push_back(match.place(0, Kind::pawn));
-    }
+    std::vector<entt::entity> pawns(200);
+    std::ranges::generate(pawns, [&] { return match.place(0, Kind::pawn); });
     const auto burst = [&] {
         for (const entt::entity pawn : pawns) {
             match.registry.emplace<Owner>(pawn, guest.id());
