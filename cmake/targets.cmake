@@ -10,6 +10,11 @@ function(entangle_configure target)
         # Vectors pass only between functions that are inlined, so no calling convention applies.
         target_compile_options(${target} PRIVATE -Wno-psabi)
     endif()
+    if(NOT MSVC AND CMAKE_SIZEOF_VOID_P EQUAL 4 AND CMAKE_SYSTEM_PROCESSOR MATCHES "86|AMD64"
+       AND NOT EMSCRIPTEN)
+        # The x87 unit keeps more digits than a float has, and so rounds as no other processor does.
+        target_compile_options(${target} PRIVATE -msse2 -mfpmath=sse)
+    endif()
     if(WIN32)
         # A unity file of EnTT's templates has more sections than a plain object file holds.
         target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/bigobj,-Wa$<COMMA>-mbig-obj>)
@@ -21,6 +26,11 @@ function(entangle_configure target)
     endif()
     # GCC takes the sources that a unity file includes for headers.
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
+# For a target that would take longer to optimise than it ever runs.
+function(entangle_skip_optimising target)
+    target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/Od,-O0>)
 endfunction()
 
 # For a target whose third-party headers throw and use RTTI, which a game may turn off everywhere.

@@ -8,7 +8,7 @@ function(entangle_tests name)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(${name} PRIVATE entangle::core GTest::gmock GTest::gtest_main)
     # Optimising test bodies takes far longer than running them.
-    target_compile_options(${name} PRIVATE -O0)
+    entangle_skip_optimising(${name})
     add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
@@ -17,12 +17,12 @@ entangle_tests(core_tests
     support base wire schema connection protocol world server server/* client/* migration
     diagnostics transports/memory)
 target_link_libraries(core_tests PRIVATE Threads::Threads)
-if(CMAKE_CROSSCOMPILING)
-    message(STATUS "Leaving out the property tests: Debian builds RapidCheck only for itself")
-    set_source_files_properties(wire/properties_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
-else()
-    find_package(rapidcheck REQUIRED)
+find_package(rapidcheck)
+if(rapidcheck_FOUND)
     target_link_libraries(core_tests PRIVATE rapidcheck)
+else()
+    message(STATUS "Leaving out the property tests, which need RapidCheck")
+    set_source_files_properties(wire/properties_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 if(ENTANGLE_INSPECTOR)
     target_sources(core_tests PRIVATE addons/inspector/inspector_test.cpp)
@@ -37,8 +37,10 @@ if(TARGET command_parts)
     target_link_libraries(core_tests PRIVATE command_parts)
     set_source_files_properties(addons/recording/command_test.cpp PROPERTIES
         COMPILE_DEFINITIONS KEPT_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/addons/recording/kept")
-    add_test(NAME command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/addons/recording/command.sh
-             ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+    if(UNIX AND NOT CMAKE_CROSSCOMPILING)
+        add_test(NAME command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/addons/recording/command.sh
+                 ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+    endif()
 endif()
 
 set(transport_folders transports transports/faulty)
@@ -59,9 +61,9 @@ file(GLOB snippets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/snippets/*.cpp)
 add_library(doc_snippets OBJECT ${snippets})
 entangle_configure(doc_snippets)
 target_link_libraries(doc_snippets PRIVATE entangle::core)
-target_compile_options(doc_snippets PRIVATE -O0)
+entangle_skip_optimising(doc_snippets)
 # A game with -Wextra can name only some settings without a warning if every one has a default.
-target_compile_options(doc_snippets PRIVATE -Wmissing-field-initializers)
+target_compile_options(doc_snippets PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-Wmissing-field-initializers>)
 add_test(NAME doc_excerpts COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/doc_excerpts.cmake)
 

@@ -7,7 +7,7 @@ entangle_program(entangle main.cpp)
 target_link_libraries(entangle PRIVATE command_parts CLI11::CLI11)
 target_compile_definitions(entangle PRIVATE ENTANGLE_VERSION="${PROJECT_VERSION}")
 # Optimising the option parser takes longer than compiling all the rest.
-target_compile_options(entangle PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
+entangle_skip_optimising(entangle)
 
 entangle_use_exceptions(command_parts)
 entangle_use_exceptions(entangle)

@@ -6,5 +6,6 @@ set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 # The programs then need none of the compiler's DLLs.
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
+set(CMAKE_SHARED_LINKER_FLAGS_INIT -static)
 # Nothing of the host's may be found: its headers are not those of Windows.
 set(CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
