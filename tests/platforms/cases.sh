@@ -40,14 +40,17 @@ unpack_debian() {
     rm -rf "$work"
     mkdir -p "$work/lists/partial" "$deps"
     "${apt[@]}" update >&2
-    (cd "$work" && "${apt[@]}" download libglm-dev libasio-dev libssl-dev libenet-dev \
-        libbullet-dev libzstd-dev libxxhash-dev libfmt-dev libfmt9 libcli11-dev \
+    (cd "$work" && "${apt[@]}" download libglm-dev libasio-dev libssl-dev libenet{-dev,7} \
+        libbullet{-dev,3.24} libzstd{-dev,1} libxxhash{-dev,0} libfmt{-dev,9} libcli11-dev \
         nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev >&2)
     for package in "$work"/*.deb; do
         dpkg-deb --extract "$package" "$work/root"
     done
     # Debian keeps the headers that depend on the processor apart.
     cp -r "$work"/root/usr/include/*-linux-gnu/* "$work/root/usr/include"
+    # EnTT is only headers, but its package claims to be for 64 bits.
+    cp -rL "$deps"/entt/{include,lib} "$work/root/usr"
+    find "$work/root" -name EnTTConfigVersion.cmake -exec sed -i 's/"8"/""/' {} +
     mv "$work/root" "$deps/$1"
 }
 
