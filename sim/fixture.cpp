@@ -10,7 +10,11 @@ Fixture::Fixture(Plan chosen, Tally& counts, bool traced)
       schema{make_schema(plan.tick_rate, plan.prediction)},
       harness{schema, settings()},
       history{settings().server.interest},
-      messages{history, findings, plan.ticks_per_send()} {}
+      messages{history, findings, plan.ticks_per_send()} {
+    if (plan.meddling > 0) {
+        meddler.emplace(*this, nullptr, plan.seed);
+    }
+}
 
 entangle::testing::HarnessSettings Fixture::settings() {
     entangle::testing::HarnessSettings chosen = plan.harness;
@@ -28,6 +32,9 @@ entangle::testing::HarnessSettings Fixture::settings() {
 void Fixture::add_player() {
     Participant& participant = participants.emplace_back(*this);
     participant.is_resident = participants.size() <= plan.residents;
+    if (plan.meddling > 0) {
+        participant.meddler.emplace(*this, &participant.player.client, random.bits());
+    }
     participant.player.systems = [this, &participant](entangle::Step& predicted) {
         on_step(participant, predicted);
     };

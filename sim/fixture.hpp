@@ -68,6 +68,9 @@ struct Fixture {
     /// What the simulation does in each step of a client's, and after each frame.
     std::function<void(Participant&, entangle::Step&)> on_step;
     std::function<void(Participant&)> on_frame;
+    /// See `Meddler::Scope`.
+    bool listeners_act = false;
+    std::optional<Meddler> meddler;
 
 private:
     [[nodiscard]] entangle::testing::HarnessSettings settings();

@@ -8,6 +8,7 @@
 #include "oracle/play/timeline_check.hpp"
 #include "oracle/replica_check.hpp"
 #include "oracle/traffic_check.hpp"
+#include "script/meddler.hpp"
 
 namespace sim {
 
@@ -43,6 +44,7 @@ struct Participant {
     PredictionCheck prediction;
     TimelineCheck timeline{context};
     RateCheck rate{context};
+    std::optional<Meddler> meddler;
     /// The server's tick when the replica was last checked.
     std::optional<Tick> checked;
     /// The budget at the last snapshot. A late update may run ticks after its send.

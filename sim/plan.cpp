@@ -85,6 +85,8 @@ Plan random_plan(std::uint64_t seed) {
     }
     plan.prediction = random.chance(0.3) ? Prediction::finer : Prediction::as_sent;
     plan.harness.server.interest.ask_about_ended = random.chance(0.7);
+    plan.meddling = seed % 7 == 5 ? random.one_of({0.02, 0.1, 0.4}) : 0;
+    plan.client.signal_updates = plan.meddling > 0;
     return plan;
 }
 
@@ -103,11 +105,12 @@ std::string Plan::describe() const {
     const entangle::ServerSettings& server = harness.server;
     return fmt::format(
         "{} Hz, ticks_per_send {}, budget {}, datagram {}, trip {} ms, start tick {}, "
-        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}",
+        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}",
         tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
         longest_path / milliseconds{1}, number(server.start_tick), number(server.first_id),
         max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity,
-        prediction == Prediction::finer ? ", finer prediction" : "");
+        prediction == Prediction::finer ? ", finer prediction" : "",
+        meddling > 0 ? ", with listeners" : "");
 }
 
 } // namespace sim

@@ -27,6 +27,8 @@ struct Plan {
     double severity = 0;
     std::size_t least_budget = 128;
     bool fog = false;
+    /// The chance that a listener acts, for each signal that the library causes.
+    double meddling = 0;
     Prediction prediction = Prediction::as_sent;
     /// The longest round trip of a link without faults.
     Duration longest_path = std::chrono::milliseconds{40};

@@ -37,6 +37,7 @@ bool changes_connection(EventKind kind) {
 
 template <typename Check>
 void Simulation::guarded(Check check) {
+    const Meddler::Scope quiet{fixture_, false};
     try {
         if (!deferred_) {
             check();
@@ -95,7 +96,10 @@ void Simulation::advance() {
     const Tick before = tick();
     set_tick_under_way(before + 1);
     script_.before_tick();
-    fixture_.harness.run();
+    {
+        const Meddler::Scope meddling{fixture_, script_.is_operating()};
+        fixture_.harness.run();
+    }
     validate();
     if (deferred_) {
         std::rethrow_exception(deferred_);

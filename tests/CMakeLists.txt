@@ -55,6 +55,17 @@ if(ENTANGLE_ENET)
 endif()
 entangle_tests(transport_tests ${transport_folders})
 target_link_libraries(transport_tests PRIVATE ${transport_libraries})
+if(WIN32)
+    target_compile_definitions(transport_tests PRIVATE NOMINMAX)
+    target_link_libraries(transport_tests PRIVATE ws2_32)
+endif()
+if(ENTANGLE_UDP AND LINUX)
+    add_test(NAME private_asio COMMAND ${CMAKE_NM} --defined-only --extern-only
+             $<TARGET_FILE:entangle_udp>)
+    set_tests_properties(private_asio PROPERTIES
+        PASS_REGULAR_EXPRESSION entangle_io FAIL_REGULAR_EXPRESSION "(N[KS]*|Z|[ ])[0-9]*asio")
+endif()
+add_subdirectory(platforms)
 
 # The manual quotes only code that compiles.
 file(GLOB snippets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/snippets/*.cpp)

@@ -35,9 +35,12 @@ void build_tank(entangle::Server& server) {
 }
 
 void hand_over(entangle::Server& here, entangle::Server& there, entt::entity player) {
-    const auto saved = here.export_entities(std::array{player});
+    const auto family = here.family(std::array{player}).value();
+    const auto saved = here.export_entities(family);
     if (saved && there.adopt(*saved)) {
-        here.despawn(player);
+        for (const entt::entity entity : family) {
+            here.despawn(entity);
+        }
     }
 }
 

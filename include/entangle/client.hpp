@@ -52,6 +52,9 @@ struct ClientSettings {
     std::function<void(const RollbackReport&)> on_rollback{};
     /// Make it empty for silence.
     OnWarning on_warning = print_warning;
+    /// Raises EnTT's `on_update` whenever the server's state overwrites a component, as `patch`
+    /// would. `on_construct` and `on_destroy` are raised in any case.
+    bool signal_updates = false;
 };
 
 enum class ClientState : std::uint8_t {

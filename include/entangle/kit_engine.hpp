@@ -61,6 +61,13 @@ struct BulletSettings {
     /// For rigid bodies. Characters have their own, in `Gait`.
     glm::vec3 gravity{0, -9.81F, 0};
     int solver_iterations = 10;
+    /// A tick is simulated in as many equal parts as it takes to reach this rate, in hertz. With
+    /// longer steps, stacks of small bodies fall.
+    float min_step_rate = 60;
+    /// A body sleeps once it has been slower than both for two seconds: in metres and in radians a
+    /// second. 0 keeps all awake.
+    float sleep_speed = 0.1F;
+    float sleep_spin = 0.2F;
 };
 
 [[nodiscard]] std::unique_ptr<Engine> bullet_engine(const BulletSettings& settings = {});

@@ -12,7 +12,8 @@ namespace entangle::kit {
 /// Where an entity's centre is, and how it is turned.
 struct Transform {
     glm::vec3 position{0};
-    glm::quat rotation{1, 0, 0, 0};
+    // With four numbers, their order would depend on `GLM_FORCE_QUAT_DATA_XYZW`.
+    glm::quat rotation{1, {0, 0, 0}};
 
     bool operator==(const Transform&) const = default;
 };

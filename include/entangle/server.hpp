@@ -151,14 +151,20 @@ public:
     /// Like `Step::teleport`, between steps.
     void teleport(entt::entity entity);
 
-    /// Saves the replicated fields of these entities, their children and their groups, at full
-    /// precision, with who may see them and how long they live, but not their owners. The entities
-    /// stay: despawn them once another server has adopted them.
+    /// These entities, then their children and their groups, and theirs in turn: all that
+    /// `export_entities` takes, in its order. Fails if one that is named is not replicated.
+    [[nodiscard]] Result<std::vector<entt::entity>>
+    family(std::span<const entt::entity> entities) const;
+    /// Saves the replicated fields of the entities' `family`, at full precision, with who may see
+    /// them and how long they live, but not their owners. The entities stay: despawn the family
+    /// once another server has adopted it. Fails, naming the entity and the field, for a number
+    /// that is not finite, an integer out of range, or a value past its bound.
     [[nodiscard]] Result<std::vector<std::byte>>
     export_entities(std::span<const entt::entity> entities) const;
     /// Spawns exported entities at once, with the same ids and higher epochs; not inside a step.
-    /// Returns them, those named in the export first. A reference to an entity that is neither
-    /// among them nor here is null. On an error nothing has changed.
+    /// Returns them, those named in the export first. Each replaces an earlier life of itself, but
+    /// an id that another entity has here is refused. A reference to an entity that is neither
+    /// among them nor here is null, until that is adopted too. On an error nothing has changed.
     Result<std::vector<entt::entity>> adopt(Bytes exported);
 
     [[nodiscard]] ServerStatistics statistics() const;

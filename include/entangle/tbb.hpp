@@ -7,7 +7,8 @@
 namespace entangle {
 
 struct TbbSettings {
-    /// The most threads to use, the caller's among them; 0 is one for each core.
+    /// The most threads to use, the caller's among them; 0 is one for each core. oneTBB gives no
+    /// more than that, unless the game has raised its `max_allowed_parallelism`.
     std::size_t threads = 0;
 };
 

@@ -178,14 +178,16 @@ public:
     /// Registered components that its entities may have, and that are not sent for them.
     template <typename... Components>
     ArchetypeBuilder keeps_local() {
-        (contents_->kept_local.push_back(&detail::storage_of<Components>), ...);
+        (contents_->kept_local.push_back(entt::type_hash<Components>::value()), ...);
         return *this;
     }
 
     /// Local components that the entity has for as long as it has this role.
     template <typename... Components>
     ArchetypeBuilder in_role(Role role) {
-        (contents_->role_components.push_back({role, &detail::storage_of<Components>}), ...);
+        (contents_->role_components.push_back(
+             {role, entt::type_hash<Components>::value(), &detail::storage_of<Components>}),
+         ...);
         return *this;
     }
 

@@ -23,12 +23,18 @@ std::array<AnyValue, sizeof...(Values)> erase_types(const Values&... values) {
 /// Puts the components given to a spawn on the new entity.
 using Initialiser = std::function<void(entt::handle)>;
 
+/// Adds or replaces a component. One of the game's listeners may have destroyed the entity, or may
+/// do so now, which `emplace` would not survive.
 template <typename Component>
 void put(entt::handle entity, [[maybe_unused]] const Component& component) {
-    if constexpr (entt::component_traits<Component>::page_size == 0) {
-        entity.emplace_or_replace<Component>();
-    } else {
-        entity.emplace_or_replace<Component>(component);
+    if (!entity) {
+        return;
+    }
+    auto& storage = entity.registry()->template storage<Component>();
+    if (!storage.contains(entity.entity())) {
+        storage.push(entity.entity(), std::addressof(component));
+    } else if constexpr (entt::component_traits<Component>::page_size != 0) {
+        entity.replace<Component>(component);
     }
 }
 
@@ -47,7 +53,8 @@ Initialiser initialiser(const Components&... components) {
 /// Makes the entities of a prefab, which can refer to each other at once.
 class Prefab {
 public:
-    /// Creates an entity. Recipes run once all are added, and if any fails none is spawned.
+    /// Creates an entity. Recipes run once all are added, and if any fails none is spawned. A
+    /// prefab starts only with room for 1,024 entities; one that fills the registry gets null.
     template <typename... Components>
     entt::entity add(ArchetypeId archetype, const Components&... components) {
         return add_erased(archetype, detail::erase_types(components...),
@@ -68,6 +75,10 @@ private:
 /// no system sees them happen. `spawn`, `spawn_prefab` and `despawn` may be called from several
 /// threads at once, during a step or between updates; all else belongs to the thread that calls
 /// `update`.
+///
+/// The game's EnTT listeners may create, change and destroy entities, and call anything here but
+/// `update` and `present`. The registry must not be assigned or moved, nor the storage of a
+/// registered type reset, while this is in use; the next update would stop the program.
 class World {
 public:
     World(const World&) = delete;
@@ -76,7 +87,7 @@ public:
     /// Queues a spawn, with any components as its initial values. The reference resolves after the
     /// next barrier. A client can spawn only local archetypes.
     ///
-    /// Fails for an unregistered archetype, or a string or vector past its bound.
+    /// Fails for an unregistered archetype, a string or vector past its bound, or a full registry.
     template <typename... Components>
     Result<NetRef> spawn(ArchetypeId archetype, const Components&... components) {
         return spawn_erased(archetype, detail::erase_types(components...),

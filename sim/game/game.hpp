@@ -44,14 +44,14 @@ struct Position {
 
 struct Pose {
     float yaw = 0;
-    glm::quat rotation{1, 0, 0, 0};
+    glm::quat rotation{1, {0, 0, 0}};
     glm::vec2 aim{};
 };
 
 /// Predicted. The velocity moves the entity, and the rest stays as it is.
 struct Motion {
     glm::vec3 velocity{};
-    glm::quat rotation{1, 0, 0, 0};
+    glm::quat rotation{1, {0, 0, 0}};
     float yaw = 0;
 };
 

@@ -186,6 +186,9 @@ Tick History::first_with(NetRef ref) const {
 }
 
 bool History::always_seen(ClientId client, NetRef ref, Tick first, Tick last) const {
+    if (lost_.contains({client, ref})) {
+        return false;
+    }
     for (Tick tick = std::min(last, latest().tick); tick >= std::max(first, oldest());) {
         const TickState& tick_state = *ticks_[static_cast<std::size_t>(tick - oldest())];
         const Entry* entry = tick_state.find(ref);

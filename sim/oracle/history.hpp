@@ -85,6 +85,8 @@ public:
     /// Call before `registry.destroy`.
     void note_destroyed(NetRef ref) { destroyed_[ref] = empty() ? Tick{} : latest().tick; }
     [[nodiscard]] bool was_destroyed(NetRef ref) const { return destroyed_.contains(ref); }
+    /// The client's own game has destroyed its copy, so it no longer has to show the entity.
+    void note_lost(ClientId client, NetRef ref) { lost_.emplace(client, ref); }
     /// Call after every tick.
     void record(const entangle::Server& server, const Sessions& sessions);
     void keep_last(std::size_t ticks);
@@ -133,6 +135,7 @@ private:
 
     std::map<Watermark, Text> texts_;
     std::map<NetRef, Tick> destroyed_;
+    std::set<std::pair<ClientId, NetRef>> lost_;
     std::set<NetRef> undisturbed_;
     State scratch_;
 };

@@ -39,7 +39,7 @@ glm::quat tied_rotation(Random& random) {
         part = random.chance(0.5) ? size : -size;
     }
     random.among(parts) = 1;
-    return glm::normalize(glm::quat{parts[0], parts[1], parts[2], parts[3]});
+    return glm::normalize(glm::quat{parts[0], {parts[1], parts[2], parts[3]}});
 }
 
 /// The values lie half way between two steps of the wire.
@@ -69,8 +69,8 @@ void scramble(Fixture& fixture, Pose& pose) {
     Random& random = fixture.random;
     pose.yaw = random.chance(0.5) ? random.real(-10, 10) : pose.yaw + 0.05F;
     if (random.chance(0.5)) {
-        pose.rotation = glm::normalize(glm::quat{random.real(-1, 1), random.real(-1, 1),
-                                                 random.real(-1, 1), random.real(-1, 1)});
+        pose.rotation = glm::normalize(glm::quat{
+            random.real(-1, 1), {random.real(-1, 1), random.real(-1, 1), random.real(-1, 1)}});
     }
     using Limits = std::numeric_limits<float>;
     const float aim = random.chance(0.1) ? random.one_of({Limits::quiet_NaN(), -Limits::infinity()})

@@ -122,17 +122,12 @@ bool begin_migration(Fixture& fixture) {
 
     Migration migration{fixture.server.tick() + fixture.random.one_of({0, 0, 1, 3, 20}),
                         *returning};
-    std::vector<entt::entity> leaving;
-    for (const auto [entity, identity] : fixture.registry.view<entangle::Identity>().each()) {
-        for (const entt::entity arrived : *adopted) {
-            if (other_server.server.ref(arrived).id == identity.ref.id) {
-                auto& [ref, state] = migration.departed[identity.ref.id];
-                ref = identity.ref;
-                read_state(fixture.server, entity, state);
-                leaving.push_back(entity);
-                fixture.history.note_destroyed(identity.ref);
-            }
-        }
+    const std::vector<entt::entity> leaving = fixture.server.family(std::span{&chosen, 1}).value();
+    for (const entt::entity entity : leaving) {
+        auto& [ref, state] = migration.departed[fixture.server.ref(entity).id];
+        ref = fixture.server.ref(entity);
+        read_state(fixture.server, entity, state);
+        fixture.history.note_destroyed(ref);
     }
     fixture.registry.destroy(leaving.begin(), leaving.end());
     fixture.migrations.push_back(std::move(migration));
@@ -202,7 +197,10 @@ void end_migrations(Fixture& fixture, Tick due) {
         if (migration.arrival > due) {
             return false;
         }
-        const auto adopted = fixture.server.adopt(migration.exported);
+        const auto adopted = [&] {
+            const Meddler::Scope meddling{fixture, due == fixture.server.tick()};
+            return fixture.server.adopt(migration.exported);
+        }();
         require(adopted, "Server::adopt");
         for (const entt::entity entity : *adopted) {
             fixture.trace("adopted {}", name(fixture.server.ref(entity)));

@@ -35,6 +35,7 @@ void Script::before_tick() {
     // Players cannot move in memory, so only the last can be taken away.
     while (fixture_.participants.size() > fixture_.plan.residents &&
            fixture_.participants.back().is_gone()) {
+        fixture_.participants.back().meddler.reset();
         fixture_.harness.players.pop_back();
         fixture_.participants.pop_back();
     }

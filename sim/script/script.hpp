@@ -23,6 +23,9 @@ public:
     /// The input that each player holds while all is calm.
     [[nodiscard]] Command resting_input(ClientId client) const;
 
+    /// Whether operations are still being performed.
+    [[nodiscard]] bool is_operating() const { return operating_; }
+
 private:
     void perform(double mean_count);
     void tend(Participant& participant);

@@ -36,7 +36,8 @@ public:
         return index + std::size_t{1} < nodes_.size() && nodes_[index + 1].is_queued;
     }
     [[nodiscard]] std::optional<std::uint32_t> front() const {
-        return nodes_[0].next != 0 ? std::optional{nodes_[0].next - 1} : std::nullopt;
+        return !nodes_.empty() && nodes_[0].next != 0 ? std::optional{nodes_[0].next - 1}
+                                                      : std::nullopt;
     }
 
 private:
@@ -47,7 +48,7 @@ private:
     };
 
     /// A circle, whose ends the first node joins. Index `i` has node `i + 1`.
-    std::vector<Node> nodes_{Node{}};
+    std::vector<Node> nodes_;
 };
 
 } // namespace entangle::base

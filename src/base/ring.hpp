@@ -50,21 +50,12 @@ public:
         size_ -= count;
     }
 
-    /// Prefetches the elements that the next few pops and pushes will touch.
-    void prefetch() const {
-        if (!items_.empty()) {
-            for (const std::size_t index : {std::size_t{0}, std::size_t{3}, size_, size_ + 3}) {
-                base::prefetch(&items_[(head_ + index) & mask_]);
-            }
-        }
-    }
-
     /// Prefetches all of the first `count` elements, and the places of as many pushes.
-    void prefetch(std::size_t count) const {
+    void prefetch(std::size_t count = 3) const {
         constexpr std::size_t step = std::max<std::size_t>(64 / sizeof(T), 1);
-        for (std::size_t index = 0; !items_.empty() && index <= count; index += step) {
-            base::prefetch(&items_[(head_ + index) & mask_]);
-            base::prefetch(&items_[(head_ + size_ + index) & mask_]);
+        for (std::size_t index = 0; !items_.empty() && index < count + step; index += step) {
+            base::prefetch(&items_[(head_ + std::min(index, count)) & mask_]);
+            base::prefetch(&items_[(head_ + size_ + std::min(index, count)) & mask_]);
         }
     }
 

@@ -28,9 +28,16 @@ public:
             }
         }
     }
-    /// The same for a ring, whose elements are the buffers that are lent.
+
+    // A ring's elements are the buffers that are lent, so for a ring these two serve.
+    /// Call it before the ring gets smaller, or after it has grown.
+    template <typename T>
+    void note(const Ring<T>& ring) {
+        peak_ = std::max(peak_, lent_ = ring.size());
+    }
     template <typename T>
     void trim(Ring<T>& ring, Time now) {
+        note(ring);
         if (const std::optional<std::size_t> most = take_limit(now)) [[unlikely]] {
             ring.shrink(*most);
         }

@@ -14,8 +14,12 @@ ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport
 
 /// The client's whole update.
 void ClientHost::update(Time now, const Systems& systems) {
+    entities.storage_check().run();
+    const client::ClientLifecycle::Hold hold{lifecycle};
+
     // 1. Receive. Each packet goes through `Receiver::take_packet` and into the registry.
     lifecycle.begin_update();
+    lifecycle.end_destroyed();
     session.update(now);
     replica.fill_in_references();
     if (session.state() == client::ClientSession::State::connected) {
@@ -60,6 +64,7 @@ void ClientHost::update(Time now, const Systems& systems) {
     }
 
     // 7. Show the game what has happened.
+    lifecycle.end_destroyed();
     events.publish(now);
     simulation.free_spares(now);
     lifecycle.end_update();
@@ -69,6 +74,7 @@ void ClientHost::update(Time now, const Systems& systems) {
 void ClientHost::advance_view(Time now) {
     timeline.advance_view(now);
     presenter.end_until(timeline.view_tick());
+    lifecycle.end_destroyed();
     // The replica does not write to lingering or predicted entities, so cannot null these for them.
     for (const entt::entity entity : entities.registry().view<Despawning, SimulatedProxy>()) {
         lifecycle.clear_dead_references(entity);
@@ -109,6 +115,13 @@ void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
     presenter.show(mirror.entity, *mirror.layout, predicted, motion);
 }
 
+void ClientHost::choose_role(entt::entity entity) {
+    if (Mirror* mirror = replica.find(entity)) {
+        entities.set_role(entity, mirror->role());
+        mirror_reshaped(*mirror, Motion::continuous);
+    }
+}
+
 void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber snapshot,
                                 const wire::Lane* lanes) {
     ENTANGLE_ASSERT(snapshot <= timeline.newest_snapshot(),
@@ -138,6 +151,8 @@ void Client::update_erased(Time now, detail::Systems systems) {
 }
 
 void Client::present(Time now) {
+    host_->entities.storage_check().run();
+    const client::ClientLifecycle::Hold hold{host_->lifecycle};
     if (host_->timeline.newest_snapshot() != 0) {
         host_->advance_view(now);
         const client::FrameTiming frame = host_->timeline.begin_frame(now, tick());
@@ -196,7 +211,8 @@ Result<> Client::predict(entt::entity entity, bool enabled) {
                      "only an entity that the server has sent can be predicted"};
     }
     if (host_->lifecycle.busy()) {
-        return Error{Cause::not_permitted, "prediction cannot be switched inside a step"};
+        return Error{Cause::not_permitted,
+                     "prediction cannot be switched inside a step or a spawn"};
     }
     if (enabled && !mirror->layout->predicted) {
         return Error{Cause::not_permitted,
@@ -211,8 +227,7 @@ Result<> Client::predict(entt::entity entity, bool enabled) {
         });
     }
     mirror->prediction_requested = enabled;
-    host_->entities.set_role(entity, mirror->role());
-    host_->mirror_reshaped(*mirror, Motion::continuous);
+    host_->lifecycle.when_safe([this, entity] { host_->choose_role(entity); });
     return {};
 }
 
@@ -220,12 +235,14 @@ void Client::set_smoothing(const SmoothingSettings& smoothing) {
     if (std::exchange(host_->settings.smoothing, smoothing).prediction == smoothing.prediction) {
         return;
     }
-    host_->simulation.refuse_spawns();
-    for (Mirror& mirror : host_->replica.mirrors()) {
-        if (mirror.in_view() && mirror.role() == Role::autonomous) {
-            host_->mirror_reshaped(mirror, Motion::continuous);
+    host_->lifecycle.when_safe([this] {
+        host_->simulation.refuse_spawns();
+        for (Mirror& mirror : host_->replica.mirrors()) {
+            if (mirror.in_view() && mirror.role() == Role::autonomous) {
+                host_->mirror_reshaped(mirror, Motion::continuous);
+            }
         }
-    }
+    });
 }
 
 bool Client::read_confirmed(entt::entity entity, entt::id_type type, void* value) const {

@@ -20,6 +20,8 @@ public:
     void advance_view(Time now);
     /// Decides anew whether the mirror's entity is predicted, and how it is shown.
     void mirror_reshaped(client::Mirror& mirror, client::Motion motion) override;
+    /// Acts on a change of the game's choice to predict the entity.
+    void choose_role(entt::entity entity);
     /// What the player is looking at.
     [[nodiscard]] protocol::Sight sight() const;
     [[nodiscard]] ClientId id() const { return id_; }
@@ -32,7 +34,7 @@ public:
     world::EventLog events{entities.directory(), false};
     client::ClientLifecycle lifecycle{entities, events, warnings};
 
-    client::Replica replica{entities, lifecycle, events, warnings, settings.limits, *this};
+    client::Replica replica{entities, lifecycle, events, warnings, settings, *this};
     client::ClientTimeline timeline{entities.catalog(), settings, statistics, warnings};
     client::Presenter presenter{entities, lifecycle};
     client::InputSender inputs{entities, warnings, id_};

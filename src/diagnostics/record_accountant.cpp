@@ -83,7 +83,7 @@ bool RecordAccountant::parcel_flag(std::uint32_t /*index*/) {
 }
 
 void RecordAccountant::parcel(std::uint32_t index) {
-    codec_.read(*delta_.layout->parcels[index].node, *in_, value_);
+    codec_.skip(*delta_.layout->parcels[index].node, *in_);
     book_read(parcel_accounts_[index]);
 }
 

@@ -61,7 +61,6 @@ private:
     std::vector<Account> parcel_accounts_;
     schema::Selection selection_;
     schema::Codec codec_;
-    schema::Value value_;
 };
 
 } // namespace entangle::diagnostics

@@ -25,7 +25,7 @@ template <typename Component>
 void set_or_remove(entt::handle entity, const std::optional<Component>& component) {
     if (component) {
         detail::put(entity, *component);
-    } else {
+    } else if (entity) {
         entity.remove<Component>();
     }
 }

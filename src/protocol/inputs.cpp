@@ -108,6 +108,9 @@ void put_command(wire::BitWriter& out, std::uint64_t number, std::optional<std::
         wire::put_count(out, command.type->index);
         put_tick(out, command.tick, press_tick_bits);
         wire::put_count(out, command.rewinds);
+        if (command.rewinds > 0) {
+            wire::put_count(out, command.repeats);
+        }
         std::int32_t lag = 0;
         put_sight(out, command.sight, command.tick, lag);
         schema::put_value(out, input);
@@ -149,7 +152,9 @@ std::int64_t InputPacket::NumberedCommand::number_near(std::int64_t near) const 
                         command_number_bits, near);
 }
 
-void InputPacket::parse(wire::BitReader& in, const schema::Catalog& catalog, Tick now) {
+void InputPacket::parse(wire::BitReader& in, const schema::Catalog& catalog, Tick now,
+                        std::size_t max_driven) {
+    is_cut = false;
     commands.clear();
     sights.clear();
     runs.clear();
@@ -170,7 +175,17 @@ void InputPacket::parse(wire::BitReader& in, const schema::Catalog& catalog, Tic
         const std::size_t count = wire::get_count(in, ticks - sights.size() - 1) + 1;
         sights.insert(sights.end(), count, get_sight(in, newest - std::ssize(sights), lag));
     }
+    // A client does not know the limit, so a few streams too many must not cost it the others.
+    constexpr std::uint64_t spare_streams = 8;
+    const std::uint64_t streams = std::min<std::uint64_t>(max_driven, in.remaining());
+    const std::uint64_t max_runs =
+        (streams * catalog.inputs.size() + spare_streams) * max_input_ticks(catalog);
     while (in.flag() && !in.failed()) {
+        if (runs.size() >= max_runs) {
+            is_cut = true;
+            in.skip(in.remaining());
+            return;
+        }
         parse_stream(in, catalog);
     }
 }
@@ -191,6 +206,8 @@ void InputPacket::parse_command(wire::BitReader& in, const schema::Catalog& cata
         command.type = &catalog.inputs[wire::get_count(in, catalog.inputs.size() - 1)];
         command.tick = get_tick(in, press_tick_bits, now);
         command.rewinds = wire::get_count(in, wire::low_bits(32));
+        // Only a jump back repeats a tick.
+        command.repeats = command.rewinds > 0 ? wire::get_count(in, command.rewinds) : 0;
         std::int64_t lag = 0;
         command.sight = get_sight(in, command.tick, lag);
         command.value = parse_value(in, *command.type);

@@ -62,6 +62,8 @@ struct Command {
     /// How often the client's clock had jumped back. Ticks from before such a jump come again.
     std::uint32_t rewinds = 0;
     Sight sight;
+    /// How often the client had given a press for this tick before. It sets the spawns' keys apart.
+    std::uint32_t repeats = 0;
 };
 
 /// A client sends no command that is this far past its oldest unacknowledged one.
@@ -119,9 +121,13 @@ struct InputPacket {
     /// A stream's runs follow each other, and its first has age 0.
     std::vector<Run> runs;
     base::Ring<schema::Value> values;
+    /// The payload had far more runs than a client may need, and the rest was not read.
+    bool is_cut = false;
 
-    /// `now` is the server's tick. Fails the reader if the bits make no sense.
-    void parse(wire::BitReader& in, const schema::Catalog& catalog, Tick now);
+    /// `now` is the server's tick, and `max_driven` the most entities that a client may drive.
+    /// Fails the reader if the bits make no sense.
+    void parse(wire::BitReader& in, const schema::Catalog& catalog, Tick now,
+               std::size_t max_driven);
 
 private:
     void parse_command(wire::BitReader& in, const schema::Catalog& catalog, Tick now);

@@ -75,7 +75,7 @@ ENTANGLE_INLINE Op get_op(wire::BitReader& in) {
         in.skip(1);
         return Op::delta;
     }
-    const Op op = by_bits[word & wire::low_bits(max_op_bits)];
+    const Op op = by_bits[static_cast<std::size_t>(word & wire::low_bits(max_op_bits))];
     in.skip(op_codes[static_cast<std::size_t>(op)].length);
     return op;
 }

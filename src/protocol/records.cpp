@@ -22,7 +22,7 @@ const schema::Archetype& get_identity(wire::BitReader& in, NetRef& ref,
                                       const schema::Catalog& catalog, const Cadence& cadence) {
     const std::uint64_t id = wire::get_sized<std::uint64_t>(in) + to_number(cadence.first_id);
     ref = {NetId{id}, Epoch{wire::get_count(in, any_count - 1) + 1}};
-    const std::uint64_t index = in.get(archetype_bits(catalog));
+    const auto index = static_cast<std::size_t>(in.get(archetype_bits(catalog)));
     if (index >= catalog.sent_archetypes || id == 0 || id >> 63U != 0) {
         in.fail();
         return catalog.marked();

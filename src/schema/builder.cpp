@@ -157,11 +157,10 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
     }
     std::ranges::sort(archetype.listings, {}, &Listing::component);
     for (const Type& type : catalog.components) {
-        const detail::StorageGetter storage = type.storage->storage;
         if (!lists(type) && !type.refines &&
-            std::ranges::count(declaration.contents.kept_local, storage) == 0 &&
-            std::ranges::count(archetype.role_components, storage,
-                               &detail::RoleComponent::storage) == 0) {
+            std::ranges::count(declaration.contents.kept_local, type.value->type) == 0 &&
+            std::ranges::count(archetype.role_components, type.value->type,
+                               &detail::RoleComponent::type) == 0) {
             archetype.unlisted.push_back(type.index);
         }
     }

@@ -102,11 +102,11 @@ public:
     void validate(std::vector<const Layout*> held) const;
 
     /// Components that come and go can make a great many layouts. When enough have piled up, or new
-    /// ones have stopped coming, this calls `list_used(keep)` and drops every layout that was not
-    /// passed to `keep`. Passing null is harmless.
+    /// ones have stopped coming, or `at_once`, this calls `list_used(keep)` and drops every layout
+    /// that was not passed to `keep`. Passing null is harmless.
     template <typename ListUsed>
-    void sweep(const ListUsed& list_used) {
-        if (size_ > swept_size_ && is_due()) [[unlikely]] {
+    void sweep(const ListUsed& list_used, bool at_once = false) {
+        if (at_once || (size_ > swept_size_ && is_due())) [[unlikely]] {
             list_used(&Layouts::keep);
             drop_unkept();
         }

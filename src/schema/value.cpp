@@ -61,7 +61,7 @@ std::size_t get_length(wire::BitReader& in, std::size_t max) {
         in.fail();
         return 0;
     }
-    return length;
+    return static_cast<std::size_t>(length);
 }
 
 void Codec::put(const Node& node, const std::byte* enclosing, wire::BitWriter& out) {
@@ -106,7 +106,11 @@ void Codec::put_scalar(const Node& node, const std::byte* object, wire::BitWrite
     const Scalar& scalar = node.scalar;
     if (fidelity_ == Fidelity::full && scalar.blends()) {
         for (unsigned part = 0; part < real_parts(scalar); ++part) {
-            wire::put_wide(out, std::bit_cast<std::uint64_t>(scalar.load_real(object, part)), 64);
+            const double value = scalar.load_real(object, part);
+            if (!std::isfinite(value)) {
+                misfits_.push_back(&node);
+            }
+            wire::put_wide(out, std::bit_cast<std::uint64_t>(value), 64);
         }
         return;
     }
@@ -155,7 +159,9 @@ void Codec::get(const Node& node, wire::BitReader& in, std::byte* enclosing) {
         break;
     case Node::Kind::text: {
         const std::size_t length = get_length(in, node.count);
-        if (object == nullptr) {
+        if (length > in.remaining() / 8) {
+            in.fail();
+        } else if (object == nullptr) {
             in.skip(length * 8);
         } else {
             std::string& text = *reinterpret_cast<std::string*>(object);
@@ -216,13 +222,13 @@ void Codec::get_sequence(const Node& node, wire::BitReader& in, std::byte* objec
 void Codec::get_custom(const Node& node, wire::BitReader& in, std::byte* object) {
     const bool present = in.flag();
     const std::size_t length = get_length(in, node.count);
-    if (length * 8 > in.remaining()) {
+    if (length > in.remaining() / 8) {
         in.fail();
         return;
     }
     custom_.resize(length);
     in.get_bytes(custom_);
-    if (!present || !node.serializer || in.failed()) {
+    if (!present || !node.serializer || skipping_ || in.failed()) {
         return;
     }
     // Only the game's serializer can check its bytes, so with no object it reads into a spare one.
@@ -245,6 +251,16 @@ void Codec::read(const Node& node, wire::BitReader& in, Value& value) {
     value.bits.append(in.bytes(), start, in.position() - start);
     while (value.refs.size() < references_ && !in.failed()) {
         value.refs.push_back(get_ref(in));
+    }
+}
+
+void Codec::skip(const Node& node, wire::BitReader& in) {
+    references_ = 0;
+    skipping_ = true;
+    get(node, in, nullptr);
+    skipping_ = false;
+    for (std::size_t count = 0; count < references_; ++count) {
+        static_cast<void>(get_ref(in));
     }
 }
 

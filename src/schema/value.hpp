@@ -73,6 +73,8 @@ public:
 
     /// Takes one value out of untrusted bits, or fails the reader.
     void read(const Node& node, wire::BitReader& in, Value& value);
+    /// Passes over a value that this library wrote. It runs none of the game's code.
+    void skip(const Node& node, wire::BitReader& in);
 
 private:
     void put(const Node& node, const std::byte* enclosing, wire::BitWriter& out);
@@ -95,6 +97,7 @@ private:
     std::vector<std::byte> custom_;
     std::vector<const Node*> misfits_;
     const Node* too_long_ = nullptr;
+    bool skipping_ = false;
 };
 
 /// The value as people read it.

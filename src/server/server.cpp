@@ -6,6 +6,7 @@ namespace entangle {
 void detail::ServerHost::update(Time now, const Systems& systems) {
     // Receive: joins, acknowledgements, inputs and messages.
     timer.start();
+    entities.storage_check().run();
     load.begin_update(now);
     sessions.update(now, entities.tick());
     timer.end(&PhaseTimes::receive);

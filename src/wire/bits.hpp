@@ -34,7 +34,8 @@ constexpr unsigned bits_for(std::uint64_t max) {
 constexpr std::size_t count_bits(std::uint64_t bits) {
     bits -= bits >> 1U & 0x5555'5555'5555'5555U;
     bits = (bits & 0x3333'3333'3333'3333U) + (bits >> 2U & 0x3333'3333'3333'3333U);
-    return ((bits + (bits >> 4U)) & 0x0F0F'0F0F'0F0F'0F0FU) * 0x0101'0101'0101'0101U >> 56U;
+    return static_cast<std::size_t>(
+        ((bits + (bits >> 4U)) & 0x0F0F'0F0F'0F0F'0F0FU) * 0x0101'0101'0101'0101U >> 56U);
 }
 
 constexpr std::size_t bytes_for(std::size_t bits) {

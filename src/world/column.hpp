@@ -4,11 +4,23 @@
 
 namespace entangle::world {
 
+/// Adds a copy of `value`, or a default if that is null, unless the entity has the component.
+///
+/// Any write to a registry may run the game's listeners, which may destroy any entity. So the
+/// library adds components only through this and `detail::put`, which pass over a dead one.
+inline void ensure(const entt::registry& registry, entt::sparse_set& storage, entt::entity entity,
+                   const void* value = nullptr) {
+    if (!storage.contains(entity) && registry.valid(entity)) {
+        storage.push(entity, value);
+    }
+}
+
 /// The storage of one registered type in a registry, without its C++ type.
 class Column {
 public:
     Column(entt::registry& registry, const schema::Type& type)
-        : type_{&type},
+        : registry_{&registry},
+          type_{&type},
           storage_{&type.storage->storage(registry)},
           size_{type.value->size},
           page_size_{type.storage->page_size},
@@ -31,11 +43,8 @@ public:
         return is_tag() || !has(entity) ? nullptr : at(storage_->index(entity));
     }
 
-    /// Adds a copy of `value`, or a default if that is null, unless the entity has one.
     void ensure(entt::entity entity, const void* value = nullptr) const {
-        if (!has(entity)) {
-            storage_->push(entity, value);
-        }
+        world::ensure(*registry_, *storage_, entity, value);
     }
 
     /// Adds the component, or overwrites the entity's.
@@ -48,6 +57,7 @@ public:
     }
 
 private:
+    const entt::registry* registry_;
     const schema::Type* type_;
     entt::sparse_set* storage_;
     std::size_t size_;

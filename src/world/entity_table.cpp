@@ -19,24 +19,14 @@ entt::sparse_set& role_tags(entt::registry& registry, Role role) {
 
 } // namespace
 
-void set_presence(entt::sparse_set& storage, entt::entity entity, bool present) {
-    if (!present) {
-        storage.remove(entity);
-    } else if (!storage.contains(entity)) {
-        storage.push(entity);
-    }
-}
-
 EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warnings)
-    : registry_{&registry},
-      schema_{std::move(schema)},
-
-      columns_{columns_of(registry, catalog().components)} {
+    : registry_{&registry}, schema_{std::move(schema)} {
     if (registry.ctx().contains<InUse>()) {
         warnings.once("this registry already has a Server or Client; each needs its own");
     } else {
         // An earlier client's copies would stand beside the new ones for ever.
-        for (const entt::entity entity : registry.view<Identity>()) {
+        const auto known = registry.view<Identity>();
+        for (const entt::entity entity : std::vector<entt::entity>(known.begin(), known.end())) {
             if (is_copy(entity)) {
                 registry.destroy(entity);
             }
@@ -47,6 +37,7 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
         const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
         members_.push_back(
             &registry.storage<Membership>(entt::hashed_string::value(name.data(), name.size())));
+        storage_check_.add(*members_.back());
     }
     // Storages are made now, so that threads that only read the registry never add one.
     static_cast<void>(
@@ -55,7 +46,13 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
     // one. So it comes before those of the rules, whose listeners can then still ask for the
     // reference.
     static_cast<void>(registry.storage<Replicated>());
-    registry.on_destroy<Identity>().connect<&EntityTable::end>(*this);
+    registry.on_destroy<Identity>().connect<&EntityTable::unindex>(*this);
+    storage_check_.add_watched<Identity>();
+    for (const auto* types : {&catalog().components, &catalog().inputs}) {
+        for (const schema::Type& type : *types) {
+            storage_check_.add(type.storage->storage(registry));
+        }
+    }
 }
 
 EntityTable::~EntityTable() {
@@ -64,11 +61,12 @@ EntityTable::~EntityTable() {
 }
 
 entt::entity EntityTable::create(const SpawnSpec& spec) {
+    ENTANGLE_ASSERT(capacity_.check(1), "a spawn has checked that the registry has room");
     const entt::entity entity = registry_->create();
     assign_identity(entity, spec);
     const schema::Archetype& archetype = *spec.archetype;
     if (archetype.settings.lifetime > 0 && spec.role == Role::authority) {
-        registry_->emplace<Expiry>(entity, tick_ + archetype.settings.lifetime);
+        put(entity, Expiry{tick_ + archetype.settings.lifetime});
     }
     for (const schema::Listing& listing : archetype.listings) {
         const Column& column = columns_[listing.component];
@@ -78,7 +76,7 @@ entt::entity EntityTable::create(const SpawnSpec& spec) {
         }
     }
     if (spec.owner) {
-        registry_->emplace<Owner>(entity, *spec.owner);
+        put(entity, *spec.owner);
     }
     return entity;
 }
@@ -97,11 +95,14 @@ entt::entity EntityTable::holder_of(const Column& singleton) const {
 }
 
 void EntityTable::assign_identity(entt::entity entity, const SpawnSpec& spec) {
-    registry_->emplace_or_replace<Identity>(entity, spec.ref, spec.archetype->id, tick_);
+    put(entity, Identity{spec.ref, spec.archetype->id, tick_});
     set_role(entity, spec.role);
 }
 
 Result<> EntityTable::construct(entt::entity entity, const SpawnSpec& spec) {
+    if (!registry_->valid(entity)) {
+        return {};
+    }
     const std::string& name = spec.archetype->name;
     for (const schema::Recipe& recipe : spec.archetype->recipes) {
         if (Result<> made = recipe(entt::handle{*registry_, entity}, spec.role); !made) {
@@ -118,6 +119,9 @@ Result<> EntityTable::construct(entt::entity entity, const SpawnSpec& spec) {
 }
 
 void EntityTable::activate(entt::entity entity) {
+    if (!registry_->all_of<Identity>(entity)) {
+        return;
+    }
     const NetRef ref = registry_->get<Identity>(entity).ref;
     directory_.add(ref, entity);
     set_presence(*members_[archetype_of(entity).index], entity, true);
@@ -130,6 +134,14 @@ void EntityTable::rename(entt::entity entity, NetRef ref) {
     directory_.add(ref, entity);
 }
 
+void EntityTable::set_presence(entt::sparse_set& storage, entt::entity entity, bool present) const {
+    if (present) {
+        ensure(*registry_, storage, entity);
+    } else {
+        storage.remove(entity);
+    }
+}
+
 void EntityTable::set_role(entt::entity entity, Role role) {
     for (const Role each : {Role::authority, Role::autonomous, Role::simulated}) {
         set_presence(role_tags(*registry_, each), entity, each == role);
@@ -137,15 +149,15 @@ void EntityTable::set_role(entt::entity entity, Role role) {
     const std::vector<detail::RoleComponent>& components = archetype_of(entity).role_components;
     for (const detail::RoleComponent& component : components) {
         const auto keeps = [&](const detail::RoleComponent& other) {
-            return other.role == role && other.storage == component.storage;
+            return other.role == role && other.type == component.type;
         };
         set_presence(component.storage(*registry_), entity, std::ranges::any_of(components, keeps));
     }
 }
 
 void EntityTable::retire(entt::entity entity) {
-    registry_->emplace_or_replace<Despawning>(entity);
-    registry_->remove<Active>(entity);
+    set_tag<Despawning>(entity);
+    set_tag<Active>(entity, false);
     if (registry_->all_of<Identity>(entity)) {
         members_[archetype_of(entity).index]->remove(entity);
         retired_.publish(entity);
@@ -153,7 +165,7 @@ void EntityTable::retire(entt::entity entity) {
 }
 
 void EntityTable::revive(entt::entity entity) {
-    registry_->remove<Despawning>(entity);
+    set_tag<Despawning>(entity, false);
     set_presence(*members_[archetype_of(entity).index], entity, true);
 }
 
@@ -164,11 +176,6 @@ void EntityTable::unindex(entt::entity entity) {
     }
 }
 
-void EntityTable::end(entt::entity entity) {
-    ended_.publish(entity);
-    unindex(entity);
-}
-
 NetRef EntityTable::ref(entt::entity entity) const {
     const auto* identity = std::as_const(*registry_).try_get<Identity>(entity);
     return identity != nullptr && directory_.resolve(identity->ref) == entity ? identity->ref
@@ -176,7 +183,9 @@ NetRef EntityTable::ref(entt::entity entity) const {
 }
 
 const schema::Archetype& EntityTable::archetype_of(entt::entity entity) const {
-    const schema::Archetype* archetype = catalog().find(registry_->get<Identity>(entity).archetype);
+    const auto* identity = std::as_const(*registry_).try_get<Identity>(entity);
+    const schema::Archetype* archetype =
+        identity != nullptr ? catalog().find(identity->archetype) : nullptr;
     return archetype != nullptr ? *archetype : catalog().marked();
 }
 

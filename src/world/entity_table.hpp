@@ -1,8 +1,10 @@
 #pragma once
 
 #include "schema/layout.hpp"
-#include "world/column.hpp"
+#include "world/capacity.hpp"
 #include "world/directory.hpp"
+#include "world/references.hpp"
+#include "world/storage_check.hpp"
 #include "world/warnings.hpp"
 
 #include <entangle/world.hpp>
@@ -30,6 +32,9 @@ struct SpawnSpec {
 };
 
 /// The entities of a registry that have an identity: how they are made, found and ended.
+///
+/// A function that writes to the registry may run the game's listeners, so any entity may be gone
+/// when it returns. Each does nothing to an entity that is gone already.
 class EntityTable {
 public:
     EntityTable(entt::registry& registry, Schema schema, Warnings& warnings);
@@ -54,15 +59,23 @@ public:
     void revive(entt::entity entity);
     /// Makes the entity's reference resolve to nothing.
     void unindex(entt::entity entity);
-    /// Ends the entity for all of Entangle, as destroying it does.
-    void end(entt::entity entity);
 
-    // Signals for the parts that keep something about entities. `on_end` may come twice for one
-    // entity, and while its components are partly gone.
+    template <typename Component>
+    void put(entt::entity entity, const Component& component) const {
+        detail::put({*registry_, entity}, component);
+    }
+    /// Adds a default component to an entity that lacks it, or removes it.
+    void set_presence(entt::sparse_set& storage, entt::entity entity, bool present) const;
+    template <typename Tag>
+    void set_tag(entt::entity entity, bool present = true) const {
+        set_presence(registry_->storage<Tag>(), entity, present);
+    }
+
+    // Signals for the parts that keep something about entities. `on_unindex` may come while the
+    // entity's components are partly gone, and inside any write to the registry.
     [[nodiscard]] auto on_activate() { return entt::sink{activated_}; }
     [[nodiscard]] auto on_retire() { return entt::sink{retired_}; }
     [[nodiscard]] auto on_unindex() { return entt::sink{unindexed_}; }
-    [[nodiscard]] auto on_end() { return entt::sink{ended_}; }
 
     [[nodiscard]] NetRef ref(entt::entity entity) const;
     /// The entity's reference, or an invalid one if the entity is local to this machine.
@@ -83,6 +96,7 @@ public:
     }
     /// The entity of a singleton, or null.
     [[nodiscard]] entt::entity holder_of(const Column& singleton) const;
+    /// `marked()` for an entity that has none, or is gone.
     [[nodiscard]] const schema::Archetype& archetype_of(entt::entity entity) const;
     /// Lists those of the archetype's components that the entity has.
     void select(entt::entity entity, const schema::Archetype& archetype,
@@ -101,16 +115,23 @@ public:
     [[nodiscard]] Directory& directory() { return directory_; }
     [[nodiscard]] const Directory& directory() const { return directory_; }
 
+    [[nodiscard]] const Capacity& capacity() const { return capacity_; }
+    [[nodiscard]] References& references() { return references_; }
+    /// A part that keeps a pointer to a storage, or listens to one, adds it here.
+    [[nodiscard]] StorageCheck& storage_check() { return storage_check_; }
+    [[nodiscard]] const StorageCheck& storage_check() const { return storage_check_; }
+
     [[nodiscard]] Tick tick() const { return tick_; }
     void set_tick(Tick tick) { tick_ = tick; }
 
 private:
     entt::registry* registry_;
     Schema schema_;
-
     Tick tick_{};
-
-    std::vector<Column> columns_;
+    std::vector<Column> columns_ = columns_of(*registry_, catalog().components);
+    Capacity capacity_{*registry_};
+    References references_{*registry_, catalog()};
+    StorageCheck storage_check_{*registry_};
     /// The live entities of each archetype, by its index.
     std::vector<entt::sparse_set*> members_;
     entt::sparse_set nobody_;
@@ -118,11 +139,7 @@ private:
     entt::sigh<void(entt::entity, NetRef)> activated_;
     entt::sigh<void(entt::entity)> retired_;
     entt::sigh<void(entt::entity, NetRef)> unindexed_;
-    entt::sigh<void(entt::entity)> ended_;
 };
-
-/// Adds a default component to an entity that lacks it, or removes it.
-void set_presence(entt::sparse_set& storage, entt::entity entity, bool present);
 
 } // namespace entangle::world
 

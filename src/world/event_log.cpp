@@ -71,18 +71,16 @@ bool EventLog::Batch::decode(std::uint32_t index, void* message) const {
 
 void EventLog::Batch::clear() {
     events.clear();
-    usage.take_back(details.size());
+    usage.note(details);
     for (; !details.empty(); details.pop_back()) {
         details.back().value.trim();
     }
-    usage.lend();
     details.push_recycled();
 }
 
 EventLog::Detail& EventLog::Batch::add_detailed(Event::Kind kind, ClientId client,
                                                 entt::id_type type) {
     add(kind, client, entt::null, type, static_cast<std::uint32_t>(details.size()));
-    usage.lend();
     Detail& detail = details.push_recycled();
     detail.error = {};
     detail.had_joined = false;

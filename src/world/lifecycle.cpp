@@ -30,7 +30,10 @@ Lifecycle::Transaction::~Transaction() {
     }
 }
 
-entt::entity Lifecycle::Transaction::create(const SpawnSpec& spec) {
+Result<entt::entity> Lifecycle::Transaction::create(const SpawnSpec& spec) {
+    if (Result<> room = lifecycle_->entities_->capacity().check(1); !room) {
+        return room.error();
+    }
     return specs_.emplace_back(lifecycle_->entities_->create(spec), spec).first;
 }
 
@@ -41,9 +44,7 @@ Result<> Lifecycle::Transaction::commit() {
         }
     }
     for (const auto& [entity, spec] : specs_) {
-        if (lifecycle_->entities_->registry().valid(entity)) {
-            lifecycle_->entities_->activate(entity);
-        }
+        lifecycle_->entities_->activate(entity);
     }
     committed_ = true;
     return {};
@@ -72,6 +73,12 @@ Lifecycle::check_spawn(ArchetypeId id, std::span<const detail::AnyValue> values)
 
 Result<NetRef> Lifecycle::queue_spawn(const schema::Archetype& archetype,
                                       detail::Initialiser initial, std::optional<Owner> owner) {
+    {
+        const std::scoped_lock lock{mutex_};
+        if (Result<> room = entities_->capacity().check(requests_.size() + 1); !room) {
+            return room.error();
+        }
+    }
     Result<NetRef> ref = allocate(archetype);
     if (ref) {
         queue(
@@ -88,6 +95,27 @@ Result<NetRef> Lifecycle::queue_spawn(const schema::Archetype& archetype,
 void Lifecycle::queue(std::function<Result<>()> work, NetRef ref) {
     const std::scoped_lock lock{mutex_};
     requests_.push_back({std::move(work), ref, std::this_thread::get_id()});
+}
+
+std::vector<NetId> Lifecycle::promised_ids() {
+    const std::scoped_lock lock{mutex_};
+    std::vector<NetId> ids;
+    for (const Request& request : requests_) {
+        if (request.work && request.ref) {
+            ids.push_back(request.ref.id);
+        }
+    }
+    std::ranges::sort(ids);
+    return ids;
+}
+
+void Lifecycle::drop_dead_despawns() {
+    const std::scoped_lock lock{mutex_};
+    for (std::vector<entt::entity>* list : {&despawns_, &retired_}) {
+        for (entt::entity& entity : *list) {
+            entities_->references().null_if_dead(entity);
+        }
+    }
 }
 
 void Lifecycle::queue_despawn(entt::entity entity) {
@@ -145,6 +173,7 @@ void Lifecycle::run(const detail::Systems& systems, Step& step) {
     const bool was_busy = std::exchange(busy_, true);
     events_->begin_step();
     systems(step);
+    entities_->storage_check().run();
     events_->end_step();
     busy_ = was_busy;
 }

@@ -25,7 +25,8 @@ public:
         Transaction& operator=(const Transaction&) = delete;
         ~Transaction();
 
-        entt::entity create(const SpawnSpec& spec);
+        /// Fails if the registry is full.
+        Result<entt::entity> create(const SpawnSpec& spec);
         /// Runs the recipes of all that `create` made, and activates them.
         Result<> commit();
 
@@ -56,6 +57,8 @@ public:
                                std::optional<Owner> owner = {});
     /// Queues work for the next barrier. A despawn of `ref` cancels it.
     void queue(std::function<Result<>()> work, NetRef ref = {});
+    /// The ids of the queued spawns, sorted.
+    [[nodiscard]] std::vector<NetId> promised_ids();
     void queue_despawn(entt::entity entity);
     void queue_despawn(NetRef ref);
 
@@ -63,12 +66,22 @@ public:
     template <typename Initial>
     Result<entt::entity> spawn(const SpawnSpec& spec, const Initial& initial) {
         Transaction transaction{*this};
-        const entt::entity entity = transaction.create(spec);
-        initial(entt::handle{entities_->registry(), entity});
+        const Result<entt::entity> created = transaction.create(spec);
+        if (!created) {
+            return created;
+        }
+        const entt::handle entity{entities_->registry(), *created};
+        if (entity) {
+            initial(entity);
+        }
         if (Result<> committed = transaction.commit(); !committed) {
             return committed.error();
         }
-        return entity;
+        if (!entity) {
+            return Error{Cause::recipe_failed,
+                         spec.archetype->name + ": a listener destroyed it as it spawned"};
+        }
+        return created;
     }
 
     /// Returns whether a spawn succeeded. A failure has no caller to go to, so it becomes an event.
@@ -113,6 +126,7 @@ private:
     };
 
     void retire_queued();
+    void drop_dead_despawns();
 
     /// Inside a step, a commit or a spawn.
     bool busy_ = false;
@@ -129,6 +143,8 @@ private:
     std::vector<entt::entity> despawns_;
     /// Despawns by reference, kept as such since only the updating thread may resolve one.
     std::vector<NetRef> despawn_refs_;
+    entt::scoped_connection on_sweep_ =
+        entities_->references().on_sweep().connect<&Lifecycle::drop_dead_despawns>(*this);
 };
 
 } // namespace entangle::world

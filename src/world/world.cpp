@@ -3,11 +3,14 @@
 namespace entangle {
 namespace {
 
+/// A prefab that fails still hands the game entities, so it needs room for those before it starts.
+constexpr std::size_t prefab_room = 1024;
+
 /// Runs one prefab's spawns as a transaction, and keeps the first error.
 class PrefabSpawner final : public Prefab {
 public:
-    PrefabSpawner(world::Lifecycle& lifecycle, entt::registry& registry)
-        : lifecycle_{&lifecycle}, registry_{&registry}, transaction_{lifecycle} {}
+    PrefabSpawner(world::Lifecycle& lifecycle, const world::EntityTable& entities)
+        : lifecycle_{&lifecycle}, entities_{&entities}, transaction_{lifecycle} {}
 
     Result<> finish() { return outcome_ ? transaction_.commit() : outcome_; }
 
@@ -17,19 +20,22 @@ private:
         const auto archetype = lifecycle_->check_spawn(id, values);
         const Result<NetRef> ref =
             archetype ? lifecycle_->allocate(**archetype) : archetype.error();
-        if (outcome_ && !ref) {
-            outcome_ = ref.error();
+        const Result<entt::entity> made =
+            ref ? transaction_.create({*archetype, *ref}) : ref.error();
+        if (outcome_ && !made) {
+            outcome_ = made.error();
+        }
+        if (!made && !entities_->capacity().check(1)) {
+            return entt::null;
         }
         // Even after a failure the game's function gets an entity that it can go on using.
-
-        const entt::entity entity =
-            ref ? transaction_.create({*archetype, *ref}) : registry_->create();
-        initial(entt::handle{*registry_, entity});
+        const entt::entity entity = made ? *made : entities_->registry().create();
+        initial(entt::handle{entities_->registry(), entity});
         return entity;
     }
 
     world::Lifecycle* lifecycle_;
-    entt::registry* registry_;
+    const world::EntityTable* entities_;
     world::Lifecycle::Transaction transaction_;
     Result<> outcome_;
 };
@@ -47,7 +53,7 @@ Result<entt::entity> World::spawn_now_erased(ArchetypeId archetype,
                                              const detail::Initialiser& initial) {
     if (lifecycle_->busy()) {
         return Error{Cause::not_permitted,
-                     "inside a step or a recipe, use spawn and not spawn_now"};
+                     "inside a step, a recipe or another spawn, use spawn and not spawn_now"};
     }
     const auto found = lifecycle_->check_spawn(archetype, values);
     const Result<NetRef> ref = found ? lifecycle_->allocate(**found) : found.error();
@@ -56,7 +62,10 @@ Result<entt::entity> World::spawn_now_erased(ArchetypeId archetype,
 
 void World::spawn_prefab(std::function<void(Prefab&)> build) {
     lifecycle_->queue([this, build = std::move(build)] {
-        PrefabSpawner spawner{*lifecycle_, registry()};
+        if (Result<> room = entities_->capacity().check(prefab_room); !room) {
+            return room;
+        }
+        PrefabSpawner spawner{*lifecycle_, *entities_};
         build(spawner);
         return spawner.finish();
     });
@@ -71,6 +80,7 @@ void World::despawn(NetRef ref) {
 }
 
 void World::commit_spawns() {
+    entities_->storage_check().run();
     lifecycle_->commit();
 }
 

@@ -152,5 +152,20 @@ TEST_F(Export, ItsRulesReplaceThoseThatARecipeAdds) {
     EXPECT_FALSE(homely.registry.all_of<AlwaysRelevant>(adopted));
 }
 
+TEST_F(Export, TheGameCanLearnAllThatItTakes) {
+    const entt::entity player = source.crate();
+    const entt::entity child = make(source.server, Kind::crate, Parent{player});
+    const entt::entity mate = make(source.server, Kind::crate, Group{child});
+    source.crate();
+    const std::vector<entt::entity> family = *source.server.family(std::array{player});
+    EXPECT_THAT(family, ElementsAre(player, child, mate));
+    const std::vector<entt::entity> adopted = *destination.server.adopt(save(player));
+    ASSERT_EQ(adopted.size(), family.size());
+    for (std::size_t index = 0; index < family.size(); ++index) {
+        EXPECT_EQ(destination.server.ref(adopted[index]).id, source.server.ref(family[index]).id);
+    }
+    EXPECT_TRUE(fails(source.server.family(std::array{nobody}), Cause::unknown_entity));
+}
+
 } // namespace
 } // namespace entangle::test

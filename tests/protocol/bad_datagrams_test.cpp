@@ -1,3 +1,4 @@
+#include "client/client_host.hpp"
 #include "support/pair.hpp"
 
 #include <random>
@@ -175,6 +176,42 @@ TEST_F(BadDatagrams, JunkFromAServerIsCountedAndSparesLocalEntities) {
     run(5);
     EXPECT_GT(dropped(client.statistics().connection), 1900U);
     EXPECT_EQ(client_registry.get<Health>(decal).points, 5);
+}
+
+TEST(InputFlood, CostsInProportionToWhatTheClientMayDrive) {
+    struct Poke {
+        bool hard = false;
+    };
+    std::size_t reads = 0;
+    const Schema schema = schema_of([&](SchemaBuilder& types) {
+        types.input<Poke>(1, "Poke").serializer(
+            1, 1, [](const Poke&, std::vector<std::byte>&) {},
+            [&](Poke&, Bytes) { return ++reads > 0; });
+    });
+    Pair pair{{.limits = {.max_driven_entities = 1}}, {}, schema};
+    pair.join();
+    // Two values, so that each tick is a run of its own: one is left out, and one is empty.
+    std::array<schema::Value, 2> values;
+    values[0].bits.put(0, 2);
+    values[1].bits.put(1, 2);
+    constexpr std::uint32_t ticks = 32;
+    std::vector<const schema::Value*> alternating;
+    for (std::uint32_t age = 0; age < ticks; ++age) {
+        alternating.push_back(&values.at(age % 2));
+    }
+    wire::BitWriter payload;
+    protocol::put_stamp(payload, std::nullopt);
+    protocol::put_input_ticks(payload, pair.server.tick(), 0, std::vector<protocol::Sight>(ticks));
+    for (std::uint64_t id = 1; id <= 70; ++id) {
+        protocol::put_input_stream(payload, {NetId{id}, Epoch::first},
+                                   detail::catalog_of(schema).inputs[0], alternating, ticks);
+    }
+    protocol::put_end_of_inputs(payload);
+    detail::host_of(pair.client).session.send(payload, 0);
+    pair.update_server();
+    EXPECT_GT(reads, 0U);
+    EXPECT_LE(reads, 10 * ticks / 2);
+    EXPECT_GT(pair.server.statistics(pair.client.id())->inputs.excess, 0U);
 }
 
 } // namespace

@@ -53,7 +53,7 @@ struct Rounded {
     float heading = 0;
     glm::vec2 flat{};
     Point own;
-    glm::quat turn{1, 0, 0, 0};
+    glm::quat turn{1, {0, 0, 0}};
     int percent = 0;
     std::string word;
     int after = 0;

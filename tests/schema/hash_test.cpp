@@ -74,7 +74,7 @@ TEST(SchemaHash, CoversEveryKindOfFieldAndEveryOption) {
         bool flag = false;
         float real = 0;
         double precise = 0;
-        glm::quat turn{1, 0, 0, 0};
+        glm::quat turn{1, {0, 0, 0}};
         entt::entity entity = entt::null;
         std::optional<bool> maybe;
         std::array<bool, 1> fixed{};

@@ -60,7 +60,7 @@ struct Numbers {
     float heading = 0;
     glm::vec2 flat{};
     glm::vec3 solid{};
-    glm::quat turn{1, 0, 0, 0};
+    glm::quat turn{1, {0, 0, 0}};
     Arrow arrow;
     Spin spin;
     std::array<std::uint16_t, 3> few{};

@@ -4,8 +4,8 @@ namespace arena {
 
 namespace {
 
-constexpr glm::quat no_turn{1, 0, 0, 0};
-constexpr glm::quat half_turn{0, 0, 1, 0};
+constexpr glm::quat no_turn{1, {0, 0, 0}};
+constexpr glm::quat half_turn{0, {0, 1, 0}};
 
 /// Builds one half of the level, which is the other half turned about the middle.
 class Mason {

@@ -65,15 +65,17 @@ struct Listing {
     bool optional = false;
 };
 
+/// Types are told apart by their hashes, since each shared library has its own copy of a function.
 struct RoleComponent {
     Role role{};
+    entt::id_type type = 0;
     StorageGetter storage = nullptr;
 };
 
 struct ArchetypeContents {
     std::vector<Listing> components;
     std::vector<RoleComponent> role_components;
-    std::vector<StorageGetter> kept_local;
+    std::vector<entt::id_type> kept_local;
 };
 
 } // namespace entangle::detail

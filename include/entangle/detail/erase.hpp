@@ -59,6 +59,10 @@ struct StorageAccess {
     entt::sparse_set& (*storage)(entt::registry& registry);
     void* (*page)(entt::sparse_set& storage, std::size_t number);
     void (*watch)(entt::registry& registry, StorageWatcher& watcher, bool connect);
+    /// False if any of the storage's three signals has no listener.
+    bool (*is_watched)(entt::sparse_set& storage);
+    /// Raises `on_update`.
+    void (*patch)(entt::sparse_set& storage, entt::entity entity);
 };
 
 using StorageGetter = entt::sparse_set& (*)(entt::registry&);
@@ -103,7 +107,23 @@ void watch_storage(entt::registry& registry, StorageWatcher& watcher, bool conne
 }
 
 template <typename T>
-inline constexpr StorageAccess storage_access{entt::component_traits<T>::page_size, &storage_of<T>,
-                                              &page_of<T>, &watch_storage<T>};
+bool is_watched(entt::sparse_set& erased) {
+    auto& storage = static_cast<entt::storage_for_t<T>&>(erased);
+    return !storage.on_construct().empty() && !storage.on_destroy().empty() &&
+           !storage.on_update().empty();
+}
+
+template <typename T>
+void patch_in(entt::sparse_set& storage, entt::entity entity) {
+    static_cast<entt::storage_for_t<T>&>(storage).patch(entity);
+}
+
+template <typename T>
+inline constexpr StorageAccess storage_access{entt::component_traits<T>::page_size,
+                                              &storage_of<T>,
+                                              &page_of<T>,
+                                              &watch_storage<T>,
+                                              &is_watched<T>,
+                                              &patch_in<T>};
 
 } // namespace entangle::detail

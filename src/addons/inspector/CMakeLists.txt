@@ -18,3 +18,15 @@ entangle_library(inspector ${inspector_sources} ${assets})
 entangle_use_exceptions(entangle_inspector)
 target_link_libraries(entangle_inspector PRIVATE entangle_needs::httplib prometheus-cpp::core
     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads)
+# A copy that is only a header gets a namespace of its own, or the linker would mix its functions
+# with those of a game's cpp-httplib.
+if(TARGET httplib::httplib)
+    get_target_property(httplib_type httplib::httplib TYPE)
+    if(httplib_type STREQUAL INTERFACE_LIBRARY)
+        target_compile_definitions(entangle_inspector PRIVATE httplib=entangle_http)
+    endif()
+endif()
+if(WIN32)
+    target_compile_definitions(entangle_inspector PRIVATE NOMINMAX)
+    target_link_libraries(entangle_inspector PRIVATE ws2_32)
+endif()

@@ -75,6 +75,18 @@ void Bodies::update() {
     for (const entt::entity entity : registry_.view<Collider, Transform>()) {
         update(entity);
     }
+    add_motions();
+}
+
+/// Outside any loop over the registry, since the game's listeners may destroy any entity.
+void Bodies::add_motions() {
+    while (!lacking_motion_.empty()) {
+        const entt::entity entity = lacking_motion_.back();
+        lacking_motion_.pop_back();
+        if (!motions_.contains(entity)) {
+            detail::put({registry_, entity}, Motion{});
+        }
+    }
 }
 
 /// A body that only moved is placed anew. Any other change removes the body and adds a new one.
@@ -96,7 +108,7 @@ void Bodies::update(entt::entity entity) {
     bindings_.remove(entity);
     if (solid && is_finite(wanted)) {
         if (wanted.dynamics && !motions_.contains(entity)) {
-            motions_.emplace(entity);
+            lacking_motion_.push_back(entity);
         }
         engine_->add(wanted);
         bindings_.emplace(entity, wanted);
@@ -111,15 +123,19 @@ void Bodies::push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) {
     if (bindings_.contains(entity) && bindings_.get(entity).known.dynamics) {
         engine_->push(entity, impulse, point);
     }
+    add_motions();
 }
 
 void Bodies::simulate(float dt) {
     moved_.clear();
     engine_->step(dt, moved_);
     for (const BodyState& state : moved_) {
-        bindings_.get(state.entity).known.state = state;
-        registry_.replace<Transform>(state.entity, state.transform);
-        registry_.emplace_or_replace<Motion>(state.entity, state.motion);
+        // A listener may have destroyed the entity, or taken its body away.
+        if (bindings_.contains(state.entity)) {
+            bindings_.get(state.entity).known.state = state;
+            detail::put({registry_, state.entity}, state.transform);
+            detail::put({registry_, state.entity}, state.motion);
+        }
     }
 }
 

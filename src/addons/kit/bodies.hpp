@@ -35,12 +35,15 @@ public:
 private:
     [[nodiscard]] BodyDefinition definition_of(entt::entity entity) const;
     [[nodiscard]] bool has_moved(const BodyState& known, const BodyState& wanted) const;
+    void add_motions();
     void release(entt::registry& registry, entt::entity entity);
     void unbind(entt::registry& registry, entt::entity entity);
 
     entt::registry& registry_;
     std::unique_ptr<Engine> engine_;
     std::vector<BodyState> moved_;
+    /// New dynamic bodies that have yet to get a `Motion`.
+    std::vector<entt::entity> lacking_motion_;
 
     // Every step compares every body with these storages, so they are looked up once.
     entt::storage_for_t<Binding>& bindings_ = registry_.storage<Binding>();

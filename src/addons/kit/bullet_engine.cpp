@@ -4,6 +4,7 @@
 #include <entt/container/dense_map.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace entangle::kit {
@@ -36,17 +37,26 @@ glm::vec3 from_bullet(const btVector3& vector) {
 
 Transform from_bullet(const btTransform& pose) {
     const btQuaternion turn = pose.getRotation();
-    return {from_bullet(pose.getOrigin()), {turn.w(), turn.x(), turn.y(), turn.z()}};
+    return {from_bullet(pose.getOrigin()), {turn.w(), {turn.x(), turn.y(), turn.z()}}};
+}
+
+/// An entity may have 64 bits, so it takes two of a body's user indices.
+void set_entity(btCollisionObject& object, entt::entity entity) {
+    const std::uint64_t bits = entt::to_integral(entity);
+    object.setUserIndex(static_cast<int>(bits));
+    object.setUserIndex2(static_cast<int>(bits >> 32U));
 }
 
 entt::entity entity_of(const btCollisionObject& object) {
-    return static_cast<entt::entity>(object.getUserIndex());
+    const std::uint64_t high = static_cast<std::uint32_t>(object.getUserIndex2());
+    return static_cast<entt::entity>(high << 32U |
+                                     static_cast<std::uint32_t>(object.getUserIndex()));
 }
 
-/// The kit's `Engine` on Bullet. Each body's user index holds its entity.
+/// The kit's `Engine` on Bullet.
 class BulletEngine final : public Engine {
 public:
-    explicit BulletEngine(const BulletSettings& settings) {
+    explicit BulletEngine(const BulletSettings& settings) : settings_{settings} {
         world_.setGravity(to_bullet(settings.gravity));
         world_.getSolverInfo().m_numIterations = settings.solver_iterations;
         // Otherwise sleeping bodies cost time in every step.
@@ -64,11 +74,13 @@ public:
             info.m_mass = dynamics->mass;
             info.m_friction = dynamics->friction;
             info.m_angularDamping = 0.1F;
+            info.m_linearSleepingThreshold = settings_.sleep_speed;
+            info.m_angularSleepingThreshold = settings_.sleep_spin;
             body.shape->calculateLocalInertia(info.m_mass, info.m_localInertia);
             ++dynamic_count_;
         }
         body.rigid = std::make_unique<btRigidBody>(info);
-        body.rigid->setUserIndex(static_cast<int>(state.entity));
+        set_entity(*body.rigid, state.entity);
         if (dynamics) {
             set_motion(*body.rigid, state.motion);
             guard_against_tunnelling(*body.rigid, shape);
@@ -104,12 +116,17 @@ public:
         if (dynamic_count_ == 0) {
             return;
         }
-        world_.stepSimulation(dt, 0);
+        const int parts = parts_of(dt);
+        for (int part = 0; part < parts; ++part) {
+            world_.stepSimulation(dt / static_cast<float>(parts), 0);
+        }
         for (auto [entity, body] : bodies_) {
-            const btRigidBody& rigid = *body.rigid;
+            btRigidBody& rigid = *body.rigid;
             const bool awake = !rigid.isStaticObject() && rigid.isActive();
             // A body that has just fallen asleep is reported once more, at rest.
             if (std::exchange(body.awake, awake) || awake) {
+                // Bullet's bounds are from before the step's collisions.
+                world_.updateSingleAabb(&rigid);
                 moved.push_back({entity,
                                  from_bullet(rigid.getWorldTransform()),
                                  {from_bullet(rigid.getLinearVelocity()),
@@ -129,6 +146,13 @@ private:
         std::unique_ptr<btRigidBody> rigid;
         bool awake = false;
     };
+
+    [[nodiscard]] int parts_of(float dt) const {
+        constexpr float most_parts = 1000;
+        // The margin keeps a tick of exactly the right length from being split for its rounding.
+        const float parts = std::ceil(dt * settings_.min_step_rate - 0.01F);
+        return parts > 1 ? static_cast<int>(std::min(parts, most_parts)) : 1;
+    }
 
     static void set_motion(btRigidBody& rigid, const Motion& motion) {
         rigid.setLinearVelocity(to_bullet(motion.linear));
@@ -164,6 +188,7 @@ private:
         }
     }
 
+    BulletSettings settings_;
     // The world reads its bodies in its destructor, so the bodies are declared first.
     entt::dense_map<entt::entity, Body> bodies_;
     std::size_t dynamic_count_ = 0;

@@ -9,12 +9,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Before C++23, no stream can insist on a new file.
+/// Before C++23, no stream can insist on a new file. The last letter keeps it from child processes.
 std::FILE* open_for_writing(const fs::path& path, bool must_be_new) {
 #ifdef _WIN32
-    return _wfopen(path.c_str(), must_be_new ? L"wbx" : L"wb");
+    return _wfopen(path.c_str(), must_be_new ? L"wbxN" : L"wbN");
 #else
-    return std::fopen(path.c_str(), must_be_new ? "wbx" : "wb");
+    return std::fopen(path.c_str(), must_be_new ? "wbxe" : "wbe");
 #endif
 }
 

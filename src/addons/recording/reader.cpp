@@ -57,8 +57,10 @@ Result<> Reader::check_preamble() {
     }
     // Bytes that a short file lacks keep their expected values, so the file counts as cut off.
     Preamble preamble;
-    if (!fetch(0, &preamble, std::min<std::uint64_t>(sizeof preamble, file_bytes_)) ||
-        preamble.signature != Preamble{}.signature || preamble.version == 0) {
+    const auto held =
+        static_cast<std::size_t>(std::min<std::uint64_t>(sizeof preamble, file_bytes_));
+    if (!fetch(0, &preamble, held) || preamble.signature != Preamble{}.signature ||
+        preamble.version == 0) {
         return Error{Cause::bad_data, name_ + " is not an Entangle recording or schema file"};
     }
     if (preamble.version > format_version) {

@@ -28,7 +28,7 @@ bool SnapshotDecoder::has_room(NumberReader& in, std::size_t bytes) {
 }
 
 void SnapshotDecoder::read_words(NumberReader& in, Words& words) {
-    const std::size_t count = in.number(in.remaining());
+    const std::size_t count = in.size(in.remaining());
     words = Words(has_room(in, count * sizeof(Word)) ? count : 0);
     for (Word& word : words) {
         word = in.changed(word);
@@ -48,7 +48,7 @@ Entity* SnapshotDecoder::read_entity(NumberReader& in, Record record) {
     }
     const NetRef ref{id, Epoch{in.uint32()}};
     const schema::Archetype& archetype =
-        catalog_->archetypes[in.number(catalog_->archetypes.size() - 1)];
+        catalog_->archetypes[in.size(catalog_->archetypes.size() - 1)];
     in.require(ref && !world::is_local(ref) && ref.epoch >= Epoch::first &&
                entities_.size() + ended_ < max_entities);
     if (!has_room(in, bare_bytes(archetype))) {
@@ -63,8 +63,8 @@ Entity* SnapshotDecoder::read_entity(NumberReader& in, Record record) {
 void SnapshotDecoder::read_components(NumberReader& in, Entity& entity) {
     for (std::uint64_t head = in.number(); head != 0; head = in.number()) {
         const auto form = static_cast<Form>(head & wire::low_bits(form_bits));
-        const std::uint64_t listing = head >> form_bits;
-        if (!in.require(form != Form::end && listing < entity.values.size() &&
+        const auto listing = static_cast<std::size_t>(head >> form_bits);
+        if (!in.require(form != Form::end && head >> form_bits < entity.values.size() &&
                         (listings_.empty() || listing > listings_.back()))) {
             return;
         }
@@ -117,7 +117,7 @@ void SnapshotDecoder::read_change(NumberReader& in, std::uint64_t head,
 }
 
 void SnapshotDecoder::read_message(NumberReader& in, SnapshotListener& listener) {
-    const std::uint64_t index = in.number();
+    const std::size_t index = in.size(catalog_->messages.size());
     if (!in.require(index < catalog_->messages.size())) {
         return;
     }
@@ -134,7 +134,7 @@ void SnapshotDecoder::read_message(NumberReader& in, SnapshotListener& listener)
 
 void SnapshotDecoder::read(NumberReader& in, SnapshotListener& listener) {
     constexpr std::uint64_t max_head = record_mask | owner_flag | teleport_flag | frozen_flag;
-    snapshot_bytes_ = ended_ = previous_id_ = 0;
+    previous_id_ = snapshot_bytes_ = ended_ = 0;
     too_large_ = false;
     for (std::uint64_t head = in.number(max_head); head != 0; head = in.number(max_head)) {
         const auto record = static_cast<Record>(head & record_mask);

@@ -1,5 +1,6 @@
 #include <entangle/tbb.hpp>
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
@@ -15,9 +16,10 @@ struct TbbExecutor::State {
 };
 
 TbbExecutor::TbbExecutor(TbbSettings settings) {
-    // An arena allocates memory for every thread that it may get, and counts threads in 16 bits.
-    constexpr std::size_t most_threads = 4096;
-    const auto threads = static_cast<int>(std::min(settings.threads, most_threads));
+    // Asked for more than it has, oneTBB prints a warning and gives no more.
+    const std::size_t most =
+        tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+    const auto threads = static_cast<int>(std::min(settings.threads, most));
     state_ = std::make_unique<State>(threads == 0 ? int{tbb::task_arena::automatic} : threads);
     state_->arena.initialize();
 }

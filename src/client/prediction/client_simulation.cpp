@@ -29,7 +29,7 @@ ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle
         }
     }
     for (const schema::Type& type : entities.catalog().locals) {
-        columns_.emplace_back(registry(), type);
+        entities.storage_check().add(columns_.emplace_back(registry(), type).storage());
     }
 }
 
@@ -44,6 +44,7 @@ void ClientSimulation::advance(const detail::Systems& systems) {
 }
 
 void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& systems) {
+    lifecycle_->end_destroyed();
     begin(tick, replaying);
     entities_->set_tick(tick);
     for (const PredictedEntity& predicted : predicted_) {
@@ -64,13 +65,15 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
     presenter_->before_step();
     counter_.clear();
     lifecycle_->run(systems, *this);
+    lifecycle_->end_destroyed();
     guard_.undo_changes();
     if (may_roll_back) {
         locals_.after_step(tick);
     }
 
-    for (const QueuedSpawn& spawn : spawns_) {
-        commit_spawn(spawn);
+    // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may queue more meanwhile.
+    for (std::size_t index = 0; index < spawns_.size(); ++index) {
+        commit_spawn(std::exchange(spawns_[index], {}));
     }
     spawns_.clear();
     for (PredictedEntity& predicted : predicted_) {
@@ -119,7 +122,7 @@ PredictedEntity& ClientSimulation::add(entt::entity entity) {
     predicted_.push_back({entity, std::move(spare_histories_.back())});
     spare_histories_.pop_back();
     history_usage_.lend();
-    registry().emplace_or_replace<Active>(entity);
+    entities_->set_tag<Active>(entity);
     return predicted_.back();
 }
 
@@ -215,8 +218,8 @@ entt::entity ClientSimulation::match_predicted_spawn(const schema::Archetype& ar
 }
 
 void ClientSimulation::refuse_spawns(const std::function<bool(const PredictedEntity&)>& condition) {
-    // Backwards, since a dismissal erases the entry, and the game's signal handlers may erase more.
-    for (std::size_t end = predicted_.size(); end > 0; end = std::min(end - 1, predicted_.size())) {
+    // Backwards, since a dismissal erases the entry.
+    for (std::size_t end = predicted_.size(); end > 0; --end) {
         const PredictedEntity& predicted = predicted_[end - 1];
         if (predicted.key && (!condition || condition(predicted))) {
             lifecycle_->dismiss(predicted.entity, Event::Kind::spawn_refused);
@@ -251,18 +254,18 @@ Result<> ClientSimulation::spawn_erased(entt::entity source, ArchetypeId id,
     }
     const schema::Archetype& archetype = **found;
     if (archetype.local && !replaying()) {
-        static_cast<void>(lifecycle_->queue_spawn(archetype, std::move(initial),
-                                                  entities_->owner_component(source)));
-    } else if (!archetype.local && entities_->owner_of(source) == *self_ &&
-               find(source) != nullptr) {
+        const Result<NetRef> ref = lifecycle_->queue_spawn(archetype, std::move(initial),
+                                                           entities_->owner_component(source));
+        return ref ? Result<>{} : ref.error();
+    }
+    if (!archetype.local && entities_->owner_of(source) == *self_ && find(source) != nullptr) {
         const Mirror* mirror = replica_->find(source);
         const std::uint32_t name = SpawnCounter::name_of(
             entities_->ref(source), mirror != nullptr ? mirror->meta.key : find(source)->key);
         const std::scoped_lock lock{mutex_};
-        const SpawnKey key =
-            counter_.next(tick(), name + inputs_->repeats_of(source, tick()), archetype);
-        spawns_.push_back(
-            {&archetype, key, inputs_->is_pressed(source, tick()), std::move(initial)});
+        const std::optional<std::uint32_t> repeats = inputs_->press_for(source, tick());
+        const SpawnKey key = counter_.next(tick(), name + repeats.value_or(0), archetype);
+        spawns_.push_back({&archetype, key, repeats.has_value(), std::move(initial)});
     }
     return {};
 }
@@ -299,7 +302,7 @@ void ClientSimulation::commit_spawn(const QueuedSpawn& spawn) {
 /// over: from their history, and then from the values that the game has given this time.
 void ClientSimulation::respawn(PredictedEntity& predicted, const QueuedSpawn& spawn) {
     predicted.awaits_respawn = false;
-    registry().emplace_or_replace<Active>(predicted.entity);
+    entities_->set_tag<Active>(predicted.entity);
     predicted.history.restore(predicted.entity, tick());
     const entt::handle model{scratch_, scratch_.create()};
     spawn.initial(model);

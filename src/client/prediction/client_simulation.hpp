@@ -128,7 +128,8 @@ private:
     SpawnCounter counter_;
     std::vector<QueuedSpawn> spawns_;
     std::vector<entt::entity> teleported_;
-    entt::scoped_connection on_end_ = entities_->on_end().connect<&ClientSimulation::forget>(*this);
+    entt::scoped_connection on_end_ =
+        lifecycle_->on_end().connect<&ClientSimulation::forget>(*this);
 };
 
 } // namespace entangle::client

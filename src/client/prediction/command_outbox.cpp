@@ -13,7 +13,7 @@ CommandOutbox::Range CommandOutbox::write_range(wire::BitWriter& out, Range rang
                                                 std::size_t max_bits,
                                                 std::optional<std::uint64_t>& previous) const {
     for (std::uint64_t number = range.first; number < range.end; ++number) {
-        const Entry& entry = entries_[number - first_];
+        const Entry& entry = entries_[static_cast<std::size_t>(number - first_)];
         if (entry.delivered) {
             continue;
         }
@@ -49,12 +49,12 @@ std::uint64_t CommandOutbox::write(wire::BitWriter& out, std::size_t max_bits) {
 
 void CommandOutbox::delivered(std::uint64_t mark, Tick server_tick) {
     ENTANGLE_ASSERT(mark >= first_mark_, "payloads are reported in the order sent");
-    payloads_.pop(mark - first_mark_);
+    payloads_.pop(static_cast<std::size_t>(mark - first_mark_));
     first_mark_ = mark;
     overtaken_ = payloads_.front()[0].first;
     for (const Range range : payloads_.front()) {
         for (std::uint64_t number = std::max(range.first, first_); number < range.end; ++number) {
-            entries_[number - first_].delivered = true;
+            entries_[static_cast<std::size_t>(number - first_)].delivered = true;
         }
     }
     for (; !entries_.empty() && entries_.front().delivered; entries_.pop(), ++first_) {

@@ -5,7 +5,7 @@ namespace entangle::client {
 void InputSender::start() {
     commands_ = {};
     rewinds_ = 0;
-    std::ranges::fill(pressed_ticks_, std::nullopt);
+    presses_.clear();
 }
 
 bool InputSender::is_owned(entt::entity entity) const {
@@ -67,6 +67,14 @@ void InputSender::drop_lost_streams() {
     });
 }
 
+void InputSender::null_dead_references() {
+    for (const Stream& stream : streams_) {
+        world::each_reference(stream.type->root, stream.latest[0], [&](entt::entity& named) {
+            entities_->references().null_if_dead(named);
+        });
+    }
+}
+
 InputSender::Sample& InputSender::begin_sample(Stream& stream, Tick tick) {
     stream.first_tick = std::min(stream.first_tick.value_or(tick), tick);
     Sample& sample = stream.samples[place_of(tick)];
@@ -80,7 +88,8 @@ void InputSender::sample(Tick tick, const Sight& sight) {
     sights_[place_of(tick)] = std::exchange(sight_, std::nullopt).value_or(sight).rounded_for(tick);
     // A jump back repeats ticks. A press's tick names its spawns, so a second press waits if it
     // can.
-    const bool had_press = has_press(tick);
+    const bool had_press = presses_.count(tick) > 0;
+    bool has_press = false;
     for (Stream& stream : streams_) {
         Sample& sample = begin_sample(stream, tick);
         const bool waits = had_press && stream.presses.skip_tick();
@@ -100,9 +109,10 @@ void InputSender::sample(Tick tick, const Sight& sight) {
         }
         stream.press_run = pressed ? stream.press_run + 1 : 0;
         if (pressed) {
-            pressed_ticks_[place_of(tick)] = tick;
+            if (!std::exchange(has_press, true)) {
+                presses_.add(tick);
+            }
             sample.pressed = true;
-            sample.repeats = stream.press_log.add(tick);
             send_press(stream, tick, sample.value);
         }
     }
@@ -116,9 +126,13 @@ void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& inp
                    "should be a field, since late presses go on after its release";
         });
     }
-    const Command command{
-        Command::Kind::press, entities_->shared_ref(stream.entity), stream.type, tick, rewinds_,
-        sight_at(tick)};
+    const Command command{Command::Kind::press,
+                          entities_->shared_ref(stream.entity),
+                          stream.type,
+                          tick,
+                          rewinds_,
+                          sight_at(tick),
+                          presses_.count(tick) - 1};
     if (commands_.size() + stream.unnamed.size() >= command_window) {
         warnings_->once("4,096 presses have yet to reach the server, so further ones are dropped");
     } else if (command.ref) {
@@ -128,26 +142,16 @@ void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& inp
     }
 }
 
-bool InputSender::is_pressed(entt::entity entity, Tick tick) const {
+std::optional<std::uint32_t> InputSender::press_for(entt::entity entity, Tick tick) const {
     bool has_input = false;
+    bool is_pressed = false;
     for (const Stream& stream : streams_) {
         const Sample& sample = stream.samples[place_of(tick)];
-        if (stream.entity == entity && sample.tick == tick && sample.pressed) {
-            return true;
-        }
         has_input |= stream.entity == entity;
+        is_pressed |= stream.entity == entity && sample.tick == tick && sample.pressed;
     }
-    return !has_input && has_press(tick);
-}
-
-std::uint32_t InputSender::repeats_of(entt::entity entity, Tick tick) const {
-    for (const Stream& stream : streams_) {
-        const Sample& sample = stream.samples[place_of(tick)];
-        if (stream.entity == entity && sample.tick == tick && sample.pressed) {
-            return sample.repeats;
-        }
-    }
-    return 0;
+    const std::uint32_t count = presses_.count(tick);
+    return count > 0 && (is_pressed || !has_input) ? std::optional{count - 1} : std::nullopt;
 }
 
 bool InputSender::may_apply_later(Tick tick, Tick confirmed) const {
@@ -181,20 +185,24 @@ void InputSender::jump(Tick to, Tick confirmed, const Sight& sight) {
 }
 
 void InputSender::apply(Tick tick) {
-    for (const Stream& stream : streams_) {
-        const world::Column& column = columns_[stream.type->index];
-        if (!entities_->registry().valid(stream.entity)) {
-            continue;
-        }
+    // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may set more inputs meanwhile.
+    for (std::size_t index = 0; index < streams_.size(); ++index) {
+        const Stream& stream = streams_[index];
+        const schema::Type& type = *stream.type;
+        const world::Column& column = columns_[type.index];
         if (!stream.had_component && (!stream.first_tick || tick < *stream.first_tick)) {
             column.storage().remove(stream.entity);
             continue;
         }
-        column.set(stream.entity, blanks_[stream.type->index][0]);
+        // A new component is decoded first, so that signals see its value.
+        std::byte* held = column.find(stream.entity);
+        std::byte* input = held != nullptr ? held : firsts_[type.index][0];
+        type.value->assign(input, blanks_[type.index][0]);
         if (const Sample& sample = stream.samples[place_of(tick)]; sample.tick == tick) {
-            codec_.decode(stream.type->root, sample.value, column.find(stream.entity),
+            codec_.decode(type.root, sample.value, input,
                           [&](NetRef ref) { return entities_->directory().resolve(ref); });
         }
+        column.ensure(stream.entity, input);
     }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/prediction/command_outbox.hpp"
-#include "protocol/press_log.hpp"
+#include "client/prediction/press_log.hpp"
 #include "world/entity_table.hpp"
 #include "world/press_latch.hpp"
 
@@ -15,7 +15,7 @@ inline std::size_t history_depth(const schema::Catalog& catalog) {
 /// A client's inputs: sampled at each tick, kept for replays, and repeated in several packets.
 class InputSender {
 public:
-    InputSender(const world::EntityTable& entities, world::Warnings& warnings, const ClientId& self)
+    InputSender(world::EntityTable& entities, world::Warnings& warnings, const ClientId& self)
         : entities_{&entities}, warnings_{&warnings}, self_{&self} {}
 
     /// Starts over on a new server.
@@ -42,12 +42,9 @@ public:
     }
     /// As `CommandOutbox::may_apply_later`, counting the presses that are not yet commands.
     [[nodiscard]] bool may_apply_later(Tick tick, Tick confirmed) const;
-    /// Whether the entity's input for a recent tick has a press. One without input goes by any
-    /// other.
-    [[nodiscard]] bool is_pressed(entt::entity entity, Tick tick) const;
-    /// If the entity's own input for a recent tick has a press: how many were given for that tick
-    /// before it.
-    [[nodiscard]] std::uint32_t repeats_of(entt::entity entity, Tick tick) const;
+    /// If the entity's input for a recent tick has a press: its `Command::repeats`. An entity
+    /// without input goes by any other.
+    [[nodiscard]] std::optional<std::uint32_t> press_for(entt::entity entity, Tick tick) const;
     [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
 
@@ -55,8 +52,6 @@ private:
     struct Sample {
         std::optional<Tick> tick;
         bool pressed = false;
-        /// How many earlier presses were given for the tick.
-        std::uint32_t repeats = 0;
         schema::Value value;
     };
 
@@ -72,7 +67,6 @@ private:
         std::vector<Sample> samples;
         std::optional<Tick> first_tick;
         world::PressLatch presses;
-        protocol::PressLog press_log;
         /// `latest` as `set` encoded it, and whether the next tick would encode the same.
         schema::Value encoded;
         bool encoded_is_current = false;
@@ -83,27 +77,27 @@ private:
     };
 
     void drop_lost_streams();
+    void null_dead_references();
     Sample& begin_sample(Stream& stream, Tick tick);
     void send_press(Stream& stream, Tick tick, const schema::Value& input);
     void encode(const schema::Type& type, const void* input, schema::Value& value);
     [[nodiscard]] bool is_owned(entt::entity entity) const;
-    [[nodiscard]] bool has_press(Tick tick) const { return pressed_ticks_[place_of(tick)] == tick; }
     [[nodiscard]] std::size_t place_of(Tick tick) const {
         return static_cast<std::size_t>(tick) % sights_.size();
     }
     void write_ticks(wire::BitWriter& out, std::uint32_t ticks, std::size_t max_bits);
 
-    const world::EntityTable* entities_;
+    world::EntityTable* entities_;
     world::Warnings* warnings_;
     const ClientId* self_;
     std::vector<world::Column> columns_ =
         world::columns_of(entities_->registry(), entities_->catalog().inputs);
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().inputs);
+    std::vector<world::Objects> firsts_ = world::one_of_each(entities_->catalog().inputs);
     std::vector<Stream> streams_;
     /// By tick.
     std::vector<Sight> sights_ = std::vector<Sight>(history_depth(entities_->catalog()));
-    /// By tick: the recent ones that have taken a press.
-    std::vector<std::optional<Tick>> pressed_ticks_{sights_.size()};
+    PressLog presses_{sights_.size()};
     /// The sight when an input was last set, until a tick takes it.
     std::optional<Sight> sight_;
     CommandOutbox commands_;
@@ -114,6 +108,8 @@ private:
     std::vector<const schema::Value*> written_values_;
     schema::Codec codec_;
     schema::Value value_;
+    entt::scoped_connection on_sweep_ =
+        entities_->references().on_sweep().connect<&InputSender::null_dead_references>(*this);
 };
 
 } // namespace entangle::client

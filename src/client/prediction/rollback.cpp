@@ -82,7 +82,11 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
     const Tick present = entities_->tick();
     presenter_->before_correction();
     for (PredictedEntity& predicted : simulation_->predicted()) {
-        predicted.key ? restore_spawn(predicted, confirmed) : restore(predicted, confirmed);
+        if (predicted.key) {
+            restore_spawn(predicted, confirmed);
+        } else {
+            restore(predicted, confirmed);
+        }
     }
     if (confirmed == present) {
         // With nothing to replay, the last tick still leads on from the one before it.
@@ -113,7 +117,7 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
     for (PredictedEntity& predicted : simulation_->predicted()) {
         if (std::exchange(predicted.sits_out, false) &&
             !entities_->registry().all_of<Despawning>(predicted.entity)) {
-            entities_->registry().emplace_or_replace<Active>(predicted.entity);
+            entities_->set_tag<Active>(predicted.entity);
         }
     }
     presenter_->after_correction();
@@ -126,7 +130,7 @@ void Rollback::restore(PredictedEntity& predicted, Tick tick) {
     // The server marks a despawn a tick after the step that asks for it, so one at `tick` stands.
     predicted.despawned_at = predicted.despawned_at == tick ? predicted.despawned_at : std::nullopt;
     entities_->revive(predicted.entity);
-    entities_->registry().emplace_or_replace<Active>(predicted.entity);
+    entities_->set_tag<Active>(predicted.entity);
     predicted.history.restore(predicted.entity, tick);
     if (is_current(mirror) || !predicted.history.has(tick)) {
         predicted.is_guess = !is_current(mirror);
@@ -147,7 +151,7 @@ void Rollback::restore_spawn(PredictedEntity& spawn, Tick tick) {
         entities_->revive(spawn.entity);
     }
     const bool is_stepped = !spawn.awaits_respawn && !spawn.sits_out;
-    world::set_presence(entities_->registry().storage<Active>(), spawn.entity, is_stepped);
+    entities_->set_tag<Active>(spawn.entity, is_stepped);
     if (is_stepped) {
         spawn.history.restore(spawn.entity, tick);
     }

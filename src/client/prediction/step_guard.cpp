@@ -44,7 +44,7 @@ void StepGuard::undo_changes() {
         const ComponentState& before = noted_.back();
         read(before.entity, *before.type);
         const Mirror* mirror = replica_->find(before.entity);
-        if (mirror != nullptr &&
+        if (mirror != nullptr && entities_->registry().valid(before.entity) &&
             (latest_.present != before.present || latest_.value != before.value)) {
             replica_->writer().restore(*mirror, *before.type);
             // Two addresses, so that each of the two warnings is given once for each type.

@@ -25,7 +25,7 @@ void FadingOffset::apply(const schema::Type& type, std::byte* object) const {
         const Scalar& scalar = type.leaves[index].scalar;
         const glm::dquat& full = by_leaf_[index];
         if (scalar.kind == Scalar::Kind::rotation) {
-            const glm::dquat turn = glm::slerp(glm::dquat{1, 0, 0, 0}, full, strength_);
+            const glm::dquat turn = glm::slerp(glm::dquat{1, {0, 0, 0}}, full, strength_);
             store_rotation(scalar, object, turn * load_rotation(scalar, object));
         } else if (scalar.blends()) {
             scalar.store_real(object,

@@ -19,6 +19,9 @@ Presenter::Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle)
     for (const schema::Type& type : entities.catalog().components) {
         scratch_.emplace_back(type, 2);
         lanes_.resize(std::max(lanes_.size(), type.lanes.size()));
+        if (type.presented != nullptr) {
+            entities.storage_check().add(type.presented(entities.registry()));
+        }
     }
 }
 
@@ -29,7 +32,7 @@ void Presenter::forget(entt::entity entity) {
         }
         shown_.erase(entity);
     }
-    predicted_.remove(entity);
+    predicted_.erase(entity);
     entities_->registry().remove<world::OnTimeline>(entity);
 }
 
@@ -68,8 +71,7 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
             add_component(shown, *part.type, part.once);
         }
     }
-    world::set_presence(entities_->registry().storage<world::OnTimeline>(), entity,
-                        !shown.components.empty());
+    entities_->set_tag<world::OnTimeline>(entity, !shown.components.empty());
     for (ShownComponent& component : shown.components) {
         const detail::Behaviour& behaviour = component.type->behaviour;
         // A parent changes together with the position that may be relative to it.
@@ -84,7 +86,11 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
     shown.frozen = motion == Motion::frozen;
     shown.jumped |= motion == Motion::jumped && predicted;
     shown.predicted = predicted;
-    world::set_presence(predicted_, entity, predicted);
+    if (predicted) {
+        predicted_.insert(entity);
+    } else {
+        predicted_.erase(entity);
+    }
 }
 
 void Presenter::set_predicted(entt::entity entity, ShownComponent& component, bool predicted) {
@@ -96,7 +102,7 @@ void Presenter::set_predicted(entt::entity entity, ShownComponent& component, bo
     const std::byte* object = entities_->column(*component.type).find(entity);
     component.had_previous = predicted && object != nullptr;
     if (component.had_previous) {
-        component.type->value->assign(component.saved[previous_tick], object);
+        blend_from(component, object);
     }
 }
 
@@ -332,7 +338,7 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
             if (visible != nullptr) {
                 type.value->assign(visible, value);
             } else {
-                component.presented->push(entity, value);
+                world::ensure(entities_->registry(), *component.presented, entity, value);
             }
         }
     }

@@ -106,7 +106,7 @@ private:
     ClientLifecycle* lifecycle_;
     entt::dense_map<entt::entity, ShownEntity> shown_;
     /// Those of `shown_` that are predicted.
-    entt::sparse_set predicted_;
+    entt::dense_set<entt::entity> predicted_;
     std::vector<PendingEnd> pending_ends_;
     /// The frame being drawn, or the last one.
     FrameTiming frame_;
@@ -115,7 +115,7 @@ private:
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
     std::vector<Lane> lanes_;
     schema::Codec codec_;
-    entt::scoped_connection on_end_ = entities_->on_end().connect<&Presenter::forget>(*this);
+    entt::scoped_connection on_end_ = lifecycle_->on_end().connect<&Presenter::forget>(*this);
 };
 
 } // namespace entangle::client

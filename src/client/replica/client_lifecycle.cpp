@@ -1,39 +1,64 @@
 #include "client/replica/client_lifecycle.hpp"
 
 namespace entangle::client {
-namespace {
 
-/// Walks one field of a component, and all that the field contains.
-void clear_dead_in(const entt::registry& registry, const schema::Node& node, std::byte* enclosing) {
-    if (node.kind == schema::Node::Kind::reference) {
-        entt::entity& named = *reinterpret_cast<entt::entity*>(enclosing + node.offset);
-        if (!registry.valid(named) || registry.all_of<Dismissed>(named)) {
-            named = entt::null;
-        }
-    } else if (node.has_references()) {
-        node.each_child(enclosing, [&](const schema::Node& child, std::byte* element) {
-            clear_dead_in(registry, child, element);
-        });
+void ClientLifecycle::dismiss(entt::entity entity, Event::Kind event) {
+    ENTANGLE_ASSERT(held_, "the tables change only under a hold");
+    entities_->retire(entity);
+    entities_->unindex(entity);
+    ended_.publish(entity);
+    if (entities_->registry().valid(entity)) {
+        entities_->set_tag<Dismissed>(entity);
+        events_->add(event, entity);
+        dismissed_.push_back(entity);
     }
 }
 
-} // namespace
+void ClientLifecycle::destroyed(entt::entity entity) {
+    const Hold hold{*this};
+    entities_->directory().remove_ended(entities_->registry().get<Identity>(entity).ref, entity);
+    entities_->unindex(entity);
+    destroyed_.push_back(entity);
+}
 
-void ClientLifecycle::dismiss(entt::entity entity, Event::Kind event) {
-    entities_->retire(entity);
-    entities_->end(entity);
-    entities_->registry().emplace_or_replace<Dismissed>(entity);
-    events_->add(event, entity);
-    dismissed_.push_back(entity);
+void ClientLifecycle::publish_destroyed() {
+    ENTANGLE_ASSERT(held_, "the tables change only under a hold");
+    // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may destroy more meanwhile.
+    for (std::size_t index = 0; index < destroyed_.size(); ++index) {
+        ended_.publish(destroyed_[index]);
+    }
+    destroyed_.clear();
+}
+
+void ClientLifecycle::when_safe(std::function<void()> work) {
+    const Hold hold{*this};
+    postponed_.push_back(std::move(work));
+}
+
+void ClientLifecycle::release() {
+    end_destroyed();
+    // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may postpone more meanwhile.
+    for (std::size_t index = 0; index < postponed_.size(); ++index) {
+        std::exchange(postponed_[index], nullptr)();
+        end_destroyed();
+    }
+    postponed_.clear();
+    held_ = false;
 }
 
 void ClientLifecycle::clear_dead_references(entt::entity entity) const {
+    const entt::registry& registry = entities_->registry();
+    const auto clear_if_ended = [&](entt::entity& named) {
+        if (!registry.valid(named) || registry.all_of<Dismissed>(named)) {
+            named = entt::null;
+        }
+    };
     for (const schema::Listing& listing : entities_->archetype_of(entity).listings) {
         const schema::Type& type = entities_->catalog().components[listing.component];
         if (std::byte* object =
                 type.parcels.empty() ? nullptr : entities_->column(type).find(entity)) {
             for (const schema::Node& parcel : type.parcels) {
-                clear_dead_in(entities_->registry(), parcel, object);
+                world::each_reference(parcel, object, clear_if_ended);
             }
         }
     }

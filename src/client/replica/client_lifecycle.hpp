@@ -10,6 +10,26 @@ struct Dismissed {};
 /// Spawns and despawns on a client, where only the server may begin or end a replicated entity.
 class ClientLifecycle final : public world::Lifecycle {
 public:
+    /// Is there while the library works on the registry, and may be inside a loop over its tables.
+    /// What the game's listeners do meanwhile changes those tables only at the next safe point:
+    /// a call of `end_destroyed`, or the end of the outermost hold.
+    class Hold {
+    public:
+        explicit Hold(ClientLifecycle& lifecycle)
+            : lifecycle_{&lifecycle}, was_held_{std::exchange(lifecycle.held_, true)} {}
+        Hold(const Hold&) = delete;
+        Hold& operator=(const Hold&) = delete;
+        ~Hold() {
+            if (!was_held_) {
+                lifecycle_->release();
+            }
+        }
+
+    private:
+        ClientLifecycle* lifecycle_;
+        bool was_held_;
+    };
+
     ClientLifecycle(world::EntityTable& entities, world::EventLog& events,
                     world::Warnings& warnings)
         : Lifecycle{entities, events}, warnings_{&warnings} {
@@ -25,6 +45,18 @@ public:
 
     /// Ends an entity with an event. It is destroyed once the game has had that event.
     void dismiss(entt::entity entity, Event::Kind event);
+    /// Raises `on_end` for the entities that have been destroyed. No table may be in use.
+    void end_destroyed() {
+        if (!destroyed_.empty()) [[unlikely]] {
+            publish_destroyed();
+        }
+    }
+    /// Runs work that changes the tables: now, or at the end of the hold.
+    void when_safe(std::function<void()> work);
+    /// For the parts that keep something about entities. It may come twice for one entity, and
+    /// after that is gone, but never from inside a write to the registry that the library makes.
+    [[nodiscard]] auto on_end() { return entt::sink{ended_}; }
+
     void begin_update() { destroy_all(announced_); }
     void end_update() { std::swap(announced_, dismissed_); }
     /// Nulls the fields of a copy that name an ended entity. It is for the copies that the replica
@@ -35,15 +67,19 @@ private:
     Result<NetRef> allocate_shared(const schema::Archetype& archetype) override;
     bool begin_despawn(entt::entity entity) override;
     void warn_of_mark();
-    void destroyed(entt::entity entity) {
-        entities_->directory().remove_ended(entities_->registry().get<Identity>(entity).ref,
-                                            entity);
-    }
+    void destroyed(entt::entity entity);
+    void publish_destroyed();
+    void release();
 
     world::Warnings* warnings_;
     /// Dismissed entities whose event the game has yet to be shown, and those whose event it has.
     std::vector<entt::entity> dismissed_;
     std::vector<entt::entity> announced_;
+
+    bool held_ = false;
+    std::vector<entt::entity> destroyed_;
+    std::vector<std::function<void()>> postponed_;
+    entt::sigh<void(entt::entity)> ended_;
 };
 
 } // namespace entangle::client

@@ -1,12 +1,6 @@
 #include "client/replica/decoder.hpp"
 
 namespace entangle::client {
-namespace {
-
-/// Far more than a game uses, and few enough that a server cannot fill memory with them.
-constexpr std::size_t max_layouts = 65'536;
-
-} // namespace
 
 Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities)
     // Slots whose removal is not yet acknowledged are in use too.
@@ -172,11 +166,14 @@ bool Decoder::parse_shape(wire::BitReader& in, Record& record) {
         record.op == Op::spawn ? *archetype_ : *slot.layout->archetype;
     head.owned = get_meta(in, head.meta, cadence_.tick_of(source_.snapshot));
     schema::get_selection(in, archetype, *catalog_, head.owned, selection_);
-    if (in.failed() || layouts_.size() >= max_layouts) {
-        in.fail();
+    if (in.failed()) {
         return false;
     }
     record.layout = &layouts_.get(archetype, selection_);
+    if (has_too_many_layouts()) {
+        in.fail();
+        return false;
+    }
     // An open slot keeps its entity, and changes its layout only by a new reshape.
     if (slot.open && source_.snapshot >= slot.obsolete_until) {
         const bool same_entity = head.ref == slot.ref && &archetype == slot.layout->archetype;

@@ -19,7 +19,14 @@ public:
         bool transfer = false;
     };
 
-    enum class Parsed : std::uint8_t { sound, malformed, stale };
+    enum class Parsed : std::uint8_t { sound, malformed, stale, too_many_layouts };
+
+    /// Far more than a game uses, and few enough that a server cannot fill memory with them.
+    static constexpr std::size_t max_layouts = 65'536;
+    [[nodiscard]] static Error layouts_exceeded() {
+        return {Cause::limit_exceeded, "a client's entities have more than the limit of 65,536 "
+                                       "combinations of components; turn some tags into fields"};
+    }
 
     /// What a spawn or reshape says before its lanes. A last state has one too.
     struct Head {
@@ -100,14 +107,17 @@ public:
     /// Like `Layouts::sweep`, where `list_used` lists the layouts used outside the decoder. It
     /// invalidates the last parse's records.
     template <typename ListUsed>
-    void sweep_layouts(const ListUsed& list_used) {
-        layouts_.sweep([&](auto keep) {
+    void sweep_layouts(bool at_once, const ListUsed& list_used) {
+        const auto list_all = [&](auto keep) {
             list_used(keep);
             for (const Slot& slot : slots_) {
                 keep(slot.layout);
             }
-        });
+        };
+        layouts_.sweep(list_all, at_once);
     }
+    /// While this holds, no list that states a shape is sound.
+    [[nodiscard]] bool has_too_many_layouts() const { return layouts_.size() > max_layouts; }
 
 private:
     struct Slot {

@@ -55,11 +55,11 @@ void MirrorTable::set_layout(MirrorIndex index, const Layout& layout) {
         std::exchange(mirror.parcels, std::vector<schema::Value>(layout.parcels.size()));
     for (const Layout::Part& part : layout.parts) {
         if (const Layout::Part* kept = mirror.layout->find(*part.type)) {
-            std::copy_n(old_lanes.begin() + kept->first_lane, part.lane_count,
-                        mirror.lanes.begin() + part.first_lane);
-            const auto first = old_parcels.begin() + kept->first_parcel;
+            std::copy_n(old_lanes.data() + kept->first_lane, part.lane_count,
+                        mirror.lanes.data() + part.first_lane);
+            schema::Value* first = old_parcels.data() + kept->first_parcel;
             std::swap_ranges(first, first + part.parcel_count,
-                             mirror.parcels.begin() + part.first_parcel);
+                             mirror.parcels.data() + part.first_parcel);
         }
     }
     // The swaps have left only the parcels of the components that are gone.

@@ -25,7 +25,7 @@ void MirrorWriter::decode(const Mirror& mirror, const Layout::Part& part, void* 
 void MirrorWriter::write_any(const Mirror& mirror, const Layout::Part& part, bool announce) {
     const schema::Type& type = *part.type;
     // A refinement is written with its component.
-    if (type.refines) {
+    if (type.refines || !entities_->registry().valid(mirror.entity)) {
         return;
     }
     if (is_waiting(mirror, part)) {
@@ -36,6 +36,9 @@ void MirrorWriter::write_any(const Mirror& mirror, const Layout::Part& part, boo
     Event::Kind kind = Event::Kind::component_changed;
     if (std::byte* object = column.find(mirror.entity)) [[likely]] {
         decode(mirror, part, object);
+        if (signal_updates_) {
+            type.storage->patch(column.storage(), mirror.entity);
+        }
     } else if (!column.has(mirror.entity)) {
         decode(mirror, part, blanks_[type.index][0]);
         column.ensure(mirror.entity, blanks_[type.index][0]);

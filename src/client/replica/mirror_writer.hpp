@@ -9,13 +9,14 @@ namespace entangle::client {
 /// Puts mirrored state into the registry's components.
 class MirrorWriter {
 public:
-    MirrorWriter(const world::EntityTable& entities, world::EventLog& events)
-        : entities_{&entities}, events_{&events} {}
+    /// With `signal_updates`, each overwrite raises EnTT's `on_update`.
+    MirrorWriter(const world::EntityTable& entities, world::EventLog& events, bool signal_updates)
+        : entities_{&entities}, events_{&events}, signal_updates_{signal_updates} {}
 
     /// Overwrites or adds one component, or removes it if it `is_waiting`. `announce` raises the
     /// event for whichever happened.
     ENTANGLE_INLINE void write(const Mirror& mirror, const Layout::Part& part, bool announce) {
-        std::byte* object = part.parcel_count == 0 && !part.refined
+        std::byte* object = part.parcel_count == 0 && !part.refined && !signal_updates_
                                 ? entities_->column(*part.type).find(mirror.entity)
                                 : nullptr;
         if (object == nullptr) [[unlikely]] {
@@ -43,13 +44,14 @@ public:
     }
 
 private:
-    /// The general case of `write`: the component has parcels or a refinement, is a tag, or is not
-    /// there yet.
+    /// The general case of `write`: the component has parcels or a refinement, is a tag, is not
+    /// there yet, or needs a signal.
     ENTANGLE_OUT_OF_LINE void write_any(const Mirror& mirror, const Layout::Part& part,
                                         bool announce);
 
     const world::EntityTable* entities_;
     world::EventLog* events_;
+    bool signal_updates_;
     /// By component index. A new component is decoded here first, so that signals see its value.
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
     mutable schema::Codec codec_;

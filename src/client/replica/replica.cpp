@@ -3,6 +3,7 @@
 namespace entangle::client {
 
 void Replica::start(const Cadence& cadence) {
+    const ClientLifecycle::Hold hold{*lifecycle_};
     for (const Mirror& mirror : mirrors()) {
         if (mirror.entity != entt::null) {
             dismiss(mirror.entity, Event::Kind::forgotten);
@@ -17,31 +18,43 @@ void Replica::start(const Cadence& cadence) {
 Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& source) {
     ENTANGLE_ASSERT(decoder_, "a replica is started before it is given records");
     snapshot_ = source.snapshot;
-    return decoder_->parse(in, source);
+    const wire::BitReader start = in;
+    const Decoder::Parsed parsed = decoder_->parse(in, source);
+    if (parsed == Decoder::Parsed::sound || !decoder_->has_too_many_layouts()) [[likely]] {
+        return parsed;
+    }
+    // Some of them may no longer be in use.
+    sweep_layouts(true);
+    const Decoder::Parsed again = decoder_->parse(in = start, source);
+    return decoder_->has_too_many_layouts() ? Decoder::Parsed::too_many_layouts : again;
+}
+
+void Replica::sweep_layouts(bool at_once) {
+    decoder_->sweep_layouts(at_once, [&](auto keep) {
+        for (const Mirror& mirror : mirrors()) {
+            keep(mirror.entity != entt::null ? mirror.layout : nullptr);
+        }
+    });
 }
 
 Result<> Replica::apply(Horizon oldest) {
+    const ClientLifecycle::Hold hold{*lifecycle_};
     // The warning waits until now, since a game that is leaving may well clear its registry.
     if (std::exchange(lost_copy_, false)) {
         warnings_->once("the game has destroyed a copy of a server's entity, which "
                         "will not be back until it next comes into view");
     }
 
-    too_many_entities_ = false;
     decoder_->commit(
         oldest, [this](SlotIndex slot, bool lanes) { mirrors_.prefetch(slot, lanes); },
         [this](const Decoder::Record& record) { apply_record(record); });
     fill_in_references();
-    decoder_->sweep_layouts([&](auto keep) {
-        for (const Mirror& mirror : mirrors()) {
-            keep(mirror.entity != entt::null ? mirror.layout : nullptr);
-        }
-    });
+    sweep_layouts(false);
     // Older tombstones guard against nothing, since a packet that old is dropped as too late.
     entities_->directory().forget_before(tick() - std::int64_t{decoder_->max_lateness() + 1} *
                                                       decoder_->cadence().ticks_per_snapshot);
-    if (too_many_entities_) {
-        return max_entities_.exceeded();
+    if (!room_) {
+        return std::exchange(room_, {});
     }
     if (mirrors_.reference_count() > max_references_.value) {
         return max_references_.exceeded();
@@ -50,6 +63,7 @@ Result<> Replica::apply(Horizon oldest) {
 }
 
 void Replica::apply_record(const Decoder::Record& record) {
+    lifecycle_->end_destroyed();
     const MirrorIndex index = mirrors_.in_slot(record.slot);
     if (record.last && index != no_mirror) [[unlikely]] {
         mirrors_[index].last_tick = decoder_->head(record).last_tick;
@@ -156,10 +170,11 @@ void Replica::apply_spawn(const Decoder::Record& record) {
 
 /// Spawns the record's entity, or takes over the predicted entity that stood in for it.
 void Replica::create(const Decoder::Record& record) {
-    too_many_entities_ = too_many_entities_ || !make_room();
-    if (too_many_entities_) {
+    room_ = room_ ? make_room() : room_;
+    if (!room_) {
         return;
     }
+    lifecycle_->end_destroyed();
     const Decoder::Head& head = decoder_->head(record);
     const schema::Archetype& archetype = *record.layout->archetype;
     MirrorIndex index = no_mirror;
@@ -213,6 +228,14 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
             writer_.remove(mirror, *part.type, true);
         }
     }
+    // A tag, or a new component whose lanes are all zero, will not count as a change.
+    for (const Layout::Part& part : after.parts) {
+        const std::span lanes{decoder_->lanes(record) + part.first_lane, part.lane_count};
+        if (before.find(*part.type) == nullptr && part.parcel_count == 0 &&
+            std::ranges::all_of(lanes, std::logical_not{})) {
+            write(index, part);
+        }
+    }
     apply_state(index, record);
     // A component whose refinement has gone takes the value that all others have.
     for (const Layout::Part& part : after.parts) {
@@ -221,9 +244,9 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
             write(index, part);
         }
     }
-    // A tag, or a new component whose lanes are all zero, did not count as a change.
+    // A new parcel that takes no bits did not count as a change.
     for (const Layout::Part& part : after.parts) {
-        if (before.find(*part.type) == nullptr &&
+        if (before.find(*part.type) == nullptr && part.parcel_count > 0 &&
             !entities_->column(*part.type).has(mirror.entity)) {
             write(index, part);
         }
@@ -246,10 +269,12 @@ void Replica::apply_removal(MirrorIndex index, world::Ending ending) {
     if (!despawned && mirror.layout->archetype->settings.freeze_out_of_view) {
         mirrors_.freeze(index);
         listener_->mirror_reshaped(mirror, Motion::frozen);
-        entities_->registry().emplace_or_replace<OutOfView>(entity);
+        entities_->set_tag<OutOfView>(entity);
         events_->add(event, entity);
     } else if (listener_->postpone_end(entity, tick(), event)) {
-        entities_->directory().add_ended(mirror.ref, entity);
+        if (entities_->registry().valid(entity)) {
+            entities_->directory().add_ended(mirror.ref, entity);
+        }
         drop_mirror(entity);
         entities_->retire(entity);
         entities_->unindex(entity);
@@ -273,11 +298,13 @@ void Replica::write_owner(const Mirror& mirror) {
     if (mirror.meta.owner == ClientId::none) {
         entities_->registry().remove<Owner>(mirror.entity);
     } else {
-        entities_->registry().emplace_or_replace<Owner>(mirror.entity, mirror.meta.owner);
+        entities_->put(mirror.entity, Owner{mirror.meta.owner});
     }
 }
 
 void Replica::fill_in_references() {
+    const ClientLifecycle::Hold hold{*lifecycle_};
+    lifecycle_->end_destroyed();
     for (const NetId id : came_or_went_) {
         for (const auto& [target, index] : mirrors_.referrers_of(id)) {
             const Mirror& mirror = mirrors_[index];
@@ -303,16 +330,16 @@ void Replica::fill_in_references() {
     to_fill_in_.clear();
 }
 
-/// Returns whether another entity fits the limit. A frozen one is forgotten if that is needed.
-bool Replica::make_room() {
-    if (mirrors_.size() < max_entities_.value) {
-        return true;
-    }
-    const std::optional<MirrorIndex> frozen = mirrors_.longest_frozen();
-    if (frozen) {
+/// Fails unless another entity fits. A frozen one is forgotten if that is needed.
+Result<> Replica::make_room() {
+    if (mirrors_.size() >= max_entities_.value) {
+        const std::optional<MirrorIndex> frozen = mirrors_.longest_frozen();
+        if (!frozen) {
+            return max_entities_.exceeded();
+        }
         dismiss(mirrors_[*frozen].entity, Event::Kind::forgotten);
     }
-    return frozen.has_value();
+    return entities_->capacity().check(1);
 }
 
 /// Gives the entity a mirror of the record, and writes its components. An entity that was
@@ -352,12 +379,10 @@ void Replica::dismiss(entt::entity entity, Event::Kind event) {
     lifecycle_->dismiss(entity, event);
 }
 
-/// An entity that still has a mirror in view was destroyed by the game, unless its recipe failed,
-/// in which case it never had a reference.
-void Replica::entity_ended(entt::entity entity) {
+/// The replica drops a mirror before it ends the entity, so one that is left was lost by the game.
+void Replica::entity_unindexed(entt::entity entity) {
     const Mirror* mirror = find(entity);
-    lost_copy_ |= mirror != nullptr && mirror->in_view() && entities_->ref(entity);
-    drop_mirror(entity);
+    lost_copy_ |= mirror != nullptr && mirror->in_view();
 }
 
 const Mirror* Replica::find(entt::entity entity) const {

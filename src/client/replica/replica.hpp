@@ -33,14 +33,15 @@ public:
     };
 
     Replica(world::EntityTable& entities, ClientLifecycle& lifecycle, world::EventLog& events,
-            world::Warnings& warnings, const ClientLimits& limits, Listener& listener)
+            world::Warnings& warnings, const ClientSettings& settings, Listener& listener)
         : entities_{&entities},
           lifecycle_{&lifecycle},
           events_{&events},
           warnings_{&warnings},
           listener_{&listener},
-          max_entities_{limits.max_entities, "ClientLimits::max_entities"},
-          max_references_{limits.max_references, "ClientLimits::max_references"} {}
+          max_entities_{settings.limits.max_entities, "ClientLimits::max_entities"},
+          max_references_{settings.limits.max_references, "ClientLimits::max_references"},
+          writer_{entities, events, settings.signal_updates} {}
 
     /// Starts on a server, and forgets every entity of any earlier one.
     void start(const Cadence& cadence);
@@ -78,11 +79,12 @@ private:
     void write_owner(const Mirror& mirror);
 
     void create(const Decoder::Record& record);
-    bool make_room();
+    Result<> make_room();
     MirrorIndex add_mirror(entt::entity entity, const Decoder::Record& record, bool predicted);
     void drop_mirror(entt::entity entity);
     void dismiss(entt::entity entity, Event::Kind event);
-    void entity_ended(entt::entity entity);
+    void entity_unindexed(entt::entity entity);
+    void sweep_layouts(bool at_once);
     [[nodiscard]] Tick tick() const { return decoder_->cadence().tick_of(snapshot_); }
 
     world::EntityTable* entities_;
@@ -92,7 +94,7 @@ private:
     Listener* listener_;
     connection::Limit max_entities_;
     connection::Limit max_references_;
-    MirrorWriter writer_{*entities_, *events_};
+    MirrorWriter writer_;
     MirrorTable mirrors_;
 
     // The work of the next `fill_in_references`.
@@ -104,11 +106,13 @@ private:
 
     // Of the records last parsed.
     SnapshotNumber snapshot_ = 0;
-
-    bool too_many_entities_ = false;
+    /// Why an entity of theirs could not be made.
+    Result<> room_;
 
     std::optional<Decoder> decoder_;
-    entt::scoped_connection on_end_ = entities_->on_end().connect<&Replica::entity_ended>(*this);
+    std::array<entt::scoped_connection, 2> signals_{
+        lifecycle_->on_end().connect<&Replica::drop_mirror>(*this),
+        entities_->on_unindex().connect<&Replica::entity_unindexed>(*this)};
 };
 
 } // namespace entangle::client

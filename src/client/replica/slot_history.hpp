@@ -109,7 +109,7 @@ private:
 
     /// Grows by little, since a client's speed goes by how many of its histories fit in the cache.
     ENTANGLE_OUT_OF_LINE void grow() {
-        std::rotate(words_.begin(), words_.begin() + first_, words_.begin() + end_);
+        std::rotate(words_.data(), words_.data() + first_, words_.data() + end_);
         first_ = 0;
         end_ += std::max(count_ / 4, count_ == 0 ? 4U : 2U) * stride_;
         words_.reserve(end_ + wire::pack_lanes);

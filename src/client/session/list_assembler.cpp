@@ -9,7 +9,6 @@ constexpr std::size_t max_held_pieces = std::size_t{16} * PieceHeader::max_piece
 } // namespace
 
 void ListAssembler::restart() {
-    usage_.take_back(held_.size());
     held_.clear();
     dropped_ = 0;
 }
@@ -54,8 +53,8 @@ void ListAssembler::keep(const Piece& piece, const wire::BitReader& content) {
     while (!held_.empty() && held_.size() >= most) {
         drop_oldest();
     }
-    usage_.lend();
     Held& held = held_.push_recycled();
+    usage_.note(held_);
     held.piece = piece;
     held.bits.clear();
     held.bits.append(content.bytes(), content.position(), piece.header.size);
@@ -76,7 +75,6 @@ void ListAssembler::expire(SnapshotNumber snapshot, SnapshotNumber max_lateness,
 void ListAssembler::drop_oldest() {
     dropped_ = std::max(dropped_, held_.front().piece.list);
     held_.pop();
-    usage_.take_back();
 }
 
 } // namespace entangle::client

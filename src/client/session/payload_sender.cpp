@@ -10,7 +10,7 @@ void PayloadSender::start() {
 void PayloadSender::take_deliveries(Time now) {
     session_->take_deliveries([&](std::uint64_t mark) {
         ENTANGLE_ASSERT(mark >= first_mark_, "payloads are reported in the order sent");
-        sent_.pop(mark - first_mark_);
+        sent_.pop(static_cast<std::size_t>(mark - first_mark_));
         first_mark_ = mark;
         const Sent& sent = sent_.front();
         timeline_->payload_delivered(sent.first_new, sent.newest, now);

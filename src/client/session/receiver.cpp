@@ -19,6 +19,10 @@ bool Receiver::take_packet(Bytes datagram) {
                timeline_->newest_snapshot()) {
         payload = parse(in, *arrival, snapshot);
     }
+    if (payload.parsed == Decoder::Parsed::too_many_layouts) {
+        session_->close(Decoder::layouts_exceeded());
+        return false;
+    }
     if (payload.parsed != Decoder::Parsed::sound) {
         payload.parsed == Decoder::Parsed::stale ? connection.count_stale()
                                                  : connection.count_malformed();
@@ -96,9 +100,14 @@ Result<> Receiver::take_transfer(Bytes bytes) {
     wire::BitReader in{bytes};
     const TransferHeader header = TransferHeader::read(in);
     const Horizon echo{header.horizon_snapshot, header.horizon_sequence};
-    if (in.failed() || header.snapshot > timeline_->newest_snapshot() ||
-        replica_->parse(in, {header.snapshot, echo.sequence, echo, true}) !=
-            Decoder::Parsed::sound) {
+    const Decoder::Parsed parsed =
+        in.failed() || header.snapshot > timeline_->newest_snapshot()
+            ? Decoder::Parsed::malformed
+            : replica_->parse(in, {header.snapshot, echo.sequence, echo, true});
+    if (parsed == Decoder::Parsed::too_many_layouts) {
+        return Decoder::layouts_exceeded();
+    }
+    if (parsed != Decoder::Parsed::sound) {
         return Error{Cause::bad_data, "the server sent a large value that makes no sense"};
     }
     return replica_->apply({});

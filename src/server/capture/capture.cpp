@@ -29,8 +29,8 @@ void Capture::WatchedStorage::patched(entt::entity entity) {
     }
 }
 
-Capture::Capture(const world::EntityTable& entities, world::Warnings& warnings,
-                 SnapshotHistory& history, Scopes& scopes, Executor& executor)
+Capture::Capture(world::EntityTable& entities, world::Warnings& warnings, SnapshotHistory& history,
+                 Scopes& scopes, Executor& executor)
     : entities_{&entities},
       warnings_{&warnings},
       history_{&history},
@@ -41,7 +41,11 @@ Capture::Capture(const world::EntityTable& entities, world::Warnings& warnings,
         type.storage->watch(entities.registry(),
                             storages_.emplace_back(entities.column(type), history, last_states_),
                             true);
+        entities.storage_check().add(entities.column(type).storage(), type.storage->is_watched);
     }
+    // The rules that `last_states_` listens to, and the one more that `rules_` reads.
+    entities.storage_check().add_watched<Owner, OwnerOnly, Rooms, Group, AlwaysRelevant>();
+    entities.storage_check().add<Importance>();
 }
 
 Capture::~Capture() {

@@ -11,7 +11,7 @@ namespace entangle::server {
 /// interest where entities are and what their rules say.
 class Capture {
 public:
-    Capture(const world::EntityTable& entities, world::Warnings& warnings, SnapshotHistory& history,
+    Capture(world::EntityTable& entities, world::Warnings& warnings, SnapshotHistory& history,
             Scopes& scopes, Executor& executor);
     Capture(const Capture&) = delete;
     Capture& operator=(const Capture&) = delete;

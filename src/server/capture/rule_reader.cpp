@@ -128,11 +128,11 @@ void RuleReader::read_viewpoints() {
                         "interest_position() each sees only its own");
     }
 
-    // A viewpoint's key is its entity, and for a room's also the viewer that shares it.
+    // A viewpoint's key is its entity's slot, and for a room's also the viewer that shares it.
     const auto put = [&](entt::entity entity, ViewerIndex viewer, float radius,
                          std::uint64_t sharer) {
         if (const std::byte* object = column.find(entity); object != nullptr && viewer != none) {
-            scopes_->interest().put_viewpoint(sharer << 32U | entt::to_integral(entity), viewer,
+            scopes_->interest().put_viewpoint(sharer << 32U | entt::to_entity(entity), viewer,
                                               position_in(*position, object), radius);
         }
     };

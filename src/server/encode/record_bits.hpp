@@ -12,15 +12,15 @@ public:
     RecordBits(std::uint64_t bits, unsigned size) : word_{bits << 8U | size} {}
     /// Stands for a longer record: `place` says which `LongRecords` has it, and `number` where.
     static RecordBits elsewhere(std::size_t place, std::size_t number) {
-        return {place << 32U | number, long_size};
+        return {std::uint64_t{place} << 32U | number, long_size};
     }
 
     explicit operator bool() const { return word_ != missing_size; }
     [[nodiscard]] bool is_short() const { return size() <= wire::max_word_bits; }
     [[nodiscard]] unsigned size() const { return word_ & 0xFFU; }
     [[nodiscard]] std::uint64_t bits() const { return word_ >> 8U; }
-    [[nodiscard]] std::size_t place() const { return bits() >> 32U; }
-    [[nodiscard]] std::size_t number() const { return bits() & wire::low_bits(32); }
+    [[nodiscard]] std::size_t place() const { return static_cast<std::size_t>(bits() >> 32U); }
+    [[nodiscard]] std::size_t number() const { return static_cast<std::uint32_t>(bits()); }
 
 private:
     static constexpr unsigned missing_size = 254;

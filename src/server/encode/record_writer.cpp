@@ -73,8 +73,8 @@ void RecordWriter::parcel(std::uint32_t index) const {
 }
 
 bool RecordWriter::is_outdated(std::size_t parcel) const {
-    return stored(parcel).changed > acked_[0] ||
-           (relinked_ > acked_[0] && share_.layout->parcels[parcel].has_references);
+    return stored(parcel).is_outdated(acked_[0], relinked_,
+                                      share_.layout->parcels[parcel].has_references);
 }
 
 bool RecordWriter::has_outdated_parcels() const {

@@ -47,7 +47,7 @@ struct Splice {
             return false;
         }
         Words<64> singles; // NOLINT(*-member-init)
-        for (std::uint64_t at = 0; at < 64; ++at) {
+        for (std::size_t at = 0; at < 64; ++at) {
             const std::uint64_t taken = 0 - (slots >> at & 1U);
             singles.bits[at] = records[at].bits() & taken;
             singles.sizes[at] = records[at].size() & taken;
@@ -73,7 +73,7 @@ struct Splice {
         if (shortfall >> 63U != 0 || total > max_bits) {
             return false;
         }
-        wire::BitCursor out = stream.borrow(total);
+        wire::BitCursor out = stream.borrow(static_cast<std::size_t>(total));
         for (std::size_t at = 0; at < 32; ++at) {
             out.put(pairs.bits[at], static_cast<unsigned>(pairs.sizes[at]));
         }

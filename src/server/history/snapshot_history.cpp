@@ -271,8 +271,8 @@ void SnapshotHistory::set_layout(EntityIndex index, const Layout& layout) {
             copy(old.lanes, row.lanes);
             each_change(
                 row, [&](SnapshotNumber change) { copy(saved(old, change), saved(row, change)); });
-            const auto first = infos_[index].parcels.begin() + kept->first_parcel;
-            std::move(first, first + part.parcel_count, parcels.begin() + part.first_parcel);
+            StoredParcel* first = infos_[index].parcels.data() + kept->first_parcel;
+            std::move(first, first + part.parcel_count, parcels.data() + part.first_parcel);
         }
     }
     infos_[index].parcels = std::move(parcels);

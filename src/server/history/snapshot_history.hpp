@@ -71,6 +71,13 @@ struct StoredParcel {
     schema::Value value;
     /// When clients last had to be sent the value; 0 before it is first written.
     SnapshotNumber changed = 0;
+
+    /// Whether a client must be sent the value. Its slot was `relinked` when the entities that it
+    /// may be told of last changed, which matters only for a parcel that can name any.
+    [[nodiscard]] bool is_outdated(SnapshotNumber acked, SnapshotNumber relinked,
+                                   bool has_references) const {
+        return changed > acked || (relinked > acked && has_references);
+    }
 };
 
 /// What only spawns, reshapes and parcels need of an entity.

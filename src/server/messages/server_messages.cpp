@@ -95,8 +95,7 @@ void ServerMessages::route() {
     ENTANGLE_ASSERT(noted_ + 1 == scopes_->history().newest(),
                     "the watchers of ending entities are noted before capture");
     sender_.begin();
-    const std::size_t count = pending_.size();
-    usage_.lend(count);
+    usage_.note(pending_);
     for (; !pending_.empty(); pending_.pop(), ++routed_) {
         Pending& pending = pending_.front();
         const Addressees& recipients = pending.recipients;
@@ -107,7 +106,6 @@ void ServerMessages::route() {
         pending.message.value.trim();
         wire::trim(pending.named);
     }
-    usage_.take_back(count);
     usage_.trim(pending_, sessions_->now());
     space_.clear();
     sender_.end();

@@ -67,8 +67,8 @@ bool EndedEntities::lacks(interest::Watcher watcher, EntityIndex entity,
                           const StoredParcel& parcel) const {
     const ClientScope& scope = (*scopes_)[watcher.viewer];
     return awaits(watcher, entity) &&
-           std::max(parcel.changed, scope.slots()[watcher.slot].relinked) >
-               scope.acked(watcher.slot)[0];
+           parcel.is_outdated(scope.acked(watcher.slot)[0], scope.slots()[watcher.slot].relinked,
+                              true);
 }
 
 } // namespace entangle::server

@@ -30,6 +30,9 @@ public:
             allow_targets(ended, [&](ViewerIndex viewer, NetRef ref, const StoredParcel&) {
                 return is_seen(viewer, ref);
             });
+            if (const auto found = allowed_.find(ended.entity); found != allowed_.end()) {
+                std::ranges::sort(found->second);
+            }
         }
     }
 
@@ -57,8 +60,11 @@ private:
     template <typename Allows>
     void allow_targets(const Ended& ended, const Allows& allows_target) {
         for (const StoredParcel& parcel : history_->info(ended.entity).parcels) {
+            if (parcel.value.refs.empty()) {
+                continue;
+            }
             for (const interest::Watcher watcher : ended.awaiting) {
-                if (parcel.value.refs.empty() || !lacks(watcher, ended.entity, parcel)) {
+                if (!lacks(watcher, ended.entity, parcel)) {
                     continue;
                 }
                 for (const NetRef ref : parcel.value.refs) {
@@ -68,9 +74,6 @@ private:
                     }
                 }
             }
-        }
-        if (const auto found = allowed_.find(ended.entity); found != allowed_.end()) {
-            std::ranges::sort(found->second);
         }
     }
     [[nodiscard]] bool awaits(interest::Watcher watcher, EntityIndex entity) const;

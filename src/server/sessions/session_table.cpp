@@ -142,7 +142,7 @@ void SessionTable::take_packet(Session& session, Bytes datagram) {
     if (!arrival) {
         return;
     }
-    inputs_.parse(in, *catalog_, tick_);
+    inputs_.parse(in, *catalog_, tick_, settings_->limits.max_driven_entities);
     if (!in.finished()) {
         session.connection.count_malformed();
         return;

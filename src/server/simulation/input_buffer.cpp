@@ -8,15 +8,11 @@ constexpr std::int64_t max_press_run = 6;
 /// A queue of presses that has grown past this is freed once it is empty.
 constexpr std::size_t usual_presses = 32;
 
-std::uint64_t stream_key(entt::entity entity, const schema::Type& type) {
-    return std::uint64_t{type.index} << 32U | entt::to_integral(entity);
-}
-
 } // namespace
 
 InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::Type& type,
                                              ClientId driver) {
-    const auto found = streams_.find(stream_key(entity, type));
+    const auto found = streams_.find(StreamKey{entity, type.index});
     if (found != streams_.end() && found->second.driver == driver) {
         return &found->second;
     }
@@ -32,7 +28,7 @@ InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::
     if (found != streams_.end()) {
         end_stream(found->second);
     }
-    Stream& stream = streams_[stream_key(entity, type)] = {entity, &type, driver};
+    Stream& stream = streams_[StreamKey{entity, type.index}] = {entity, &type, driver};
     stream.upcoming.resize(driver == ClientId::none ? 1 : static_cast<std::size_t>(max_ahead_));
     return &stream;
 }
@@ -72,6 +68,9 @@ bool InputBuffer::take(ClientId client, const InputPacket& packet) {
     }
     if (!packet.runs.empty()) {
         drivers_[client].rewinds = std::max(drivers_[client].rewinds, packet.rewinds);
+    }
+    if (packet.is_cut) {
+        ++drivers_[client].statistics.excess;
     }
     ++packets_;
     bool is_repeat = false;
@@ -134,7 +133,7 @@ void InputBuffer::take_command(ClientId client, const Command& command, schema::
         Sample& press = stream->waiting.push_recycled();
         press.tick = command.tick;
         press.rewinds = command.rewinds;
-        press.repeats = stream->press_log.add(command.tick);
+        press.repeats = command.repeats;
         press.sight = command.sight;
         std::swap(press.value, input);
     }
@@ -176,6 +175,21 @@ void InputBuffer::apply(Tick tick) {
             ++entry;
         }
     }
+    // Only now, since the game's listeners may set inputs and kick clients.
+    for (const FirstInput& first : std::exchange(first_inputs_, {})) {
+        first.column->set(first.entity, first.value[0]);
+    }
+}
+
+std::byte* InputBuffer::blank_input(const Stream& stream) {
+    const world::Column& column = columns_[stream.type->index];
+    if (!column.has(stream.entity)) {
+        return first_inputs_
+            .emplace_back(FirstInput{&column, stream.entity, world::Objects{*stream.type}})
+            .value[0];
+    }
+    column.set(stream.entity, blanks_[stream.type->index][0]);
+    return column.find(stream.entity);
 }
 
 const InputBuffer::Sample* InputBuffer::take_press(Stream& stream, Driver& driver,
@@ -216,11 +230,10 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     const bool rides =
         press != nullptr && stream.press_run > max_press_run && stream.last.tick > press->tick;
     const Sample& sample = press != nullptr && !rides ? *press : stream.last;
-    const world::Column& column = columns_[stream.type->index];
     if (!sample.tick) {
         // All that the stream has had is a press from far ahead, which stands in for nothing.
         if (std::exchange(stream.given, std::nullopt)) {
-            column.set(stream.entity, blanks_[stream.type->index][0]);
+            blank_input(stream);
         }
         return;
     }
@@ -234,8 +247,7 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
                         press != nullptr ? stream.last_press : tick, press != nullptr,
                         stream.driver, press != nullptr ? press->repeats : 0};
     }
-    column.set(stream.entity, blanks_[stream.type->index][0]);
-    std::byte* input = column.find(stream.entity);
+    std::byte* input = blank_input(stream);
     if (rides) {
         decode(stream, *press, input);
         stream.presses.add(*stream.type, input);
@@ -262,16 +274,13 @@ std::optional<InputBuffer::Given> InputBuffer::given_for(entt::entity entity) co
         for (const entt::entity driven : owner->second.driven) {
             prefer_given(driven, best);
         }
-        if (best) {
-            best->repeats = 0;
-        }
     }
     return best;
 }
 
 void InputBuffer::prefer_given(entt::entity entity, std::optional<Given>& best) const {
     for (const schema::Type& type : entities_->catalog().inputs) {
-        const auto found = streams_.find(stream_key(entity, type));
+        const auto found = streams_.find(StreamKey{entity, type.index});
         const std::optional<Given> given =
             found != streams_.end() ? found->second.given : std::nullopt;
         if (given && (!best || (given->pressed && !best->pressed))) {

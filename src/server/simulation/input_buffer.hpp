@@ -1,6 +1,5 @@
 #pragma once
 
-#include "protocol/press_log.hpp"
 #include "server/simulation/command_inbox.hpp"
 #include "server/simulation/prediction_requests.hpp"
 #include "world/press_latch.hpp"
@@ -21,7 +20,7 @@ public:
         Tick tick{};
         bool pressed = false;
         ClientId giver{};
-        /// For a press of the entity itself: how many earlier ones were given for that tick.
+        /// For a press, as in `Command`.
         std::uint32_t repeats = 0;
     };
 
@@ -56,7 +55,7 @@ private:
         std::optional<Tick> tick;
         /// The client's count of jumps back when it gave the input.
         std::uint32_t rewinds = 0;
-        /// For a press, as in `Given`.
+        /// For a press, as in `Command`.
         std::uint32_t repeats = 0;
         Sight sight;
         schema::Value value;
@@ -73,7 +72,6 @@ private:
         Sample last;
         /// The presses that wait for their tick, or for earlier ones, in order.
         base::Ring<Sample> waiting;
-        protocol::PressLog press_log;
         /// The tick that the last press was given for, and for how many ticks in a row there has
         /// been one.
         Tick last_press{};
@@ -106,6 +104,26 @@ private:
         std::size_t waiting_presses = 0;
     };
 
+    struct StreamKey {
+        entt::entity entity = entt::null;
+        std::uint32_t type = 0;
+
+        bool operator==(const StreamKey&) const = default;
+    };
+
+    struct StreamHash {
+        std::size_t operator()(StreamKey key) const {
+            return static_cast<std::size_t>(entt::to_entity(key.entity)) * 31 + key.type;
+        }
+    };
+
+    /// An input whose entity lacks the component.
+    struct FirstInput {
+        const world::Column* column = nullptr;
+        entt::entity entity = entt::null;
+        world::Objects value;
+    };
+
     void take_command(ClientId client, const Command& command, schema::Value& input);
     void take_run(Stream& stream, const InputPacket& packet, const InputPacket::Run& run);
 
@@ -121,6 +139,8 @@ private:
     /// Takes the stream from its driver, and leaves its entity with a blank input.
     void end_stream(const Stream& stream);
     void apply(Stream& stream, Tick tick);
+    /// Blanks the stream's input for this tick, and returns it. It raises no signal.
+    std::byte* blank_input(const Stream& stream);
 
     world::EntityTable* entities_;
     world::Warnings* warnings_;
@@ -130,7 +150,8 @@ private:
     std::int64_t max_ahead_;
     std::vector<world::Column> columns_;
     std::vector<world::Objects> blanks_;
-    entt::dense_map<std::uint64_t, Stream> streams_;
+    entt::dense_map<StreamKey, Stream, StreamHash> streams_;
+    std::vector<FirstInput> first_inputs_;
     entt::dense_map<ClientId, Driver> drivers_;
     PredictionRequests* requests_;
     std::uint64_t packets_ = 0;

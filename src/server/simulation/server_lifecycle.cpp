@@ -1,15 +1,27 @@
 #include "server/simulation/server_lifecycle.hpp"
 
+#include <random>
+
 namespace entangle::server {
+namespace {
+
+std::uint64_t draw_run_number() {
+    std::random_device entropy;
+    return std::uniform_int_distribution<std::uint64_t>{1}(entropy);
+}
+
+} // namespace
 
 ServerLifecycle::ServerLifecycle(world::EntityTable& entities, world::EventLog& events,
                                  Capture& capture, NetId first_id, NetId last_id)
     : Lifecycle{entities, events},
       capture_{&capture},
       next_id_{to_number(first_id)},
-      last_id_{to_number(last_id)} {
+      last_id_{to_number(last_id)},
+      run_number_{draw_run_number()} {
     entities.registry().on_construct<Replicated>().connect<&ServerLifecycle::marked>(*this);
     entities.registry().on_destroy<Replicated>().connect<&ServerLifecycle::unmarked>(*this);
+    entities.storage_check().add_watched<Replicated>();
     const auto already = entities.registry().view<Replicated>();
     marks_.assign(already.rbegin(), already.rend());
     for (const schema::Type& type : entities.catalog().components) {
@@ -27,13 +39,15 @@ ServerLifecycle::~ServerLifecycle() {
 }
 
 void ServerLifecycle::ensure_singletons() {
-    entt::registry& registry = entities_->registry();
     for (const world::Column& column : singletons_) {
         const entt::entity holder = entities_->holder_of(column);
-        const entt::entity entity = holder != entt::null ? holder : registry.create();
+        if (holder == entt::null && !succeeded(entities_->capacity().check(1))) {
+            return;
+        }
+        const entt::entity entity = holder != entt::null ? holder : entities_->registry().create();
         column.ensure(entity);
-        world::set_presence(registry.storage<Replicated>(), entity, true);
-        world::set_presence(registry.storage<AlwaysRelevant>(), entity, true);
+        entities_->set_tag<Replicated>(entity);
+        entities_->set_tag<AlwaysRelevant>(entity);
     }
 }
 
@@ -95,9 +109,9 @@ void ServerLifecycle::unmarked(entt::entity entity) {
 }
 
 void ServerLifecycle::activated(entt::entity entity, NetRef ref) {
-    entities_->registry().emplace_or_replace<Active>(entity);
+    entities_->set_tag<Active>(entity);
     if (!world::is_local(ref)) {
-        entities_->registry().emplace_or_replace<Replicated>(entity);
+        entities_->set_tag<Replicated>(entity);
         capture_->note_arrival(entity);
     }
 }

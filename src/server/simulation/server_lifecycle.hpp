@@ -17,6 +17,8 @@ public:
     void ensure_singletons();
     /// Keeps an id that came from another server from being handed out.
     void reserve(NetId id);
+    /// Random, and not 0. It tells the ids of this run of a server from equal ones of another.
+    [[nodiscard]] std::uint64_t run_number() const { return run_number_; }
 
 private:
     Result<NetRef> allocate_shared(const schema::Archetype& archetype) override;
@@ -33,6 +35,7 @@ private:
     std::vector<entt::entity> marks_;
     std::atomic<std::uint64_t> next_id_;
     std::uint64_t last_id_;
+    std::uint64_t run_number_;
     std::array<entt::scoped_connection, 3> signals_{
         entities_->on_activate().connect<&ServerLifecycle::activated>(*this),
         entities_->on_unindex().connect<&ServerLifecycle::unindexed>(*this),

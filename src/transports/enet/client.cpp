@@ -46,7 +46,7 @@ public:
 
     void flush() override {
         if (is_active()) {
-            enet_host_flush(host_.get());
+            enet::flush(host_.get());
         }
     }
 
@@ -90,6 +90,7 @@ private:
             }
         } else if (event.signal() == Signal::welcome) {
             phase_ = Phase::connected;
+            leave_timeout_to_session(event.peer);
             listener.connected(id_);
         } else if (event.signal() == Signal::full) {
             end(transports::server_full(), listener);

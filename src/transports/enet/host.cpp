@@ -1,26 +1,15 @@
 #include "transports/enet/host.hpp"
 
 #include "transports/disconnect_reasons.hpp"
+#include "transports/native_socket.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 
 namespace entangle::enet {
 namespace {
 
 constexpr int buffer_bytes_per_peer = 16 * 1024;
 constexpr std::size_t most_unread_bytes = std::size_t{1} << 20;
-
-Error socket_error(const std::string& what) {
-#ifdef _WIN32
-    const std::error_code code{WSAGetLastError(), std::system_category()};
-#else
-    const std::error_code code{errno, std::system_category()};
-#endif
-    return {code == std::errc::address_in_use ? Cause::address_in_use : Cause::io_failure,
-            what + ": " + code.message()};
-}
 
 void send_packet(ENetPeer* peer, Channel channel, Bytes bytes, enet_uint32 flags) {
     ENetPacket* packet = enet_packet_create(bytes.data(), bytes.size(), flags);
@@ -31,6 +20,20 @@ void send_packet(ENetPeer* peer, Channel channel, Bytes bytes, enet_uint32 flags
 
 void send_signal(ENetPeer* peer, Signal signal, enet_uint32 flags) {
     send_packet(peer, signal_channel, std::as_bytes(std::span{&signal, 1}), flags);
+}
+
+/// The datagrams and signals that ENet has yet to hand to the system.
+std::size_t count_unsent(ENetHost* host) {
+    std::size_t count = 0;
+    for (ENetPeer& peer : std::span{host->peers, host->peerCount}) {
+        ENetList& queue = peer.outgoingCommands;
+        for (ENetListNode* node = queue.sentinel.next; node != &queue.sentinel; node = node->next) {
+            const auto* command = reinterpret_cast<const ENetOutgoingCommand*>(node);
+            count +=
+                (command->command.header.command & ENET_PROTOCOL_COMMAND_FLAG_UNSEQUENCED) != 0;
+        }
+    }
+    return count;
 }
 
 } // namespace
@@ -65,11 +68,13 @@ Result<Host> open_host(std::size_t peers, const ENetAddress* address) {
     // Bind separately, because enet_host_create does not say why it failed.
     Host host{enet_host_create(nullptr, peers, channel_count, 0, 0)};
     if (!host) {
-        return socket_error("cannot open a UDP socket");
+        return transports::last_socket_error("cannot open a UDP socket");
     }
+    transports::keep_from_child_processes(host->socket);
     if (address && (enet_socket_bind(host->socket, address) < 0 ||
                     enet_socket_get_address(host->socket, &host->address) < 0)) {
-        return socket_error("cannot listen on port " + std::to_string(address->port));
+        return transports::last_socket_error("cannot listen on port " +
+                                             std::to_string(address->port));
     }
     const int buffer_bytes =
         ENET_HOST_RECEIVE_BUFFER_SIZE + static_cast<int>(peers) * buffer_bytes_per_peer;
@@ -107,7 +112,24 @@ void send_datagram(ENetPeer* peer, Bytes datagram) {
     send_packet(peer, datagram_channel, datagram, ENET_PACKET_FLAG_UNSEQUENCED);
 }
 
+void flush(ENetHost* host) {
+    enet_host_flush(host);
+    // ENet stops at the first datagram that the system refuses, and drops only that one.
+    std::size_t unsent = count_unsent(host);
+    for (std::size_t tries = unsent + host->connectedPeers; unsent > 0 && tries > 0; --tries) {
+        enet_host_flush(host);
+        unsent = count_unsent(host);
+    }
+}
+
+void leave_timeout_to_session(ENetPeer* peer) {
+    // ENet's clock compares times only up to a day apart.
+    constexpr enet_uint32 half_a_day = 12 * 60 * 60 * 1000;
+    enet_peer_timeout(peer, 0, half_a_day, half_a_day);
+}
+
 void welcome(ENetPeer* peer) {
+    leave_timeout_to_session(peer);
     // Entangle controls the send rate itself, so ENet on both sides is told never to throttle.
     enet_peer_throttle_configure(peer, ENET_PEER_PACKET_THROTTLE_INTERVAL,
                                  ENET_PEER_PACKET_THROTTLE_SCALE, 0);
@@ -116,7 +138,7 @@ void welcome(ENetPeer* peer) {
 
 void drop_peer(ENetPeer* peer, Signal signal) {
     send_signal(peer, signal, ENET_PACKET_FLAG_UNSEQUENCED);
-    enet_host_flush(peer->host);
+    flush(peer->host);
     enet_peer_reset(peer);
 }
 

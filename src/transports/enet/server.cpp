@@ -49,7 +49,7 @@ public:
         }
     }
 
-    void flush() override { enet_host_flush(host_.get()); }
+    void flush() override { enet::flush(host_.get()); }
 
     void close(PeerId peer) override {
         if (const auto found = peers_.extract(peer)) {

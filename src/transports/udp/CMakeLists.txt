@@ -1,5 +1,7 @@
 file(GLOB udp_sources CONFIGURE_DEPENDS *.cpp)
 entangle_library(udp ${udp_sources})
+# Its macros that rename Asio must reach no other file.
+set_source_files_properties(socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 entangle_use_exceptions(entangle_udp)
 target_include_directories(entangle_udp SYSTEM PRIVATE ${ENTANGLE_ASIO_INCLUDE_DIR})
 target_link_libraries(entangle_udp PRIVATE OpenSSL::SSL Threads::Threads)

@@ -17,6 +17,11 @@ namespace {
 /// an IPv6 address that leads nowhere, and a `Client` waits only so long.
 constexpr Duration silent_address_time = std::chrono::seconds{2};
 
+/// How long the server may leave a client's last flight unanswered before the client starts again.
+constexpr Duration finish_time = std::chrono::seconds{2};
+/// Bounds how often forged challenges can make one attempt start again.
+constexpr std::size_t max_challenges = 32;
+
 /// A client's UDP transport. It tries the server's addresses in turn until one completes a
 /// handshake.
 class DtlsClient final : public UdpClient {
@@ -85,6 +90,13 @@ private:
             skip_address(opened.error(), listener);
             return;
         }
+        challenges_.clear();
+        start_handshake(now, listener);
+    }
+
+    void start_handshake(Time now, TransportListener& listener) {
+        is_challenged_ = false;
+        finishing_since_.reset();
         session_ = Session::create(context_, socket_);
         if (!session_) {
             end(openssl_error(Cause::io_failure, "cannot start a handshake"), listener);
@@ -101,7 +113,7 @@ private:
         const Duration timeout =
             answered_ || untried_ == 0 ? share : std::min(share, silent_address_time);
         if (last_error.empty() && now - attempt_started_ < timeout) {
-            session_->repeat_flight(now, retry_interval);
+            continue_handshake(now, listener);
             return;
         }
         ++statistics_.failed_handshakes;
@@ -109,6 +121,34 @@ private:
                       "cannot reach " + addresses_.front().text() + ": " +
                           (last_error.empty() ? "no answer within connect_timeout" : last_error)},
                      listener);
+    }
+
+    /// A router may give the client another port at any time. The server knows a handshake by its
+    /// address, so it then ignores the last flight, or challenges the hello again.
+    void continue_handshake(Time now, TransportListener& listener) {
+        if (!finishing_since_ && session_->awaits_finish()) {
+            finishing_since_ = now;
+        }
+        if (finishing_since_ && now - *finishing_since_ >= finish_time) {
+            start_handshake(now, listener);
+        } else {
+            session_->repeat_flight(now, retry_interval);
+        }
+    }
+
+    /// Returns whether the session is to get the challenge. OpenSSL ignores any but the first.
+    bool take_challenge(Bytes challenge, Time now, TransportListener& listener) {
+        const std::size_t digest = std::hash<std::string_view>{}(
+            {reinterpret_cast<const char*>(challenge.data()), challenge.size()});
+        if (std::ranges::count(challenges_, digest) > 0 || challenges_.size() == max_challenges) {
+            return false;
+        }
+        challenges_.push_back(digest);
+        if (!std::exchange(is_challenged_, true)) {
+            return true;
+        }
+        start_handshake(now, listener);
+        return false;
     }
 
     /// Moves on to the next address. Rotating leaves a working one in front for the next `connect`.
@@ -143,6 +183,10 @@ private:
     /// Returns false if the session rejected the record.
     bool take(const Record& record, std::span<std::byte> plaintext, Time now,
               TransportListener& listener) {
+        if (const Bytes challenge = record.challenge();
+            !challenge.empty() && is_handshaking() && !take_challenge(challenge, now, listener)) {
+            return false;
+        }
         const Session::Event event = session_->take(record, now, plaintext);
         if (event == Session::Event::data) {
             listener.received(id_, plaintext);
@@ -180,6 +224,10 @@ private:
     /// When the present address was first tried, and whether it has sent any record.
     Time attempt_started_{};
     bool answered_ = false;
+    /// Digests of the challenges that this address has sent, and whether the session has had one.
+    std::vector<std::size_t> challenges_;
+    bool is_challenged_ = false;
+    std::optional<Time> finishing_since_;
 };
 
 } // namespace

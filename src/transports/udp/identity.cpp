@@ -1,6 +1,7 @@
 #include "transports/udp/identity.hpp"
 
 #include "base/path_text.hpp"
+#include "transports/udp/trial.hpp"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -20,10 +21,14 @@ int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/)
 }
 
 std::optional<Digest> fingerprint_of(const X509* certificate) {
+    unsigned char* encoded = nullptr;
+    const int size = i2d_X509_PUBKEY(X509_get_X509_PUBKEY(certificate), &encoded);
     Digest digest;
-    if (ASN1_item_digest(ASN1_ITEM_rptr(X509_PUBKEY), EVP_sha256(),
-                         X509_get_X509_PUBKEY(certificate), as_writable_uchars(digest),
-                         nullptr) != 1) {
+    const bool made =
+        size > 0 && EVP_Digest(encoded, static_cast<std::size_t>(size), as_writable_uchars(digest),
+                               nullptr, EVP_sha256(), nullptr) == 1;
+    OPENSSL_free(encoded);
+    if (!made) {
         return std::nullopt;
     }
     return digest;
@@ -31,6 +36,14 @@ std::optional<Digest> fingerprint_of(const X509* certificate) {
 
 std::string in_quotes(const fs::path& path) {
     return "'" + path_text(path) + "'";
+}
+
+/// The name of the key's curve, or else of its algorithm.
+std::string kind_of(const EVP_PKEY* key) {
+    std::array<char, 64> curve{};
+    return EVP_PKEY_get_group_name(key, curve.data(), curve.size(), nullptr) == 1
+               ? curve.data()
+               : EVP_PKEY_get0_type_name(key);
 }
 
 /// Gives a file its final name, unless another server has just created a file of that name.
@@ -111,15 +124,17 @@ Result<Key> obtain_key(const UdpServerSettings& settings) {
 bool use_self_signed(SSL_CTX* context, EVP_PKEY* key) {
     const Owned<X509, X509_free> owned{X509_new()};
     X509* certificate = owned.get();
-    return certificate && X509_set_version(certificate, X509_VERSION_3) &&
+    const Owned<X509_NAME, X509_NAME_free> name{X509_NAME_new()};
+    return certificate && name && X509_set_version(certificate, X509_VERSION_3) &&
            ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1) &&
            ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate), "20000101000000Z") &&
            ASN1_TIME_set_string_X509(X509_getm_notAfter(certificate), "99991231235959Z") &&
-           X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
+           X509_NAME_add_entry_by_txt(name.get(), "CN", MBSTRING_ASC,
                                       reinterpret_cast<const unsigned char*>("entangle"), -1, -1,
                                       0) &&
-           X509_set_issuer_name(certificate, X509_get_subject_name(certificate)) &&
-           X509_set_pubkey(certificate, key) && X509_sign(certificate, key, EVP_sha256()) &&
+           X509_set_subject_name(certificate, name.get()) &&
+           X509_set_issuer_name(certificate, name.get()) && X509_set_pubkey(certificate, key) &&
+           X509_sign(certificate, key, EVP_sha256()) &&
            SSL_CTX_use_certificate(context, certificate);
 }
 
@@ -147,6 +162,8 @@ Result<> trust_authority(SSL_CTX* context, const fs::path& path, const std::stri
         return openssl_error(Cause::bad_data, "cannot read the authorities in " + in_quotes(path));
     }
     X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context);
+    // Any authority in the file serves, and not only one that signs itself.
+    X509_VERIFY_PARAM_set_flags(checks, X509_V_FLAG_PARTIAL_CHAIN);
     if (!X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) &&
         !X509_VERIFY_PARAM_set1_host(checks, host.data(), host.size())) {
         return openssl_error(Cause::invalid_argument, "host cannot be checked in a certificate");
@@ -177,6 +194,13 @@ Result<std::string> install_identity(SSL_CTX* context, const UdpServerSettings& 
         !SSL_CTX_check_private_key(context)) {
         return openssl_error(Cause::bad_data, "the key in " + in_quotes(settings.key_file) +
                                                   " does not fit the certificate");
+    }
+    if (Result<> tried = settings.key_file.empty() ? Result<>{} : try_handshake(context); !tried) {
+        return Error{tried.error().cause, "the " + kind_of(key->get()) + " key in " +
+                                              in_quotes(settings.key_file) +
+                                              " is of no use: " + tried.error().message +
+                                              "; use P-256, P-384, P-521 or RSA, with a "
+                                              "certificate that allows signatures"};
     }
     return to_hex(*fingerprint);
 }

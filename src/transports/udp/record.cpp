@@ -13,6 +13,7 @@ constexpr std::size_t dtls_1_0 = 0xfeff;
 constexpr std::size_t dtls_1_2 = 0xfefd;
 constexpr std::size_t message_header_size = 12;
 constexpr std::size_t client_hello = 1;
+constexpr std::size_t hello_verify_request = 3;
 
 std::optional<Record> first_record(Bytes bytes) {
     if (bytes.size() < record_header_size) {
@@ -49,6 +50,14 @@ std::optional<ClientRandom> Record::client_random() const {
     ClientRandom random;
     std::ranges::copy(message.subspan(random_offset, random.size()), random.begin());
     return random;
+}
+
+Bytes Record::challenge() const {
+    const Bytes message = bytes.subspan(record_header_size);
+    const bool is_challenge = !encrypted && type == RecordType::handshake &&
+                              message.size() > message_header_size &&
+                              number_at(message, 0, 1) == hello_verify_request;
+    return is_challenge ? message.subspan(message_header_size) : Bytes{};
 }
 
 Records::Records(Bytes datagram) {

@@ -28,6 +28,8 @@ struct Record {
 
     /// Present if the record starts a ClientHello.
     [[nodiscard]] std::optional<ClientRandom> client_random() const;
+    /// The body of a HelloVerifyRequest, which holds the cookie; otherwise empty.
+    [[nodiscard]] Bytes challenge() const;
 };
 
 /// The records of a datagram; none unless all are well formed.

@@ -117,9 +117,14 @@ bool Session::expects(const Record& record) const {
         return record.encrypted &&
                (record.type == RecordType::data || record.type == RecordType::alert);
     }
-    const OSSL_HANDSHAKE_STATE state = SSL_get_state(ssl_.get());
-    const bool has_keys = state == TLS_ST_SR_CHANGE || state == TLS_ST_CR_CHANGE;
-    return record.encrypted == has_keys && record.type != RecordType::data;
+    // The peer's records are encrypted once its ChangeCipherSpec has been read.
+    return record.encrypted == is_in_state("TRCCS") && record.type != RecordType::data;
+}
+
+/// The numbers of `SSL_get_state` differ between the library that a game is built with and the one
+/// that it runs with. The names do not.
+bool Session::is_in_state(std::string_view name) const {
+    return SSL_state_string(ssl_.get()) == name;
 }
 
 Session::Event Session::advance(Time now) {

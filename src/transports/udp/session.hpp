@@ -61,6 +61,8 @@ public:
     void send_close();
 
     [[nodiscard]] bool is_established() const { return established_; }
+    /// Whether a client has sent its last flight, and has heard nothing of the answer.
+    [[nodiscard]] bool awaits_finish() const { return is_in_state("TWFIN"); }
     /// Why the session ended.
     [[nodiscard]] const Error& reason() const { return reason_; }
 
@@ -73,6 +75,7 @@ private:
     static int check_cookie(SSL* ssl, const unsigned char* cookie, unsigned size);
 
     [[nodiscard]] bool expects(const Record& record) const;
+    [[nodiscard]] bool is_in_state(std::string_view name) const;
     Event advance(Time now);
     Event decrypt(std::span<std::byte>& plaintext);
     [[nodiscard]] Error handshake_failure() const;

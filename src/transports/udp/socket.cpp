@@ -1,10 +1,9 @@
 #include "transports/udp/socket.hpp"
 
 #include "base/assert.hpp"
-
-#include <asio/io_context.hpp>
-#include <asio/ip/udp.hpp>
-#include <asio/ip/v6_only.hpp>
+#include "transports/udp/private_asio.hpp"
+// After Asio, which must include Winsock first.
+#include "transports/native_socket.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -43,7 +42,8 @@ void grow_buffer(asio::ip::udp::socket& socket, std::size_t wanted) {
     asio::error_code error;
     for (auto size = static_cast<int>(std::min<std::size_t>(wanted, INT_MAX)); size > 0;
          size /= 2) {
-        if (!socket.set_option(Option{size}, error)) {
+        socket.set_option(Option{size}, error);
+        if (!error) {
             return;
         }
     }
@@ -108,6 +108,7 @@ Result<> Socket::open(const Address& address) try {
     auto native = std::make_unique<Native>();
     const Endpoint endpoint = to_endpoint(address);
     native->socket.open(endpoint.protocol());
+    transports::keep_from_child_processes(native->socket.native_handle());
     native->socket.non_blocking(true);
     native->is_v6 = endpoint.address().is_v6();
     if (native->is_v6 && endpoint.address().is_unspecified()) {
@@ -126,7 +127,8 @@ Result<> Socket::bind(const Address& local) {
         return opened;
     }
     asio::error_code error;
-    if (native_->socket.bind(to_endpoint(local), error)) {
+    native_->socket.bind(to_endpoint(local), error);
+    if (error) {
         return Error{error == asio::error::address_in_use ? Cause::address_in_use
                                                           : Cause::io_failure,
                      "cannot listen on " + local.text() + ": " + error.message()};
@@ -140,7 +142,8 @@ Result<> Socket::connect(const Address& remote) {
     }
     native_->is_connected = true;
     asio::error_code error;
-    if (native_->socket.connect(to_endpoint(remote), error)) {
+    native_->socket.connect(to_endpoint(remote), error);
+    if (error) {
         return Error{Cause::unreachable, "cannot reach " + remote.text() + ": " + error.message()};
     }
     return {};

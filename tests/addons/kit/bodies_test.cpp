@@ -246,5 +246,35 @@ TEST_F(Playground, AReplayDoesNotShoveAClientsOwnDebrisAgain) {
     EXPECT_EQ(replayed, 0);
 }
 
+TEST_F(Playground, AListenerMayDestroyBodiesWhileTheyMove) {
+    struct Wrecker {
+        void hear(entt::registry& registry, entt::entity cause) {
+            for (const entt::entity other : std::exchange(victims, {})) {
+                if (other != cause) {
+                    registry.destroy(other);
+                }
+            }
+        }
+        std::vector<entt::entity> victims;
+    } wrecker;
+    const entt::scoped_connection moved =
+        harness.registry.on_update<Transform>().connect<&Wrecker::hear>(wrecker);
+    const entt::scoped_connection started =
+        harness.registry.on_construct<Motion>().connect<&Wrecker::hear>(wrecker);
+    for (const std::size_t ticks_before : {0U, 2U}) {
+        std::vector<entt::entity> crates;
+        for (const float x : {5.F, 8.F, 11.F, 14.F}) {
+            crates.push_back(add_crate({x, 9, 0}));
+            harness.registry.remove<Motion>(crates.back());
+        }
+        harness.run(ticks_before);
+        wrecker.victims = crates;
+        harness.run(2);
+        EXPECT_EQ(std::ranges::count_if(
+                      crates, [&](entt::entity crate) { return harness.registry.valid(crate); }),
+                  1);
+    }
+}
+
 } // namespace
 } // namespace entangle::kit

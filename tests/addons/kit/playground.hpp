@@ -37,7 +37,7 @@ protected:
     }
 
     /// Adds fixed geometry on both sides.
-    void add_block(glm::vec3 centre, glm::vec3 size, glm::quat turn = {1, 0, 0, 0}) {
+    void add_block(glm::vec3 centre, glm::vec3 size, glm::quat turn = {1, {0, 0, 0}}) {
         for (entt::registry* registry : {&harness.registry, &remote.registry}) {
             const entt::entity block = registry->create();
             registry->emplace<Transform>(block, centre, turn);

@@ -160,7 +160,8 @@ TEST_F(Files, ABlockThatClaimsMuchMemoryGetsNone) {
 TEST_F(Files, StateThatGrowsBlockByBlockMeetsTheLimitToo) {
     match.systems = [&](Step& /*step*/) { ASSERT_TRUE(match.server.spawn(Kind::crate)); };
     Recorder recorder = must(Recorder::start(match.server, file.path, {IfExists::replace, 1h}));
-    match.run(2400);
+    // The limit is on memory, of which an entity takes less on 32 bits.
+    match.run(2400 * 8 / sizeof(void*));
     ASSERT_TRUE(recorder.finish());
     EXPECT_TRUE(fails(outcome_of(file.read()), Cause::limit_exceeded, "it is whole up to tick"));
 }

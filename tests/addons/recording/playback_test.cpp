@@ -336,29 +336,40 @@ TEST(ClientPlayback, HasTheMessagesThatItReceivedAndNoOthers) {
     EXPECT_THAT(watcher.events.numbers(), ElementsAre(1, 3));
 }
 
-TEST(Playback, HasTheLastStatesOfEntitiesThatEndBetweenSends) {
-    Match match{{.ticks_per_send = 4}};
-    const std::vector<entt::entity> crates = match.crates(3);
+/// Records a match in which `end` despawns entities between two sends. Then calls `check` for each
+/// despawn of the playback.
+void play_back_ends(Match& match, const std::function<void()>& end,
+                    const std::function<void(entt::const_handle)>& check) {
     const ScratchFile file;
     Recorder recorder = must(Recorder::start(match.server, file.path));
     match.run(41);
-    for (const entt::entity crate : crates) {
-        match.health(crate) = -7;
-        match.server.despawn(crate);
-    }
+    end();
     match.run(40);
     ASSERT_TRUE(recorder.finish());
 
     PlaybackClient watcher{file.path};
-    std::vector<int> last;
     watcher.watch = [&] {
         for (const Event& event : watcher.client.events()) {
             if (event.kind == On::despawned) {
-                last.push_back(watcher.registry.get<Health>(event.entity).points);
+                check({watcher.registry, event.entity});
             }
         }
     };
     watcher.run_to_end();
+}
+
+TEST(Playback, HasTheLastStatesOfEntitiesThatEndBetweenSends) {
+    Match match{{.ticks_per_send = 4}};
+    const std::vector<entt::entity> crates = match.crates(3);
+    const auto end = [&] {
+        for (const entt::entity crate : crates) {
+            match.health(crate) = -7;
+            match.server.despawn(crate);
+        }
+    };
+    std::vector<int> last;
+    play_back_ends(match, end,
+                   [&](entt::const_handle ended) { last.push_back(ended.get<Health>().points); });
     EXPECT_THAT(last, ElementsAre(-7, -7, -7));
 }
 
@@ -367,28 +378,17 @@ TEST(Playback, ALastStateNamesItsTargetEvenIfThatEndsWithIt) {
         Match match{{.ticks_per_send = 4}};
         const entt::entity target = match.place(0);
         const entt::entity aimer = make(match.server, Kind::crate, Target{});
-        const ScratchFile file;
-        Recorder recorder = must(Recorder::start(match.server, file.path));
-        match.run(41);
-        match.registry.replace<Target>(aimer, target);
-        match.server.despawn(aimer);
-        if (ends_too) {
-            match.server.despawn(target);
-        }
-        match.run(40);
-        ASSERT_TRUE(recorder.finish());
-
-        PlaybackClient watcher{file.path};
-        std::vector<bool> named;
-        watcher.watch = [&] {
-            for (const Event& event : watcher.client.events()) {
-                if (event.kind == On::despawned && watcher.registry.all_of<Target>(event.entity)) {
-                    named.push_back(
-                        watcher.registry.valid(watcher.registry.get<Target>(event.entity).entity));
-                }
-            }
+        const auto end = [&] {
+            match.registry.replace<Target>(aimer, target);
+            match.server.despawn(aimer);
+            match.server.despawn(ends_too ? target : nobody);
         };
-        watcher.run_to_end();
+        std::vector<bool> named;
+        play_back_ends(match, end, [&](entt::const_handle ended) {
+            if (const auto* aim = ended.try_get<Target>()) {
+                named.push_back(ended.registry()->valid(aim->entity));
+            }
+        });
         EXPECT_THAT(named, ElementsAre(true)) << ends_too;
     }
 }

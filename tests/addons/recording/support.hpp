@@ -80,7 +80,7 @@ struct Everything {
     std::string text;
     glm::vec2 place{};
     float heading = 0;
-    glm::quat turn{1, 0, 0, 0};
+    glm::quat turn{1, {0, 0, 0}};
     Nothing nothing;
     std::optional<int> maybe;
     std::array<Item, 2> hands;

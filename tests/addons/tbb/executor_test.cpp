@@ -24,8 +24,20 @@ TEST(TbbExecutor, RunsEachPartOnce) {
 }
 
 TEST(TbbExecutor, HasTheThreadsAskedForOrOneForEachCore) {
-    EXPECT_EQ(TbbExecutor{{.threads = 2}}.concurrency(), 2U);
+    EXPECT_EQ(TbbExecutor{{.threads = 1}}.concurrency(), 1U);
+    EXPECT_EQ(TbbExecutor{{.threads = 2}}.concurrency(),
+              std::min<std::size_t>(TbbExecutor{}.concurrency(), 2));
     EXPECT_GE(TbbExecutor{}.concurrency(), 1U);
+}
+
+TEST(TbbExecutor, TakesMoreThreadsThanCoresWithoutAWarning) {
+    ::testing::internal::CaptureStderr();
+    TbbExecutor executor{{.threads = 4000}};
+    CountingJob job;
+    job.runs.resize(100);
+    executor.run(job, job.runs.size());
+    EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+    EXPECT_EQ(executor.concurrency(), TbbExecutor{}.concurrency());
 }
 
 } // namespace

@@ -170,7 +170,7 @@ std::vector<std::string> rounding_warnings(std::uint32_t hertz, const Component&
 
 TEST(Rounding, IsWarnedOfInAVectorInARotationAndAtAHighTickRate) {
     struct Turn {
-        glm::quat value{1, 0, 0, 0};
+        glm::quat value{1, {0, 0, 0}};
     };
     EXPECT_THAT(rounding_warnings(
                     60, Springs{{0}},

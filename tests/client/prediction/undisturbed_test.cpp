@@ -6,7 +6,7 @@ namespace entangle::test {
 namespace {
 
 struct Attitude {
-    glm::quat turn{1, 0, 0, 0};
+    glm::quat turn{1, {0, 0, 0}};
 };
 
 ClientSettings noting(std::vector<std::string>& warnings) {

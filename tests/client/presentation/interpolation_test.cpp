@@ -208,7 +208,7 @@ TEST_F(Interpolation, CanBeTurnedOff) {
 
 TEST(InterpolatedRotation, TurnsTheShortWayAtAnEvenPace) {
     struct Facing {
-        glm::quat turn{1, 0, 0, 0};
+        glm::quat turn{1, {0, 0, 0}};
         float yaw = 0;
     };
     Match match{{.ticks_per_send = 6}, game_schema([](SchemaBuilder& types) {

@@ -73,5 +73,25 @@ TEST(Sharing, ClientsWithOtherEntitiesInTheSameSlotsEachGetTheirOwn) {
     }
 }
 
+TEST(SharedRecords, ThatAreLongerThanAWordReachEveryClient) {
+    Match match;
+    for (int count = 0; count < 12; ++count) {
+        match.camera(match.join(), 0, 1e6F);
+    }
+    const std::array movers{match.place(0), match.place(1), match.place(2)};
+    std::mt19937 random{1};
+    const auto anywhere = [&] { return static_cast<float>(random() % 100'000); };
+    for (int tick = 0; tick < 30; ++tick) {
+        for (const entt::entity mover : movers) {
+            match.registry.get<Position>(mover).value = {anywhere(), anywhere(), anywhere()};
+        }
+        match.run();
+    }
+    EXPECT_TRUE(match.catch_up());
+    for (const testing::Harness::Player& player : match.players) {
+        EXPECT_EQ(player.client.statistics().connection.datagrams_malformed, 0U);
+    }
+}
+
 } // namespace
 } // namespace entangle::test

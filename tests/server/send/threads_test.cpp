@@ -114,5 +114,39 @@ TEST(Threads, NorDoTheyWhenEveryStageIsSplit) {
     EXPECT_EQ(executor.most_in_a_tick, 6U);
 }
 
+TEST(Threads, NeverRunTheGamesSerializerEvenForAMeter) {
+    struct Packed {
+        std::byte value{};
+    };
+    std::atomic<int> elsewhere = 0;
+    const auto note_thread = [&, own = std::this_thread::get_id()] {
+        elsewhere += std::this_thread::get_id() != own ? 1 : 0;
+    };
+    ThreadPerPart executor{4};
+    Match match{{.executor = &executor}, game_schema([&](SchemaBuilder& types) {
+                    types.component<Packed>(100, "Packed")
+                        .serializer(
+                            1, 1,
+                            [&](const Packed& packed, std::vector<std::byte>& out) {
+                                note_thread();
+                                out.push_back(packed.value);
+                            },
+                            [&](Packed& packed, Bytes in) {
+                                note_thread();
+                                packed.value = in[0];
+                                return true;
+                            });
+                    types.archetype(Kind::extra, "Box").updates<Packed>();
+                })};
+    std::vector<TrafficMeter> meters;
+    for (int count = 0; count < 40; ++count) {
+        meters.push_back(*match.server.measure(match.join().id()));
+    }
+    make(match.server, Kind::extra, Packed{std::byte{7}});
+    ASSERT_TRUE(match.catch_up());
+    EXPECT_GT(executor.jobs, 0U);
+    EXPECT_EQ(elsewhere, 0);
+}
+
 } // namespace
 } // namespace entangle::test

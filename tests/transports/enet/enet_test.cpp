@@ -1,3 +1,4 @@
+#include "transports/child_process.hpp"
 #include "transports/contract.hpp"
 #include "transports/enet/host.hpp"
 
@@ -121,6 +122,64 @@ TEST(EnetClient, TheLongestTimeoutMeansNever) {
     client->poll(Time{std::chrono::seconds{1}}, heard);
     EXPECT_TRUE(heard.reasons.empty());
 }
+
+TEST(Enet, LeavesItToTheSessionToGiveUpOnASilentPeer) {
+    for (const bool server_is_silent : {false, true}) {
+        OverEnet network;
+        Transport& client = network.add_client();
+        Recorder heard;
+        client.connect();
+        for (int step = 0; step < 10; ++step) {
+            client.poll(Time{}, heard);
+            network.server().poll(Time{}, heard);
+        }
+        ASSERT_EQ(heard.peers.size(), 2U);
+        for (int second = 0; second < 600; ++second) {
+            enet_time_set(enet_time_get() + 1000);
+            (server_is_silent ? client : network.server()).poll(Time{}, heard);
+        }
+        EXPECT_THAT(heard.gone, IsEmpty());
+    }
+}
+
+TEST(Enet, APeerThatCannotBeSentToHoldsUpNoOther) {
+    const ENetAddress address = *enet::resolve("127.0.0.1", 0);
+    const enet::Host host = *enet::open_host(2, &address);
+    std::vector<std::unique_ptr<EnetClient>> clients;
+    Recorder heard;
+    for (int count = 0; count < 2; ++count) {
+        clients.push_back(*EnetClient::create({.port = host->address.port}));
+        clients.back()->connect();
+        for (int step = 0; step < 10; ++step) {
+            clients.back()->poll(Time{}, heard);
+            std::size_t allowance = 100;
+            if (enet::Event event; enet::next_event(host.get(), event, allowance)) {
+                enet::welcome(event.peer);
+            }
+        }
+    }
+    ASSERT_EQ(heard.peers.size(), 2U);
+    // The system refuses to send to port 0, as it does where it has no route.
+    host->peers[0].address.port = 0;
+    const std::string full(enet::largest_payload, 'x');
+    for (int count = 0; count < 3; ++count) {
+        enet::send_datagram(&host->peers[0], bytes_of(full));
+        enet::send_datagram(&host->peers[1], bytes_of(full));
+    }
+    enet::flush(host.get());
+    clients[1]->poll(Time{}, heard);
+    EXPECT_EQ(heard.datagrams.size(), 3U);
+}
+
+#ifndef _WIN32
+TEST(Enet, AChildProcessDoesNotKeepThePort) {
+    OverEnet network;
+    const std::uint16_t port = network.listening->port();
+    const ChildProcess child;
+    network.listening.reset();
+    EXPECT_TRUE(EnetServer::listen({.port = port}));
+}
+#endif
 
 } // namespace
 } // namespace entangle::test

@@ -3,6 +3,7 @@
 #include "transports/udp/loopback.hpp"
 
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 
 #include <filesystem>
 #include <fstream>
@@ -29,25 +30,50 @@ protected:
         return (folder / name).string();
     }
 
-    /// Writes NAME.key and NAME.pem, a certificate for `host` that is its own authority.
-    void certify(const std::string& name, const char* host, long seconds_left = 3600) const {
-        const udp::Owned<EVP_PKEY, EVP_PKEY_free> key{
-            EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-384")};
-        const udp::Owned<X509, X509_free> certificate{X509_new()};
-        X509_NAME* subject = X509_get_subject_name(certificate.get());
-        X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC,
+    using Key = udp::Owned<EVP_PKEY, EVP_PKEY_free>;
+    using Certificate = udp::Owned<X509, X509_free>;
+
+    struct Credentials {
+        Key key;
+        Certificate certificate;
+    };
+
+    struct Terms {
+        long seconds_left = 3600;
+        const char* curve = "P-384";
+        /// Without one, the certificate is its own authority.
+        const Credentials* issuer = nullptr;
+        bool may_issue = false;
+    };
+
+    /// Writes NAME.key and NAME.pem, a certificate for `host`.
+    Credentials certify(const std::string& name, const char* host, const Terms& terms) const {
+        Credentials made{Key{EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", terms.curve)},
+                         Certificate{X509_new()}};
+        X509* certificate = made.certificate.get();
+        const Credentials& issuer = terms.issuer != nullptr ? *terms.issuer : made;
+        const udp::Owned<X509_NAME, X509_NAME_free> subject{X509_NAME_new()};
+        X509_NAME_add_entry_by_txt(subject.get(), "CN", MBSTRING_ASC,
                                    reinterpret_cast<const unsigned char*>(host), -1, -1, 0);
-        X509_set_issuer_name(certificate.get(), subject);
-        X509_gmtime_adj(X509_getm_notBefore(certificate.get()), -7200);
-        X509_gmtime_adj(X509_getm_notAfter(certificate.get()), seconds_left);
-        X509_set_pubkey(certificate.get(), key.get());
-        X509_sign(certificate.get(), key.get(), EVP_sha256());
+        X509_set_version(certificate, X509_VERSION_3);
+        X509_set_subject_name(certificate, subject.get());
+        X509_set_issuer_name(certificate, X509_get_subject_name(issuer.certificate.get()));
+        X509_gmtime_adj(X509_getm_notBefore(certificate), -7200);
+        X509_gmtime_adj(X509_getm_notAfter(certificate), terms.seconds_left);
+        X509_set_pubkey(certificate, made.key.get());
+        if (terms.may_issue) {
+            const udp::Owned<X509_EXTENSION, X509_EXTENSION_free> constraints{
+                X509V3_EXT_conf_nid(nullptr, nullptr, NID_basic_constraints, "critical,CA:TRUE")};
+            X509_add_ext(certificate, constraints.get(), -1);
+        }
+        X509_sign(certificate, issuer.key.get(), EVP_sha256());
         using File = udp::Owned<BIO, BIO_free>;
-        PEM_write_bio_X509(File{BIO_new_file(path(name + ".pem").c_str(), "w")}.get(),
-                           certificate.get());
+        PEM_write_bio_X509(File{BIO_new_file(path(name + ".pem").c_str(), "w")}.get(), certificate);
         PEM_write_bio_PrivateKey(File{BIO_new_file(path(name + ".key").c_str(), "w")}.get(),
-                                 key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+                                 made.key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+        return made;
     }
+    void certify(const std::string& name, const char* host) const { certify(name, host, {}); }
 
     void listen_as(const std::string& name) {
         listen({.certificate_file = path(name + ".pem"), .key_file = path(name + ".key")});
@@ -100,8 +126,36 @@ TEST_F(UdpCertificate, AnAuthorityVouchesForOneNameOnly) {
                 ElementsAre(is_error(Cause::bad_certificate, "not trusted")));
 }
 
+TEST_F(UdpCertificate, AnIntermediateAuthorityServesAlone) {
+    const Credentials root = certify("root", "root", {.may_issue = true});
+    const Credentials middle = certify("middle", "middle", {.issuer = &root, .may_issue = true});
+    certify("other", "other", {.issuer = &root, .may_issue = true});
+    certify("leaf", "localhost", {.issuer = &middle});
+    listen_as("leaf");
+    EXPECT_TRUE(join_trusting("middle").is_connected());
+    EXPECT_THAT(join_trusting("other").heard.reasons,
+                ElementsAre(is_error(Cause::bad_certificate, "not trusted")));
+}
+
+TEST_F(UdpCertificate, AKeyThatNoClientAcceptsIsRefusedByName) {
+    for (const std::string curve : {"secp256k1", "brainpoolP256r1"}) {
+        certify("odd", "localhost", {.curve = curve.c_str()});
+        for (const std::string& certificate : {path("odd.pem"), std::string{}}) {
+            const auto listening =
+                UdpServer::listen({.certificate_file = certificate, .key_file = path("odd.key")});
+            ASSERT_FALSE(listening);
+            EXPECT_THAT(listening.error(), is_error(Cause::bad_data, curve));
+        }
+    }
+    for (const char* curve : {"P-256", "P-384", "P-521"}) {
+        certify("usual", "localhost", {.curve = curve});
+        listen_as("usual");
+        EXPECT_TRUE(join_trusting("usual").is_connected()) << curve;
+    }
+}
+
 TEST_F(UdpCertificate, AnExpiredCertificateIsRefused) {
-    certify("old", "localhost", -3600);
+    certify("old", "localhost", {.seconds_left = -3600});
     listen_as("old");
     EXPECT_THAT(join_trusting("old").heard.reasons,
                 ElementsAre(is_error(Cause::bad_certificate, "expired")));

@@ -1,3 +1,4 @@
+#include "transports/child_process.hpp"
 #include "transports/contract.hpp"
 #include "transports/faulty/fault_model.hpp"
 #include "transports/udp/client.hpp"
@@ -199,6 +200,39 @@ TEST_F(UdpConnection, ErrorsThatTheGameLeftInOpensslDoNoHarm) {
     ERR_clear_error();
     EXPECT_THAT(at_server.datagrams, ElementsAre("fine"));
 }
+
+/// `./dev platforms` says which OpenSSL it means to try.
+TEST(Openssl, IsTheVersionAskedFor) {
+    const char* expected = std::getenv("EXPECTED_OPENSSL"); // NOLINT(concurrency-mt-unsafe)
+    if (expected == nullptr) {
+        GTEST_SKIP() << "no version was asked for";
+    }
+    EXPECT_THAT(OpenSSL_version(OPENSSL_VERSION_STRING), ::testing::StartsWith(expected));
+}
+
+TEST_F(UdpConnection, AClientWhosePortChangesDuringTheHandshakeStartsAgain) {
+    listen();
+    for (const std::size_t datagrams_before : {1U, 2U}) {
+        relay.upward.clear();
+        const Player& player = add({.port = relay.front.socket.port()});
+        while (relay.upward.size() < datagrams_before) {
+            step();
+        }
+        ASSERT_TRUE(relay.back.socket.bind(loopback(0)));
+        run(datagrams_before == 1 ? 100ms : 3s);
+        EXPECT_TRUE(player.is_connected()) << datagrams_before;
+    }
+}
+
+#ifndef _WIN32
+TEST_F(UdpConnection, AChildProcessDoesNotKeepThePort) {
+    listen();
+    const std::uint16_t port = server->port();
+    const ChildProcess child;
+    server.reset();
+    EXPECT_TRUE(UdpServer::listen({.port = port}));
+}
+#endif
 
 } // namespace
 } // namespace entangle::test

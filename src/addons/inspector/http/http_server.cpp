@@ -4,6 +4,7 @@
 #include "addons/inspector/chart_builder.hpp"
 #include "addons/inspector/http/json.hpp"
 #include "addons/inspector/http/metrics.hpp"
+#include "addons/inspector/http/port.hpp"
 
 namespace entangle::inspector {
 namespace {
@@ -48,24 +49,13 @@ bool read_parameter(const httplib::Request& request, const char* name, Id& value
     return error == std::errc{} && end == text.data() + text.size();
 }
 
-/// By default, httplib would share the port with a program that already listens there.
-void forbid_port_sharing(socket_t socket) {
-    const int on = 1;
-#ifdef _WIN32
-    setsockopt(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, reinterpret_cast<const char*>(&on),
-               sizeof on);
-#else
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-#endif
-}
-
 } // namespace
 
 HttpServer::HttpServer(std::shared_ptr<InspectedWorld> world) : world_{std::move(world)} {
     http_.new_task_queue = [] { return new httplib::ThreadPool{http_threads}; };
     // An idle connection would hold a thread, and hold up closing.
     http_.set_keep_alive_max_count(1).set_keep_alive_timeout(1);
-    http_.set_read_timeout(1).set_write_timeout(1).set_socket_options(forbid_port_sharing);
+    http_.set_read_timeout(1).set_write_timeout(1).set_socket_options(claim_port);
     http_.set_default_headers(
         {{"Content-Security-Policy",
           "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -93,12 +83,11 @@ Result<> HttpServer::listen(std::uint16_t port) {
     const int bound = port == 0 ? http_.bind_to_any_port(loopback)
                                 : (http_.bind_to_port(loopback, port) ? port : -1);
     if (bound < 0) {
-        const std::error_code error{errno, std::generic_category()};
-        const bool taken = error == std::errc::address_in_use;
-        return Error{taken ? Cause::address_in_use : Cause::io_failure,
-                     "the inspector cannot listen on " + std::string{loopback} + ":" +
-                         std::to_string(port) + ": " + error.message() +
-                         "; choose another port, or 0 for any"};
+        Error error =
+            why_not_listening(port, "the inspector cannot listen on " + std::string{loopback} +
+                                        ":" + std::to_string(port));
+        error.message += "; choose another port, or 0 for any";
+        return error;
     }
     port_ = static_cast<std::uint16_t>(bound);
     listening_ = std::async(std::launch::async, [this] { return http_.listen_after_bind(); });

@@ -44,6 +44,7 @@ public:
         return 0;
     }
 
+    std::size_t size(std::size_t max) { return static_cast<std::size_t>(number(max)); }
     std::uint32_t uint32() { return static_cast<std::uint32_t>(number(~std::uint32_t{0})); }
 
     /// Reads what `put_change` wrote, and returns `to`.

@@ -78,7 +78,7 @@ private:
     }
     void get(double& value) { value = std::bit_cast<double>(in_->number()); }
     void get(std::string& text) {
-        const Bytes bytes = in_->take(in_->number());
+        const Bytes bytes = in_->take(in_->size(in_->remaining()));
         text.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     }
 
@@ -145,7 +145,7 @@ bool is_valid(const Node& node) {
     const auto is_valid_child = [&](const Node& child) {
         return child.path.starts_with(is_group ? node.path + "." : node.path) && is_valid(child);
     };
-    return node.kind <= Node::Kind::custom && node.count >> 32U == 0 &&
+    return node.kind <= Node::Kind::custom && std::in_range<std::uint32_t>(node.count) &&
            (node.kind != Node::Kind::scalar || is_valid(node.scalar)) &&
            (node.kind != Node::Kind::optional || node.count == 1) &&
            (is_group || node.children.size() == (is_sequence ? 1 : 0)) &&

@@ -1,0 +1,187 @@
+// Spawns the entities of an export.
+
+#include "migration/export_format.hpp"
+#include "migration/open_references.hpp"
+
+namespace entangle {
+namespace {
+
+using migration::Export;
+using migration::ExportedEntity;
+
+/// One call of `adopt`.
+class Adoption {
+public:
+    Adoption(detail::ServerHost& host, const Export& arriving)
+        : host_{&host}, table_{&host.entities}, arriving_{&arriving} {}
+
+    /// Finds what each entity replaces, and changes nothing.
+    Result<> check();
+    Result<std::vector<entt::entity>> perform();
+
+private:
+    Result<> check(const ExportedEntity& entity);
+    Result<> spawn_all();
+    void restore(entt::entity entity, const ExportedEntity& exported);
+    void end_replaced();
+    [[nodiscard]] entt::entity resolve(NetRef ref) const {
+        const auto found = adopted_by_id_.find(ref.id);
+        return found != adopted_by_id_.end()
+                   ? found->second
+                   : migration::find_here(*host_, {ref.id, arriving_->origin_of(ref.id)});
+    }
+
+    detail::ServerHost* host_;
+    world::EntityTable* table_;
+    const Export* arriving_;
+    std::vector<NetId> promised_ = host_->lifecycle.promised_ids();
+    /// The earlier lives and singletons that are here, each with the id of its replacement.
+    std::map<entt::entity, NetId> replaced_;
+    std::vector<entt::entity> adopted_;
+    std::map<NetId, entt::entity> adopted_by_id_;
+};
+
+Result<> Adoption::check() {
+    for (const ExportedEntity& entity : arriving_->entities) {
+        for (const auto& [type, value] : entity.components) {
+            const entt::entity holder =
+                type->behaviour.singleton ? table_->holder_of(table_->column(*type)) : entt::null;
+            if (holder != entt::null) {
+                replaced_.emplace(holder, entity.ref.id);
+            }
+        }
+    }
+    for (const ExportedEntity& entity : arriving_->entities) {
+        if (Result<> checked = check(entity); !checked) {
+            return checked;
+        }
+    }
+    return table_->capacity().check(arriving_->entities.size());
+}
+
+Result<> Adoption::check(const ExportedEntity& entity) {
+    const NetId id = entity.ref.id;
+    const auto name = [&] {
+        return "entity " + std::to_string(to_number(id)) + " (" + entity.archetype->name + ")";
+    };
+    const entt::entity here = table_->directory().find(id).entity;
+    const bool is_stranger =
+        here != entt::null && !replaced_.contains(here) &&
+        (resolve(entity.ref) != here || &table_->archetype_of(here) != entity.archetype);
+    if (is_stranger || std::ranges::binary_search(promised_, id)) {
+        return Error{Cause::not_permitted,
+                     name() + " cannot be adopted, since another entity has that id here; give "
+                              "each server, and each run of one, its own ids with "
+                              "ServerSettings::first_id, or adopt before anything is spawned"};
+    }
+    const world::SpawnStatus status = table_->directory().status_of(entity.ref, table_->tick());
+    if (status == world::SpawnStatus::stale || status == world::SpawnStatus::duplicate) {
+        return Error{Cause::stale, name() + " has already been here in this or a later life"};
+    }
+    if (here != entt::null) {
+        replaced_.emplace(here, id);
+    }
+    return {};
+}
+
+Result<std::vector<entt::entity>> Adoption::perform() {
+    if (Result<> spawned = spawn_all(); !spawned) {
+        return spawned.error();
+    }
+    end_replaced();
+    // Rules go on after the recipes, to override any that a recipe has added.
+    for (std::size_t index = 0; index < adopted_.size(); ++index) {
+        const ExportedEntity& entity = arriving_->entities[index];
+        const entt::handle made{table_->registry(), adopted_[index]};
+        entity.rules.apply(made, table_->tick());
+        migration::set_or_remove(made, entity.leader ? std::optional{Group{resolve(entity.leader)}}
+                                                     : std::nullopt);
+    }
+    migration::close_references(*host_);
+    return adopted_;
+}
+
+Result<> Adoption::spawn_all() {
+    // First, since recipes and listeners may spawn.
+    for (const ExportedEntity& entity : arriving_->entities) {
+        host_->lifecycle.reserve(entity.ref.id);
+    }
+    world::Lifecycle::Transaction transaction{host_->lifecycle};
+    for (const ExportedEntity& entity : arriving_->entities) {
+        const NetId id = entity.ref.id;
+        const Result<entt::entity> made =
+            transaction.create({entity.archetype, entity.ref, Role::authority, false});
+        if (!made) {
+            return made.error();
+        }
+        table_->put(*made, migration::AdoptedAs{id, arriving_->origin_of(id)});
+        adopted_by_id_[id] = adopted_.emplace_back(*made);
+    }
+    for (std::size_t index = 0; index < adopted_.size(); ++index) {
+        restore(adopted_[index], arriving_->entities[index]);
+    }
+    return transaction.commit();
+}
+
+void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
+    schema::Codec codec{schema::Fidelity::full};
+    migration::OpenReferences open;
+    for (const auto& [type, value] : exported.components) {
+        if (type->refines) {
+            continue;
+        }
+        migration::OpenReferences::Fields fields{type};
+        bool is_open = false;
+        const world::Objects object{*type};
+        codec.decode(type->root, value, object[0], [&](NetRef ref) {
+            const entt::entity target = fields.held.emplace_back(resolve(ref));
+            const NetId awaited = target == entt::null ? ref.id : NetId::invalid;
+            fields.awaited.push_back({awaited, arriving_->origin_of(awaited)});
+            is_open |= awaited != NetId::invalid;
+            return target;
+        });
+        table_->column(*type).set(entity, object[0]);
+        if (is_open) {
+            open.components.push_back(std::move(fields));
+        }
+    }
+    if (!open.components.empty()) {
+        table_->put(entity, open);
+    }
+}
+
+/// What named an entity that is replaced names its replacement from now on.
+void Adoption::end_replaced() {
+    if (replaced_.empty()) {
+        return;
+    }
+    table_->references().rewrite([&](entt::entity& named) {
+        if (const auto found = replaced_.find(named); found != replaced_.end()) {
+            named = adopted_by_id_.at(found->second);
+        }
+    });
+    for (const auto& [entity, id] : replaced_) {
+        table_->retire(entity);
+        if (table_->registry().valid(entity)) {
+            table_->registry().destroy(entity);
+        }
+    }
+}
+
+} // namespace
+
+Result<std::vector<entt::entity>> Server::adopt(Bytes exported) {
+    if (host_->lifecycle.busy()) {
+        return Error{Cause::not_permitted, "entities cannot be adopted inside a step"};
+    }
+    host_->entities.storage_check().run();
+    const Result<Export> arriving = migration::read_export(exported, host_->entities.catalog());
+    if (!arriving) {
+        return arriving.error();
+    }
+    Adoption adoption{*host_, *arriving};
+    const Result<> checked = adoption.check();
+    return checked ? adoption.perform() : checked.error();
+}
+
+} // namespace entangle

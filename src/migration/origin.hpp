@@ -1,0 +1,27 @@
+#pragma once
+
+#include "server/server_host.hpp"
+
+namespace entangle::migration {
+
+/// A random number for the run of a server that first gave out an id. After a restart, or with
+/// overlapping ranges, two entities may have one id; they then differ in this.
+enum class Origin : std::uint64_t {
+    unknown, ///< Of all that came in an export of format version 1.
+};
+
+/// On an adopted entity. It no longer holds if the entity is marked again under another id.
+struct AdoptedAs {
+    NetId id{};
+    Origin origin{};
+};
+
+/// The origin of a replicated entity's id.
+[[nodiscard]] inline Origin origin_of(const detail::ServerHost& host, entt::entity entity) {
+    const auto* adopted = std::as_const(host.entities.registry()).try_get<AdoptedAs>(entity);
+    return adopted != nullptr && adopted->id == host.entities.ref(entity).id
+               ? adopted->origin
+               : Origin{host.lifecycle.run_number()};
+}
+
+} // namespace entangle::migration

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "world/column.hpp"
+
+#include <entt/container/dense_set.hpp>
+
+namespace entangle::world {
+
+/// Calls `visit(entity)`, with a reference that it may change, for each entity that a field names.
+void each_reference(const schema::Node& node, std::byte* enclosing, const auto& visit) {
+    if (node.kind == schema::Node::Kind::reference) {
+        visit(*reinterpret_cast<entt::entity*>(enclosing + node.offset));
+    } else if (node.has_references()) {
+        node.each_child(enclosing, [&](const schema::Node& child, std::byte* element) {
+            each_reference(child, element, visit);
+        });
+    }
+}
+
+/// Reaches every reference in a registry's registered components and inputs, and in `Group`.
+///
+/// EnTT gives a destroyed entity's handle to a new one after 4,095 reuses of its slot. A reference
+/// that has been kept so long would name a stranger, so dead references are nulled before then.
+class References {
+public:
+    References(entt::registry& registry, const schema::Catalog& catalog);
+    References(const References&) = delete;
+    References& operator=(const References&) = delete;
+    ~References();
+
+    /// Visits every reference, and raises no signal for one that `change` overwrites.
+    void rewrite(const std::function<void(entt::entity&)>& change) const;
+    void null_if_dead(entt::entity& entity) const {
+        entity = registry_->valid(entity) ? entity : entt::null;
+    }
+    /// For the parts that keep handles of their own: those that are dead must go now.
+    [[nodiscard]] auto on_sweep() { return entt::sink{swept_}; }
+
+private:
+    void destroyed(entt::entity entity);
+
+    entt::registry* registry_;
+    std::vector<Column> columns_;
+    /// The slots that have ended a quarter of their versions since the last sweep.
+    entt::dense_set<entt::id_type> worn_;
+    entt::sigh<void()> swept_;
+};
+
+} // namespace entangle::world

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <entangle/detail/erase.hpp>
+
+#include <vector>
+
+namespace entangle::world {
+
+/// Stops the program, in any build, if the game has replaced its registry or a storage that the
+/// library points at. EnTT raises no signal for either, and the next read would be of freed memory.
+class StorageCheck {
+public:
+    /// Whether the storage still has listeners.
+    using IsWatched = bool (*)(entt::sparse_set& storage);
+
+    explicit StorageCheck(entt::registry& registry) : registry_{&registry} {}
+
+    /// A new storage often gets the address of the one that it replaces. That is harmless, unless
+    /// the library listens to the storage; then give `is_watched`.
+    void add(const entt::sparse_set& storage, IsWatched is_watched = nullptr);
+    template <typename... Components>
+    void add() {
+        (add(registry_->storage<Components>()), ...);
+    }
+    template <typename... Components>
+    void add_watched() {
+        (add(registry_->storage<Components>(), &hears_removals<Components>), ...);
+    }
+
+    void run() const;
+
+private:
+    struct Entry {
+        entt::id_type id = 0;
+        const entt::sparse_set* storage = nullptr;
+        IsWatched is_watched = nullptr;
+    };
+
+    template <typename Component>
+    static bool hears_removals(entt::sparse_set& storage) {
+        return !static_cast<entt::storage_for_t<Component>&>(storage).on_destroy().empty();
+    }
+
+    entt::registry* registry_;
+    std::vector<Entry> entries_;
+};
+
+} // namespace entangle::world

@@ -1,0 +1,120 @@
+// Exports whose ids and references meet those of other entities.
+
+#include "support/match.hpp"
+
+namespace entangle::test {
+namespace {
+
+std::vector<std::byte> save(const Match& match, entt::entity entity) {
+    return *match.server.export_entities(std::array{entity});
+}
+
+/// Two runs of a server, which hand out the same ids.
+struct Restart : ::testing::Test {
+    Match yesterday;
+    Match today;
+};
+
+TEST_F(Restart, AnIdThatAnotherEntityHasIsRefused) {
+    const std::vector<std::byte> saved = save(yesterday, yesterday.crate(1));
+    const entt::entity house = today.crate(2);
+    // That the house was saved too makes it no more the player.
+    static_cast<void>(save(today, house));
+    EXPECT_TRUE(fails(today.server.adopt(saved), Cause::not_permitted, "first_id"));
+    ASSERT_TRUE(today.registry.valid(house));
+    EXPECT_EQ(today.health(house), 2);
+    EXPECT_EQ(today.server.entities(Kind::crate).size(), 1U);
+}
+
+TEST_F(Restart, SoIsAnIdThatAQueuedSpawnHas) {
+    const std::vector<std::byte> saved = save(yesterday, yesterday.crate());
+    const NetRef house = *today.server.spawn(Kind::crate);
+    EXPECT_TRUE(fails(today.server.adopt(saved), Cause::not_permitted, "first_id"));
+    today.run();
+    EXPECT_NE(today.server.resolve(house), nobody);
+}
+
+TEST_F(Restart, SoIsOneThatAnEntityOfAThirdRunHas) {
+    Match last_week;
+    Match abroad{{.first_id = NetId{1000}}};
+    const entt::entity travelled = abroad.server.adopt(save(last_week, last_week.crate()))->at(0);
+    const entt::entity player = today.server.adopt(save(yesterday, yesterday.crate()))->at(0);
+    EXPECT_TRUE(fails(today.server.adopt(save(abroad, travelled)), Cause::not_permitted));
+    EXPECT_TRUE(today.registry.valid(player));
+}
+
+TEST_F(Restart, ARecipeThatSpawnsGetsNoIdThatIsBeingAdopted) {
+    Server* server = nullptr;
+    NetRef pet;
+    Match spawning{{}, game_schema([&](SchemaBuilder& types) {
+                       types.recipe(Kind::crate, [&](entt::handle, Role) -> Result<> {
+                           pet = *server->spawn(Kind::mover);
+                           return {};
+                       });
+                   })};
+    server = &spawning.server;
+    const entt::entity player = server->adopt(save(yesterday, yesterday.crate()))->at(0);
+    EXPECT_NE(pet.id, server->ref(player).id);
+}
+
+TEST_F(Restart, AReferenceDoesNotNameAStrangerWithItsTargetsId) {
+    const entt::entity sword = yesterday.crate();
+    const entt::entity player = make(yesterday.server, Kind::crate, Target{sword});
+    today.crate();
+    const entt::entity adopted = today.server.adopt(save(yesterday, player))->at(0);
+    EXPECT_EQ(today.registry.get<Target>(adopted).entity, nobody);
+}
+
+TEST_F(Restart, EntitiesThatWereExportedApartNameEachOtherInAnyOrder) {
+    const entt::entity a = yesterday.crate();
+    const entt::entity b = make(yesterday.server, Kind::crate, Target{a});
+    yesterday.registry.emplace<Target>(a, b);
+    const entt::entity new_b = today.server.adopt(save(yesterday, b))->at(0);
+    today.run(5);
+    const entt::entity new_a = today.server.adopt(save(yesterday, a))->at(0);
+    EXPECT_EQ(today.registry.get<Target>(new_a).entity, new_b);
+    EXPECT_EQ(today.registry.get<Target>(new_b).entity, new_a);
+}
+
+TEST_F(Restart, AReferenceThatTheGameHasSetSinceIsLeftAlone) {
+    const entt::entity a = yesterday.crate();
+    const entt::entity b = make(yesterday.server, Kind::crate, Target{a});
+    const entt::entity new_b = today.server.adopt(save(yesterday, b))->at(0);
+    const entt::entity other = today.registry.get<Target>(new_b).entity = today.crate();
+    ASSERT_TRUE(today.server.adopt(save(yesterday, a)));
+    EXPECT_EQ(today.registry.get<Target>(new_b).entity, other);
+}
+
+TEST_F(Restart, WhatNamedAnEarlierLifeNamesTheOneThatReplacesIt) {
+    const entt::entity player = today.crate();
+    const std::vector<std::byte> checkpoint = save(today, player);
+    const entt::entity dog = make(today.server, Kind::crate, Target{player}, Group{player});
+    const entt::entity restored = today.server.adopt(checkpoint)->at(0);
+    EXPECT_EQ(today.registry.get<Target>(dog).entity, restored);
+    EXPECT_EQ(today.registry.get<Group>(dog).leader, restored);
+}
+
+TEST(ExportedValue, ThatDoesNotFitIsRefusedWithItsEntity) {
+    struct Level {
+        int number = 0;
+    };
+    Match match{
+        {}, game_schema([](SchemaBuilder& types) {
+            types.component<Level>(100, "Level").field("number", &Level::number, range(0, 9));
+            types.archetype(Kind::extra, "Hero").updates<Level, Position>();
+        })};
+    const std::array heroes{make(match.server, Kind::extra), make(match.server, Kind::extra)};
+    for (const float bad :
+         {std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity()}) {
+        match.x(heroes[1]) = bad;
+        EXPECT_TRUE(fails(match.server.export_entities(heroes), Cause::limit_exceeded,
+                          "entity 2 (Hero) cannot be exported: Position.value.x"));
+    }
+    match.x(heroes[1]) = 0;
+    match.registry.get<Level>(heroes[0]).number = 10;
+    EXPECT_TRUE(fails(match.server.export_entities(heroes), Cause::limit_exceeded,
+                      "entity 1 (Hero) cannot be exported: Level.number"));
+}
+
+} // namespace
+} // namespace entangle::test
