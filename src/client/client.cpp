@@ -64,7 +64,7 @@ void ClientHost::update(Time now, const Systems& systems) {
     }
 
     // 7. Show the game what has happened.
-    lifecycle.end_destroyed();
+    forget_destroyed();
     events.publish(now);
     simulation.free_spares(now);
     lifecycle.end_update();
@@ -74,6 +74,17 @@ void ClientHost::update(Time now, const Systems& systems) {
 void ClientHost::advance_view(Time now) {
     timeline.advance_view(now);
     presenter.end_until(timeline.view_tick());
+    clear_dead_references();
+}
+
+void ClientHost::forget_destroyed() {
+    replica.fill_in_references();
+    if (lifecycle.take_any_destroyed()) {
+        clear_dead_references();
+    }
+}
+
+void ClientHost::clear_dead_references() {
     lifecycle.end_destroyed();
     // The replica does not write to lingering or predicted entities, so cannot null these for them.
     for (const entt::entity entity : entities.registry().view<Despawning, SimulatedProxy>()) {
@@ -161,6 +172,7 @@ void Client::present(Time now) {
         host_->presenter.present(
             frame, std::min(newest, host_->simulation.oldest_rewind(reconciled).value_or(newest)));
         host_->timeline.end_frame(frame);
+        host_->forget_destroyed();
     }
 }
 

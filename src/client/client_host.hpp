@@ -18,6 +18,8 @@ public:
     void update(Time now, const Systems& systems);
     /// Moves the view clock, and dismisses the lingering entities whose end it has passed.
     void advance_view(Time now);
+    /// Nulls the references to copies that the game's listeners have just destroyed.
+    void forget_destroyed();
     /// Decides anew whether the mirror's entity is predicted, and how it is shown.
     void mirror_reshaped(client::Mirror& mirror, client::Motion motion) override;
     /// Acts on a change of the game's choice to predict the entity.
@@ -49,6 +51,8 @@ public:
     client::PayloadSender payloads{entities, session, timeline, inputs};
 
 private:
+    void clear_dead_references();
+
     void joined(const protocol::Welcome& welcome) override;
     bool packet_received(Bytes datagram) override { return receiver.take_packet(datagram); }
     void lead_reported(std::uint16_t lead) override { timeline.lead_reported(lead, session.now()); }

@@ -196,7 +196,7 @@ TEST(Listener, ThatAddsAComponentFirstDoesNotHideTheServersValue) {
     ASSERT_TRUE(match.catch_up());
     const Listener listener{guest.registry, entt::type_list<Label>{},
                             [&](entt::entity entity, bool /*is_removal*/) {
-                                guest.registry.emplace_or_replace<Bounty>(entity, 7);
+                                static_cast<void>(guest.registry.get_or_emplace<Bounty>(entity, 7));
                             }};
     match.registry.emplace<Label>(crate, "wanted");
     match.registry.emplace<Bounty>(crate, 0);

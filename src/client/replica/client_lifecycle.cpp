@@ -17,6 +17,7 @@ void ClientLifecycle::dismiss(entt::entity entity, Event::Kind event) {
 void ClientLifecycle::destroyed(entt::entity entity) {
     const Hold hold{*this};
     entities_->directory().remove_ended(entities_->registry().get<Identity>(entity).ref, entity);
+    any_destroyed_ = true;
     entities_->unindex(entity);
     destroyed_.push_back(entity);
 }

@@ -51,6 +51,8 @@ public:
             publish_destroyed();
         }
     }
+    /// Whether any entity has been destroyed since the last call.
+    bool take_any_destroyed() { return std::exchange(any_destroyed_, false); }
     /// Runs work that changes the tables: now, or at the end of the hold.
     void when_safe(std::function<void()> work);
     /// For the parts that keep something about entities. It may come twice for one entity, and
@@ -77,6 +79,7 @@ private:
     std::vector<entt::entity> announced_;
 
     bool held_ = false;
+    bool any_destroyed_ = false;
     std::vector<entt::entity> destroyed_;
     std::vector<std::function<void()>> postponed_;
     entt::sigh<void(entt::entity)> ended_;

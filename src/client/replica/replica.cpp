@@ -304,7 +304,14 @@ void Replica::write_owner(const Mirror& mirror) {
 
 void Replica::fill_in_references() {
     const ClientLifecycle::Hold hold{*lifecycle_};
-    lifecycle_->end_destroyed();
+    // The writes run the game's listeners, which may destroy further targets.
+    for (lifecycle_->end_destroyed(); !came_or_went_.empty() || !to_fill_in_.empty();
+         lifecycle_->end_destroyed()) {
+        write_references();
+    }
+}
+
+void Replica::write_references() {
     for (const NetId id : came_or_went_) {
         for (const auto& [target, index] : mirrors_.referrers_of(id)) {
             const Mirror& mirror = mirrors_[index];

@@ -75,6 +75,7 @@ private:
     void apply_shape(MirrorIndex index, const Decoder::Record& record, bool returned);
     void apply_removal(MirrorIndex index, world::Ending ending);
     void write(MirrorIndex index, const Layout::Part& part);
+    void write_references();
     void write_last_state(MirrorIndex index);
     void write_owner(const Mirror& mirror);
 
