@@ -1,7 +1,7 @@
 #include "transports/enet/host.hpp"
 
+#include "base/native_socket.hpp"
 #include "transports/disconnect_reasons.hpp"
-#include "transports/native_socket.hpp"
 
 #include <algorithm>
 
@@ -68,13 +68,12 @@ Result<Host> open_host(std::size_t peers, const ENetAddress* address) {
     // Bind separately, because enet_host_create does not say why it failed.
     Host host{enet_host_create(nullptr, peers, channel_count, 0, 0)};
     if (!host) {
-        return transports::last_socket_error("cannot open a UDP socket");
+        return base::last_socket_error("cannot open a UDP socket");
     }
-    transports::keep_from_child_processes(host->socket);
+    base::keep_from_child_processes(host->socket);
     if (address && (enet_socket_bind(host->socket, address) < 0 ||
                     enet_socket_get_address(host->socket, &host->address) < 0)) {
-        return transports::last_socket_error("cannot listen on port " +
-                                             std::to_string(address->port));
+        return base::last_socket_error("cannot listen on port " + std::to_string(address->port));
     }
     const int buffer_bytes =
         ENET_HOST_RECEIVE_BUFFER_SIZE + static_cast<int>(peers) * buffer_bytes_per_peer;

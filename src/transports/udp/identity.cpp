@@ -35,7 +35,7 @@ std::optional<Digest> fingerprint_of(const X509* certificate) {
 }
 
 std::string in_quotes(const fs::path& path) {
-    return "'" + path_text(path) + "'";
+    return '\'' + path_text(path) + '\'';
 }
 
 /// The name of the key's curve, or else of its algorithm.

@@ -3,7 +3,7 @@
 #include "base/assert.hpp"
 #include "transports/udp/private_asio.hpp"
 // After Asio, which must include Winsock first.
-#include "transports/native_socket.hpp"
+#include "base/native_socket.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -108,7 +108,7 @@ Result<> Socket::open(const Address& address) try {
     auto native = std::make_unique<Native>();
     const Endpoint endpoint = to_endpoint(address);
     native->socket.open(endpoint.protocol());
-    transports::keep_from_child_processes(native->socket.native_handle());
+    base::keep_from_child_processes(native->socket.native_handle());
     native->socket.non_blocking(true);
     native->is_v6 = endpoint.address().is_v6();
     if (native->is_v6 && endpoint.address().is_unspecified()) {

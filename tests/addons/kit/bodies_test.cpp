@@ -249,6 +249,9 @@ TEST_F(Playground, AReplayDoesNotShoveAClientsOwnDebrisAgain) {
 TEST_F(Playground, AListenerMayDestroyBodiesWhileTheyMove) {
     struct Wrecker {
         void hear(entt::registry& registry, entt::entity cause) {
+            if (std::ranges::count(victims, cause) == 0) {
+                return;
+            }
             for (const entt::entity other : std::exchange(victims, {})) {
                 if (other != cause) {
                     registry.destroy(other);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transports/native_socket.hpp"
+#include "base/native_socket.hpp"
 
 #ifndef _WIN32
 #include <netinet/in.h>
@@ -25,14 +25,14 @@ inline void claim_port(NativeSocket socket) {
 #else
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
 #endif
-    transports::keep_from_child_processes(socket);
+    base::keep_from_child_processes(socket);
 }
 
 /// Why nothing can listen on this port of 127.0.0.1. httplib does not say, so this tries again.
 inline Error why_not_listening(std::uint16_t port, const std::string& what) {
     const NativeSocket probe = socket(AF_INET, SOCK_STREAM, 0);
     if (probe == static_cast<NativeSocket>(-1)) {
-        return transports::last_socket_error(what);
+        return base::last_socket_error(what);
     }
     claim_port(probe);
     sockaddr_in address{};
@@ -42,7 +42,7 @@ inline Error why_not_listening(std::uint16_t port, const std::string& what) {
     const bool listens =
         bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
         listen(probe, 1) == 0;
-    Error error = listens ? Error{Cause::io_failure, what} : transports::last_socket_error(what);
+    Error error = listens ? Error{Cause::io_failure, what} : base::last_socket_error(what);
 #ifdef _WIN32
     closesocket(probe);
 #else

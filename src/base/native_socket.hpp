@@ -14,7 +14,7 @@
 #include <fcntl.h>
 #endif
 
-namespace entangle::transports {
+namespace entangle::base {
 
 /// Otherwise a program that the game starts inherits the socket, and holds its port after the game
 /// has ended.
@@ -39,4 +39,4 @@ inline Error last_socket_error(const std::string& what) {
     return {is_taken ? Cause::address_in_use : Cause::io_failure, what + ": " + code.message()};
 }
 
-} // namespace entangle::transports
+} // namespace entangle::base
