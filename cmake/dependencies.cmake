@@ -1,12 +1,10 @@
 # EnTT and glm: the parent project's, else the system's, else a pinned download.
-set(entangle_entt_version 3.16)
-set(entangle_entt_range ${entangle_entt_version}...<3.17)
 
 if(NOT TARGET EnTT::EnTT)
     include(FetchContent)
     FetchContent_Declare(EnTT
-        GIT_REPOSITORY https://github.com/skypjack/entt.git GIT_TAG v${entangle_entt_version}.0
-        GIT_SHALLOW ON SYSTEM FIND_PACKAGE_ARGS ${entangle_entt_range} CONFIG GLOBAL)
+        GIT_REPOSITORY https://github.com/skypjack/entt.git GIT_TAG v3.16.0
+        GIT_SHALLOW ON SYSTEM FIND_PACKAGE_ARGS 3.13...<5 CONFIG GLOBAL)
     FetchContent_MakeAvailable(EnTT)
 endif()
 

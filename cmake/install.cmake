@@ -5,8 +5,19 @@ set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/entangle)
 # GNUInstallDirs names this after whichever project included it first.
 set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/entangle)
 
+# The libraries hold compiled code of the EnTT that they are built with, so a game needs the same.
+# A parent project's target has no version, so that is read from the headers.
+get_target_property(entt_folders EnTT::EnTT INTERFACE_INCLUDE_DIRECTORIES)
+string(REGEX REPLACE "\\$<BUILD_INTERFACE:([^>]*)>" "\\1" entt_folders "${entt_folders}")
+find_file(entt_version_header entt/config/version.h HINTS ${entt_folders}
+          NO_CACHE NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+file(READ ${entt_version_header} entt_header)
+string(REGEX MATCH "MAJOR ([0-9]+).*define ENTT_VERSION_MINOR ([0-9]+)" unused "${entt_header}")
+set(entangle_entt_version ${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
+math(EXPR entt_digits "${CMAKE_MATCH_1} * 100 + ${CMAKE_MATCH_2}")
+math(EXPR entt_next_minor "${CMAKE_MATCH_2} + 1")
+set(entangle_entt_range ${entangle_entt_version}...<${CMAKE_MATCH_1}.${entt_next_minor})
 # With this the headers refuse another EnTT, even one that CMake knows no version of.
-string(REPLACE "." "" entt_digits ${entangle_entt_version})
 target_compile_definitions(entangle_core PUBLIC ENTANGLE_PACKAGED_ENTT=${entt_digits})
 
 # A file for each target, so that a game loads only those it asks for.

@@ -40,4 +40,7 @@ endif()
 
 if(top_level)
     list(APPEND VCPKG_MANIFEST_FEATURES ${entangle_features})
+    if(ENTANGLE_DEVELOP)
+        list(APPEND VCPKG_MANIFEST_FEATURES tests)
+    endif()
 endif()

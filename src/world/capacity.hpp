@@ -24,9 +24,19 @@ public:
         registry_->on_destroy<entt::entity>().disconnect(this);
     }
 
-    /// Fails unless so many more entities fit. Any thread may call this.
-    [[nodiscard]] Result<> check(std::size_t wanted) const {
-        if (wanted <= most - alive_.load(std::memory_order_relaxed)) {
+    /// Fails unless so many more entities fit.
+    [[nodiscard]] Result<> check(std::size_t wanted) const { return check(wanted, count_now()); }
+    /// The same for any thread, by the count at the last signal. Before 3.15, EnTT raises none for
+    /// some of the entities that are created as a range.
+    [[nodiscard]] Result<> check_on_any_thread(std::size_t wanted) const {
+        return check(wanted, alive_.load(std::memory_order_relaxed));
+    }
+
+private:
+    static constexpr std::size_t most = entt::entt_traits<entt::entity>::entity_mask;
+
+    static Result<> check(std::size_t wanted, std::size_t alive) {
+        if (wanted <= most - alive) {
             return {};
         }
         return Error{Cause::limit_exceeded,
@@ -34,14 +44,13 @@ public:
                      "4,294,967,295 with an ENTT_ID_TYPE of 64 bits"};
     }
 
-private:
-    static constexpr std::size_t most = entt::entt_traits<entt::entity>::entity_mask;
-
+    [[nodiscard]] std::size_t count_now() const {
+        return registry_->storage<entt::entity>().free_list();
+    }
     /// EnTT tells of an entity's end while that still counts.
     template <std::size_t Ending>
     void count() {
-        alive_.store(registry_->storage<entt::entity>().free_list() - Ending,
-                     std::memory_order_relaxed);
+        alive_.store(count_now() - Ending, std::memory_order_relaxed);
     }
 
     entt::registry* registry_;

@@ -75,7 +75,8 @@ Result<NetRef> Lifecycle::queue_spawn(const schema::Archetype& archetype,
                                       detail::Initialiser initial, std::optional<Owner> owner) {
     {
         const std::scoped_lock lock{mutex_};
-        if (Result<> room = entities_->capacity().check(requests_.size() + 1); !room) {
+        if (Result<> room = entities_->capacity().check_on_any_thread(requests_.size() + 1);
+            !room) {
             return room.error();
         }
     }

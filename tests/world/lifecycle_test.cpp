@@ -92,7 +92,7 @@ TEST(Lifecycle, APlainDestroyWorksToo) {
 TEST(Lifecycle, SeveralThreadsMayQueueAtOnce) {
     Match match;
     std::array<std::vector<NetRef>, 4> kept;
-    std::vector<std::jthread> threads;
+    std::vector<std::thread> threads;
     threads.reserve(kept.size());
     for (std::vector<NetRef>& refs : kept) {
         threads.emplace_back([&] {
@@ -102,7 +102,7 @@ TEST(Lifecycle, SeveralThreadsMayQueueAtOnce) {
             }
         });
     }
-    threads.clear();
+    std::ranges::for_each(threads, &std::thread::join);
     match.run();
     std::set<entt::entity> entities;
     for (const std::vector<NetRef>& refs : kept) {

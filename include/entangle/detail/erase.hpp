@@ -9,6 +9,8 @@
 #include <memory>
 #include <string_view>
 
+static_assert(ENTT_VERSION_MAJOR * 100 + ENTT_VERSION_MINOR >= 313,
+              "Entangle needs EnTT 3.13 or later, and not " ENTT_VERSION);
 #ifdef ENTANGLE_PACKAGED_ENTT
 static_assert(ENTT_VERSION_MAJOR * 100 + ENTT_VERSION_MINOR == ENTANGLE_PACKAGED_ENTT,
               "Entangle's package is for another minor version of EnTT than " ENTT_VERSION);

@@ -322,16 +322,26 @@ TEST(LatePress, AtEveryTickOfAHitchAndOfTheJumpBackAllCount) {
     EXPECT_EQ(game.shots.size(), 150U);
 }
 
-TEST(SpawnKeys, TellPressesApartThatAreTooManyToWaitForAFreeTick) {
+/// The parameter is whether the bullets come from a gun that has no input of its own.
+class CrowdedPresses : public ::testing::TestWithParam<bool> {};
+
+INSTANTIATE_TEST_SUITE_P(FromAnySource, CrowdedPresses, ::testing::Bool());
+
+TEST_P(CrowdedPresses, AreToldApartThoughTooManyToWaitForAFreeTick) {
     constexpr int before_jump = 50;
     Shooter game{60, LinkFaults::symmetric(300ms), {.on_warning = {}}};
+    struct Gun {};
+    const entt::entity original =
+        make(game.match.server, Kind::ball, Owner{game.guest.id()}, Gun{});
     game.match.run(100);
+    game.guest.registry.emplace<Gun>(game.guest.copy_of(original));
     // Each bullet bears its press's number. The server makes none of those from before the jump.
     game.match.systems = game.guest.player.systems = [](Step& step) {
         for (auto [entity, trigger] : step.view<Trigger>().each()) {
             if (trigger.fire && (step.server() == nullptr || trigger.aim >= before_jump)) {
                 const Position number{{static_cast<float>(trigger.aim), 0, 0}};
-                step.spawn_for(entity, Kind::extra, number).value();
+                const entt::entity gun = step.view<Gun>().front();
+                step.spawn_for(GetParam() ? gun : entity, Kind::extra, number).value();
             }
         }
     };

@@ -15,11 +15,12 @@ public:
 
     void run(Job& job, std::size_t parts) override {
         ++jobs;
-        std::vector<std::jthread> workers;
+        std::vector<std::thread> workers;
         workers.reserve(parts);
         for (std::size_t part = parts; part-- > 0;) {
             workers.emplace_back([&job, part] { job.run(part); });
         }
+        std::ranges::for_each(workers, &std::thread::join);
     }
 
     std::size_t jobs = 0;
