@@ -4,8 +4,9 @@ set(CMAKE_SYSTEM_PROCESSOR x86_64)
 set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
-# The programs then need none of the compiler's DLLs.
-set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
-set(CMAKE_SHARED_LINKER_FLAGS_INIT -static)
+# The programs need none of the compiler's DLLs. GNU's linker would take minutes for the tests.
+foreach(kind EXE SHARED)
+    set(CMAKE_${kind}_LINKER_FLAGS_INIT "-static -fuse-ld=lld -B/usr/lib/llvm-19/bin")
+endforeach()
 # Nothing of the host's may be found: its headers are not those of Windows.
 set(CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)

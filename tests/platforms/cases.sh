@@ -63,7 +63,7 @@ build_gtest() {
 }
 
 prepare_windows() {
-    install_packages g++-mingw-w64-x86-64-posix wine wine64
+    install_packages g++-mingw-w64-x86-64-posix lld-19 wine wine64
     from_conda openssl-windows --platform win-64 openssl=3
     mkdir -p "$deps/windows/include" "$deps/windows/share/cmake"
     cp -ru /usr/include/{glm,asio,asio.hpp} "$deps/windows/include"
@@ -72,7 +72,11 @@ prepare_windows() {
     # Wine keeps to the build folder, and neither asks for Mono and Gecko nor adds menu entries.
     export WINEPREFIX=$root/build/wine WINEDEBUG=-all WINEPATH=$deps/openssl-windows/Library/bin
     export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
-    wineboot --init >&2
+    # Otherwise Wine's server starts with a test, and CTest waits for it to end too.
+    mkdir -p "$WINEPREFIX"
+    wineserver --persistent &>/dev/null || true
+    trap 'wineserver --kill || true' EXIT
+    wineboot --init &>"$WINEPREFIX.log"
 }
 
 # prepare PRESET installs all that a build needs.

@@ -17,15 +17,36 @@ constexpr std::string_view export_1 =
     "814a0d00000264a000000000c2c0f33f00000000000000c00000000000000840010000c09bc4a07e000000000000"
     "000000000000000000000c05e40b5412023824902f50090e07e40b54049e77a7d81a4a81c9";
 
-struct KeptExport : ::testing::Test {
-    KeptExport() {
-        for (std::size_t at = 0; at < export_1.size(); at += 2) {
-            const std::string digits{export_1.substr(at, 2)};
-            bytes.push_back(static_cast<std::byte>(std::stoi(digits, nullptr, 16)));
-        }
-    }
+/// Two exports in format version 2, as lasting: a hero, and a sword that it names, which came from
+/// another server.
+constexpr std::string_view hero_2 =
+    "454e545802006df3e8e2ec8fe1a21a06c817a80cd101000040000500000000000008800000000000000000000000"
+    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
+    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
+    "00000000000000e07f00000000000000000000000000000000000000000000000000000000000000000000000000"
+    "000000000000000000e07f0000000000000200800000000000000000000000000000000000000000000000000000"
+    "000000000000000000000000000000000000000000000000000000000000000000000020008700f2052ac2221c02"
+    "c817a82ca64a0dff462a6c0a4e056d35a100b99301d6b39fab4b62f2be";
+constexpr std::string_view sword_2 =
+    "454e545802006df3e8e2ec8fe1a21a02c817a8282080020000000000000440000000000000000000000000000000"
+    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
+    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
+    "000000f03f0000000000000000000000000000000000000000000000000000000000000000000000000000000000"
+    "0000000000f03f000000000000010040000000000000000000000000000000000000000000000000000000000000"
+    "00000000000000000000000000000000000000000000000000000000000000100038a41040be406531556af83752"
+    "6113c8fbbd24108d6521";
 
+std::vector<std::byte> from_hex(std::string_view text) {
     std::vector<std::byte> bytes;
+    for (std::size_t at = 0; at < text.size(); at += 2) {
+        const std::string digits{text.substr(at, 2)};
+        bytes.push_back(static_cast<std::byte>(std::stoi(digits, nullptr, 16)));
+    }
+    return bytes;
+}
+
+struct KeptExport : ::testing::Test {
+    std::vector<std::byte> bytes = from_hex(export_1);
     Match match{{}, specimen::schema()};
 };
 
@@ -61,6 +82,19 @@ TEST_F(KeptExport, IsAdoptedWhole) {
     EXPECT_EQ(child.get<Identity>().archetype, no_archetype);
     EXPECT_EQ(child.get<Parent>().entity, runner.entity());
     EXPECT_EQ(child.get<Leash>().entity, nobody);
+}
+
+TEST_F(KeptExport, InVersion2IsAdoptedWithItsOrigins) {
+    const entt::handle hero{match.registry, match.server.adopt(from_hex(hero_2))->at(0)};
+    const entt::handle sword{match.registry, match.server.adopt(from_hex(sword_2))->at(0)};
+    EXPECT_EQ(match.server.ref(hero), (NetRef{NetId{77}, Epoch{2}}));
+    EXPECT_EQ(match.server.ref(sword), (NetRef{NetId{5'000'000'000}, Epoch{3}}));
+    EXPECT_EQ(hero.get<Health>().points, 9);
+    EXPECT_EQ(sword.get<Health>().points, 3);
+    EXPECT_THAT(hero.get<Rooms>().ids, ElementsAre(RoomId{7}));
+    EXPECT_EQ(hero.get<Leash>().entity, sword.entity());
+    // The older sample has an entity with the sword's id.
+    EXPECT_TRUE(fails(match.server.adopt(bytes), Cause::not_permitted, "5000000000"));
 }
 
 TEST_F(KeptExport, InALaterVersionIsRefusedByName) {

@@ -166,8 +166,10 @@ TEST_F(UdpCertificate, AKeyFileIsPrivateAndKeepsTheFingerprint) {
     const std::string first = server->fingerprint();
     listen({.key_file = path("server.key")});
     EXPECT_TRUE(join({.fingerprint = first}).is_connected());
+#ifndef _WIN32 // There the file has its folder's permissions.
     EXPECT_EQ(fs::status(path("server.key")).permissions(),
               fs::perms::owner_read | fs::perms::owner_write);
+#endif
     EXPECT_EQ(std::distance(fs::directory_iterator{folder}, {}), 1);
 }
 
@@ -201,6 +203,7 @@ TEST_F(UdpCertificate, ServersThatStartTogetherAgreeOnOneNewKey) {
     }
 }
 
+#ifndef _WIN32 // There a link needs privileges.
 TEST_F(UdpCertificate, ALinkToAKeyThatIsAwayIsNotReplacedByANewKey) {
     fs::create_symlink(path("unmounted/key"), path("link"));
     const auto listening = UdpServer::listen({.key_file = path("link")});
@@ -208,6 +211,7 @@ TEST_F(UdpCertificate, ALinkToAKeyThatIsAwayIsNotReplacedByANewKey) {
     EXPECT_THAT(listening.error(), is_error(Cause::io_failure, "No such file"));
     EXPECT_TRUE(fs::is_symlink(path("link")));
 }
+#endif
 
 TEST_F(UdpCertificate, BadFilesAreNamedAndLeftAlone) {
     certify("a", "localhost");

@@ -8,6 +8,8 @@
 
 #include <openssl/err.h>
 
+#include <thread>
+
 namespace entangle::test {
 namespace {
 
@@ -101,6 +103,11 @@ TEST_F(UdpConnection, AClosedPortFailsAnAttemptAtOnceButEndsNoConnection) {
     EXPECT_TRUE(player.is_connected());
     player.end->connect();
     run();
+    // Wine passes the system's error on a moment later. No virtual time passes meanwhile.
+    for (int wait = 0; wait < 1000 && player.heard.reasons.empty(); ++wait) {
+        std::this_thread::sleep_for(5ms);
+        player.end->poll(now, player.heard);
+    }
     EXPECT_THAT(player.heard.reasons, ElementsAre(is_error(Cause::unreachable, "127.0.0.1")));
 }
 
