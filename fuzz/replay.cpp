@@ -23,7 +23,7 @@ bool replay(std::string_view name, const fuzz::Target& target, const fs::path& c
     for (const fs::path& path : fs::directory_iterator{corpus}) {
         // Said first, so that a crash follows the name of its input.
         fmt::print(stderr, "{}\n", path.string());
-        fuzz::Input input(fs::file_size(path));
+        fuzz::Input input(static_cast<std::size_t>(fs::file_size(path)));
         std::ifstream file{path, std::ios::binary};
         file.exceptions(std::ios::failbit | std::ios::badbit);
         file.read(reinterpret_cast<char*>(input.data()), std::ssize(input));

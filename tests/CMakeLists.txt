@@ -6,10 +6,12 @@ function(entangle_tests name)
     file(GLOB sources CONFIGURE_DEPENDS ${patterns})
     entangle_program(${name} ${sources})
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-    target_link_libraries(${name} PRIVATE entangle::core GTest::gmock GTest::gtest_main)
+    target_link_libraries(${name} PRIVATE entangle::core GTest::gmock_main)
     # Optimising test bodies takes far longer than running them.
     entangle_skip_optimising(${name})
     add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+    # With GoogleTest in two DLLs, a program can find none of its tests, and pass.
+    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION " 0 tests from")
 endfunction()
 
 find_package(Threads REQUIRED)

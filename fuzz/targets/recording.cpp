@@ -136,7 +136,7 @@ Input record_session(Setup setup, bool on_client) {
         server.update(Time{tick * tick_length});
     }
     sim::require(recorder->finish(), "Recorder::finish");
-    Input file(file_size(path));
+    Input file(static_cast<std::size_t>(file_size(path)));
     std::ifstream{path, std::ios::binary}.read(reinterpret_cast<char*>(file.data()),
                                                std::ssize(file));
     remove(path);

@@ -90,7 +90,7 @@ struct Hit {
 /// numbers is not finite.
 class Physics {
 public:
-    /// The registry must outlive this, and have no other `Physics`.
+    /// The registry must outlive this, keep its storages, and have no other `Physics`.
     explicit Physics(entt::registry& registry, std::unique_ptr<Engine> engine = bullet_engine());
     Physics(const Physics&) = delete;
     Physics& operator=(const Physics&) = delete;

@@ -178,7 +178,8 @@ const TickState* History::last_with(NetRef ref, Tick first) const {
 
 Tick History::first_with(NetRef ref) const {
     const TickState* last = last_with(ref);
-    const auto end = last != nullptr ? ticks_.begin() + (last->tick - oldest()) : ticks_.begin();
+    const auto end =
+        last != nullptr ? ticks_.begin() + static_cast<int>(last->tick - oldest()) : ticks_.begin();
     return (*std::partition_point(
                 ticks_.begin(), end,
                 [&](const auto& tick_state) { return tick_state->find(ref) == nullptr; }))

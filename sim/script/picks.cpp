@@ -51,7 +51,10 @@ glm::vec3 random_place(Random& random) {
 }
 
 std::string random_text(Random& random, std::size_t longest) {
-    std::string text(random.chance(0.1) ? longest : random.bits() % (longest + 1), '\0');
+    std::string text(random.chance(0.1)
+                         ? longest
+                         : random.between<std::size_t>(0, static_cast<std::int64_t>(longest)),
+                     '\0');
     for (char& character : text) {
         character = static_cast<char>(random.bits());
     }

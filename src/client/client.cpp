@@ -213,10 +213,12 @@ Result<> Client::send_erased(detail::AnyValue message) {
 }
 
 Result<> Client::set_input_erased(entt::entity entity, detail::AnyValue input) {
+    host_->entities.storage_check().run();
     return host_->inputs.set(entity, input, host_->sight(), host_->session.max_datagram() / 4);
 }
 
 Result<> Client::predict(entt::entity entity, bool enabled) {
+    host_->entities.storage_check().run();
     Mirror* mirror = host_->replica.find(entity);
     if (mirror == nullptr) {
         return Error{Cause::unknown_entity,
@@ -244,6 +246,7 @@ Result<> Client::predict(entt::entity entity, bool enabled) {
 }
 
 void Client::set_smoothing(const SmoothingSettings& smoothing) {
+    host_->entities.storage_check().run();
     if (std::exchange(host_->settings.smoothing, smoothing).prediction == smoothing.prediction) {
         return;
     }

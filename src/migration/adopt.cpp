@@ -24,12 +24,10 @@ private:
     Result<> spawn_all();
     void restore(entt::entity entity, const ExportedEntity& exported);
     void end_replaced();
-    [[nodiscard]] entt::entity resolve(NetRef ref) const {
-        const auto found = adopted_by_id_.find(ref.id);
-        return found != adopted_by_id_.end()
-                   ? found->second
-                   : migration::find_here(*host_, {ref.id, arriving_->origin_of(ref.id)});
+    [[nodiscard]] migration::Named named(NetRef ref) const {
+        return {ref, arriving_->lineage_of(ref.id)};
     }
+    [[nodiscard]] entt::entity resolve(NetRef ref) const;
 
     detail::ServerHost* host_;
     world::EntityTable* table_;
@@ -65,9 +63,9 @@ Result<> Adoption::check(const ExportedEntity& entity) {
         return "entity " + std::to_string(to_number(id)) + " (" + entity.archetype->name + ")";
     };
     const entt::entity here = table_->directory().find(id).entity;
-    const bool is_stranger =
-        here != entt::null && !replaced_.contains(here) &&
-        (resolve(entity.ref) != here || &table_->archetype_of(here) != entity.archetype);
+    const bool is_stranger = here != entt::null && !replaced_.contains(here) &&
+                             (find_here(*host_, named(entity.ref)) != here ||
+                              &table_->archetype_of(here) != entity.archetype);
     if (is_stranger || std::ranges::binary_search(promised_, id)) {
         return Error{Cause::not_permitted,
                      name() + " cannot be adopted, since another entity has that id here; give "
@@ -85,7 +83,15 @@ Result<> Adoption::check(const ExportedEntity& entity) {
 }
 
 Result<std::vector<entt::entity>> Adoption::perform() {
+    // First, since recipes and listeners may spawn.
+    std::vector<NetId> ids;
+    ids.reserve(arriving_->entities.size());
+    for (const ExportedEntity& entity : arriving_->entities) {
+        ids.push_back(entity.ref.id);
+    }
+    const server::ServerLifecycle::Reservation reservation = host_->lifecycle.reserve(ids);
     if (Result<> spawned = spawn_all(); !spawned) {
+        host_->lifecycle.unreserve(reservation);
         return spawned.error();
     }
     end_replaced();
@@ -102,10 +108,6 @@ Result<std::vector<entt::entity>> Adoption::perform() {
 }
 
 Result<> Adoption::spawn_all() {
-    // First, since recipes and listeners may spawn.
-    for (const ExportedEntity& entity : arriving_->entities) {
-        host_->lifecycle.reserve(entity.ref.id);
-    }
     world::Lifecycle::Transaction transaction{host_->lifecycle};
     for (const ExportedEntity& entity : arriving_->entities) {
         const NetId id = entity.ref.id;
@@ -114,13 +116,13 @@ Result<> Adoption::spawn_all() {
         if (!made) {
             return made.error();
         }
-        table_->put(*made, migration::AdoptedAs{id, arriving_->origin_of(id)});
+        table_->put(*made, migration::AdoptedAs{id, arriving_->lineage_of(id).origin});
         adopted_by_id_[id] = adopted_.emplace_back(*made);
     }
     for (std::size_t index = 0; index < adopted_.size(); ++index) {
         restore(adopted_[index], arriving_->entities[index]);
     }
-    return transaction.commit();
+    return transaction.commit_whole();
 }
 
 void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
@@ -135,9 +137,9 @@ void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
         const world::Objects object{*type};
         codec.decode(type->root, value, object[0], [&](NetRef ref) {
             const entt::entity target = fields.held.emplace_back(resolve(ref));
-            const NetId awaited = target == entt::null ? ref.id : NetId::invalid;
-            fields.awaited.push_back({awaited, arriving_->origin_of(awaited)});
-            is_open |= awaited != NetId::invalid;
+            const bool waits = ref && target == entt::null;
+            fields.awaited.push_back(waits ? named(ref) : migration::Named{});
+            is_open |= waits;
             return target;
         });
         table_->column(*type).set(entity, object[0]);
@@ -148,6 +150,27 @@ void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
     if (!open.components.empty()) {
         table_->put(entity, open);
     }
+}
+
+entt::entity Adoption::resolve(NetRef ref) const {
+    if (const auto found = adopted_by_id_.find(ref.id); found != adopted_by_id_.end()) {
+        return found->second;
+    }
+    const migration::Named wanted = named(ref);
+    if (const entt::entity same = find_here(*host_, wanted); same != entt::null) {
+        return same;
+    }
+    // A game that spawns its level in the same order in each run gives it the same references.
+    const entt::entity alike = table_->directory().resolve(ref);
+    const schema::Archetype* archetype = wanted.lineage.archetype;
+    if (alike == entt::null ||
+        (archetype != nullptr && archetype != &table_->archetype_of(alike))) {
+        return entt::null;
+    }
+    host_->warnings.once("an adopted entity names one of another run, and now names the one that "
+                         "has the same id here; unless that is meant, give each run its own "
+                         "ServerSettings::first_id");
+    return alike;
 }
 
 /// What named an entity that is replaced names its replacement from now on.

@@ -1,20 +1,32 @@
 #include "migration/export_format.hpp"
 
+#include "migration/open_references.hpp"
+
 #include <set>
 
 namespace entangle::migration {
 namespace {
 
 constexpr std::string_view export_magic = "ENTX";
-/// Version 1 has no origins.
+/// Version 1 has no lineages.
 constexpr std::uint64_t export_version = 2;
 constexpr std::size_t checksum_bytes = 8;
 /// The magic, the version and the schema's hash.
 constexpr std::size_t export_header_bytes = 4 + 2 + 8;
 
-/// `ref_of` turns an entity into a reference.
-Result<> put_entity(wire::BitWriter& out, const world::EntityTable& table, entt::entity entity,
-                    const auto& ref_of) {
+using Lineages = std::map<NetId, Lineage>;
+
+/// Adds to `lineages` the entity and all that it names.
+Result<> put_entity(wire::BitWriter& out, const detail::ServerHost& host, entt::entity entity,
+                    Lineages& lineages) {
+    const world::EntityTable& table = host.entities;
+    const auto ref_of = [&](entt::entity named) {
+        const NetRef ref = table.shared_ref(named);
+        if (ref) {
+            lineages[ref.id] = {origin_of(host, named), &table.archetype_of(named)};
+        }
+        return ref;
+    };
     const schema::Archetype& archetype = table.archetype_of(entity);
     const auto* group = table.registry().try_get<Group>(entity);
     const NetRef ref = ref_of(entity);
@@ -37,6 +49,15 @@ Result<> put_entity(wire::BitWriter& out, const world::EntityTable& table, entt:
             error.message = "entity " + std::to_string(to_number(ref.id)) + " (" + archetype.name +
                             ") cannot be exported: " + error.message;
             return error;
+        }
+        // An export holds one entity for each id, so an awaited one yields to any that is here.
+        const std::span<const Named> awaited = awaited_by(host, entity, type);
+        for (std::size_t index = 0; index < awaited.size(); ++index) {
+            if (const Named& named = awaited[index];
+                named.ref && table.directory().find(named.ref.id).entity == entt::null) {
+                value.refs[index] = named.ref;
+                lineages.try_emplace(named.ref.id, named.lineage);
+            }
         }
         schema::put_value(out, value);
     }
@@ -63,55 +84,51 @@ ExportedEntity get_entity(wire::BitReader& in, const schema::Catalog& catalog) {
     return entity;
 }
 
-void put_origins(wire::BitWriter& out, const std::map<NetId, Origin>& origins) {
-    wire::put_count(out, origins.size());
+void put_lineages(wire::BitWriter& out, const Lineages& lineages) {
+    wire::put_count(out, lineages.size());
     std::uint64_t last_id = 0;
     Origin last{};
-    for (const auto& [id, origin] : origins) {
+    for (const auto& [id, lineage] : lineages) {
         wire::put_sized(out, to_number(id) - std::exchange(last_id, to_number(id)));
-        out.flag(origin != last);
-        if (std::exchange(last, origin) != origin) {
-            wire::put_wide(out, to_number(origin), 64);
+        wire::put_count(out, lineage.archetype != nullptr ? lineage.archetype->index + 1 : 0);
+        out.flag(lineage.origin != last);
+        if (std::exchange(last, lineage.origin) != lineage.origin) {
+            wire::put_wide(out, to_number(lineage.origin), 64);
         }
     }
 }
 
-std::map<NetId, Origin> get_origins(wire::BitReader& in) {
-    std::map<NetId, Origin> origins;
+Lineages get_lineages(wire::BitReader& in, const schema::Catalog& catalog) {
+    Lineages lineages;
     std::uint64_t id = 0;
     Origin origin{};
     for (std::uint32_t count = wire::get_count(in, in.remaining()); count > 0 && !in.failed();
          --count) {
         id += wire::get_sized<std::uint64_t>(in);
+        const std::uint32_t archetype = wire::get_count(in, catalog.sent_archetypes);
         origin = in.flag() ? Origin{wire::get_wide(in, 64)} : origin;
-        origins[NetId{id}] = origin;
+        lineages[NetId{id}] = {origin,
+                               archetype > 0 ? &catalog.archetypes[archetype - 1] : nullptr};
     }
-    return origins;
+    return lineages;
 }
 
 } // namespace
 
 Result<std::vector<std::byte>> write_export(const detail::ServerHost& host,
                                             std::span<const entt::entity> entities) {
-    std::map<NetId, Origin> origins;
-    const auto ref_of = [&](entt::entity entity) {
-        const NetRef ref = host.entities.shared_ref(entity);
-        if (ref) {
-            origins.try_emplace(ref.id, origin_of(host, entity));
-        }
-        return ref;
-    };
+    Lineages lineages;
     wire::BitWriter out;
     out.append(wire::bytes_of(export_magic));
     out.put(export_version, 16);
     wire::put_wide(out, host.entities.catalog().hash, 64);
     wire::put_count(out, entities.size());
     for (const entt::entity entity : entities) {
-        if (Result<> written = put_entity(out, host.entities, entity, ref_of); !written) {
+        if (Result<> written = put_entity(out, host, entity, lineages); !written) {
             return written.error();
         }
     }
-    put_origins(out, origins);
+    put_lineages(out, lineages);
     out.pad_to_byte();
     wire::put_wide(out, wire::fingerprint(out.bytes()), 64);
     return std::vector<std::byte>{out.bytes().begin(), out.bytes().end()};
@@ -146,7 +163,7 @@ Result<Export> read_export(Bytes bytes, const schema::Catalog& catalog) {
         }
     }
     if (version >= 2) {
-        read.origins = get_origins(in);
+        read.lineages = get_lineages(in, catalog);
     }
     if (!in.finished()) {
         return Error{Cause::bad_data, "the export is damaged: its contents make no sense"};

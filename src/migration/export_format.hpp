@@ -22,11 +22,11 @@ struct ExportedEntity {
 struct Export {
     std::vector<ExportedEntity> entities;
     /// Of each entity, and of each that they name.
-    std::map<NetId, Origin> origins;
+    std::map<NetId, Lineage> lineages;
 
-    [[nodiscard]] Origin origin_of(NetId id) const {
-        const auto found = origins.find(id);
-        return found != origins.end() ? found->second : Origin::unknown;
+    [[nodiscard]] Lineage lineage_of(NetId id) const {
+        const auto found = lineages.find(id);
+        return found != lineages.end() ? found->second : Lineage{};
     }
 };
 

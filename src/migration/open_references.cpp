@@ -3,12 +3,9 @@
 namespace entangle::migration {
 namespace {
 
-/// Returns whether the component is done with.
-bool close(const detail::ServerHost& host, entt::entity holder, OpenReferences::Fields& fields) {
-    const auto has_come = [&](Named named) { return find_here(host, named) != entt::null; };
-    if (std::ranges::none_of(fields.awaited, has_come)) {
-        return false;
-    }
+/// The component's references, in order; none if the game has set any since the adoption.
+std::vector<entt::entity*> untouched(const detail::ServerHost& host, entt::entity holder,
+                                     const OpenReferences::Fields& fields) {
     std::vector<entt::entity*> places;
     if (std::byte* object = host.entities.column(*fields.type).find(holder)) {
         world::each_reference(fields.type->root, object,
@@ -18,24 +15,46 @@ bool close(const detail::ServerHost& host, entt::entity holder, OpenReferences::
     const auto is_as_set = [&](const entt::entity* place, entt::entity held) {
         return *place == held || (held != entt::null && !host.entities.registry().valid(held));
     };
-    if (!std::ranges::equal(places, fields.held, is_as_set)) {
-        return true;
+    places.resize(std::ranges::equal(places, fields.held, is_as_set) ? places.size() : 0);
+    return places;
+}
+
+/// Returns whether the component is done with.
+bool close(const detail::ServerHost& host, entt::entity holder, OpenReferences::Fields& fields) {
+    const auto has_come = [&](const Named& named) { return find_here(host, named) != entt::null; };
+    if (std::ranges::none_of(fields.awaited, has_come)) {
+        return false;
     }
+    const std::vector<entt::entity*> places = untouched(host, holder, fields);
     for (std::size_t index = 0; index < places.size(); ++index) {
         if (has_come(fields.awaited[index])) {
             *places[index] = fields.held[index] =
                 find_here(host, std::exchange(fields.awaited[index], {}));
         }
     }
-    return std::ranges::all_of(fields.awaited,
-                               [](Named named) { return named.id == NetId::invalid; });
+    return places.empty() ||
+           std::ranges::all_of(fields.awaited, [](const Named& named) { return !named.ref; });
 }
 
 } // namespace
 
-entt::entity find_here(const detail::ServerHost& host, Named named) {
-    const entt::entity entity = host.entities.directory().find(named.id).entity;
-    return entity != entt::null && origin_of(host, entity) == named.origin ? entity : entt::null;
+entt::entity find_here(const detail::ServerHost& host, const Named& named) {
+    const entt::entity entity = host.entities.directory().find(named.ref.id).entity;
+    return entity != entt::null && origin_of(host, entity) == named.lineage.origin ? entity
+                                                                                   : entt::null;
+}
+
+std::span<const Named> awaited_by(const detail::ServerHost& host, entt::entity holder,
+                                  const schema::Type& type) {
+    const auto* open = std::as_const(host.entities.registry()).try_get<OpenReferences>(holder);
+    if (open == nullptr) {
+        return {};
+    }
+    const auto fields = std::ranges::find(open->components, &type, &OpenReferences::Fields::type);
+    if (fields == open->components.end() || untouched(host, holder, *fields).empty()) {
+        return {};
+    }
+    return fields->awaited;
 }
 
 void close_references(const detail::ServerHost& host) {

@@ -6,12 +6,12 @@ namespace entangle::migration {
 
 /// An entity that a reference names, on any server.
 struct Named {
-    NetId id{};
-    Origin origin{};
+    NetRef ref;
+    Lineage lineage;
 };
 
 /// The life of that entity which is on this server, or null.
-[[nodiscard]] entt::entity find_here(const detail::ServerHost& host, Named named);
+[[nodiscard]] entt::entity find_here(const detail::ServerHost& host, const Named& named);
 
 /// On an adopted entity that names some which were not here. They may come in later exports.
 struct OpenReferences {
@@ -27,6 +27,9 @@ struct OpenReferences {
     std::vector<Fields> components;
 };
 
+/// What each reference of a component is waiting for; empty if none is.
+[[nodiscard]] std::span<const Named> awaited_by(const detail::ServerHost& host, entt::entity holder,
+                                                const schema::Type& type);
 /// Sets the open references whose targets are here now. It raises no signal of the game's.
 void close_references(const detail::ServerHost& host);
 

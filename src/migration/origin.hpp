@@ -16,6 +16,13 @@ struct AdoptedAs {
     Origin origin{};
 };
 
+/// What tells an entity that an export names from others with its id.
+struct Lineage {
+    Origin origin{};
+    /// Unknown in format version 1.
+    const schema::Archetype* archetype = nullptr;
+};
+
 /// The origin of a replicated entity's id.
 [[nodiscard]] inline Origin origin_of(const detail::ServerHost& host, entt::entity entity) {
     const auto* adopted = std::as_const(host.entities.registry()).try_get<AdoptedAs>(entity);

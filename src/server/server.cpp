@@ -183,6 +183,7 @@ Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
 }
 
 Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
+    host_->entities.storage_check().run();
     return host_->inputs.set(entity, input);
 }
 

@@ -18,10 +18,10 @@ constexpr std::int32_t unzigzag(std::uint32_t value) {
     return static_cast<std::int32_t>(value >> 1U ^ (0U - (value & 1U)));
 }
 
-/// The number nearest to `near` whose low `width` bits are `truncated`.
-constexpr std::int64_t expand(std::uint64_t truncated, unsigned width, std::int64_t near) {
-    const std::uint64_t ahead = (truncated - static_cast<std::uint64_t>(near)) << (64 - width);
-    return near + (static_cast<std::int64_t>(ahead) >> (64 - width));
+/// The number nearest to `around` whose low `width` bits are `truncated`.
+constexpr std::int64_t expand(std::uint64_t truncated, unsigned width, std::int64_t around) {
+    const std::uint64_t ahead = (truncated - static_cast<std::uint64_t>(around)) << (64 - width);
+    return around + (static_cast<std::int64_t>(ahead) >> (64 - width));
 }
 
 /// Writes up to 64 bits.

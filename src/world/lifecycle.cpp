@@ -37,10 +37,15 @@ Result<entt::entity> Lifecycle::Transaction::create(const SpawnSpec& spec) {
     return specs_.emplace_back(lifecycle_->entities_->create(spec), spec).first;
 }
 
-Result<> Lifecycle::Transaction::commit() {
+Result<> Lifecycle::Transaction::commit(bool whole) {
     for (const auto& [entity, spec] : specs_) {
         if (Result<> made = lifecycle_->entities_->construct(entity, spec); !made) {
             return made;
+        }
+    }
+    for (const auto& [entity, spec] : specs_) {
+        if (whole && !lifecycle_->entities_->registry().valid(entity)) {
+            return destroyed_error(*spec.archetype);
         }
     }
     for (const auto& [entity, spec] : specs_) {
@@ -48,6 +53,10 @@ Result<> Lifecycle::Transaction::commit() {
     }
     committed_ = true;
     return {};
+}
+
+Error Lifecycle::destroyed_error(const schema::Archetype& archetype) {
+    return {Cause::recipe_failed, archetype.name + ": a listener destroyed it as it spawned"};
 }
 
 Result<const schema::Archetype*>

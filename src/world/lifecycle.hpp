@@ -28,9 +28,12 @@ public:
         /// Fails if the registry is full.
         Result<entt::entity> create(const SpawnSpec& spec);
         /// Runs the recipes of all that `create` made, and activates them.
-        Result<> commit();
+        Result<> commit() { return commit(false); }
+        /// The same, but fails if a listener has destroyed any of them by then.
+        Result<> commit_whole() { return commit(true); }
 
     private:
+        Result<> commit(bool whole);
         void created(entt::entity entity) { created_.push_back(entity); }
 
         Lifecycle* lifecycle_;
@@ -74,12 +77,11 @@ public:
         if (entity) {
             initial(entity);
         }
-        if (Result<> committed = transaction.commit(); !committed) {
+        if (Result<> committed = transaction.commit_whole(); !committed) {
             return committed.error();
         }
         if (!entity) {
-            return Error{Cause::recipe_failed,
-                         spec.archetype->name + ": a listener destroyed it as it spawned"};
+            return destroyed_error(*spec.archetype);
         }
         return created;
     }
@@ -125,6 +127,7 @@ private:
         std::thread::id thread;
     };
 
+    static Error destroyed_error(const schema::Archetype& archetype);
     void retire_queued();
     void drop_dead_despawns();
 

@@ -55,6 +55,7 @@ Result<entt::entity> World::spawn_now_erased(ArchetypeId archetype,
         return Error{Cause::not_permitted,
                      "inside a step, a recipe or another spawn, use spawn and not spawn_now"};
     }
+    entities_->storage_check().run();
     const auto found = lifecycle_->check_spawn(archetype, values);
     const Result<NetRef> ref = found ? lifecycle_->allocate(**found) : found.error();
     return ref ? lifecycle_->spawn({*found, *ref}, initial) : ref.error();

@@ -9,6 +9,10 @@ std::vector<std::byte> save(const Match& match, entt::entity entity) {
     return *match.server.export_entities(std::array{entity});
 }
 
+void destroy(entt::registry& registry, entt::entity entity) {
+    registry.destroy(entity);
+}
+
 /// Two runs of a server, which hand out the same ids.
 struct Restart : ::testing::Test {
     Match yesterday;
@@ -60,9 +64,41 @@ TEST_F(Restart, ARecipeThatSpawnsGetsNoIdThatIsBeingAdopted) {
 TEST_F(Restart, AReferenceDoesNotNameAStrangerWithItsTargetsId) {
     const entt::entity sword = yesterday.crate();
     const entt::entity player = make(yesterday.server, Kind::crate, Target{sword});
-    today.crate();
+    today.place(0);
     const entt::entity adopted = today.server.adopt(save(yesterday, player))->at(0);
     EXPECT_EQ(today.registry.get<Target>(adopted).entity, nobody);
+}
+
+TEST_F(Restart, AReferenceIntoALevelThatIsSpawnedAsBeforeHoldsWithAWarning) {
+    std::vector<std::string> warnings;
+    Match again{{.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }}};
+    const entt::entity player = make(yesterday.server, Kind::crate, Parent{yesterday.place(0)});
+    const entt::entity ferry = again.place(0);
+    const entt::entity adopted = again.server.adopt(save(yesterday, player))->at(0);
+    EXPECT_EQ(again.registry.get<Parent>(adopted).entity, ferry);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("first_id")));
+}
+
+TEST_F(Restart, AReferenceThatIsStillOpenOutlastsAnotherExport) {
+    const entt::entity sword = yesterday.crate();
+    const entt::entity player = make(yesterday.server, Kind::crate, Target{sword});
+    const entt::entity halfway = today.server.adopt(save(yesterday, player))->at(0);
+    Match tomorrow;
+    const entt::entity new_sword = tomorrow.server.adopt(save(yesterday, sword))->at(0);
+    const entt::entity new_player = tomorrow.server.adopt(save(today, halfway))->at(0);
+    EXPECT_EQ(tomorrow.registry.get<Target>(new_player).entity, new_sword);
+}
+
+TEST_F(Restart, AnArrivalThatAListenerDestroysReplacesNothingAndUsesUpNoIds) {
+    const entt::entity player = today.crate();
+    const std::vector<std::byte> checkpoint = save(today, player);
+    yesterday.crates(50);
+    const std::vector<std::byte> stranger = save(yesterday, yesterday.crate());
+    today.registry.on_construct<Health>().connect<&destroy>();
+    EXPECT_TRUE(fails(today.server.adopt(checkpoint), Cause::recipe_failed, "listener"));
+    EXPECT_FALSE(today.server.adopt(stranger));
+    EXPECT_EQ(today.server.resolve(today.server.ref(player)), player);
+    EXPECT_EQ(today.server.spawn(Kind::crate)->id, NetId{2});
 }
 
 TEST_F(Restart, EntitiesThatWereExportedApartNameEachOtherInAnyOrder) {

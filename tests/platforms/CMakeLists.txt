@@ -25,3 +25,14 @@ if(ENTANGLE_UDP)
     target_include_directories(own_asio SYSTEM PRIVATE ${ENTANGLE_ASIO_INCLUDE_DIR})
     target_link_libraries(own_asio PRIVATE entangle::core)
 endif()
+
+# The few tests that `./dev platforms smoke` builds.
+if(ENTANGLE_KIT AND CMAKE_CROSSCOMPILING)
+    set(sources support/game support/match support/observer schema/golden_test
+        schema/kept_export_test server/encode/sharing_test world/registry_limits_test
+        addons/kit/engine_test)
+    list(TRANSFORM sources REPLACE "(.+)" "../\\1.cpp")
+    entangle_program(smoke_tests EXCLUDE_FROM_ALL ${sources})
+    target_include_directories(smoke_tests PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(smoke_tests PRIVATE entangle::kit GTest::gmock_main)
+endif()

@@ -2,6 +2,7 @@
 # The cases of `./dev platforms`. `./dev` sources this file, and lends it its functions.
 root=${root:?}
 deps=$root/.deps
+on_x86_32=(/usr/i686-linux-gnu/lib/ld-linux.so.2 --library-path /usr/i686-linux-gnu/lib)
 
 all_tests='Core, UDP, ENet, kit, recording, simulator, fuzz corpus'
 # Each row is also in docs/installing.md, which `platforms` checks.
@@ -11,6 +12,7 @@ rows=(
     "| \`libcxx\` | x86-64 Linux, Clang 19 with libc++ | $all_tests, but no property tests |"
     "| \`windows\` | x86-64 Windows, MinGW-w64 GCC 12, in Wine | Core and UDP, but no property tests |"
     "| \`wide-ids\` | 64-bit entity ids; the newest glm, Asio and cpp-httplib; \`GLM_FORCE_QUAT_DATA_XYZW\`, \`ASIO_NO_DEPRECATED\` | $all_tests, inspector |"
+    "| \`smoke\` | 32-bit x86 with the ids, glm and macros of \`wide-ids\`; the quick one, for CI | Golden, registry, sharing and Bullet tests |"
     "| \`openssl-3.0\` | OpenSSL 3.0 | UDP |"
     "| \`openssl-3\` | The newest OpenSSL 3 | UDP |"
     "| \`openssl-4\` | The newest OpenSSL 4 | UDP |"
@@ -98,6 +100,14 @@ prepare() {
             ;;
         windows) prepare_windows ;;
         wide-ids) from_conda newest asio glm cpp-httplib ;;
+        smoke)
+            prepare x86-32
+            prepare wide-ids
+            rm -rf "$deps/smoke"
+            cp -al "$deps/x86-32" "$deps/smoke"
+            rm -r "$deps/smoke/usr/include/glm"
+            cp -aL "$deps/newest/include/glm" "$deps/smoke/usr/include"
+            ;;
         openssl-?) from_conda "$1" "openssl=${1#openssl-}" ;;
     esac
 }
@@ -138,17 +148,16 @@ crossplay() {
         prepare $preset
         build $preset crossplay
     done
-    cd "$root/build" || exit
-    exec 3< <(exec release/bin/crossplay server 3)
+    local built=$root/build
+    exec 3< <(exec "$built"/release/bin/crossplay server 3)
     processes+=($!)
     read -r port fingerprint <&3
     local join=(client "$port" "$fingerprint")
-    /usr/i686-linux-gnu/lib/ld-linux.so.2 --library-path /usr/i686-linux-gnu/lib \
-        x86-32/bin/crossplay "${join[@]}" &
+    "${on_x86_32[@]}" "$built"/x86-32/bin/crossplay "${join[@]}" &
     processes+=($!)
-    qemu-aarch64 -L /usr/aarch64-linux-gnu arm64/bin/crossplay "${join[@]}" &
+    qemu-aarch64 -L /usr/aarch64-linux-gnu "$built"/arm64/bin/crossplay "${join[@]}" &
     processes+=($!)
-    wine windows/bin/crossplay.exe "${join[@]}" &
+    wine "$built"/windows/bin/crossplay.exe "${join[@]}" &
     processes+=($!)
     for process in "${processes[@]}"; do
         wait "$process" || fail "the platforms did not play together"
@@ -166,6 +175,11 @@ run_case() {
             newest=$("$deps/openssl-3/bin/openssl" version | cut -d ' ' -f 2)
             LD_LIBRARY_PATH=$deps/openssl-3/lib EXPECTED_OPENSSL=$newest \
                 "$root/build/release/bin/transport_tests" --gtest_brief=1 >&2
+            ;;
+        smoke)
+            prepare smoke
+            build smoke smoke_tests entangle_udp
+            "${on_x86_32[@]}" "$root/build/smoke/bin/smoke_tests" --gtest_brief=1 >&2
             ;;
         own-asio) own_asio ;;
         crossplay) crossplay ;;

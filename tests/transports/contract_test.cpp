@@ -17,6 +17,7 @@ void Contract::catch_up() {
              {std::pair{&client, &at_client}, {&other, &at_other}, {&server, &at_server}}) {
             end->poll(now, *heard);
             end->flush();
+            await_loopback();
         }
     }
 }

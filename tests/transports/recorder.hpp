@@ -5,12 +5,20 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 namespace entangle::test {
 
 inline Bytes bytes_of(std::string_view text) {
     return std::as_bytes(std::span{text});
+}
+
+/// macOS delivers on loopback from a thread of its kernel, and not within the call that sends.
+inline void await_loopback() {
+#ifdef __APPLE__
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+#endif
 }
 
 /// Keeps all that a transport reports.

@@ -238,5 +238,26 @@ TEST(OnUpdate, IsRaisedOnAClientForTheServersChangesOnlyIfAskedFor) {
     }
 }
 
+TEST(Listener, MayCallTheClientAboutACopyThatTheGameIsDestroying) {
+    for (const bool by_smoothing : {false, true}) {
+        Match match;
+        const Guest& guest = match.join({}, {.on_warning = {}});
+        const entt::entity copy = guest.copy_of(match.pawn(guest));
+        bool predicts = true;
+        const Listener listener{guest.registry, Everything{}, [&](entt::entity entity, bool) {
+                                    if (by_smoothing) {
+                                        predicts = !predicts;
+                                        guest.client.set_smoothing({.prediction = predicts});
+                                    } else {
+                                        static_cast<void>(guest.client.predict(entity, false));
+                                    }
+                                }};
+        guest.registry.destroy(copy);
+        for (const auto [id, storage] : guest.registry.storage()) {
+            EXPECT_FALSE(storage.contains(copy));
+        }
+    }
+}
+
 } // namespace
 } // namespace entangle::test

@@ -163,6 +163,12 @@ TEST(RegistryDeathTest, ReplacingItOrAStorageInUseNamesTheRule) {
     EXPECT_DEATH(
         after([](Match& match, const Guest&) { match.registry.on_destroy<Health>().disconnect(); }),
         rule);
+    EXPECT_DEATH(after([](Match& match, const Guest&) {
+                     match.registry = {};
+                     match.crate();
+                     std::_Exit(0);
+                 }),
+                 rule);
 #if ENTT_VERSION_MAJOR * 100 + ENTT_VERSION_MINOR >= 314
     EXPECT_DEATH(after([](Match& match, const Guest&) {
                      match.registry.reset(entt::type_hash<Health>::value());

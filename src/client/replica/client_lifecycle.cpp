@@ -22,6 +22,23 @@ void ClientLifecycle::destroyed(entt::entity entity) {
     destroyed_.push_back(entity);
 }
 
+/// `destroy` passes each storage once, and so misses what was added behind it.
+void ClientLifecycle::remove_leftovers(entt::entity entity) {
+    if (may_have_leftovers_) [[unlikely]] {
+        const Hold hold{*this};
+        // A listener may add a storage, so they are listed first.
+        std::vector<entt::sparse_set*> holders;
+        for (auto [id, storage] : entities_->registry().storage()) {
+            if (storage.contains(entity)) {
+                holders.push_back(&storage);
+            }
+        }
+        for (entt::sparse_set* storage : holders) {
+            storage->remove(entity);
+        }
+    }
+}
+
 void ClientLifecycle::publish_destroyed() {
     ENTANGLE_ASSERT(held_, "the tables change only under a hold");
     // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may destroy more meanwhile.
@@ -32,6 +49,7 @@ void ClientLifecycle::publish_destroyed() {
 }
 
 void ClientLifecycle::when_safe(std::function<void()> work) {
+    may_have_leftovers_ |= !held_;
     const Hold hold{*this};
     postponed_.push_back(std::move(work));
 }

@@ -36,11 +36,14 @@ public:
         entities.registry().on_construct<Replicated>().connect<&ClientLifecycle::warn_of_mark>(
             *this);
         entities.registry().on_destroy<Identity>().connect<&ClientLifecycle::destroyed>(*this);
+        entities.registry().on_destroy<entt::entity>().connect<&ClientLifecycle::remove_leftovers>(
+            *this);
     }
     /// Looks the signals up again, as the game may have replaced its registry's storages by now.
     ~ClientLifecycle() {
         entities_->registry().on_construct<Replicated>().disconnect(this);
         entities_->registry().on_destroy<Identity>().disconnect(this);
+        entities_->registry().on_destroy<entt::entity>().disconnect(this);
     }
 
     /// Ends an entity with an event. It is destroyed once the game has had that event.
@@ -59,7 +62,10 @@ public:
     /// after that is gone, but never from inside a write to the registry that the library makes.
     [[nodiscard]] auto on_end() { return entt::sink{ended_}; }
 
-    void begin_update() { destroy_all(announced_); }
+    void begin_update() {
+        may_have_leftovers_ = false;
+        destroy_all(announced_);
+    }
     void end_update() { std::swap(announced_, dismissed_); }
     /// Nulls the fields of a copy that name an ended entity. It is for the copies that the replica
     /// does not write to: the predicted ones, and the ended ones that still linger.
@@ -70,6 +76,7 @@ private:
     bool begin_despawn(entt::entity entity) override;
     void warn_of_mark();
     void destroyed(entt::entity entity);
+    void remove_leftovers(entt::entity entity);
     void publish_destroyed();
     void release();
 
@@ -79,6 +86,8 @@ private:
     std::vector<entt::entity> announced_;
 
     bool held_ = false;
+    /// `when_safe` has run work at once, which may have been inside the game's `destroy`.
+    bool may_have_leftovers_ = false;
     bool any_destroyed_ = false;
     std::vector<entt::entity> destroyed_;
     std::vector<std::function<void()>> postponed_;

@@ -4,6 +4,7 @@
 #include "base/prefetch.hpp"
 #include "client/replica/mirror.hpp"
 
+#include <ranges>
 #include <set>
 
 namespace entangle::client {

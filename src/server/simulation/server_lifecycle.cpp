@@ -58,10 +58,15 @@ Result<NetRef> ServerLifecycle::allocate_shared(const schema::Archetype& /*arche
     return Error{Cause::limit_exceeded, "all ids up to ServerSettings::last_id are used"};
 }
 
-void ServerLifecycle::reserve(NetId id) {
-    for (std::uint64_t next = next_id_; to_number(id) >= next && to_number(id) <= last_id_;) {
-        next_id_.compare_exchange_weak(next, to_number(id) + 1);
+ServerLifecycle::Reservation ServerLifecycle::reserve(std::span<const NetId> ids) {
+    std::uint64_t after = 0;
+    for (const NetId id : ids) {
+        after = to_number(id) <= last_id_ ? std::max(after, to_number(id) + 1) : after;
     }
+    std::uint64_t before = next_id_;
+    while (before < after && !next_id_.compare_exchange_weak(before, after)) {
+    }
+    return {before, std::max(before, after)};
 }
 
 void ServerLifecycle::commit_spawns() {
@@ -86,7 +91,7 @@ Result<> ServerLifecycle::replicate_marked(entt::entity entity) {
     if (const auto* former = registry.try_get<Identity>(entity)) {
         spec = {&entities_->archetype_of(entity),
                 {former->ref.id, Epoch{to_number(former->ref.epoch) + 1}}};
-        reserve(spec.ref.id);
+        reserve({&spec.ref.id, 1});
     }
     if (!spec.ref || spec.ref.epoch == Epoch{} ||
         entities_->directory().status_of(spec.ref, entities_->tick()) !=

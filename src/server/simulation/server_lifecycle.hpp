@@ -15,8 +15,19 @@ public:
 
     /// Marks the entity of each singleton, and makes any that the registry lacks.
     void ensure_singletons();
-    /// Keeps an id that came from another server from being handed out.
-    void reserve(NetId id);
+    /// The next id to hand out, before and after `reserve`.
+    struct Reservation {
+        std::uint64_t before = 0;
+        std::uint64_t after = 0;
+    };
+
+    /// Keeps ids that came from another server from being handed out.
+    Reservation reserve(std::span<const NetId> ids);
+    /// Undoes a reservation, unless an id has been handed out since.
+    void unreserve(Reservation reservation) {
+        std::uint64_t expected = reservation.after;
+        next_id_.compare_exchange_strong(expected, reservation.before);
+    }
     /// Random, and not 0. It tells the ids of this run of a server from equal ones of another.
     [[nodiscard]] std::uint64_t run_number() const { return run_number_; }
 

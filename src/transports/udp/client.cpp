@@ -17,8 +17,6 @@ namespace {
 /// an IPv6 address that leads nowhere, and a `Client` waits only so long.
 constexpr Duration silent_address_time = std::chrono::seconds{2};
 
-/// How long the server may leave a client's last flight unanswered before the client starts again.
-constexpr Duration finish_time = std::chrono::seconds{2};
 /// Bounds how often forged challenges can make one attempt start again.
 constexpr std::size_t max_challenges = 32;
 
@@ -96,7 +94,6 @@ private:
 
     void start_handshake(Time now, TransportListener& listener) {
         is_challenged_ = false;
-        finishing_since_.reset();
         session_ = Session::create(context_, socket_);
         if (!session_) {
             end(openssl_error(Cause::io_failure, "cannot start a handshake"), listener);
@@ -113,7 +110,7 @@ private:
         const Duration timeout =
             answered_ || untried_ == 0 ? share : std::min(share, silent_address_time);
         if (last_error.empty() && now - attempt_started_ < timeout) {
-            continue_handshake(now, listener);
+            session_->repeat_flight(now, retry_interval);
             return;
         }
         ++statistics_.failed_handshakes;
@@ -123,20 +120,9 @@ private:
                      listener);
     }
 
-    /// A router may give the client another port at any time. The server knows a handshake by its
-    /// address, so it then ignores the last flight, or challenges the hello again.
-    void continue_handshake(Time now, TransportListener& listener) {
-        if (!finishing_since_ && session_->awaits_finish()) {
-            finishing_since_ = now;
-        }
-        if (finishing_since_ && now - *finishing_since_ >= finish_time) {
-            start_handshake(now, listener);
-        } else {
-            session_->repeat_flight(now, retry_interval);
-        }
-    }
-
-    /// Returns whether the session is to get the challenge. OpenSSL ignores any but the first.
+    /// Returns whether the session is to get the challenge. A second, different one shows that a
+    /// router has changed the client's port. OpenSSL would ignore it, so the handshake starts
+    /// again.
     bool take_challenge(Bytes challenge, Time now, TransportListener& listener) {
         const std::size_t digest = std::hash<std::string_view>{}(
             {reinterpret_cast<const char*>(challenge.data()), challenge.size()});
@@ -227,7 +213,6 @@ private:
     /// Digests of the challenges that this address has sent, and whether the session has had one.
     std::vector<std::size_t> challenges_;
     bool is_challenged_ = false;
-    std::optional<Time> finishing_since_;
 };
 
 } // namespace

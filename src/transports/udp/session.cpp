@@ -136,6 +136,7 @@ Session::Event Session::advance(Time now) {
     captured_ = nullptr;
     established_ = result == 1;
     if (!flight.empty() || established_) {
+        hello_ = !established_ && is_in_state("TWFIN") ? std::move(flight_) : Flight{};
         flight_ = std::move(flight);
         flight_sent_ = now;
     }
@@ -192,8 +193,10 @@ void Session::repeat_flight(Time now, Duration interval) {
         return;
     }
     flight_sent_ = now;
-    for (const std::vector<std::byte>& datagram : flight_) {
-        socket_.send(remote_, datagram);
+    for (const Flight* flight : {&flight_, &hello_}) {
+        for (const std::vector<std::byte>& datagram : *flight) {
+            socket_.send(remote_, datagram);
+        }
     }
 }
 

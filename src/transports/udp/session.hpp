@@ -61,8 +61,6 @@ public:
     void send_close();
 
     [[nodiscard]] bool is_established() const { return established_; }
-    /// Whether a client has sent its last flight, and has heard nothing of the answer.
-    [[nodiscard]] bool awaits_finish() const { return is_in_state("TWFIN"); }
     /// Why the session ended.
     [[nodiscard]] const Error& reason() const { return reason_; }
 
@@ -90,6 +88,9 @@ private:
     /// Where to copy what OpenSSL writes, if anywhere.
     Flight* captured_ = nullptr;
     Flight flight_;
+    /// A client's hello, once its last flight has followed. If the client's port has changed, the
+    /// server ignores that flight, but answers the hello with a new challenge.
+    Flight hello_;
     Time flight_sent_{};
     Cookies cookies_{};
     bool established_ = false;

@@ -4,6 +4,7 @@
 #include <entangle/ticket.hpp>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <string_view>
 

@@ -28,7 +28,6 @@ protected:
     static httplib::Response fetch(std::uint16_t port, const httplib::Request& request) {
         httplib::Client browser{"127.0.0.1", port};
         browser.set_read_timeout(60s);
-        browser.set_url_encode(false);
         // On a busy machine the game's thread may be stalled for long enough to seem paused.
         for (int attempt = 0; attempt < 20; ++attempt) {
             if (const httplib::Result reply = browser.send(request);
@@ -121,9 +120,9 @@ TEST_F(Inspecting, ABusyPortIsAClearErrorUntilItIsFree) {
 
 TEST_F(Inspecting, ExplainsAnEntityThatTheClientDoesNotSee) {
     match.camera(guest, 0, 10);
-    const entt::entity far = make(match.server, Kind::mover, Position{{50, 0, 0}}, Ammo{4});
+    const entt::entity distant = make(match.server, Kind::mover, Position{{50, 0, 0}}, Ammo{4});
     match.place(1);
-    const Json seen = chart(choosing(far));
+    const Json seen = chart(choosing(distant));
     EXPECT_EQ(seen["eyes"][0]["radius"], 10);
     EXPECT_EQ(seen["sightings"]["reason"],
               Json({"up_to_date", "not_replicated", "outside_radius"}));

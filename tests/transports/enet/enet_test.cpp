@@ -35,6 +35,7 @@ TEST(Enet, AFullServerSaysSo) {
             client.connect();
             for (int step = 0; step < 10; ++step) {
                 client.poll(Time{}, at_clients);
+                await_loopback();
                 network.server().poll(Time{}, at_server);
             }
         }
@@ -75,6 +76,7 @@ struct PlainEnet {
         for (int step = 0; step < 10; ++step) {
             enet::Event event;
             enet_host_service(host.get(), &event, 0);
+            await_loopback();
             network.server().poll(Time{}, at_server);
         }
     }
@@ -101,6 +103,7 @@ TEST(Enet, JunkDoesNotHideWhatIsBehindIt) {
         }
         enet::send_datagram(peer.host->peers, bytes_of("behind"));
         enet_host_flush(peer.host.get());
+        await_loopback();
         network.server().poll(Time{}, at_server);
         EXPECT_EQ(at_server.datagrams.size(), 1U) << "junk of " << junk.size() << " bytes";
     }
@@ -131,6 +134,7 @@ TEST(Enet, LeavesItToTheSessionToGiveUpOnASilentPeer) {
         client.connect();
         for (int step = 0; step < 10; ++step) {
             client.poll(Time{}, heard);
+            await_loopback();
             network.server().poll(Time{}, heard);
         }
         ASSERT_EQ(heard.peers.size(), 2U);
@@ -151,6 +155,7 @@ TEST(Enet, APeerThatCannotBeSentToHoldsUpNoOther) {
         clients.push_back(*EnetClient::create({.port = host->address.port}));
         clients.back()->connect();
         for (int step = 0; step < 10; ++step) {
+            await_loopback();
             clients.back()->poll(Time{}, heard);
             std::size_t allowance = 100;
             if (enet::Event event; enet::next_event(host.get(), event, allowance)) {
@@ -167,6 +172,7 @@ TEST(Enet, APeerThatCannotBeSentToHoldsUpNoOther) {
         enet::send_datagram(&host->peers[1], bytes_of(full));
     }
     enet::flush(host.get());
+    await_loopback();
     clients[1]->poll(Time{}, heard);
     EXPECT_EQ(heard.datagrams.size(), 3U);
 }

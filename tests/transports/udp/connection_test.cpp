@@ -151,9 +151,13 @@ TEST_F(UdpConnection, TheHandshakeSurvivesLossDuplicationAndReordering) {
         while (player.heard.peers.empty() && player.heard.gone.empty()) {
             step();
             if (!relay.downward.empty() && random.chance(0.2)) {
-                relay.back.send(address, relay.upward[random.next() % relay.upward.size()]);
-                relay.front.send(relay.front.last_sender,
-                                 relay.downward[random.next() % relay.downward.size()]);
+                relay.back.send(
+                    address,
+                    relay.upward[static_cast<std::size_t>(random.next() % relay.upward.size())]);
+                relay.front.send(
+                    relay.front.last_sender,
+                    relay
+                        .downward[static_cast<std::size_t>(random.next() % relay.downward.size())]);
             }
         }
         ASSERT_TRUE(player.is_connected()) << player.heard.reasons.at(0).message;
@@ -226,9 +230,25 @@ TEST_F(UdpConnection, AClientWhosePortChangesDuringTheHandshakeStartsAgain) {
             step();
         }
         ASSERT_TRUE(relay.back.socket.bind(loopback(0)));
-        run(datagrams_before == 1 ? 100ms : 3s);
+        run(500ms);
         EXPECT_TRUE(player.is_connected()) << datagrams_before;
     }
+}
+
+TEST_F(UdpConnection, AServerThatStallsAtTheLastFlightGetsOneConnection) {
+    listen();
+    Player& player = add({.port = relay.front.socket.port()});
+    while (relay.upward.size() < 2) {
+        step();
+    }
+    std::unique_ptr<UdpServer> stalled = std::move(server);
+    run(3s);
+    server = std::move(stalled);
+    run(400ms);
+    EXPECT_TRUE(player.is_connected());
+    EXPECT_EQ(at_server.peers.size(), 1U);
+    // Only the first hello lacks a cookie, so the client has not started again.
+    EXPECT_EQ(std::ranges::count(relay.upward, relay.upward[0].size(), &std::string::size), 1);
 }
 
 #ifndef _WIN32

@@ -84,7 +84,9 @@ struct UdpGame : ::testing::Test {
     void run(Duration duration) {
         for (const Time until = now + duration; now < until; now += 20ms) {
             update_server();
+            await_loopback();
             update_clients();
+            await_loopback();
         }
     }
 
@@ -126,10 +128,11 @@ TEST_F(UdpGame, AClientWhoseAddressChangesResumesByItself) {
 
 /// Random bytes, a record of random bytes, or a real hello with one byte changed.
 std::string make_junk(transports::Random& random, std::string hello) {
-    std::string junk(random.next() % 100, '\0');
+    std::string junk(static_cast<std::size_t>(random.next() % 100), '\0');
     std::ranges::generate(junk, [&] { return static_cast<char>(random.next()); });
     if (random.chance(0.1)) {
-        hello[random.next() % hello.size()] = static_cast<char>(random.next());
+        hello[static_cast<std::size_t>(random.next() % hello.size())] =
+            static_cast<char>(random.next());
         return hello;
     }
     return random.chance(0.5) ? junk

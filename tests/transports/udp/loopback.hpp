@@ -30,6 +30,7 @@ struct RawSocket {
     std::vector<std::string> receive() {
         std::vector<std::string> all;
         udp::DatagramBuffer buffer;
+        await_loopback();
         while (const auto arrival = socket.receive(buffer)) {
             last_sender = arrival->from;
             all.emplace_back(reinterpret_cast<const char*>(buffer.data()),

@@ -2,6 +2,7 @@
 
 #include "addons/inspector/http/figures.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace entangle::inspector {
