@@ -99,7 +99,7 @@ prepare() {
                 -DCMAKE_CXX_FLAGS=-stdlib=libc++
             ;;
         windows) prepare_windows ;;
-        wide-ids) from_conda newest asio glm cpp-httplib ;;
+        wide-ids) from_conda newest asio glm cpp-httplib zstd ;;
         smoke)
             prepare x86-32
             prepare wide-ids
