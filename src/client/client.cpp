@@ -15,11 +15,11 @@ ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport
 /// The client's whole update.
 void ClientHost::update(Time now, const Systems& systems) {
     entities.storage_check().run();
-    const client::ClientLifecycle::Hold hold{lifecycle};
+    const client::SafePoints::Hold hold{lifecycle.safe_points()};
 
     // 1. Receive. Each packet goes through `Receiver::take_packet` and into the registry.
     lifecycle.begin_update();
-    lifecycle.end_destroyed();
+    lifecycle.safe_points().end_destroyed();
     session.update(now);
     replica.fill_in_references();
     if (session.state() == client::ClientSession::State::connected) {
@@ -79,13 +79,13 @@ void ClientHost::advance_view(Time now) {
 
 void ClientHost::forget_destroyed() {
     replica.fill_in_references();
-    if (lifecycle.take_any_destroyed()) {
+    if (lifecycle.safe_points().take_any_destroyed()) {
         clear_dead_references();
     }
 }
 
 void ClientHost::clear_dead_references() {
-    lifecycle.end_destroyed();
+    lifecycle.safe_points().end_destroyed();
     // The replica does not write to lingering or predicted entities, so cannot null these for them.
     for (const entt::entity entity : entities.registry().view<Despawning, SimulatedProxy>()) {
         lifecycle.clear_dead_references(entity);
@@ -163,7 +163,7 @@ void Client::update_erased(Time now, detail::Systems systems) {
 
 void Client::present(Time now) {
     host_->entities.storage_check().run();
-    const client::ClientLifecycle::Hold hold{host_->lifecycle};
+    const client::SafePoints::Hold hold{host_->lifecycle.safe_points()};
     if (host_->timeline.newest_snapshot() != 0) {
         host_->advance_view(now);
         const client::FrameTiming frame = host_->timeline.begin_frame(now, tick());
@@ -241,7 +241,7 @@ Result<> Client::predict(entt::entity entity, bool enabled) {
         });
     }
     mirror->prediction_requested = enabled;
-    host_->lifecycle.when_safe([this, entity] { host_->choose_role(entity); });
+    host_->lifecycle.safe_points().when_safe([this, entity] { host_->choose_role(entity); });
     return {};
 }
 
@@ -250,7 +250,7 @@ void Client::set_smoothing(const SmoothingSettings& smoothing) {
     if (std::exchange(host_->settings.smoothing, smoothing).prediction == smoothing.prediction) {
         return;
     }
-    host_->lifecycle.when_safe([this] {
+    host_->lifecycle.safe_points().when_safe([this] {
         host_->simulation.refuse_spawns();
         for (Mirror& mirror : host_->replica.mirrors()) {
             if (mirror.in_view() && mirror.role() == Role::autonomous) {

@@ -21,7 +21,8 @@ Connection::Connection(const Settings& settings)
     : send_interval_{settings.send_interval},
       ack_interval_{settings.ack_interval},
       max_datagram_{settings.max_datagram},
-      max_unanswered_sends_{std::max(exhausting_sends, exhausting_span / settings.send_interval)},
+      max_unanswered_sends_{
+          std::max<std::int64_t>(exhausting_sends, exhausting_span / settings.send_interval)},
       dither_{settings.send_interval},
       rate_{settings.send_interval, settings.tick},
       inbox_{settings.limits} {

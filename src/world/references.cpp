@@ -40,8 +40,6 @@ void References::destroyed(entt::entity entity) {
         return;
     }
     worn_.clear();
-    // A slot is noted again, or three quarters could pass before the next sweep.
-    worn_.insert(entt::to_entity(entity));
     rewrite([&](entt::entity& named) { null_if_dead(named); });
     swept_.publish();
 }

@@ -44,7 +44,7 @@ void ClientSimulation::advance(const detail::Systems& systems) {
 }
 
 void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& systems) {
-    lifecycle_->end_destroyed();
+    lifecycle_->safe_points().end_destroyed();
     begin(tick, replaying);
     entities_->set_tick(tick);
     for (const PredictedEntity& predicted : predicted_) {
@@ -65,7 +65,7 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
     presenter_->before_step();
     counter_.clear();
     lifecycle_->run(systems, *this);
-    lifecycle_->end_destroyed();
+    lifecycle_->safe_points().end_destroyed();
     guard_.undo_changes();
     if (may_roll_back) {
         locals_.after_step(tick);

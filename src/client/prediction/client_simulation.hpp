@@ -129,7 +129,7 @@ private:
     std::vector<QueuedSpawn> spawns_;
     std::vector<entt::entity> teleported_;
     entt::scoped_connection on_end_ =
-        lifecycle_->on_end().connect<&ClientSimulation::forget>(*this);
+        lifecycle_->safe_points().on_end().connect<&ClientSimulation::forget>(*this);
 };
 
 } // namespace entangle::client

@@ -115,7 +115,8 @@ private:
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
     std::vector<Lane> lanes_;
     schema::Codec codec_;
-    entt::scoped_connection on_end_ = lifecycle_->on_end().connect<&Presenter::forget>(*this);
+    entt::scoped_connection on_end_ =
+        lifecycle_->safe_points().on_end().connect<&Presenter::forget>(*this);
 };
 
 } // namespace entangle::client

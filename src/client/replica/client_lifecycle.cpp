@@ -3,10 +3,9 @@
 namespace entangle::client {
 
 void ClientLifecycle::dismiss(entt::entity entity, Event::Kind event) {
-    ENTANGLE_ASSERT(held_, "the tables change only under a hold");
     entities_->retire(entity);
     entities_->unindex(entity);
-    ended_.publish(entity);
+    safe_points_.end(entity);
     if (entities_->registry().valid(entity)) {
         entities_->set_tag<Dismissed>(entity);
         events_->add(event, entity);
@@ -15,54 +14,9 @@ void ClientLifecycle::dismiss(entt::entity entity, Event::Kind event) {
 }
 
 void ClientLifecycle::destroyed(entt::entity entity) {
-    const Hold hold{*this};
     entities_->directory().remove_ended(entities_->registry().get<Identity>(entity).ref, entity);
-    any_destroyed_ = true;
     entities_->unindex(entity);
-    destroyed_.push_back(entity);
-}
-
-/// `destroy` passes each storage once, and so misses what was added behind it.
-void ClientLifecycle::remove_leftovers(entt::entity entity) {
-    if (may_have_leftovers_) [[unlikely]] {
-        const Hold hold{*this};
-        // A listener may add a storage, so they are listed first.
-        std::vector<entt::sparse_set*> holders;
-        for (auto [id, storage] : entities_->registry().storage()) {
-            if (storage.contains(entity)) {
-                holders.push_back(&storage);
-            }
-        }
-        for (entt::sparse_set* storage : holders) {
-            storage->remove(entity);
-        }
-    }
-}
-
-void ClientLifecycle::publish_destroyed() {
-    ENTANGLE_ASSERT(held_, "the tables change only under a hold");
-    // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may destroy more meanwhile.
-    for (std::size_t index = 0; index < destroyed_.size(); ++index) {
-        ended_.publish(destroyed_[index]);
-    }
-    destroyed_.clear();
-}
-
-void ClientLifecycle::when_safe(std::function<void()> work) {
-    may_have_leftovers_ |= !held_;
-    const Hold hold{*this};
-    postponed_.push_back(std::move(work));
-}
-
-void ClientLifecycle::release() {
-    end_destroyed();
-    // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may postpone more meanwhile.
-    for (std::size_t index = 0; index < postponed_.size(); ++index) {
-        std::exchange(postponed_[index], nullptr)();
-        end_destroyed();
-    }
-    postponed_.clear();
-    held_ = false;
+    safe_points_.note_destroyed(entity);
 }
 
 void ClientLifecycle::clear_dead_references(entt::entity entity) const {

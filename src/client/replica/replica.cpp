@@ -3,7 +3,7 @@
 namespace entangle::client {
 
 void Replica::start(const Cadence& cadence) {
-    const ClientLifecycle::Hold hold{*lifecycle_};
+    const SafePoints::Hold hold{lifecycle_->safe_points()};
     for (const Mirror& mirror : mirrors()) {
         if (mirror.entity != entt::null) {
             dismiss(mirror.entity, Event::Kind::forgotten);
@@ -38,7 +38,7 @@ void Replica::sweep_layouts(bool at_once) {
 }
 
 Result<> Replica::apply(Horizon oldest) {
-    const ClientLifecycle::Hold hold{*lifecycle_};
+    const SafePoints::Hold hold{lifecycle_->safe_points()};
     // The warning waits until now, since a game that is leaving may well clear its registry.
     if (std::exchange(lost_copy_, false)) {
         warnings_->once("the game has destroyed a copy of a server's entity, which "
@@ -63,7 +63,7 @@ Result<> Replica::apply(Horizon oldest) {
 }
 
 void Replica::apply_record(const Decoder::Record& record) {
-    lifecycle_->end_destroyed();
+    lifecycle_->safe_points().end_destroyed();
     const MirrorIndex index = mirrors_.in_slot(record.slot);
     if (record.last && index != no_mirror) [[unlikely]] {
         mirrors_[index].last_tick = decoder_->head(record).last_tick;
@@ -174,7 +174,7 @@ void Replica::create(const Decoder::Record& record) {
     if (!room_) {
         return;
     }
-    lifecycle_->end_destroyed();
+    lifecycle_->safe_points().end_destroyed();
     const Decoder::Head& head = decoder_->head(record);
     const schema::Archetype& archetype = *record.layout->archetype;
     MirrorIndex index = no_mirror;
@@ -303,10 +303,10 @@ void Replica::write_owner(const Mirror& mirror) {
 }
 
 void Replica::fill_in_references() {
-    const ClientLifecycle::Hold hold{*lifecycle_};
+    const SafePoints::Hold hold{lifecycle_->safe_points()};
     // The writes run the game's listeners, which may destroy further targets.
-    for (lifecycle_->end_destroyed(); !came_or_went_.empty() || !to_fill_in_.empty();
-         lifecycle_->end_destroyed()) {
+    for (lifecycle_->safe_points().end_destroyed(); !came_or_went_.empty() || !to_fill_in_.empty();
+         lifecycle_->safe_points().end_destroyed()) {
         write_references();
     }
 }

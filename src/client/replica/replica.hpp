@@ -112,7 +112,7 @@ private:
 
     std::optional<Decoder> decoder_;
     std::array<entt::scoped_connection, 2> signals_{
-        lifecycle_->on_end().connect<&Replica::drop_mirror>(*this),
+        lifecycle_->safe_points().on_end().connect<&Replica::drop_mirror>(*this),
         entities_->on_unindex().connect<&Replica::entity_unindexed>(*this)};
 };
 

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <entt/entity/registry.hpp>
+
+#include <functional>
+
+namespace entangle::client {
+
+/// Keeps a client's tables still while the library writes to the registry.
+///
+/// A write may run the game's listeners, inside a loop over the mirrors, the predicted entities or
+/// the shown ones. What the listeners destroy or ask for reaches those tables only at a safe point:
+/// a call of `end_destroyed`, or the end of the outermost `Hold`.
+class SafePoints {
+public:
+    /// Is there for as long as the library works on the registry.
+    class Hold {
+    public:
+        explicit Hold(SafePoints& points)
+            : points_{&points}, was_held_{std::exchange(points.held_, true)} {}
+        Hold(const Hold&) = delete;
+        Hold& operator=(const Hold&) = delete;
+        ~Hold() {
+            if (!was_held_) {
+                points_->release();
+            }
+        }
+
+    private:
+        SafePoints* points_;
+        bool was_held_;
+    };
+
+    explicit SafePoints(entt::registry& registry);
+    SafePoints(const SafePoints&) = delete;
+    SafePoints& operator=(const SafePoints&) = delete;
+    ~SafePoints();
+
+    /// For the parts that keep something about entities. It may come twice for one entity, and
+    /// after that is gone, but never from inside a write that the library makes.
+    [[nodiscard]] auto on_end() { return entt::sink{ended_}; }
+    /// Raises `on_end` now. The caller must not be using the entity's entries.
+    void end(entt::entity entity);
+    /// The entity is being destroyed, and ends at the next safe point.
+    void note_destroyed(entt::entity entity);
+    /// Raises `on_end` for the entities that have been destroyed. No table may be in use.
+    void end_destroyed() {
+        if (!destroyed_.empty()) [[unlikely]] {
+            end_all_destroyed();
+        }
+    }
+    /// Whether any entity has been destroyed since the last call.
+    bool take_any_destroyed() { return std::exchange(any_destroyed_, false); }
+
+    /// Runs work that changes the tables: now, or at the end of the hold.
+    void when_safe(std::function<void()> work);
+    /// No `destroy` of the game's is under way.
+    void begin_update() { may_have_leftovers_ = false; }
+
+private:
+    void end_all_destroyed();
+    void release();
+    void remove_leftovers(entt::entity entity);
+
+    entt::registry* registry_;
+    bool held_ = false;
+    bool any_destroyed_ = false;
+    /// `when_safe` has run work at once, which may have been inside the game's `destroy`.
+    bool may_have_leftovers_ = false;
+    std::vector<entt::entity> destroyed_;
+    std::vector<std::function<void()>> postponed_;
+    entt::sigh<void(entt::entity)> ended_;
+};
+
+} // namespace entangle::client
