@@ -126,11 +126,35 @@ void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
     presenter.show(mirror.entity, *mirror.layout, predicted, motion);
 }
 
+// The game may call these two from a listener, while it is destroying an entity that they would
+// change. They then wait for the next update.
+
 void ClientHost::choose_role(entt::entity entity) {
-    if (Mirror* mirror = replica.find(entity)) {
-        entities.set_role(entity, mirror->role());
-        mirror_reshaped(*mirror, Motion::continuous);
-    }
+    lifecycle.safe_points().when_safe(!entities.is_member(entity), [this, entity] {
+        if (Mirror* mirror = replica.find(entity)) {
+            entities.set_role(entity, mirror->role());
+            mirror_reshaped(*mirror, Motion::continuous);
+        }
+    });
+}
+
+void ClientHost::switch_prediction() {
+    const auto is_affected = [](const Mirror& mirror) {
+        return mirror.in_view() && mirror.role() == Role::autonomous;
+    };
+    const auto is_ending = [&](const auto& each) { return !entities.is_member(each.entity); };
+    const bool waits = std::ranges::any_of(simulation.predicted(), is_ending) ||
+                       std::ranges::any_of(replica.mirrors(), [&](const Mirror& mirror) {
+                           return is_affected(mirror) && is_ending(mirror);
+                       });
+    lifecycle.safe_points().when_safe(waits, [this, is_affected] {
+        simulation.refuse_spawns();
+        for (Mirror& mirror : replica.mirrors()) {
+            if (is_affected(mirror)) {
+                mirror_reshaped(mirror, Motion::continuous);
+            }
+        }
+    });
 }
 
 void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber snapshot,
@@ -241,7 +265,7 @@ Result<> Client::predict(entt::entity entity, bool enabled) {
         });
     }
     mirror->prediction_requested = enabled;
-    host_->lifecycle.safe_points().when_safe([this, entity] { host_->choose_role(entity); });
+    host_->choose_role(entity);
     return {};
 }
 
@@ -250,14 +274,7 @@ void Client::set_smoothing(const SmoothingSettings& smoothing) {
     if (std::exchange(host_->settings.smoothing, smoothing).prediction == smoothing.prediction) {
         return;
     }
-    host_->lifecycle.safe_points().when_safe([this] {
-        host_->simulation.refuse_spawns();
-        for (Mirror& mirror : host_->replica.mirrors()) {
-            if (mirror.in_view() && mirror.role() == Role::autonomous) {
-                host_->mirror_reshaped(mirror, Motion::continuous);
-            }
-        }
-    });
+    host_->switch_prediction();
 }
 
 bool Client::read_confirmed(entt::entity entity, entt::id_type type, void* value) const {

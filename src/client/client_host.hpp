@@ -24,6 +24,8 @@ public:
     void mirror_reshaped(client::Mirror& mirror, client::Motion motion) override;
     /// Acts on a change of the game's choice to predict the entity.
     void choose_role(entt::entity entity);
+    /// Acts on a change of `SmoothingSettings::prediction`.
+    void switch_prediction();
     /// What the player is looking at.
     [[nodiscard]] protocol::Sight sight() const;
     [[nodiscard]] ClientId id() const { return id_; }

@@ -33,12 +33,6 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
         }
     }
     registry.ctx().emplace<InUse>();
-    for (const schema::Archetype& archetype : catalog().archetypes) {
-        const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
-        members_.push_back(
-            &registry.storage<Membership>(entt::hashed_string::value(name.data(), name.size())));
-        storage_check_.add(*members_.back());
-    }
     // Storages are made now, so that threads that only read the registry never add one.
     static_cast<void>(
         registry.view<Active, Despawning, Owner, Authority, AutonomousProxy, SimulatedProxy>());
@@ -52,6 +46,18 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
         for (const schema::Type& type : *types) {
             storage_check_.add(type.storage->storage(registry));
         }
+    }
+    for (const schema::Archetype& archetype : catalog().archetypes) {
+        for (const detail::RoleComponent& component : archetype.role_components) {
+            component.storage(registry);
+        }
+    }
+    // Last, so that `destroy` takes an entity out of these first, which `is_member` relies on.
+    for (const schema::Archetype& archetype : catalog().archetypes) {
+        const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
+        members_.push_back(
+            &registry.storage<Membership>(entt::hashed_string::value(name.data(), name.size())));
+        storage_check_.add(*members_.back());
     }
 }
 
@@ -197,6 +203,10 @@ void EntityTable::select(entt::entity entity, const schema::Archetype& archetype
             selection.push_back(position);
         }
     }
+}
+
+bool EntityTable::is_member(entt::entity entity) const {
+    return members_[archetype_of(entity).index]->contains(entity);
 }
 
 const entt::sparse_set& EntityTable::members(ArchetypeId archetype) const {

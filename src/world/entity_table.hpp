@@ -101,6 +101,8 @@ public:
     /// Lists those of the archetype's components that the entity has.
     void select(entt::entity entity, const schema::Archetype& archetype,
                 schema::Selection& selection) const;
+    /// False for an entity that is retired, and for one that `registry.destroy` has begun on.
+    [[nodiscard]] bool is_member(entt::entity entity) const;
     [[nodiscard]] const entt::sparse_set& members(ArchetypeId archetype) const;
     /// The registered type of an input that the game gives to an entity, if both exist.
     Result<const schema::Type*> check_input(entt::entity entity, detail::AnyValue input) const;

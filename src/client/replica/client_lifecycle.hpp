@@ -46,7 +46,7 @@ private:
     /// Dismissed entities whose event the game has yet to be shown, and those whose event it has.
     std::vector<entt::entity> dismissed_;
     std::vector<entt::entity> announced_;
-    SafePoints safe_points_{entities_->registry()};
+    SafePoints safe_points_;
 };
 
 } // namespace entangle::client

@@ -4,14 +4,6 @@
 
 namespace entangle::client {
 
-SafePoints::SafePoints(entt::registry& registry) : registry_{&registry} {
-    registry.on_destroy<entt::entity>().connect<&SafePoints::remove_leftovers>(*this);
-}
-
-SafePoints::~SafePoints() {
-    registry_->on_destroy<entt::entity>().disconnect(this);
-}
-
 void SafePoints::end(entt::entity entity) {
     ENTANGLE_ASSERT(held_, "the tables change only under a hold");
     ended_.publish(entity);
@@ -23,23 +15,6 @@ void SafePoints::note_destroyed(entt::entity entity) {
     destroyed_.push_back(entity);
 }
 
-/// `destroy` passes each storage once, and so misses what was added behind it.
-void SafePoints::remove_leftovers(entt::entity entity) {
-    if (may_have_leftovers_) [[unlikely]] {
-        const Hold hold{*this};
-        // A listener may add a storage, so they are listed first.
-        std::vector<entt::sparse_set*> holders;
-        for (auto [id, storage] : registry_->storage()) {
-            if (storage.contains(entity)) {
-                holders.push_back(&storage);
-            }
-        }
-        for (entt::sparse_set* storage : holders) {
-            storage->remove(entity);
-        }
-    }
-}
-
 void SafePoints::end_all_destroyed() {
     // NOLINTNEXTLINE(modernize-loop-convert): the game's listeners may destroy more meanwhile.
     for (std::size_t index = 0; index < destroyed_.size(); ++index) {
@@ -48,10 +23,16 @@ void SafePoints::end_all_destroyed() {
     destroyed_.clear();
 }
 
-void SafePoints::when_safe(std::function<void()> work) {
-    may_have_leftovers_ |= !held_;
+void SafePoints::when_safe(bool waits_for_update, std::function<void()> work) {
     const Hold hold{*this};
-    postponed_.push_back(std::move(work));
+    (waits_for_update ? for_update_ : postponed_).push_back(std::move(work));
+}
+
+void SafePoints::begin_update() {
+    for (const std::function<void()>& work : std::exchange(for_update_, {})) {
+        work();
+        end_destroyed();
+    }
 }
 
 void SafePoints::release() {

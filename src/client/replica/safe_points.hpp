@@ -31,11 +31,6 @@ public:
         bool was_held_;
     };
 
-    explicit SafePoints(entt::registry& registry);
-    SafePoints(const SafePoints&) = delete;
-    SafePoints& operator=(const SafePoints&) = delete;
-    ~SafePoints();
-
     /// For the parts that keep something about entities. It may come twice for one entity, and
     /// after that is gone, but never from inside a write that the library makes.
     [[nodiscard]] auto on_end() { return entt::sink{ended_}; }
@@ -52,23 +47,20 @@ public:
     /// Whether any entity has been destroyed since the last call.
     bool take_any_destroyed() { return std::exchange(any_destroyed_, false); }
 
-    /// Runs work that changes the tables: now, or at the end of the hold.
-    void when_safe(std::function<void()> work);
-    /// No `destroy` of the game's is under way.
-    void begin_update() { may_have_leftovers_ = false; }
+    /// Runs work that changes the tables: now, or at the end of the hold. If it `waits_for_update`,
+    /// the next `begin_update` runs it.
+    void when_safe(bool waits_for_update, std::function<void()> work);
+    void begin_update();
 
 private:
     void end_all_destroyed();
     void release();
-    void remove_leftovers(entt::entity entity);
 
-    entt::registry* registry_;
     bool held_ = false;
     bool any_destroyed_ = false;
-    /// `when_safe` has run work at once, which may have been inside the game's `destroy`.
-    bool may_have_leftovers_ = false;
     std::vector<entt::entity> destroyed_;
     std::vector<std::function<void()>> postponed_;
+    std::vector<std::function<void()>> for_update_;
     entt::sigh<void(entt::entity)> ended_;
 };
 
