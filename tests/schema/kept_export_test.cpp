@@ -87,7 +87,7 @@ TEST_F(KeptExport, IsAdoptedWhole) {
 TEST_F(KeptExport, InVersion2IsAdoptedWithItsOrigins) {
     const entt::handle hero{match.registry, match.server.adopt(from_hex(hero_2))->at(0)};
     const entt::handle sword{match.registry, match.server.adopt(from_hex(sword_2))->at(0)};
-    EXPECT_EQ(match.server.ref(hero), (NetRef{NetId{77}, Epoch{2}}));
+    EXPECT_EQ(match.server.ref(hero), (NetRef{NetId{5'000'000'001}, Epoch{2}}));
     EXPECT_EQ(match.server.ref(sword), (NetRef{NetId{5'000'000'000}, Epoch{3}}));
     EXPECT_EQ(hero.get<Health>().points, 9);
     EXPECT_EQ(sword.get<Health>().points, 3);

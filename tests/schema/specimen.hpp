@@ -119,7 +119,7 @@ inline Numbers numbers(int n) {
             .heading = f / 4,
             .flat = {f / 8, -f},
             .solid = {f, f * f / 32, -3},
-            .turn = {8, f / 4, -2, 1},
+            .turn = {8, {f / 4, -2, 1}},
             .arrow = {f / 2, 7},
             .spin = {0.5, -0.5, n % 2 == 0 ? 0.5 : -0.5, 0.5},
             .few = {1, static_cast<std::uint16_t>(n), 65'535}};

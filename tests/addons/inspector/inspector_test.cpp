@@ -101,7 +101,8 @@ TEST_F(Inspecting, RefusesOtherHostsWritesAndNonsense) {
     EXPECT_EQ(fetch(inspector->port(), write).status, 405);
     EXPECT_EQ(get("/nothing").status, 404);
     for (const std::string& query : std::vector<std::string>{
-             "client=x", "client=-1", "entity=99999999999", "search=" + std::string(300, 'a')}) {
+             "client=x", "client=-1", "entity=" + std::to_string(entt::to_integral(nobody)) + "0",
+             "search=" + std::string(300, 'a')}) {
         EXPECT_EQ(get("/chart?" + query).status, 400) << query;
     }
     EXPECT_EQ(json("/chart?client=99")["known"], false);
