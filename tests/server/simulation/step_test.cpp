@@ -109,7 +109,6 @@ TEST(Step, SpawningAtOnceIsRefusedInsideIt) {
 }
 
 TEST(ResultDeathTest, ReadingTheValueOfAFailurePrintsItsMessage) {
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
     const Error error{Cause::refused, "no room at the inn"};
     EXPECT_DEATH_IF_SUPPORTED(static_cast<void>(*Result<int>{error}), "no room at the inn");
     EXPECT_DEATH_IF_SUPPORTED(Result<>{error}.value(), "no room at the inn");
