@@ -49,8 +49,8 @@ void TrafficCheck::check(bool steady, std::size_t budget) {
     // The answer to a repeated request to join is no part of a send, and the server does not count
     // it.
     const bool has_handshake = seen.down > sent_->down - before->down;
-    check_budget(has_handshake ? static_cast<std::size_t>(sent_->bytes_down - before->bytes_down)
-                               : seen.bytes_down,
+    check_budget(static_cast<std::size_t>(has_handshake ? sent_->bytes_down - before->bytes_down
+                                                        : seen.bytes_down),
                  budget);
 }
 

@@ -8,8 +8,6 @@
 
 #include <openssl/err.h>
 
-#include <thread>
-
 namespace entangle::test {
 namespace {
 
@@ -103,11 +101,10 @@ TEST_F(UdpConnection, AClosedPortFailsAnAttemptAtOnceButEndsNoConnection) {
     EXPECT_TRUE(player.is_connected());
     player.end->connect();
     run();
-    // Wine passes the system's error on a moment later. No virtual time passes meanwhile.
-    for (int wait = 0; wait < 1000 && player.heard.reasons.empty(); ++wait) {
-        std::this_thread::sleep_for(5ms);
-        player.end->poll(now, player.heard);
-    }
+#ifdef _WIN32
+    // Wine keeps a socket's first error to itself, so it takes a repeated hello or two.
+    run(1s);
+#endif
     EXPECT_THAT(player.heard.reasons, ElementsAre(is_error(Cause::unreachable, "127.0.0.1")));
 }
 
