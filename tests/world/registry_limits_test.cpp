@@ -17,7 +17,7 @@ protected:
     }
 
     static void fill(entt::registry& filled, std::size_t room) {
-        std::vector<entt::entity> made(Traits::entity_mask - room -
+        std::vector<entt::entity> made(std::size_t{Traits::entity_mask} - room -
                                        filled.storage<entt::entity>().free_list());
         filled.create(made.begin(), made.end());
     }

@@ -79,7 +79,7 @@ bool ChartBuilder::read_scope() {
             return true;
         }
         if (*entity != entt::null) {
-            const std::size_t index = entt::to_entity(*entity);
+            const auto index = static_cast<std::size_t>(entt::to_entity(*entity));
             seen_.resize(std::max(seen_.size(), index + 1));
             seen_[index] = true;
         }
@@ -115,7 +115,7 @@ void ChartBuilder::consider(entt::entity entity) {
          std::span{chart.viewpoints}.first(position ? chart.viewpoints.size() : 0)) {
         distance = std::min(distance, glm::distance(*position, viewpoint.position));
     }
-    const std::size_t index = entt::to_entity(entity);
+    const auto index = static_cast<std::size_t>(entt::to_entity(entity));
     const bool seen = index < seen_.size() && seen_[index];
     const bool found = !chart.search.empty() && matches(reader_.caption(entity), chart.search);
     if (!seen && !found && !position && !reader_.entities().ref(entity)) {

@@ -139,7 +139,7 @@ void SnapshotHistory::end(EntityIndex index, Tick tick) {
     info.ended = changed < newest_ ? cadence_.tick_of(changed)
                                    : std::clamp(tick, cadence_.tick_of(newest_ - 1) + 1,
                                                 cadence_.tick_of(newest_));
-    indices_[entt::to_entity(info.entity)] = {entt::null, none};
+    indices_[static_cast<std::size_t>(entt::to_entity(info.entity))] = {entt::null, none};
     ended_.push_back(index);
     ++ended_count_;
 }
@@ -152,7 +152,8 @@ void SnapshotHistory::remove(EntityIndex index) {
     if (infos_[index].ended) {
         --ended_count_;
     } else {
-        indices_[entt::to_entity(infos_[index].entity)] = {entt::null, none};
+        indices_[static_cast<std::size_t>(entt::to_entity(infos_[index].entity))] = {entt::null,
+                                                                                     none};
     }
     infos_[index] = {};
     steps_.remove(index);
