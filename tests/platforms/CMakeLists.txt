@@ -28,9 +28,9 @@ endif()
 
 # The few tests that `./dev platforms smoke` builds.
 if(ENTANGLE_KIT AND CMAKE_CROSSCOMPILING)
-    set(sources support/game support/match support/observer schema/golden_test
-        schema/kept_export_test server/encode/sharing_test world/registry_limits_test
-        addons/kit/engine_test)
+    set(sources support/game support/match support/observer support/pair
+        schema/golden_test schema/kept_export_test server/encode/sharing_test
+        world/registry_limits_test addons/kit/engine_test)
     list(TRANSFORM sources REPLACE "(.+)" "../\\1.cpp")
     entangle_program(smoke_tests EXCLUDE_FROM_ALL ${sources})
     target_include_directories(smoke_tests PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
