@@ -69,7 +69,7 @@ public:
     template <typename Initial>
     Result<entt::entity> spawn(const SpawnSpec& spec, const Initial& initial) {
         Transaction transaction{*this};
-        const Result<entt::entity> created = transaction.create(spec);
+        Result<entt::entity> created = transaction.create(spec);
         if (!created) {
             return created;
         }

@@ -196,6 +196,7 @@ TEST(InputFlood, CostsInProportionToWhatTheClientMayDrive) {
     values[1].bits.put(1, 2);
     constexpr std::uint32_t ticks = 32;
     std::vector<const schema::Value*> alternating;
+    alternating.reserve(ticks);
     for (std::uint32_t age = 0; age < ticks; ++age) {
         alternating.push_back(&values.at(age % 2));
     }

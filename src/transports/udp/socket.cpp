@@ -127,6 +127,7 @@ Result<> Socket::bind(const Address& local) {
         return opened;
     }
     asio::error_code error;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): with `ASIO_NO_DEPRECATED` there is none.
     native_->socket.bind(to_endpoint(local), error);
     if (error) {
         return Error{error == asio::error::address_in_use ? Cause::address_in_use
@@ -142,6 +143,7 @@ Result<> Socket::connect(const Address& remote) {
     }
     native_->is_connected = true;
     asio::error_code error;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): with `ASIO_NO_DEPRECATED` there is none.
     native_->socket.connect(to_endpoint(remote), error);
     if (error) {
         return Error{Cause::unreachable, "cannot reach " + remote.text() + ": " + error.message()};

@@ -139,7 +139,7 @@ TEST(Threads, NeverRunTheGamesSerializerEvenForAMeter) {
                             });
                     types.archetype(Kind::extra, "Box").updates<Packed>();
                 })};
-    std::vector<TrafficMeter> meters;
+    std::deque<TrafficMeter> meters;
     for (int count = 0; count < 40; ++count) {
         meters.push_back(*match.server.measure(match.join().id()));
     }
