@@ -7,6 +7,8 @@ foreach(name game_types game_network)
     set_target_properties(${name} PROPERTIES
         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+    # Then each has its own copy of Entangle too, as on Windows.
+    target_link_options(${name} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 endforeach()
 target_link_libraries(game_network PRIVATE game_types)
 entangle_program(shared_libraries libraries/main.cpp)
