@@ -65,7 +65,7 @@ build_gtest() {
 }
 
 prepare_windows() {
-    install_packages g++-mingw-w64-x86-64-posix lld-19 wine wine64
+    install_packages g++-mingw-w64-x86-64-posix wine wine64
     from_conda openssl-windows --platform win-64 openssl=3
     mkdir -p "$deps/windows/include" "$deps/windows/share/cmake"
     cp -ru /usr/include/{glm,asio,asio.hpp} "$deps/windows/include"
