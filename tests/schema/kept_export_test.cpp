@@ -1,3 +1,4 @@
+#include "migration/export_format.hpp"
 #include "schema/specimen.hpp"
 #include "support/match.hpp"
 #include "wire/codes.hpp"
@@ -43,6 +44,14 @@ std::vector<std::byte> from_hex(std::string_view text) {
         bytes.push_back(static_cast<std::byte>(std::stoi(digits, nullptr, 16)));
     }
     return bytes;
+}
+
+/// Adds the checksum.
+std::vector<std::byte> sealed(Bytes body) {
+    wire::BitWriter out;
+    out.append(body);
+    wire::put_wide(out, wire::fingerprint(body), 64);
+    return {out.bytes().begin(), out.bytes().end()};
 }
 
 struct KeptExport : ::testing::Test {
@@ -97,12 +106,57 @@ TEST_F(KeptExport, InVersion2IsAdoptedWithItsOrigins) {
     EXPECT_TRUE(fails(match.server.adopt(bytes), Cause::not_permitted, "5000000000"));
 }
 
+/// An export of version 1 with one crate, which names the crate `named` unless that is 0.
+std::vector<std::byte> crate_in_version_1(std::uint64_t id, std::uint64_t named, int health) {
+    Match source{{.first_id = NetId{named != 0 ? named : id}}};
+    const entt::entity target = named != 0 ? source.crate() : nobody;
+    const entt::entity crate = make(source.server, Kind::crate, Health{health}, Target{target});
+    EXPECT_EQ(source.server.ref(crate).id, NetId{id});
+    const std::vector<std::byte> saved = *source.server.export_entities(std::array{crate});
+    // Version 1 ends where the lineages begin, which is the one cut that reads without an error.
+    for (std::size_t bits = 64; bits < saved.size() * 8; ++bits) {
+        wire::BitWriter out;
+        out.append(saved);
+        out.truncate(bits);
+        out.pad_to_byte();
+        std::vector<std::byte> cut{out.bytes().begin(), out.bytes().end()};
+        cut.at(4) = std::byte{1};
+        if (cut = sealed(cut); migration::read_export(cut, detail::catalog_of(game_schema()))) {
+            return cut;
+        }
+    }
+    ADD_FAILURE() << "no cut gives version 1";
+    return {};
+}
+
+TEST(ExportOfVersion1, NeverMakesAnEntityTheEarlierLifeOfAnothers) {
+    Match yesterday;
+    const std::vector<std::byte> alice =
+        *yesterday.server.export_entities(*yesterday.server.adopt(crate_in_version_1(1, 0, 5)));
+    Match today;
+    const entt::entity bob = today.server.adopt(crate_in_version_1(1, 0, 6))->at(0);
+    EXPECT_TRUE(fails(today.server.adopt(alice), Cause::not_permitted));
+    ASSERT_TRUE(today.registry.valid(bob));
+    // His own later life does replace him.
+    EXPECT_TRUE(today.server.adopt(*today.server.export_entities(std::array{bob})));
+    EXPECT_FALSE(today.registry.valid(bob));
+}
+
+TEST(ExportOfVersion1, NamesAnEntityOfAnotherInEitherOrder) {
+    for (const bool target_is_first : {false, true}) {
+        Match match;
+        std::array exports{crate_in_version_1(2, 1, 5), crate_in_version_1(1, 0, 6)};
+        std::ranges::rotate(exports, exports.begin() + (target_is_first ? 1 : 0));
+        ASSERT_TRUE(match.server.adopt(exports[0]) && match.server.adopt(exports[1]));
+        const entt::entity holder = match.server.resolve({NetId{2}, Epoch{2}});
+        EXPECT_EQ(match.server.ref(match.registry.get<Target>(holder).entity).id, NetId{1});
+    }
+}
+
 TEST_F(KeptExport, InALaterVersionIsRefusedByName) {
     bytes.at(4) = std::byte{200};
-    wire::BitWriter resealed;
-    resealed.append(Bytes{bytes}.first(bytes.size() - 8));
-    wire::put_wide(resealed, wire::fingerprint(resealed.bytes()), 64);
-    EXPECT_TRUE(fails(match.server.adopt(resealed.bytes()), Cause::version_mismatch, "200"));
+    EXPECT_TRUE(fails(match.server.adopt(sealed(Bytes{bytes}.first(bytes.size() - 8))),
+                      Cause::version_mismatch, "200"));
 }
 
 } // namespace
