@@ -61,6 +61,7 @@ public:
     void flush() override;
     void close(PeerId peer) override;
     [[nodiscard]] std::size_t max_datagram() const override;
+    void disable_timeout() override;
 
 private:
     struct State;
@@ -103,6 +104,7 @@ public:
     void flush() override { remote_->flush(); }
     void close(PeerId peer) override;
     [[nodiscard]] std::size_t max_datagram() const override { return remote_->max_datagram(); }
+    void disable_timeout() override { remote_->disable_timeout(); }
 
 private:
     struct Route;

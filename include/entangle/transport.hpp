@@ -53,6 +53,10 @@ public:
     virtual void close(PeerId peer) = 0;
     /// The most bytes that `send` takes: constant, and at least 128.
     [[nodiscard]] virtual std::size_t max_datagram() const = 0;
+    /// A `Server` or `Client` calls this before it polls, since it decides itself when to give up
+    /// on a silent peer. For transports that have a timeout of their own, and those that wrap
+    /// another.
+    virtual void disable_timeout() {}
 };
 
 } // namespace entangle

@@ -62,6 +62,7 @@ void ClientSession::start_attempt() {
     peer_.reset();
     offered_.reset();
     last_heard_ = listening_.now();
+    transport_->disable_timeout();
     transport_->connect();
 }
 

@@ -40,7 +40,9 @@ public:
           cadence_{cadence},
           events_{&events},
           listener_{&listener},
-          last_client_{to_number(last_client)} {}
+          last_client_{to_number(last_client)} {
+        transport.disable_timeout();
+    }
 
     /// Receives, and acts on timeouts. `tick` is the last that the server has stepped.
     void update(Time now, Tick tick);

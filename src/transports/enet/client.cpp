@@ -58,6 +58,7 @@ public:
     }
 
     [[nodiscard]] std::size_t max_datagram() const override { return largest_payload; }
+    void disable_timeout() override { times_out_ = false; }
 
 private:
     enum class Phase : std::uint8_t { idle, requested, connecting, connected };
@@ -90,7 +91,9 @@ private:
             }
         } else if (event.signal() == Signal::welcome) {
             phase_ = Phase::connected;
-            leave_timeout_to_session(event.peer);
+            if (!times_out_) {
+                lift_timeout(event.peer);
+            }
             listener.connected(id_);
         } else if (event.signal() == Signal::full) {
             end(transports::server_full(), listener);
@@ -115,6 +118,7 @@ private:
     EnetClientSettings settings_;
     ENetAddress address_;
     Host host_;
+    bool times_out_ = true;
     Phase phase_ = Phase::idle;
     PeerId id_{};
     Time attempt_started_{};

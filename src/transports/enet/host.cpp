@@ -121,14 +121,13 @@ void flush(ENetHost* host) {
     }
 }
 
-void leave_timeout_to_session(ENetPeer* peer) {
+void lift_timeout(ENetPeer* peer) {
     // ENet's clock compares times only up to a day apart.
     constexpr enet_uint32 half_a_day = 12 * 60 * 60 * 1000;
     enet_peer_timeout(peer, 0, half_a_day, half_a_day);
 }
 
 void welcome(ENetPeer* peer) {
-    leave_timeout_to_session(peer);
     // Entangle controls the send rate itself, so ENet on both sides is told never to throttle.
     enet_peer_throttle_configure(peer, ENET_PEER_PACKET_THROTTLE_INTERVAL,
                                  ENET_PEER_PACKET_THROTTLE_SCALE, 0);

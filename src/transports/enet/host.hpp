@@ -65,7 +65,7 @@ void send_datagram(ENetPeer* peer, Bytes datagram);
 /// Sends all that is queued, even if the system refuses some.
 void flush(ENetHost* host);
 /// ENet would drop a silent peer after about 7 seconds, whatever timeout the game has set.
-void leave_timeout_to_session(ENetPeer* peer);
+void lift_timeout(ENetPeer* peer);
 /// Tells a client that the server has admitted it.
 void welcome(ENetPeer* peer);
 /// Sends what is queued, then the signal, and frees the peer's slot.

@@ -58,6 +58,7 @@ public:
     }
 
     [[nodiscard]] std::size_t max_datagram() const override { return largest_payload; }
+    void disable_timeout() override { times_out_ = false; }
     [[nodiscard]] std::uint16_t port() const override { return host_->address.port; }
 
 private:
@@ -97,6 +98,9 @@ private:
         const PeerId id{++last_id_};
         ids_[peer->incomingPeerID] = id;
         peers_.emplace(id, peer);
+        if (!times_out_) {
+            lift_timeout(peer);
+        }
         welcome(peer);
         listener.connected(id);
     }
@@ -104,6 +108,7 @@ private:
     Library library_;
     EnetServerSettings settings_;
     Host host_;
+    bool times_out_ = true;
     /// The id in each ENet peer slot. ENet reuses its slots, but an id is never reused.
     std::vector<PeerId> ids_;
     std::unordered_map<PeerId, ENetPeer*> peers_;

@@ -177,4 +177,8 @@ std::size_t FaultyTransport::max_datagram() const {
     return state_->inner.max_datagram();
 }
 
+void FaultyTransport::disable_timeout() {
+    state_->inner.disable_timeout();
+}
+
 } // namespace entangle

@@ -3,6 +3,8 @@
 #include "transports/enet/host.hpp"
 
 #include <entangle/enet.hpp>
+#include <entangle/entangle.hpp>
+#include <entangle/link.hpp>
 
 namespace entangle::test {
 namespace {
@@ -14,6 +16,16 @@ struct OverEnet final : Network {
     Transport& server() override { return *listening; }
     Transport& add_client() override {
         return *clients.emplace_back(*EnetClient::create({.port = listening->port()}));
+    }
+
+    /// Polls both ends until the server has answered the client.
+    void connect(Transport& client, Recorder& at_client, Recorder& at_server) {
+        client.connect();
+        for (int step = 0; step < 10; ++step) {
+            client.poll(Time{}, at_client);
+            await_loopback();
+            server().poll(Time{}, at_server);
+        }
     }
 
     std::unique_ptr<EnetServer> listening = *EnetServer::listen({.max_connections = 3});
@@ -31,13 +43,7 @@ TEST(Enet, AFullServerSaysSo) {
         Recorder at_server;
         Recorder at_clients;
         for (int count = 0; count < 4; ++count) {
-            Transport& client = network.add_client();
-            client.connect();
-            for (int step = 0; step < 10; ++step) {
-                client.poll(Time{}, at_clients);
-                await_loopback();
-                network.server().poll(Time{}, at_server);
-            }
+            network.connect(network.add_client(), at_clients, at_server);
         }
         EXPECT_EQ(at_server.peers.size(), 3U);
         EXPECT_EQ(at_clients.peers.size(), 3U);
@@ -126,22 +132,40 @@ TEST(EnetClient, TheLongestTimeoutMeansNever) {
     EXPECT_TRUE(heard.reasons.empty());
 }
 
+/// Polls only one end, for ten minutes of ENet's clock.
+void outlast_the_other_end(Transport& end, Recorder& heard) {
+    for (int second = 0; second < 600; ++second) {
+        enet_time_set(enet_time_get() + 1000);
+        end.poll(Time{}, heard);
+    }
+}
+
+TEST(Enet, ByItselfGivesUpOnASilentPeer) {
+    for (const bool server_is_silent : {false, true}) {
+        OverEnet network;
+        Recorder heard;
+        Transport& client = network.add_client();
+        network.connect(client, heard, heard);
+        outlast_the_other_end(server_is_silent ? client : network.server(), heard);
+        EXPECT_EQ(heard.reasons.at(0).cause, Cause::timed_out);
+    }
+}
+
 TEST(Enet, LeavesItToTheSessionToGiveUpOnASilentPeer) {
     for (const bool server_is_silent : {false, true}) {
         OverEnet network;
         Transport& client = network.add_client();
+        ListenTransport listening{network.server()};
+        FaultyTransport link{client};
+        const Schema schema = *SchemaBuilder{}.build();
+        std::array<entt::registry, 2> registries;
+        const Server server_session{registries[0], schema, listening};
+        Client client_session{registries[1], schema, link};
+        client_session.update(Time{});
         Recorder heard;
-        client.connect();
-        for (int step = 0; step < 10; ++step) {
-            client.poll(Time{}, heard);
-            await_loopback();
-            network.server().poll(Time{}, heard);
-        }
-        ASSERT_EQ(heard.peers.size(), 2U);
-        for (int second = 0; second < 600; ++second) {
-            enet_time_set(enet_time_get() + 1000);
-            (server_is_silent ? client : network.server()).poll(Time{}, heard);
-        }
+        network.connect(client, heard, heard);
+        ASSERT_GE(heard.peers.size(), 2U);
+        outlast_the_other_end(server_is_silent ? client : network.server(), heard);
         EXPECT_THAT(heard.gone, IsEmpty());
     }
 }
