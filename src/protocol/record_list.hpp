@@ -6,6 +6,7 @@
 #include "base/simd.hpp"
 #include "protocol/cadence.hpp"
 #include "wire/codes.hpp"
+
 #include <array>
 
 namespace entangle::protocol {

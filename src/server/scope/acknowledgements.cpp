@@ -15,7 +15,8 @@ void Acknowledgements::sent(SlotTable& slots, SnapshotNumber snapshot,
         packets_.push({snapshot, 0, 1});
         return;
     }
-    packets_.push({snapshot, static_cast<std::uint32_t>(masks.size()) & 0x7FFF'FFFFU});
+    constexpr auto most_blocks = static_cast<std::uint32_t>(wire::low_bits(31));
+    packets_.push({snapshot, static_cast<std::uint32_t>(masks.size()) & most_blocks});
     for (const SlotMask& mask : masks) {
         const Bits removals = slots.sent(mask);
         sent_.push({mask.block, mask.slots & ~removals, removals});

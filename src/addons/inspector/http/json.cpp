@@ -2,8 +2,9 @@
 
 #include "addons/inspector/http/figures.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 namespace entangle::inspector {
 namespace {

@@ -1,6 +1,7 @@
 #include "addons/inspector/http/traffic_totals.hpp"
 
 #include "addons/inspector/http/json.hpp"
+
 #include <array>
 
 namespace entangle::inspector {
