@@ -35,6 +35,8 @@ void put(entt::handle entity, [[maybe_unused]] const Component& component) {
         storage.push(entity.entity(), std::addressof(component));
     } else if constexpr (entt::component_traits<Component>::page_size != 0) {
         entity.replace<Component>(component);
+    } else {
+        entity.patch<Component>();
     }
 }
 

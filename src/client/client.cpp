@@ -9,7 +9,7 @@ using detail::ClientHost;
 ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport& transport,
                        ClientSettings given)
     : settings{std::move(given)},
-      entities{registry, schema, warnings},
+      entities{registry, schema, warnings, world::Side::client},
       session{transport, entities.catalog(), settings, *this} {}
 
 /// The client's whole update.
@@ -79,13 +79,14 @@ void ClientHost::advance_view(Time now) {
 
 void ClientHost::forget_destroyed() {
     replica.fill_in_references();
-    if (lifecycle.safe_points().take_any_destroyed()) {
+    if (lifecycle.safe_points().any_destroyed()) {
         clear_dead_references();
     }
 }
 
 void ClientHost::clear_dead_references() {
     lifecycle.safe_points().end_destroyed();
+    lifecycle.safe_points().reset_any_destroyed();
     // The replica does not write to lingering or predicted entities, so cannot null these for them.
     for (const entt::entity entity : entities.registry().view<Despawning, SimulatedProxy>()) {
         lifecycle.clear_dead_references(entity);
@@ -130,7 +131,7 @@ void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
 // change. They then wait for the next update.
 
 void ClientHost::choose_role(entt::entity entity) {
-    lifecycle.safe_points().when_safe(!entities.is_member(entity), [this, entity] {
+    lifecycle.safe_points().when_safe(entities.is_being_destroyed(entity), [this, entity] {
         if (Mirror* mirror = replica.find(entity)) {
             entities.set_role(entity, mirror->role());
             mirror_reshaped(*mirror, Motion::continuous);
@@ -142,7 +143,9 @@ void ClientHost::switch_prediction() {
     const auto is_affected = [](const Mirror& mirror) {
         return mirror.in_view() && mirror.role() == Role::autonomous;
     };
-    const auto is_ending = [&](const auto& each) { return !entities.is_member(each.entity); };
+    const auto is_ending = [&](const auto& each) {
+        return entities.is_being_destroyed(each.entity);
+    };
     const bool waits = std::ranges::any_of(simulation.predicted(), is_ending) ||
                        std::ranges::any_of(replica.mirrors(), [&](const Mirror& mirror) {
                            return is_affected(mirror) && is_ending(mirror);
@@ -237,7 +240,6 @@ Result<> Client::send_erased(detail::AnyValue message) {
 }
 
 Result<> Client::set_input_erased(entt::entity entity, detail::AnyValue input) {
-    host_->entities.storage_check().run();
     return host_->inputs.set(entity, input, host_->sight(), host_->session.max_datagram() / 4);
 }
 

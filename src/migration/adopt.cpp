@@ -63,9 +63,10 @@ Result<> Adoption::check(const ExportedEntity& entity) {
         return "entity " + std::to_string(to_number(id)) + " (" + entity.archetype->name + ")";
     };
     const entt::entity here = table_->directory().find(id).entity;
-    const bool is_stranger = here != entt::null && !replaced_.contains(here) &&
-                             (find_here(*host_, named(entity.ref)) != here ||
-                              &table_->archetype_of(here) != entity.archetype);
+    const bool is_stranger =
+        here != entt::null && !replaced_.contains(here) &&
+        (migration::origin_of(*host_, here) != arriving_->lineage_of(id).origin ||
+         &table_->archetype_of(here) != entity.archetype);
     if (is_stranger || std::ranges::binary_search(promised_, id)) {
         return Error{Cause::not_permitted,
                      name() + " cannot be adopted, since another entity has that id here; give "
@@ -122,7 +123,7 @@ Result<> Adoption::spawn_all() {
     for (std::size_t index = 0; index < adopted_.size(); ++index) {
         restore(adopted_[index], arriving_->entities[index]);
     }
-    return transaction.commit_whole();
+    return transaction.commit(world::Lifecycle::Transaction::IfDestroyed::fail);
 }
 
 void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
@@ -133,17 +134,15 @@ void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
             continue;
         }
         migration::OpenReferences::Fields fields{type};
-        bool is_open = false;
         const world::Objects object{*type};
         codec.decode(type->root, value, object[0], [&](NetRef ref) {
             const entt::entity target = fields.held.emplace_back(resolve(ref));
-            const bool waits = ref && target == entt::null;
-            fields.awaited.push_back(waits ? named(ref) : migration::Named{});
-            is_open |= waits;
+            fields.awaited.push_back(ref && target == entt::null ? named(ref) : migration::Named{});
             return target;
         });
         table_->column(*type).set(entity, object[0]);
-        if (is_open) {
+        if (std::ranges::any_of(fields.awaited,
+                                [](const auto& each) { return each.ref != NetRef{}; })) {
             open.components.push_back(std::move(fields));
         }
     }
@@ -184,6 +183,11 @@ void Adoption::end_replaced() {
         }
     });
     for (const auto& [entity, id] : replaced_) {
+        if (table_->registry().all_of<Despawning>(entity)) {
+            // This may be a listener's call, from inside the entity's own destruction.
+            host_->lifecycle.queue_despawn(entity);
+            continue;
+        }
         table_->retire(entity);
         if (table_->registry().valid(entity)) {
             table_->registry().destroy(entity);

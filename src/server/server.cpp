@@ -62,7 +62,7 @@ detail::ServerHost::ServerHost(entt::registry& registry, const Schema& schema, T
                                ServerSettings given)
     : settings{server::within_range(std::move(given))},
       transport{link},
-      entities{registry, schema, warnings} {
+      entities{registry, schema, warnings, world::Side::server} {
     entities.set_tick(settings.start_tick);
 }
 
@@ -183,7 +183,6 @@ Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
 }
 
 Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
-    host_->entities.storage_check().run();
     return host_->inputs.set(entity, input);
 }
 

@@ -19,7 +19,7 @@ entt::sparse_set& role_tags(entt::registry& registry, Role role) {
 
 } // namespace
 
-EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warnings)
+EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warnings, Side side)
     : registry_{&registry}, schema_{std::move(schema)} {
     if (registry.ctx().contains<InUse>()) {
         warnings.once("this registry already has a Server or Client; each needs its own");
@@ -52,13 +52,30 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
             component.storage(registry);
         }
     }
-    // Last, so that `destroy` takes an entity out of these first, which `is_member` relies on.
+    if (side == Side::client) {
+        add_client_storages();
+    }
+    // Last, so that `destroy` takes an entity out of these first, as `is_being_destroyed` needs.
     for (const schema::Archetype& archetype : catalog().archetypes) {
         const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
         members_.push_back(
             &registry.storage<Membership>(entt::hashed_string::value(name.data(), name.size())));
         storage_check_.add(*members_.back());
     }
+}
+
+void EntityTable::add_client_storages() {
+    static_cast<void>(registry_->view<OutOfView, OnTimeline, Dismissed>());
+    for (const schema::Type& type : catalog().components) {
+        if (type.presented != nullptr) {
+            storage_check_.add(type.presented(*registry_));
+        }
+    }
+    for (const schema::Type& type : catalog().locals) {
+        storage_check_.add(type.storage->storage(*registry_));
+    }
+    retired_members_ = &registry_->storage<Membership>();
+    storage_check_.add(*retired_members_);
 }
 
 EntityTable::~EntityTable() {
@@ -85,6 +102,13 @@ entt::entity EntityTable::create(const SpawnSpec& spec) {
         put(entity, *spec.owner);
     }
     return entity;
+}
+
+void EntityTable::check_storages(const schema::Archetype& archetype) const {
+    storage_check_.run(entt::type_hash<Identity>::value());
+    for (const schema::Listing& listing : archetype.listings) {
+        storage_check_.run(catalog().components[listing.component].value->type);
+    }
 }
 
 entt::entity EntityTable::holder_of(const Column& singleton) const {
@@ -165,7 +189,9 @@ void EntityTable::retire(entt::entity entity) {
     set_tag<Despawning>(entity);
     set_tag<Active>(entity, false);
     if (registry_->all_of<Identity>(entity)) {
-        members_[archetype_of(entity).index]->remove(entity);
+        if (members_[archetype_of(entity).index]->remove(entity) && retired_members_ != nullptr) {
+            set_presence(*retired_members_, entity, true);
+        }
         retired_.publish(entity);
     }
 }
@@ -205,8 +231,9 @@ void EntityTable::select(entt::entity entity, const schema::Archetype& archetype
     }
 }
 
-bool EntityTable::is_member(entt::entity entity) const {
-    return members_[archetype_of(entity).index]->contains(entity);
+bool EntityTable::is_being_destroyed(entt::entity entity) const {
+    return !members_[archetype_of(entity).index]->contains(entity) &&
+           !retired_members_->contains(entity);
 }
 
 const entt::sparse_set& EntityTable::members(ArchetypeId archetype) const {
@@ -220,6 +247,7 @@ Result<const schema::Type*> EntityTable::check_input(entt::entity entity,
     if (type == nullptr) {
         return schema::not_registered(input.type_name, "an input");
     }
+    storage_check_.run(input.type);
     if (!registry_->valid(entity)) {
         return Error{Cause::unknown_entity,
                      "the entity that was given " + type->name + " does not exist"};

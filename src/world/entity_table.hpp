@@ -20,6 +20,11 @@ constexpr bool is_local(NetRef ref) {
 
 /// Tags a client's copy that has an interpolated component, so that its `Parent` is presented too.
 struct OnTimeline {};
+/// Tags a client's entity that has ended, and is kept only so that the game can read it during its
+/// event.
+struct Dismissed {};
+
+enum class Side : std::uint8_t { server, client };
 
 /// What a new entity is, before any of its values are known.
 struct SpawnSpec {
@@ -37,7 +42,7 @@ struct SpawnSpec {
 /// when it returns. Each does nothing to an entity that is gone already.
 class EntityTable {
 public:
-    EntityTable(entt::registry& registry, Schema schema, Warnings& warnings);
+    EntityTable(entt::registry& registry, Schema schema, Warnings& warnings, Side side);
     EntityTable(const EntityTable&) = delete;
     EntityTable& operator=(const EntityTable&) = delete;
     ~EntityTable();
@@ -101,8 +106,8 @@ public:
     /// Lists those of the archetype's components that the entity has.
     void select(entt::entity entity, const schema::Archetype& archetype,
                 schema::Selection& selection) const;
-    /// False for an entity that is retired, and for one that `registry.destroy` has begun on.
-    [[nodiscard]] bool is_member(entt::entity entity) const;
+    /// Whether `registry.destroy` has begun on an entity that was active. Only for a client.
+    [[nodiscard]] bool is_being_destroyed(entt::entity entity) const;
     [[nodiscard]] const entt::sparse_set& members(ArchetypeId archetype) const;
     /// The registered type of an input that the game gives to an entity, if both exist.
     Result<const schema::Type*> check_input(entt::entity entity, detail::AnyValue input) const;
@@ -122,11 +127,15 @@ public:
     /// A part that keeps a pointer to a storage, or listens to one, adds it here.
     [[nodiscard]] StorageCheck& storage_check() { return storage_check_; }
     [[nodiscard]] const StorageCheck& storage_check() const { return storage_check_; }
+    /// Runs that check on only the storages that a spawn of the archetype writes to.
+    void check_storages(const schema::Archetype& archetype) const;
 
     [[nodiscard]] Tick tick() const { return tick_; }
     void set_tick(Tick tick) { tick_ = tick; }
 
 private:
+    void add_client_storages();
+
     entt::registry* registry_;
     Schema schema_;
     Tick tick_{};
@@ -136,6 +145,8 @@ private:
     StorageCheck storage_check_{*registry_};
     /// The live entities of each archetype, by its index.
     std::vector<entt::sparse_set*> members_;
+    /// The entities that have ever left those to be retired. Null on a server.
+    entt::sparse_set* retired_members_ = nullptr;
     entt::sparse_set nobody_;
     Directory directory_;
     entt::sigh<void(entt::entity, NetRef)> activated_;

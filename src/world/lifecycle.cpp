@@ -37,14 +37,14 @@ Result<entt::entity> Lifecycle::Transaction::create(const SpawnSpec& spec) {
     return specs_.emplace_back(lifecycle_->entities_->create(spec), spec).first;
 }
 
-Result<> Lifecycle::Transaction::commit(bool whole) {
+Result<> Lifecycle::Transaction::commit(IfDestroyed if_destroyed) {
     for (const auto& [entity, spec] : specs_) {
         if (Result<> made = lifecycle_->entities_->construct(entity, spec); !made) {
             return made;
         }
     }
     for (const auto& [entity, spec] : specs_) {
-        if (whole && !lifecycle_->entities_->registry().valid(entity)) {
+        if (if_destroyed == IfDestroyed::fail && !lifecycle_->entities_->registry().valid(entity)) {
             return destroyed_error(*spec.archetype);
         }
     }

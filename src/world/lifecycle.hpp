@@ -20,6 +20,9 @@ public:
     /// queued.
     class Transaction {
     public:
+        /// What `commit` does about an entity that a listener has destroyed by then.
+        enum class IfDestroyed : std::uint8_t { fail, skip };
+
         explicit Transaction(Lifecycle& lifecycle);
         Transaction(const Transaction&) = delete;
         Transaction& operator=(const Transaction&) = delete;
@@ -28,12 +31,9 @@ public:
         /// Fails if the registry is full.
         Result<entt::entity> create(const SpawnSpec& spec);
         /// Runs the recipes of all that `create` made, and activates them.
-        Result<> commit() { return commit(false); }
-        /// The same, but fails if a listener has destroyed any of them by then.
-        Result<> commit_whole() { return commit(true); }
+        Result<> commit(IfDestroyed if_destroyed);
 
     private:
-        Result<> commit(bool whole);
         void created(entt::entity entity) { created_.push_back(entity); }
 
         Lifecycle* lifecycle_;
@@ -77,7 +77,7 @@ public:
         if (entity) {
             initial(entity);
         }
-        if (Result<> committed = transaction.commit_whole(); !committed) {
+        if (Result<> committed = transaction.commit(Transaction::IfDestroyed::fail); !committed) {
             return committed.error();
         }
         if (!entity) {

@@ -2,7 +2,7 @@
 
 #include <entangle/detail/erase.hpp>
 
-#include <vector>
+#include <entt/container/dense_map.hpp>
 
 namespace entangle::world {
 
@@ -28,21 +28,23 @@ public:
     }
 
     void run() const;
+    /// Checks one storage, for a call that the game may make for each of its entities.
+    void run(entt::id_type id) const { check(id, entries_.at(id)); }
 
 private:
     struct Entry {
-        entt::id_type id = 0;
         const entt::sparse_set* storage = nullptr;
         IsWatched is_watched = nullptr;
     };
 
+    void check(entt::id_type id, const Entry& entry) const;
     template <typename Component>
     static bool hears_removals(entt::sparse_set& storage) {
         return !static_cast<entt::storage_for_t<Component>&>(storage).on_destroy().empty();
     }
 
     entt::registry* registry_;
-    std::vector<Entry> entries_;
+    entt::dense_map<entt::id_type, Entry> entries_;
 };
 
 } // namespace entangle::world

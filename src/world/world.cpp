@@ -12,7 +12,10 @@ public:
     PrefabSpawner(world::Lifecycle& lifecycle, const world::EntityTable& entities)
         : lifecycle_{&lifecycle}, entities_{&entities}, transaction_{lifecycle} {}
 
-    Result<> finish() { return outcome_ ? transaction_.commit() : outcome_; }
+    Result<> finish() {
+        return outcome_ ? transaction_.commit(world::Lifecycle::Transaction::IfDestroyed::skip)
+                        : outcome_;
+    }
 
 private:
     entt::entity add_erased(ArchetypeId id, std::span<const detail::AnyValue> values,
@@ -55,9 +58,12 @@ Result<entt::entity> World::spawn_now_erased(ArchetypeId archetype,
         return Error{Cause::not_permitted,
                      "inside a step, a recipe or another spawn, use spawn and not spawn_now"};
     }
-    entities_->storage_check().run();
     const auto found = lifecycle_->check_spawn(archetype, values);
-    const Result<NetRef> ref = found ? lifecycle_->allocate(**found) : found.error();
+    if (!found) {
+        return found.error();
+    }
+    entities_->check_storages(**found);
+    const Result<NetRef> ref = lifecycle_->allocate(**found);
     return ref ? lifecycle_->spawn({*found, *ref}, initial) : ref.error();
 }
 

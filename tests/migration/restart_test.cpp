@@ -101,6 +101,38 @@ TEST_F(Restart, AnArrivalThatAListenerDestroysReplacesNothingAndUsesUpNoIds) {
     EXPECT_EQ(today.server.spawn(Kind::crate)->id, NetId{2});
 }
 
+TEST_F(Restart, AnArrivalThatAListenerDestroysOnceItIsActiveHasArrived) {
+    const entt::entity player = today.crate();
+    const entt::entity fan = make(today.server, Kind::crate, Target{player});
+    const std::vector<std::byte> checkpoint = save(today, player);
+    today.registry.on_construct<Active>().connect<&destroy>();
+    EXPECT_FALSE(today.registry.valid(today.server.adopt(checkpoint)->at(0)));
+    today.run();
+    EXPECT_TRUE(std::ranges::equal(today.server.entities(Kind::crate), std::array{fan}));
+    EXPECT_EQ(today.server.ref(today.registry.get<Target>(fan).entity), NetRef{});
+}
+
+TEST_F(Restart, AListenerMayAdoptTheNextLifeOfAnEntityThatIsDespawning) {
+    struct Respawn {
+        void adopt() { reborn = server->adopt(std::exchange(checkpoint, {}))->at(0); }
+
+        Server* server;
+        std::vector<std::byte> checkpoint;
+        entt::entity reborn = nobody;
+    };
+    const Guest& guest = today.join();
+    const entt::entity player = today.crate(7);
+    today.registry.emplace<Trail>(player);
+    ASSERT_TRUE(today.catch_up());
+    Respawn respawn{&today.server, save(today, player)};
+    const entt::scoped_connection connection =
+        today.registry.on_destroy<Trail>().connect<&Respawn::adopt>(respawn);
+    today.server.despawn(player);
+    ASSERT_TRUE(today.catch_up());
+    EXPECT_TRUE(std::ranges::equal(today.server.entities(Kind::crate), std::array{respawn.reborn}));
+    EXPECT_EQ(guest.registry.get<Health>(guest.copy_of(respawn.reborn)).points, 7);
+}
+
 TEST_F(Restart, EntitiesThatWereExportedApartNameEachOtherInAnyOrder) {
     const entt::entity a = yesterday.crate();
     const entt::entity b = make(yesterday.server, Kind::crate, Target{a});

@@ -81,6 +81,10 @@ void play_everything(Match& match, const Guest& guest) {
     match.run(12);
 }
 
+void note_in(entt::sparse_set& heard, entt::entity entity) {
+    heard.push(entity);
+}
+
 enum class Side : std::uint8_t { server, client };
 using Mischief = std::function<void(World&, entt::entity cause, bool is_removal)>;
 
@@ -238,6 +242,14 @@ TEST(OnUpdate, IsRaisedOnAClientForTheServersChangesOnlyIfAskedFor) {
     }
 }
 
+TEST(Listener, HearsAnUpdateOfATagThatASpawnGivesAgain) {
+    Match match;
+    entt::sparse_set updated;
+    const entt::scoped_connection connection =
+        match.registry.on_update<Shield>().connect<&note_in>(updated);
+    EXPECT_TRUE(updated.contains(make(match.server, Kind::crate, Shield{}, Shield{})));
+}
+
 TEST(Listener, MayCallTheClientAboutACopyThatTheGameIsDestroying) {
     for (const bool by_smoothing : {false, true}) {
         Match match;
@@ -257,6 +269,24 @@ TEST(Listener, MayCallTheClientAboutACopyThatTheGameIsDestroying) {
             EXPECT_FALSE(storage.contains(copy));
         }
     }
+}
+
+TEST(Listener, MaySwitchPredictionWhileTheGameDestroysAPredictedSpawn) {
+    Match match;
+    Guest& guest = match.join(LinkFaults::symmetric(150ms), {.on_warning = {}});
+    guest.drive(match.pawn(guest), {.fire = 1});
+    match.run(3);
+    const entt::entity rocket = *guest.client.entities(Kind::rocket).begin();
+    ASSERT_TRUE(guest.registry.all_of<Presented<Position>>(rocket));
+    const Listener listener{
+        guest.registry, entt::type_list<Presented<Position>>{},
+        [&](entt::entity, bool) { guest.client.set_smoothing({.prediction = false}); }};
+    guest.registry.destroy(rocket);
+    for (const auto [id, storage] : guest.registry.storage()) {
+        EXPECT_FALSE(storage.contains(rocket));
+    }
+    match.run();
+    EXPECT_TRUE(guest.registry.view<Active>().empty());
 }
 
 } // namespace

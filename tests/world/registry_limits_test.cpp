@@ -169,6 +169,12 @@ TEST(RegistryDeathTest, ReplacingItOrAStorageInUseNamesTheRule) {
                      std::_Exit(0);
                  }),
                  rule);
+    EXPECT_DEATH(after([](Match& match, const Guest&) {
+                     match.registry = {};
+                     static_cast<void>(match.server.set_input(match.registry.create(), Controls{}));
+                     std::_Exit(0);
+                 }),
+                 rule);
 #if ENTT_VERSION_MAJOR * 100 + ENTT_VERSION_MINOR >= 314
     EXPECT_DEATH(after([](Match& match, const Guest&) {
                      match.registry.reset(entt::type_hash<Health>::value());

@@ -7,7 +7,7 @@ void ClientLifecycle::dismiss(entt::entity entity, Event::Kind event) {
     entities_->unindex(entity);
     safe_points_.end(entity);
     if (entities_->registry().valid(entity)) {
-        entities_->set_tag<Dismissed>(entity);
+        entities_->set_tag<world::Dismissed>(entity);
         events_->add(event, entity);
         dismissed_.push_back(entity);
     }
@@ -22,7 +22,7 @@ void ClientLifecycle::destroyed(entt::entity entity) {
 void ClientLifecycle::clear_dead_references(entt::entity entity) const {
     const entt::registry& registry = entities_->registry();
     const auto clear_if_ended = [&](entt::entity& named) {
-        if (!registry.valid(named) || registry.all_of<Dismissed>(named)) {
+        if (!registry.valid(named) || registry.all_of<world::Dismissed>(named)) {
             named = entt::null;
         }
     };

@@ -5,9 +5,6 @@
 
 namespace entangle::client {
 
-/// Tags an entity that has ended, and is kept only so that the game can read it during its event.
-struct Dismissed {};
-
 /// Spawns and despawns on a client, where only the server may begin or end a replicated entity.
 class ClientLifecycle final : public world::Lifecycle {
 public:

@@ -44,8 +44,9 @@ public:
             end_all_destroyed();
         }
     }
-    /// Whether any entity has been destroyed since the last call.
-    bool take_any_destroyed() { return std::exchange(any_destroyed_, false); }
+    /// Whether any entity has been destroyed since the last reset.
+    [[nodiscard]] bool any_destroyed() const { return any_destroyed_; }
+    void reset_any_destroyed() { any_destroyed_ = false; }
 
     /// Runs work that changes the tables: now, or at the end of the hold. If it `waits_for_update`,
     /// the next `begin_update` runs it.

@@ -174,6 +174,14 @@ TEST_F(PredictedDespawn, HidesTheEntityUntilTheServerAgrees) {
     EXPECT_EQ(guest.events.only(On::despawned).entity, rocket);
 }
 
+TEST_F(PredictedDespawn, DoesNotDelayASwitchOfPrediction) {
+    const entt::entity rocket = detonate(false);
+    ASSERT_TRUE(guest.registry.all_of<Despawning>(rocket));
+    ASSERT_FALSE(guest.registry.view<Active>().empty());
+    guest.client.set_smoothing({.prediction = false});
+    EXPECT_TRUE(guest.registry.view<Active>().empty());
+}
+
 TEST_F(PredictedDespawn, IsUndoneIfTheServerDisagrees) {
     const entt::entity rocket = detonate(false);
     match.run(60);
