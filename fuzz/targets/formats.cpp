@@ -107,6 +107,9 @@ bool split_records(Bytes input) {
     std::size_t covered = 0;
     for (const udp::Record& record : records) {
         covered += record.bytes.size();
+        if (!record.challenge().empty() && record.client_random()) {
+            sim::fail(sim::promise::hostile_peers, "a record is both a hello and a challenge");
+        }
         if (record.client_random() &&
             udp::Records{udp::refusal_alert(record, udp::Refusal::server_full)}.empty()) {
             sim::fail(sim::promise::hostile_peers, "a refusal is not a record");
