@@ -107,7 +107,7 @@ bool split_records(Bytes input) {
     std::size_t covered = 0;
     for (const udp::Record& record : records) {
         covered += record.bytes.size();
-        if (!record.challenge().empty() && record.client_random()) {
+        if (record.challenge() && record.client_random()) {
             sim::fail(sim::promise::hostile_peers, "a record is both a hello and a challenge");
         }
         if (record.client_random() &&

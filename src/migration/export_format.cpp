@@ -141,10 +141,9 @@ Result<Export> read_export(Bytes bytes, const schema::Catalog& catalog) {
                      "these bytes are not an export of entities, or are cut short"};
     }
     const Bytes body = bytes.first(bytes.size() - checksum_bytes);
-    wire::BitReader seal{bytes.last(checksum_bytes)};
-    const std::uint64_t checksum = wire::get_wide(seal, 64);
+    wire::BitReader checksum{bytes.last(checksum_bytes)};
     wire::BitReader in{body, export_magic.size() * 8};
-    if (checksum != wire::fingerprint(body)) {
+    if (wire::get_wide(checksum, 64) != wire::fingerprint(body)) {
         return Error{Cause::bad_data, "the export is damaged: its checksum does not match"};
     }
     const std::uint64_t version = in.get(16);
@@ -165,10 +164,6 @@ Result<Export> read_export(Bytes bytes, const schema::Catalog& catalog) {
     }
     if (version >= 2) {
         read.lineages = get_lineages(in, catalog);
-    } else {
-        for (const ExportedEntity& entity : read.entities) {
-            read.lineages[entity.ref.id] = {origin_of_version_1(checksum), entity.archetype};
-        }
     }
     if (!in.finished()) {
         return Error{Cause::bad_data, "the export is damaged: its contents make no sense"};

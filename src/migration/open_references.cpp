@@ -40,9 +40,8 @@ bool close(const detail::ServerHost& host, entt::entity holder, OpenReferences::
 
 entt::entity find_here(const detail::ServerHost& host, const Named& named) {
     const entt::entity entity = host.entities.directory().find(named.ref.id).entity;
-    return entity != entt::null && may_name(named.lineage.origin, origin_of(host, entity))
-               ? entity
-               : entt::null;
+    return entity != entt::null && origin_of(host, entity) == named.lineage.origin ? entity
+                                                                                   : entt::null;
 }
 
 std::span<const Named> awaited_by(const detail::ServerHost& host, entt::entity holder,

@@ -7,22 +7,8 @@ namespace entangle::migration {
 /// A random number for the run of a server that first gave out an id. After a restart, or with
 /// overlapping ranges, two entities may have one id; they then differ in this.
 enum class Origin : std::uint64_t {
-    unknown, ///< Of an entity that an export of format version 1 names, but does not hold.
+    unknown, ///< Of all that came in an export of format version 1.
 };
-
-/// Format version 1 does not say which run gave out an id, so each such export counts as a run.
-constexpr Origin origin_of_version_1(std::uint64_t checksum) {
-    return Origin{checksum << 1U};
-}
-
-constexpr Origin origin_of_run(std::uint64_t run_number) {
-    return Origin{run_number | 1U};
-}
-
-/// Whether a reference with the first origin may mean an entity with the second.
-constexpr bool may_name(Origin named, Origin origin) {
-    return named == origin || (named == Origin::unknown && to_number(origin) % 2 == 0);
-}
 
 /// On an adopted entity. It no longer holds if the entity is marked again under another id.
 struct AdoptedAs {
@@ -42,7 +28,7 @@ struct Lineage {
     const auto* adopted = std::as_const(host.entities.registry()).try_get<AdoptedAs>(entity);
     return adopted != nullptr && adopted->id == host.entities.ref(entity).id
                ? adopted->origin
-               : origin_of_run(host.lifecycle.run_number());
+               : Origin{host.lifecycle.run_number()};
 }
 
 } // namespace entangle::migration

@@ -29,7 +29,7 @@ ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle
         }
     }
     for (const schema::Type& type : entities.catalog().locals) {
-        columns_.emplace_back(registry(), type);
+        entities.storage_check().add(columns_.emplace_back(registry(), type).storage());
     }
 }
 

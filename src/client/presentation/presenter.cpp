@@ -19,6 +19,9 @@ Presenter::Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle)
     for (const schema::Type& type : entities.catalog().components) {
         scratch_.emplace_back(type, 2);
         lanes_.resize(std::max(lanes_.size(), type.lanes.size()));
+        if (type.presented != nullptr) {
+            entities.storage_check().add(type.presented(entities.registry()));
+        }
     }
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 std::uint64_t draw_run_number() {
     std::random_device entropy;
-    return std::uniform_int_distribution<std::uint64_t>{}(entropy);
+    return std::uniform_int_distribution<std::uint64_t>{1}(entropy);
 }
 
 } // namespace

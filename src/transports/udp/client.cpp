@@ -120,16 +120,14 @@ private:
                      listener);
     }
 
-    /// Returns whether the session is to get the challenge. A second, different one shows that a
+    /// Returns whether the session is to get the challenge. A second with another mark shows that a
     /// router has changed the client's port. OpenSSL would ignore it, so the handshake starts
     /// again.
-    bool take_challenge(Bytes challenge, Time now, TransportListener& listener) {
-        const std::size_t digest = std::hash<std::string_view>{}(
-            {reinterpret_cast<const char*>(challenge.data()), challenge.size()});
-        if (std::ranges::count(challenges_, digest) > 0 || challenges_.size() == max_challenges) {
+    bool take_challenge(CookieMark mark, Time now, TransportListener& listener) {
+        if (std::ranges::count(challenges_, mark) > 0 || challenges_.size() == max_challenges) {
             return false;
         }
-        challenges_.push_back(digest);
+        challenges_.push_back(mark);
         if (!std::exchange(is_challenged_, true)) {
             return true;
         }
@@ -169,8 +167,8 @@ private:
     /// Returns false if the session rejected the record.
     bool take(const Record& record, std::span<std::byte> plaintext, Time now,
               TransportListener& listener) {
-        if (const Bytes challenge = record.challenge();
-            !challenge.empty() && is_handshaking() && !take_challenge(challenge, now, listener)) {
+        if (const std::optional<CookieMark> mark = record.challenge();
+            mark && is_handshaking() && !take_challenge(*mark, now, listener)) {
             return false;
         }
         const Session::Event event = session_->take(record, now, plaintext);
@@ -210,8 +208,8 @@ private:
     /// When the present address was first tried, and whether it has sent any record.
     Time attempt_started_{};
     bool answered_ = false;
-    /// Digests of the challenges that this address has sent, and whether the session has had one.
-    std::vector<std::size_t> challenges_;
+    /// The marks of the challenges that this address has sent, and whether the session has had one.
+    std::vector<CookieMark> challenges_;
     bool is_challenged_ = false;
 };
 

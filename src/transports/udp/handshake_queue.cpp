@@ -1,8 +1,10 @@
 #include "transports/udp/handshake_queue.hpp"
 
 #include "base/assert.hpp"
+#include "transports/udp/big_endian.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 
 namespace entangle::udp {
@@ -25,6 +27,9 @@ std::optional<Cookie> make_cookie(const Digest& key, const Address& address,
     }
     Cookie cookie;
     std::copy_n(digest->begin(), cookie.size(), cookie.begin());
+    const auto mark = std::bit_cast<CookieMark>(
+        static_cast<std::uint32_t>(AddressHash{}(address) ^ number_at(random, 0, 8)));
+    std::ranges::copy(mark, cookie.begin());
     return cookie;
 }
 

@@ -52,12 +52,18 @@ std::optional<ClientRandom> Record::client_random() const {
     return random;
 }
 
-Bytes Record::challenge() const {
+std::optional<CookieMark> Record::challenge() const {
+    // The cookie follows a version and its length.
+    constexpr std::size_t cookie_offset = message_header_size + 2 + 1;
     const Bytes message = bytes.subspan(record_header_size);
-    const bool is_challenge = !encrypted && type == RecordType::handshake &&
-                              message.size() > message_header_size &&
-                              number_at(message, 0, 1) == hello_verify_request;
-    return is_challenge ? message.subspan(message_header_size) : Bytes{};
+    CookieMark mark;
+    if (encrypted || type != RecordType::handshake ||
+        message.size() < cookie_offset + mark.size() ||
+        number_at(message, 0, 1) != hello_verify_request) {
+        return std::nullopt;
+    }
+    std::ranges::copy(message.subspan(cookie_offset, mark.size()), mark.begin());
+    return mark;
 }
 
 Records::Records(Bytes datagram) {

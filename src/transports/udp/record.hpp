@@ -19,6 +19,10 @@ enum class Refusal : std::uint8_t { address_full = 49, server_full = 90 };
 /// Tells one attempt to connect from another.
 using ClientRandom = std::array<std::byte, 32>;
 
+/// A hash of a hello's address and random, but not of its time. It tells the cookie for another
+/// hello from one that is only renewed.
+using CookieMark = std::array<std::byte, 4>;
+
 /// One DTLS record, which points into its datagram.
 struct Record {
     /// The header and the body.
@@ -28,8 +32,8 @@ struct Record {
 
     /// Present if the record starts a ClientHello.
     [[nodiscard]] std::optional<ClientRandom> client_random() const;
-    /// The body of a HelloVerifyRequest, which holds the cookie; otherwise empty.
-    [[nodiscard]] Bytes challenge() const;
+    /// Present if the record is a HelloVerifyRequest, which holds a cookie.
+    [[nodiscard]] std::optional<CookieMark> challenge() const;
 };
 
 /// The records of a datagram; none unless all are well formed.

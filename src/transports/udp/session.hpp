@@ -10,6 +10,7 @@ namespace entangle::udp {
 
 /// Proves that a client receives at its address. A cookie is short enough that the server's first
 /// reply is smaller than any hello, so the server amplifies no attack.
+/// It begins with a `CookieMark`.
 using Cookie = std::array<std::byte, 16>;
 /// The cookie to hand out, then an older one that is still good.
 using Cookies = std::array<Cookie, 2>;

@@ -39,7 +39,7 @@ protected:
 
     entt::registry registry;
     world::Warnings warnings{nullptr};
-    world::EntityTable entities{registry, game_schema(), warnings, world::Side::client};
+    world::EntityTable entities{registry, game_schema(), warnings};
     world::EventLog events{entities.directory(), false};
     client::ClientLifecycle lifecycle{entities, events, warnings};
     client::Replica replica{entities, lifecycle, events, warnings, {}, *this};

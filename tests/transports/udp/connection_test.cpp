@@ -220,16 +220,29 @@ TEST(Openssl, IsTheVersionAskedFor) {
 
 TEST_F(UdpConnection, AClientWhosePortChangesDuringTheHandshakeStartsAgain) {
     listen();
-    for (const std::size_t datagrams_before : {1U, 2U}) {
+    for (const auto& [datagrams_before, delay] :
+         {std::pair{1U, 0ms}, {2U, 0ms}, {1U, 700ms}, {4U, 700ms}}) {
+        relay.delay = delay;
         relay.upward.clear();
         const Player& player = add({.port = relay.front.socket.port()});
         while (relay.upward.size() < datagrams_before) {
             step();
         }
         ASSERT_TRUE(relay.back.socket.bind(loopback(0)));
-        run(500ms);
+        run(500ms + 6 * delay);
         EXPECT_TRUE(player.is_connected()) << datagrams_before;
     }
+}
+
+TEST_F(UdpConnection, ASlowLinkConnectsWhileTheServerRenewsItsCookies) {
+    listen();
+    relay.delay = 500ms;
+    // The hello and its repeat come on either side of the renewal.
+    now = Time{30s - 100ms};
+    const Player& player = add({.port = relay.front.socket.port()});
+    run(1600ms);
+    EXPECT_THAT(player.heard.reasons, IsEmpty());
+    EXPECT_TRUE(player.is_connected());
 }
 
 TEST_F(UdpConnection, AServerThatStallsAtTheLastFlightGetsOneConnection) {

@@ -46,7 +46,7 @@ struct RawSocket {
 
 /// Stands between a client and a server, which always sees the same address and port.
 struct Relay {
-    void forward(const udp::Address& server) {
+    void forward(const udp::Address& server, Time now = {}) {
         for (const std::string& datagram : front.receive()) {
             upward.push_back(datagram);
             if (!loses(count++)) {
@@ -56,8 +56,11 @@ struct Relay {
         for (const std::string& datagram : back.receive()) {
             downward.push_back(datagram);
             if (!loses(count++)) {
-                front.send(front.last_sender, datagram);
+                delayed.emplace_back(now + delay, datagram);
             }
+        }
+        for (; !delayed.empty() && delayed.front().first <= now; delayed.pop_front()) {
+            front.send(front.last_sender, delayed.front().second);
         }
     }
 
@@ -67,6 +70,9 @@ struct Relay {
     std::vector<std::string> downward;
     std::function<bool(int)> loses = [](int) { return false; };
     int count = 0;
+    /// Of the way down.
+    Duration delay{};
+    std::list<std::pair<Time, std::string>> delayed;
 };
 
 /// A server and its clients on loopback, in virtual time.
@@ -110,11 +116,11 @@ protected:
         for (Player& player : players) {
             player.end->poll(now, player.heard);
         }
-        relay.forward(address);
+        relay.forward(address, now);
         if (server) {
             server->poll(now, at_server);
         }
-        relay.forward(address);
+        relay.forward(address, now);
     }
 
     void run(Duration duration = std::chrono::milliseconds{100}) {
