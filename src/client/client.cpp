@@ -9,7 +9,7 @@ using detail::ClientHost;
 ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport& transport,
                        ClientSettings given)
     : settings{std::move(given)},
-      entities{registry, schema, warnings, world::Side::client},
+      entities{registry, schema, warnings},
       session{transport, entities.catalog(), settings, *this} {}
 
 /// The client's whole update.

@@ -63,10 +63,9 @@ Result<> Adoption::check(const ExportedEntity& entity) {
         return "entity " + std::to_string(to_number(id)) + " (" + entity.archetype->name + ")";
     };
     const entt::entity here = table_->directory().find(id).entity;
-    const bool is_stranger =
-        here != entt::null && !replaced_.contains(here) &&
-        (migration::origin_of(*host_, here) != arriving_->lineage_of(id).origin ||
-         &table_->archetype_of(here) != entity.archetype);
+    const bool is_stranger = here != entt::null && !replaced_.contains(here) &&
+                             (find_here(*host_, named(entity.ref)) != here ||
+                              &table_->archetype_of(here) != entity.archetype);
     if (is_stranger || std::ranges::binary_search(promised_, id)) {
         return Error{Cause::not_permitted,
                      name() + " cannot be adopted, since another entity has that id here; give "
@@ -117,7 +116,7 @@ Result<> Adoption::spawn_all() {
         if (!made) {
             return made.error();
         }
-        table_->put(*made, migration::AdoptedAs{id, arriving_->lineage_of(id).origin});
+        host_->lifecycle.set_run_of(*made, to_number(arriving_->lineage_of(id).origin));
         adopted_by_id_[id] = adopted_.emplace_back(*made);
     }
     for (std::size_t index = 0; index < adopted_.size(); ++index) {

@@ -10,12 +10,6 @@ enum class Origin : std::uint64_t {
     unknown, ///< Of all that came in an export of format version 1.
 };
 
-/// On an adopted entity. It no longer holds if the entity is marked again under another id.
-struct AdoptedAs {
-    NetId id{};
-    Origin origin{};
-};
-
 /// What tells an entity that an export names from others with its id.
 struct Lineage {
     Origin origin{};
@@ -25,10 +19,7 @@ struct Lineage {
 
 /// The origin of a replicated entity's id.
 [[nodiscard]] inline Origin origin_of(const detail::ServerHost& host, entt::entity entity) {
-    const auto* adopted = std::as_const(host.entities.registry()).try_get<AdoptedAs>(entity);
-    return adopted != nullptr && adopted->id == host.entities.ref(entity).id
-               ? adopted->origin
-               : Origin{host.lifecycle.run_number()};
+    return Origin{host.lifecycle.run_of(entity)};
 }
 
 } // namespace entangle::migration

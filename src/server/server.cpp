@@ -62,7 +62,7 @@ detail::ServerHost::ServerHost(entt::registry& registry, const Schema& schema, T
                                ServerSettings given)
     : settings{server::within_range(std::move(given))},
       transport{link},
-      entities{registry, schema, warnings, world::Side::server} {
+      entities{registry, schema, warnings} {
     entities.set_tick(settings.start_tick);
 }
 

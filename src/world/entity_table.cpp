@@ -19,7 +19,7 @@ entt::sparse_set& role_tags(entt::registry& registry, Role role) {
 
 } // namespace
 
-EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warnings, Side side)
+EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warnings)
     : registry_{&registry}, schema_{std::move(schema)} {
     if (registry.ctx().contains<InUse>()) {
         warnings.once("this registry already has a Server or Client; each needs its own");
@@ -52,9 +52,7 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
             component.storage(registry);
         }
     }
-    if (side == Side::client) {
-        add_client_storages();
-    }
+    add_client_storages();
     // Last, so that `destroy` takes an entity out of these first, as `is_being_destroyed` needs.
     for (const schema::Archetype& archetype : catalog().archetypes) {
         const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
@@ -64,18 +62,19 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
     }
 }
 
+/// A server makes them too, since its registry may go on to serve a client.
 void EntityTable::add_client_storages() {
     static_cast<void>(registry_->view<OutOfView, OnTimeline, Dismissed>());
     for (const schema::Type& type : catalog().components) {
         if (type.presented != nullptr) {
-            storage_check_.add(type.presented(*registry_));
+            type.presented(*registry_);
         }
     }
     for (const schema::Type& type : catalog().locals) {
-        storage_check_.add(type.storage->storage(*registry_));
+        type.storage->storage(*registry_);
     }
-    retired_members_ = &registry_->storage<Membership>();
-    storage_check_.add(*retired_members_);
+    retired_copies_ = &registry_->storage<Membership>();
+    storage_check_.add(*retired_copies_);
 }
 
 EntityTable::~EntityTable() {
@@ -189,8 +188,8 @@ void EntityTable::retire(entt::entity entity) {
     set_tag<Despawning>(entity);
     set_tag<Active>(entity, false);
     if (registry_->all_of<Identity>(entity)) {
-        if (members_[archetype_of(entity).index]->remove(entity) && retired_members_ != nullptr) {
-            set_presence(*retired_members_, entity, true);
+        if (members_[archetype_of(entity).index]->remove(entity) && is_copy(entity)) {
+            set_presence(*retired_copies_, entity, true);
         }
         retired_.publish(entity);
     }
@@ -233,7 +232,7 @@ void EntityTable::select(entt::entity entity, const schema::Archetype& archetype
 
 bool EntityTable::is_being_destroyed(entt::entity entity) const {
     return !members_[archetype_of(entity).index]->contains(entity) &&
-           !retired_members_->contains(entity);
+           !retired_copies_->contains(entity);
 }
 
 const entt::sparse_set& EntityTable::members(ArchetypeId archetype) const {

@@ -24,8 +24,6 @@ struct OnTimeline {};
 /// event.
 struct Dismissed {};
 
-enum class Side : std::uint8_t { server, client };
-
 /// What a new entity is, before any of its values are known.
 struct SpawnSpec {
     const schema::Archetype* archetype = nullptr;
@@ -42,7 +40,7 @@ struct SpawnSpec {
 /// when it returns. Each does nothing to an entity that is gone already.
 class EntityTable {
 public:
-    EntityTable(entt::registry& registry, Schema schema, Warnings& warnings, Side side);
+    EntityTable(entt::registry& registry, Schema schema, Warnings& warnings);
     EntityTable(const EntityTable&) = delete;
     EntityTable& operator=(const EntityTable&) = delete;
     ~EntityTable();
@@ -106,7 +104,7 @@ public:
     /// Lists those of the archetype's components that the entity has.
     void select(entt::entity entity, const schema::Archetype& archetype,
                 schema::Selection& selection) const;
-    /// Whether `registry.destroy` has begun on an entity that was active. Only for a client.
+    /// Whether `registry.destroy` has begun on a copy that was active.
     [[nodiscard]] bool is_being_destroyed(entt::entity entity) const;
     [[nodiscard]] const entt::sparse_set& members(ArchetypeId archetype) const;
     /// The registered type of an input that the game gives to an entity, if both exist.
@@ -145,8 +143,8 @@ private:
     StorageCheck storage_check_{*registry_};
     /// The live entities of each archetype, by its index.
     std::vector<entt::sparse_set*> members_;
-    /// The entities that have ever left those to be retired. Null on a server.
-    entt::sparse_set* retired_members_ = nullptr;
+    /// The copies that have ever left those to be retired.
+    entt::sparse_set* retired_copies_ = nullptr;
     entt::sparse_set nobody_;
     Directory directory_;
     entt::sigh<void(entt::entity, NetRef)> activated_;

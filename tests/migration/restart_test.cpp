@@ -114,14 +114,16 @@ TEST_F(Restart, AnArrivalThatAListenerDestroysOnceItIsActiveHasArrived) {
 
 TEST_F(Restart, AListenerMayAdoptTheNextLifeOfAnEntityThatIsDespawning) {
     struct Respawn {
-        void adopt() { reborn = server->adopt(std::exchange(checkpoint, {}))->at(0); }
+        void adopt() { reborn = server->adopt(checkpoint).value().at(0); }
 
         Server* server;
         std::vector<std::byte> checkpoint;
         entt::entity reborn = nobody;
     };
     const Guest& guest = today.join();
-    const entt::entity player = today.crate(7);
+    // `destroy` goes through the storages newest first, so this one comes after any of adoption's.
+    static_cast<void>(today.registry.storage<Trail>());
+    const entt::entity player = today.server.adopt(save(yesterday, yesterday.crate(7)))->at(0);
     today.registry.emplace<Trail>(player);
     ASSERT_TRUE(today.catch_up());
     Respawn respawn{&today.server, save(today, player)};

@@ -129,17 +129,15 @@ std::vector<std::byte> crate_in_version_1(std::uint64_t id, std::uint64_t named,
     return {};
 }
 
-TEST(ExportOfVersion1, NeverMakesAnEntityTheEarlierLifeOfAnothers) {
+TEST(ExportOfVersion1, CountsAsOneRunWithAllOthers) {
     Match yesterday;
-    const std::vector<std::byte> alice =
+    const std::vector<std::byte> later_life =
         *yesterday.server.export_entities(*yesterday.server.adopt(crate_in_version_1(1, 0, 5)));
     Match today;
-    const entt::entity bob = today.server.adopt(crate_in_version_1(1, 0, 6))->at(0);
-    EXPECT_TRUE(fails(today.server.adopt(alice), Cause::not_permitted));
-    ASSERT_TRUE(today.registry.valid(bob));
-    // His own later life does replace him.
-    EXPECT_TRUE(today.server.adopt(*today.server.export_entities(std::array{bob})));
-    EXPECT_FALSE(today.registry.valid(bob));
+    const entt::entity earlier_life = today.server.adopt(crate_in_version_1(1, 0, 6))->at(0);
+    EXPECT_TRUE(fails(today.server.adopt(crate_in_version_1(1, 0, 7)), Cause::stale));
+    EXPECT_EQ(today.health(today.server.adopt(later_life)->at(0)), 5);
+    EXPECT_FALSE(today.registry.valid(earlier_life));
 }
 
 TEST(ExportOfVersion1, NamesAnEntityOfAnotherInEitherOrder) {

@@ -289,5 +289,31 @@ TEST(Listener, MaySwitchPredictionWhileTheGameDestroysAPredictedSpawn) {
     EXPECT_TRUE(guest.registry.view<Active>().empty());
 }
 
+TEST(Listener, MaySwitchPredictionInARegistryThatAServerHasUsed) {
+    std::array<entt::registry, 2> registries;
+    MemoryNetwork network;
+    static_cast<void>(Server{registries[1], game_schema(), network.server()});
+    Server server{registries[0], game_schema(), network.server()};
+    const std::unique_ptr<Transport> end = network.client();
+    Client client{registries[1], game_schema(), *end, {.on_warning = {}}};
+    for (int tick = 0; tick < 60; ++tick) {
+        if (tick == 20 || tick == 21) {
+            make(server, Kind::pawn, Owner{client.id()});
+        }
+        server.update(Time{tick * tick_length});
+        client.update(Time{tick * tick_length}, play);
+        client.present(Time{tick * tick_length});
+    }
+    const auto predicted = registries[1].view<Active>();
+    ASSERT_EQ(predicted.size(), 2U);
+    const Listener listener{
+        registries[1], entt::type_list<Presented<Position>>{},
+        [&](entt::entity, bool) { client.set_smoothing({.prediction = false}); }};
+    registries[1].destroy(predicted.front());
+    EXPECT_EQ(predicted.size(), 1U) << "the switch waits for the update";
+    client.update(Time{60 * tick_length}, play);
+    EXPECT_TRUE(predicted.empty());
+}
+
 } // namespace
 } // namespace entangle::test

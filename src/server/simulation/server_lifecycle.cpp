@@ -21,6 +21,7 @@ ServerLifecycle::ServerLifecycle(world::EntityTable& entities, world::EventLog& 
       run_number_{draw_run_number()} {
     entities.registry().on_construct<Replicated>().connect<&ServerLifecycle::marked>(*this);
     entities.registry().on_destroy<Replicated>().connect<&ServerLifecycle::unmarked>(*this);
+    entities.registry().on_destroy<Identity>().connect<&ServerLifecycle::destroyed>(*this);
     entities.storage_check().add_watched<Replicated>();
     const auto already = entities.registry().view<Replicated>();
     marks_.assign(already.rbegin(), already.rend());
@@ -36,6 +37,7 @@ ServerLifecycle::ServerLifecycle(world::EntityTable& entities, world::EventLog& 
 ServerLifecycle::~ServerLifecycle() {
     entities_->registry().on_construct<Replicated>().disconnect(this);
     entities_->registry().on_destroy<Replicated>().disconnect(this);
+    entities_->registry().on_destroy<Identity>().disconnect(this);
 }
 
 void ServerLifecycle::ensure_singletons() {
@@ -67,6 +69,19 @@ ServerLifecycle::Reservation ServerLifecycle::reserve(std::span<const NetId> ids
     while (before < after && !next_id_.compare_exchange_weak(before, after)) {
     }
     return {before, std::max(before, after)};
+}
+
+std::uint64_t ServerLifecycle::run_of(entt::entity entity) const {
+    const auto found = adopted_.find(entity);
+    return found != adopted_.end() && found->second.id == entities_->ref(entity).id
+               ? found->second.run
+               : run_number_;
+}
+
+void ServerLifecycle::set_run_of(entt::entity entity, std::uint64_t run) {
+    if (const auto* identity = entities_->registry().try_get<Identity>(entity)) {
+        adopted_[entity] = {identity->ref.id, run};
+    }
 }
 
 void ServerLifecycle::commit_spawns() {

@@ -28,16 +28,25 @@ public:
         std::uint64_t expected = reservation.after;
         next_id_.compare_exchange_strong(expected, reservation.before);
     }
-    /// Random, and not 0. It tells the ids of this run of a server from equal ones of another.
-    [[nodiscard]] std::uint64_t run_number() const { return run_number_; }
+    /// The random number of the run of a server that gave out the entity's id. This run's is not 0.
+    [[nodiscard]] std::uint64_t run_of(entt::entity entity) const;
+    /// Notes that another run gave out the id which the entity now has.
+    void set_run_of(entt::entity entity, std::uint64_t run);
 
 private:
+    /// It no longer holds if the entity is marked again under another id.
+    struct AdoptedAs {
+        NetId id{};
+        std::uint64_t run = 0;
+    };
+
     Result<NetRef> allocate_shared(const schema::Archetype& archetype) override;
     void commit_spawns() override;
     Result<> replicate_marked(entt::entity entity);
 
     void marked(entt::entity entity) { marks_.push_back(entity); }
     void unmarked(entt::entity entity);
+    void destroyed(entt::entity entity) { adopted_.erase(entity); }
     void activated(entt::entity entity, NetRef ref);
     void unindexed(entt::entity entity, NetRef ref);
 
@@ -47,6 +56,8 @@ private:
     std::atomic<std::uint64_t> next_id_;
     std::uint64_t last_id_;
     std::uint64_t run_number_;
+    /// Not a component, which `destroy` could remove before the game's listeners need it.
+    entt::dense_map<entt::entity, AdoptedAs> adopted_;
     std::array<entt::scoped_connection, 3> signals_{
         entities_->on_activate().connect<&ServerLifecycle::activated>(*this),
         entities_->on_unindex().connect<&ServerLifecycle::unindexed>(*this),
