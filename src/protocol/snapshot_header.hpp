@@ -16,6 +16,11 @@ struct SnapshotHeader {
     std::uint32_t total = 0;
     /// A report for the client's input clock; see `stamp_of`.
     std::optional<std::uint16_t> lead;
+    /// Some entity is not sent until its transfer has arrived. `over_budget` hides this.
+    bool in_transfer = false;
+
+    /// Whether an entity that the snapshot leaves out may have changed.
+    [[nodiscard]] bool holds_back() const { return over_budget || in_transfer; }
 
     /// `in_flight` is the envelope's. With one packet to a snapshot it implies the age, which then
     /// takes one bit.
@@ -25,12 +30,15 @@ struct SnapshotHeader {
         if (age != in_flight + 1) {
             wire::put_count(out, age, 2);
         }
-        const bool usual = !over_budget && remaining == 0 && !lead;
+        const bool usual = !holds_back() && remaining == 0 && !lead;
         out.flag(usual);
         if (usual) {
             return;
         }
-        out.flag(over_budget);
+        out.flag(holds_back());
+        if (holds_back()) {
+            out.flag(over_budget);
+        }
         wire::put_count(out, remaining);
         if (remaining > 0) {
             wire::put_count(out, total - remaining);
@@ -47,7 +55,10 @@ struct SnapshotHeader {
         if (in.flag()) {
             return header;
         }
-        header.over_budget = in.flag();
+        if (in.flag()) {
+            header.over_budget = in.flag();
+            header.in_transfer = !header.over_budget;
+        }
         header.remaining = wire::get_count(in, wire::low_bits(31));
         header.total =
             header.remaining + (header.remaining > 0 ? wire::get_count(in, wire::low_bits(31)) : 0);

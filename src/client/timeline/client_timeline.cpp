@@ -10,7 +10,7 @@ void ClientTimeline::start(const Cadence& cadence, double max_rewind) {
     last_frame_.reset();
     ticking_ = false;
     delivered_tick_.reset();
-    newest_snapshot_ = last_over_budget_ = last_complete_ = 0;
+    newest_snapshot_ = last_over_budget_ = last_complete_ = last_held_back_ = 0;
 }
 
 void ClientTimeline::packet_arrived(SnapshotNumber snapshot, const SnapshotHeader& header,
@@ -18,6 +18,9 @@ void ClientTimeline::packet_arrived(SnapshotNumber snapshot, const SnapshotHeade
     origin_ = origin_.value_or(now);
     SnapshotNumber& last_alike = header.over_budget ? last_over_budget_ : last_complete_;
     last_alike = std::max(last_alike, snapshot);
+    if (header.holds_back()) {
+        last_held_back_ = std::max(last_held_back_, snapshot);
+    }
     const double offset = tick_of(snapshot) - local(now);
     if (snapshot > newest_snapshot_) {
         newest_snapshot_ = snapshot;

@@ -88,12 +88,12 @@ public:
         const bool all_fitted = last_over_budget_ == 0 || last_over_budget_ + 1 < snapshot;
         return all_fitted ? tick_of(snapshot - 1) : -std::numeric_limits<double>::infinity();
     }
-    /// An entity that has not been sent since before this snapshot is at rest, as all changes have
-    /// fitted for a second.
+    /// An entity that has not been sent since before this snapshot is at rest, as no change has
+    /// been held back for a second.
     [[nodiscard]] SnapshotNumber resting_before() const {
         const auto second =
             static_cast<SnapshotNumber>(rate_.per_second() / cadence_.ticks_per_snapshot) + 1;
-        return newest_snapshot_ > last_over_budget_ + second ? newest_snapshot_ - second : 0;
+        return newest_snapshot_ > last_held_back_ + second ? newest_snapshot_ - second : 0;
     }
     /// The view tick now, and as it was in the last drawn frame.
     [[nodiscard]] double view_tick() const {
@@ -141,6 +141,8 @@ private:
     /// The newest snapshot from which changes were left out, and the newest from which none were.
     SnapshotNumber last_over_budget_ = 0;
     SnapshotNumber last_complete_ = 0;
+    /// The newest that was over its budget, or during a transfer.
+    SnapshotNumber last_held_back_ = 0;
 };
 
 } // namespace entangle::client

@@ -108,6 +108,7 @@ void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time 
     header.over_budget =
         !(try_all && packer_.pack_all(budget)) &&
         !selector_.pack_best(context, packer_, budget, session.connection.outbox());
+    header.in_transfer = !scope.transfers().empty();
 
     ChunkWriter& chunks = packer_.chunks();
     chunks.finish();

@@ -49,6 +49,27 @@ TEST(Undisturbed, ABallIsPredictedWithoutRollbacksUnderATightBudget) {
     EXPECT_NEAR(guest.get<Position>(ball).value.x, match.x(ball) + lead * 0.055F, 0.06F);
 }
 
+TEST(Undisturbed, ABallIsNotTakenToRestWhileItsLargeValueIsOnItsWay) {
+    Match match{{.budget = 200}, game_schema([](SchemaBuilder& types) {
+                    types.archetype(Kind::extra, "Globe", {.predictable = true})
+                        .updates<Position, Velocity, Label>();
+                })};
+    const Guest& guest = match.join(LinkFaults::symmetric(100ms));
+    match.camera(guest, 0, 100);
+    const entt::entity ball = match.place(0, Kind::extra);
+    match.set_speed(ball, 3);
+    match.run(30);
+    ASSERT_TRUE(guest.client.predict(guest.copy_of(ball)));
+    match.run(30);
+    match.registry.get<Label>(ball).text = noise(30'000);
+    match.run(120);
+    ASSERT_EQ(match.server.explain(guest.id(), ball)->reason, Reason::in_transfer);
+    EXPECT_GT(guest.get<Position>(ball).value.x, match.x(ball));
+    match.run(400);
+    EXPECT_EQ(guest.get<Label>(ball).text.size(), 30'000U);
+    EXPECT_EQ(guest.rollbacks(), 0U);
+}
+
 TEST(Undisturbed, AKickThatTheServerNeverSawIsTakenBackEvenPastItsLimit) {
     for (const std::size_t limit : {1U, 0U}) {
         Match match{{.limits = {.max_predicted_entities = limit}}};
