@@ -3,6 +3,8 @@
 #include "oracle/state_check.hpp"
 #include "report.hpp"
 
+#include <map>
+
 namespace sim {
 namespace {
 
@@ -65,16 +67,21 @@ std::size_t state_backlog(const ClientContext& context) {
             bytes += size_of(*entry.state);
         }
     }
-    // Earlier values may be under way in transfers, which have to end first.
-    std::size_t most_large = 0;
+    // Earlier values may be under way in transfers, which have to end first. Each entity may have
+    // one, even if it has ended since.
+    std::map<NetRef, std::size_t> largest;
     for (Tick tick = context.history.oldest(); tick <= latest.tick; tick += 1) {
-        std::size_t large = 0;
         for (const Entry& entry : context.history.at(tick)->entries) {
-            large += (*entry.state)[part_of<Blob>].text_bytes;
+            if (const std::size_t large = (*entry.state)[part_of<Blob>].text_bytes; large > 0) {
+                largest[entry.ref] = std::max(largest[entry.ref], large);
+            }
         }
-        most_large = std::max(most_large, large);
     }
-    return 2 * bytes + most_large;
+    std::size_t under_way = 0;
+    for (const auto& [ref, large] : largest) {
+        under_way += large;
+    }
+    return 2 * bytes + under_way;
 }
 
 /// How long the bytes take, with a send of at most `cap` in each interval.
