@@ -2,6 +2,7 @@
 
 #include "oracle/state_check.hpp"
 #include "report.hpp"
+#include "server/server_host.hpp"
 
 #include <map>
 
@@ -84,6 +85,17 @@ std::size_t state_backlog(const ClientContext& context) {
     return 2 * bytes + under_way;
 }
 
+/// The messages that must reach a client, and those that may, as far as the server has queued them.
+/// An unreliable one that is too large for a datagram waits among the reliable ones.
+std::size_t message_bytes(const ClientContext& context, const MessageCheck& messages) {
+    const ClientId client = context.client.id();
+    const auto* session = entangle::detail::host_of(context.harness.server).sessions.find(client);
+    const std::size_t queued =
+        session != nullptr ? session->connection.outbox().queued_reliable() : 0;
+    return std::max(messages.bytes_outstanding(client, false),
+                    std::min(messages.most_bytes_outstanding(client), queued));
+}
+
 /// How long the bytes take, with a send of at most `cap` in each interval.
 Duration time_for(std::size_t bytes, Duration interval, std::size_t cap) {
     // What a send spends on headers, and the least rate that congestion control must be back at.
@@ -99,8 +111,7 @@ Duration time_for(std::size_t bytes, Duration interval, std::size_t cap) {
 } // namespace
 
 Duration message_backlog(const ClientContext& context, const MessageCheck& messages) {
-    return time_for(messages.bytes_outstanding(context.client.id(), false),
-                    context.conditions.send_interval, 0);
+    return time_for(message_bytes(context, messages), context.conditions.send_interval, 0);
 }
 
 Time convergence_deadline(const ClientContext& context, const MessageCheck& messages,
@@ -111,9 +122,8 @@ Time convergence_deadline(const ClientContext& context, const MessageCheck& mess
 
     const Conditions& conditions = context.conditions;
     const ClientId client = context.client.id();
-    const Duration down =
-        time_for(state_backlog(context) + messages.bytes_outstanding(client, false),
-                 conditions.send_interval, budget);
+    const Duration down = time_for(state_backlog(context) + message_bytes(context, messages),
+                                   conditions.send_interval, budget);
     // A client's messages share its packets with its inputs, and keep to the server's limit.
     const std::size_t bytes_up = messages.bytes_outstanding(client, true);
     const Duration up =

@@ -7,6 +7,9 @@
 namespace sim {
 namespace {
 
+/// Roughly what a message takes beside its text.
+constexpr std::size_t other_fields = 24;
+
 struct Arrival {
     Channel channel{};
     std::uint32_t serial = 0;
@@ -235,11 +238,23 @@ bool MessageCheck::is_for(ClientId client, Watermark mark) const {
 }
 
 std::size_t MessageCheck::bytes_outstanding(ClientId client, bool to_server) const {
-    constexpr std::size_t other_fields = 24;
     std::size_t bytes = 0;
     if (const auto found = deliveries_.find({client, to_server}); found != deliveries_.end()) {
         for (const std::uint32_t serial : found->second.pending) {
             bytes += messages_.at(serial).text.size() + other_fields;
+        }
+    }
+    return bytes;
+}
+
+std::size_t MessageCheck::most_bytes_outstanding(ClientId client) const {
+    const Route route{client, false};
+    const auto found = deliveries_.find(route);
+    std::size_t bytes = 0;
+    for (const auto& [serial, sent] : messages_) {
+        if ((found == deliveries_.end() || !found->second.received.contains(serial)) &&
+            is_addressed(sent, route)) {
+            bytes += sent.text.size() + other_fields;
         }
     }
     return bytes;

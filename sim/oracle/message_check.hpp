@@ -46,6 +46,8 @@ public:
     [[nodiscard]] bool is_for(ClientId client, Watermark mark) const;
     /// The size of the reliable messages to or from the client that have yet to arrive.
     [[nodiscard]] std::size_t bytes_outstanding(ClientId client, bool to_server) const;
+    /// The same to the client, with all that may yet arrive.
+    [[nodiscard]] std::size_t most_bytes_outstanding(ClientId client) const;
     /// How many of the client's own reliable messages have yet to arrive.
     [[nodiscard]] std::size_t count_outstanding(ClientId client) const;
     /// Describes one of the last words that has yet to arrive; blank if all have.
