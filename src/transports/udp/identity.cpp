@@ -7,6 +7,8 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
+#include <thread>
+
 namespace entangle::udp {
 namespace {
 
@@ -89,8 +91,22 @@ Result<> save_key(const EVP_PKEY* key, const fs::path& path) {
     return result;
 }
 
+/// Windows refuses to open a file while another server's `save_key` removes its temporary name.
+File open_key_file(const fs::path& path) {
+    File file{BIO_new_file(path_text(path).c_str(), "r")};
+#ifdef _WIN32
+    std::error_code ignored;
+    for (int tries = 0; !file && tries < 100 && fs::exists(path, ignored); ++tries) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{10});
+        ERR_clear_error();
+        file.reset(BIO_new_file(path_text(path).c_str(), "r"));
+    }
+#endif
+    return file;
+}
+
 Result<Key> load_key(const fs::path& path) {
-    const File file{BIO_new_file(path_text(path).c_str(), "r")};
+    const File file = open_key_file(path);
     if (!file) {
         return openssl_error(Cause::io_failure, "cannot open the key file " + in_quotes(path));
     }
