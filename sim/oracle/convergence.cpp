@@ -111,7 +111,8 @@ Duration time_for(std::size_t bytes, Duration interval, std::size_t cap) {
 } // namespace
 
 Duration message_backlog(const ClientContext& context, const MessageCheck& messages) {
-    return time_for(message_bytes(context, messages), context.conditions.send_interval, 0);
+    return time_for(messages.bytes_outstanding(context.client.id(), false),
+                    context.conditions.send_interval, 0);
 }
 
 Time convergence_deadline(const ClientContext& context, const MessageCheck& messages,
