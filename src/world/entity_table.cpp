@@ -62,7 +62,8 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
     }
 }
 
-/// A server makes them too, since its registry may go on to serve a client.
+/// A server makes them too, since its registry may go on to serve a client. Only a client points at
+/// the presented and the local ones, so only it adds them to the `StorageCheck`.
 void EntityTable::add_client_storages() {
     static_cast<void>(registry_->view<OutOfView, OnTimeline, Dismissed>());
     for (const schema::Type& type : catalog().components) {

@@ -93,13 +93,14 @@ Result<> save_key(const EVP_PKEY* key, const fs::path& path) {
 
 /// Windows refuses to open a file while another server's `save_key` removes its temporary name.
 File open_key_file(const fs::path& path) {
-    File file{BIO_new_file(path_text(path).c_str(), "r")};
+    const auto open = [&] { return File{BIO_new_file(path_text(path).c_str(), "r")}; };
+    File file = open();
 #ifdef _WIN32
     std::error_code ignored;
     for (int tries = 0; !file && tries < 100 && fs::exists(path, ignored); ++tries) {
         std::this_thread::sleep_for(std::chrono::milliseconds{10});
         ERR_clear_error();
-        file.reset(BIO_new_file(path_text(path).c_str(), "r"));
+        file = open();
     }
 #endif
     return file;
