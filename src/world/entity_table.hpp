@@ -69,9 +69,14 @@ public:
     }
     /// Adds a default component to an entity that lacks it, or removes it.
     void set_presence(entt::sparse_set& storage, entt::entity entity, bool present) const;
+    /// Unlike `set_presence`, this raises `on_update` for a tag that is there already.
     template <typename Tag>
     void set_tag(entt::entity entity, bool present = true) const {
-        set_presence(registry_->storage<Tag>(), entity, present);
+        if (present) {
+            put(entity, Tag{});
+        } else {
+            registry_->storage<Tag>().remove(entity);
+        }
     }
 
     // Signals for the parts that keep something about entities. `on_unindex` may come while the

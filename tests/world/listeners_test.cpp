@@ -82,7 +82,9 @@ void play_everything(Match& match, const Guest& guest) {
 }
 
 void note_in(entt::sparse_set& heard, entt::entity entity) {
-    heard.push(entity);
+    if (!heard.contains(entity)) {
+        heard.push(entity);
+    }
 }
 
 enum class Side : std::uint8_t { server, client };
@@ -248,6 +250,22 @@ TEST(Listener, HearsAnUpdateOfATagThatASpawnGivesAgain) {
     const entt::scoped_connection connection =
         match.registry.on_update<Shield>().connect<&note_in>(updated);
     EXPECT_TRUE(updated.contains(make(match.server, Kind::crate, Shield{}, Shield{})));
+}
+
+TEST(Listener, HearsAnUpdateOfActiveWhenARollbackRewindsTheEntity) {
+    Match match;
+    Guest& guest = match.join(LinkFaults::symmetric(50ms));
+    const entt::entity pawn = match.pawn(guest);
+    guest.drive(pawn, {});
+    match.run(30);
+    const std::uint64_t before = guest.rollbacks();
+    entt::sparse_set updated;
+    const entt::scoped_connection connection =
+        guest.registry.on_update<Active>().connect<&note_in>(updated);
+    match.registry.get<Position>(pawn).value.x += 5;
+    match.run(30);
+    ASSERT_GT(guest.rollbacks(), before);
+    EXPECT_TRUE(updated.contains(guest.copy_of(pawn)));
 }
 
 TEST(Listener, MayCallTheClientAboutACopyThatTheGameIsDestroying) {

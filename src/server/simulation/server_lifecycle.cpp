@@ -41,15 +41,16 @@ ServerLifecycle::~ServerLifecycle() {
 }
 
 void ServerLifecycle::ensure_singletons() {
+    entt::registry& registry = entities_->registry();
     for (const world::Column& column : singletons_) {
         const entt::entity holder = entities_->holder_of(column);
         if (holder == entt::null && !succeeded(entities_->capacity().check(1))) {
             return;
         }
-        const entt::entity entity = holder != entt::null ? holder : entities_->registry().create();
+        const entt::entity entity = holder != entt::null ? holder : registry.create();
         column.ensure(entity);
-        entities_->set_tag<Replicated>(entity);
-        entities_->set_tag<AlwaysRelevant>(entity);
+        world::ensure(registry, registry.storage<Replicated>(), entity);
+        world::ensure(registry, registry.storage<AlwaysRelevant>(), entity);
     }
 }
 
