@@ -102,11 +102,11 @@ std::vector<Input> ticket_seeds() {
     return {*entangle::issue_ticket(ticket_key(), wire::bytes_of("account"), expiry)};
 }
 
-bool starts_cookie(const udp::CookieMark& mark, const udp::Record& challenge) {
+bool starts_cookie(const udp::CookieMark& start, const udp::Record& challenge) {
     // RFC 6347: the cookie follows the message's header, a version and a length.
     constexpr std::size_t offset = udp::record_header_size + 12 + 2 + 1;
-    return challenge.bytes.size() >= offset + mark.size() &&
-           std::ranges::equal(mark, challenge.bytes.subspan(offset, mark.size()));
+    return challenge.bytes.size() >= offset + start.size() &&
+           std::ranges::equal(start, challenge.bytes.subspan(offset, start.size()));
 }
 
 bool split_records(Bytes input) {
@@ -114,8 +114,8 @@ bool split_records(Bytes input) {
     std::size_t covered = 0;
     for (const udp::Record& record : records) {
         covered += record.bytes.size();
-        if (const std::optional<udp::CookieMark> mark = record.challenge();
-            mark && !starts_cookie(*mark, record)) {
+        if (const std::optional<udp::CookieMark> start = record.challenge();
+            start && !starts_cookie(*start, record)) {
             sim::fail(sim::promise::hostile_peers, "a mark is not the start of its cookie");
         }
         if (record.client_random() &&
