@@ -121,8 +121,8 @@ private:
     }
 
     /// Returns whether the session is to get the challenge. A second with another mark shows that a
-    /// router has changed the client's port. OpenSSL would ignore it, so the handshake starts
-    /// again.
+    /// router has changed the client's port, or that the server has restarted. OpenSSL would ignore
+    /// it, so the handshake starts again.
     bool take_challenge(CookieMark mark, Time now, TransportListener& listener) {
         if (std::ranges::count(challenges_, mark) > 0 || challenges_.size() == max_challenges) {
             return false;

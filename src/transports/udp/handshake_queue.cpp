@@ -13,7 +13,7 @@ namespace {
 /// A cookie is good for the period it was made in, and the next.
 constexpr Duration cookie_period = std::chrono::seconds{30};
 
-std::optional<Cookie> make_cookie(const Digest& key, const Address& address,
+std::optional<Cookie> make_cookie(const CookieKey& key, const Address& address,
                                   const ClientRandom& random, std::int64_t period) {
     const struct {
         Address address;
@@ -21,14 +21,14 @@ std::optional<Cookie> make_cookie(const Digest& key, const Address& address,
         std::int64_t period;
     } message{address, random, period};
     static_assert(std::has_unique_object_representations_v<decltype(message)>);
-    const Result<Digest> digest = hmac_sha256(key, std::as_bytes(std::span{&message, 1}));
+    const Result<Digest> digest = hmac_sha256(key.secret, std::as_bytes(std::span{&message, 1}));
     if (!digest) {
         return std::nullopt;
     }
     Cookie cookie;
     std::copy_n(digest->begin(), cookie.size(), cookie.begin());
     const auto mark = std::bit_cast<CookieMark>(
-        static_cast<std::uint32_t>(AddressHash{}(address) ^ number_at(random, 0, 8)));
+        static_cast<std::uint32_t>(AddressHash{}(address) ^ number_at(random, 0, 8) ^ key.salt));
     std::ranges::copy(mark, cookie.begin());
     return cookie;
 }
@@ -37,7 +37,7 @@ std::optional<Cookie> make_cookie(const Digest& key, const Address& address,
 
 HandshakeQueue::HandshakeQueue(const UdpServerSettings& settings, const Context& context,
                                Socket& socket, ConnectionCounts& counts, UdpStatistics& statistics,
-                               const Digest& cookie_key)
+                               const CookieKey& cookie_key)
     : settings_{settings},
       context_{context},
       socket_{socket},

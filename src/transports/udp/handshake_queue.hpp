@@ -10,6 +10,13 @@ namespace entangle::udp {
 /// The counter to raise for a dropped datagram; null if the datagram was accepted.
 using Drop = std::uint64_t UdpStatistics::Dropped::*;
 
+/// Random, and new for each `listen`.
+struct CookieKey {
+    Digest secret{};
+    /// Gives a server that has restarted other marks, so that its clients take its new cookies.
+    std::uint32_t salt = 0;
+};
+
 /// A server's clients that are not connected yet. A client costs nothing until it returns a cookie,
 /// then a copy of its hello while it waits its turn, and only then a DTLS session.
 class HandshakeQueue {
@@ -27,7 +34,8 @@ public:
     };
 
     HandshakeQueue(const UdpServerSettings& settings, const Context& context, Socket& socket,
-                   ConnectionCounts& counts, UdpStatistics& statistics, const Digest& cookie_key);
+                   ConnectionCounts& counts, UdpStatistics& statistics,
+                   const CookieKey& cookie_key);
 
     /// Answers a hello with a cookie, or queues a client that has returned one. A client that
     /// `replaces` a connection from its own address and port is exempt from the limits.
@@ -53,7 +61,7 @@ private:
     Socket& socket_;
     ConnectionCounts& counts_;
     UdpStatistics& statistics_;
-    Digest cookie_key_;
+    CookieKey cookie_key_;
     /// The session that checks cookies. A client whose handshake starts takes this session over.
     std::unique_ptr<Session> cookie_checker_;
     /// New hellos since the last `serve`.

@@ -19,8 +19,8 @@ enum class Refusal : std::uint8_t { address_full = 49, server_full = 90 };
 /// Tells one attempt to connect from another.
 using ClientRandom = std::array<std::byte, 32>;
 
-/// A hash of a hello's address and random, but not of its time. It tells the cookie for another
-/// hello from one that is only renewed.
+/// A hash of a hello's address and random and of the server's salt, but not of the time. It tells
+/// the cookie for another hello, or of another server, from one that is only renewed.
 using CookieMark = std::array<std::byte, 4>;
 
 /// One DTLS record, which points into its datagram.

@@ -27,7 +27,7 @@ struct Connection {
 class DtlsServer final : public UdpServer {
 public:
     DtlsServer(UdpServerSettings settings, Context context, std::string fingerprint,
-               const Digest& cookie_key)
+               const CookieKey& cookie_key)
         : UdpServer{Seal{}},
           settings_{std::move(settings)},
           context_{std::move(context)},
@@ -239,8 +239,9 @@ Result<std::unique_ptr<UdpServer>> UdpServer::listen(UdpServerSettings settings)
     if (!fingerprint) {
         return fingerprint.error();
     }
-    udp::Digest cookie_key;
-    if (auto filled = udp::fill_random(cookie_key); !filled) {
+    udp::CookieKey cookie_key;
+    if (auto filled = udp::fill_random(std::as_writable_bytes(std::span{&cookie_key, 1}));
+        !filled) {
         return filled.error();
     }
     auto server = std::make_unique<udp::DtlsServer>(std::move(settings), *std::move(context),

@@ -234,6 +234,17 @@ TEST_F(UdpConnection, AClientWhosePortChangesDuringTheHandshakeStartsAgain) {
     }
 }
 
+TEST_F(UdpConnection, AClientStartsAgainIfTheServerRestartsBetweenItsHellos) {
+    listen();
+    const Player& player = add({.port = relay.front.socket.port()});
+    while (relay.downward.empty()) {
+        step();
+    }
+    listen();
+    run(500ms);
+    EXPECT_TRUE(player.is_connected());
+}
+
 TEST_F(UdpConnection, ASlowLinkConnectsWhileTheServerRenewsItsCookies) {
     listen();
     relay.delay = 500ms;
