@@ -182,15 +182,13 @@ void Adoption::end_replaced() {
         }
     });
     for (const auto& [entity, id] : replaced_) {
-        if (table_->registry().all_of<Despawning>(entity)) {
+        if (table_->is_ending(entity)) {
             // This may be a listener's call, from inside the entity's own destruction.
             host_->lifecycle.queue_despawn(entity);
             continue;
         }
         table_->retire(entity);
-        if (table_->registry().valid(entity)) {
-            table_->registry().destroy(entity);
-        }
+        table_->destroy(entity);
     }
 }
 

@@ -116,7 +116,7 @@ entt::entity EntityTable::holder_of(const Column& singleton) const {
     for (const entt::entity entity :
          std::span{singleton.storage().data(), singleton.storage().size()}) {
         const auto* identity = registry.try_get<Identity>(entity);
-        if (registry.valid(entity) && !registry.all_of<Despawning>(entity) &&
+        if (registry.valid(entity) && !is_ending(entity) &&
             (identity == nullptr || identity->archetype == no_archetype)) {
             return entity;
         }
@@ -194,6 +194,18 @@ void EntityTable::retire(entt::entity entity) {
         }
         retired_.publish(entity);
     }
+}
+
+void EntityTable::destroy(entt::entity entity) {
+    if (registry_->valid(entity) && std::ranges::count(in_destroy_, entity) == 0) {
+        in_destroy_.push_back(entity);
+        registry_->destroy(entity);
+        in_destroy_.pop_back();
+    }
+}
+
+bool EntityTable::is_ending(entt::entity entity) const {
+    return registry_->all_of<Despawning>(entity) || std::ranges::count(in_destroy_, entity) > 0;
 }
 
 void EntityTable::revive(entt::entity entity) {

@@ -60,6 +60,10 @@ public:
     void retire(entt::entity entity);
     /// Undoes `retire`.
     void revive(entt::entity entity);
+    /// Destroys the entity, unless it is gone or this is a listener's call from its destruction.
+    void destroy(entt::entity entity);
+    /// Whether the entity is retired, or in `destroy`, which takes its tags before it is done.
+    [[nodiscard]] bool is_ending(entt::entity entity) const;
     /// Makes the entity's reference resolve to nothing.
     void unindex(entt::entity entity);
 
@@ -150,6 +154,8 @@ private:
     std::vector<entt::sparse_set*> members_;
     /// The copies that have ever left those to be retired.
     entt::sparse_set* retired_copies_ = nullptr;
+    /// Several, if one's listener has caused the destruction of another.
+    std::vector<entt::entity> in_destroy_;
     entt::sparse_set nobody_;
     Directory directory_;
     entt::sigh<void(entt::entity, NetRef)> activated_;

@@ -11,16 +11,13 @@ Lifecycle::Transaction::Transaction(Lifecycle& lifecycle)
 }
 
 Lifecycle::Transaction::~Transaction() {
-    entt::registry& registry = lifecycle_->entities_->registry();
-    registry.on_construct<entt::entity>().disconnect(this);
+    lifecycle_->entities_->registry().on_construct<entt::entity>().disconnect(this);
     lifecycle_->busy_ = was_busy_;
     if (committed_) {
         return;
     }
     for (const entt::entity entity : created_) {
-        if (registry.valid(entity)) {
-            registry.destroy(entity);
-        }
+        lifecycle_->entities_->destroy(entity);
     }
     const std::scoped_lock lock{lifecycle_->mutex_};
     for (Request& request : std::span{lifecycle_->requests_}.subspan(queued_)) {
@@ -172,9 +169,7 @@ void Lifecycle::commit_spawns() {
 
 void Lifecycle::destroy_all(std::vector<entt::entity>& entities) {
     for (const entt::entity entity : entities) {
-        if (entities_->registry().valid(entity)) {
-            entities_->registry().destroy(entity);
-        }
+        entities_->destroy(entity);
     }
     entities.clear();
 }

@@ -135,6 +135,57 @@ TEST_F(Restart, AListenerMayAdoptTheNextLifeOfAnEntityThatIsDespawning) {
     EXPECT_EQ(guest.registry.get<Health>(guest.copy_of(respawn.reborn)).points, 7);
 }
 
+/// A listener calls the server about a singleton, while the library is destroying its entity.
+struct EndingSingleton : ::testing::Test {
+    EndingSingleton() { match.run(); }
+
+    void hear() {
+        if (const auto act = std::exchange(on_destroy, nullptr)) {
+            act();
+        }
+    }
+    std::vector<std::byte> save_length(int length) {
+        match.server.singleton<Trail>()->length = length;
+        return save(match, match.registry.view<Trail>().front());
+    }
+    void expect_one_of_length(int length) {
+        match.run();
+        EXPECT_EQ(match.registry.storage<Trail>().size(), 1U);
+        EXPECT_EQ(match.server.singleton<Trail>()->length, length);
+        for (const auto [id, storage] : match.registry.storage()) {
+            EXPECT_TRUE(std::ranges::all_of(
+                storage, [&](entt::entity entity) { return match.registry.valid(entity); }));
+        }
+    }
+
+    Match match{{}, game_schema([](SchemaBuilder& types) {
+                    types.singleton<Trail>(100, "Trail").field("length", &Trail::length);
+                })};
+    std::function<void()> on_destroy;
+    entt::scoped_connection connection =
+        match.registry.on_destroy<Trail>().connect<&EndingSingleton::hear>(*this);
+};
+
+TEST_F(EndingSingleton, IsMadeAnewByACommit) {
+    match.server.singleton<Trail>()->length = 5;
+    on_destroy = [&] { match.server.commit_spawns(); };
+    match.server.despawn(match.registry.view<Trail>().front());
+    expect_one_of_length(Trail{}.length);
+}
+
+TEST_F(EndingSingleton, IsReplacedByAnAdoptionAsItDespawns) {
+    on_destroy = [&, saved = save_length(5)] { EXPECT_TRUE(match.server.adopt(saved)); };
+    match.server.despawn(match.registry.view<Trail>().front());
+    expect_one_of_length(5);
+}
+
+TEST_F(EndingSingleton, IsNotRevivedByACommitAsAnAdoptionReplacesIt) {
+    const std::vector<std::byte> saved = save_length(5);
+    on_destroy = [&] { match.server.commit_spawns(); };
+    ASSERT_TRUE(match.server.adopt(saved));
+    expect_one_of_length(5);
+}
+
 TEST_F(Restart, EntitiesThatWereExportedApartNameEachOtherInAnyOrder) {
     const entt::entity a = yesterday.crate();
     const entt::entity b = make(yesterday.server, Kind::crate, Target{a});

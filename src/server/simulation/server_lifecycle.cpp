@@ -99,7 +99,7 @@ void ServerLifecycle::commit_spawns() {
 /// free.
 Result<> ServerLifecycle::replicate_marked(entt::entity entity) {
     const entt::registry& registry = entities_->registry();
-    if (!registry.all_of<Replicated>(entity) || registry.all_of<Despawning>(entity) ||
+    if (!registry.all_of<Replicated>(entity) || entities_->is_ending(entity) ||
         entities_->ref(entity)) {
         return {};
     }
