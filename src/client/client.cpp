@@ -131,7 +131,7 @@ void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
 // change. They then wait for the next update.
 
 void ClientHost::choose_role(entt::entity entity) {
-    lifecycle.safe_points().when_safe(entities.is_being_destroyed(entity), [this, entity] {
+    lifecycle.safe_points().when_safe(entities.is_copy_in_destroy(entity), [this, entity] {
         if (Mirror* mirror = replica.find(entity)) {
             entities.set_role(entity, mirror->role());
             mirror_reshaped(*mirror, Motion::continuous);
@@ -144,7 +144,7 @@ void ClientHost::switch_prediction() {
         return mirror.in_view() && mirror.role() == Role::autonomous;
     };
     const auto is_ending = [&](const auto& each) {
-        return entities.is_being_destroyed(each.entity);
+        return entities.is_copy_in_destroy(each.entity);
     };
     const bool waits = std::ranges::any_of(simulation.predicted(), is_ending) ||
                        std::ranges::any_of(replica.mirrors(), [&](const Mirror& mirror) {

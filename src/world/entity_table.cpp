@@ -53,7 +53,7 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
         }
     }
     add_client_storages();
-    // Last, so that `destroy` takes an entity out of these first, as `is_being_destroyed` needs.
+    // Last, so that `destroy` takes an entity out of these first, as `is_copy_in_destroy` needs.
     for (const schema::Archetype& archetype : catalog().archetypes) {
         const std::string name = "entangle archetype " + std::to_string(archetype.id.value);
         members_.push_back(
@@ -243,7 +243,7 @@ void EntityTable::select(entt::entity entity, const schema::Archetype& archetype
     }
 }
 
-bool EntityTable::is_being_destroyed(entt::entity entity) const {
+bool EntityTable::is_copy_in_destroy(entt::entity entity) const {
     return !members_[archetype_of(entity).index]->contains(entity) &&
            !retired_copies_->contains(entity);
 }

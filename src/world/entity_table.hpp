@@ -62,7 +62,7 @@ public:
     void revive(entt::entity entity);
     /// Destroys the entity, unless it is gone or this is a listener's call from its destruction.
     void destroy(entt::entity entity);
-    /// Whether the entity is retired, or in `destroy`, which takes its tags before it is done.
+    /// Whether the entity is retired, or in this table's `destroy`, which takes its tags early.
     [[nodiscard]] bool is_ending(entt::entity entity) const;
     /// Makes the entity's reference resolve to nothing.
     void unindex(entt::entity entity);
@@ -113,8 +113,8 @@ public:
     /// Lists those of the archetype's components that the entity has.
     void select(entt::entity entity, const schema::Archetype& archetype,
                 schema::Selection& selection) const;
-    /// Whether `registry.destroy` has begun on a copy that was active.
-    [[nodiscard]] bool is_being_destroyed(entt::entity entity) const;
+    /// Whether any `registry.destroy`, the game's too, has begun on a copy that was active.
+    [[nodiscard]] bool is_copy_in_destroy(entt::entity entity) const;
     [[nodiscard]] const entt::sparse_set& members(ArchetypeId archetype) const;
     /// The registered type of an input that the game gives to an entity, if both exist.
     Result<const schema::Type*> check_input(entt::entity entity, detail::AnyValue input) const;

@@ -49,8 +49,8 @@ void ServerLifecycle::ensure_singletons() {
         }
         const entt::entity entity = holder != entt::null ? holder : registry.create();
         column.ensure(entity);
-        world::ensure(registry, registry.storage<Replicated>(), entity);
-        world::ensure(registry, registry.storage<AlwaysRelevant>(), entity);
+        entities_->set_presence(registry.storage<Replicated>(), entity, true);
+        entities_->set_presence(registry.storage<AlwaysRelevant>(), entity, true);
     }
 }
 
