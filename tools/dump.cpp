@@ -70,6 +70,8 @@ public:
     void open(const Node& node, std::size_t members) override {
         if (node.kind == Node::Kind::optional) {
             *line_ += members == 0 ? "null" : "";
+        } else if (node.kind == Node::Kind::variant) {
+            *line_ += fmt::format(R"({{"index":{},"value":)", members);
         } else {
             *line_ += node.kind == Node::Kind::group ? '{' : '[';
         }
@@ -88,7 +90,7 @@ public:
 
     void close(const Node& node) override {
         if (node.kind != Node::Kind::optional) {
-            *line_ += node.kind == Node::Kind::group ? '}' : ']';
+            *line_ += node.is_sequence() ? ']' : '}';
         }
     }
 

@@ -50,7 +50,7 @@ void print_info(Reader& reader, std::ostream& out, const Progress& progress) {
     };
     row("holds", source_of(reader));
     row("file", fmt::format("{} bytes, format {}, from a build with protocol {}",
-                            reader.file_bytes(), recording::format_version, reader.protocol()));
+                            reader.file_bytes(), reader.version(), reader.protocol()));
     row("schema",
         fmt::format("{:016x}: {} Hz; components {}, archetypes {}, messages {}, inputs {}",
                     catalog.hash, catalog.tick_rate, catalog.components.size(),

@@ -8,8 +8,8 @@
 
 namespace entangle {
 
-/// How a field is sent; made by the functions below. Options on a vector, array, optional or
-/// `std::vector` apply to its elements. A number with no option is sent exactly.
+/// How a field is sent; made by the functions below. Options on a vector or a container apply
+/// to its elements, and those on a map to its values. A number with no option is sent exactly.
 ///
 /// A value that does not fit is replaced by the nearest that does, NaN by zero, and is reported.
 /// A message or an export with such a value is refused instead.
@@ -62,7 +62,7 @@ constexpr FieldOption max_length(std::size_t bytes) {
     return FieldOption{{.max_length = bytes}};
 }
 
-/// Bounds a `std::vector`, in elements. Every vector needs one.
+/// Bounds a `std::vector`, a map or a set, in elements. Each needs one.
 constexpr FieldOption max_size(std::size_t elements) {
     return FieldOption{{.max_size = elements}};
 }

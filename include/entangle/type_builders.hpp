@@ -13,8 +13,8 @@ public:
     /// Sends a member. Members not listed stay local. The order of fields is part of the layout.
     ///
     /// A member may be a bool, integer, enum, float, double, `entt::entity`, `std::string`, a type
-    /// with an `Adapter`, a registered struct, or an array, `std::optional` or `std::vector` of
-    /// these.
+    /// with an `Adapter`, a registered struct, or an array, `std::optional`, `std::variant`,
+    /// `std::vector`, map or set of these.
     template <typename Value, typename Holder, std::same_as<FieldOption>... Options>
         requires std::derived_from<T, Holder>
     Self field(std::string name, Value Holder::* member, const Options&... options) {

@@ -101,7 +101,7 @@ void find_waiting(const Scopes& scopes, const server::Session& session, SlotInde
     const EntityIndex entity = scope.entities()[slot];
     const auto share = scopes.history().row(entity).layout->share(scope.slots()[slot].owned);
     const auto parcel_at = [&](std::uint32_t index) -> const schema::Value& {
-        return scopes.history().info(entity).parcels[share.first_parcel + index].value;
+        return scopes.history().info(entity).parcels[share.first_parcel + index].value();
     };
     const auto is_missing = [&](NetRef ref) {
         if (const interest::Watcher* watcher = scopes.find_watcher(session.viewer, ref)) {

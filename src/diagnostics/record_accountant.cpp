@@ -83,7 +83,7 @@ bool RecordAccountant::parcel_flag(std::uint32_t /*index*/) {
 }
 
 void RecordAccountant::parcel(std::uint32_t index) {
-    codec_.skip(*delta_.layout->parcels[index].node, *in_);
+    parcels_.skip(*delta_.layout->parcels[index].node, *in_, history_->newest());
     book_read(parcel_accounts_[index]);
 }
 

@@ -60,7 +60,7 @@ private:
     std::vector<Account> lane_accounts_;
     std::vector<Account> parcel_accounts_;
     schema::Selection selection_;
-    schema::Codec codec_;
+    protocol::ParcelReader parcels_;
 };
 
 } // namespace entangle::diagnostics

@@ -23,6 +23,7 @@ private:
     Result<> check(const ExportedEntity& entity);
     Result<> spawn_all();
     void restore(entt::entity entity, const ExportedEntity& exported);
+    [[nodiscard]] migration::OpenReferences::Fields find_open(const schema::Type& type, const schema::Value& value, std::byte* object) const;
     void end_replaced();
     [[nodiscard]] migration::Named named(NetRef ref) const {
         return {ref, arriving_->lineage_of(ref.id)};
@@ -132,22 +133,41 @@ void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
         if (type->refines) {
             continue;
         }
-        migration::OpenReferences::Fields fields{type};
+        bool awaits = false;
         const world::Objects object{*type};
         codec.decode(type->root, value, object[0], [&](NetRef ref) {
-            const entt::entity target = fields.held.emplace_back(resolve(ref));
-            fields.awaited.push_back(ref && target == entt::null ? named(ref) : migration::Named{});
+            const entt::entity target = resolve(ref);
+            awaits |= ref && target == entt::null;
             return target;
         });
         table_->column(*type).set(entity, object[0]);
-        if (std::ranges::any_of(fields.awaited,
-                                [](const auto& each) { return each.ref != NetRef{}; })) {
-            open.components.push_back(std::move(fields));
+        if (std::byte* held = awaits ? table_->column(*type).find(entity) : nullptr) {
+            open.components.push_back(find_open(*type, value, held));
         }
     }
     if (!open.components.empty()) {
         table_->put(entity, open);
     }
+}
+
+/// A map's order in memory need not be that of the export, so the value is decoded once more, in
+/// place, to learn where each reference goes.
+migration::OpenReferences::Fields Adoption::find_open(const schema::Type& type,
+                                                      const schema::Value& value,
+                                                      std::byte* object) const {
+    schema::ValueDecoder decoder{schema::Fidelity::full};
+    decoder.decode(type.root, value, object, [&](NetRef ref) { return resolve(ref); });
+    entt::dense_map<const entt::entity*, NetRef> refs;
+    for (std::size_t index = 0; const entt::entity* place : decoder.destinations()) {
+        refs.emplace(place, value.refs[index++]);
+    }
+    migration::OpenReferences::Fields fields{&type};
+    for (const entt::entity* place : migration::places_in(type, object)) {
+        const NetRef ref = refs[place];
+        fields.held.push_back(*place);
+        fields.awaited.push_back(ref && *place == entt::null ? named(ref) : migration::Named{});
+    }
+    return fields;
 }
 
 entt::entity Adoption::resolve(NetRef ref) const {

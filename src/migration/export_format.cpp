@@ -51,9 +51,10 @@ Result<> put_entity(wire::BitWriter& out, const detail::ServerHost& host, entt::
             return error;
         }
         // An export holds one entity for each id, so an awaited one yields to any that is here.
-        const std::span<const Named> awaited = awaited_by(host, entity, type);
-        for (std::size_t index = 0; index < awaited.size(); ++index) {
-            if (const Named& named = awaited[index];
+        const AwaitedByPlace awaited = awaited_by(host, entity, type);
+        for (std::size_t index = 0; !awaited.empty() && index < value.refs.size(); ++index) {
+            const auto found = awaited.find(codec.sources()[index]);
+            if (const Named named = found != awaited.end() ? found->second : Named{};
                 named.ref && table.directory().find(named.ref.id).entity == entt::null) {
                 value.refs[index] = named.ref;
                 lineages.try_emplace(named.ref.id, named.lineage);

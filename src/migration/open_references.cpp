@@ -6,11 +6,8 @@ namespace {
 /// The component's references, in order; none if the game has set any since the adoption.
 std::vector<entt::entity*> untouched(const detail::ServerHost& host, entt::entity holder,
                                      const OpenReferences::Fields& fields) {
-    std::vector<entt::entity*> places;
-    if (std::byte* object = host.entities.column(*fields.type).find(holder)) {
-        world::each_reference(fields.type->root, object,
-                              [&](entt::entity& place) { places.push_back(&place); });
-    }
+    std::vector<entt::entity*> places =
+        places_in(*fields.type, host.entities.column(*fields.type).find(holder));
     // The library too replaces handles, but only those that are dead.
     const auto is_as_set = [&](const entt::entity* place, entt::entity held) {
         return *place == held || (held != entt::null && !host.entities.registry().valid(held));
@@ -44,17 +41,30 @@ entt::entity find_here(const detail::ServerHost& host, const Named& named) {
                                                                                    : entt::null;
 }
 
-std::span<const Named> awaited_by(const detail::ServerHost& host, entt::entity holder,
-                                  const schema::Type& type) {
+std::vector<entt::entity*> places_in(const schema::Type& type, std::byte* object) {
+    std::vector<entt::entity*> places;
+    if (object != nullptr) {
+        world::each_reference(
+            type.root, object, [&](entt::entity& place) { places.push_back(&place); },
+            world::Keys::skip);
+    }
+    return places;
+}
+
+AwaitedByPlace awaited_by(const detail::ServerHost& host, entt::entity holder,
+                          const schema::Type& type) {
     const auto* open = std::as_const(host.entities.registry()).try_get<OpenReferences>(holder);
     if (open == nullptr) {
         return {};
     }
     const auto fields = std::ranges::find(open->components, &type, &OpenReferences::Fields::type);
-    if (fields == open->components.end() || untouched(host, holder, *fields).empty()) {
-        return {};
+    AwaitedByPlace awaited;
+    if (fields != open->components.end()) {
+        for (std::size_t index = 0; const entt::entity* place : untouched(host, holder, *fields)) {
+            awaited.emplace(place, fields->awaited[index++]);
+        }
     }
-    return fields->awaited;
+    return awaited;
 }
 
 void close_references(const detail::ServerHost& host) {

@@ -15,7 +15,7 @@ struct Named {
 
 /// On an adopted entity that names some which were not here. They may come in later exports.
 struct OpenReferences {
-    /// All the references of one component, in order.
+    /// All the references of one component, in the order of `places_in`.
     struct Fields {
         const schema::Type* type = nullptr;
         /// What each was set to. If one differs, the game has set them since.
@@ -27,9 +27,14 @@ struct OpenReferences {
     std::vector<Fields> components;
 };
 
+/// The references in a component, which may be null. Keys are left out: they cannot wait.
+[[nodiscard]] std::vector<entt::entity*> places_in(const schema::Type& type, std::byte* object);
+
+using AwaitedByPlace = entt::dense_map<const entt::entity*, Named>;
+
 /// What each reference of a component is waiting for; empty if none is.
-[[nodiscard]] std::span<const Named> awaited_by(const detail::ServerHost& host, entt::entity holder,
-                                                const schema::Type& type);
+[[nodiscard]] AwaitedByPlace awaited_by(const detail::ServerHost& host, entt::entity holder,
+                                        const schema::Type& type);
 /// Sets the open references whose targets are here now. It raises no signal of the game's.
 void close_references(const detail::ServerHost& host);
 

@@ -5,7 +5,7 @@
 // one entity.
 
 #include "base/ring.hpp"
-#include "schema/value.hpp"
+#include "schema/value/codec.hpp"
 
 namespace entangle::protocol {
 

@@ -2,7 +2,7 @@
 
 #include "connection/fragment.hpp"
 #include "protocol/cadence.hpp"
-#include "schema/value.hpp"
+#include "schema/value/codec.hpp"
 
 namespace entangle::protocol {
 

@@ -2,15 +2,6 @@
 
 namespace entangle::schema {
 
-bool Node::has_rounded_numbers() const {
-    return kind == Kind::scalar ? scalar.is_rounded()
-                                : std::ranges::any_of(children, &Node::has_rounded_numbers);
-}
-
-bool Node::has_references() const {
-    return kind == Kind::reference || std::ranges::any_of(children, &Node::has_references);
-}
-
 const Archetype* Catalog::find(ArchetypeId id) const {
     const auto found = std::ranges::find(archetypes, id, &Archetype::id);
     return found == archetypes.end() ? nullptr : &*found;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/access.hpp"
-#include "wire/scalar.hpp"
+#include "schema/node.hpp"
 
 #include <entangle/schema.hpp>
 
@@ -12,58 +12,6 @@ namespace entangle::schema {
 using detail::Audience;
 using detail::Category;
 using detail::Recipe;
-
-/// One value in a type's tree of fields: where it is in its struct, and how it is encoded.
-struct Node {
-    enum class Kind : std::uint8_t {
-        scalar,
-        reference,
-        text,
-        list,
-        optional,
-        array,
-        group,
-        custom
-    };
-
-    Kind kind = Kind::group;
-    /// The name from the type down, such as "Position.value.x".
-    std::string path;
-    /// Bytes from the start of the enclosing value.
-    std::size_t offset = 0;
-    wire::Scalar scalar;
-    /// The scalar as `predicted_at` refines it.
-    std::optional<wire::Scalar> fine;
-    /// An array's length, or the most bytes or elements that a bounded value holds.
-    std::size_t count = 0;
-    std::size_t stride = 0;
-    const detail::ContainerAccess* container = nullptr;
-    /// These three describe a custom value, which the game's serializer encodes.
-    std::uint32_t version = 0;
-    std::shared_ptr<const detail::Serializer> serializer;
-    const detail::ValueAccess* access = nullptr;
-    /// A group's members, or the one element of a sequence.
-    std::vector<Node> children;
-
-    [[nodiscard]] bool has_references() const;
-    /// Whether the value holds a number that loses precision on the wire.
-    [[nodiscard]] bool has_rounded_numbers() const;
-
-    /// Calls `visit(child, element)` for each child of each element that the value now has.
-    void each_child(std::byte* enclosing, const auto& visit) const {
-        std::byte* object = enclosing + offset;
-        std::size_t size = kind == Kind::array ? count : 1;
-        if (container != nullptr) {
-            size = container->size(object);
-            object = static_cast<std::byte*>(container->resize(object, size));
-        }
-        for (std::size_t index = 0; index < size; ++index) {
-            for (const Node& child : children) {
-                visit(child, object + index * stride);
-            }
-        }
-    }
-};
 
 /// A scalar that travels in a component's lanes. Its offsets count from the start of the component.
 struct Leaf {
@@ -83,8 +31,7 @@ struct Type {
     Node root;
 
     /// A component's fields again, split in two. Leaves fill lanes, which are coded against
-    /// baselines. Parcels are references and values of variable size, each sent whole when it
-    /// changes.
+    /// baselines. Parcels are references and values of variable size, which are coded apart.
     std::vector<Leaf> leaves;
     std::vector<wire::LaneFormat> lanes;
     std::vector<Node> parcels;

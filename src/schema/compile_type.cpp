@@ -2,6 +2,8 @@
 
 #include "schema/compile_scalar.hpp"
 
+#include <ranges>
+
 namespace entangle::schema {
 namespace {
 
@@ -55,7 +57,9 @@ const char* useless_option(const Member& member, const detail::FieldChoices& opt
         {option.min && !real && !contains(member, Shape::integer), "range"},
         {option.rotation_bits && !contains(member, Shape::rotation), "rotation"},
         {option.max_length && !contains(member, Shape::text), "max_length"},
-        {option.max_size && !contains(member, Shape::list), "max_size"},
+        {option.max_size && !contains(member, Shape::list) && !contains(member, Shape::set) &&
+             !contains(member, Shape::map),
+         "max_size"},
     }};
     const auto found = std::ranges::find_if(options, [](const auto& entry) { return entry.first; });
     return found == options.end() ? nullptr : found->second;
@@ -110,6 +114,8 @@ double max_bytes(const Node& node) {
         return count;
     case Node::Kind::group:
         return inside;
+    case Node::Kind::variant:
+        return 1 + std::ranges::max(node.children | std::views::transform(max_bytes));
     default:
         return count * std::max(inside, 0.125);
     }
@@ -167,6 +173,9 @@ private:
         Node& node = parent.children.emplace_back();
         node.path = path;
         node.offset = member.offset;
+        if (const detail::TypeDeclaration* declaration = find_declaration(member)) {
+            return structure(node, *declaration);
+        }
         switch (member.shape) {
         case Shape::reference:
             node.kind = Node::Kind::reference;
@@ -181,8 +190,14 @@ private:
             return sequence(node, member, option);
         case Shape::vector:
             return vector(node, member, option);
+        case Shape::set:
+        case Shape::map:
+            return keyed(node, member, option);
+        case Shape::variant:
+            return variant(node, member, option);
         case Shape::structure:
-            return nested(node, member);
+            return at_field(path, std::string{member.type_name} +
+                                      " is not registered; use structure<T>() or an Adapter");
         default:
             const Result<wire::Scalar> scalar = compile_scalar(member, option);
             if (!scalar) {
@@ -226,17 +241,57 @@ private:
         return {};
     }
 
-    Result<> nested(Node& node, const Member& member) {
+    /// The options are for a map's values. Its keys are sent exactly.
+    Result<> keyed(Node& node, const Member& member, const detail::FieldChoices& option) {
+        const bool is_map = member.shape == Shape::map;
+        node.kind = is_map ? Node::Kind::map : Node::Kind::set;
+        node.keyed = member.keyed;
+        node.count = option.max_size.value_or(0);
+        if (node.count == 0) {
+            return at_field(node.path, is_map ? "a map needs a max_size()" : "a set needs a max_size()");
+        }
+        const std::string path = node.path + "[]";
+        Result<> added;
+        if (is_map) {
+            Node& entry = node.children.emplace_back(Node{.path = path});
+            added = add_child(entry, member.children[0], path + ".key",
+                              {.max_length = option.max_length, .max_size = option.max_size});
+            added = added ? add_child(entry, member.children[1], path + ".value", option) : added;
+        } else {
+            added = add_child(node, member.children[0], path, option);
+        }
+        if (added && !is_key(node.key())) {
+            return at_field(node.path, "a key is an entity, or is made of bools, integers, enums "
+                                       "and strings");
+        }
+        return added;
+    }
+
+    Result<> variant(Node& node, const Member& member, const detail::FieldChoices& option) {
+        node.kind = Node::Kind::variant;
+        node.container = member.container;
+        node.count = member.children.size();
+        for (std::size_t index = 0; index < node.count; ++index) {
+            const std::string path = node.path + "." + std::to_string(index);
+            if (Result<> added = add_child(node, member.children[index], path, option); !added) {
+                return added;
+            }
+        }
+        return {};
+    }
+
+    /// Null unless the member is of a type that the game has registered.
+    [[nodiscard]] const detail::TypeDeclaration* find_declaration(const Member& member) const {
         for (const Category category :
              {Category::structure, Category::component, Category::message, Category::input}) {
             for (const detail::TypeDeclaration& declaration : draft_->types) {
-                if (declaration.category == category && declaration.value->type == member.type) {
-                    return structure(node, declaration);
+                if (declaration.category == category && !member.type_name.empty() &&
+                    declaration.value->type == member.type) {
+                    return &declaration;
                 }
             }
         }
-        return at_field(node.path, std::string{member.type_name} +
-                                       " is not registered; use structure<T>() or an Adapter");
+        return nullptr;
     }
 
     const Draft* draft_;
@@ -299,7 +354,7 @@ Result<std::optional<Type>> compile_refinement(Type& type) {
         parcel != type.parcels.end()) {
         return at_field(
             parcel->path,
-            "predicted_at() does not apply inside a vector, an optional or an array of over 16");
+            "predicted_at() does not apply inside a vector, an optional or an array of over 16, nor inside a map or variant");
     }
     if (type.behaviour.singleton) {
         return at_field(type.name, "predicted_at() is for an owner, and a singleton has none");
@@ -352,6 +407,7 @@ Result<> split_type(Type& type) {
     if (max_bytes(type.root) > static_cast<double>(max_value_bytes)) {
         return at_field(type.name, "its bounds allow more than the limit of 4 MiB for one value");
     }
+    type.root.measure();
     split_node(type, type.root, 0, type.name);
     return {};
 }

@@ -54,6 +54,12 @@ std::string node_text(const Node& node) {
         return "an array of " + count;
     case Node::Kind::group:
         return "a struct";
+    case Node::Kind::set:
+        return "a set of up to " + count;
+    case Node::Kind::map:
+        return "a map of up to " + count;
+    case Node::Kind::variant:
+        return "a variant of " + count;
     default:
         return "serialized in version " + to_string(node.version) + ", up to " + count + " bytes";
     }

@@ -26,7 +26,7 @@ void add_part(Layout& layout, const Type& type, bool once) {
     }
     const bool has_fields = !type.lanes.empty() || !type.parcels.empty();
     for (const Node& node : once&& has_fields ? std::span{&type.root, 1} : type.parcels) {
-        layout.parcels.push_back({&node, node.has_references(), type.behaviour.waits});
+        layout.parcels.push_back({&node, node.has_references(), type.behaviour.waits, once});
     }
     part.lane_count = static_cast<std::uint32_t>(layout.lanes.size()) - part.first_lane;
     part.parcel_count = static_cast<std::uint32_t>(layout.parcels.size()) - part.first_parcel;

@@ -36,6 +36,8 @@ struct Layout {
         bool has_references = false;
         /// The component waits for its references, so a hidden reference must differ from null.
         bool waits = false;
+        /// The client keeps the value that it first got, so it cannot be sent edits.
+        bool once = false;
     };
 
     /// The layout that the owner, or any other client, is sent, and where it starts in this layout.

@@ -130,6 +130,34 @@ private:
     std::size_t position_;
 };
 
+/// How many bits are equal from a position in each buffer on, up to `most`.
+inline std::size_t common_bits(Bytes one, std::size_t at, Bytes other, std::size_t other_at,
+                               std::size_t most) {
+    for (std::size_t count = 0; count < most; count += max_word_bits) {
+        const std::uint64_t differing =
+            BitReader{one, at + count}.peek() ^ BitReader{other, other_at + count}.peek();
+        if ((differing & low_bits(max_word_bits)) != 0) {
+            return std::min(most, count + static_cast<std::size_t>(std::countr_zero(differing)));
+        }
+    }
+    return most;
+}
+
+/// The same backwards. Neither position may be below `most`.
+inline std::size_t common_bits_before(Bytes one, std::size_t at, Bytes other, std::size_t other_at,
+                                      std::size_t most) {
+    for (std::size_t count = 0; count < most;) {
+        const auto step = static_cast<unsigned>(std::min<std::size_t>(most - count, max_word_bits));
+        count += step;
+        const std::uint64_t differing =
+            BitReader{one, at - count}.get(step) ^ BitReader{other, other_at - count}.get(step);
+        if (differing != 0) {
+            return count - bits_for(differing);
+        }
+    }
+    return most;
+}
+
 /// Writes bits, lowest first, to a buffer that grows and is kept for reuse.
 class BitWriter {
 public:
@@ -209,6 +237,15 @@ public:
         if (count % 8 != 0) {
             buffer_[count / 8] &= static_cast<std::byte>(low_bits(count % 8));
             pending_ = std::to_integer<std::uint64_t>(buffer_[count / 8]);
+        }
+    }
+
+    /// Drops whole bytes from the front.
+    void drop_bytes(std::size_t count) {
+        ENTANGLE_ASSERT(count * 8 <= size_, "a writer drops only bytes that it has");
+        if (count > 0) {
+            std::memmove(buffer_.data(), buffer_.data() + count, bytes_for(size_) - count);
+            size_ -= count * 8;
         }
     }
 

@@ -183,37 +183,6 @@ bool quantise_rotation(const Scalar& scalar, const std::byte* object, Lane* lane
 
 } // namespace
 
-unsigned Scalar::lane_count() const {
-    switch (kind) {
-    case Kind::rotation:
-        return 4;
-    case Kind::integer:
-        return (bounded ? span > low_bits(32) : bytes == 8) ? 2 : 1;
-    case Kind::exact:
-        return bytes == 8 ? 2 : 1;
-    default:
-        return 1;
-    }
-}
-
-LaneFormat Scalar::lane_format(unsigned lane) const {
-    ENTANGLE_ASSERT(lane < lane_count(), "a scalar has a format only for its own lanes");
-    const auto width = [](unsigned count) { return static_cast<std::uint8_t>(count); };
-    const unsigned range_bits = std::clamp(bits_for(span >> (32 * (lane % 2))), 1U, 32U);
-    switch (kind) {
-    case Kind::boolean:
-        return {.width = 1};
-    case Kind::exact:
-        return {.continuous = true};
-    case Kind::angle:
-        return {.width = bits, .continuous = true};
-    case Kind::rotation:
-        return {.width = lane == 0 ? width(2) : bits, .continuous = lane != 0};
-    default:
-        return {width(bounded ? range_bits : 32), !bounded, kind == Kind::stepped};
-    }
-}
-
 double Scalar::load_whole(const std::byte* object) const {
     const std::uint64_t value = load_integer(*this, object);
     return is_signed ? static_cast<double>(static_cast<std::int64_t>(value))

@@ -99,6 +99,37 @@ private:
     void dequantise_other(const Lane* lanes, std::byte* object) const;
 };
 
+inline unsigned Scalar::lane_count() const {
+    switch (kind) {
+    case Kind::rotation:
+        return 4;
+    case Kind::integer:
+        return (bounded ? span > low_bits(32) : bytes == 8) ? 2 : 1;
+    case Kind::exact:
+        return bytes == 8 ? 2 : 1;
+    default:
+        return 1;
+    }
+}
+
+inline LaneFormat Scalar::lane_format(unsigned lane) const {
+    ENTANGLE_ASSERT(lane < lane_count(), "a scalar has a format only for its own lanes");
+    const auto width = [](unsigned count) { return static_cast<std::uint8_t>(count); };
+    const unsigned range_bits = std::clamp(bits_for(span >> (32 * (lane % 2))), 1U, 32U);
+    switch (kind) {
+    case Kind::boolean:
+        return {.width = 1};
+    case Kind::exact:
+        return {.continuous = true};
+    case Kind::angle:
+        return {.width = bits, .continuous = true};
+    case Kind::rotation:
+        return {.width = lane == 0 ? width(2) : bits, .continuous = lane != 0};
+    default:
+        return {width(bounded ? range_bits : 32), !bounded, kind == Kind::stepped};
+    }
+}
+
 /// The shortest text that reads back as the same number, on every platform.
 template <typename Real>
 [[nodiscard]] std::string shortest_text(Real value) {

@@ -2,7 +2,7 @@
 
 #include "base/access.hpp"
 #include "base/usage.hpp"
-#include "schema/value.hpp"
+#include "schema/value/codec.hpp"
 #include "world/directory.hpp"
 
 #include <entangle/events.hpp>

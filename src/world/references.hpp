@@ -6,13 +6,21 @@
 
 namespace entangle::world {
 
+/// Whether a visit of references includes the keys of maps and sets. A key is visited as a copy,
+/// and its entry is dropped if that becomes null.
+enum class Keys : bool { skip, visit };
+
 /// Calls `visit(entity)`, with a reference that it may change, for each entity that a field names.
-void each_reference(const schema::Node& node, std::byte* enclosing, const auto& visit) {
+void each_reference(const schema::Node& node, std::byte* enclosing, const auto& visit,
+                    Keys keys = Keys::visit) {
     if (node.kind == schema::Node::Kind::reference) {
         visit(*reinterpret_cast<entt::entity*>(enclosing + node.offset));
     } else if (node.has_references()) {
+        if (node.is_keyed() && keys == Keys::visit) {
+            node.keyed->rename(enclosing + node.offset, std::cref(visit));
+        }
         node.each_child(enclosing, [&](const schema::Node& child, std::byte* element) {
-            each_reference(child, element, visit);
+            each_reference(child, element, visit, keys);
         });
     }
 }

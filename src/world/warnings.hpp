@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schema/value.hpp"
+#include "schema/value/codec.hpp"
 
 #include <set>
 

@@ -2,15 +2,20 @@
 
 // Turns a field's C++ type into plain data. Not part of the API.
 
+#include <entangle/detail/containers.hpp>
 #include <entangle/fields.hpp>
 
 #include <entt/core/type_info.hpp>
 #include <entt/entity/entity.hpp>
 
 #include <array>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 namespace entangle::detail {
@@ -26,14 +31,10 @@ enum class Shape : std::uint8_t {
     array,
     vector,
     rotation,
-    structure
-};
-
-/// Reaches into a `std::vector` or `std::optional`. Elements lie `Member::stride` apart.
-struct ContainerAccess {
-    std::size_t (*size)(const void* container);
-    const void* (*data)(const void* container);
-    void* (*resize)(void* container, std::size_t size);
+    structure,
+    set,
+    map,
+    variant
 };
 
 struct Member {
@@ -48,6 +49,7 @@ struct Member {
     entt::id_type type = 0;
     std::string_view type_name{};
     std::vector<Member> children{};
+    const KeyedAccess* keyed = nullptr;
 };
 
 template <typename Whole, typename Part>
@@ -56,27 +58,21 @@ std::size_t offset_in(const Whole& whole, const Part& part) {
                                     reinterpret_cast<const char*>(std::addressof(whole)));
 }
 
+/// Whether `describe` compiles for the type.
 template <typename T>
-inline constexpr ContainerAccess list_access{
-    [](const void* list) { return static_cast<const T*>(list)->size(); },
-    [](const void* list) -> const void* { return static_cast<const T*>(list)->data(); },
-    [](void* list, std::size_t size) -> void* {
-        static_cast<T*>(list)->resize(size);
-        return static_cast<T*>(list)->data();
-    }};
-
+inline constexpr bool is_describable =
+    std::is_same_v<T, std::remove_cv_t<T>> && std::is_default_constructible_v<T> &&
+    (std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, float> ||
+     std::is_same_v<T, double> || std::is_class_v<T>);
+template <typename T, std::size_t Count>
+inline constexpr bool is_describable<T[Count]> = is_describable<T>;
+template <typename T, std::size_t Count>
+inline constexpr bool is_describable<std::array<T, Count>> = is_describable<T>;
 template <typename T>
-inline constexpr ContainerAccess optional_access{
-    [](const void* held) -> std::size_t { return static_cast<const T*>(held)->has_value(); },
-    [](const void* held) -> const void* { return std::addressof(**static_cast<const T*>(held)); },
-    [](void* held, std::size_t size) -> void* {
-        T& optional = *static_cast<T*>(held);
-        if (size == 0) {
-            optional.reset();
-            return nullptr;
-        }
-        return std::addressof(optional ? *optional : optional.emplace());
-    }};
+inline constexpr bool is_describable<std::optional<T>> = is_describable<T>;
+template <typename T>
+inline constexpr bool is_describable<std::vector<T>> =
+    is_describable<T> && !std::is_same_v<T, bool>;
 
 template <typename T>
 Member describe();
@@ -105,14 +101,63 @@ Member describe_adapted() {
     return member;
 }
 
+/// Adds the shape of a map, set or variant. A game may instead register one as a structure, and
+/// then it may hold anything.
+template <typename T, typename... Parts>
+void set_parts([[maybe_unused]] Member& member, [[maybe_unused]] Shape shape) {
+    if constexpr (std::is_default_constructible_v<T> && (is_describable<Parts> && ...)) {
+        member.shape = shape;
+        member.children = {describe<Parts>()...};
+        if constexpr (requires { typename T::key_type; }) {
+            member.keyed = &keyed_access<T>;
+        } else {
+            member.container = &variant_access<T>;
+        }
+    }
+}
+
 template <typename T>
-Member describe_class(const T* /*tag*/) {
+void describe_parts(Member& /*member*/, const T* /*tag*/) {}
+
+inline void describe_parts(Member& member, const std::monostate* /*tag*/) {
+    member.shape = Shape::vector;
+}
+
+template <typename Key, typename Value, typename... Rest>
+void describe_parts(Member& member, const std::map<Key, Value, Rest...>* /*tag*/) {
+    set_parts<std::map<Key, Value, Rest...>, Key, Value>(member, Shape::map);
+}
+
+template <typename Key, typename Value, typename... Rest>
+void describe_parts(Member& member, const std::unordered_map<Key, Value, Rest...>* /*tag*/) {
+    set_parts<std::unordered_map<Key, Value, Rest...>, Key, Value>(member, Shape::map);
+}
+
+template <typename Key, typename... Rest>
+void describe_parts(Member& member, const std::set<Key, Rest...>* /*tag*/) {
+    set_parts<std::set<Key, Rest...>, Key>(member, Shape::set);
+}
+
+template <typename Key, typename... Rest>
+void describe_parts(Member& member, const std::unordered_set<Key, Rest...>* /*tag*/) {
+    set_parts<std::unordered_set<Key, Rest...>, Key>(member, Shape::set);
+}
+
+template <typename... Alternatives>
+void describe_parts(Member& member, const std::variant<Alternatives...>* /*tag*/) {
+    set_parts<std::variant<Alternatives...>, Alternatives...>(member, Shape::variant);
+}
+
+template <typename T>
+Member describe_class([[maybe_unused]] const T* tag) {
     if constexpr (requires(T& value) { Adapter<T>::parts(value); }) {
         return describe_adapted<T>();
     } else {
-        return {.shape = Shape::structure,
-                .type = entt::type_hash<T>::value(),
-                .type_name = entt::type_name<T>::value()};
+        Member member{.shape = Shape::structure,
+                      .type = entt::type_hash<T>::value(),
+                      .type_name = entt::type_name<T>::value()};
+        describe_parts(member, tag);
+        return member;
     }
 }
 

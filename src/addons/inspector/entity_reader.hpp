@@ -1,7 +1,7 @@
 #pragma once
 
 #include "addons/inspector/reports.hpp"
-#include "schema/value.hpp"
+#include "schema/value/codec.hpp"
 #include "world/entity_table.hpp"
 
 namespace entangle::inspector {

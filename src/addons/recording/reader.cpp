@@ -69,6 +69,7 @@ Result<> Reader::check_preamble() {
                          ", and needs a newer Entangle: this one reads up to version " +
                          std::to_string(format_version)};
     }
+    version_ = preamble.version;
     return {};
 }
 

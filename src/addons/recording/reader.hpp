@@ -32,6 +32,7 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] const schema::Catalog& catalog() const { return schema_.catalog; }
     [[nodiscard]] Source source() const { return schema_.source; }
+    [[nodiscard]] std::uint32_t version() const { return version_; }
     [[nodiscard]] std::uint64_t protocol() const { return schema_.protocol; }
     /// The recording client, as of the last block read.
     [[nodiscard]] ClientId client() const { return client_; }
@@ -74,6 +75,7 @@ private:
     std::string name_;
     std::size_t max_bytes_;
     std::uint64_t file_bytes_ = 0;
+    std::uint32_t version_ = 0;
     std::vector<Entry> blocks_;
     std::optional<Error> error_;
     bool cut_off_ = false;

@@ -54,7 +54,7 @@ private:
         const server::EntityInfo& info = host_->history.info(index);
         parcels_.clear();
         for (const server::StoredParcel& parcel : info.parcels) {
-            parcels_.push_back(&parcel.value);
+            parcels_.push_back(&parcel.value());
         }
         return {info.ref, row.layout, row.lanes, parcels_.data(), &info.meta, row.last_change};
     }

@@ -226,9 +226,19 @@ std::optional<RollbackReport> Rollback::compare(const std::byte* object, const M
          ++place) {
         const schema::Node& node = *mirror.layout->parcels[place].node;
         const schema::Value& confirmed = mirror.parcels[place];
-        codec_.encode(node, object, value_, [&](entt::entity e) { return entities_->ref(e); });
-        if (!std::ranges::equal(value_.bits.bytes(), confirmed.bits.bytes()) ||
-            !std::ranges::equal(value_.refs, confirmed.refs, {}, resolve, resolve)) {
+        const auto ref_of = [&](entt::entity entity) { return entities_->ref(entity); };
+        const auto matches = [&](const schema::Value& other) {
+            return std::ranges::equal(value_.bits.bytes(), other.bits.bytes()) &&
+                   std::ranges::equal(value_.refs, other.refs, {}, resolve, resolve);
+        };
+        // Nor would the game hold an entry whose key is such an entity.
+        const auto as_held = [&]() -> const schema::Value& {
+            codec_.decode(node, confirmed, blanks_[part.type->index][0], resolve);
+            codec_.encode(node, blanks_[part.type->index][0], held_, ref_of);
+            return held_;
+        };
+        codec_.encode(node, object, value_, ref_of);
+        if (!matches(confirmed) && !(node.has_keys() && matches(as_held()))) {
             return RollbackReport{.field = node.path,
                                   .predicted = schema::to_text(node, value_),
                                   .confirmed = schema::to_text(node, confirmed)};

@@ -76,6 +76,9 @@ private:
     bool jumped_ = false;
     schema::Codec codec_;
     schema::Value value_;
+    schema::Value held_;
+    /// By component index.
+    std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
 };
 
 } // namespace entangle::client

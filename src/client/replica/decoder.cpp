@@ -2,9 +2,11 @@
 
 namespace entangle::client {
 
-Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities)
+Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities,
+ const MirrorTable& mirrors)
     // Slots whose removal is not yet acknowledged are in use too.
     : catalog_{&catalog},
+      mirrors_{&mirrors},
       cadence_{cadence},
       max_slots_{std::min<std::size_t>(max_entities, 1U << 28U) * 4 + 1024},
       layouts_{catalog} {}
@@ -34,13 +36,7 @@ public:
         return in.failed() ? 0 : record.layout->parcels.size();
     }
     [[nodiscard]] bool parcel_flag(std::uint32_t /*index*/) const { return in.flag(); }
-    ENTANGLE_OUT_OF_LINE void parcel(std::uint32_t index) const {
-        record.first_parcel =
-            static_cast<std::uint32_t>(decoder.parcels_.size()) - record.parcel_count++;
-        DecodedParcel& parcel = decoder.parcels_.push_recycled();
-        parcel.index = index;
-        decoder.codec_.read(*record.layout->parcels[index].node, in, parcel.value);
-    }
+    void parcel(std::uint32_t index) const { decoder.parse_parcel(in, record, index); }
 
     [[nodiscard]] const Forecast& forecast() const {
         return decoder.forecasts_[record.slot - decoder.first_forecast_];
@@ -182,6 +178,29 @@ bool Decoder::parse_shape(wire::BitReader& in, Record& record) {
         }
     }
     return true;
+}
+
+/// Edits are of no use to a late record, or to an entity whose copy the game has destroyed.
+void Decoder::parse_parcel(wire::BitReader& in, Record& record, std::uint32_t index) {
+    const schema::Node& node = *record.layout->parcels[index].node;
+    const protocol::ParcelForm form = protocol::get_form(in, node);
+    protocol::HeldParcel held;
+    if (form == protocol::ParcelForm::edits) {
+        const MirrorIndex place = mirrors_->in_slot(record.slot);
+        const Mirror* mirror = place == no_mirror ? nullptr : &mirrors_->all()[place];
+        const bool is_newer = mirror != nullptr && source_.snapshot > mirror->snapshot;
+        held = is_newer ? protocol::HeldParcel{mirror->find_parcel(node), mirror->snapshot} : held;
+        if (record.op == Op::spawn || (is_newer && held.value == nullptr)) {
+            in.fail();
+        }
+    }
+    DecodedParcel& parcel = parcels_.push_recycled();
+    parcel.index = index;
+    if (parcel_reader_.read(node, form, in, source_.snapshot, held, parcel.value)) {
+        record.first_parcel = static_cast<std::uint32_t>(parcels_.size()) - ++record.parcel_count;
+    } else {
+        parcels_.pop_back();
+    }
 }
 
 Lane* Decoder::add_row(Record& record) {

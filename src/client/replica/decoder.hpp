@@ -1,7 +1,8 @@
 #pragma once
 
+#include "client/replica/mirror_table.hpp"
 #include "client/replica/slot_history.hpp"
-#include "schema/value.hpp"
+#include "protocol/parcels/parcel_reader.hpp"
 
 namespace entangle::client {
 
@@ -60,7 +61,9 @@ public:
         std::uint32_t head = 0;
     };
 
-    Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities);
+    /// Edits are applied to copies of the parcels in `mirrors`, so a record's parcels are whole.
+    Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities,
+            const MirrorTable& mirrors);
 
     Parsed parse(wire::BitReader& in, const Source& source);
 
@@ -150,12 +153,14 @@ private:
     Parsed parse_record(wire::BitReader& in, Record& record);
     ENTANGLE_OUT_OF_LINE Parsed parse_ending(wire::BitReader& in, SlotIndex slot);
     ENTANGLE_OUT_OF_LINE bool parse_shape(wire::BitReader& in, Record& record);
+    ENTANGLE_OUT_OF_LINE void parse_parcel(wire::BitReader& in, Record& record, std::uint32_t index);
     Lane* add_row(Record& record);
     bool commit(Record& record, Horizon oldest);
     ENTANGLE_OUT_OF_LINE bool commit_last_state(const Record& record, Slot& slot) const;
     ENTANGLE_OUT_OF_LINE bool commit_shape(const Record& record, Slot& slot) const;
 
     const schema::Catalog* catalog_;
+    const MirrorTable* mirrors_;
     Cadence cadence_;
     SnapshotNumber max_lateness_ = cadence_.max_lateness(catalog_->tick_rate);
     std::size_t max_slots_;
@@ -178,7 +183,7 @@ private:
     /// What the last spawn named.
     const schema::Archetype* archetype_ = nullptr;
     schema::Selection selection_;
-    schema::Codec codec_;
+    protocol::ParcelReader parcel_reader_;
 };
 
 } // namespace entangle::client

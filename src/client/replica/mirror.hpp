@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/types.hpp"
-#include "schema/value.hpp"
+#include "schema/value/value.hpp"
 
 namespace entangle::client {
 
@@ -39,6 +39,14 @@ struct alignas(64) Mirror {
     [[nodiscard]] Role role() const {
         return owned || prediction_requested ? Role::autonomous : Role::simulated;
     }
+    /// Null if the mirror's layout has no such parcel.
+    [[nodiscard]] const schema::Value* find_parcel(const schema::Node& node) const {
+        const auto found = std::ranges::find(layout->parcels, &node, &Layout::ParcelFormat::node);
+        return found == layout->parcels.end()
+                   ? nullptr
+                   : &parcels[static_cast<std::size_t>(found - layout->parcels.begin())];
+    }
+
     /// Whether any reference in one component's parcels passes the test.
     [[nodiscard]] bool any_reference(const Layout::Part& part, const auto& test) const {
         return std::ranges::any_of(

@@ -69,24 +69,38 @@ void MirrorTable::set_layout(MirrorIndex index, const Layout& layout) {
 
 void MirrorTable::set_parcel(MirrorIndex index, std::uint32_t place, const schema::Value& value) {
     schema::Value& parcel = mirrors_[index].parcels[place];
-    drop_references(index, {&parcel, 1});
-    // A copy, since swapping would in time leave every parcel with the buffer of the largest.
-    parcel = value;
-    for (const NetRef ref : parcel.refs) {
+    // A long list of references mostly keeps its two ends.
+    std::span<const NetRef> gone = parcel.refs;
+    std::span<const NetRef> come = value.refs;
+    for (; !gone.empty() && !come.empty() && gone.front() == come.front(); come = come.subspan(1)) {
+        gone = gone.subspan(1);
+    }
+    for (; !gone.empty() && !come.empty() && gone.back() == come.back();
+         come = come.first(come.size() - 1)) {
+        gone = gone.first(gone.size() - 1);
+    }
+    drop_references(index, gone);
+    for (const NetRef ref : come) {
         if (ref) {
             referrers_.emplace(ref.id, index);
         }
     }
+    // A copy, since swapping would in time leave every parcel with the buffer of the largest.
+    parcel = value;
 }
 
 void MirrorTable::drop_references(MirrorIndex index, std::span<const schema::Value> parcels) {
     for (const schema::Value& parcel : parcels) {
-        for (const NetRef ref : parcel.refs) {
-            if (ref) {
-                ENTANGLE_ASSERT(referrers_.contains({ref.id, index}),
-                                "every reference in a mirror is among the referrers");
-                referrers_.erase(referrers_.find({ref.id, index}));
-            }
+        drop_references(index, parcel.refs);
+    }
+}
+
+void MirrorTable::drop_references(MirrorIndex index, std::span<const NetRef> refs) {
+    for (const NetRef ref : refs) {
+        if (ref) {
+            ENTANGLE_ASSERT(referrers_.contains({ref.id, index}),
+                            "every reference in a mirror is among the referrers");
+            referrers_.erase(referrers_.find({ref.id, index}));
         }
     }
 }

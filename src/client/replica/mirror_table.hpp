@@ -60,6 +60,7 @@ public:
 
 private:
     void drop_references(MirrorIndex index, std::span<const schema::Value> parcels);
+    void drop_references(MirrorIndex index, std::span<const NetRef> refs);
 
     std::vector<Mirror> mirrors_;
     std::vector<MirrorIndex> spare_;

@@ -12,7 +12,7 @@ void Replica::start(const Cadence& cadence) {
     ENTANGLE_ASSERT(mirrors_.size() == 0, "no mirror outlives the decoder that owns its layout");
     came_or_went_.clear();
     entities_->directory().forget_all();
-    decoder_.emplace(entities_->catalog(), cadence, max_entities_.value);
+    decoder_.emplace(entities_->catalog(), cadence, max_entities_.value, mirrors_);
 }
 
 Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& source) {

@@ -299,10 +299,10 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const st
     for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
          ++place) {
         const schema::Node& node = *history_->row(index).layout->parcels[place].node;
-        codec_.encode(node, object, value_, ref_of);
+        codec_.encode(node, object, value_, ref_of, history_->memo_of(index, place));
         warnings_->misfits(codec_);
         // A component that is sent once still keeps its value current, for later spawns.
-        const bool is_sent = !part.once || history_->info(index).parcels[place].changed == 0;
+        const bool is_sent = !part.once || history_->info(index).parcels[place].changed() == 0;
         history_->write_parcel(index, place, value_,
                                is_sent ? concern_of(*part.type) : Concern::nobody);
     }

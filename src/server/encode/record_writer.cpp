@@ -61,14 +61,17 @@ bool RecordWriter::shape() const {
 
 /// A client never learns the id of an entity that it may not see.
 void RecordWriter::parcel(std::uint32_t index) const {
-    schema::put_value(*out_, stored(index).value, [&](NetRef ref) {
+    const Layout::ParcelFormat& format = share_.layout->parcels[index];
+    // An edit would leave the references that the client was sent as hidden.
+    const SnapshotNumber baseline = format.has_references && relinked_ > acked_[0] ? 0 : acked_[0];
+    stored(index).write(*out_, *format.node, baseline, context_->history.newest(), [&](NetRef ref) {
         const bool is_open = context_->scope.entities()[slot_] != none;
         if (context_->scopes.find_watcher(context_->viewer, ref) != nullptr ||
             (!is_open && context_->scopes.ended().allows(context_->viewer, entity_, ref))) {
             return ref;
         }
         context_->scope.set_has_hidden_ref(slot_, is_open);
-        return share_.layout->parcels[index].waits ? schema::hidden_ref : NetRef{};
+        return format.waits ? schema::hidden_ref : NetRef{};
     });
 }
 
@@ -97,7 +100,7 @@ void find_relinks(const EncodeContext& context) {
             bool hidden = false;
             for (const StoredParcel& parcel :
                  context.history.info(slots.entities()[slot]).parcels) {
-                for (const NetRef ref : parcel.value.refs) {
+                for (const NetRef ref : parcel.value().refs) {
                     const interest::Watcher* target =
                         context.scopes.find_watcher(context.viewer, ref);
                     hidden |= ref && target == nullptr;

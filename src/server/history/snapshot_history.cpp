@@ -191,7 +191,7 @@ StepLog::Step* SnapshotHistory::save_step(EntityIndex index, const schema::Type&
         step->present = true;
         step->parcels.resize(part->parcel_count);
         for (std::uint32_t place = 0; place < part->parcel_count; ++place) {
-            step->parcels[place] = infos_[index].parcels[part->first_parcel + place].value;
+            step->parcels[place] = infos_[index].parcels[part->first_parcel + place].value();
         }
     }
     return step;
@@ -223,7 +223,7 @@ void SnapshotHistory::save_steps(EntityIndex index, const Layout& next) {
 void SnapshotHistory::write_parcel(EntityIndex index, std::uint32_t place,
                                    const schema::Value& value, Concern concern) {
     StoredParcel& parcel = infos_[index].parcels[place];
-    if (parcel.changed != 0 && parcel.value == value) {
+    if (parcel.changed() != 0 && parcel.value() == value) {
         return;
     }
     if (const Layout& layout = *rows_[index].layout;
@@ -234,11 +234,17 @@ void SnapshotHistory::write_parcel(EntityIndex index, std::uint32_t place,
             });
         save_step(index, *part.type, &part);
     }
-    parcel.value = value;
-    if (concern != Concern::nobody) {
-        touch(index, concern);
-        parcel.changed = rows_[index].parcel_change = newest_;
+    const Layout::ParcelFormat& format = rows_[index].layout->parcels[place];
+    if (concern == Concern::nobody) {
+        parcel.set(*format.node, value);
+        return;
     }
+    touch(index, concern);
+    rows_[index].parcel_change = newest_;
+    if (format.once) {
+        parcel.renew(newest_);
+    }
+    parcel.change(*format.node, value, newest_, differ_);
 }
 
 void SnapshotHistory::reshape(EntityIndex index) {
@@ -303,7 +309,7 @@ void SnapshotHistory::set_owner(EntityIndex index, ClientId owner) {
         if (part.type->behaviour.audience != schema::Audience::everyone) {
             for (StoredParcel& parcel :
                  std::span{info.parcels}.subspan(part.first_parcel, part.parcel_count)) {
-                parcel.changed = newest_;
+                parcel.renew(newest_);
             }
         }
     }
@@ -358,7 +364,7 @@ void SnapshotHistory::validate() const {
                             (row.last_change == newest_ && info.added != newest_),
                         "the flags tell of the newest snapshot");
         for (const StoredParcel& parcel : info.parcels) {
-            ENTANGLE_ASSERT(parcel.changed != 0 && parcel.changed <= row.last_change,
+            ENTANGLE_ASSERT(parcel.changed() != 0 && parcel.changed() <= row.last_change,
                             "every parcel has been written");
         }
         spans.emplace_back(row.lanes, row.lanes + std::size_t{1 + cadence_.window} * row.capacity);

@@ -2,8 +2,8 @@
 
 #include "base/assert.hpp"
 #include "base/prefetch.hpp"
-#include "schema/value.hpp"
 #include "server/history/step_log.hpp"
+#include "server/history/stored_parcel.hpp"
 #include "server/types.hpp"
 
 namespace entangle::server {
@@ -65,19 +65,6 @@ struct SnapshotFlags {
     std::uint8_t unused : 1 = 0;
 
     [[nodiscard]] bool concerns_others() const { return (concern & 1U) != 0; }
-};
-
-struct StoredParcel {
-    schema::Value value;
-    /// When clients last had to be sent the value; 0 before it is first written.
-    SnapshotNumber changed = 0;
-
-    /// Whether a client must be sent the value. Its slot was `relinked` when the entities that it
-    /// may be told of last changed, which matters only for a parcel that can name any.
-    [[nodiscard]] bool is_outdated(SnapshotNumber acked, SnapshotNumber relinked,
-                                   bool has_references) const {
-        return changed > acked || (relinked > acked && has_references);
-    }
 };
 
 /// What only spawns, reshapes and parcels need of an entity.
@@ -150,6 +137,10 @@ public:
     /// Sets a parcel, if it differs. A change that concerns nobody goes out only with later spawns.
     void write_parcel(EntityIndex index, std::uint32_t place, const schema::Value& value,
                       Concern concern);
+    /// For encoding the parcel's next value. Null if it is small, or the entity is new.
+    [[nodiscard]] schema::BlockMemo* memo_of(EntityIndex index, std::uint32_t place) {
+        return infos_[index].added == newest_ ? nullptr : infos_[index].parcels[place].memo();
+    }
     /// Components that both layouts have keep their values and their past.
     void set_layout(EntityIndex index, const Layout& layout);
     /// Gives a component that `set_layout` added its present lanes throughout the past.
@@ -299,6 +290,7 @@ private:
     Cadence cadence_;
     schema::Layouts layouts_;
     StepLog steps_{cadence_.window};
+    ValueDiffer differ_;
     SnapshotNumber newest_ = 0;
     bool writing_ = false;
 

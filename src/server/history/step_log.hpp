@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/ring.hpp"
-#include "schema/value.hpp"
+#include "schema/value/value.hpp"
 #include "server/interest/indices.hpp"
 #include "server/types.hpp"
 

@@ -48,7 +48,7 @@ bool EndedEntities::saw_end_of(ViewerIndex viewer, NetRef ref, const StoredParce
     }
     const auto [target, maybe_hidden] = found->second;
     return interest_->find_watcher(viewer, target) != nullptr &&
-           (parcel.changed < history_->newest() ||
+           (parcel.changed() < history_->newest() ||
             (!maybe_hidden && interest_->stays_in_reach(viewer, target)));
 }
 

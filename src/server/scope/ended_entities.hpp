@@ -60,14 +60,14 @@ private:
     template <typename Allows>
     void allow_targets(const Ended& ended, const Allows& allows_target) {
         for (const StoredParcel& parcel : history_->info(ended.entity).parcels) {
-            if (parcel.value.refs.empty()) {
+            if (parcel.value().refs.empty()) {
                 continue;
             }
             for (const interest::Watcher watcher : ended.awaiting) {
                 if (!lacks(watcher, ended.entity, parcel)) {
                     continue;
                 }
-                for (const NetRef ref : parcel.value.refs) {
+                for (const NetRef ref : parcel.value().refs) {
                     if (ref && allows_target(watcher.viewer, ref, parcel)) {
                         allowed_.try_emplace(ended.entity, memory_)
                             .first->second.emplace_back(watcher.viewer, ref);

@@ -61,7 +61,7 @@ bool Rewinder::read_at(EntityIndex index, const Layout::Part& part, double snaps
          type.presented != nullptr && !part.once && place < part.parcel_count; ++place) {
         codec_.decode(type.parcels[place],
                       step != nullptr ? step->parcels[place]
-                                      : info.parcels[part.first_parcel + place].value,
+                                      : info.parcels[part.first_parcel + place].value(),
                       value, [&](NetRef ref) { return entities_->directory().resolve(ref); });
     }
     if (part.lane_count == 0) {

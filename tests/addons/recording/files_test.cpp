@@ -131,9 +131,9 @@ TEST_F(Files, ASeekStartsFromTheKeyframeBeforeIt) {
 TEST_F(Files, WhatIsNoRecordingIsNamedForWhatItIs) {
     const auto open = [&] { return Playback::open(file.path, game_schema()); };
     std::string newer = file.read();
-    newer[8] = 2;
+    newer[8] = 3;
     file.write(newer);
-    EXPECT_TRUE(fails(open(), Cause::version_mismatch, "format version 2, and needs a newer"));
+    EXPECT_TRUE(fails(open(), Cause::version_mismatch, "format version 3, and needs a newer"));
     file.write("{\"some\": \"other file\"}");
     EXPECT_TRUE(fails(open(), Cause::bad_data, "is not an Entangle recording"));
     file.write("");

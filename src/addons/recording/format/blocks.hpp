@@ -11,7 +11,7 @@
 
 namespace entangle::recording {
 
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 /// The first bytes of a file, exactly as stored.
 struct Preamble {

@@ -11,7 +11,7 @@ using schema::Node;
 using wire::Scalar;
 
 // The file holds the numbers of these enums, so kinds may be added only at their ends.
-static_assert(static_cast<int>(Node::Kind::custom) == 7 &&
+static_assert(static_cast<int>(Node::Kind::variant) == 10 &&
               static_cast<int>(Scalar::Kind::rotation) == 5 &&
               static_cast<int>(schema::Audience::owner) == 2);
 
@@ -140,15 +140,20 @@ bool is_valid(const Scalar& scalar) {
 
 bool is_valid(const Node& node) {
     const bool is_group = node.kind == Node::Kind::group;
-    const bool is_sequence = node.kind == Node::Kind::list || node.kind == Node::Kind::array ||
-                             node.kind == Node::Kind::optional;
+    const bool is_variant = node.kind == Node::Kind::variant;
     const auto is_valid_child = [&](const Node& child) {
         return child.path.starts_with(is_group ? node.path + "." : node.path) && is_valid(child);
     };
-    return node.kind <= Node::Kind::custom && std::in_range<std::uint32_t>(node.count) &&
+    const auto is_entry = [](const Node& entry) {
+        return entry.kind == Node::Kind::group && entry.children.size() == 2;
+    };
+    return node.kind <= Node::Kind::variant && std::in_range<std::uint32_t>(node.count) &&
            (node.kind != Node::Kind::scalar || is_valid(node.scalar)) &&
            (node.kind != Node::Kind::optional || node.count == 1) &&
-           (is_group || node.children.size() == (is_sequence ? 1 : 0)) &&
+           (is_variant ? node.count > 0 && node.children.size() == node.count
+                       : is_group || node.children.size() == (node.is_sequence() ? 1 : 0)) &&
+           (node.kind != Node::Kind::map || is_entry(node.children[0])) &&
+           (!node.is_keyed() || schema::is_key(node.key())) &&
            std::ranges::all_of(node.children, is_valid_child);
 }
 

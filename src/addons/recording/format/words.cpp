@@ -2,6 +2,7 @@
 
 #include "base/assert.hpp"
 #include "schema/compile_type.hpp"
+#include "schema/value/value_checker.hpp"
 
 namespace entangle::recording {
 namespace {
@@ -11,7 +12,7 @@ using schema::Value;
 using wire::Lane;
 
 bool has_length(const Node& node) {
-    return node.kind == Node::Kind::list || node.kind == Node::Kind::optional;
+    return node.is_sequence() && node.kind != Node::Kind::array;
 }
 
 std::size_t fixed_length(const Node& node) {
@@ -51,6 +52,13 @@ public:
         case Node::Kind::custom: {
             const Word length = take(node.count + 1);
             visitor.bytes(node, length > 0 ? std::optional{bytes(length - 1)} : std::nullopt);
+            break;
+        }
+        case Node::Kind::variant: {
+            const Word index = take(node.count - 1);
+            visitor.open(node, index);
+            walk(node.children[index], visitor);
+            visitor.close(node);
             break;
         }
         default:
@@ -131,7 +139,9 @@ public:
     }
 
     void open(const Node& node, std::size_t members) override {
-        if (has_length(node)) {
+        if (node.kind == Node::Kind::variant) {
+            value_->bits.put(members, wire::bits_for(node.count - 1));
+        } else if (has_length(node)) {
             value_->bits.put(members, wire::bits_for(node.count));
         }
     }
@@ -161,6 +171,10 @@ void append_bits(const Node& node, wire::BitReader& in, const NetRef*& refs, Wor
         std::generate_n(std::back_inserter(words), length,
                         [&] { return static_cast<Word>(in.get(8)); });
         words.resize(present ? words.size() : start + 1);
+    } else if (node.kind == Node::Kind::variant) {
+        const std::size_t index = schema::get_alternative(in, node);
+        words.push_back(static_cast<Word>(index));
+        append_bits(node.children[index], in, refs, words);
     } else {
         const std::size_t members =
             has_length(node) ? schema::get_length(in, node.count) : fixed_length(node);
@@ -213,7 +227,13 @@ bool fits(const Node& node, const Words& words) {
     WordReader in{words};
     WordVisitor nobody;
     in.walk(node, nobody);
-    return in.finished();
+    if (!in.finished() || !node.has_keys()) {
+        return in.finished();
+    }
+    Value value;
+    ValueWriter writer{value};
+    WordReader{words}.walk(node, writer);
+    return schema::ValueChecker{}.is_sound(node, value);
 }
 
 void visit(const Node& node, const Words& words, WordVisitor& visitor) {

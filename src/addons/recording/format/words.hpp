@@ -4,7 +4,7 @@
 // parcels may change between releases, but this form never does.
 
 #include "schema/layout.hpp"
-#include "schema/value.hpp"
+#include "schema/value/value.hpp"
 
 namespace entangle::recording {
 
@@ -21,6 +21,7 @@ public:
     virtual void bytes(const schema::Node& /*node*/,
                        std::optional<std::span<const Word>> /*bytes*/) {}
     /// `open` and `close` surround the members of a struct or sequence; `member` precedes each.
+    /// They also surround a variant's value, and `members` is then the index of its alternative.
     virtual void open(const schema::Node& /*node*/, std::size_t /*members*/) {}
     virtual void member(const schema::Node& /*node*/, std::size_t /*index*/) {}
     virtual void close(const schema::Node& /*node*/) {}

@@ -1,0 +1,157 @@
+#include "schema/value/value.hpp"
+
+namespace entangle::schema {
+namespace {
+
+/// Reads one node as text, and takes the references that the node uses off the front of `refs`.
+std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const NetRef>& refs) {
+    switch (node.kind) {
+    case Node::Kind::scalar:
+        return node.scalar.to_text(get_lanes(in, node.scalar).data());
+    case Node::Kind::reference: {
+        const NetRef ref = refs.empty() ? NetRef{} : refs.front();
+        refs = refs.subspan(refs.empty() ? 0 : 1);
+        return ref ? std::to_string(to_number(ref.id)) + "/" + std::to_string(to_number(ref.epoch))
+                   : "null";
+    }
+    case Node::Kind::text: {
+        std::string text(get_byte_count(in, node), '\0');
+        in.get_bytes(std::as_writable_bytes(std::span{text}));
+        return '"' + text + '"';
+    }
+    case Node::Kind::custom: {
+        const std::size_t length = get_byte_count(in, node);
+        in.skip(length * 8);
+        return std::to_string(length) + " bytes";
+    }
+    case Node::Kind::variant: {
+        const std::size_t index = get_alternative(in, node);
+        return '#' + std::to_string(index) + ' ' + read_as_text(node.children[index], in, refs);
+    }
+    default:
+        const bool is_group = node.kind == Node::Kind::group;
+        const std::size_t count = is_group ? node.children.size() : get_size(in, node);
+        std::string text;
+        for (std::size_t index = 0; index < count; ++index) {
+            text += index > 0 ? ", " : "";
+            if (const Node* mapped = node.mapped()) {
+                text += read_as_text(node.key(), in, refs) + ": ";
+                text += read_as_text(*mapped, in, refs);
+            } else {
+                text += read_as_text(node.children[is_group ? index : 0], in, refs);
+            }
+        }
+        return is_group || node.is_keyed() ? '{' + text + '}' : '[' + text + ']';
+    }
+}
+
+/// An unsigned number that sorts as the integer or bool does.
+std::uint64_t get_rank(wire::BitReader& in, const wire::Scalar& scalar) {
+    const ScalarLanes lanes = get_lanes(in, scalar);
+    // Bits that the game's type has no room for would hide a repeat.
+    const std::uint64_t number = (std::uint64_t{lanes[1]} << 32U | lanes[0]) << (64 - 8 * scalar.bytes);
+    return number ^ (scalar.is_signed && !scalar.bounded ? std::uint64_t{1} << 63U : 0);
+}
+
+} // namespace
+
+std::size_t skip_bits(const Node& node, wire::BitReader& in) {
+    if (node.fixed) {
+        in.skip(node.fixed->bits);
+        return node.fixed->refs;
+    }
+    std::size_t refs = 0;
+    switch (node.kind) {
+    case Node::Kind::scalar:
+        static_cast<void>(get_lanes(in, node.scalar));
+        return 0;
+    case Node::Kind::text:
+    case Node::Kind::custom:
+        in.skip(get_byte_count(in, node) * 8);
+        return 0;
+    case Node::Kind::variant:
+        return skip_bits(node.children[get_alternative(in, node)], in);
+    case Node::Kind::group:
+        for (const Node& child : node.children) {
+            refs += skip_bits(child, in);
+        }
+        return refs;
+    default:
+        std::size_t size = get_size(in, node);
+        if (const std::optional<Extent>& each = node.children[0].fixed) {
+            in.skip(each->bits * size);
+            return each->refs * size;
+        }
+        for (; size > 0; --size) {
+            refs += skip_bits(node.children[0], in);
+        }
+        return refs;
+    }
+}
+
+std::strong_ordering compare_keys(const Node& key, wire::BitReader& first,
+                                  wire::BitReader& second) {
+    if (key.kind == Node::Kind::scalar) {
+        return get_rank(first, key.scalar) <=> get_rank(second, key.scalar);
+    }
+    std::strong_ordering order = std::strong_ordering::equal;
+    if (key.kind == Node::Kind::text) {
+        const std::array lengths{get_byte_count(first, key), get_byte_count(second, key)};
+        for (std::size_t left = std::min(lengths[0], lengths[1]); left > 0 && std::is_eq(order); --left) {
+            order = first.get(8) <=> second.get(8);
+        }
+        return std::is_eq(order) ? lengths[0] <=> lengths[1] : order;
+    }
+    const bool is_group = key.kind == Node::Kind::group;
+    const std::size_t count = is_group ? key.children.size() : key.count;
+    for (std::size_t index = 0; index < count && std::is_eq(order); ++index) {
+        order = compare_keys(key.children[is_group ? index : 0], first, second);
+    }
+    return order;
+}
+
+std::string to_text(const Node& node, const Value& value) {
+    wire::BitReader in{value.bits.bytes()};
+    std::span<const NetRef> refs = value.refs;
+    return read_as_text(node, in, refs);
+}
+
+Error misfit_error(const Node& node) {
+    const std::string bound = std::to_string(node.count);
+    switch (node.kind) {
+    case Node::Kind::text:
+        return {Cause::limit_exceeded, node.path + " is longer than its max_length of " + bound};
+    case Node::Kind::list:
+    case Node::Kind::set:
+    case Node::Kind::map:
+        return {Cause::limit_exceeded, node.path + " is longer than its max_size of " + bound};
+    case Node::Kind::custom:
+        return {Cause::limit_exceeded, node.path + " is larger than its max_bytes of " + bound};
+    default:
+        return {Cause::limit_exceeded, node.path + " is outside its range, or not a finite number"};
+    }
+}
+
+void put_ref(wire::BitWriter& out, NetRef ref) {
+    out.flag(static_cast<bool>(ref));
+    if (ref) {
+        wire::put_sized(out, to_number(ref.id));
+        wire::put_count(out, to_number(ref.epoch) - 1U);
+    } else {
+        out.flag(ref == hidden_ref);
+    }
+}
+
+NetRef get_ref(wire::BitReader& in) {
+    if (!in.flag()) {
+        return in.flag() ? hidden_ref : NetRef{};
+    }
+    const NetId id{wire::get_sized<std::uint64_t>(in)};
+    const Epoch epoch{wire::get_count(in, wire::low_bits(32) - 1) + 1};
+    if (id == NetId::invalid) {
+        in.fail();
+    }
+    return {id, epoch};
+}
+
+} // namespace entangle::schema
