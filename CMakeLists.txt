@@ -26,7 +26,7 @@ endif()
 if(ENTANGLE_DEVELOP)
     enable_testing()
     add_subdirectory(examples)
-    if(ENTANGLE_UDP AND ENTANGLE_TBB AND ENTANGLE_INSPECTOR AND LINUX)
+    if(ENTANGLE_UDP AND ENTANGLE_TBB AND ENTANGLE_INSPECTOR AND ENTANGLE_KIT AND LINUX)
         add_subdirectory(bench)
     endif()
 

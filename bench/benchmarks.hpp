@@ -46,6 +46,12 @@ struct GrowthOptions {
 };
 Report run_growth(const GrowthOptions& options);
 
+/// Runs only the case of that name, unless it is empty.
+Report run_cliffs(const std::string& only);
+inline const std::vector<std::string> premium_cases{"edits",     "resting",   "intervals",
+                                                    "predicate", "viewpoint", "gathering"};
+Report run_premiums(const std::string& only);
+Report run_survival(std::size_t ticks);
 Report run_rollback();
 Report run_decode(std::size_t ticks);
 Report run_congestion();

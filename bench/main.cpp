@@ -24,6 +24,7 @@ public:
                         "Then overload the server with this many more, which leave again")
             ->check(CLI::Range(std::size_t{0}, crowd_scene.movers));
         add_studies();
+        add_real_games();
     }
 
     /// Returns the program's exit status.
@@ -117,11 +118,26 @@ private:
         add_ticks(growth, growth_.ticks)->capture_default_str();
     }
 
+    void add_real_games() {
+        CLI::App& survival = add("survival", "64 players on real links, in a world of rich data",
+                                 [this] { return run_survival(survival_ticks_); });
+        add_ticks(survival, survival_ticks_)->capture_default_str();
+        add("cliffs", "Every cost at a usual size and at ten times that", [this] {
+            return run_cliffs(only_case_);
+        }).add_option("--case", only_case_, "Run only this one");
+        add("premiums", "What rich data, rules and intervals cost beside plain entities",
+            [this] { return run_premiums(only_case_); })
+            .add_option("--case", only_case_, "Run only this one")
+            ->check(CLI::IsMember(premium_cases));
+    }
+
     CLI::App& app_;
     CLI::Option* trace_file_ = nullptr;
     std::function<Report()> chosen_;
     bool json_ = false;
     bool inspect_ = false;
+    std::string only_case_;
+    std::size_t survival_ticks_ = 1800;
     SceneOptions scene_;
     TraceOptions trace_;
     RealTimeOptions swarm_{.clients = 32, .seconds = 10};

@@ -7,6 +7,7 @@ function(entangle_example name)
 endfunction()
 
 entangle_example(predict)
+entangle_example(survival)
 if(ENTANGLE_UDP)
     entangle_example(hello entangle::udp)
 endif()

@@ -68,12 +68,28 @@ entt::entity read_note(const Event& event, const entt::registry& registry) {
 } // namespace
 
 const entangle::Schema& game_schema() {
-    static const entangle::Schema schema = make_schema(tick_rate);
+    static const entangle::Schema schema =
+        make_schema(tick_rate, Prediction::as_sent, Intervals::on);
     return schema;
 }
 
+void edit_hoard(Hoard& hoard, entt::entity other, Random& random) {
+    const auto number = random.between<std::int16_t>(-3, 3);
+    hoard.shelf.resize(std::min(hoard.shelf.size() + 3, most_hoarded - 1));
+    hoard.shelf.insert(hoard.shelf.begin() + 2, {1, other});
+    random.among(hoard.tiles) = 9;
+    hoard.notes[number] += 'x';
+    hoard.perks.insert(number);
+    hoard.grudges[other] = number;
+    hoard.held = number > 0 ? decltype(hoard.held){number} : Item{1, other};
+}
+
 void add_random_components(entt::handle entity, entt::entity other, Random& random) {
-    switch (random.between(0, 7)) {
+    switch (random.between(0, 9)) {
+    case 8:
+    case 9:
+        edit_hoard(entity.get_or_emplace<Hoard>(), other, random);
+        break;
     case 0:
         entity.emplace_or_replace<Cargo>("label", std::vector{Item{2, other}},
                                          random.between(0, 9));
@@ -134,6 +150,7 @@ void ServerEnd::answer(const Event& event) {
         require(server.spawn(Kind::pawn, entangle::Owner{event.client},
                              entangle::Viewpoint{event.client, 18}),
                 "Server::spawn");
+        static_cast<void>(random_.chance(0.5) && server.start_level(event.client));
     } else if (event.kind == Event::Kind::message) {
         send_note(random_, read_note(event, registry),
                   [&](const auto& note) { return server.send(event.client, note); });
@@ -177,6 +194,11 @@ void ServerEnd::change_world() {
     }
     for (const entt::entity prop : server.entities(Kind::prop)) {
         registry.get<Position>(prop).value.x += 0.25F;
+    }
+    for (Hoard& hoard : registry.storage<Hoard>()) {
+        if (random_.chance(0.3)) {
+            edit_hoard(hoard, other, random_);
+        }
     }
 }
 

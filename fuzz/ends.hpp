@@ -30,6 +30,8 @@ struct Setup {
     [[nodiscard]] bool low_limits() const { return (bits & 128U) != 0; }
 };
 
+/// Changes each collection a little.
+void edit_hoard(sim::Hoard& hoard, entt::entity other, sim::Random& random);
 /// Gives an entity, at random, a component or a new value for one.
 void add_random_components(entt::handle entity, entt::entity other, sim::Random& random);
 

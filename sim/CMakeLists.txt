@@ -26,5 +26,5 @@ add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)
 # overtakes; and two presses for one tick.
 foreach(seed 329 938 1870 4980 2401 2584 3844 3541 979 1452 3557 8576 11162 5252 9815
              14078 2564 19676 6775 10179)
-    add_test(NAME simulator_${seed} COMMAND entangle-sim sim --seeds ${seed}..${seed})
+    add_test(NAME simulator_${seed} COMMAND entangle-sim sim --plain --seeds ${seed}..${seed})
 endforeach()

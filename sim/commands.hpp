@@ -7,6 +7,7 @@ namespace sim {
 struct SeedOptions {
     std::uint64_t first = 1;
     std::uint64_t last = 1;
+    bool plain = false;
     bool json = false;
     bool trace = false;
 };

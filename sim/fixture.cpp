@@ -7,7 +7,7 @@ Fixture::Fixture(Plan chosen, Tally& counts, bool traced)
       findings{counts},
       tracing{traced},
       random{~plan.seed},
-      schema{make_schema(plan.tick_rate, plan.prediction)},
+      schema{make_schema(plan.tick_rate, plan.prediction, plan.intervals)},
       harness{schema, settings()},
       history{settings().server.interest},
       messages{history, findings, plan.ticks_per_send()} {

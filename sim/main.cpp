@@ -37,6 +37,8 @@ int main(int argc, char** argv) {
             "The seeds to run")
         ->type_name("FIRST..LAST")
         ->required();
+    simulate->add_flag("--plain", seeds.plain,
+                       "Leave out collections, ranges, intervals and levels");
     simulate->add_flag("--trace", seeds.trace, trace_help);
     simulate->add_flag("--json", seeds.json, json_help);
 

@@ -2,6 +2,7 @@
 
 #include "faults.hpp"
 #include "oracle/leak_check.hpp"
+#include "oracle/level_check.hpp"
 #include "oracle/play/event_check.hpp"
 #include "oracle/play/prediction_check.hpp"
 #include "oracle/play/rate_check.hpp"
@@ -41,6 +42,7 @@ struct Participant {
     TrafficCheck traffic;
     LeakCheck leaks;
     EventCheck events{context};
+    LevelCheck levels{context};
     PredictionCheck prediction;
     TimelineCheck timeline{context};
     RateCheck rate{context};

@@ -51,7 +51,7 @@ void add_crowd(Plan& plan, Random& random) {
 
 } // namespace
 
-Plan random_plan(std::uint64_t seed) {
+Plan random_plan(std::uint64_t seed, bool plain) {
     Random random{seed};
     Plan plan{.seed = seed};
     // Settings that cost much to play are rare, and seldom meet.
@@ -87,6 +87,17 @@ Plan random_plan(std::uint64_t seed) {
     plan.harness.server.interest.ask_about_ended = random.chance(0.7);
     plan.meddling = seed % 7 == 5 ? random.one_of({0.02, 0.1, 0.4}) : 0;
     plan.client.signal_updates = plan.meddling > 0;
+    plan.is_rich = !plain && random.chance(0.5);
+    if (plan.is_rich) {
+        entangle::InterestSettings& interest = plan.harness.server.interest;
+        plan.intervals =
+            plan.span_of(plan.ticks_per_send()) <= milliseconds{100} && random.chance(0.6)
+                ? Intervals::on
+                : Intervals::off;
+        interest.remember_answers = random.chance(0.5);
+        interest.max_entries =
+            random.one_of<std::size_t>({1, 4, interest.max_entries, interest.max_entries});
+    }
     return plan;
 }
 
@@ -105,12 +116,14 @@ std::string Plan::describe() const {
     const entangle::ServerSettings& server = harness.server;
     return fmt::format(
         "{} Hz, ticks_per_send {}, budget {}, datagram {}, trip {} ms, start tick {}, "
-        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}",
+        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}{}{}",
         tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
         longest_path / milliseconds{1}, number(server.start_tick), number(server.first_id),
         max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity,
         prediction == Prediction::finer ? ", finer prediction" : "",
-        meddling > 0 ? ", with listeners" : "");
+        meddling > 0 ? ", with listeners" : "",
+        is_rich ? fmt::format(", rich, max_entries {}", server.interest.max_entries) : "",
+        intervals == Intervals::on ? ", with intervals" : "");
 }
 
 } // namespace sim

@@ -36,6 +36,10 @@ struct Plan {
     /// How long the oracle keeps the past. On a bad link, data can be under way for as long.
     Duration remembered = std::chrono::minutes{1};
 
+    /// The script also edits collections, gives entities ranges and starts levels.
+    bool is_rich = false;
+    Intervals intervals = Intervals::off;
+
     /// How many movers travel as one: in a `Group`, or else as the first player's own.
     std::size_t crowd = 0;
     bool crowd_is_owned = false;
@@ -55,6 +59,12 @@ struct Plan {
     [[nodiscard]] bool is_predictable(ClientId by, ClientId owner) const {
         return prediction == Prediction::as_sent || owner == ClientId::none || owner == by;
     }
+    /// How many ticks longer than others an entity of the archetype may wait for a send.
+    [[nodiscard]] std::int64_t extra_wait(entangle::ArchetypeId archetype) const {
+        const bool is_slow = intervals == Intervals::on &&
+                             (archetype == Kind::statue || archetype == Kind::placeless);
+        return is_slow ? (longest_interval - 1) * ticks_per_send() : 0;
+    }
     [[nodiscard]] std::int64_t ticks_under_faults() const;
     /// The tick of the last send, at or before this one.
     [[nodiscard]] entangle::Tick last_send(entangle::Tick tick) const {
@@ -63,7 +73,8 @@ struct Plan {
     [[nodiscard]] std::string describe() const;
 };
 
-[[nodiscard]] Plan random_plan(std::uint64_t seed);
+/// Half of all plans are rich, unless `plain`.
+[[nodiscard]] Plan random_plan(std::uint64_t seed, bool plain = false);
 [[nodiscard]] std::size_t random_budget(const Plan& plan, Random& random);
 
 } // namespace sim

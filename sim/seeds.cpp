@@ -26,13 +26,14 @@ struct Outcome {
     double share = 0;
 };
 
-Outcome run_seed(std::uint64_t seed, Tally& tally, bool trace) {
-    const Plan plan = random_plan(seed);
-    const std::string repeat = fmt::format(
-        "  {}\n  repeat with: ./dev sim --seeds {}..{} --trace\n", plan.describe(), seed, seed);
+Outcome run_seed(std::uint64_t seed, Tally& tally, const SeedOptions& options) {
+    const Plan plan = random_plan(seed, options.plain);
+    const std::string repeat =
+        fmt::format("  {}\n  repeat with: ./dev sim --seeds {}..{}{} --trace\n", plan.describe(),
+                    seed, seed, options.plain ? " --plain" : "");
     report_crashes(fmt::format("seed {}", seed), repeat);
     set_tick_under_way(plan.harness.server.start_tick);
-    Simulation simulation{plan, tally, trace};
+    Simulation simulation{plan, tally, options.trace};
     double share = 0;
     try {
         simulation.run(plan.ticks_under_faults());
@@ -67,7 +68,7 @@ bool run_seeds(const SeedOptions& options) {
     std::pair<double, std::uint64_t> slowest;
     const std::uint64_t seeds = options.last - options.first + 1;
     for (std::uint64_t done = 0; done < seeds; ++done) {
-        const Outcome outcome = run_seed(options.first + done, tally, options.trace);
+        const Outcome outcome = run_seed(options.first + done, tally, options);
         slowest = std::max(slowest, {outcome.share, options.first + done});
         if (!outcome.passed) {
             failed.push_back(options.first + done);

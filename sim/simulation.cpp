@@ -231,6 +231,7 @@ void Simulation::follow_frame(Participant& participant) {
         fixture_.findings.count("entity states checked", participant.replica.check());
     }
     participant.events.check_frame();
+    participant.levels.check_frame();
     participant.prediction.check_frame();
     participant.timeline.check_frame();
     fixture_.findings.count("frames");

@@ -98,6 +98,14 @@ void Crowd::walk() {
         });
 }
 
+void Crowd::gather(double side) {
+    const double scale = side / std::exchange(scene_.side, side);
+    for (Mover& mover : server_.registry().storage<Mover>()) {
+        mover.x *= scale;
+        mover.y *= scale;
+    }
+}
+
 void Crowd::add_viewpoint(std::size_t index, entangle::ClientId client) {
     if (scene_.is_spatial()) {
         entity(index).emplace_or_replace<entangle::Viewpoint>(client,

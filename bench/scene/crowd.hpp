@@ -12,6 +12,8 @@ public:
     /// One tick: the movers walk, and a hundredth of all entities get a new health.
     void advance();
     void walk();
+    /// Shrinks the square to this side at once, with the movers in it.
+    void gather(double side);
 
     /// Gives the scene's client number `index` its viewpoint.
     void add_viewpoint(std::size_t index, entangle::ClientId client);

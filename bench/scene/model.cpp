@@ -18,6 +18,9 @@ entangle::Schema body_schema(SchemaChoices choices) {
         types.component<Health>(3, "Health").field("points", &Health::points);
         body.updates<Health>();
     }
+    if (choices.intervals) {
+        body.send_interval(2, 25).send_interval(4, 50);
+    }
     return must(types.build());
 }
 

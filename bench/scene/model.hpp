@@ -33,6 +33,9 @@ struct SchemaChoices {
     /// Clients see only what is near their viewpoints.
     bool spatial = false;
     bool health = true;
+    /// Bodies are sent at every tick within 25 m, every second within 50 m, and every fourth
+    /// beyond.
+    bool intervals = false;
 };
 
 entangle::Schema body_schema(SchemaChoices choices);

@@ -13,16 +13,21 @@ void run_metered(Meter* meter, const Work& work) {
     }
 }
 
+entangle::ServerSettings settings_for(const Scene& scene, entangle::Executor* executor) {
+    entangle::ServerSettings settings{
+        .budget = scene.budget, .limits = {.max_clients = scene.clients}, .executor = executor};
+    if (scene.has_predicate) {
+        settings.interest.predicate = [](entangle::ClientId, entt::const_handle) { return true; };
+    }
+    return settings;
+}
+
 } // namespace
 
 SceneRunner::SceneRunner(const Scene& scene, entangle::Executor* executor)
     : schema_{scene.schema()},
       exchange_{scene.loss},
-      server_{
-          registry_,
-          schema_,
-          exchange_,
-          {.budget = scene.budget, .limits = {.max_clients = scene.clients}, .executor = executor}},
+      server_{registry_, schema_, exchange_, settings_for(scene, executor)},
       crowd_{scene, server_} {
     join(scene.clients);
 }

@@ -22,9 +22,15 @@ struct Scene {
     std::size_t budget = 0;
     /// The chance that a datagram is lost, in each direction.
     double loss = 0;
+    /// See `SchemaChoices`.
+    bool has_intervals = false;
+    /// The server has a predicate, which hides nothing.
+    bool has_predicate = false;
 
     [[nodiscard]] bool is_spatial() const { return radius != unlimited; }
-    [[nodiscard]] entangle::Schema schema() const { return body_schema({.spatial = is_spatial()}); }
+    [[nodiscard]] entangle::Schema schema() const {
+        return body_schema({.spatial = is_spatial(), .intervals = has_intervals});
+    }
 };
 
 inline constexpr Scene arena_scene{"arena", "64 clients see all of 1,000 movers", 64, 1000, 1000,

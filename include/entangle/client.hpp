@@ -59,7 +59,7 @@ struct ClientSettings {
 
 enum class ClientState : std::uint8_t {
     connecting,
-    syncing, ///< Joined; the world is arriving.
+    syncing, ///< Joined; the world, or a new level, is arriving.
     playing,
     interrupted, ///< Trying to resume.
     disconnected,
@@ -94,7 +94,7 @@ public:
     [[nodiscard]] const Error& disconnect_reason() const;
     /// `none` until it has joined.
     [[nodiscard]] ClientId id() const;
-    /// From 0 to 1: how much of the world has arrived since joining.
+    /// From 0 to 1: how much of the world has arrived since joining, or since `level_started`.
     [[nodiscard]] float progress() const;
     /// Sends the queued messages once, and leaves.
     void disconnect(std::string reason = "the client has left");
@@ -154,6 +154,8 @@ public:
     [[nodiscard]] Tick server_tick() const;
     /// The server tick, with its fraction, that the last `present` showed of other entities.
     [[nodiscard]] double view_tick() const;
+    /// The same for one entity. It is earlier if the entity has a `send_interval`.
+    [[nodiscard]] double view_tick_of(entt::entity entity) const;
 
     [[nodiscard]] ClientStatistics statistics() const;
     /// Why the entity or one of its components is missing here, as far as a client can tell.

@@ -77,6 +77,12 @@ struct RoomViewpoint {
     float radius = 0;
 };
 
+/// The entity is seen from this far, whatever the radii of a client's viewpoints: further for a
+/// tower, less far for a coin. Hysteresis applies as it does to a radius.
+struct VisibleRange {
+    float distance = 0;
+};
+
 /// Distance does not hide the entity. Rooms and the game's predicate still may.
 struct AlwaysRelevant {};
 

@@ -40,7 +40,7 @@ public:
         interrupted,    ///< The link fell silent. The session can still resume.
         resumed,
         disconnected, ///< For good; see `error()`. It may come with no `joined`: `had_joined()`.
-        synced,       ///< Client: it has all that was in view when it joined.
+        synced,       ///< Client: it has all that was in view as it joined or began a level.
 
         message,      ///< See `message<T>()`.
         spawn_failed, ///< A recipe failed; see `error()`.
@@ -61,6 +61,8 @@ public:
         component_added,
         component_removed,
         component_changed,
+
+        level_started, ///< Client: the server has called `start_level`. `synced` follows.
     };
 
     Kind kind{};

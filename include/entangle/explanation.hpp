@@ -33,6 +33,9 @@ enum class Reason : std::uint8_t {
     // Only a client gives these, since only the server knows more.
     not_received,
     frozen, ///< It left view, and its archetype keeps it.
+
+    waiting_for_interval, ///< It is in view, and its `send_interval` has not passed.
+    waiting_to_enter,     ///< Nothing hides it, but `InterestSettings::max_entries` delays it.
 };
 
 /// The enumerator's name, such as "outside_radius".
@@ -49,7 +52,8 @@ struct Explanation {
     Tick since{};
     /// For `waiting_for_budget`: the bytes that the last send could use.
     std::size_t budget = 0;
-    /// For `outside_radius`: of the viewpoint that comes closest to seeing it.
+    /// For `outside_radius`: of the viewpoint that comes closest to seeing it. The radius is the
+    /// entity's `VisibleRange` if it `has_range`.
     float distance = 0;
     float radius = 0;
     /// The entity that is the cause, if that is another. A client is not told of one that it may
@@ -57,6 +61,7 @@ struct Explanation {
     NetRef other;
     /// For `waiting_on_reference`.
     std::string component;
+    bool has_range = false;
 
     /// All of that in a sentence.
     [[nodiscard]] std::string text() const;

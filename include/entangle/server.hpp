@@ -27,6 +27,12 @@ struct InterestSettings {
     /// lost components by then. Without this, a game with a predicate gets the state of the last
     /// send at `despawned`, and not the very last.
     bool ask_about_ended = false;
+    /// The predicate's answer for a client and an entity stands until `Server::reconsider` names
+    /// either, and is not asked for at every send. It may still be asked for at any time.
+    bool remember_answers = false;
+    /// The most entities that enter the clients' views in one send, all clients together, or 32 for
+    /// each client if that is more. The rest follow in later sends, nearest first.
+    std::size_t max_entries = 16'384;
 };
 
 /// Bounds on what a peer can cost. Passing one is an error that names it.
@@ -129,6 +135,16 @@ public:
 
     Result<> join_room(ClientId client, RoomId room);
     Result<> leave_room(ClientId client, RoomId room);
+    /// With `InterestSettings::remember_answers`: the predicate's answers about this entity, or for
+    /// this client, may have changed. The next send asks again.
+    void reconsider(entt::entity entity);
+    Result<> reconsider(ClientId client);
+
+    /// Call it as the client moves to another level, by its rooms or its viewpoints. The client
+    /// gets a `level_started` event and is `syncing` again, with a `progress`, until it has all
+    /// that is in its view from the next send on. Then it gets `synced`.
+    Result<> start_level(ClientId client);
+
     /// Replaces `ServerSettings::budget` for one client.
     Result<> set_budget(ClientId client, std::size_t bytes);
     /// Whether the entity was in the client's view at the last send.

@@ -86,7 +86,7 @@ public:
     /// Clients get a `Presented<T>` that moves smoothly at any frame rate.
     ComponentBuilder interpolated() {
         static_assert(!std::is_empty_v<T>, "a tag has nothing to interpolate");
-        this->type().presented = &detail::storage_of<Presented<T>>;
+        this->type().presented = &detail::storage_access<Presented<T>>;
         return this->choose(&detail::Behaviour::interpolated, true);
     }
 
@@ -179,6 +179,16 @@ public:
     template <typename... Components>
     ArchetypeBuilder keeps_local() {
         (contents_->kept_local.push_back(entt::type_hash<Components>::value()), ...);
+        return *this;
+    }
+
+    /// Changes go out only in every so many sends, from 1 to 64: to all clients, or to those whose
+    /// nearest viewpoint is further than `beyond`. Call it once for each distance. Interpolation
+    /// shows such an entity that much further in the past. It is not hashed.
+    ///
+    ///     .send_interval(3, 100).send_interval(10, 300)
+    ArchetypeBuilder send_interval(std::uint32_t sends, float beyond = 0) {
+        contents_->intervals.push_back({sends, beyond});
         return *this;
     }
 

@@ -43,6 +43,14 @@ void declare_values(SchemaBuilder& types) {
         .field("items", &Cargo::items, entangle::max_size(most_items))
         .field("price", &Cargo::price)
         .field("slots", &Cargo::slots);
+    types.component<Hoard>(17, "Hoard")
+        .field("shelf", &Hoard::shelf, entangle::max_size(most_hoarded))
+        .field("tiles", &Hoard::tiles)
+        .field("notes", &Hoard::notes, entangle::max_size(most_hoarded),
+               entangle::max_length(longest_label))
+        .field("perks", &Hoard::perks, entangle::max_size(most_hoarded))
+        .field("grudges", &Hoard::grudges, entangle::max_size(most_hoarded))
+        .field("held", &Hoard::held);
     types.component<Blob>(5, "Blob").serializer(
         1, largest_value,
         [](const Blob& blob, std::vector<std::byte>& out) {
@@ -107,7 +115,8 @@ entangle::ArchetypeBuilder declare_kind(SchemaBuilder& types, Kind kind, std::st
         entity.emplace_or_replace<Scripted>();
         return {};
     });
-    return archetype.may_have<Cargo, Blob, Link, Tether, Secret, Rumour, Birthmark, Flag, Badge>();
+    return archetype
+        .may_have<Cargo, Blob, Link, Tether, Secret, Rumour, Birthmark, Flag, Badge, Hoard>();
 }
 
 void fire(entangle::Step& step, entt::entity pawn, const Position& from, const Command& command) {
@@ -167,7 +176,7 @@ void fly(entangle::Step& step) {
 
 } // namespace
 
-entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction) {
+entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction, Intervals intervals) {
     SchemaBuilder types;
     types.tick_rate(tick_rate);
     if (prediction == Prediction::finer) {
@@ -191,12 +200,16 @@ entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction) {
         .updates<Position, Pose>()
         .at_spawn<Origin>()
         .may_have<Stats, Motion>();
-    declare_kind(types, Kind::statue, "Statue", {.freeze_out_of_view = true})
-        .updates<Position>()
-        .may_have<Pose, Stats, Motion>();
-    declare_kind(types, Kind::placeless, "Placeless", {.signals_only = true})
-        .updates<Stats>()
-        .may_have<Pose>();
+    auto statue = declare_kind(types, Kind::statue, "Statue", {.freeze_out_of_view = true})
+                      .updates<Position>()
+                      .may_have<Pose, Stats, Motion>();
+    auto placeless = declare_kind(types, Kind::placeless, "Placeless", {.signals_only = true})
+                         .updates<Stats>()
+                         .may_have<Pose>();
+    if (intervals == Intervals::on) {
+        statue.send_interval(2, 10).send_interval(longest_interval, 30);
+        placeless.send_interval(3);
+    }
     declare_kind(types, Kind::rocket, "Rocket", {.lifetime = 40})
         .updates<Position, Flight>()
         .may_have<Pose, Stats, Motion>();

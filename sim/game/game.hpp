@@ -26,6 +26,9 @@ inline constexpr int lowest_level = -5;
 inline constexpr int highest_level = 100;
 inline constexpr std::size_t longest_label = 24;
 inline constexpr std::size_t most_items = 4;
+inline constexpr std::size_t most_hoarded = 40;
+/// The most sends from one state of a statue to the next, if it has intervals.
+inline constexpr std::uint32_t longest_interval = 5;
 inline constexpr std::size_t largest_value = 3000;
 
 enum class Kind : std::uint8_t {
@@ -92,6 +95,16 @@ struct Cargo {
     std::vector<Item> items;
     std::optional<std::int32_t> price;
     std::array<std::uint16_t, 3> slots{};
+};
+
+/// Collections that are long enough to be edited and packed.
+struct Hoard {
+    std::vector<Item> shelf;
+    std::array<std::uint8_t, 300> tiles{};
+    std::map<std::int16_t, std::string> notes;
+    std::set<std::int16_t> perks;
+    std::unordered_map<entt::entity, std::int16_t> grudges;
+    std::variant<std::monostate, std::int16_t, Item> held;
 };
 
 struct Link {
@@ -225,8 +238,12 @@ struct Fog {
 /// How finely an owner predicts positions, angles and rotations.
 enum class Prediction : std::uint8_t { as_sent, finer };
 
+/// Whether statues, and entities that have no place, are sent less often.
+enum class Intervals : bool { off, on };
+
 [[nodiscard]] entangle::Schema make_schema(std::uint32_t tick_rate,
-                                           Prediction prediction = Prediction::as_sent);
+                                           Prediction prediction = Prediction::as_sent,
+                                           Intervals intervals = Intervals::off);
 
 /// The systems that the server runs and clients predict.
 void play(entangle::Step& step);

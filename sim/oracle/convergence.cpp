@@ -31,7 +31,7 @@ std::string position_divergence(const entangle::Client& client, entt::entity ent
 std::string entity_divergence(const entangle::Client& client, const TickState& tick_state,
                               const Entry& entry, State& shown) {
     const entt::entity entity = copy_in_view(client, entry.ref);
-    const bool must_see = tick_state.must_see(client.id(), entry.ref);
+    const bool must_see = ((entry.sight.must | entry.waiting) & tick_state.bit(client.id())) != 0;
     if (entry.above && !must_see && tick_state.may_see(client.id(), entry.ref) &&
         (entity == entt::null) != (copy_in_view(client, entry.above) == entt::null)) {
         return "it is not seen together with its parent or leader";
@@ -133,7 +133,18 @@ Time convergence_deadline(const ClientContext& context, const MessageCheck& mess
         Duration{1s} * static_cast<std::int64_t>(messages.count_outstanding(client)) /
             static_cast<std::int64_t>(context.plan.harness.server.limits.max_messages_per_second);
     const Time flowing = std::max(conditions.recovery(), at_rest + 4 * conditions.round_trip());
-    return flowing + std::max(down, up) + drawing;
+    // An entity may wait for its interval, for the record that it rests, and for the view to
+    // follow.
+    const Duration intervals = context.plan.span_of(3 * context.plan.extra_wait(Kind::statue));
+    // All clients take turns to be let in to what they see.
+    const TickState& latest = context.history.latest();
+    const std::size_t limit = context.plan.harness.server.interest.max_entries;
+    const Duration entering =
+        conditions.send_interval *
+        static_cast<std::int64_t>(limit < latest.entries.size()
+                                      ? latest.entries.size() * latest.clients.size() / limit
+                                      : 0);
+    return flowing + std::max(down, up) + intervals + entering + drawing;
 }
 
 std::optional<Divergence> find_divergence(const entangle::Client& client,

@@ -26,6 +26,21 @@ std::string describe_at(const TickState& tick_state, ClientId client, NetRef ref
     return text;
 }
 
+/// When an entity enters is the server's choice. The oracle holds it only to doing so in the end.
+std::uint64_t waiting_for(const entangle::Server& server, entt::entity entity,
+                          const TickState& tick_state, std::uint64_t must) {
+    std::uint64_t waiting = 0;
+    for (const ClientId client : tick_state.clients) {
+        if ((must & tick_state.bit(client)) != 0 && !server.sees(client, entity)) {
+            const auto why = server.explain(client, entity);
+            waiting |= why && why->reason == entangle::Reason::waiting_to_enter
+                           ? tick_state.bit(client)
+                           : 0;
+        }
+    }
+    return waiting;
+}
+
 template <typename Component>
 Component value_or_blank(const entt::registry& registry, entt::entity entity) {
     const Component* component = registry.try_get<Component>(entity);
@@ -121,7 +136,9 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
         const bool unchanged = earlier != nullptr && *earlier->state == scratch_;
         const auto* owner = registry.try_get<entangle::Owner>(entity);
         const NetRef above = identity_of(registry, visibility.above(entity));
-        const Sight sight = visibility.sight(entity);
+        Sight sight = visibility.sight(entity);
+        const std::uint64_t waiting = waiting_for(server, entity, tick_state, sight.must);
+        sight.must &= ~waiting;
         const bool same_sight = earlier != nullptr && same_clients && earlier->sight == sight;
         const auto* command = registry.try_get<Command>(entity);
         const auto marks = value_or_blank<Marks>(registry, entity);
@@ -132,7 +149,9 @@ void History::record(const entangle::Server& server, const Sessions& sessions) {
              .owner = owner ? owner->client : ClientId::none,
              .leader = visibility.is_member(entity) ? above : NetRef{},
              .above = above,
+             .range = range_of(registry, entity),
              .sight = sight,
+             .waiting = waiting,
              .sight_since = same_sight ? earlier->sight_since : tick_state.tick,
              .state = unchanged ? earlier->state : std::make_shared<const State>(scratch_),
              .command = command != nullptr ? std::optional{*command} : std::nullopt,

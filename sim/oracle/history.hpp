@@ -42,7 +42,11 @@ struct Entry {
     /// The entity's group leader, and the entity whose visibility it shares.
     NetRef leader;
     NetRef above;
+    std::optional<float> range;
     Sight sight;
+    /// The clients that must see the entity once its turn to enter has come. They are not in
+    /// `must`.
+    std::uint64_t waiting = 0;
     /// The first tick of those up to this one that have the same clients and sight.
     Tick sight_since{};
     /// Shared among the ticks in which it stays the same.

@@ -54,7 +54,7 @@ bool LeakCheck::is_of_last_state(Watermark mark) const {
     const auto send = context_.history.at(context_.plan.last_send(last->tick));
     const auto was_in_range = [&] {
         return entry.above || (by_distance(send->spheres, context_.plan.harness.server.interest,
-                                           place_in(*entry.state))
+                                           place_in(*entry.state), entry.range)
                                    .may &
                                send->bit(client)) != 0;
     };

@@ -27,6 +27,7 @@ public:
         value.present = component != nullptr;
         value.numbers.clear();
         value.references.clear();
+        value.by_entity.clear();
         value.watermark = {};
         value.text_bytes = 0;
         if (component != nullptr) {
@@ -121,13 +122,46 @@ private:
         text("label", cargo.label);
         exact("items", static_cast<double>(cargo.items.size()));
         for (const Item& item : cargo.items) {
-            exact("count", item.count);
-            reference(item.maker);
+            add(item);
         }
         exact("has price", cargo.price ? 1 : 0);
         exact("price", cargo.price.value_or(0));
         for (const std::uint16_t slot : cargo.slots) {
             exact("slots", slot);
+        }
+    }
+
+    void add(const Item& item) {
+        exact("count", item.count);
+        reference(item.maker);
+    }
+
+    void add(const Hoard& hoard) {
+        const auto digest = [&](const char* field, std::string_view bytes) {
+            wide(field, std::hash<std::string_view>{}(bytes));
+        };
+        exact("shelf", static_cast<double>(hoard.shelf.size()));
+        std::ranges::for_each(hoard.shelf, [&](const Item& item) { add(item); });
+        digest("tiles", {reinterpret_cast<const char*>(hoard.tiles.data()), hoard.tiles.size()});
+        value_->text_bytes = hoard.tiles.size();
+        exact("notes", static_cast<double>(hoard.notes.size()));
+        for (const auto& [key, note] : hoard.notes) {
+            exact("key", key);
+            digest("note", note);
+        }
+        exact("perks", static_cast<double>(hoard.perks.size()));
+        std::ranges::for_each(hoard.perks, [&](std::int16_t perk) { exact("perk", perk); });
+        exact("alternative", static_cast<double>(hoard.held.index()));
+        if (const auto* item = std::get_if<Item>(&hoard.held)) {
+            add(*item);
+        } else if (const auto* amount = std::get_if<std::int16_t>(&hoard.held)) {
+            exact("held", *amount);
+        }
+        for (const auto& [foe, grudge] : hoard.grudges) {
+            const NetRef ref = server_ ? server_->ref(foe) : identity_of(registry_, foe);
+            if (ref || server_ == nullptr) {
+                value_->by_entity[ref] = grudge;
+            }
         }
     }
 

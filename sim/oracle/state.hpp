@@ -8,7 +8,7 @@ namespace sim {
 /// The components that reach clients.
 using Parts = entt::type_list<Position, Pose, Stats, Cargo, Blob, Flight, Link, Tether, Secret,
                               Rumour, Birthmark, Origin, Flag, Score, Motion, Badge,
-                              entangle::Owner, entangle::Parent>;
+                              entangle::Owner, entangle::Parent, Hoard>;
 
 template <typename Component>
 inline constexpr std::size_t part_of = entt::type_list_index_v<Component, Parts>;
@@ -40,6 +40,8 @@ struct Value {
     bool present = false;
     std::vector<Number> numbers;
     std::vector<Reference> references;
+    /// The entries of a map whose keys are entities. A client has those whose keys it has.
+    std::map<NetRef, double> by_entity;
     /// Of its text, if it has one.
     Watermark watermark{};
     std::size_t text_bytes = 0;

@@ -72,7 +72,23 @@ std::string StateCheck::part_mismatch(const Entry& entry, std::size_t part,
         }
         wrong = reference_mismatch(wanted, shown.references[index]);
     }
-    return wrong;
+    return wrong.empty() ? entry_mismatch(actual, shown) : wrong;
+}
+
+std::string StateCheck::entry_mismatch(const Value& actual, const Value& shown) const {
+    for (const auto& [key, value] : shown.by_entity) {
+        if (const auto found = actual.by_entity.find(key); found == actual.by_entity.end() ||
+                                                           found->second != value ||
+                                                           client.resolve(key) == entt::null) {
+            return fmt::format("the entry for {} is wrong, or should not be there", name(key));
+        }
+    }
+    for (const auto& [key, value] : actual.by_entity) {
+        if (!shown.by_entity.contains(key) && must_resolve(key)) {
+            return fmt::format("the entry for {} is missing, though that is here", name(key));
+        }
+    }
+    return {};
 }
 
 std::string StateCheck::reference_mismatch(Reference actual, Reference shown) const {

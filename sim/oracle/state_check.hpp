@@ -28,6 +28,7 @@ private:
     [[nodiscard]] std::string part_mismatch(const Entry& entry, std::size_t part,
                                             const Value& shown) const;
     [[nodiscard]] std::string reference_mismatch(Reference actual, Reference shown) const;
+    [[nodiscard]] std::string entry_mismatch(const Value& actual, const Value& shown) const;
     [[nodiscard]] bool must_resolve(NetRef target) const;
     [[nodiscard]] bool may_wait(const Value& actual) const;
 };

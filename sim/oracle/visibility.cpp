@@ -91,12 +91,18 @@ Sight Visibility::by_own_rules(entt::entity entity) const {
     if (position == nullptr || registry_.all_of<entangle::AlwaysRelevant>(entity)) {
         return {allowed, allowed, allowed};
     }
-    const Sight near = by_distance(spheres_, interest_, position->value);
+    const Sight near =
+        by_distance(spheres_, interest_, position->value, range_of(registry_, entity));
     return {near.must & allowed, near.may & allowed, allowed};
 }
 
+std::optional<float> range_of(const entt::registry& registry, entt::entity entity) {
+    const auto* range = registry.try_get<entangle::VisibleRange>(entity);
+    return range != nullptr ? std::optional{range->distance} : std::nullopt;
+}
+
 Sight by_distance(std::span<const ViewSphere> spheres, const entangle::InterestSettings& interest,
-                  glm::vec3 place) {
+                  glm::vec3 place, std::optional<float> range) {
     // The server may measure between positions that are rounded for the wire.
     constexpr float rounding = 2 * position_step;
     const glm::vec3 counted{1, interest.axes == entangle::Axes::xz ? 0 : 1,
@@ -104,9 +110,9 @@ Sight by_distance(std::span<const ViewSphere> spheres, const entangle::InterestS
     Sight sight;
     for (const ViewSphere& sphere : spheres) {
         const float distance = glm::length((place - sphere.place) * counted);
-        sight.must |= distance <= sphere.radius - rounding ? sphere.client : 0;
-        sight.may |=
-            distance <= sphere.radius * (1 + interest.hysteresis) + rounding ? sphere.client : 0;
+        const float radius = range.value_or(sphere.radius);
+        sight.must |= distance <= radius - rounding ? sphere.client : 0;
+        sight.may |= distance <= radius * (1 + interest.hysteresis) + rounding ? sphere.client : 0;
     }
     return sight;
 }

@@ -6,8 +6,11 @@ namespace sim {
 
 [[nodiscard]] bool is_replicated(const entt::registry& registry, entt::entity entity);
 
+/// Of an entity that has a `VisibleRange`.
+[[nodiscard]] std::optional<float> range_of(const entt::registry& registry, entt::entity entity);
 [[nodiscard]] Sight by_distance(std::span<const ViewSphere> spheres,
-                                const entangle::InterestSettings& interest, glm::vec3 place);
+                                const entangle::InterestSettings& interest, glm::vec3 place,
+                                std::optional<float> range);
 
 /// The documented rules of interest, applied by brute force to the server's registry as it stands.
 class Visibility {

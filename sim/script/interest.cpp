@@ -20,6 +20,9 @@ bool set_or_remove(Fixture& fixture, double removal, Component component) {
     if constexpr (std::is_same_v<Component, entangle::Owner>) {
         entity.get_or_emplace<Marks>().reassigned = fixture.coming_tick();
     }
+    if constexpr (std::is_same_v<Component, Fog>) {
+        fixture.server.reconsider(entity.entity());
+    }
     if (fixture.random.chance(removal)) {
         fixture.trace("  removes it");
         return entity.remove<Component>() != 0;

@@ -10,6 +10,9 @@ Script::Script(Fixture& fixture)
                             message_operations, player_operations, mover_operations}) {
         std::ranges::copy(list(), std::back_inserter(operations_));
     }
+    if (fixture.plan.is_rich) {
+        std::ranges::copy(rich_operations(), std::back_inserter(operations_));
+    }
     for (std::size_t index = 0; index < operations_.size(); ++index) {
         if (weighted_.empty() || fixture.random.chance(fixture.plan.variety)) {
             weighted_.insert(weighted_.end(), static_cast<std::size_t>(operations_[index].weight),

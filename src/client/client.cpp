@@ -168,7 +168,7 @@ void ClientHost::state_received(const Mirror& mirror, protocol::SnapshotNumber s
     const double tick =
         mirror.last_tick ? static_cast<double>(*mirror.last_tick) : timeline.tick_of(snapshot);
     presenter.add_state(mirror, tick, std::min(timeline.rested_until(snapshot), tick - 1), lanes,
-                        snapshot == mirror.snapshot);
+                        snapshot == mirror.snapshot, timeline.cadence());
 }
 
 // The rest passes `Client`'s calls on to the parts. `explain` is in diagnostics/.
@@ -295,6 +295,10 @@ Tick Client::server_tick() const {
 
 double Client::view_tick() const {
     return host_->timeline.presented_tick();
+}
+
+double Client::view_tick_of(entt::entity entity) const {
+    return view_tick() - host_->presenter.lag_of(entity);
 }
 
 ClientStatistics Client::statistics() const {

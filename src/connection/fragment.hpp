@@ -2,7 +2,12 @@
 
 #include "wire/codes.hpp"
 
+#include <memory>
+
 namespace entangle::connection {
+
+/// Bytes that many connections send.
+using SharedBytes = std::shared_ptr<const std::vector<std::byte>>;
 
 /// How a message is delivered. Each channel has its own queue, so that none holds up another.
 enum class Channel : std::uint8_t {

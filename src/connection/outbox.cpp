@@ -22,24 +22,27 @@ std::size_t header_bits(const Fragment& fragment) {
 } // namespace
 
 void Outbox::Queue::pop() {
-    std::vector<std::byte>& buffer = messages.front().bytes;
-    bytes -= buffer.size() + message_overhead;
-    wire::trim(buffer);
+    Message& message = messages.front();
+    bytes -= message.size + message_overhead;
+    message.head.reset();
+    wire::trim(message.bytes);
     messages.pop();
     ++first_number;
     next -= next > 0 ? 1 : 0;
 }
 
-std::uint32_t Outbox::push(Channel channel, Bytes message, Time now) {
+std::uint32_t Outbox::push(Channel channel, Bytes message, Time now, SharedBytes head) {
     ENTANGLE_ASSERT(!message.empty(), "a message has at least one byte");
     Queue& target = queue(channel);
     Message& entry = target.messages.push_recycled();
     entry.bytes.assign(message.begin(), message.end());
+    entry.size = static_cast<std::uint32_t>(message.size() + (head ? head->size() : 0));
+    entry.head = std::move(head);
     entry.sent = entry.delivered = 0;
     entry.queued = now;
     target.used = true;
     refresh(channel);
-    target.bytes += message.size() + message_overhead;
+    target.bytes += entry.size + message_overhead;
     return target.first_number + static_cast<std::uint32_t>(target.messages.size() - 1);
 }
 
@@ -62,7 +65,16 @@ std::uint32_t Outbox::write_part(wire::BitWriter& out, std::size_t end, Fragment
     bytes_written_ += fragment.length;
     out.flag(true);
     put_fragment(out, fragment);
-    out.append(Bytes{message_of(fragment).bytes}.subspan(fragment.offset, fragment.length));
+    const Message& message = message_of(fragment);
+    const Bytes head = message.head ? *message.head : Bytes{};
+    const std::size_t end_byte = fragment.offset + fragment.length;
+    const std::size_t middle = std::clamp<std::size_t>(head.size(), fragment.offset, end_byte);
+    if (middle > fragment.offset) {
+        out.append(head.subspan(fragment.offset, middle - fragment.offset));
+    }
+    if (middle < end_byte) {
+        out.append(Bytes{message.bytes}.subspan(middle - head.size(), end_byte - middle));
+    }
     if (fragment.channel != Channel::unreliable) {
         flights_.push({packet, fragment});
     }
@@ -80,7 +92,7 @@ bool Outbox::write_next(wire::BitWriter& out, std::size_t end, Channel channel, 
         return written > 0;
     }
     Message& message = source.messages[source.next];
-    const auto size = static_cast<std::uint32_t>(message.bytes.size());
+    const std::uint32_t size = message.size;
     const auto number = source.first_number + static_cast<std::uint32_t>(source.next);
     const std::uint32_t written =
         write_part(out, end, {channel, number, size, message.sent, size - message.sent}, packet);
@@ -175,7 +187,7 @@ void Outbox::take_outcome(Sequence packet, bool delivered) {
         message_of(fragment).delivered += fragment.length;
         Queue& source = queue(fragment.channel);
         while (!source.messages.empty() &&
-               source.messages.front().delivered == source.messages.front().bytes.size()) {
+               source.messages.front().delivered == source.messages.front().size) {
             source.pop();
         }
     }
@@ -194,7 +206,7 @@ bool Outbox::has_arrived(Channel channel, std::uint32_t number) const {
     const Queue& source = queue(channel);
     const std::uint32_t index = number - source.first_number;
     return index >= source.messages.size() ||
-           source.messages[index].delivered == source.messages[index].bytes.size();
+           source.messages[index].delivered == source.messages[index].size;
 }
 
 } // namespace entangle::connection

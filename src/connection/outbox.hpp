@@ -16,8 +16,9 @@ public:
     };
     static constexpr Terms any{~std::size_t{0}, true};
 
-    /// The message must not be empty. Returns its number in the channel.
-    std::uint32_t push(Channel channel, Bytes message, Time now);
+    /// The message must not be empty. A `head` goes before it, and is not copied. Returns its
+    /// number in the channel.
+    std::uint32_t push(Channel channel, Bytes message, Time now, SharedBytes head = {});
 
     /// Writes as many fragments as fit in `max_bits`, after which one more bit ends the list.
     /// Returns how many messages count against `Terms::max_begun`.
@@ -37,14 +38,18 @@ public:
         return queued(Channel::ordered) + queued(Channel::unordered);
     }
     [[nodiscard]] bool has_arrived(Channel channel, std::uint32_t number) const;
-    /// The bytes of a reliable message that has not arrived yet.
+    /// The bytes of a reliable message that has not arrived yet; only its head, if it has one.
     [[nodiscard]] Bytes message(Channel channel, std::uint32_t number) const {
-        return queue(channel).messages[number - queue(channel).first_number].bytes;
+        const Message& found = queue(channel).messages[number - queue(channel).first_number];
+        return found.head ? *found.head : found.bytes;
     }
 
 private:
     struct Message {
+        SharedBytes head;
         std::vector<std::byte> bytes;
+        /// Of both together.
+        std::uint32_t size = 0;
         std::uint32_t sent = 0;
         std::uint32_t delivered = 0;
         Time queued{};

@@ -53,14 +53,20 @@ Reason reason_for(interest::Verdict verdict) {
 
 Explanation explain_hidden(const Scopes& scopes, interest::ViewerIndex viewer, EntityIndex entity) {
     Explanation explanation{reason_for(scopes.interest().verdict(viewer, entity))};
-    const EntityIndex decider = scopes.interest().decider(viewer, entity);
+    const EntityIndex decider = scopes.interest().book().decider(viewer, entity);
     if (decider != entity) {
         explanation.other = scopes.history().info(decider).ref;
     }
+    if (explanation.reason == Reason::before_first_send && scopes.interest().backlog(viewer) > 0) {
+        explanation.reason = Reason::waiting_to_enter;
+    }
     if (explanation.reason == Reason::outside_radius) {
-        const interest::Sight sight = scopes.interest().best_sight(viewer, decider);
+        const interest::Sight sight =
+            scopes.interest().book().proximity().around(decider).best_sight(viewer, decider);
         explanation.distance = sight.distance;
         explanation.radius = sight.radius;
+        explanation.has_range =
+            !scopes.interest().book().proximity().has_range(decider, std::nullopt);
     }
     return explanation;
 }
@@ -142,6 +148,9 @@ Explanation explain_seen(const Scopes& scopes, const server::Session& session, S
         explanation.budget = session.connection.statistics().budget;
     } else if (slots.is(&Block::spawn_unacked, slot)) {
         held_up(Reason::spawn_unacknowledged, unacked);
+    } else if (unacked != 0 && slots.is(&Block::deferred, slot) &&
+               history.row(entity).last_change > server::Pacing::last_turn(slots, slot)) {
+        explanation.reason = Reason::waiting_for_interval;
     } else {
         find_waiting(scopes, session, slot, explanation);
     }

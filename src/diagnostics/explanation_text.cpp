@@ -11,7 +11,7 @@ struct Wording {
 };
 
 /// By reason.
-constexpr std::array<Wording, 17> wordings{{
+constexpr std::array<Wording, 19> wordings{{
     {"up_to_date", "The client has it, and no newer state is known"},
     {"in_flight", "Its newest change was sent, and is not yet acknowledged"},
     {"spawn_unacknowledged", "Its spawn has gone unacknowledged"},
@@ -29,8 +29,10 @@ constexpr std::array<Wording, 17> wordings{{
     {"despawned", "It has been despawned"},
     {"not_received", "This client does not have it; Server::explain tells why"},
     {"frozen", "It has left the client's view, and is kept at its last state"},
+    {"waiting_for_interval", "Its newest change waits for its archetype's send_interval"},
+    {"waiting_to_enter", "It waits for nearer entities to enter the client's view"},
 }};
-static_assert(wordings.size() == static_cast<std::size_t>(Reason::frozen) + 1);
+static_assert(wordings.size() == static_cast<std::size_t>(Reason::waiting_to_enter) + 1);
 
 std::string in_hundredths(float value) {
     return wire::shortest_text(std::round(static_cast<double>(value) * 100) / 100);
@@ -52,7 +54,9 @@ std::string Explanation::text() const {
         words += " since tick " + std::to_string(static_cast<std::int64_t>(since));
     }
     if (reason == Reason::outside_radius) {
-        words += ": " + in_hundredths(distance) + " from a viewpoint whose radius is " +
+        words += ": " + in_hundredths(distance) +
+                 (has_range ? " from a viewpoint, and its VisibleRange is "
+                            : " from a viewpoint whose radius is ") +
                  in_hundredths(radius);
     } else if (reason == Reason::waiting_for_budget) {
         words += ", in a budget of " + std::to_string(budget) + " bytes a send";

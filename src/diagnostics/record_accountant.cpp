@@ -26,6 +26,8 @@ bool RecordAccountant::take_record(const server::ClientScope& scope, SlotIndex s
     costs_->push_back({overhead::addressing, op_start - std::exchange(booked_, op_start)});
     if (op == Op::ending) {
         op = protocol::EndingHeader::read(*in_).op;
+    } else if (op == Op::paced) {
+        op = protocol::PacedHeader::read(*in_).op;
     }
     book_read(overhead::record_kinds);
     prefetch_after(scope, slot);

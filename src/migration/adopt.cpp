@@ -23,7 +23,8 @@ private:
     Result<> check(const ExportedEntity& entity);
     Result<> spawn_all();
     void restore(entt::entity entity, const ExportedEntity& exported);
-    [[nodiscard]] migration::OpenReferences::Fields find_open(const schema::Type& type, const schema::Value& value, std::byte* object) const;
+    [[nodiscard]] migration::OpenReferences::Fields
+    find_open(const schema::Type& type, const schema::Value& value, std::byte* object) const;
     void end_replaced();
     [[nodiscard]] migration::Named named(NetRef ref) const {
         return {ref, arriving_->lineage_of(ref.id)};
@@ -152,9 +153,8 @@ void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
 
 /// A map's order in memory need not be that of the export, so the value is decoded once more, in
 /// place, to learn where each reference goes.
-migration::OpenReferences::Fields Adoption::find_open(const schema::Type& type,
-                                                      const schema::Value& value,
-                                                      std::byte* object) const {
+migration::OpenReferences::Fields
+Adoption::find_open(const schema::Type& type, const schema::Value& value, std::byte* object) const {
     schema::ValueDecoder decoder{schema::Fidelity::full};
     decoder.decode(type.root, value, object, [&](NetRef ref) { return resolve(ref); });
     entt::dense_map<const entt::entity*, NetRef> refs;

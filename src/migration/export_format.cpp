@@ -8,7 +8,7 @@ namespace entangle::migration {
 namespace {
 
 constexpr std::string_view export_magic = "ENTX";
-/// Version 1 has no lineages.
+/// Version 1 has no lineages and no ranges.
 constexpr std::uint64_t export_version = 2;
 constexpr std::size_t checksum_bytes = 8;
 /// The magic, the version and the schema's hash.
@@ -114,6 +114,23 @@ Lineages get_lineages(wire::BitReader& in, const schema::Catalog& catalog) {
     return lineages;
 }
 
+void put_ranges(wire::BitWriter& out, const entt::registry& registry,
+                std::span<const entt::entity> entities) {
+    for (std::size_t index = 0; index < entities.size(); ++index) {
+        if (const auto* range = registry.try_get<VisibleRange>(entities[index])) {
+            wire::put_count(out, index);
+            out.put(std::bit_cast<std::uint32_t>(range->distance), 32);
+        }
+    }
+}
+
+void get_ranges(wire::BitReader& in, std::span<ExportedEntity> entities) {
+    while (in.remaining() > 32 && !in.failed() && !entities.empty()) {
+        ExportedRules& rules = entities[wire::get_count(in, entities.size() - 1)].rules;
+        rules.range = {std::bit_cast<float>(static_cast<std::uint32_t>(in.get(32)))};
+    }
+}
+
 } // namespace
 
 Result<std::vector<std::byte>> write_export(const detail::ServerHost& host,
@@ -130,6 +147,7 @@ Result<std::vector<std::byte>> write_export(const detail::ServerHost& host,
         }
     }
     put_lineages(out, lineages);
+    put_ranges(out, host.entities.registry(), entities);
     out.pad_to_byte();
     wire::put_wide(out, wire::fingerprint(out.bytes()), 64);
     return std::vector<std::byte>{out.bytes().begin(), out.bytes().end()};
@@ -165,6 +183,7 @@ Result<Export> read_export(Bytes bytes, const schema::Catalog& catalog) {
     }
     if (version >= 2) {
         read.lineages = get_lineages(in, catalog);
+        get_ranges(in, read.entities);
     }
     if (!in.finished()) {
         return Error{Cause::bad_data, "the export is damaged: its contents make no sense"};

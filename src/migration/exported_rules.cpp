@@ -69,6 +69,7 @@ void ExportedRules::apply(entt::handle entity, Tick now) const {
     set_or_remove(entity, always_relevant ? std::optional{AlwaysRelevant{}} : std::nullopt);
     set_or_remove(entity, rooms);
     set_or_remove(entity, importance);
+    set_or_remove(entity, range);
     const auto left = static_cast<std::int64_t>(std::min(ticks_left.value_or(0), max_ticks_left));
     set_or_remove(entity, ticks_left ? std::optional{Expiry{now + left}} : std::nullopt);
 }

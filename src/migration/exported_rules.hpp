@@ -14,6 +14,8 @@ struct ExportedRules {
     std::optional<Importance> importance;
     /// The ticks until the entity's `Expiry`.
     std::optional<std::uint64_t> ticks_left;
+    /// Not read or written here: the ranges of all entities end the export.
+    std::optional<VisibleRange> range;
 
     static ExportedRules of(const world::EntityTable& table, entt::entity entity);
     static ExportedRules read(wire::BitReader& in);

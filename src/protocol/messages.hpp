@@ -15,10 +15,28 @@ struct EncodedMessage {
     /// In a message that was read: empty, or for each reference the snapshot that the client's
     /// mirror of its target must have reached before the message is delivered.
     std::vector<SnapshotNumber> awaited;
+    /// After `share`: the message's first bytes. `value` has only the bits that follow them.
+    connection::SharedBytes head{};
+
+    [[nodiscard]] std::size_t head_bytes() const { return head ? head->size() : 0; }
+
+    /// Lets the copies of a large message, and all outboxes that it goes to, share most of it.
+    void share() {
+        if (value.bits.bytes().size() < wire::max_kept_bytes) {
+            return;
+        }
+        wire::BitWriter whole;
+        put_opening(whole);
+        whole.append(value.bits.bytes(), 0, value.bits.size());
+        const Bytes shared = whole.bytes().first((whole.size() - 1) / 8);
+        head = std::make_shared<const std::vector<std::byte>>(shared.begin(), shared.end());
+        value.bits = {};
+        value.bits.append(whole.bytes(), shared.size() * 8, whole.size() - shared.size() * 8);
+    }
 
     /// A bound on the message's size on the wire.
     [[nodiscard]] std::size_t max_bytes() const {
-        return wire::bytes_for(value.bits.size()) + value.refs.size() * 18 + 16;
+        return head_bytes() + wire::bytes_for(value.bits.size()) + value.refs.size() * 18 + 16;
     }
     /// The bytes that the message counts for against a queue's limit.
     [[nodiscard]] std::size_t weight() const { return max_bytes() + connection::message_overhead; }
@@ -33,13 +51,19 @@ struct EncodedMessage {
                                                              : connection::Channel::unreliable;
     }
 
-    /// `show(ref)` gives the reference as the receiver may know it.
-    template <typename Show = std::identity>
-    void write(wire::BitWriter& out, const Show& show = {}) const {
-        out.clear();
+    void put_opening(wire::BitWriter& out) const {
         wire::put_count(out, type->index);
         if (type->behaviour.on_timeline) {
             wire::put_sized(out, static_cast<std::uint64_t>(tick));
+        }
+    }
+
+    /// Writes all but the `head`. `show(ref)` gives the reference as the receiver may know it.
+    template <typename Show = std::identity>
+    void write(wire::BitWriter& out, const Show& show = {}) const {
+        out.clear();
+        if (!head) {
+            put_opening(out);
         }
         schema::put_value(out, value, show);
     }

@@ -28,6 +28,8 @@ enum class Op : std::uint8_t {
     absolute,
     /// A despawn with the entity's last state, which follows as a record with an op of its own.
     ending,
+    /// The entity's interval between sends, and then a record with an op of its own.
+    paced,
     /// Not records: these move on by some slots, move to a stated one, and end the list.
     skip,
     seek,
@@ -36,13 +38,13 @@ enum class Op : std::uint8_t {
 
 /// A prefix code, lowest bit first.
 struct OpCode {
-    std::uint8_t bits;
+    std::uint16_t bits;
     std::uint8_t length;
 };
 
-inline constexpr unsigned max_op_bits = 8;
+inline constexpr unsigned max_op_bits = 9;
 /// By `Op`.
-inline constexpr std::array<OpCode, 11> op_codes{{{0b1, 1},
+inline constexpr std::array<OpCode, 12> op_codes{{{0b1, 1},
                                                   {0b10, 2},
                                                   {0b00000, 5},
                                                   {0b01000, 5},
@@ -50,8 +52,9 @@ inline constexpr std::array<OpCode, 11> op_codes{{{0b1, 1},
                                                   {0b0111000, 7},
                                                   {0b1011000, 7},
                                                   {0b11111000, 8},
+                                                  {0b101111000, 9},
                                                   {0b100, 3},
-                                                  {0b01111000, 8},
+                                                  {0b001111000, 9},
                                                   {0b10000, 5}}};
 
 template <typename Writer>

@@ -42,6 +42,32 @@ struct EndingHeader {
     }
 };
 
+/// What stands between the op `paced` and the sections of the record.
+struct PacedHeader {
+    /// In snapshots.
+    std::uint8_t interval = 1;
+    Op op{};
+
+    void write(wire::BitWriter& out) const {
+        wire::put_count(out, interval - 1U);
+        put_op(out, op);
+    }
+
+    static PacedHeader read(wire::BitReader& in) {
+        const PacedHeader header{
+            static_cast<std::uint8_t>(1 + wire::get_count(in, schema::max_interval - 1)),
+            get_op(in)};
+        if (is_removal(header.op) || header.op >= Op::ending) {
+            in.fail();
+        }
+        return header;
+    }
+};
+
+/// A client takes this many ticks to show an entity one tick further behind, or ahead, when its
+/// interval changes. The server waits that long before it sends less often.
+inline constexpr std::uint32_t lag_slew = 4;
+
 /// The sections of a record after its moving or absolute lanes.
 template <typename Sections>
 ENTANGLE_INLINE void walk_record_tail(Op op, Sections& sections) {

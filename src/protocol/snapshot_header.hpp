@@ -11,13 +11,16 @@ struct SnapshotHeader {
     std::uint32_t age = 0;
     /// Some changes did not fit in this snapshot.
     bool over_budget = false;
-    /// Of the entities in scope at the join: how many have yet to arrive, out of how many.
+    /// Of the entities that the client needs to be synced: how many have yet to arrive, out of how
+    /// many.
     std::uint32_t remaining = 0;
     std::uint32_t total = 0;
     /// A report for the client's input clock; see `stamp_of`.
     std::optional<std::uint16_t> lead;
     /// Some entity is not sent until its transfer has arrived. `over_budget` hides this.
     bool in_transfer = false;
+    /// How often `Server::start_level` has been called, until the client is known to know; or 0.
+    std::uint32_t level = 0;
 
     /// Whether an entity that the snapshot leaves out may have changed.
     [[nodiscard]] bool holds_back() const { return over_budget || in_transfer; }
@@ -30,7 +33,7 @@ struct SnapshotHeader {
         if (age != in_flight + 1) {
             wire::put_count(out, age, 2);
         }
-        const bool usual = !holds_back() && remaining == 0 && !lead;
+        const bool usual = !holds_back() && remaining == 0 && level == 0 && !lead;
         out.flag(usual);
         if (usual) {
             return;
@@ -39,9 +42,11 @@ struct SnapshotHeader {
         if (holds_back()) {
             out.flag(over_budget);
         }
-        wire::put_count(out, remaining);
-        if (remaining > 0) {
+        out.flag(remaining > 0 || level > 0);
+        if (remaining > 0 || level > 0) {
+            wire::put_count(out, remaining);
             wire::put_count(out, total - remaining);
+            wire::put_count(out, level);
         }
         out.flag(lead.has_value());
         if (lead) {
@@ -59,9 +64,11 @@ struct SnapshotHeader {
             header.over_budget = in.flag();
             header.in_transfer = !header.over_budget;
         }
-        header.remaining = wire::get_count(in, wire::low_bits(31));
-        header.total =
-            header.remaining + (header.remaining > 0 ? wire::get_count(in, wire::low_bits(31)) : 0);
+        if (in.flag()) {
+            header.remaining = wire::get_count(in, wire::low_bits(31));
+            header.total = header.remaining + wire::get_count(in, wire::low_bits(31));
+            header.level = wire::get_count(in, wire::low_bits(32));
+        }
         if (in.flag()) {
             header.lead = static_cast<std::uint16_t>(in.get(stamp_bits));
         }

@@ -130,7 +130,8 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
                         .name = declaration.name,
                         .local = declaration.local,
                         .settings = declaration.settings,
-                        .role_components = declaration.contents.role_components};
+                        .role_components = declaration.contents.role_components,
+                        .intervals = declaration.contents.intervals};
     const auto lists = [&](const Type& type) {
         return std::ranges::count(archetype.listings, type.index, &Listing::component) > 0;
     };
@@ -204,6 +205,31 @@ Result<> add_archetypes(Catalog& catalog, const Draft& draft) {
     return {};
 }
 
+Result<> add_intervals(Catalog& catalog, const Draft& /*draft*/) {
+    std::set<std::uint8_t> intervals;
+    std::set<float> boundaries;
+    for (Archetype& archetype : catalog.archetypes) {
+        std::set<float> own;
+        for (const auto [sends, beyond] : archetype.intervals) {
+            if (sends < 1 || sends > max_interval || !(beyond >= 0 && beyond < 1e15F) ||
+                !own.insert(beyond).second) {
+                return invalid(archetype.name + ": send_interval() takes 1 to 64 sends, once for "
+                                                "each distance from 0 on");
+            }
+            if (beyond > 0 && !catalog.position) {
+                return invalid(archetype.name + ": a send_interval() by distance needs a component "
+                                                "with an interest_position()");
+            }
+            intervals.insert(static_cast<std::uint8_t>(sends));
+        }
+        boundaries.merge(own);
+        std::ranges::sort(archetype.intervals, {}, &detail::SendInterval::beyond);
+    }
+    catalog.intervals.assign(intervals.upper_bound(1), intervals.end());
+    catalog.boundaries.assign(boundaries.upper_bound(0), boundaries.end());
+    return {};
+}
+
 } // namespace
 } // namespace entangle::schema
 
@@ -220,7 +246,7 @@ std::uint32_t Schema::tick_rate() const {
 SchemaBuilder::SchemaBuilder() : draft_{std::make_unique<schema::Draft>()} {
     component<Parent>(first_reserved_id, "Parent").field("entity", &Parent::entity);
     // It is drawn on the timeline without being `interpolated`, which would change every hash.
-    draft_->types.back().presented = &detail::storage_of<Presented<Parent>>;
+    draft_->types.back().presented = &detail::storage_access<Presented<Parent>>;
 }
 
 SchemaBuilder::SchemaBuilder(SchemaBuilder&&) noexcept = default;
@@ -262,7 +288,7 @@ Result<Schema> SchemaBuilder::build() const {
     auto catalog = std::make_shared<schema::Catalog>();
     catalog->tick_rate = draft_->tick_rate;
     for (const auto step : {schema::add_types, schema::add_refinements, schema::find_position,
-                            schema::add_archetypes}) {
+                            schema::add_archetypes, schema::add_intervals}) {
         if (Result<> done = step(*catalog, *draft_); !done) {
             return done.error();
         }

@@ -49,7 +49,7 @@ struct Type {
 
     const detail::ValueAccess* value = nullptr;
     const detail::StorageAccess* storage = nullptr;
-    detail::StorageGetter presented = nullptr;
+    const detail::StorageAccess* presented = nullptr;
 
     [[nodiscard]] bool is_sent_to(bool owner) const {
         return behaviour.audience != (owner ? Audience::others : Audience::owner);
@@ -106,7 +106,19 @@ struct Archetype {
     std::vector<std::uint32_t> unlisted;
     std::vector<detail::RoleComponent> role_components;
     std::vector<Recipe> recipes;
+    /// By rising distance.
+    std::vector<detail::SendInterval> intervals;
+
+    /// The interval between sends for an entity that is beyond this distance.
+    [[nodiscard]] std::uint8_t interval_beyond(float distance) const {
+        const auto next =
+            std::ranges::upper_bound(intervals, distance, {}, &detail::SendInterval::beyond);
+        return static_cast<std::uint8_t>(next == intervals.begin() ? 1 : std::prev(next)->sends);
+    }
 };
+
+/// The longest interval between an entity's sends.
+inline constexpr std::uint32_t max_interval = 64;
 
 /// Which component holds the position that interest uses, and where each axis is in it.
 struct PositionField {
@@ -128,6 +140,10 @@ struct Catalog {
     std::vector<Archetype> archetypes;
     std::uint32_t sent_archetypes = 0;
     std::optional<PositionField> position;
+    /// Of all archetypes, rising and with none twice: the intervals above 1, and the distances
+    /// above 0 at which they change.
+    std::vector<std::uint8_t> intervals;
+    std::vector<float> boundaries;
 
     [[nodiscard]] const Archetype& marked() const { return archetypes[sent_archetypes - 1]; }
     [[nodiscard]] const Archetype* find(ArchetypeId id) const;

@@ -248,7 +248,8 @@ private:
         node.keyed = member.keyed;
         node.count = option.max_size.value_or(0);
         if (node.count == 0) {
-            return at_field(node.path, is_map ? "a map needs a max_size()" : "a set needs a max_size()");
+            return at_field(node.path,
+                            is_map ? "a map needs a max_size()" : "a set needs a max_size()");
         }
         const std::string path = node.path + "[]";
         Result<> added;
@@ -352,9 +353,8 @@ Result<std::optional<Type>> compile_refinement(Type& type) {
     }
     if (const auto parcel = std::ranges::find_if(type.parcels, has_fine);
         parcel != type.parcels.end()) {
-        return at_field(
-            parcel->path,
-            "predicted_at() does not apply inside a vector, an optional or an array of over 16, nor inside a map or variant");
+        return at_field(parcel->path, "predicted_at() does not apply inside a vector, an optional "
+                                      "or an array of over 16, nor inside a map or variant");
     }
     if (type.behaviour.singleton) {
         return at_field(type.name, "predicted_at() is for an owner, and a singleton has none");

@@ -73,7 +73,9 @@ struct Node {
     [[nodiscard]] bool has_rounded_numbers() const { return rounds; }
     [[nodiscard]] bool has_keys() const { return contains(Kind::set, Kind::map); }
     /// Whether some of the value may lie outside its own bytes.
-    [[nodiscard]] bool owns_memory() const { return has_keys() || contains(Kind::text, Kind::list); }
+    [[nodiscard]] bool owns_memory() const {
+        return has_keys() || contains(Kind::text, Kind::list);
+    }
     [[nodiscard]] bool has_collection() const {
         return owns_memory() || contains(Kind::array, Kind::custom);
     }

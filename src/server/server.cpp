@@ -155,13 +155,31 @@ std::span<const ClientId> Server::clients() const {
 
 Result<> Server::join_room(ClientId client, RoomId room) {
     return with_session(*host_, client, [&](const server::Session& session) {
-        host_->scopes.interest().set_in_room(session.viewer, room, true);
+        host_->scopes.interest().book().set_in_room(session.viewer, room, true);
     });
 }
 
 Result<> Server::leave_room(ClientId client, RoomId room) {
     return with_session(*host_, client, [&](const server::Session& session) {
-        host_->scopes.interest().set_in_room(session.viewer, room, false);
+        host_->scopes.interest().book().set_in_room(session.viewer, room, false);
+    });
+}
+
+void Server::reconsider(entt::entity entity) {
+    if (const server::EntityIndex index = host_->history.index_of(entity); index != server::none) {
+        host_->scopes.interest().book().reconsider_entity(index);
+    }
+}
+
+Result<> Server::reconsider(ClientId client) {
+    return with_session(*host_, client, [&](const server::Session& session) {
+        host_->scopes.interest().book().reconsider_viewer(session.viewer);
+    });
+}
+
+Result<> Server::start_level(ClientId client) {
+    return with_session(*host_, client, [&](const server::Session& session) {
+        host_->scopes[session.viewer].start_level();
     });
 }
 

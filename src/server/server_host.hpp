@@ -45,7 +45,7 @@ public:
                                rate.whole_ticks_in(settings.input_repeat),
                                settings.limits.max_driven_entities};
     server::AuthorityStep step{entities, warnings, lifecycle, capture,
-                               history,  inputs,   requests,  rate.ticks_in(settings.max_rewind)};
+                               scopes,   inputs,   requests,  rate.ticks_in(settings.max_rewind)};
 
     server::SessionTable sessions{
         transport, entities.catalog(), settings, history.cadence(), events, *this};

@@ -26,6 +26,7 @@ ServerSettings within_range(ServerSettings settings) {
     bound("max_catch_up", settings.max_catch_up, 1, huge);
     bound("budget", settings.budget, settings.budget == 0 ? 0 : connection::min_budget, huge);
     bound("interest.hysteresis", settings.interest.hysteresis, 0.01F, 1);
+    bound("interest.max_entries", settings.interest.max_entries, 1, huge);
     bound("join_timeout", settings.join_timeout, {}, year);
     bound("timeout", settings.timeout, {}, year);
     bound("resume_grace", settings.resume_grace, {}, year);
@@ -44,8 +45,8 @@ ServerSettings within_range(ServerSettings settings) {
 }
 
 Cadence cadence_of(const ServerSettings& settings, world::TickRate rate) {
-    // History covers half a second, and the longest rewind, where it can.
-    const Duration wanted = std::max<Duration>(settings.max_rewind, std::chrono::milliseconds{500});
+    // History covers a round trip of a second, and the longest rewind, where it can.
+    const Duration wanted = std::max<Duration>(settings.max_rewind, std::chrono::seconds{1});
     const double snapshots = rate.ticks_in(wanted) / settings.ticks_per_send;
     return {settings.start_tick, settings.ticks_per_send, snapshots > 31 ? 64U : 32U,
             settings.first_id};

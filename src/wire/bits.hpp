@@ -135,7 +135,7 @@ inline std::size_t common_bits(Bytes one, std::size_t at, Bytes other, std::size
                                std::size_t most) {
     for (std::size_t count = 0; count < most; count += max_word_bits) {
         const std::uint64_t differing =
-            BitReader{one, at + count}.peek() ^ BitReader{other, other_at + count}.peek();
+            BitReader{one, at + count}.peek() ^ BitReader { other, other_at + count }.peek();
         if ((differing & low_bits(max_word_bits)) != 0) {
             return std::min(most, count + static_cast<std::size_t>(std::countr_zero(differing)));
         }
@@ -150,7 +150,7 @@ inline std::size_t common_bits_before(Bytes one, std::size_t at, Bytes other, st
         const auto step = static_cast<unsigned>(std::min<std::size_t>(most - count, max_word_bits));
         count += step;
         const std::uint64_t differing =
-            BitReader{one, at - count}.get(step) ^ BitReader{other, other_at - count}.get(step);
+            BitReader{one, at - count}.get(step) ^ BitReader { other, other_at - count }.get(step);
         if (differing != 0) {
             return count - bits_for(differing);
         }

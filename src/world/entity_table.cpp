@@ -68,7 +68,7 @@ void EntityTable::add_client_storages() {
     static_cast<void>(registry_->view<OutOfView, OnTimeline, Dismissed>());
     for (const schema::Type& type : catalog().components) {
         if (type.presented != nullptr) {
-            type.presented(*registry_);
+            type.presented->storage(*registry_);
         }
     }
     for (const schema::Type& type : catalog().locals) {

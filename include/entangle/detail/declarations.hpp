@@ -51,7 +51,7 @@ struct TypeDeclaration {
     std::string name;
     const ValueAccess* value = nullptr;
     const StorageAccess* storage = nullptr;
-    StorageGetter presented = nullptr;
+    const StorageAccess* presented = nullptr;
     Behaviour behaviour;
     std::vector<FieldDeclaration> fields;
     std::shared_ptr<const Serializer> serializer;
@@ -72,10 +72,16 @@ struct RoleComponent {
     StorageGetter storage = nullptr;
 };
 
+struct SendInterval {
+    std::uint32_t sends = 1;
+    float beyond = 0;
+};
+
 struct ArchetypeContents {
     std::vector<Listing> components;
     std::vector<RoleComponent> role_components;
     std::vector<entt::id_type> kept_local;
+    std::vector<SendInterval> intervals;
 };
 
 } // namespace entangle::detail

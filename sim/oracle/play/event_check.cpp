@@ -71,9 +71,10 @@ void EventCheck::check_last_state(entt::entity entity) {
     // The range is judged by where the viewpoints were at the last send.
     const entangle::ServerSettings& server = context_.plan.harness.server;
     const auto send = context_.history.at(context_.plan.last_send(last->tick));
-    if (!send ||
-        (by_distance(send->spheres, server.interest, place_in(*last->find(ref)->state)).must &
-         send->bit(client)) == 0) {
+    if (!send || (by_distance(send->spheres, server.interest, place_in(*last->find(ref)->state),
+                              last->find(ref)->range)
+                      .must &
+                  send->bit(client)) == 0) {
         return;
     }
     context_.findings.count("last states checked");

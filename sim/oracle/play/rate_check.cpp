@@ -38,10 +38,12 @@ void RateCheck::sample_entities(const TickState& due) {
             copy == entt::null ? std::nullopt : client.confirmed_tick(copy);
         bool is_late = !tick;
         has_outgrown_rate_ = has_outgrown_rate_ || outgrows_rate(entry.ref);
-        if (tick && *tick < due.tick) {
+        if (const Tick wanted = due.tick - context_.plan.extra_wait(entry.archetype);
+            tick && *tick < wanted) {
             State shown;
             read_state(client, copy, shown);
-            is_late = !StateCheck{client, due}.mismatch(entry, shown).empty();
+            const TickState& then = *history.at(wanted);
+            is_late = !StateCheck{client, then}.mismatch(*then.find(entry.ref), shown).empty();
         }
         entities_[entry.ref].add(is_late);
     }

@@ -137,7 +137,11 @@ void TimelineCheck::check_copy(entt::entity entity, NetRef ref) {
 
     const std::int64_t stride = context_.plan.ticks_per_send();
     const Tick first = context_.plan.last_send(floor_of(view_));
-    if (first <= whole_after_ || first + stride > context_.client.server_tick()) {
+    // One that is sent less often is drawn between other states.
+    const entangle::ArchetypeId archetype =
+        context_.client.registry().get<entangle::Identity>(entity).archetype;
+    if (context_.plan.extra_wait(archetype) > 0 || first <= whole_after_ ||
+        first + stride > context_.client.server_tick()) {
         return;
     }
     const auto from = context_.history.at(first);

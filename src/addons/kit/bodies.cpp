@@ -28,7 +28,12 @@ bool is_finite(const BodyDefinition& body) {
 } // namespace
 
 Bodies::Bodies(entt::registry& registry, std::unique_ptr<Engine> engine)
-    : registry_{registry}, engine_{std::move(engine)} {
+    : registry_{registry},
+      engine_{std::move(engine)},
+      shadows_{world::Shadow::of<Transform>(registry),  world::Shadow::of<Collider>(registry),
+               world::Shadow::of<RigidBody>(registry),  world::Shadow::of<Motion>(registry),
+               world::Shadow::of<Character>(registry),  world::Shadow::of<Authority>(registry),
+               world::Shadow::of<Despawning>(registry), world::Shadow::of<OutOfView>(registry)} {
     registry_.on_destroy<Binding>().connect<&Bodies::release>(*this);
     registry_.on_destroy<Collider>().connect<&Bodies::unbind>(*this);
     registry_.on_destroy<Transform>().connect<&Bodies::unbind>(*this);
@@ -47,6 +52,7 @@ void Bodies::release(entt::registry& /*registry*/, entt::entity entity) {
 
 void Bodies::unbind(entt::registry& /*registry*/, entt::entity entity) {
     registry_.remove<Binding>(entity);
+    touched_.push_back(entity);
 }
 
 /// Only the authority simulates a body. Elsewhere the body is static, and follows its `Transform`.
@@ -71,11 +77,29 @@ bool Bodies::has_moved(const BodyState& known, const BodyState& wanted) const {
             !are_finite(wanted.transform.position));
 }
 
+/// A component that is put back as it was at the last update shows in no shadow. So each body that
+/// has changed since then is visited too.
 void Bodies::update() {
-    for (const entt::entity entity : registry_.view<Collider, Transform>()) {
-        update(entity);
+    for (world::Shadow& shadow : shadows_) {
+        shadow.take_changes(touched_);
+    }
+    std::erase_if(touched_, [&](entt::entity entity) {
+        return !colliders_.contains(entity) || !transforms_.contains(entity);
+    });
+    // In the order of a view, which does not depend on what has changed.
+    std::ranges::sort(touched_, std::greater{},
+                      [&](entt::entity entity) { return colliders_.index(entity); });
+    visited_.assign(touched_.begin(), std::ranges::unique(touched_).begin());
+    touched_.clear();
+    for (const entt::entity entity : visited_) {
+        follow_components(entity);
     }
     add_motions();
+}
+
+void Bodies::update(entt::entity entity) {
+    touched_.push_back(entity);
+    follow_components(entity);
 }
 
 /// Outside any loop over the registry, since the game's listeners may destroy any entity.
@@ -90,7 +114,7 @@ void Bodies::add_motions() {
 }
 
 /// A body that only moved is placed anew. Any other change removes the body and adds a new one.
-void Bodies::update(entt::entity entity) {
+void Bodies::follow_components(entt::entity entity) {
     const BodyDefinition wanted = definition_of(entity);
     const bool solid = !despawning_.contains(entity) && !out_of_view_.contains(entity);
     if (solid && bindings_.contains(entity)) {
@@ -133,6 +157,7 @@ void Bodies::simulate(float dt) {
         // A listener may have destroyed the entity, or taken its body away.
         if (bindings_.contains(state.entity)) {
             bindings_.get(state.entity).known.state = state;
+            touched_.push_back(state.entity);
             detail::put({registry_, state.entity}, state.transform);
             detail::put({registry_, state.entity}, state.motion);
         }

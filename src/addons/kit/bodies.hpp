@@ -1,5 +1,7 @@
 #pragma once
 
+#include "world/shadow.hpp"
+
 #include <entangle/kit.hpp>
 
 namespace entangle::kit {
@@ -35,6 +37,7 @@ public:
 private:
     [[nodiscard]] BodyDefinition definition_of(entt::entity entity) const;
     [[nodiscard]] bool has_moved(const BodyState& known, const BodyState& wanted) const;
+    void follow_components(entt::entity entity);
     void add_motions();
     void release(entt::registry& registry, entt::entity entity);
     void unbind(entt::registry& registry, entt::entity entity);
@@ -44,8 +47,12 @@ private:
     std::vector<BodyState> moved_;
     /// New dynamic bodies that have yet to get a `Motion`.
     std::vector<entt::entity> lacking_motion_;
+    /// Of every component that a body depends on.
+    std::vector<world::Shadow> shadows_;
+    /// The entities whose bodies may differ from their components, some more than once.
+    std::vector<entt::entity> touched_;
+    std::vector<entt::entity> visited_;
 
-    // Every step compares every body with these storages, so they are looked up once.
     entt::storage_for_t<Binding>& bindings_ = registry_.storage<Binding>();
     entt::storage_for_t<Transform>& transforms_ = registry_.storage<Transform>();
     entt::storage_for_t<Motion>& motions_ = registry_.storage<Motion>();

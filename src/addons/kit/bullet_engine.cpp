@@ -63,9 +63,18 @@ public:
         world_.setForceUpdateAllAabbs(false);
     }
 
+    BulletEngine(const BulletEngine&) = delete;
+    BulletEngine& operator=(const BulletEngine&) = delete;
+
+    ~BulletEngine() override {
+        for (auto [entity, body] : fixed_) {
+            remove_fixed(*body.rigid);
+        }
+    }
+
     void add(const BodyDefinition& definition) override {
         const auto& [state, shape, dynamics] = definition;
-        Body& body = bodies_[state.entity];
+        Body& body = (dynamics ? dynamic_ : fixed_)[state.entity];
         body.shape = to_bullet(shape);
         btRigidBody::btRigidBodyConstructionInfo info{0, nullptr, body.shape.get()};
         info.m_startWorldTransform = to_bullet(state.transform);
@@ -77,27 +86,32 @@ public:
             info.m_linearSleepingThreshold = settings_.sleep_speed;
             info.m_angularSleepingThreshold = settings_.sleep_spin;
             body.shape->calculateLocalInertia(info.m_mass, info.m_localInertia);
-            ++dynamic_count_;
         }
         body.rigid = std::make_unique<btRigidBody>(info);
         set_entity(*body.rigid, state.entity);
         if (dynamics) {
             set_motion(*body.rigid, state.motion);
             guard_against_tunnelling(*body.rigid, shape);
+            world_.addRigidBody(body.rigid.get());
+        } else {
+            add_fixed(*body.rigid);
         }
-        world_.addRigidBody(body.rigid.get());
     }
 
     void remove(entt::entity entity) override {
-        btRigidBody& rigid = *bodies_.at(entity).rigid;
+        btRigidBody& rigid = rigid_of(entity);
         wake_around(rigid);
-        dynamic_count_ -= rigid.isStaticObject() ? 0U : 1U;
-        world_.removeRigidBody(&rigid);
-        bodies_.erase(entity);
+        if (fixed_.contains(entity)) {
+            remove_fixed(rigid);
+            fixed_.erase(entity);
+        } else {
+            world_.removeRigidBody(&rigid);
+            dynamic_.erase(entity);
+        }
     }
 
     void place(const BodyState& state) override {
-        btRigidBody& rigid = *bodies_.at(state.entity).rigid;
+        btRigidBody& rigid = rigid_of(state.entity);
         wake_around(rigid);
         rigid.setCenterOfMassTransform(to_bullet(state.transform));
         if (!rigid.isStaticObject()) {
@@ -107,22 +121,22 @@ public:
     }
 
     void push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) override {
-        btRigidBody& rigid = *bodies_.at(entity).rigid;
+        btRigidBody& rigid = rigid_of(entity);
         rigid.activate();
         rigid.applyImpulse(to_bullet(impulse), to_bullet(point) - rigid.getCenterOfMassPosition());
     }
 
     void step(float dt, std::vector<BodyState>& moved) override {
-        if (dynamic_count_ == 0) {
+        if (dynamic_.empty()) {
             return;
         }
         const int parts = parts_of(dt);
         for (int part = 0; part < parts; ++part) {
             world_.stepSimulation(dt / static_cast<float>(parts), 0);
         }
-        for (auto [entity, body] : bodies_) {
+        for (auto [entity, body] : dynamic_) {
             btRigidBody& rigid = *body.rigid;
-            const bool awake = !rigid.isStaticObject() && rigid.isActive();
+            const bool awake = rigid.isActive();
             // A body that has just fallen asleep is reported once more, at rest.
             if (std::exchange(body.awake, awake) || awake) {
                 // Bullet's bounds are from before the step's collisions.
@@ -146,6 +160,28 @@ private:
         std::unique_ptr<btRigidBody> rigid;
         bool awake = false;
     };
+
+    btRigidBody& rigid_of(entt::entity entity) {
+        return *(fixed_.contains(entity) ? fixed_ : dynamic_).at(entity).rigid;
+    }
+
+    /// A fixed body goes into the broadphase alone. It collides all the same, and stays out of the
+    /// world's list, which each step walks several times.
+    void add_fixed(btRigidBody& rigid) {
+        btVector3 low;
+        btVector3 high;
+        rigid.getAabb(low, high);
+        rigid.setActivationState(ISLAND_SLEEPING);
+        rigid.setBroadphaseHandle(broadphase_.createProxy(
+            low, high, rigid.getCollisionShape()->getShapeType(),
+            static_cast<btCollisionObject*>(&rigid), btBroadphaseProxy::StaticFilter,
+            btBroadphaseProxy::AllFilter ^ btBroadphaseProxy::StaticFilter, &dispatcher_));
+    }
+
+    void remove_fixed(btRigidBody& rigid) {
+        broadphase_.destroyProxy(rigid.getBroadphaseHandle(), &dispatcher_);
+        rigid.setBroadphaseHandle(nullptr);
+    }
 
     [[nodiscard]] int parts_of(float dt) const {
         constexpr float most_parts = 1000;
@@ -181,7 +217,7 @@ private:
 
     /// Wakes the bodies that touch `rigid`. Bullet would leave them asleep when their support goes.
     void wake_around(const btRigidBody& rigid) {
-        if (dynamic_count_ > 0) {
+        if (!dynamic_.empty()) {
             const btBroadphaseProxy& bounds = *rigid.getBroadphaseHandle();
             for_each_in(bounds.m_aabbMin, bounds.m_aabbMax,
                         [](btCollisionObject& object) { object.activate(); });
@@ -190,8 +226,8 @@ private:
 
     BulletSettings settings_;
     // The world reads its bodies in its destructor, so the bodies are declared first.
-    entt::dense_map<entt::entity, Body> bodies_;
-    std::size_t dynamic_count_ = 0;
+    entt::dense_map<entt::entity, Body> dynamic_;
+    entt::dense_map<entt::entity, Body> fixed_;
     btDefaultCollisionConfiguration configuration_;
     btCollisionDispatcher dispatcher_{&configuration_};
     btDbvtBroadphase broadphase_;

@@ -20,6 +20,7 @@ ServerSettings playback_settings(const Reader& reader, const Transport& transpor
     settings.join_timeout = settings.timeout = never;
     settings.start_tick = start;
     settings.on_warning = {};
+    settings.interest.max_entries = plenty;
     settings.limits.max_message_bytes = settings.limits.max_queued_bytes = plenty;
     settings.limits.max_datagrams_per_second = settings.limits.max_messages_per_second = plenty;
     return server::within_range(std::move(settings));
@@ -70,6 +71,7 @@ void PlaybackServer::play(bool insist) {
 
     write_snapshot();
     scopes_.update();
+    announce_intervals();
     sender_.begin();
     for (server::Session* session : sessions_.all()) {
         for (const protocol::EncodedMessage& message : messages_) {
@@ -116,7 +118,26 @@ void PlaybackServer::write_snapshot() {
     }
     changed_.swap(added_frozen_);
     added_frozen_.clear();
+    for (const auto& [ref, paced] : paced_) {
+        if (const server::EntityIndex index = scopes_.index_of(ref);
+            index != server::none && history_.newest() < paced.written + paced.interval) {
+            history_.keep_moving(index);
+        }
+    }
     history_.end_snapshot();
+}
+
+void PlaybackServer::announce_intervals() {
+    for (auto entry = paced_.begin(); entry != paced_.end();) {
+        const server::EntityIndex index = scopes_.index_of(entry->first);
+        if (index != server::none) {
+            for (const auto [viewer, slot] : scopes_.interest().watchers(index)) {
+                scopes_[viewer].announce_interval(slot, entry->second.interval, history_.newest());
+            }
+        }
+        entry =
+            index == server::none || entry->second.interval == 1 ? paced_.erase(entry) : entry + 1;
+    }
 }
 
 void PlaybackServer::changed(const Change& change) {
@@ -130,7 +151,7 @@ void PlaybackServer::changed(const Change& change) {
     }
     if (change.record == Record::leave) {
         // Hidden first, so that the client is told that it left and not that it despawned.
-        scopes_.interest().set_rules(index, {.owner_only = true});
+        scopes_.interest().book().set_rules(index, {.owner_only = true});
         leaving_.push_back(ref);
     } else if (change.record == Record::despawn) {
         end(index, *change.entity);
@@ -198,10 +219,13 @@ void PlaybackServer::write_entity(const Entity& recorded) {
         history_.write_parcel(index, place, parcels_[place], server::Concern::all);
     }
     history_.set_owner(index, recorded.owner);
+    if (recorded.interval > 1 || paced_.contains(recorded.ref)) {
+        paced_[recorded.ref] = {recorded.interval, history_.newest()};
+    }
 
     // A client can keep an entity frozen only after it has seen it, so a new one is hidden later.
     const bool is_new = history_.info(index).added == history_.newest();
-    scopes_.interest().set_rules(index, {.owner_only = recorded.frozen && !is_new});
+    scopes_.interest().book().set_rules(index, {.owner_only = recorded.frozen && !is_new});
     if (recorded.frozen && is_new) {
         added_frozen_.push_back(recorded.ref);
     }

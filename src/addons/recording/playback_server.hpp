@@ -36,6 +36,12 @@ public:
     [[nodiscard]] server::Session& session() { return *sessions_.all().back(); }
 
 private:
+    /// An entity that the recording client was sent less often, and when it last changed.
+    struct Paced {
+        std::uint8_t interval = 1;
+        protocol::SnapshotNumber written = 0;
+    };
+
     void changed(const Change& change) override;
     void sent(const Message& message) override;
     interest::ViewerIndex joined(ClientId client) override { return scopes_.add_viewer(client); }
@@ -43,6 +49,7 @@ private:
     void left(const server::Session& session) override { scopes_.remove_viewer(session.viewer); }
 
     void write_snapshot();
+    void announce_intervals();
     void write_entity(const Entity& recorded);
     void forget(server::EntityIndex index);
     void remove(server::EntityIndex index);
@@ -76,6 +83,7 @@ private:
     /// Entities to hide in the next snapshot, and those to remove in it.
     std::vector<NetRef> added_frozen_;
     std::vector<NetRef> leaving_;
+    entt::dense_map<NetRef, Paced> paced_;
     schema::Selection selection_;
     std::vector<wire::Lane> lanes_;
     std::vector<schema::Value> parcels_;

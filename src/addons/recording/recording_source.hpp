@@ -88,7 +88,7 @@ public:
                     parcels_.push_back(&value);
                 }
                 encoder.see({mirror.ref, mirror.layout, mirror.lanes.data(), parcels_.data(),
-                             &mirror.meta, mirror.snapshot, !mirror.in_view()});
+                             &mirror.meta, mirror.snapshot, !mirror.in_view(), mirror.interval});
             }
         }
     }

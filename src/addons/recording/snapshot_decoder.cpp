@@ -108,6 +108,9 @@ void SnapshotDecoder::read_change(NumberReader& in, std::uint64_t head,
     const bool frozen = (head & frozen_flag) != 0;
     const bool frozen_changed = std::exchange(entity->frozen, frozen) != frozen;
     entity->owner = owner_changed ? ClientId{in.uint32()} : entity->owner;
+    if ((head & interval_flag) != 0) {
+        entity->interval = static_cast<std::uint8_t>(1 + in.number(schema::max_interval - 1));
+    }
     listings_.clear();
     read_components(in, *entity);
     if (!in.failed()) {
@@ -133,7 +136,8 @@ void SnapshotDecoder::read_message(NumberReader& in, SnapshotListener& listener)
 }
 
 void SnapshotDecoder::read(NumberReader& in, SnapshotListener& listener) {
-    constexpr std::uint64_t max_head = record_mask | owner_flag | teleport_flag | frozen_flag;
+    constexpr std::uint64_t max_head =
+        record_mask | owner_flag | teleport_flag | frozen_flag | interval_flag;
     previous_id_ = snapshot_bytes_ = ended_ = 0;
     too_large_ = false;
     for (std::uint64_t head = in.number(max_head); head != 0; head = in.number(max_head)) {

@@ -30,6 +30,9 @@ void SnapshotEncoder::put_head(Record record, std::uint64_t flags, const Entity&
     if ((flags & owner_flag) != 0) {
         put_number(records_, static_cast<std::uint32_t>(entity.owner));
     }
+    if ((flags & interval_flag) != 0) {
+        put_number(records_, entity.interval - 1U);
+    }
 }
 
 void SnapshotEncoder::put_component(std::size_t listing, const Words& before, const Words& after) {
@@ -50,7 +53,8 @@ void SnapshotEncoder::put_changes(Record record, Known& known, const EntityState
     const protocol::EntityMeta& meta = *state.meta;
     const std::uint64_t flags =
         flag_if(std::exchange(entity.owner, meta.owner) != meta.owner, owner_flag) |
-        flag_if(std::exchange(known.teleports, meta.teleports) != meta.teleports, teleport_flag);
+        flag_if(std::exchange(known.teleports, meta.teleports) != meta.teleports, teleport_flag) |
+        flag_if(std::exchange(entity.interval, state.interval) != state.interval, interval_flag);
     const bool thawed_or_froze = std::exchange(entity.frozen, state.frozen) != state.frozen;
     const std::size_t start = records_.size();
     const std::uint64_t id_before = previous_id_;
@@ -138,7 +142,10 @@ void SnapshotEncoder::write_keyframe(Buffer& out) {
     ENTANGLE_ASSERT(records_.empty(), "a keyframe is written between snapshots");
     for (const auto& [id, known] : known_) {
         const Entity& entity = known.entity;
-        put_head(Record::spawn, flag_if(entity.owner != ClientId::none, owner_flag), entity);
+        put_head(Record::spawn,
+                 flag_if(entity.owner != ClientId::none, owner_flag) |
+                     flag_if(entity.interval != 1, interval_flag),
+                 entity);
         for (std::size_t listing = 0; listing < entity.values.size(); ++listing) {
             if (!entity.values[listing].empty()) {
                 put_component(listing, {}, entity.values[listing]);

@@ -19,6 +19,7 @@ struct EntityState {
     /// Changes whenever any of the above does, so that an unchanged entity costs no comparison.
     protocol::SnapshotNumber version = 0;
     bool frozen = false;
+    std::uint8_t interval = 1;
 };
 
 /// Takes every entity of each snapshot, and writes how they differ from the snapshot before.

@@ -41,7 +41,7 @@ void LoadClient::update(Time now) {
     state_->session.update(now);
     if (state_->session.state() == client::ClientSession::State::connected) {
         // It keeps no world, so it has nothing to wait for.
-        state_->session.take_progress({});
+        state_->session.take_progress({}, 0);
         state_->session.send({});
     }
 }

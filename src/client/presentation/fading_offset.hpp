@@ -10,6 +10,7 @@ public:
     /// Makes the offset whatever turns `actual` into `shown`.
     void set(const schema::Type& type, const std::byte* shown, const std::byte* actual);
     void clear() { strength_ = 0; }
+    [[nodiscard]] bool is_clear() const { return strength_ == 0; }
     /// A thousandth of the first size is dropped, so that values come to rest exactly.
     void fade(double factor) {
         strength_ = strength_ * factor > 1.0 / 1024 ? strength_ * factor : 0;

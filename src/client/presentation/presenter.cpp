@@ -20,7 +20,7 @@ Presenter::Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle)
         scratch_.emplace_back(type, 2);
         lanes_.resize(std::max(lanes_.size(), type.lanes.size()));
         if (type.presented != nullptr) {
-            entities.storage_check().add(type.presented(entities.registry()));
+            entities.storage_check().add(type.presented->storage(entities.registry()));
         }
     }
 }
@@ -33,7 +33,33 @@ void Presenter::forget(entt::entity entity) {
         shown_.erase(entity);
     }
     predicted_.erase(entity);
+    watch_.note_end(entity, [&](entt::entity referrer) { wake(referrer); });
     entities_->registry().remove<world::OnTimeline>(entity);
+}
+
+void Presenter::wake(entt::entity entity, ShownEntity& shown) {
+    if (std::exchange(shown.awake, true)) {
+        return;
+    }
+    // A client that draws no frames would otherwise list every entity that it has ever had.
+    if (awake_.size() > 2 * shown_.size()) {
+        std::erase_if(awake_, [&](entt::entity each) { return !shown_.contains(each); });
+    }
+    awake_.push_back(entity);
+}
+
+void Presenter::wake(entt::entity entity) {
+    if (const auto found = shown_.find(entity); found != shown_.end()) {
+        wake(entity, found->second);
+    }
+}
+
+FrameTiming Presenter::frame_of(const ShownEntity& shown) const {
+    FrameTiming frame = frame_;
+    frame.view_tick -= shown.lag;
+    frame.extrapolation.complete_tick -= shown.extra_interval;
+    frame.extrapolation.interval += shown.extra_interval;
+    return frame;
 }
 
 void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool once) {
@@ -42,7 +68,7 @@ void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool
     }
     ShownComponent& component = shown.components.emplace_back(
         ShownComponent{.type = &type,
-                       .presented = &type.presented(entities_->registry()),
+                       .presented = &type.presented->storage(entities_->registry()),
                        .track = Track{type},
                        .once = once});
     // A component that comes after the entity's first state was not there before.
@@ -56,6 +82,7 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
         return;
     }
     ShownEntity& shown = shown_[entity];
+    wake(entity, shown);
     bool predicts_any = false;
     for (const schema::Listing& listing : layout.archetype->listings) {
         const schema::Type& type = entities_->catalog().components[listing.component];
@@ -107,12 +134,18 @@ void Presenter::set_predicted(entt::entity entity, ShownComponent& component, bo
 }
 
 void Presenter::add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes,
-                          bool newest) {
+                          bool newest, const Cadence& cadence) {
     const auto found = shown_.find(mirror.entity);
     if (found == shown_.end() || tick < found->second.last_step) {
         return;
     }
     ShownEntity& shown = found->second;
+    wake(mirror.entity, shown);
+    // The gap up to this state is of the interval before it.
+    const FrameTiming frame = frame_of(shown);
+    rested_until -= shown.extra_interval;
+    shown.extra_interval = (mirror.interval - 1.0) * cadence.ticks_per_snapshot;
+    shown.lag = std::isfinite(shown.last_step) ? shown.lag : shown.extra_interval;
     // A game that draws no frames moves no view tick, so the tracks need a bound of their own.
     const double too_old = tick - 8.0 * entities_->catalog().tick_rate;
     for (ShownComponent& component : shown.components) {
@@ -127,24 +160,25 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         if (part == nullptr) {
             component.track.cut();
         } else if (part->lane_count > 0) {
-            add_lanes(mirror.entity, component, tick, rested_until, lanes + part->first_lane);
+            add_lanes(mirror.entity, component, frame, tick, rested_until,
+                      lanes + part->first_lane);
             component.track.forget_before(too_old);
         }
     }
 }
 
-void Presenter::add_lanes(entt::entity entity, ShownComponent& component, double tick,
-                          double rested_until, const Lane* lanes) {
+void Presenter::add_lanes(entt::entity entity, ShownComponent& component, const FrameTiming& frame,
+                          double tick, double rested_until, const Lane* lanes) {
     // If the last frame ran past the newest state, the track goes on from what it showed.
     const bool extrapolated = !component.track.empty() &&
-                              frame_.view_tick > component.track.last_tick() &&
+                              frame.view_tick > component.track.last_tick() &&
                               !component.predicted && component.presented->contains(entity);
     if (extrapolated) {
         const world::Objects& scratch = scratch_[component.type->index];
-        component.track.sample(frame_.view_tick, frame_.extrapolation, scratch[0], scratch[1]);
+        component.track.sample(frame.view_tick, frame.extrapolation, scratch[0], scratch[1]);
         component.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
     }
-    component.track.bridge_to(tick, rested_until, frame_, extrapolated ? lanes_.data() : nullptr);
+    component.track.bridge_to(tick, rested_until, frame, extrapolated ? lanes_.data() : nullptr);
     component.track.add(tick, lanes);
 }
 
@@ -155,7 +189,8 @@ bool Presenter::end_at(entt::entity entity, Tick tick, Event::Kind event) {
     }
     // A despawn comes with the last state, so there is nothing to carry the entity on to.
     found->second.frozen |= event == Event::Kind::despawned;
-    pending_ends_.push_back({static_cast<double>(tick), entity, event});
+    wake(entity, found->second);
+    pending_ends_.push_back({static_cast<double>(tick) + found->second.lag, entity, event});
     return true;
 }
 
@@ -242,7 +277,7 @@ void Presenter::end_update() {
 }
 
 bool Presenter::evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
-                         std::byte* out) {
+                         const FrameTiming& frame, std::byte* out) {
     const schema::Type& type = *component.type;
     const std::byte* object = entities_->column(type).find(entity);
     if (shown.predicted && entities_->registry().all_of<Despawning>(entity)) {
@@ -260,7 +295,7 @@ bool Presenter::evaluate(entt::entity entity, const ShownEntity& shown, ShownCom
     }
     if (component.predicted) {
         blend(type, component.had_previous ? component.saved[previous_tick] : object, object,
-              frame_.tick_fraction, out);
+              frame.tick_fraction, out);
         return true;
     }
     if (component.steps.empty()) {
@@ -268,12 +303,12 @@ bool Presenter::evaluate(entt::entity entity, const ShownEntity& shown, ShownCom
     }
     // A new entity stays hidden until the view tick reaches its first state.
     const bool has_begun = shown.predicted || visible != nullptr ||
-                           frame_.view_tick >= component.steps.at(frame_.view_tick).tick;
-    return has_begun && interpolate(shown, component, frame_.view_tick, out);
+                           frame.view_tick >= component.steps.at(frame.view_tick).tick;
+    return has_begun && interpolate(shown, component, frame.view_tick, frame.extrapolation, out);
 }
 
 bool Presenter::interpolate(const ShownEntity& shown, const ShownComponent& component,
-                            double view_tick, std::byte* out) {
+                            double view_tick, const Extrapolation& limits, std::byte* out) {
     const schema::Type& type = *component.type;
     const StepTrack::Step& step = component.steps.at(view_tick);
     if (!step.present) {
@@ -282,6 +317,7 @@ bool Presenter::interpolate(const ShownEntity& shown, const ShownComponent& comp
     bool is_waiting = false;
     const auto resolve = [&](NetRef ref) {
         const entt::entity named = entities_->directory().resolve_drawn(ref);
+        named_.push_back(named);
         is_waiting |= type.behaviour.waits && ref != NetRef{} && named == entt::null;
         return named;
     };
@@ -294,8 +330,8 @@ bool Presenter::interpolate(const ShownEntity& shown, const ShownComponent& comp
         }
     }
     if (!component.track.empty()) {
-        component.track.sample(view_tick, shown.frozen ? Extrapolation{} : frame_.extrapolation,
-                               out, scratch_[type.index][1]);
+        component.track.sample(view_tick, shown.frozen ? Extrapolation{} : limits, out,
+                               scratch_[type.index][1]);
     }
     return !is_waiting;
 }
@@ -311,37 +347,73 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
     if (component == shown.components.end() || component->predicted || component->steps.empty()) {
         return true;
     }
+    view_tick -= shown.lag;
+    named_.clear();
     return view_tick >= component->steps.at(view_tick).tick &&
-           interpolate(shown, *component, view_tick, out);
+           interpolate(shown, *component, view_tick, frame_of(shown).extrapolation, out);
+}
+
+bool Presenter::present(entt::entity entity, ShownEntity& shown, double keep_from) {
+    const FrameTiming frame = frame_of(shown);
+    const double oldest = std::min(frame.view_tick, keep_from - shown.lag);
+    bool is_settled = !shown.predicted;
+    named_.clear();
+    for (ShownComponent& component : shown.components) {
+        const schema::Type& type = *component.type;
+        std::byte* value = scratch_[type.index][0];
+        component.track.forget_before(oldest);
+        component.steps.forget_before(oldest);
+        is_settled =
+            is_settled && component.track.is_settled(frame.view_tick, frame.extrapolation) &&
+            (component.steps.empty() || component.steps.newest().tick <= frame.view_tick) &&
+            SleepWatch::can_watch(type);
+        if (!evaluate(entity, shown, component, frame, value)) {
+            component.presented->remove(entity);
+            component.offset.clear();
+            continue;
+        }
+        std::byte* visible = value_in(*component.presented, entity);
+        if (std::exchange(component.source_changed, false) && visible != nullptr) {
+            component.offset.set(type, visible, value);
+        }
+        component.offset.fade(frame.fade);
+        component.offset.apply(type, value);
+        is_settled = is_settled && component.offset.is_clear();
+        if (visible != nullptr) {
+            type.value->assign(visible, value);
+        } else {
+            world::ensure(entities_->registry(), *component.presented, entity, value);
+        }
+    }
+    return is_settled;
 }
 
 void Presenter::present(const FrameTiming& frame, double keep_from) {
-    const double oldest = std::min(frame.view_tick, keep_from);
-    frame_ = frame;
-    for (auto [entity, shown] : shown_) {
-        for (ShownComponent& component : shown.components) {
-            const schema::Type& type = *component.type;
-            std::byte* value = scratch_[type.index][0];
-            component.track.forget_before(oldest);
-            component.steps.forget_before(oldest);
-            if (!evaluate(entity, shown, component, value)) {
-                component.presented->remove(entity);
-                component.offset.clear();
-                continue;
-            }
-            std::byte* visible = value_in(*component.presented, entity);
-            if (std::exchange(component.source_changed, false) && visible != nullptr) {
-                component.offset.set(type, visible, value);
-            }
-            component.offset.fade(frame_.fade);
-            component.offset.apply(type, value);
-            if (visible != nullptr) {
-                type.value->assign(visible, value);
-            } else {
-                world::ensure(entities_->registry(), *component.presented, entity, value);
-            }
+    const double elapsed = frame.view_tick - frame_.view_tick;
+    if (elapsed < 0 || frame.interpolates != frame_.interpolates ||
+        frame.extrapolation.max_ticks != frame_.extrapolation.max_ticks) {
+        for (auto [entity, shown] : shown_) {
+            wake(entity, shown);
         }
     }
+    frame_ = frame;
+    watch_.take([&](entt::entity entity) { wake(entity); });
+
+    const double slew = std::max(elapsed, 0.0) / protocol::lag_slew;
+    std::erase_if(awake_, [&](entt::entity entity) {
+        const auto found = shown_.find(entity);
+        if (found == shown_.end()) {
+            return true;
+        }
+        ShownEntity& shown = found->second;
+        const double wanted = frame.interpolates ? shown.extra_interval : 0;
+        shown.lag = frame.interpolates ? std::clamp(wanted, shown.lag - slew, shown.lag + slew) : 0;
+        shown.awake = !present(entity, shown, keep_from) || shown.lag != wanted;
+        if (!shown.awake) {
+            watch_.set_named(entity, named_);
+        }
+        return !shown.awake;
+    });
 }
 
 } // namespace entangle::client

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/presentation/fading_offset.hpp"
+#include "client/presentation/sleep_watch.hpp"
 #include "client/presentation/step_track.hpp"
 #include "client/presentation/track.hpp"
 #include "client/replica/client_lifecycle.hpp"
@@ -12,6 +13,8 @@ namespace entangle::client {
 /// Keeps the `Presented` components that the game draws. A predicted component is blended between
 /// its last two ticks; any other is interpolated between received states, at the view tick. So is
 /// the `Parent` of an entity that has such a component, since a position may be relative to that.
+///
+/// An entity whose picture has come to rest sleeps, and costs a frame only a comparison of bytes.
 class Presenter {
 public:
     Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle);
@@ -21,7 +24,7 @@ public:
     /// Takes a received state. `rested_until` is as `ClientTimeline` gives it. Only the `newest`
     /// state has its parcels in the mirror.
     void add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes,
-                   bool newest);
+                   bool newest, const Cadence& cadence);
 
     /// Lets an ended entity linger until the view tick reaches `tick`. Returns false if the entity
     /// is not shown at the view tick.
@@ -45,6 +48,11 @@ public:
     /// Sets `out`, which holds the entity's component, to what a frame at that view tick shows,
     /// less any correction. Returns false if it shows none.
     bool sample(entt::entity entity, const schema::Type& type, double view_tick, std::byte* out);
+    /// How many ticks behind the view tick the entity is shown.
+    [[nodiscard]] double lag_of(entt::entity entity) const {
+        const auto found = shown_.find(entity);
+        return found == shown_.end() ? 0 : found->second.lag;
+    }
 
 private:
     struct ShownComponent {
@@ -73,6 +81,12 @@ private:
         bool frozen = false;
         /// The entity has teleported in this update, so a correction is not smoothed.
         bool jumped = false;
+        /// The entity is in `awake_`.
+        bool awake = false;
+        /// An entity that is sent less often is shown further in the past, so that it always has a
+        /// next state: by the ticks that its interval is longer. The lag moves there gradually.
+        double extra_interval = 0;
+        double lag = 0;
         /// The tick of the newest step of any component. An older state that comes late may not fit
         /// the steps.
         double last_step = -std::numeric_limits<double>::infinity();
@@ -90,15 +104,21 @@ private:
     /// Makes `object` the value of a tick ago.
     static void blend_from(ShownComponent& component, const std::byte* object);
     void add_component(ShownEntity& shown, const schema::Type& type, bool once);
-    void add_lanes(entt::entity entity, ShownComponent& component, double tick, double rested_until,
-                   const Lane* lanes);
+    void add_lanes(entt::entity entity, ShownComponent& component, const FrameTiming& frame,
+                   double tick, double rested_until, const Lane* lanes);
+    /// The frame, as an entity with that lag and interval sees it.
+    [[nodiscard]] FrameTiming frame_of(const ShownEntity& shown) const;
+    void wake(entt::entity entity, ShownEntity& shown);
+    void wake(entt::entity entity);
+    /// Returns whether the entity will look the same in every later frame.
+    bool present(entt::entity entity, ShownEntity& shown, double keep_from);
     void set_predicted(entt::entity entity, ShownComponent& component, bool predicted);
     /// Writes the component's value in this frame, less its offset. Returns false if it is hidden.
     bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
-                  std::byte* out);
+                  const FrameTiming& frame, std::byte* out);
     /// Overwrites the replicated fields in `out` with the received ones at the view tick.
     bool interpolate(const ShownEntity& shown, const ShownComponent& component, double view_tick,
-                     std::byte* out);
+                     const Extrapolation& limits, std::byte* out);
 
     void forget(entt::entity entity);
 
@@ -108,6 +128,11 @@ private:
     /// Those of `shown_` that are predicted.
     entt::dense_set<entt::entity> predicted_;
     std::vector<PendingEnd> pending_ends_;
+    /// The entities that the next frame visits, and some that are no longer shown.
+    std::vector<entt::entity> awake_;
+    SleepWatch watch_{*entities_};
+    /// The entities that the values of the one being presented name.
+    std::vector<entt::entity> named_;
     /// The frame being drawn, or the last one.
     FrameTiming frame_;
     /// By component index, two objects each.

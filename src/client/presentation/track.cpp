@@ -60,6 +60,23 @@ void Track::bridge_to(double tick, double rested_until, const FrameTiming& frame
     }
 }
 
+/// The state is carried on up to the limit, and then back at the same speed. An entity that missed
+/// the snapshots before its newest state gets no such grace, since it may have stopped in those.
+double Track::ticks_ahead(double view_tick, const Extrapolation& limits) const {
+    const double gap = last_tick() - states_[previous()].tick;
+    const double grace = gap > limits.interval ? 0 : limits.max_ticks;
+    const double overdue =
+        std::max(std::min(view_tick, limits.complete_tick) - (last_tick() + grace), 0.0);
+    return is_at_rest() || cut_pending_
+               ? 0
+               : std::min(view_tick - last_tick(), limits.max_ticks) - overdue;
+}
+
+bool Track::is_settled(double view_tick, const Extrapolation& limits) const {
+    return empty() ||
+           (view_tick > last_tick() + limits.max_ticks && ticks_ahead(view_tick, limits) <= 0);
+}
+
 void Track::sample(double view_tick, const Extrapolation& limits, std::byte* out,
                    std::byte* scratch) const {
     ENTANGLE_ASSERT(!empty(), "only a track that has a state is sampled");
@@ -67,15 +84,8 @@ void Track::sample(double view_tick, const Extrapolation& limits, std::byte* out
         std::ranges::upper_bound(states_, view_tick, {}, &State::tick) - states_.begin());
     type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
     if (next == states_.size()) {
-        // Past the newest state: carry on up to the limit, and then back at the same speed.
-        // An entity that missed the snapshots before its newest state gets no such grace, since it
-        // may have stopped in those.
-        const double from = states_[previous()].tick;
-        const double grace = last_tick() - from > limits.interval ? 0 : limits.max_ticks;
-        const double overdue =
-            std::max(std::min(view_tick, limits.complete_tick) - (last_tick() + grace), 0.0);
-        const double ahead = std::min(view_tick - last_tick(), limits.max_ticks) - overdue;
-        if (ahead > 0 && !is_at_rest() && !cut_pending_) {
+        if (const double ahead = ticks_ahead(view_tick, limits); ahead > 0) {
+            const double from = states_[previous()].tick;
             type_->dequantise(row(previous()), scratch);
             schema::blend(*type_, scratch, out, 1 + ahead / (last_tick() - from), out);
         }

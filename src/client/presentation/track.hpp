@@ -26,6 +26,8 @@ public:
     /// Drops the states that the view tick no longer needs.
     void forget_before(double view_tick);
 
+    /// Whether `sample` gives the newest state from this view tick on.
+    [[nodiscard]] bool is_settled(double view_tick, const Extrapolation& limits) const;
     [[nodiscard]] bool empty() const { return states_.empty(); }
     [[nodiscard]] double first_tick() const { return states_.front().tick; }
     [[nodiscard]] double last_tick() const { return states_.back().tick; }
@@ -47,6 +49,8 @@ private:
     /// The received state before the newest, or the newest if there is none to follow on from.
     [[nodiscard]] std::size_t previous() const;
     [[nodiscard]] bool is_at_rest() const;
+    /// For a view tick past the newest state: how far that is carried on, if at all.
+    [[nodiscard]] double ticks_ahead(double view_tick, const Extrapolation& limits) const;
     void drop_first(std::size_t count);
 
     const schema::Type* type_;

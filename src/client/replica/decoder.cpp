@@ -3,7 +3,7 @@
 namespace entangle::client {
 
 Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities,
- const MirrorTable& mirrors)
+                 const MirrorTable& mirrors)
     // Slots whose removal is not yet acknowledged are in use too.
     : catalog_{&catalog},
       mirrors_{&mirrors},
@@ -20,6 +20,7 @@ public:
 
     void identity() const {
         Head& head = decoder.heads_.back();
+        record.interval = std::max<std::uint8_t>(record.interval, record.last ? 0 : 1);
         decoder.archetype_ = &get_identity(in, head.ref, *decoder.catalog_, decoder.cadence_);
     }
     [[nodiscard]] bool shape() const { return decoder.parse_shape(in, record); }
@@ -97,6 +98,12 @@ Decoder::Parsed Decoder::parse_ending(wire::BitReader& in, SlotIndex slot) {
     return parsed;
 }
 
+Decoder::Parsed Decoder::parse_paced(wire::BitReader& in, SlotIndex slot) {
+    const PacedHeader header = PacedHeader::read(in);
+    records_.push_back({.op = header.op, .interval = header.interval, .slot = slot});
+    return in.failed() ? Parsed::malformed : parse_record(in, records_.back());
+}
+
 Decoder::Parsed Decoder::parse(wire::BitReader& in, const Source& source) {
     source_ = source;
     ++parses_;
@@ -112,8 +119,9 @@ Decoder::Parsed Decoder::parse(wire::BitReader& in, const Source& source) {
         forecast_length_ = addressing->sparse ? 1 : forecasts_.size();
         base::with_simd([&] {
             get_records(in, *addressing, [&](SlotIndex slot, Op op) {
-                if (op == Op::ending) [[unlikely]] {
-                    return (parsed = parse_ending(in, slot)) == Parsed::sound;
+                if (op >= Op::ending) [[unlikely]] {
+                    parsed = op == Op::ending ? parse_ending(in, slot) : parse_paced(in, slot);
+                    return parsed == Parsed::sound;
                 }
                 Record& record = records_.emplace_back();
                 record.op = op;

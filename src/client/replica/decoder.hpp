@@ -51,6 +51,8 @@ public:
         bool opens = false;
         /// This is the entity's last state, and the next record is its despawn.
         bool last = false;
+        /// The entity's interval between sends, or 0 if the record does not tell.
+        std::uint8_t interval = 0;
         SlotIndex slot = 0;
         /// Null for a removal.
         const Layout* layout = nullptr;
@@ -152,8 +154,10 @@ private:
     ENTANGLE_OUT_OF_LINE void forecast(SlotIndex first, std::size_t count);
     Parsed parse_record(wire::BitReader& in, Record& record);
     ENTANGLE_OUT_OF_LINE Parsed parse_ending(wire::BitReader& in, SlotIndex slot);
+    ENTANGLE_OUT_OF_LINE Parsed parse_paced(wire::BitReader& in, SlotIndex slot);
     ENTANGLE_OUT_OF_LINE bool parse_shape(wire::BitReader& in, Record& record);
-    ENTANGLE_OUT_OF_LINE void parse_parcel(wire::BitReader& in, Record& record, std::uint32_t index);
+    ENTANGLE_OUT_OF_LINE void parse_parcel(wire::BitReader& in, Record& record,
+                                           std::uint32_t index);
     Lane* add_row(Record& record);
     bool commit(Record& record, Horizon oldest);
     ENTANGLE_OUT_OF_LINE bool commit_last_state(const Record& record, Slot& slot) const;

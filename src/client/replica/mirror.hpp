@@ -24,6 +24,8 @@ struct alignas(64) Mirror {
     bool owned = false;
     /// The game has called `Client::predict` for the entity.
     bool prediction_requested = false;
+    /// The snapshots from one of the entity's records to the next, while it keeps changing.
+    std::uint8_t interval = 1;
     /// `no_slot` while the mirror is spare, or its entity is frozen out of view.
     SlotIndex slot = no_slot;
     NetRef ref;

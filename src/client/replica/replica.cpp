@@ -108,6 +108,7 @@ ENTANGLE_FLATTEN void Replica::apply_state(MirrorIndex index, const Decoder::Rec
     const Layout& layout = *record.layout;
     const Lane* row = decoder_->lanes(record);
     mirror.snapshot = snapshot_;
+    mirror.interval = record.interval != 0 ? record.interval : mirror.interval;
     std::size_t next_parcel = 0;
     for (const Layout::Part& part : layout.parts) {
         Lane* lanes = mirror.lanes.data() + part.first_lane;
@@ -357,6 +358,7 @@ MirrorIndex Replica::add_mirror(entt::entity entity, const Decoder::Record& reco
     const Decoder::Head& head = decoder_->head(record);
     Mirror& mirror = mirrors_[index];
     mirror.snapshot = snapshot_;
+    mirror.interval = record.interval;
     mirror.owned = head.owned;
     mirror.ref = head.ref;
     mirror.meta = head.meta;

@@ -236,6 +236,7 @@ void ClientSession::take_welcome(const Welcome& welcome) {
     listener_->joined(welcome);
     synced_ = false;
     progress_ = 0;
+    level_ = level_since_ = 0;
 }
 
 /// The server's schema comes as one message. Once it is whole, the session closes with an error
@@ -261,7 +262,18 @@ void ClientSession::take_server_schema(Bytes datagram) {
     close({Cause::schema_mismatch, std::move(message)});
 }
 
-void ClientSession::take_progress(const SnapshotHeader& header) {
+void ClientSession::take_progress(const SnapshotHeader& header, protocol::SnapshotNumber snapshot) {
+    if (header.level > level_) {
+        level_ = header.level;
+        level_since_ = snapshot;
+        progress_ = 0;
+        synced_ = false;
+        listener_->state_changed(Event::Kind::level_started, {});
+    }
+    // An overtaken packet may tell of the level before.
+    if (snapshot < level_since_) {
+        return;
+    }
     const float missing = header.remaining == 0 ? 0
                                                 : static_cast<float>(header.remaining) /
                                                       static_cast<float>(header.total);

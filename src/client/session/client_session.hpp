@@ -72,7 +72,7 @@ public:
         }
     }
     /// Notes how much of what was in view at the join has arrived.
-    void take_progress(const SnapshotHeader& header);
+    void take_progress(const SnapshotHeader& header, protocol::SnapshotNumber snapshot);
     /// Says farewell to the server, and ends the session. If the game is leaving, its waiting
     /// messages are sent once first.
     void close(const Error& reason);
@@ -131,6 +131,9 @@ private:
     /// Whether all that was in view at the join has arrived, and what fraction of it has.
     bool synced_ = false;
     float progress_ = 0;
+    /// The number of the level that the progress is of, and the first snapshot seen to name it.
+    std::uint32_t level_ = 0;
+    protocol::SnapshotNumber level_since_ = 0;
     /// Why the session was last interrupted, and why it closed.
     Error interruption_;
     Error reason_;

@@ -47,7 +47,7 @@ bool Receiver::take_packet(Bytes datagram) {
         result = take_deliveries();
     }
     if (result) {
-        session_->take_progress(header);
+        session_->take_progress(header, snapshot);
     } else {
         session_->close(result.error());
     }

@@ -142,7 +142,8 @@ FrameTiming ClientTimeline::begin_frame(Time now, Tick tick) {
             {ahead, complete, static_cast<double>(cadence_.ticks_per_snapshot)},
             fraction,
             std::exp2(-half_lives),
-            static_cast<double>(tick - 1) + fraction};
+            static_cast<double>(tick - 1) + fraction,
+            smoothing.interpolation};
 }
 
 } // namespace entangle::client

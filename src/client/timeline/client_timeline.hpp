@@ -33,6 +33,7 @@ struct FrameTiming {
     double fade = 1;
     /// The tick, with its fraction, at which predicted entities are drawn.
     double predicted_tick = 0;
+    bool interpolates = true;
 };
 
 /// A client's sense of time: which snapshots have arrived, which ticks are due, and which tick is

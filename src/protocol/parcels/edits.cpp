@@ -69,7 +69,8 @@ void EditReader::apply(const schema::Value& held, const wire::BitReader& in,
         edited.bits.append(is_inserted ? in.bytes() : held.bits.padded_bytes(), from, size);
     }
     for (const auto& [is_inserted, from, size] : refs_) {
-        const std::span refs = std::span{is_inserted ? inserted_refs_ : held.refs}.subspan(from, size);
+        const std::span refs =
+            std::span{is_inserted ? inserted_refs_ : held.refs}.subspan(from, size);
         edited.refs.insert(edited.refs.end(), refs.begin(), refs.end());
     }
 }

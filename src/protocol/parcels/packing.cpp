@@ -189,7 +189,8 @@ void pack(wire::BitWriter& out, const Node* node, wire::BitReader& in) {
         pack(out, &alternative, in);
     } else {
         const bool of_bytes = !node->is_sequence();
-        const std::size_t size = of_bytes ? schema::get_byte_count(in, *node) : schema::get_size(in, *node);
+        const std::size_t size =
+            of_bytes ? schema::get_byte_count(in, *node) : schema::get_size(in, *node);
         keep();
         pack_elements(out, of_bytes ? nullptr : node->children.data(), size, in);
     }
@@ -245,7 +246,8 @@ void Unpacker::walk(const Node& node) {
         walk(alternative);
     } else {
         const bool of_bytes = !node.is_sequence();
-        const std::size_t size = of_bytes ? schema::get_byte_count(in, node) : schema::get_size(in, node);
+        const std::size_t size =
+            of_bytes ? schema::get_byte_count(in, node) : schema::get_size(in, node);
         keep(start);
         walk_elements(of_bytes ? nullptr : node.children.data(), size);
     }

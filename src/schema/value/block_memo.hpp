@@ -15,7 +15,8 @@ public:
     [[nodiscard]] static bool suits(const Node& sequence, std::size_t size) {
         const Node& element = sequence.children[0];
         return sequence.stride <= block_bytes && size * sequence.stride > block_bytes &&
-               !element.owns_memory() && !element.contains(Node::Kind::reference, Node::Kind::custom);
+               !element.owns_memory() &&
+               !element.contains(Node::Kind::reference, Node::Kind::custom);
     }
 
     void begin() { next_ = 0; }

@@ -49,7 +49,8 @@ std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const 
 std::uint64_t get_rank(wire::BitReader& in, const wire::Scalar& scalar) {
     const ScalarLanes lanes = get_lanes(in, scalar);
     // Bits that the game's type has no room for would hide a repeat.
-    const std::uint64_t number = (std::uint64_t{lanes[1]} << 32U | lanes[0]) << (64 - 8 * scalar.bytes);
+    const std::uint64_t number = (std::uint64_t{lanes[1]} << 32U | lanes[0])
+                                 << (64 - 8 * scalar.bytes);
     return number ^ (scalar.is_signed && !scalar.bounded ? std::uint64_t{1} << 63U : 0);
 }
 
@@ -97,7 +98,8 @@ std::strong_ordering compare_keys(const Node& key, wire::BitReader& first,
     std::strong_ordering order = std::strong_ordering::equal;
     if (key.kind == Node::Kind::text) {
         const std::array lengths{get_byte_count(first, key), get_byte_count(second, key)};
-        for (std::size_t left = std::min(lengths[0], lengths[1]); left > 0 && std::is_eq(order); --left) {
+        for (std::size_t left = std::min(lengths[0], lengths[1]); left > 0 && std::is_eq(order);
+             --left) {
             order = first.get(8) <=> second.get(8);
         }
         return std::is_eq(order) ? lengths[0] <=> lengths[1] : order;

@@ -116,7 +116,8 @@ void ValueEncoder::list_entries(const Node& node, const std::byte* object) {
             put(key, static_cast<const std::byte*>(key_object), keys_);
             memo_ = memo;
             entry.bits = keys_.size() - entry.first_bit;
-        } else if (entry.ref = (*ref_of_)(named_.emplace_back(*static_cast<const entt::entity*>(key_object)));
+        } else if (entry.ref = (*ref_of_)(
+                       named_.emplace_back(*static_cast<const entt::entity*>(key_object)));
                    !entry.ref) {
             return;
         }

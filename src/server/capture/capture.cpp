@@ -6,12 +6,19 @@ namespace {
 /// Fewer runs of elements are not worth another thread.
 constexpr std::size_t compare_grain = 32;
 
+world::Referrers::Key key_of(EntityIndex index, const schema::Type& component) {
+    return std::uint64_t{component.index} << 32U | index;
+}
+
 } // namespace
 
 Capture::WatchedStorage::WatchedStorage(const world::Column& storage,
                                         const SnapshotHistory& history, LastStates& last_states)
     : column{&storage},
-      opaque{!storage.type().value->trivially_copyable || storage.type().root.has_references()},
+      opaque{storage.type().root.contains(schema::Node::Kind::custom) &&
+             (!storage.type().value->trivially_copyable || storage.type().root.has_references())},
+      shadow{storage.storage(), *storage.type().storage, opaque ? 0 : storage.type().value->size,
+             &storage.type().root},
       history_{&history},
       last_states_{&last_states} {}
 
@@ -35,7 +42,7 @@ Capture::Capture(world::EntityTable& entities, world::Warnings& warnings, Snapsh
       warnings_{&warnings},
       history_{&history},
       scopes_{&scopes},
-      readers_{executor, {history, scopes.interest()}} {
+      readers_{executor, {history, scopes.interest().book()}} {
     storages_.reserve(history.catalog().components.size());
     for (const schema::Type& type : history.catalog().components) {
         type.storage->watch(entities.registry(),
@@ -43,8 +50,9 @@ Capture::Capture(world::EntityTable& entities, world::Warnings& warnings, Snapsh
                             true);
         entities.storage_check().add(entities.column(type).storage(), type.storage->is_watched);
     }
-    // The rules that `last_states_` listens to, and the one more that `rules_` reads.
-    entities.storage_check().add_watched<Owner, OwnerOnly, Rooms, Group, AlwaysRelevant>();
+    // The rules that `last_states_` listens to, and the others that `rules_` reads.
+    entities.storage_check()
+        .add_watched<Owner, OwnerOnly, Rooms, Group, AlwaysRelevant, VisibleRange>();
     entities.storage_check().add<Importance>();
 }
 
@@ -62,6 +70,7 @@ void Capture::take_snapshot() {
     read_changes();
     apply_notes();
     rules_.read();
+    viewpoints_.read();
     history_->end_snapshot();
 }
 
@@ -92,6 +101,9 @@ void Capture::remove_departed() {
     const std::span<const LastStates::Departure> departed = last_states_.finish();
     for (const LastStates::Departure& departure : departed) {
         count_compared(*history_->row(departure.index).layout, false);
+        forget_references(departure.index);
+        note_referrers_of(departure.index);
+        rules_.note_departure(departure.index);
         if (departure.maybe_hidden) {
             // Its last state is that of the last snapshot, which all its watchers may have.
             maybe_hidden_.push_back(departure.index);
@@ -141,6 +153,8 @@ void Capture::add_arrived() {
             const Layout& layout = layout_of(entity, entities_->archetype_of(entity));
             scopes_->interest().add(added_.emplace_back(history_->add(entity, ref, layout)));
             count_compared(layout, true);
+            note_referrers_of(added_.back());
+            rules_.note_arrival(added_.back());
         }
     }
     arrivals_.clear();
@@ -150,6 +164,33 @@ void Capture::add_arrived() {
     }
     added_.clear();
     added_in_ = history_->newest();
+}
+
+void Capture::note_referrers_of(EntityIndex index) {
+    referrers_.each(history_->info(index).entity,
+                    [&](world::Referrers::Key key) { stale_.push_back(key); });
+}
+
+void Capture::forget_references(EntityIndex index) {
+    for (const Layout::Part& part : history_->row(index).layout->parts) {
+        if (part.type->root.has_references()) {
+            referrers_.set(key_of(index, *part.type), {});
+        }
+    }
+}
+
+void Capture::read_referrers() {
+    std::ranges::sort(stale_);
+    for (const world::Referrers::Key key :
+         std::span{stale_.begin(), std::ranges::unique(stale_).begin()}) {
+        const world::Column& column = *storages_[static_cast<std::size_t>(key >> 32U)].column;
+        if (const EntityInfo& info = history_->info(static_cast<EntityIndex>(key)); !info.ended) {
+            reader_.begin(column.type(), false);
+            add_object(static_cast<EntityIndex>(key), column.find(info.entity));
+            finish(reader_);
+        }
+    }
+    stale_.clear();
 }
 
 void Capture::apply_notes() {
@@ -185,6 +226,7 @@ void Capture::read_changes() {
         watched.restructured.clear();
     }
     restructured_.clear();
+    read_referrers();
     for (WatchedStorage& watched : storages_) {
         reader_.begin(watched.column->type(), false);
         for (const entt::entity entity : watched.signalled) {
@@ -203,6 +245,7 @@ void Capture::restructure(EntityIndex index) {
     const Layout& after = layout_of(history_->info(index).entity, *before.archetype);
     count_compared(before, false);
     count_compared(after, true);
+    forget_references(index);
     history_->set_layout(index, after);
     // A component that went and came back may have a new value, with no other signal.
     read_entity(index);
@@ -213,7 +256,7 @@ void Capture::restructure(EntityIndex index) {
     }
     const auto& position = history_->catalog().position;
     if (position && after.part_of[position->component] == Layout::absent) {
-        scopes_->interest().unplace(index);
+        scopes_->interest().book().unplace(index);
     }
 }
 
@@ -233,31 +276,25 @@ void Capture::read_entity(EntityIndex index) {
 
 void Capture::compare(WatchedStorage& watched) {
     const world::Column& column = *watched.column;
-    const std::span entities{column.storage().data(), column.storage().size()};
-    const std::size_t length = std::min(Shadow::run_length, column.page_size());
     const bool skip_signalled = !column.type().root.has_references();
-    if (!watched.opaque) {
-        watched.shadow.follow(column);
-    }
-    const auto read_runs = [&](LaneReader& reader, std::size_t first_run, std::size_t end_run) {
+    const auto read_runs = [&](LaneReader& reader, std::size_t first, std::size_t end) {
         const std::size_t size = column.type().value->size;
         reader.begin(column.type(), skip_signalled);
-        for (std::size_t first = first_run * length; first < end_run * length; first += length) {
-            const auto run = entities.subspan(first, std::min(length, entities.size() - first));
-            const std::byte* objects = column.at(first);
-            for (std::uint64_t changed = watched.opaque
-                                             ? ~std::uint64_t{0} >> (64 - run.size())
-                                             : watched.shadow.take_changes(first, run, objects);
-                 changed != 0; changed &= changed - 1) {
-                const auto at = static_cast<std::size_t>(std::countr_zero(changed));
+        for (; first < end; ++first) {
+            const auto [run, objects, changed] = watched.shadow.take_run(first);
+            for (std::uint64_t left = watched.opaque ? ~std::uint64_t{0} >> (64 - run.size())
+                                                     : changed;
+                 left != 0; left &= left - 1) {
+                const auto at = static_cast<std::size_t>(std::countr_zero(left));
                 if (const EntityIndex index = history_->index_of(run[at]); index != none) {
-                    reader.add({index, objects + at * size});
+                    reader.add(
+                        {index, watched.opaque ? column.find(run[at]) : objects + at * size});
                 }
             }
         }
         reader.flush();
     };
-    readers_.run((entities.size() + length - 1) / length, compare_grain, read_runs);
+    readers_.run(watched.shadow.follow(), compare_grain, read_runs);
     // Every reader's pairs go in before any that `finish` adds, so that their order does not depend
     // on how the work was split.
     readers_.collect([&](LaneReader& reader) { take_pairs(reader); });
@@ -265,7 +302,7 @@ void Capture::compare(WatchedStorage& watched) {
 }
 
 void Capture::take_pairs(LaneReader& reader) {
-    scopes_->interest().reconsider(reader.findings().pairs);
+    scopes_->interest().book().reconsider(reader.findings().pairs);
     reader.findings().pairs.clear();
 }
 
@@ -274,7 +311,7 @@ void Capture::finish(LaneReader& reader) {
     take_pairs(reader);
     LaneReader::Findings& findings = reader.findings();
     for (const auto [index, object] : findings.unplaced) {
-        scopes_->interest().place(index, position_in(*history_->catalog().position, object));
+        scopes_->interest().book().place(index, position_in(*history_->catalog().position, object));
     }
     for (const auto [index, object] : findings.with_parcels) {
         read_parcels(index, *history_->row(index).layout->find(reader.type()), object);
@@ -296,15 +333,20 @@ void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const st
         // A last state is read before the snapshot's arrivals, which it may name.
         return last_states_.has_departed(index) ? entities_->shared_ref(entity) : NetRef{};
     };
+    named_.clear();
     for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
          ++place) {
         const schema::Node& node = *history_->row(index).layout->parcels[place].node;
         codec_.encode(node, object, value_, ref_of, history_->memo_of(index, place));
         warnings_->misfits(codec_);
+        named_.insert(named_.end(), codec_.named().begin(), codec_.named().end());
         // A component that is sent once still keeps its value current, for later spawns.
         const bool is_sent = !part.once || history_->info(index).parcels[place].changed() == 0;
         history_->write_parcel(index, place, value_,
                                is_sent ? concern_of(*part.type) : Concern::nobody);
+    }
+    if (part.type->root.has_references() && !last_states_.has_departed(index)) {
+        referrers_.set(key_of(index, *part.type), named_);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "server/capture/lane_reader.hpp"
 #include "server/capture/last_states.hpp"
 #include "server/capture/rule_reader.hpp"
-#include "server/capture/shadow.hpp"
+#include "server/capture/viewpoint_reader.hpp"
 
 namespace entangle::server {
 
@@ -42,12 +42,11 @@ private:
         void patched(entt::entity entity) override;
 
         const world::Column* column;
-        /// The component owns memory or names entities, so its bytes do not tell whether it
-        /// changed.
+        /// Only the game's serializer can tell whether the component has changed.
         bool opaque;
         /// How many entities need the storage compared, as they are not tracked by signals alone.
         std::size_t compared = 0;
-        Shadow shadow;
+        world::Shadow shadow;
         std::vector<entt::entity> restructured;
         std::vector<entt::entity> signalled;
 
@@ -59,6 +58,10 @@ private:
     void remove_departed();
     void read_last_state(const LastStates::Departure& departure);
     void add_arrived();
+    /// Has the components that name the entity read again.
+    void note_referrers_of(EntityIndex index);
+    void forget_references(EntityIndex index);
+    void read_referrers();
     void read_changes();
     void apply_notes();
 
@@ -79,11 +82,17 @@ private:
     Scopes* scopes_;
     /// For whole storages, and for single objects.
     base::Workers<LaneReader> readers_;
-    LaneReader reader_{*history_, scopes_->interest()};
+    LaneReader reader_{*history_, scopes_->interest().book()};
     LastStates last_states_{*entities_, *scopes_};
     /// By component index.
     std::vector<WatchedStorage> storages_;
     RuleReader rules_{*entities_, *warnings_, *history_, *scopes_};
+    ViewpointReader viewpoints_{*entities_, *warnings_, *scopes_};
+    /// Each component of each entity, by `key_of`, names the entities in its references. What those
+    /// are sent as changes when their targets come or go.
+    world::Referrers referrers_;
+    std::vector<world::Referrers::Key> stale_;
+    std::vector<entt::entity> named_;
 
     std::vector<entt::entity> arrivals_;
     std::vector<entt::entity> teleports_;

@@ -18,8 +18,8 @@ Concern concern_of(const schema::Type& type) {
     return type.behaviour.audience == schema::Audience::owner ? Concern::owner : Concern::others;
 }
 
-LaneReader::LaneReader(SnapshotHistory& history, interest::Interest& interest)
-    : history_{&history}, interest_{&interest} {
+LaneReader::LaneReader(SnapshotHistory& history, interest::RuleBook& book)
+    : history_{&history}, book_{&book} {
     for (const schema::Type& type : history.catalog().components) {
         lanes_.resize(std::max(lanes_.size(), type.lanes.size() * batch_size));
     }
@@ -41,8 +41,7 @@ void LaneReader::flush() {
     if (is_position_) {
         const schema::PositionField& field = *history_->catalog().position;
         for (const Item item : std::span{items_}.first(count_)) {
-            if (!interest_->try_move(item.entity, position_in(field, item.object),
-                                     findings_.pairs)) {
+            if (!book_->try_move(item.entity, position_in(field, item.object), findings_.pairs)) {
                 findings_.unplaced.push_back(item);
             }
         }
@@ -81,7 +80,7 @@ void LaneReader::find_lanes() {
             findings_.unplaced.push_back(item);
         }
         if (is_position_) {
-            interest_->prefetch_place(item.entity);
+            book_->proximity().prefetch_place(item.entity);
         }
     }
     count_ = kept;

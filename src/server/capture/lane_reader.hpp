@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/history/snapshot_history.hpp"
-#include "server/interest/interest.hpp"
+#include "server/interest/rule_book.hpp"
 
 namespace entangle::server {
 
@@ -22,7 +22,7 @@ public:
     /// Work for the caller, who empties the lists.
     struct Findings {
         interest::Pairs pairs;
-        /// Positions that `Interest::try_move` could not take.
+        /// Positions that `RuleBook::try_move` could not take.
         std::vector<Item> unplaced;
         /// Objects whose parcels have yet to be read.
         std::vector<Item> with_parcels;
@@ -30,7 +30,7 @@ public:
         std::vector<const std::string*> misfits;
     };
 
-    LaneReader(SnapshotHistory& history, interest::Interest& interest);
+    LaneReader(SnapshotHistory& history, interest::RuleBook& book);
 
     /// With `skip_signalled`, entities that are tracked by signals alone are passed over.
     void begin(const schema::Type& type, bool skip_signalled);
@@ -53,7 +53,7 @@ private:
     void quantise();
 
     SnapshotHistory* history_;
-    interest::Interest* interest_;
+    interest::RuleBook* book_;
     const schema::Type* type_ = nullptr;
     bool is_position_ = false;
     bool skip_signalled_ = false;

@@ -10,7 +10,7 @@ bool LastStates::differs(EntityIndex index) const {
     if (!registry.all_of<Rule>(info.entity)) {
         return false;
     }
-    const interest::Rules& known = scopes_->interest().rules(index);
+    const interest::Rules& known = scopes_->interest().book().rules(index);
     [[maybe_unused]] const auto is_new_leader = [&](entt::entity entity) {
         const EntityIndex leader = history_->index_of(entity);
         return leader != known.leader || (leader == none && registry.all_of<Replicated>(entity));
@@ -20,7 +20,10 @@ bool LastStates::differs(EntityIndex index) const {
     } else if constexpr (std::is_same_v<Rule, OwnerOnly>) {
         return !known.owner_only;
     } else if constexpr (std::is_same_v<Rule, Rooms>) {
-        return !scopes_->interest().has_rooms(index, &registry.get<Rooms>(info.entity).ids);
+        return !scopes_->interest().book().has_rooms(index, &registry.get<Rooms>(info.entity).ids);
+    } else if constexpr (std::is_same_v<Rule, VisibleRange>) {
+        return !scopes_->interest().book().proximity().has_range(
+            index, registry.get<VisibleRange>(info.entity).distance);
     } else if constexpr (std::is_same_v<Rule, Group>) {
         const entt::entity leader = registry.get<Group>(info.entity).leader;
         return leader != info.entity && is_new_leader(leader);
@@ -54,11 +57,11 @@ void LastStates::watch_rules(bool connect) {
 
 LastStates::LastStates(const world::EntityTable& entities, const Scopes& scopes)
     : entities_{&entities}, scopes_{&scopes}, copies_(entities.catalog().components.size()) {
-    watch_rules<Owner, OwnerOnly, Rooms, Group, Parent, AlwaysRelevant>(true);
+    watch_rules<Owner, OwnerOnly, Rooms, Group, Parent, AlwaysRelevant, VisibleRange>(true);
 }
 
 LastStates::~LastStates() {
-    watch_rules<Owner, OwnerOnly, Rooms, Group, Parent, AlwaysRelevant>(false);
+    watch_rules<Owner, OwnerOnly, Rooms, Group, Parent, AlwaysRelevant, VisibleRange>(false);
 }
 
 void LastStates::add_note(Note note) {
@@ -112,7 +115,7 @@ void LastStates::note_departure(entt::entity entity) {
 
 bool LastStates::any_rule_differs(EntityIndex index) const {
     return differs<Owner>(index) || differs<OwnerOnly>(index) || differs<Rooms>(index) ||
-           differs<Group>(index) || differs<Parent>(index);
+           differs<Group>(index) || differs<Parent>(index) || differs<VisibleRange>(index);
 }
 
 /// The game's predicate cannot be asked about an entity that is already destroyed.
@@ -120,8 +123,8 @@ bool LastStates::game_may_hide(EntityIndex index) const {
     const interest::Interest& interest = scopes_->interest();
     return interest.predicate() &&
            std::ranges::any_of(interest.watchers(index), [&](interest::Watcher watcher) {
-               const EntityIndex decider = interest.decider(watcher.viewer, index);
-               return interest.rules(decider).owner != watcher.viewer &&
+               const EntityIndex decider = interest.book().decider(watcher.viewer, index);
+               return interest.book().rules(decider).owner != watcher.viewer &&
                       (!scopes_->asks_about_ended() ||
                        !entities_->registry().valid(history_->info(decider).entity) ||
                        !interest.predicate()(watcher.viewer, decider));
@@ -135,10 +138,11 @@ bool LastStates::leader_may_hide(EntityIndex index) const {
     const Tick last_active = departures_[places_[index]].last_active;
     EntityIndex below = index;
     const auto is_hidden_alone = [&](interest::Watcher watcher) {
-        return interest.predicate() || !interest.is_in_own_reach(watcher.viewer, below);
+        return interest.predicate() || interest.book().own_verdict(watcher.viewer, below, true) !=
+                                           interest::Verdict::visible;
     };
     for (int depth = 0; depth < max_depth; ++depth) {
-        const EntityIndex leader = interest.rules(below).leader;
+        const EntityIndex leader = interest.book().rules(below).leader;
         if (leader == none) {
             return false;
         }

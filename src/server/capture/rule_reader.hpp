@@ -1,26 +1,32 @@
 #pragma once
 
+#include "server/capture/group_table.hpp"
 #include "server/scope/scopes.hpp"
 #include "world/entity_table.hpp"
+#include "world/shadow.hpp"
 
 namespace entangle::server {
 
-/// Reads the components with which a game steers replication (owners, rooms, parents, groups,
-/// viewpoints), at a cost that follows how many entities have them.
+/// Reads the components with which a game steers replication: owners, rooms, ranges, parents,
+/// groups and importance. It visits only the entities for which they have changed.
 class RuleReader {
 public:
     RuleReader(const world::EntityTable& entities, world::Warnings& warnings,
-               SnapshotHistory& history, Scopes& scopes)
-        : entities_{&entities}, warnings_{&warnings}, history_{&history}, scopes_{&scopes} {}
+               SnapshotHistory& history, Scopes& scopes);
+    RuleReader(const RuleReader&) = delete;
+    RuleReader& operator=(const RuleReader&) = delete;
+    ~RuleReader() = default;
+
+    /// Tell it of each entity that the snapshot adds to the history, or ends there.
+    void note_arrival(EntityIndex index);
+    void note_departure(EntityIndex index);
 
     void read();
 
 private:
-    [[nodiscard]] entt::entity top_leader(entt::entity member) const;
-    void visit(entt::entity entity);
-    void check_orphan(entt::entity entity, Parent parent) const;
-
-    void read_viewpoints();
+    void note_followers_of(entt::entity leader);
+    void visit(EntityIndex index);
+    void check_orphan(entt::entity entity) const;
 
     const world::EntityTable* entities_;
     world::Warnings* warnings_;
@@ -33,14 +39,20 @@ private:
     entt::storage_for_t<Parent>* parents_ = &entities_->registry().storage<Parent>();
     entt::storage_for_t<Group>* groups_ = &entities_->registry().storage<Group>();
     entt::storage_for_t<Importance>* importances_ = &entities_->registry().storage<Importance>();
+    entt::storage_for_t<VisibleRange>* ranges_ = &entities_->registry().storage<VisibleRange>();
 
-    /// The entities with any rule in this read, and in the last: those may have lost theirs since.
-    entt::sparse_set ruled_;
-    entt::sparse_set were_ruled_;
-    entt::sparse_set leaders_;
-
-    /// The last tick at which there was no cause to warn of missing viewpoints.
-    std::optional<Tick> last_viewpoint_;
+    /// Tells a shadow where a `Rooms` keeps its ids.
+    schema::Node room_ids_;
+    std::vector<world::Shadow> shadows_;
+    /// Each entity, by its index, names its parent and its leader.
+    world::Referrers followers_;
+    GroupTable group_table_{*history_, followers_};
+    /// The entities to visit, some more than once.
+    std::vector<entt::entity> changed_;
+    /// By entity: the snapshot of its last visit.
+    std::vector<SnapshotNumber> visited_;
+    /// Where the search for orphans goes on, in the storage of parents.
+    std::size_t next_child_ = 0;
 };
 
 } // namespace entangle::server

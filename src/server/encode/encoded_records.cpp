@@ -56,4 +56,30 @@ void EncodedRecords::take_shared(std::size_t block, Bits slots) {
     });
 }
 
+void EncodedRecords::take_shared_turns(std::vector<Bits>& taken) {
+    const ClientScope& scope = context_->scope;
+    const SnapshotNumber now = context_->history.newest();
+    taken.assign(scope.pacing().intervals().empty() ? 0 : scope.blocks().size(), 0);
+    for (std::size_t which = 0; const std::uint8_t interval : scope.pacing().intervals()) {
+        const Pacing::Turn turn = scope.pacing().turn(which++, now);
+        const wire::Ages ages = scope.acks().steady_ages(now, interval);
+        const SharedRecords::Table table = context_->shared.find(ages, interval);
+        const AckedSnapshots expected{now - ages[0], now - ages[1], now - ages[2]};
+        for (std::size_t block = 0; table && block < taken.size(); ++block) {
+            const Block& bits = scope.blocks()[block];
+            Bits found = 0;
+            each_slot(block, turn[block] & bits.singles() & ~bits.unshareable & ~bits.in_transfer,
+                      [&, entities = scope.entities().data()](SlotIndex slot) {
+                          const RecordBits record = records_[slot] = table[entities[slot]];
+                          const AckedSnapshots acked = scope.acks().newest(bits, slot);
+                          const SnapshotNumber differing = (acked[0] ^ expected[0]) |
+                                                           (acked[1] ^ expected[1]) |
+                                                           (acked[2] ^ expected[2]);
+                          found |= Bits{differing == 0 && record} << slot % 64;
+                      });
+            taken[block] |= found;
+        }
+    }
+}
+
 } // namespace entangle::server

@@ -14,6 +14,10 @@ public:
     /// Takes the records of a block's steady slots from the shared table, which may lack some.
     void take_shared(std::size_t block, Bits slots);
 
+    /// Takes a shared record for each slow slot that has its turn, if there is one for its
+    /// baselines. It sets `taken` to those slots, by block.
+    void take_shared_turns(std::vector<Bits>& taken);
+
     [[nodiscard]] const RecordBits* by_slot() const { return records_.data(); }
     /// Finds a record that is not short.
     [[nodiscard]] BitSpan locate(RecordBits record) const {

@@ -20,17 +20,20 @@ bool RecordPacker::pack_all(const BitBudget& budget) {
     ClientScope& scope = context_->scope;
     records_.begin(*context_);
     selected_.resize(scope.blocks().size());
+    records_.take_shared_turns(turns_);
     AddressingChooser addressing;
     std::size_t batched = 0;
     std::size_t encoded = 0;
     for (std::size_t block = 0; block < selected_.size(); ++block) {
         // A steady slot is due if the shared table has a record for it, so it needs no other check.
         const Block& bits = scope.blocks()[block];
-        const Bits steady = bits.singles() & bits.steady() & ~bits.in_transfer;
+        const Bits steady = bits.singles() & bits.steady() & ~bits.in_transfer & ~bits.slow;
         const Bits shared = context_->table ? steady : 0;
-        const Bits own = scope.find_ready(block, bits.singles() & ~shared, context_->history);
-        selected_[block] = {shared | own, shared};
-        addressing.add(block, steady | own);
+        const Bits turns = turns_.empty() ? 0 : turns_[block];
+        const Bits own =
+            scope.find_ready(block, bits.singles() & ~shared & ~turns, context_->history);
+        selected_[block] = {shared | turns | own, shared};
+        addressing.add(block, steady | turns | own);
         each_slot(block, own, [&](SlotIndex slot) { batch_[batched++] = slot; });
         if (batched >= DeltaEncoder::batch_size || block + 1 == selected_.size()) {
             // Every record takes at least one bit, so this many cannot fit.

@@ -53,6 +53,8 @@ private:
     AtomicGroups groups_;
     EncodedRecords records_;
     std::vector<Selected> selected_;
+    /// By block: the slow slots that take shared records. Empty if the schema has no intervals.
+    std::vector<Bits> turns_;
     wire::BitWriter list_;
     /// Slots that wait to be encoded together.
     std::array<SlotIndex, 2 * DeltaEncoder::batch_size> batch_{};

@@ -39,6 +39,9 @@ void RecordWriter::write(const EncodeContext& context, SlotIndex slot, wire::Bit
             history.cadence().tick_of(history.newest()) - *history.info(writer.entity_).ended;
         put_op(out, Op::ending);
         EndingHeader{static_cast<std::uint32_t>(age), op}.write(out);
+    } else if (writer.tells_interval()) {
+        put_op(out, Op::paced);
+        PacedHeader{context.scope.slots()[slot].told_interval, op}.write(out);
     } else {
         put_op(out, op);
     }
@@ -80,13 +83,20 @@ bool RecordWriter::is_outdated(std::size_t parcel) const {
                                       share_.layout->parcels[parcel].has_references);
 }
 
-bool RecordWriter::has_outdated_parcels() const {
+/// A relink does not say whether it was for the interval, so that goes with each. A spawn that does
+/// not tell one stands for 1.
+bool RecordWriter::tells_interval() const {
+    return acked_[0] == 0 ? context_->scope.slots()[slot_].told_interval != 1
+                          : relinked_ > acked_[0];
+}
+
+bool RecordWriter::has_more_than_lanes() const {
     for (std::size_t index = 0; index < parcel_count(); ++index) {
         if (is_outdated(index)) {
             return true;
         }
     }
-    return false;
+    return tells_interval();
 }
 
 void find_relinks(const EncodeContext& context) {

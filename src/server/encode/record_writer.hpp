@@ -39,7 +39,7 @@ public:
         base::prefetch(row_->lanes);
         // The copy lets the compiler keep this object in registers.
         if (acked_[0] < row_->reshaped || (std::max(row_->parcel_change, relinked_) > acked_[0] &&
-                                           RecordWriter{*this}.has_outdated_parcels())) {
+                                           RecordWriter{*this}.has_more_than_lanes())) {
             base::prefetch_object(context_->history.info(entity_));
             return false;
         }
@@ -85,7 +85,8 @@ private:
         return context_->history.info(entity_).parcels[share_.first_parcel + index];
     }
     [[nodiscard]] bool is_outdated(std::size_t parcel) const;
-    [[nodiscard]] ENTANGLE_OUT_OF_LINE bool has_outdated_parcels() const;
+    [[nodiscard]] bool tells_interval() const;
+    [[nodiscard]] ENTANGLE_OUT_OF_LINE bool has_more_than_lanes() const;
 
     const EncodeContext* context_;
     SlotIndex slot_;

@@ -9,7 +9,11 @@ constexpr std::size_t coding_grain = 512;
 } // namespace
 
 void Demand::add(const Entry& entry) {
-    if (const auto found = std::ranges::find(entries_, entry.ages, &Entry::ages);
+    if (const auto found = std::ranges::find_if(entries_,
+                                                [&](const Entry& each) {
+                                                    return each.ages == entry.ages &&
+                                                           each.interval == entry.interval;
+                                                });
         found != entries_.end()) {
         found->slots += entry.slots;
     } else if (entries_.size() < max_entries) {
@@ -32,9 +36,11 @@ void SharedRecords::choose_tables(Demand& demand) {
 
     keys_.clear();
     std::ranges::sort(demand.entries(), std::greater{}, &Demand::Entry::slots);
-    for (const auto& [ages, slots] : demand.entries()) {
-        if (slots > lasting && ages[2] < history_->cadence().window && keys_.size() < max_tables) {
-            keys_.push_back({ages, wire::Extrapolator{ages}});
+    for (const auto& [ages, slots, interval] : demand.entries()) {
+        if (slots * interval > lasting && ages[2] < history_->cadence().window &&
+            keys_.size() < max_tables) {
+            keys_.push_back(
+                {ages, wire::Extrapolator{ages}, interval, history_->newest() % interval});
         }
     }
 }
@@ -62,11 +68,13 @@ void SharedRecords::build(Demand& demand) {
     }
 }
 
-SharedRecords::Table SharedRecords::find(const wire::Ages& ages) const {
+SharedRecords::Table SharedRecords::find(const wire::Ages& ages, std::uint32_t interval) const {
     ENTANGLE_ASSERT(built_ == 0 || built_ == history_->newest(),
                     "records are shared before packets are written");
-    const auto place =
-        static_cast<std::size_t>(std::ranges::find(keys_, ages, &Key::ages) - keys_.begin());
+    const auto place = static_cast<std::size_t>(
+        std::ranges::find_if(
+            keys_, [&](const Key& key) { return key.ages == ages && key.interval == interval; }) -
+        keys_.begin());
     return place == keys_.size() ? Table{} : Table{lines_[place / line_tables].data(), place};
 }
 
@@ -82,6 +90,9 @@ void SharedRecords::encode(std::span<const EntityIndex> entities, DeltaEncoder& 
         for (std::size_t table = 0; const Key& key : keys_) {
             RecordBits& record = lines_[table / line_tables][entity].records[table % line_tables];
             ++table;
+            if (key.interval > 1 && entity % key.interval != key.phase) {
+                continue;
+            }
             // If the entity did not change in the first baseline's snapshot, few clients have that
             // as a baseline, so no record is shared.
             const BaselineRange range = history_->baseline_range(row);

@@ -12,6 +12,8 @@ public:
     struct Entry {
         wire::Ages ages{};
         std::size_t slots = 0;
+        /// Above 1, the slots need only the entities whose turn it is; see `Pacing`.
+        std::uint32_t interval = 1;
     };
 
     Demand() { entries_.reserve(max_entries); }
@@ -65,7 +67,7 @@ public:
     /// Fills a table for each set of ages that was in wide use in the last send, since a client's
     /// delay changes slowly. Once it has been called, it must be called for every snapshot.
     void build(Demand& demand);
-    [[nodiscard]] Table find(const wire::Ages& ages) const;
+    [[nodiscard]] Table find(const wire::Ages& ages, std::uint32_t interval = 1) const;
     /// Finds a long record that came from a table. Its place is never 0.
     [[nodiscard]] BitSpan locate(RecordBits record) const {
         return encoders_[record.place() - 1].long_records()[record];
@@ -78,6 +80,9 @@ private:
         wire::Ages ages{};
 
         wire::Extrapolator extrapolator;
+        std::uint32_t interval = 1;
+        /// The snapshot's number, modulo the interval.
+        std::uint32_t phase = 0;
     };
 
     void choose_tables(Demand& demand);

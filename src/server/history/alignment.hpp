@@ -28,13 +28,14 @@ struct EqualRun {
 template <typename EqualFrom>
 class Alignment {
 public:
-    Alignment(Places sizes, const EqualFrom& equal_from) : sizes_{sizes}, equal_from_{&equal_from} {}
+    Alignment(Places sizes, const EqualFrom& equal_from)
+        : sizes_{sizes}, equal_from_{&equal_from} {}
 
     /// Appends the runs in order.
     void find(std::vector<EqualRun>& runs) {
         Places at;
-        for (int setbacks = 0; setbacks < max_setbacks && at.before < sizes_.before &&
-                               at.after < sizes_.after;) {
+        for (int setbacks = 0;
+             setbacks < max_setbacks && at.before < sizes_.before && at.after < sizes_.after;) {
             const std::size_t first = runs.size();
             const Places reached = search(at, runs);
             const bool is_lost = reached.before < sizes_.before && reached.after < sizes_.after &&
@@ -92,7 +93,8 @@ private:
             if (std::abs(from) >= differences || reach(differences - 1, from).end == unreached) {
                 continue;
             }
-            const std::ptrdiff_t step = reach(differences - 1, from).end + (from < diagonal ? 0 : 1);
+            const std::ptrdiff_t step =
+                reach(differences - 1, from).end + (from < diagonal ? 0 : 1);
             if (const Places at = on(origin, diagonal, step);
                 step > best.run_start && at.before <= sizes_.before && at.after <= sizes_.after) {
                 best = {step, step, from};
@@ -144,7 +146,8 @@ private:
                 const Places at{probe.before + shift.before, probe.after + shift.after};
                 if (at.before < sizes_.before && at.after < sizes_.after &&
                     (*equal_from_)(at) >= anchor_length) {
-                    const std::size_t back = std::min(probe.before - from.before, probe.after - from.after);
+                    const std::size_t back =
+                        std::min(probe.before - from.before, probe.after - from.after);
                     return {at.before - back, at.after - back};
                 }
             }

@@ -7,8 +7,8 @@ namespace {
 constexpr std::size_t max_growth = 32;
 
 bool is_in_place(std::span<const Replacement> replacements) {
-    return std::ranges::all_of(replacements,
-                               [](const Replacement& each) { return each.removed == each.inserted; });
+    return std::ranges::all_of(
+        replacements, [](const Replacement& each) { return each.removed == each.inserted; });
 }
 
 /// The in-place replacement that covers both, if they nearly coincide.
@@ -108,8 +108,9 @@ void EditLog::drop_oldest(std::size_t count) {
     cost_ = 0;
     for (Edit& edit : edits_) {
         edit.first_replacement -= first.first_replacement;
-        edit.first_inserted = edit.first_inserted -
-                              schema::Extent{first.first_inserted.bits / 8 * 8, first.first_inserted.refs};
+        edit.first_inserted =
+            edit.first_inserted -
+            schema::Extent{first.first_inserted.bits / 8 * 8, first.first_inserted.refs};
         cost_ += edit.cost;
     }
 }

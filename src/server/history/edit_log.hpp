@@ -21,10 +21,12 @@ public:
     void write(wire::BitWriter& out, const schema::Node& node, SnapshotNumber baseline,
                SnapshotNumber now, const Show& show) const {
         for (SnapshotNumber previous = 0; const Edit& edit : since(baseline)) {
-            protocol::put_edit_date(out, edit.snapshot, std::exchange(previous, edit.snapshot), now);
+            protocol::put_edit_date(out, edit.snapshot, std::exchange(previous, edit.snapshot),
+                                    now);
             schema::Extent at = edit.first_inserted;
             put_replacements(out, of_bits(edit), true, [&](std::size_t count) {
-                out.append(inserted_.bits.padded_bytes(), std::exchange(at.bits, at.bits + count), count);
+                out.append(inserted_.bits.padded_bytes(), std::exchange(at.bits, at.bits + count),
+                           count);
             });
             if (node.has_references()) {
                 put_replacements(out, of_refs(edit), false, [&](std::size_t count) {

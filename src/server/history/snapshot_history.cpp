@@ -39,7 +39,12 @@ void SnapshotHistory::begin_snapshot() {
 
 void SnapshotHistory::end_snapshot() {
     ENTANGLE_ASSERT(writing_, "a snapshot ends only after it has begun");
+    std::size_t kept = 0;
     for (const auto& [index, concerned] : interpolating_) {
+        if (flags_[index].keeps_moving != 0 && flags_[index].changed == 0) {
+            interpolating_[kept++] = {index, concerned};
+            continue;
+        }
         // The entity may have stopped for one audience, while what only the other gets goes on
         // changing.
         const unsigned stopped_for =
@@ -50,7 +55,7 @@ void SnapshotHistory::end_snapshot() {
             flags_[index].stopped_for = stopped_for & 3U;
         }
     }
-    interpolating_.clear();
+    interpolating_.resize(kept);
     // Eight entities at a time, since in a large world most have no flag.
     for (EntityIndex first = 0; first < flags_.size(); first += flags_per_word) {
         std::uint64_t any = 0;

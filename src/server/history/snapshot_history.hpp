@@ -62,7 +62,8 @@ struct SnapshotFlags {
     std::uint8_t interpolating : 1 = 0;
     /// Those of `concern` that are sent the entity only because it has stopped.
     std::uint8_t stopped_for : 2 = 0;
-    std::uint8_t unused : 1 = 0;
+    /// Though the entity has not changed, it does not count as stopped.
+    std::uint8_t keeps_moving : 1 = 0;
 
     [[nodiscard]] bool concerns_others() const { return (concern & 1U) != 0; }
 };
@@ -152,6 +153,8 @@ public:
         priority_inputs_[index].importance = importance;
     }
     void teleport(EntityIndex index);
+    /// For an entity whose source tells of it only now and then: it has not stopped yet.
+    void keep_moving(EntityIndex index) { flags_[index].keeps_moving = 1; }
 
     /// The lanes at the end of a snapshot, which must be in the window and not before the entity.
     [[nodiscard]] const Lane* lanes_at(const Row& row, SnapshotNumber snapshot) const {

@@ -43,7 +43,8 @@ public:
             edits_->write(out, node, baseline, now, show);
             return;
         }
-        const wire::BitWriter& bits = form == protocol::ParcelForm::packed ? large_->packed : value_.bits;
+        const wire::BitWriter& bits =
+            form == protocol::ParcelForm::packed ? large_->packed : value_.bits;
         out.append(bits.padded_bytes(), 0, bits.size());
         schema::put_refs(out, value_.refs, show);
     }

@@ -59,15 +59,16 @@ void ValueDiffer::replace(Spot start, Spot end) {
     const Bytes after = after_->bits.padded_bytes();
     std::size_t most = std::min(removed.bits, inserted.bits);
     std::size_t head = wire::common_bits(before, start.before.bits, after, start.after.bits, most);
-    std::size_t both =
-        head + wire::common_bits_before(before, end.before.bits, after, end.after.bits, most - head);
+    std::size_t both = head + wire::common_bits_before(before, end.before.bits, after,
+                                                       end.after.bits, most - head);
     add(difference_.bits, {start.before.bits + head, removed.bits - both, inserted.bits - both},
         max_bridged_bits);
 
     const std::span old_refs = std::span{before_->refs}.subspan(start.before.refs, removed.refs);
     const std::span new_refs = std::span{after_->refs}.subspan(start.after.refs, inserted.refs);
     most = std::min(removed.refs, inserted.refs);
-    head = static_cast<std::size_t>(std::ranges::mismatch(old_refs, new_refs).in1 - old_refs.begin());
+    head =
+        static_cast<std::size_t>(std::ranges::mismatch(old_refs, new_refs).in1 - old_refs.begin());
     for (both = head; both < most && old_refs[removed.refs - 1 - (both - head)] ==
                                          new_refs[inserted.refs - 1 - (both - head)];) {
         ++both;
@@ -102,13 +103,15 @@ ValueDiffer::Spot ValueDiffer::compare(const Node& node, Spot start) {
 ValueDiffer::Elements ValueDiffer::list(const Node& node, const Value& value, Extent start) {
     wire::BitReader in{value.bits.padded_bytes(), start.bits};
     const bool of_bytes = !node.is_sequence();
-    const std::size_t size = of_bytes ? schema::get_byte_count(in, node) : schema::get_size(in, node);
-    const Elements elements{size, {in.position(), start.refs},
-                            of_bytes ? Extent{8} : node.children[0].fixed, starts_.size()};
+    const std::size_t size =
+        of_bytes ? schema::get_byte_count(in, node) : schema::get_size(in, node);
+    const Elements elements{size,
+                            {in.position(), start.refs},
+                            of_bytes ? Extent{8} : node.children[0].fixed,
+                            starts_.size()};
     if (!elements.each) {
         starts_.resize(elements.listed + size + 1, elements.first);
-        for (std::size_t refs = start.refs;
-             Extent & next : std::span{starts_}.last(size)) {
+        for (std::size_t refs = start.refs; Extent & next : std::span{starts_}.last(size)) {
             refs += schema::skip_bits(node.children[0], in);
             next = {in.position(), refs};
         }
@@ -117,7 +120,8 @@ ValueDiffer::Elements ValueDiffer::list(const Node& node, const Value& value, Ex
 }
 
 Extent ValueDiffer::start_of(const Elements& elements, std::size_t index) const {
-    return elements.each ? elements.first + *elements.each * index : starts_[elements.listed + index];
+    return elements.each ? elements.first + *elements.each * index
+                         : starts_[elements.listed + index];
 }
 
 /// Equal bits parse alike, so the elements are equal for as far as their bits and references are.

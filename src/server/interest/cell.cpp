@@ -7,36 +7,73 @@
 namespace entangle::interest {
 namespace {
 
-/// Calls `visit(bundle, at)`, in order, for each of the first `count` members that passes
-/// `test(bundle, at)`. Whole bundles are tested in a batch, so the leftovers past `count` are too,
-/// and are then ignored.
-template <typename Bundles, typename Test, typename Visit>
-void each_passing(const Bundles& bundles, std::size_t count, const Test& test, const Visit& visit) {
-    constexpr std::size_t bundle_size = std::tuple_size_v<decltype(Bundles::value_type::indices)>;
+constexpr std::uint32_t lanes = 8;
+
+/// A bit for each member of a bundle that passes `test(at)`.
+ENTANGLE_INLINE std::uint32_t passing(const auto& test) {
+    std::uint32_t bits = 0;
+    ENTANGLE_VECTOR_LOOP
+    for (std::uint32_t at = 0; at < lanes; ++at) {
+        bits |= static_cast<std::uint32_t>(test(at)) << at;
+    }
+    return bits;
+}
+
+/// Calls `visit(bundle, at)`, in order, for each of the first `count` members that has a bit in
+/// `test(bundle)`. Whole bundles are tested in a batch, so the leftovers past `count` are too, and
+/// are then ignored.
+template <typename Test, typename Visit>
+void each_passing(std::size_t count, const Test& test, const Visit& visit) {
     constexpr std::size_t batch = 32;
-    for (std::size_t first = 0; first < count; first += batch * bundle_size) {
-        const auto* tested = &bundles[first / bundle_size];
-        const std::size_t length = std::min(batch, (count - first + bundle_size - 1) / bundle_size);
+    const std::size_t bundles = (count + lanes - 1) / lanes;
+    for (std::size_t first = 0; first < bundles; first += batch) {
+        const std::size_t length = std::min(batch, bundles - first);
         std::array<std::uint32_t, batch> passed; // NOLINT(*-member-init): filled as used.
-        base::with_simd([&] {
+        base::with_simd([&, test] {
             for (std::size_t bundle = 0; bundle < length; ++bundle) {
-                std::uint32_t bits = 0;
-                ENTANGLE_VECTOR_LOOP
-                for (std::uint32_t at = 0; at < bundle_size; ++at) {
-                    bits |= static_cast<std::uint32_t>(test(tested[bundle], at)) << at;
-                }
-                passed[bundle] = bits;
+                passed[bundle] = test(first + bundle);
             }
         });
         for (std::size_t bundle = 0; bundle < length; ++bundle) {
             for (std::uint32_t bits = passed[bundle]; bits != 0; bits &= bits - 1) {
                 const auto at = static_cast<std::size_t>(std::countr_zero(bits));
-                if (first + bundle * bundle_size + at < count) {
-                    visit(tested[bundle], at);
+                if ((first + bundle) * lanes + at < count) {
+                    visit(first + bundle, at);
                 }
             }
         }
     }
+}
+
+/// A move of an entity or of a viewpoint, as one member of a bundle sees it.
+struct Passage {
+    glm::vec3 from;
+    Reach before;
+    glm::vec3 to;
+    Reach after;
+    float stretch;
+};
+
+/// A bit for each member of a bundle whose `passage(at)` crosses a radius or a boundary.
+ENTANGLE_INLINE std::uint32_t crossing(const auto& passage, std::span<const float> boundaries) {
+    const auto was = [&](std::uint32_t at) {
+        return squared_distance(passage(at).from, passage(at).before.anchor);
+    };
+    const auto is = [&](std::uint32_t at) {
+        return squared_distance(passage(at).to, passage(at).after.anchor);
+    };
+    std::uint32_t bits = passing([&](std::uint32_t at) {
+        const Passage each = passage(at);
+        return crosses(was(at) * each.stretch, each.before, is(at) * each.stretch, each.after);
+    });
+    for (const float boundary : boundaries) {
+        bits |= passing([&](std::uint32_t at) {
+            const Passage each = passage(at);
+            return (static_cast<int>((was(at) <= boundary) != (is(at) <= boundary)) &
+                    static_cast<int>(is(at) * each.stretch <= each.after.leave)) != 0;
+        });
+    }
+    return bits;
 }
 
 } // namespace
@@ -47,8 +84,13 @@ void Cell::Points::set(std::size_t at, glm::vec3 point) {
     z[at] = point.z;
 }
 
-std::uint32_t Cell::add_entity(EntityIndex entity, glm::vec3 anchor) {
+std::uint32_t Cell::add_entity(EntityIndex entity, glm::vec3 anchor, std::optional<float> stretch) {
+    static_assert(bundle_size == lanes);
     entities_.resize(entity_count_ / bundle_size + 1);
+    if (stretch) {
+        stretches_.resize(entities_.size());
+        stretches_.back()[entity_count_ % bundle_size] = *stretch;
+    }
     entities_.back().indices[entity_count_ % bundle_size] = entity;
     move_entity(entity_count_, anchor);
     return entity_count_++;
@@ -63,6 +105,10 @@ EntityIndex Cell::remove_entity(std::uint32_t offset) {
     ENTANGLE_ASSERT(offset < entity_count_, "a cell removes only an entity that it holds");
     const EntityBundle& last = entities_[--entity_count_ / bundle_size];
     move_entity(offset, last.anchors[entity_count_ % bundle_size]);
+    if (!stretches_.empty()) {
+        stretches_[offset / bundle_size][offset % bundle_size] =
+            stretches_[entity_count_ / bundle_size][entity_count_ % bundle_size];
+    }
     return entities_[offset / bundle_size].indices[offset % bundle_size] =
                last.indices[entity_count_ % bundle_size];
 }
@@ -91,37 +137,53 @@ ViewpointIndex Cell::remove_viewpoint(std::uint32_t offset) {
 }
 
 void Cell::cross_entities(ViewerIndex viewer, const Reach& before, const Reach& after,
-                          Pairs& pairs) const {
-    each_passing(
-        entities_, entity_count_,
-        [before, after](const EntityBundle& bundle, std::size_t at) {
-            return crosses(bundle.anchors[at], before, bundle.anchors[at], after);
-        },
-        [&](const EntityBundle& bundle, std::size_t at) {
-            pairs.push_back({viewer, bundle.indices[at]});
+                          std::span<const float> boundaries, Pairs& pairs) const {
+    const auto cross = [&](const auto& stretch_of) {
+        each_passing(
+            entity_count_,
+            [=, bundles = entities_.data()](std::size_t bundle) {
+                const Points& anchors = bundles[bundle].anchors;
+                return crossing(
+                    [&](std::uint32_t at) {
+                        return Passage{anchors[at], before, anchors[at], after,
+                                       stretch_of(bundle, at)};
+                    },
+                    boundaries);
+            },
+            [&](std::size_t bundle, std::size_t at) {
+                pairs.push_back({viewer, entities_[bundle].indices[at]});
+            });
+    };
+    if (stretches_.empty()) {
+        cross([](std::size_t /*bundle*/, std::size_t /*at*/) { return 1.0F; });
+    } else {
+        cross([stretches = stretches_.data()](std::size_t bundle, std::size_t at) {
+            return stretches[bundle][at];
         });
-}
-
-void Cell::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const {
-    each_passing(
-        viewpoints_, viewpoint_count_,
-        [from, to](const ViewpointBundle& bundle, std::size_t at) {
-            return crosses(from, bundle[at], to, bundle[at]);
-        },
-        [&](const ViewpointBundle& bundle, std::size_t at) {
-            pairs.push_back({bundle.viewers[at], entity});
-        });
-}
-
-bool Cell::is_reached(ViewerIndex viewer, glm::vec3 anchor, bool seen) const {
-    for (std::size_t offset = 0; offset < viewpoint_count_; ++offset) {
-        const ViewpointBundle& bundle = viewpoints_[offset / bundle_size];
-        if (const std::size_t at = offset % bundle_size;
-            bundle.viewers[at] == viewer && bundle[at].holds(anchor, seen)) {
-            return true;
-        }
     }
-    return false;
+}
+
+void Cell::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, float stretch,
+                            std::span<const float> boundaries, Pairs& pairs) const {
+    each_passing(
+        viewpoint_count_,
+        [=, bundles = viewpoints_.data()](std::size_t bundle) {
+            const ViewpointBundle& reaches = bundles[bundle];
+            return crossing(
+                [&](std::uint32_t at) {
+                    return Passage{from, reaches[at], to, reaches[at], stretch};
+                },
+                boundaries);
+        },
+        [&](std::size_t bundle, std::size_t at) {
+            pairs.push_back({viewpoints_[bundle].viewers[at], entity});
+        });
+}
+
+void Cell::list_entities(ViewerIndex viewer, Pairs& pairs) const {
+    for (std::size_t offset = 0; offset < entity_count_; ++offset) {
+        pairs.push_back({viewer, entities_[offset / bundle_size].indices[offset % bundle_size]});
+    }
 }
 
 void Cell::validate_entity(std::uint32_t offset, EntityIndex entity, glm::vec3 anchor) const {

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <memory_resource>
+#include <optional>
+#include <span>
 #include <vector>
 
 namespace entangle::interest {
@@ -27,10 +29,12 @@ using Pairs = std::vector<Pair>;
 /// vectorise.
 class Cell {
 public:
-    explicit Cell(std::pmr::memory_resource* memory) : entities_{memory}, viewpoints_{memory} {}
+    explicit Cell(std::pmr::memory_resource* memory)
+        : entities_{memory}, stretches_{memory}, viewpoints_{memory} {}
 
-    /// Returns the entity's offset in the cell.
-    std::uint32_t add_entity(EntityIndex entity, glm::vec3 anchor);
+    /// Returns the entity's offset in the cell. Either all entities have a `stretch`, which
+    /// multiplies their squared distances, or none has.
+    std::uint32_t add_entity(EntityIndex entity, glm::vec3 anchor, std::optional<float> stretch);
     void move_entity(std::uint32_t offset, glm::vec3 anchor);
     /// Fills the gap with the cell's last entity, and returns that entity.
     EntityIndex remove_entity(std::uint32_t offset);
@@ -40,13 +44,25 @@ public:
     void move_viewpoint(std::uint32_t offset, const Reach& reach);
     ViewpointIndex remove_viewpoint(std::uint32_t offset);
 
-    /// Adds a pair for each of the cell's entities that a viewpoint's move takes across a radius.
+    /// Adds a pair for each of the cell's entities that a viewpoint's move takes across a radius,
+    /// or within its reach across one of the squared `boundaries`.
     void cross_entities(ViewerIndex viewer, const Reach& before, const Reach& after,
-                        Pairs& pairs) const;
-    /// Adds a pair for each of the cell's viewpoints whose radius an entity's move crosses.
-    void cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const;
-    /// Whether any of the viewer's viewpoints in this cell holds the anchor.
-    [[nodiscard]] bool is_reached(ViewerIndex viewer, glm::vec3 anchor, bool seen) const;
+                        std::span<const float> boundaries, Pairs& pairs) const;
+    /// The same for the cell's viewpoints and an entity's move.
+    void cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, float stretch,
+                          std::span<const float> boundaries, Pairs& pairs) const;
+    void list_entities(ViewerIndex viewer, Pairs& pairs) const;
+    /// Whether `test(viewpoint)` is true for any of the viewer's in this cell.
+    [[nodiscard]] bool any_viewpoint_of(ViewerIndex viewer, const auto& test) const {
+        for (std::size_t offset = 0; offset < viewpoint_count_; ++offset) {
+            const ViewpointBundle& bundle = viewpoints_[offset / bundle_size];
+            if (const std::size_t at = offset % bundle_size;
+                bundle.viewers[at] == viewer && test(bundle.indices[at])) {
+                return true;
+            }
+        }
+        return false;
+    }
 
     void prefetch_entities() const { prefetch_bundles(entities_); }
     void prefetch_viewpoints() const { prefetch_bundles(viewpoints_); }
@@ -60,6 +76,9 @@ public:
                             const Reach* reach) const;
 
     glm::ivec3 coordinates{};
+    SpaceIndex space = open_space;
+    /// The cell's place among those of its space.
+    std::uint32_t place = 0;
 
 private:
     static constexpr std::size_t bundle_size = 8;
@@ -100,6 +119,7 @@ private:
     std::uint32_t entity_count_ = 0;
     std::uint32_t viewpoint_count_ = 0;
     std::pmr::vector<EntityBundle> entities_;
+    std::pmr::vector<Bundle<float>> stretches_;
     std::pmr::vector<ViewpointBundle> viewpoints_;
 };
 

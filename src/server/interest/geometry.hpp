@@ -5,6 +5,9 @@
 #include <glm/common.hpp>
 #include <glm/vec3.hpp>
 
+#include <limits>
+#include <vector>
+
 namespace entangle::interest {
 
 ENTANGLE_INLINE float squared_distance(glm::vec3 a, glm::vec3 b) {
@@ -14,6 +17,28 @@ ENTANGLE_INLINE float squared_distance(glm::vec3 a, glm::vec3 b) {
     return x * x + y * y + z * z;
 }
 
+/// How distances are measured.
+struct Metric {
+    /// `band` is the hysteresis. `counted` is 1 for each axis that counts, and 0 for the others.
+    Metric(float band, glm::vec3 counted, std::vector<float> distances)
+        : hysteresis{band}, axes{counted}, boundaries{std::move(distances)} {
+        for (const float boundary : boundaries) {
+            max_slack = std::min(max_slack, 0.08F * boundary);
+            padded_boundaries.push_back((boundary + 2 * max_slack) * (boundary + 2 * max_slack));
+        }
+    }
+
+    /// The width of the band beyond a radius, as a share of the radius.
+    float hysteresis;
+    glm::vec3 axes;
+    /// The rising distances at which any archetype's interval between sends changes.
+    std::vector<float> boundaries;
+    /// The same between anchors, and squared. No entity within a boundary is beyond these.
+    std::vector<float> padded_boundaries;
+    /// The most that an anchor may lag, so that the boundaries stay sharp.
+    float max_slack = std::numeric_limits<float>::infinity();
+};
+
 /// The sphere that a viewpoint sees. The default reaches nothing.
 struct Reach {
     glm::vec3 anchor{};
@@ -21,17 +46,15 @@ struct Reach {
     float enter = -1;
     float leave = -1;
 
-    [[nodiscard]] bool holds(glm::vec3 point, bool seen) const {
-        return squared_distance(point, anchor) <= (seen ? leave : enter);
+    /// `stretch` multiplies the squared distance.
+    [[nodiscard]] bool holds(glm::vec3 point, float stretch, bool seen) const {
+        return squared_distance(point, anchor) * stretch <= (seen ? leave : enter);
     }
 };
 
-/// Whether a move of a point, or of a viewpoint, brought the point within the entering radius or
-/// took it beyond the leaving one. It has no branch, so that a loop of calls vectorises.
-ENTANGLE_INLINE bool crosses(glm::vec3 from, const Reach& before, glm::vec3 to,
-                             const Reach& after) {
-    const float was = squared_distance(from, before.anchor);
-    const float is = squared_distance(to, after.anchor);
+/// Whether a move, from one squared distance to another, came within the entering radius or went
+/// beyond the leaving one. It has no branch, so that a loop of calls vectorises.
+ENTANGLE_INLINE bool crosses(float was, const Reach& before, float is, const Reach& after) {
     const int entered = static_cast<int>(is <= after.enter) & static_cast<int>(was > before.enter);
     const int left = static_cast<int>(is > after.leave) & static_cast<int>(was <= before.leave);
     return (entered | left) != 0;

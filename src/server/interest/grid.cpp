@@ -5,35 +5,39 @@
 #include <utility>
 
 namespace entangle::interest {
-namespace {
 
-/// Unique among cells within 2^21 of each other, and mixed because the map goes by the low bits.
-std::uint64_t key_of(glm::ivec3 cell) {
+/// Mixed, because the map goes by the low bits.
+std::size_t Grid::KeyHash::operator()(Key key) const {
     const auto part = [](int value) { return static_cast<std::uint64_t>(value) & 0x1F'FFFFU; };
-    const std::uint64_t mixed =
-        (part(cell.x) | part(cell.y) << 21U | part(cell.z) << 42U) * 0x9E37'79B9'7F4A'7C15U;
-    return mixed ^ mixed >> 43U;
+    const std::uint64_t mixed = ((part(key.x) | part(key.y) << 21U | part(key.z) << 42U) +
+                                 part(key.w) * 0x85EB'CA6B'C2B3U) *
+                                0x9E37'79B9'7F4A'7C15U;
+    return static_cast<std::size_t>(mixed ^ mixed >> 43U);
 }
 
-} // namespace
+void Grid::insert(EntityIndex entity, SpaceIndex space, glm::vec3 position, float range) {
+    places_.resize(std::max<std::size_t>(places_.size(), entity + 1));
+    places_[entity].position = sanitise(position);
+    if (range_) {
+        ranges_.resize(places_.size());
+        ranges_[entity] = range;
+    }
+    anchor(entity, space);
+}
 
-void Grid::place(EntityIndex entity, glm::vec3 position, Pairs& pairs) {
+void Grid::move(EntityIndex entity, glm::vec3 position, Pairs& pairs) {
     if (try_move(entity, position, pairs)) {
         return;
     }
-    places_.resize(std::max<std::size_t>(places_.size(), entity + 1));
-    Place& place = places_[entity];
-    place.position = sanitise(position);
-    if (place.cell == none) {
-        insert(entity);
-        return;
-    }
     // A viewpoint that loses the entity is listed in the old cell, one that gains it in the new.
+    const Place& place = places_[entity];
     const glm::vec3 from = place.anchor;
+    const SpaceIndex space = cells_[place.cell].space;
     cross_viewpoints(entity, from, place.position, pairs);
     remove(entity);
-    insert(entity);
-    cells_[place.cell].cross_viewpoints(entity, from, place.position, pairs);
+    anchor(entity, space);
+    cells_[place.cell].cross_viewpoints(entity, from, place.position, squared_stretch(entity),
+                                        metric_->padded_boundaries, pairs);
 }
 
 bool Grid::try_anchor(EntityIndex entity, Pairs& pairs) {
@@ -49,12 +53,13 @@ bool Grid::try_anchor(EntityIndex entity, Pairs& pairs) {
     return true;
 }
 
-void Grid::insert(EntityIndex entity) {
+void Grid::anchor(EntityIndex entity, SpaceIndex space) {
     Place& place = places_[entity];
     ENTANGLE_ASSERT(place.cell == none, "an entity is in one cell at a time");
     place.anchor = place.position;
-    place.cell = open(coordinates_of(place.anchor));
-    place.offset = cells_[place.cell].add_entity(entity, place.anchor);
+    place.cell = open(space, coordinates_of(place.anchor));
+    place.offset = cells_[place.cell].add_entity(
+        entity, place.anchor, range_ ? std::optional{squared_stretch(entity)} : std::nullopt);
 }
 
 void Grid::remove(EntityIndex entity) {
@@ -67,27 +72,31 @@ void Grid::remove(EntityIndex entity) {
 }
 
 void Grid::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const {
-    cells_[everywhere].cross_viewpoints(entity, from, to, pairs);
-    cells_[places_[entity].cell].cross_viewpoints(entity, from, to, pairs);
+    const Cell& home = cells_[places_[entity].cell];
+    for (const Cell* cell : {&cells_[everywhere(home.space)], &home}) {
+        cell->cross_viewpoints(entity, from, to, squared_stretch(entity),
+                               metric_->padded_boundaries, pairs);
+    }
 }
 
 void Grid::list_viewpoints_near(EntityIndex entity, Pairs& pairs) const {
     // A move to beyond every radius leaves exactly the viewpoints that hold the entity now. No
     // radius passes 2e17, and the square of this distance still fits a float.
-    constexpr glm::vec3 out_of_reach{1e19F, 0, 0};
+    constexpr glm::vec3 out_of_reach{5e18F, 0, 0};
     cross_viewpoints(entity, places_[entity].anchor, out_of_reach, pairs);
 }
 
-void Grid::resize(float cell_size, float slack) {
+void Grid::resize(float usual, float small) {
     ENTANGLE_ASSERT(
         std::ranges::all_of(cells_, [](const Cell& cell) { return cell.viewpoint_count() == 0; }),
         "no viewpoint is listed while the cells change size");
-    cell_size_ = cell_size;
-    slack_ = slack;
+    cell_size_ = std::max(usual * 0.75F, 1e-6F);
+    slack_ = slack_for(small);
     for (EntityIndex entity = 0; entity < places_.size(); ++entity) {
         if (contains(entity)) {
+            const SpaceIndex space = cells_[places_[entity].cell].space;
             remove(entity);
-            insert(entity);
+            anchor(entity, space);
         }
     }
 }
@@ -102,8 +111,15 @@ glm::ivec3 Grid::coordinates_of(glm::vec3 position) const {
     return glm::ivec3{glm::floor(glm::clamp(position * axes_ / cell_size_ + 0.5F, -1e6F, 1e6F))};
 }
 
-CellIndex Grid::open(glm::ivec3 coordinates) {
-    const auto [entry, is_new] = open_.try_emplace(key_of(coordinates), 0U);
+void Grid::add_spaces(SpaceIndex last) {
+    while (spaces_.size() <= last) {
+        cells_.emplace_back(memory_).space = static_cast<SpaceIndex>(spaces_.size());
+        spaces_.push_back({static_cast<CellIndex>(cells_.size() - 1)});
+    }
+}
+
+CellIndex Grid::open(SpaceIndex space, glm::ivec3 coordinates) {
+    const auto [entry, is_new] = open_.try_emplace(Key{coordinates, space}, 0U);
     if (is_new) {
         if (closed_.empty()) {
             closed_.push_back(static_cast<CellIndex>(cells_.size()));
@@ -112,21 +128,29 @@ CellIndex Grid::open(glm::ivec3 coordinates) {
         }
         entry->second = closed_.back();
         closed_.pop_back();
-        cells_[entry->second].coordinates = coordinates;
+        Cell& cell = cells_[entry->second];
+        cell.coordinates = coordinates;
+        cell.space = space;
+        cell.place = static_cast<std::uint32_t>(spaces_[space].cells.size());
+        spaces_[space].cells.push_back(entry->second);
     }
     return entry->second;
 }
 
 void Grid::close_if_empty(CellIndex cell) {
-    if (cell != everywhere && cells_[cell].empty()) {
-        open_.erase(key_of(cells_[cell].coordinates));
-        cells_[cell] = Cell{memory_};
+    Cell& closing = cells_[cell];
+    if (closing.empty() && cell != everywhere(closing.space)) {
+        open_.erase(Key{closing.coordinates, closing.space});
+        std::vector<CellIndex>& others = spaces_[closing.space].cells;
+        cells_[others[closing.place] = others.back()].place = closing.place;
+        others.pop_back();
+        closing = Cell{memory_};
         closed_.push_back(cell);
     }
 }
 
-const Cell* Grid::find(glm::ivec3 coordinates) const {
-    const auto found = open_.find(key_of(coordinates));
+const Cell* Grid::find(SpaceIndex space, glm::ivec3 coordinates) const {
+    const auto found = open_.find(Key{coordinates, space});
     return found == open_.end() ? nullptr : &cells_[found->second];
 }
 
@@ -136,7 +160,8 @@ void Grid::validate() const {
         if (const Place& place = places_[entity]; place.cell != none) {
             ENTANGLE_ASSERT(squared_distance(place.position, place.anchor) <= slack_ * slack_,
                             "an entity is within the slack of its anchor");
-            ENTANGLE_ASSERT(find(coordinates_of(place.anchor)) == &cells_[place.cell],
+            ENTANGLE_ASSERT(find(cells_[place.cell].space, coordinates_of(place.anchor)) ==
+                                &cells_[place.cell],
                             "an entity is in the cell that holds its anchor");
             cells_[place.cell].validate_entity(place.offset, entity, place.anchor);
             ++placed;
@@ -144,12 +169,14 @@ void Grid::validate() const {
     }
     std::size_t held = 0;
     for (const auto [key, cell] : open_) {
-        ENTANGLE_ASSERT(key == key_of(cells_[cell].coordinates) && !cells_[cell].empty(),
+        ENTANGLE_ASSERT(key == Key(cells_[cell].coordinates, cells_[cell].space) &&
+                            !cells_[cell].empty() &&
+                            cells_of(cells_[cell].space)[cells_[cell].place] == cell,
                         "an open cell holds something, and is found by its coordinates");
         held += cells_[cell].entity_count();
     }
     ENTANGLE_ASSERT(held == placed, "cells hold only the entities that are placed in them");
-    ENTANGLE_ASSERT(open_.size() + closed_.size() + 1 == cells_.size(),
+    ENTANGLE_ASSERT(open_.size() + closed_.size() + spaces_.size() == cells_.size(),
                     "a cell is either open or closed");
 }
 

@@ -3,6 +3,7 @@
 #include "server/interest/cell.hpp"
 
 #include <entt/container/dense_map.hpp>
+#include <glm/vec4.hpp>
 
 #include <cmath>
 #include <span>
@@ -11,14 +12,13 @@ namespace entangle::interest {
 
 using CellIndex = std::uint32_t;
 
-/// Space cut into cubic cells, and the entities in them. Only cells that hold something exist.
+/// Space cut into cubic cells, and the entities in them. Only cells that hold something exist. Each
+/// `SpaceIndex` has cells of its own.
 ///
 /// Distances are measured between anchors, not positions. An entity's anchor jumps to its position
 /// only once the two are more than the slack apart, so a small move costs one comparison.
 class Grid {
 public:
-    /// A cell with no place in space, for viewpoints too wide to list cell by cell. It stays open.
-    static constexpr CellIndex everywhere = 0;
     /// Coordinates are clamped to this, which keeps squared distances finite.
     static constexpr float max_coordinate = 1e15F;
 
@@ -31,15 +31,19 @@ public:
         std::uint32_t offset = 0;
     };
 
-    /// `axes` is 1 for each axis that counts, and 0 for the others.
-    Grid(glm::vec3 axes, std::pmr::memory_resource& memory) : axes_{axes}, memory_{&memory} {
-        cells_.emplace_back(memory_);
+    /// With a `range`, entities have ranges of their own: up to that, and above half of it. All
+    /// viewpoints then have that radius, and each entity's distance is stretched to suit.
+    Grid(const Metric& metric, std::optional<float> range, std::pmr::memory_resource& memory)
+        : metric_{&metric}, axes_{metric.axes}, range_{range}, memory_{&memory} {
+        add_spaces(open_space);
     }
 
-    /// Adds or moves an entity. A move adds a pair for each viewpoint whose radius it crosses.
-    void place(EntityIndex entity, glm::vec3 position, Pairs& pairs);
-    /// Like `place` for an entity that stays in its cell. Otherwise it returns false, and the
-    /// caller must `place` the entity. Threads may move different entities at once.
+    /// `range` counts only if the grid has one.
+    void insert(EntityIndex entity, SpaceIndex space, glm::vec3 position, float range);
+    /// Adds a pair for each viewpoint whose radius the move crosses.
+    void move(EntityIndex entity, glm::vec3 position, Pairs& pairs);
+    /// Like `move` for an entity that stays in its cell. Otherwise it returns false, and the
+    /// caller must `insert` or `move` it. Threads may move different entities at once.
     bool try_move(EntityIndex entity, glm::vec3 position, Pairs& pairs) {
         if (!contains(entity)) {
             return false;
@@ -53,8 +57,9 @@ public:
     void remove(EntityIndex entity);
     /// Adds a pair for each viewpoint that has the entity within its leaving radius.
     void list_viewpoints_near(EntityIndex entity, Pairs& pairs) const;
-    /// Anchors every entity anew in cells of another size. No viewpoint may be listed meanwhile.
-    void resize(float cell_size, float slack);
+    /// Anchors every entity anew, in cells that suit viewpoints of the `usual` radius, and with a
+    /// slack that suits `small` ones. No viewpoint may be listed meanwhile.
+    void resize(float usual, float small);
 
     [[nodiscard]] bool contains(EntityIndex entity) const {
         return entity < places_.size() && places_[entity].cell != none;
@@ -74,34 +79,70 @@ public:
     [[nodiscard]] float cell_size() const { return cell_size_; }
     [[nodiscard]] float slack() const { return slack_; }
 
+    /// How far an anchor may lag, for a viewpoint of this radius: a fifth of the band.
+    [[nodiscard]] float slack_for(float radius) const {
+        return std::min(radius * metric_->hysteresis * 0.2F / max_stretch(), metric_->max_slack);
+    }
+
+    [[nodiscard]] std::optional<float> range() const { return range_; }
+    [[nodiscard]] float range_of(EntityIndex entity) const { return ranges_[entity]; }
+    [[nodiscard]] float max_stretch() const { return range_ ? 2 : 1; }
+    [[nodiscard]] float squared_stretch(EntityIndex entity) const {
+        const float stretch = range_ ? *range_ / ranges_[entity] : 1;
+        return stretch * stretch;
+    }
+
+    /// Makes the spaces up to this one usable.
+    void add_spaces(SpaceIndex last);
+    /// A cell with no coordinates, for viewpoints too wide to list cell by cell. It stays open.
+    [[nodiscard]] CellIndex everywhere(SpaceIndex space) const { return spaces_[space].everywhere; }
+    /// The space's other open cells.
+    [[nodiscard]] std::span<const CellIndex> cells_of(SpaceIndex space) const {
+        return spaces_[space].cells;
+    }
     /// Finds or makes a cell. Whoever takes the last thing out of a cell must close it.
-    CellIndex open(glm::ivec3 coordinates);
+    CellIndex open(SpaceIndex space, glm::ivec3 coordinates);
     void close_if_empty(CellIndex cell);
     /// Null if no cell is open there.
-    [[nodiscard]] const Cell* find(glm::ivec3 coordinates) const;
+    [[nodiscard]] const Cell* find(SpaceIndex space, glm::ivec3 coordinates) const;
     /// By index. Closed cells are among them, and are empty.
     [[nodiscard]] std::span<Cell> cells() { return cells_; }
 
     void validate() const;
 
 private:
+    struct Space {
+        CellIndex everywhere = none;
+        std::vector<CellIndex> cells;
+    };
+
+    /// A cell's coordinates and its space.
+    using Key = glm::ivec4;
+    struct KeyHash {
+        std::size_t operator()(Key key) const;
+    };
+
     /// Turns a NaN into 0, and clamps the other coordinates.
     [[nodiscard]] static glm::vec3 limit(glm::vec3 position);
     /// Anchors the entity at its position, and adds it to the cell there.
-    void insert(EntityIndex entity);
+    void anchor(EntityIndex entity, SpaceIndex space);
     bool try_anchor(EntityIndex entity, Pairs& pairs);
     /// Tests a move against the wide viewpoints and those of the entity's present cell.
     void cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const;
 
+    const Metric* metric_;
     glm::vec3 axes_;
+    std::optional<float> range_;
     float cell_size_ = 1;
     float slack_ = 0;
     std::pmr::memory_resource* memory_;
     std::vector<Cell> cells_;
     std::vector<CellIndex> closed_;
-    entt::dense_map<std::uint64_t, CellIndex> open_;
+    entt::dense_map<Key, CellIndex, KeyHash> open_;
+    std::vector<Space> spaces_;
     /// By entity.
     std::vector<Place> places_;
+    std::vector<float> ranges_;
 };
 
 } // namespace entangle::interest

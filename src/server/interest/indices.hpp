@@ -8,6 +8,11 @@ namespace entangle::interest {
 using EntityIndex = std::uint32_t;
 using ViewerIndex = std::uint32_t;
 
+/// Stands for a set of rooms; see `RoomTable`.
+using SpaceIndex = std::uint32_t;
+/// The space of the entities that have no rooms, which admits every viewer.
+inline constexpr SpaceIndex open_space = 0;
+
 /// No index, of whatever kind.
 inline constexpr std::uint32_t none = ~std::uint32_t{0};
 

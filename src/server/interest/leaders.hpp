@@ -2,42 +2,53 @@
 
 #include "server/interest/indices.hpp"
 
-#include <entt/container/dense_map.hpp>
-
 #include <functional>
-#include <span>
+#include <vector>
 
 namespace entangle::interest {
-
-/// A leader, then an entity that shares the leader's visibility.
-using LeaderLink = std::pair<EntityIndex, EntityIndex>;
 
 /// Which entity follows which. A game can make a cycle of leaders, whose members follow nobody.
 class Leaders {
 public:
-    /// A `leader` of `none` ends the link. Links change only at the next `resolve`.
+    /// A `leader` of `none` ends the link. Cycles are found only by the next `resolve`.
     void set(EntityIndex follower, EntityIndex leader);
-    [[nodiscard]] bool has_changes() const { return changed_; }
-    /// Rebuilds the links, and calls `follow(entity, leader)` for each entity that names a leader,
-    /// with `none` for a member of a cycle.
+    [[nodiscard]] bool has_changes() const { return !changed_.empty(); }
+
+    /// Calls `follow(entity, leader)` for each entity whose leader may have changed, with `none`
+    /// for a member of a cycle.
     void resolve(const std::function<void(EntityIndex, EntityIndex)>& follow);
-    /// Sorted, so that each leader's links are together.
-    [[nodiscard]] std::span<const LeaderLink> links() const { return links_; }
+
+    /// Of the entities that name this one as their leader, in a cycle or not.
+    [[nodiscard]] std::uint32_t count_followers(EntityIndex leader) const {
+        return leader < links_.size() ? links_[leader].followers : 0;
+    }
+    void each_follower(EntityIndex leader, const auto& visit) const {
+        for (EntityIndex at = leader < links_.size() ? links_[leader].first_follower : none;
+             at != none; at = links_[at].next) {
+            visit(at);
+        }
+    }
 
     /// Asserts that the entity names `leader`, and that `follows` is what `resolve` makes of that.
     void validate(EntityIndex entity, EntityIndex leader, EntityIndex follows) const;
 
 private:
-    struct Named {
+    struct Link {
         EntityIndex leader = none;
-        /// Scratch for `resolve`, and `none` outside it: where the walk that passed here began.
-        EntityIndex mark = none;
+        /// Among the followers of that leader.
+        EntityIndex previous = none;
+        EntityIndex next = none;
+        EntityIndex first_follower = none;
+        std::uint32_t followers = 0;
+        bool in_cycle = false;
+        /// The number of the last walk that passed here.
+        std::uint64_t walk = 0;
     };
 
-    /// By follower.
-    entt::dense_map<EntityIndex, Named> named_;
-    std::vector<LeaderLink> links_;
-    bool changed_ = false;
+    /// By entity, as far as any has had a link.
+    std::vector<Link> links_;
+    std::vector<EntityIndex> changed_;
+    std::uint64_t walks_ = 0;
 };
 
 } // namespace entangle::interest

@@ -16,94 +16,217 @@ constexpr std::size_t sweep_grain = 32;
 
 } // namespace
 
-Viewpoints::Viewpoints(float hysteresis, Grid& grid, std::pmr::memory_resource& memory,
-                       Executor& executor)
-    : hysteresis_{hysteresis}, grid_{&grid}, memory_{&memory}, sweepers_{executor, {}} {
-    grid.resize(least_radius_, slack_for(least_radius_));
+Viewpoints::Viewpoints(const Metric& metric, Grid& grid, const RoomTable& rooms,
+                       std::pmr::memory_resource& memory, Executor& executor)
+    : metric_{&metric}, grid_{&grid}, rooms_{&rooms}, memory_{&memory}, sweepers_{executor, {}} {
+    grid.resize(grid.range().value_or(fit_.radii().usual),
+                grid.range().value_or(fit_.radii().small));
 }
 
-ViewpointIndex Viewpoints::add(ViewerIndex viewer) {
-    if (free_.empty()) {
-        free_.push_back(static_cast<ViewpointIndex>(all_.size()));
+// Changes
+
+void Viewpoints::add(ViewpointIndex index, ViewerIndex viewer) {
+    while (index >= all_.size()) {
         all_.push_back({.entries = std::pmr::vector<CellEntry>{memory_}});
         moves_.reserve(all_.capacity());
     }
-    const ViewpointIndex index = free_.back();
-    free_.pop_back();
+    viewers_.resize(std::max<std::size_t>(viewers_.size(), viewer + 1));
+    std::vector<ViewpointIndex>& own = viewers_[viewer].viewpoints;
+    // A viewer that is new to this grid has yet to learn its spaces.
+    if (own.empty() && !rooms_->rooms_of(viewer).empty()) {
+        unsettle(viewer);
+    }
     all_[index].viewer = viewer;
+    all_[index].place = static_cast<std::uint32_t>(own.size());
     // No real radius is negative, so the first move always anchors the viewpoint.
     all_[index].radius = -1;
-    return index;
+    own.push_back(index);
+    note_turnover(viewer);
 }
 
 void Viewpoints::move(ViewpointIndex index, glm::vec3 position, float radius) {
     Viewpoint& moved = all_[index];
     ENTANGLE_ASSERT(moved.viewer != none, "only a viewpoint in use is moved");
     moved.position = grid_->sanitise(position);
-    radius = radius > 0 ? std::min(radius, max_radius) : 0;
+    radius = grid_->range().value_or(radius > 0 ? std::min(radius, max_radius) : 0);
     const bool resized = std::exchange(moved.radius, radius) != radius;
     radii_changed_ |= resized;
-    const float slack = slack_for(radius);
+    const float slack = grid_->slack_for(radius);
     if (resized || squared_distance(moved.position, moved.footprint.reach.anchor) > slack * slack) {
-        anchor(index);
+        set_footprint(index, footprint_of(moved));
     }
 }
 
 void Viewpoints::remove(ViewpointIndex index) {
-    ENTANGLE_ASSERT(all_[index].viewer != none, "a viewpoint is removed once");
+    Viewpoint& removed = all_[index];
+    ENTANGLE_ASSERT(removed.viewer != none, "a viewpoint is removed once");
+    note_turnover(removed.viewer);
     set_footprint(index, {});
-    all_[index].viewer = none;
-    free_.push_back(index);
+    std::vector<ViewpointIndex>& own = viewers_[std::exchange(removed.viewer, none)].viewpoints;
+    all_[own[removed.place] = own.back()].place = removed.place;
+    own.pop_back();
     radii_changed_ = true;
 }
 
+/// The spheres of an army overlap, so to sweep each would list the same entities again and again.
+void Viewpoints::note_turnover(ViewerIndex viewer) {
+    if (++viewers_[viewer].turnover == 1) {
+        turned_.push_back(viewer);
+    } else if (viewers_[viewer].turnover > few + viewers_[viewer].viewpoints.size() / few) {
+        unsettle(viewer);
+    }
+}
+
+void Viewpoints::unsettle(ViewerIndex viewer) {
+    if (viewer < viewers_.size() && !std::exchange(viewers_[viewer].unsettled, true)) {
+        unsettled_.push_back(viewer);
+    }
+}
+
+void Viewpoints::use_space(SpaceIndex space) {
+    used_.resize(std::max<std::size_t>(used_.size(), space + 1));
+    if (!used_[space]) {
+        used_[space] = true;
+        grid_->add_spaces(space);
+        rooms_->each_viewer(space, [&](ViewerIndex viewer) { unsettle(viewer); });
+    }
+}
+
+void Viewpoints::forget_space(SpaceIndex space) {
+    if (space < used_.size() && used_[space]) {
+        used_[space] = false;
+        rooms_->each_viewer(space, [&](ViewerIndex viewer) { unsettle(viewer); });
+    }
+}
+
 /// Either anchor may lag, so both radii are moved into the band by the sum of the two slacks.
-void Viewpoints::anchor(ViewpointIndex index) {
-    const glm::vec3 centre = all_[index].position;
-    const float radius = all_[index].radius;
-    const float slack = slack_for(radius) + grid_->slack();
-    const float enter = radius + slack;
-    const float leave = std::max(radius * (1 + hysteresis_) - slack, enter);
+Viewpoints::Footprint Viewpoints::footprint_of(const Viewpoint& viewpoint) const {
+    const float radius = viewpoint.radius;
+    const float slack = (grid_->slack_for(radius) + grid_->slack()) * grid_->max_stretch();
+    const float outer = radius * (1 + metric_->hysteresis);
+    const bool exact = radius + slack > outer - slack;
+    const float leave = exact ? outer + slack : outer - slack;
+    const float enter = exact ? leave : radius + slack;
+    const bool wide = leave > grid_->cell_size() * max_cells_in_reach;
     // A little more than the radius, so that rounding never leaves out a cell.
     const glm::vec3 extent{leave * 1.001F};
-    const bool wide = leave > grid_->cell_size() * max_cells_in_reach;
+    const glm::vec3 centre = viewpoint.position;
     const Box box{grid_->coordinates_of(centre - extent), grid_->coordinates_of(centre + extent)};
-    set_footprint(index, {{centre, enter * enter, leave * leave}, wide ? Box{} : box, wide});
+    return {{centre, enter * enter, leave * leave}, exact, wide, wide ? Box{} : box};
 }
 
 void Viewpoints::set_footprint(ViewpointIndex index, const Footprint& after) {
     Viewpoint& viewpoint = all_[index];
     const Footprint before = std::exchange(viewpoint.footprint, after);
-    viewpoint.last_move = static_cast<std::uint32_t>(moves_.size());
-    moves_.push_back({index, viewpoint.viewer, before, after});
-    if (before.box == after.box && before.wide == after.wide) {
-        return;
+    if (before.exact == after.exact) {
+        moves_.push_back({index, viewpoint.viewer, before, after});
+    } else {
+        // What an exact viewpoint has let in or kept out need not cross a radius as that ends.
+        after.exact ? exact_.push_back(index) : static_cast<void>(std::erase(exact_, index));
+        moves_.push_back({index, viewpoint.viewer, before, {}});
+        moves_.push_back({index, viewpoint.viewer, {}, after});
     }
-    std::pmr::vector<CellEntry>& entries = viewpoint.entries;
-    for (std::size_t place = entries.size(); place-- > 0;) {
-        const auto [cell, offset] = entries[place];
-        if (cell == Grid::everywhere || !after.box.contains(grid_->cells()[cell].coordinates)) {
-            // The cell moves another viewpoint into the gap, whose entry must follow.
-            const ViewpointIndex moved = grid_->cells()[cell].remove_viewpoint(offset);
-            std::ranges::find(all_[moved].entries, cell, &CellEntry::cell)->offset = offset;
-            grid_->close_if_empty(cell);
-            entries[place] = entries.back();
-            entries.pop_back();
-        }
-    }
-    const auto list_in = [&](CellIndex cell) {
-        entries.push_back({cell, grid_->cells()[cell].add_viewpoint(index, viewpoint.viewer)});
-    };
-    after.box.each_outside(before.box, [&](glm::ivec3 at) { list_in(grid_->open(at)); });
-    if (after.wide) {
-        list_in(Grid::everywhere);
+    viewpoint.last_move = static_cast<std::uint32_t>(moves_.size() - 1);
+    if (before.box != after.box || before.wide != after.wide) {
+        relist(index, before, after);
     }
 }
 
-void Viewpoints::update(Pairs& pairs) {
+void Viewpoints::relist(ViewpointIndex index, const Footprint& before, const Footprint& after) {
+    const ViewerIndex viewer = all_[index].viewer;
+    const Viewer& client = viewers_[viewer];
+    std::pmr::vector<CellEntry>& entries = all_[index].entries;
+    for (std::size_t place = entries.size(); place-- > 0;) {
+        const auto [number, offset] = entries[place];
+        Cell& cell = grid_->cells()[number];
+        if (grid_->everywhere(cell.space) == number ? client.is_wide_in(cell.space, after)
+                                                    : after.box.contains(cell.coordinates)) {
+            continue;
+        }
+        // The cell moves another viewpoint into the gap, whose entry must follow.
+        if (const ViewpointIndex moved = cell.remove_viewpoint(offset); moved != index) {
+            std::ranges::find(all_[moved].entries, number, &CellEntry::cell)->offset = offset;
+        }
+        grid_->close_if_empty(number);
+        entries[place] = entries.back();
+        entries.pop_back();
+    }
+    const auto list_in = [&](CellIndex cell) {
+        entries.push_back({cell, grid_->cells()[cell].add_viewpoint(index, viewer)});
+    };
+    for (const SpaceIndex space : client.spaces) {
+        if (!client.is_wide_in(space, after)) {
+            after.box.each_outside(before.box,
+                                   [&](glm::ivec3 at) { list_in(grid_->open(space, at)); });
+        } else if (!client.is_wide_in(space, before)) {
+            list_in(grid_->everywhere(space));
+        }
+    }
+}
+
+// The update
+
+void Viewpoints::update(Pairs& pairs, std::vector<ViewerIndex>& unsettled) {
+    if (std::exchange(radii_changed_, false) && !grid_->range()) {
+        for (const Viewpoint& viewpoint : all_) {
+            // A viewpoint that sees nothing or everything does not show the scale of the world.
+            if (viewpoint.viewer != none && viewpoint.radius > 0 &&
+                viewpoint.radius < Grid::max_coordinate) {
+                fit_.add(viewpoint.radius);
+            }
+        }
+        fit_.measure();
+    }
+    if (fit_.is_due()) {
+        refit();
+    }
     sweep_moves(pairs);
-    if (std::exchange(radii_changed_, false)) {
-        fit_grid(pairs);
+    for (const ViewerIndex viewer : unsettled_) {
+        settle(viewer);
+        unsettled.push_back(viewer);
+    }
+    unsettled_.clear();
+    for (const ViewerIndex viewer : turned_) {
+        viewers_[viewer].turnover = 0;
+    }
+    turned_.clear();
+    for (const ViewpointIndex index : exact_) {
+        sweep({index, all_[index].viewer, {}, all_[index].footprint}, pairs);
+    }
+}
+
+void Viewpoints::settle(ViewerIndex viewer) {
+    Viewer& client = viewers_[viewer];
+    for (const ViewpointIndex index : client.viewpoints) {
+        relist(index, all_[index].footprint, {});
+    }
+    rooms_->list_spaces(viewer, client.spaces);
+    std::erase_if(client.spaces,
+                  [&](SpaceIndex space) { return space >= used_.size() || !used_[space]; });
+    for (const ViewpointIndex index : client.viewpoints) {
+        relist(index, {}, all_[index].footprint);
+        for (const CellEntry entry : all_[index].entries) {
+            grid_->cells()[entry.cell].move_viewpoint(entry.offset, all_[index].footprint.reach);
+        }
+    }
+    client.unsettled = false;
+}
+
+void Viewpoints::refit() {
+    for (ViewerIndex viewer = 0; viewer < viewers_.size(); ++viewer) {
+        unsettle(viewer);
+        for (const ViewpointIndex index : viewers_[viewer].viewpoints) {
+            relist(index, all_[index].footprint, {});
+        }
+    }
+    grid_->resize(fit_.radii().usual, fit_.radii().small);
+    moves_.clear();
+    exact_.clear();
+    for (const Viewer& client : viewers_) {
+        for (const ViewpointIndex index : client.viewpoints) {
+            all_[index].footprint = footprint_of(all_[index]);
+            exact_.insert(exact_.end(), all_[index].footprint.exact ? 1 : 0, index);
+        }
     }
 }
 
@@ -111,6 +234,9 @@ void Viewpoints::sweep_moves(Pairs& pairs) {
     const std::span<Cell> cells = grid_->cells();
     sweepers_.run(moves_.size(), sweep_grain, [&](Pairs& found, std::size_t at, std::size_t end) {
         for (; at < end; ++at) {
+            if (viewers_[moves_[at].viewer].unsettled) {
+                continue;
+            }
             sweep(moves_[at], found);
             // Only a viewpoint's latest move gives its cells the reach, so no two threads do.
             if (const Viewpoint& viewpoint = all_[moves_[at].index]; viewpoint.last_move == at) {
@@ -127,96 +253,153 @@ void Viewpoints::sweep_moves(Pairs& pairs) {
     moves_.clear();
 }
 
-void Viewpoints::sweep(const Move& move, Pairs& pairs) const {
+void Viewpoints::each_cell(const Move& move, const auto& visit) const {
     const std::span<const Cell> cells = grid_->cells();
+    const Viewer& client = viewers_[move.viewer];
+    // Unless a later move changed them, the entries name the new cells with no look-up.
+    const Viewpoint& now = all_[move.index];
+    const bool is_listed = !move.before.wide && now.viewer == move.viewer &&
+                           now.footprint.box == move.after.box && move.after.box != Box{};
+    for (const SpaceIndex space : client.spaces) {
+        if (client.is_wide_in(space, move.before) || client.is_wide_in(space, move.after)) {
+            for (const CellIndex cell : grid_->cells_of(space)) {
+                visit(cells[cell]);
+            }
+            continue;
+        }
+        const auto visit_at = [&](glm::ivec3 coordinates) {
+            if (const Cell* cell = grid_->find(space, coordinates)) {
+                visit(*cell);
+            }
+        };
+        move.before.box.each_outside(move.after.box, visit_at);
+        if (!is_listed) {
+            move.after.box.each_outside({}, visit_at);
+        }
+    }
+    if (is_listed) {
+        for (const CellEntry entry : now.entries) {
+            base::prefetch_object(cells[entry.cell]);
+        }
+        for (const CellEntry entry : now.entries) {
+            visit(cells[entry.cell]);
+        }
+    }
+}
+
+void Viewpoints::sweep(const Move& move, Pairs& pairs) const {
     // Each cell loads while the one before it is tested.
     const Cell* waiting = nullptr;
     const auto test_waiting = [&] {
         if (waiting != nullptr) {
-            waiting->cross_entities(move.viewer, move.before.reach, move.after.reach, pairs);
+            waiting->cross_entities(move.viewer, move.before.reach, move.after.reach,
+                                    metric_->padded_boundaries, pairs);
         }
     };
-    const auto pass = [&](const Cell* cell) {
-        if (cell != nullptr && cell->entity_count() > 0) {
-            cell->prefetch_entities();
+    each_cell(move, [&](const Cell& cell) {
+        if (cell.entity_count() > 0) {
+            cell.prefetch_entities();
             test_waiting();
-            waiting = cell;
+            waiting = &cell;
         }
-    };
-    if (move.before.wide || move.after.wide) {
-        for (const Cell& cell : cells) {
-            pass(&cell);
-        }
-    } else {
-        const auto pass_at = [&](glm::ivec3 coordinates) { pass(grid_->find(coordinates)); };
-        move.before.box.each_outside(move.after.box, pass_at);
-        // Unless a later move changed them, the entries name the new cells with no look-up.
-        if (const Viewpoint& now = all_[move.index];
-            move.after.box == now.footprint.box && !now.footprint.wide) {
-            for (const CellEntry entry : now.entries) {
-                base::prefetch_object(cells[entry.cell]);
-            }
-            for (const CellEntry entry : now.entries) {
-                pass(&cells[entry.cell]);
-            }
-        } else {
-            move.after.box.each_outside({}, pass_at);
-        }
-    }
+    });
     test_waiting();
 }
 
-/// Cells follow the mean radius and the entities' slack the smallest. A refit touches everything,
-/// so it waits until one of the two is well off.
-void Viewpoints::fit_grid(Pairs& pairs) {
-    float least = max_radius;
-    float sum = 0;
-    float count = 0;
-    for (const Viewpoint& viewpoint : all_) {
-        if (viewpoint.viewer != none) {
-            least = std::min(least, viewpoint.radius);
-            // A viewpoint that sees nothing or everything does not show the scale of the world.
-            const bool counts = viewpoint.radius > 0 && viewpoint.radius < Grid::max_coordinate;
-            sum += counts ? viewpoint.radius : 0;
-            count += counts ? 1 : 0;
-        }
+void Viewpoints::list_entities_near(ViewerIndex viewer, Pairs& pairs) {
+    const std::span<const ViewpointIndex> own = of(viewer);
+    if (own.size() == 1) {
+        Footprint all = all_[own[0]].footprint;
+        all.reach.enter = all.reach.leave;
+        sweep({own[0], viewer, {}, all}, pairs);
+        return;
     }
-    const float size = grid_->cell_size();
-    const float best_size = count > 0 ? sum / count * 0.75F : size;
-    // The band has room for the entities' slack to be up to half as large again as it should be.
-    if (least < least_radius_ * 0.7F || (count > 0 && least > least_radius_ * 1.4F) ||
-        best_size < size * 0.7F || best_size > size * 1.4F) {
-        for (ViewpointIndex index = 0; index < all_.size(); ++index) {
-            set_footprint(index, {});
-        }
-        sweep_moves(pairs);
-        least_radius_ = least;
-        grid_->resize(std::max(best_size, 1e-6F), slack_for(least));
-        for (ViewpointIndex index = 0; index < all_.size(); ++index) {
-            if (all_[index].viewer != none) {
-                anchor(index);
-            }
-        }
-        sweep_moves(pairs);
+    cells_.clear();
+    for (const ViewpointIndex index : own) {
+        each_cell({index, viewer, {}, all_[index].footprint}, [&](const Cell& cell) {
+            cells_.insert(cells_.end(), cell.entity_count() > 0 ? 1 : 0, &cell);
+        });
+    }
+    std::ranges::sort(cells_);
+    for (const Cell* cell : std::span{cells_.begin(), std::ranges::unique(cells_).begin()}) {
+        cell->list_entities(viewer, pairs);
     }
 }
 
-bool Viewpoints::is_near(std::span<const ViewpointIndex> own, EntityIndex entity, bool seen) const {
+// Queries
+
+bool Viewpoints::any_near(ViewerIndex viewer, EntityIndex entity, bool seen,
+                          const auto& test) const {
     const Grid::Place& place = grid_->place_of(entity);
-    if (own.size() > few) {
-        const ViewerIndex viewer = viewer_of(own.front());
-        return grid_->cells()[place.cell].is_reached(viewer, place.anchor, seen) ||
-               grid_->cells()[Grid::everywhere].is_reached(viewer, place.anchor, seen);
+    const float stretch = grid_->squared_stretch(entity);
+    const auto passes = [&](ViewpointIndex index) {
+        const Viewpoint& viewpoint = all_[index];
+        if (!viewpoint.footprint.reach.holds(place.anchor, stretch, seen)) {
+            return false;
+        }
+        // Just inside the band's edge, for a game that measures with other rounding.
+        const float radius = viewpoint.radius * (seen ? 1 + 0.9F * metric_->hysteresis : 1);
+        return (!viewpoint.footprint.exact ||
+                squared_distance(place.position, viewpoint.position) <= radius * radius) &&
+               test(index);
+    };
+    const std::span<const ViewpointIndex> own = of(viewer);
+    if (own.size() <= few || has_moves() || viewers_[viewer].unsettled) {
+        return std::ranges::any_of(own, passes);
     }
-    return std::ranges::any_of(own, [&](ViewpointIndex index) {
-        return all_[index].footprint.reach.holds(place.anchor, seen);
-    });
+    const Cell& home = grid_->cells()[place.cell];
+    return home.any_viewpoint_of(viewer, passes) ||
+           grid_->cells()[grid_->everywhere(home.space)].any_viewpoint_of(viewer, passes);
 }
 
+bool Viewpoints::is_near(ViewerIndex viewer, EntityIndex entity, bool seen) const {
+    return any_near(viewer, entity, seen, [](ViewpointIndex /*index*/) { return true; });
+}
+
+float Viewpoints::boundary_passed(ViewerIndex viewer, EntityIndex entity) const {
+    const std::vector<float>& padded = metric_->padded_boundaries;
+    auto nearest = padded.end();
+    any_near(viewer, entity, true, [&](ViewpointIndex index) {
+        nearest = std::lower_bound(
+            padded.begin(), nearest,
+            squared_distance(grid_->place_of(entity).anchor, all_[index].footprint.reach.anchor));
+        return nearest == padded.begin();
+    });
+    return nearest == padded.begin()
+               ? 0
+               : metric_->boundaries[static_cast<std::size_t>(nearest - padded.begin()) - 1];
+}
+
+/// Measured between the true positions, not the anchors.
 Sight Viewpoints::sight(ViewpointIndex index, EntityIndex entity) const {
     ENTANGLE_ASSERT(grid_->contains(entity), "only an entity with a position has a distance");
     return {std::sqrt(squared_distance(grid_->place_of(entity).position, all_[index].position)),
-            all_[index].radius};
+            grid_->range() ? grid_->range_of(entity) : all_[index].radius};
+}
+
+std::optional<Sight> Viewpoints::near_sight(ViewerIndex viewer, EntityIndex entity) const {
+    if (const std::span<const ViewpointIndex> own = of(viewer); own.size() == 1) {
+        return sight(own[0], entity);
+    }
+    std::optional<Sight> nearest;
+    std::size_t tried = 0;
+    any_near(viewer, entity, true, [&](ViewpointIndex index) {
+        const Sight each = sight(index, entity);
+        nearest = !nearest || each.distance * nearest->radius < nearest->distance * each.radius
+                      ? each
+                      : nearest;
+        return ++tried == few;
+    });
+    return nearest;
+}
+
+Sight Viewpoints::best_sight(ViewerIndex viewer, EntityIndex entity) const {
+    ENTANGLE_ASSERT(!of(viewer).empty(), "only a viewer with a viewpoint has a sight");
+    const auto shortfall = [&](ViewpointIndex index) {
+        const auto [distance, radius] = sight(index, entity);
+        return distance - radius;
+    };
+    return sight(std::ranges::min(of(viewer), {}, shortfall), entity);
 }
 
 /// A Morton code: the bits of the viewpoint's coordinates, in quarter cells, interleaved.
@@ -231,39 +414,48 @@ std::uint32_t Viewpoints::locality(ViewpointIndex index) const {
 }
 
 void Viewpoints::validate(std::size_t in_use) const {
-    ENTANGLE_ASSERT(in_use + free_.size() == all_.size(),
-                    "a viewpoint is either a viewer's or free");
     std::size_t entries = 0;
     for (ViewpointIndex index = 0; index < all_.size(); ++index) {
         const Viewpoint& viewpoint = all_[index];
-        const float slack = slack_for(viewpoint.radius);
-        ENTANGLE_ASSERT(viewpoint.viewer == none ||
-                            squared_distance(viewpoint.position,
-                                             viewpoint.footprint.reach.anchor) <= slack * slack,
+        ENTANGLE_ASSERT(std::ranges::count(exact_, index) == (viewpoint.footprint.exact ? 1 : 0),
+                        "each exact viewpoint is listed once");
+        if (viewpoint.viewer == none) {
+            ENTANGLE_ASSERT(viewpoint.entries.empty(), "no cell lists a free viewpoint");
+            continue;
+        }
+        const float slack = grid_->slack_for(viewpoint.radius);
+        ENTANGLE_ASSERT(squared_distance(viewpoint.position, viewpoint.footprint.reach.anchor) <=
+                            slack * slack,
                         "a viewpoint is within its slack of its anchor");
-        ENTANGLE_ASSERT(viewpoint.viewer != none || viewpoint.entries.empty(),
-                        "no cell lists a free viewpoint");
+        ENTANGLE_ASSERT(of(viewpoint.viewer)[viewpoint.place] == index,
+                        "a viewer lists each of its viewpoints");
         validate_listings(index);
         entries += viewpoint.entries.size();
+        --in_use;
     }
-    std::size_t held = 0;
     for (const Cell& cell : grid_->cells()) {
-        held += cell.viewpoint_count();
+        entries -= cell.viewpoint_count();
     }
-    ENTANGLE_ASSERT(held == entries, "cells hold only the viewpoints that have an entry there");
+    ENTANGLE_ASSERT(in_use == 0, "each viewpoint has a key");
+    ENTANGLE_ASSERT(entries == 0, "cells hold only the viewpoints that have an entry there");
 }
 
 void Viewpoints::validate_listings(ViewpointIndex index) const {
     const Viewpoint& viewpoint = all_[index];
+    const Viewer& client = viewers_[viewpoint.viewer];
     const Footprint& footprint = viewpoint.footprint;
     const glm::ivec3 sides = footprint.box.high - footprint.box.low + 1;
-    ENTANGLE_ASSERT(std::ssize(viewpoint.entries) ==
-                        (footprint.wide ? 1 : sides.x * sides.y * sides.z),
+    std::ptrdiff_t expected = 0;
+    for (const SpaceIndex space : client.spaces) {
+        expected += client.is_wide_in(space, footprint) ? 1 : sides.x * sides.y * sides.z;
+    }
+    ENTANGLE_ASSERT(std::ssize(viewpoint.entries) == expected,
                     "a viewpoint is listed in every cell of its footprint");
     for (const CellEntry entry : viewpoint.entries) {
         const Cell& cell = grid_->cells()[entry.cell];
-        ENTANGLE_ASSERT(entry.cell == Grid::everywhere ? footprint.wide
-                                                       : footprint.box.contains(cell.coordinates),
+        ENTANGLE_ASSERT(client.is_wide_in(cell.space, footprint)
+                            ? entry.cell == grid_->everywhere(cell.space)
+                            : footprint.box.contains(cell.coordinates),
                         "a viewpoint is listed only in the cells of its footprint");
         cell.validate_viewpoint(entry.offset, index, viewpoint.viewer,
                                 has_moves() ? nullptr : &footprint.reach);

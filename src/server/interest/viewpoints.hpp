@@ -2,52 +2,77 @@
 
 #include "base/parallel.hpp"
 #include "server/interest/grid.hpp"
+#include "server/interest/grid_fit.hpp"
+#include "server/interest/room_table.hpp"
 
 namespace entangle::interest {
 
-/// How far an entity is from a viewpoint, and how far the viewpoint sees.
+/// How far an entity is from a viewpoint, and how far it can be seen from there.
 struct Sight {
     float distance = 0;
     float radius = 0;
 };
 
-/// The spheres that viewers see, each listed in the grid's cells that it reaches into.
+/// The spheres that viewers see in one grid, each listed in the cells that it reaches into.
 ///
 /// A viewpoint has an anchor, as an entity does, which lags by up to a fifth of the hysteresis
 /// band. The radii are padded by both slacks, so everything within a viewpoint's radius is near,
 /// and nothing beyond the band is. The cost follows how far things move, not how many there are.
+///
+/// The band of a viewpoint that is far smaller than most has no room for the entities' slack. It is
+/// *exact*: each update measures the true distance of all that is close to it.
 class Viewpoints {
 public:
-    Viewpoints(float hysteresis, Grid& grid, std::pmr::memory_resource& memory, Executor& executor);
+    Viewpoints(const Metric& metric, Grid& grid, const RoomTable& rooms,
+               std::pmr::memory_resource& memory, Executor& executor);
 
     /// A new viewpoint sees nothing until its first `move`.
-    ViewpointIndex add(ViewerIndex viewer);
+    void add(ViewpointIndex index, ViewerIndex viewer);
     void move(ViewpointIndex index, glm::vec3 position, float radius);
     void remove(ViewpointIndex index);
-    /// Adds the pairs that moves and removals took across a radius, then refits the grid if the
-    /// radii have changed much. No entity may be placed or removed while `has_moves`.
-    void update(Pairs& pairs);
+
+    /// Viewpoints are listed only in the spaces that are in use, from the next update on.
+    void use_space(SpaceIndex space);
+    void forget_space(SpaceIndex space);
+    /// Has the next update list the viewer's viewpoints anew, and report it as unsettled.
+    void unsettle(ViewerIndex viewer);
+
+    /// Adds the pairs that moves and removals took across a radius, apart from those of the viewers
+    /// that it adds to `unsettled`. No entity may be moved or removed while `has_moves`.
+    void update(Pairs& pairs, std::vector<ViewerIndex>& unsettled);
     [[nodiscard]] bool has_moves() const { return !moves_.empty(); }
 
     [[nodiscard]] ViewerIndex viewer_of(ViewpointIndex index) const { return all_[index].viewer; }
-    /// Whether the entity is near any of `own`, which must be all the viewpoints of one viewer. An
-    /// entity that is `seen` already stays near as far as the leaving radius.
-    [[nodiscard]] bool is_near(std::span<const ViewpointIndex> own, EntityIndex entity,
-                               bool seen) const;
-    /// Loads what `is_near` reads of the viewpoints.
-    void prefetch(std::span<const ViewpointIndex> own) const {
-        for (const ViewpointIndex index : own.first(own.size() <= few ? own.size() : 0)) {
+    [[nodiscard]] std::span<const ViewpointIndex> of(ViewerIndex viewer) const {
+        return viewer < viewers_.size() ? viewers_[viewer].viewpoints
+                                        : std::span<const ViewpointIndex>{};
+    }
+
+    // The entity must be in the grid, and in a space that admits the viewer.
+
+    /// An entity that is `seen` already stays near as far as the leaving radius.
+    [[nodiscard]] bool is_near(ViewerIndex viewer, EntityIndex entity, bool seen) const;
+    /// The last of `Metric::boundaries` that a near entity is beyond, or 0.
+    [[nodiscard]] float boundary_passed(ViewerIndex viewer, EntityIndex entity) const;
+    /// From the nearest viewpoint, or in an army a near one. Nothing if the entity is not near.
+    [[nodiscard]] std::optional<Sight> near_sight(ViewerIndex viewer, EntityIndex entity) const;
+    /// From the viewpoint that comes closest to reaching the entity. The viewer must have one.
+    [[nodiscard]] Sight best_sight(ViewerIndex viewer, EntityIndex entity) const;
+
+    /// Adds a pair, once, for each entity within a leaving radius of the viewer's, and maybe more.
+    void list_entities_near(ViewerIndex viewer, Pairs& pairs);
+    /// A sort key that tends to bring together viewpoints that are close in space.
+    [[nodiscard]] std::uint32_t locality(ViewpointIndex index) const;
+
+    /// Loads what `is_near` reads, in two stages.
+    void prefetch(ViewerIndex viewer, bool closely) const {
+        const std::span<const ViewpointIndex> own = of(viewer);
+        base::prefetch(own.data());
+        for (const ViewpointIndex index :
+             own.first(closely && own.size() <= few ? own.size() : 0)) {
             base::prefetch_object(all_[index].footprint.reach);
         }
     }
-    /// Adds a pair for each entity within the viewpoint's leaving radius.
-    void list_entities_near(ViewpointIndex index, Pairs& pairs) const {
-        sweep({index, all_[index].viewer, all_[index].footprint, {}}, pairs);
-    }
-    /// Measured between the true positions, not the anchors.
-    [[nodiscard]] Sight sight(ViewpointIndex index, EntityIndex entity) const;
-    /// A sort key that tends to bring together viewpoints that are close in space.
-    [[nodiscard]] std::uint32_t locality(ViewpointIndex index) const;
 
     /// `in_use` is how many viewpoints the caller knows of.
     void validate(std::size_t in_use) const;
@@ -59,9 +84,10 @@ private:
     /// A viewpoint's reach, and the cells that list the viewpoint.
     struct Footprint {
         Reach reach;
-        Box box;
-        /// The reach spans too many cells, so `box` is empty and `Grid::everywhere` lists it.
+        bool exact = false;
+        /// The reach spans too many cells, so `box` is empty and each space lists it just once.
         bool wide = false;
+        Box box;
     };
 
     /// Where one cell holds a viewpoint.
@@ -76,9 +102,25 @@ private:
         ViewerIndex viewer = none;
         float radius = 0;
         glm::vec3 position{};
-        /// The place of the viewpoint's latest entry in `moves_`, while it has one there.
+        /// Its places in its viewer's list and, while it has an entry there, in `moves_`.
+        std::uint32_t place = 0;
         std::uint32_t last_move = 0;
         std::pmr::vector<CellEntry> entries;
+    };
+
+    struct Viewer {
+        std::vector<ViewpointIndex> viewpoints;
+        /// The spaces that list them.
+        std::vector<SpaceIndex> spaces{open_space};
+        /// How many viewpoints have come or gone since the last update.
+        std::uint32_t turnover = 0;
+        bool unsettled = false;
+
+        /// In very many spaces, each is likely to hold little.
+        [[nodiscard]] bool is_wide_in(SpaceIndex space, const Footprint& footprint) const {
+            return footprint.wide ||
+                   (space != open_space && spaces.size() > few && footprint.box != Box{});
+        }
     };
 
     /// A change of footprint that has not yet been tested against the entities.
@@ -89,28 +131,44 @@ private:
         Footprint after;
     };
 
-    /// How far an anchor may lag, for a viewpoint of this radius: a fifth of the band.
-    [[nodiscard]] float slack_for(float radius) const { return radius * hysteresis_ * 0.2F; }
-    void anchor(ViewpointIndex index);
+    [[nodiscard]] Footprint footprint_of(const Viewpoint& viewpoint) const;
     /// Lists the viewpoint in the cells of its new footprint, and records the move.
     void set_footprint(ViewpointIndex index, const Footprint& after);
+    void relist(ViewpointIndex index, const Footprint& before, const Footprint& after);
+    void note_turnover(ViewerIndex viewer);
+    void settle(ViewerIndex viewer);
+    void refit();
+
+    /// Calls `visit(cell)` for the cells that either footprint reaches.
+    void each_cell(const Move& move, const auto& visit) const;
     /// Adds a pair for each entity that the move takes across a radius.
     void sweep(const Move& move, Pairs& pairs) const;
     void sweep_moves(Pairs& pairs);
-    void fit_grid(Pairs& pairs);
+
+    [[nodiscard]] Sight sight(ViewpointIndex index, EntityIndex entity) const;
+    /// Whether `test(viewpoint)` is true for any of the viewer's that has the entity near.
+    bool any_near(ViewerIndex viewer, EntityIndex entity, bool seen, const auto& test) const;
 
     void validate_listings(ViewpointIndex index) const;
 
-    float hysteresis_;
-    /// The smallest radius when the grid was last fitted, which sets the entities' slack.
-    float least_radius_ = 100;
-    bool radii_changed_ = false;
+    const Metric* metric_;
     Grid* grid_;
+    const RoomTable* rooms_;
     std::pmr::memory_resource* memory_;
+    GridFit fit_;
+    bool radii_changed_ = false;
+
     std::vector<Viewpoint> all_;
-    std::vector<ViewpointIndex> free_;
+    std::vector<Viewer> viewers_;
+    std::vector<ViewerIndex> unsettled_;
+    /// The viewers that have a turnover.
+    std::vector<ViewerIndex> turned_;
+    /// By space.
+    std::vector<bool> used_{true};
+    std::vector<ViewpointIndex> exact_;
     std::vector<Move> moves_;
     base::Workers<Pairs> sweepers_;
+    std::vector<const Cell*> cells_;
 };
 
 } // namespace entangle::interest

@@ -111,6 +111,9 @@ bool MessageSender::has_entities(const Session& session, const EncodedMessage& m
     ClientScope& scope = (*scopes_)[session.viewer];
     bool has_all = true;
     for (const NetRef ref : message.value.refs) {
+        if (const EntityIndex entity = scopes_->index_of(ref); entity != none) {
+            scopes_->interest().let_in(session.viewer, entity);
+        }
         const interest::Watcher* watcher = scopes_->find_watcher(session.viewer, ref);
         if (watcher != nullptr && scope.slots()[watcher->slot].status != Slot::Status::spawned) {
             scope.hurry(watcher->slot);
@@ -160,8 +163,9 @@ void MessageSender::push(Session& session, const EncodedMessage& message) {
     // Messages get at least half of a budget, and share a packet with up to 40 bytes of headers.
     const std::size_t room =
         session.budget == 0 ? max_datagram_ : std::min(max_datagram_, session.budget / 2);
-    session.connection.outbox().push(message.channel(out_.bytes().size(), room - 40), out_.bytes(),
-                                     sessions_->now());
+    const std::size_t size = message.head_bytes() + out_.bytes().size();
+    session.connection.outbox().push(message.channel(size, room - 40), out_.bytes(),
+                                     sessions_->now(), message.head);
 }
 
 void MessageSender::send_with_awaited(Session& session, const EncodedMessage& message) {

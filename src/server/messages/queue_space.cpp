@@ -55,7 +55,7 @@ Result<> QueueSpace::reserve(const detail::Addressees& recipients, std::size_t b
         fits = reserve_for_all_but(recipients.client, bytes);
     } else if (recipients.kind == Kind::room) {
         fits = reserve_for_each(
-            interest.viewers_in(recipients.room),
+            interest.book().rooms().viewers_in(recipients.room),
             [&](ViewerIndex viewer) { return scopes_->client_of(viewer); }, bytes);
     } else if (const EntityIndex entity = scopes_->history().index_of(recipients.entity);
                entity != none) {

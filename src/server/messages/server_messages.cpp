@@ -25,11 +25,13 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
     const entt::registry& registry = entities_->registry();
     pending.is_new = !pending.watched && registry.valid(recipients.entity) &&
                      registry.all_of<Replicated>(recipients.entity);
-    Result<> taken = pending.message.encode(message, entities_->catalog(), codec_,
-                                            limits_->max_message_bytes, [&](entt::entity entity) {
-                                                return pending.named.push_back(entity),
-                                                       entities_->shared_ref(entity);
-                                            });
+    Result<> taken =
+        pending.message.encode(message, entities_->catalog(), codec_, limits_->max_message_bytes,
+                               [&](entt::entity entity) { return entities_->shared_ref(entity); });
+    for (const entt::entity* source :
+         taken ? codec_.sources() : std::span<const entt::entity* const>{}) {
+        pending.named.push_back(*source);
+    }
     if (taken && pending.message.type->behaviour.reliable) {
         taken = space_.reserve(recipients, pending.message.weight());
     }
@@ -102,7 +104,11 @@ void ServerMessages::route() {
         const bool to_one = recipients.kind == Addressees::Kind::one;
         observers_->notify(&world::Observer::message, pending.message,
                            to_one ? recipients.client : ClientId::none);
+        if (!to_one) {
+            pending.message.share();
+        }
         distribute(pending);
+        pending.message.head.reset();
         pending.message.value.trim();
         wire::trim(pending.named);
     }
@@ -126,11 +132,15 @@ void ServerMessages::distribute(Pending& pending) {
             send(session->id() == recipients.client ? nullptr : session);
         }
     } else if (recipients.kind == Addressees::Kind::room) {
-        for (const auto viewer : scopes_->interest().viewers_in(recipients.room)) {
+        for (const auto viewer : scopes_->interest().book().rooms().viewers_in(recipients.room)) {
             send(sessions_->find(scopes_->client_of(viewer)));
         }
     } else {
         if (!pending.watchers_known) {
+            if (const auto index = scopes_->history().index_of(recipients.entity);
+                index != none && pending.message.type->behaviour.reliable) {
+                scopes_->interest().let_in(none, index);
+            }
             list_watchers(pending);
         }
         for (const ClientId client : pending.watchers) {
@@ -144,7 +154,8 @@ bool ServerMessages::is_recipient(const Session& session, const Pending& pending
     const Addressees& recipients = pending.recipients;
     const interest::Interest& interest = scopes_->interest();
     if (recipients.kind == Addressees::Kind::room) {
-        return std::ranges::count(interest.viewers_in(recipients.room), session.viewer) > 0;
+        return std::ranges::count(interest.book().rooms().viewers_in(recipients.room),
+                                  session.viewer) > 0;
     }
     if (recipients.kind == Addressees::Kind::observers) {
         const EntityIndex entity = scopes_->history().index_of(recipients.entity);
@@ -154,7 +165,7 @@ bool ServerMessages::is_recipient(const Session& session, const Pending& pending
             entities_->owner_of(recipients.entity) != session.id() &&
             (interest.predicate() ||
              (registry.valid(recipients.entity) &&
-              registry.any_of<OwnerOnly, Rooms, Parent, Group>(recipients.entity)));
+              registry.any_of<OwnerOnly, Rooms, Parent, Group, VisibleRange>(recipients.entity)));
         return !may_be_hidden && !pending.is_new && entity != none &&
                interest.find_watcher(session.viewer, entity) != nullptr &&
                (!pending.watched || pending.watched == scopes_->history().info(entity).ref);

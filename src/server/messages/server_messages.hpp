@@ -69,7 +69,7 @@ private:
     world::EventLog* events_;
     const world::Observers* observers_;
     SessionTable* sessions_;
-    const Scopes* scopes_;
+    Scopes* scopes_;
     const ServerLimits* limits_;
     QueueSpace space_;
     MessageSender sender_;

@@ -98,7 +98,8 @@ void Acknowledgements::validate(const SlotTable& slots, const SnapshotHistory& h
     }
     for (std::size_t index = 0; index < flying.size(); ++index) {
         const Block& block = slots.blocks()[index];
-        const Bits pending = flying[index] | block.must_send | block.in_transfer;
+        const Bits pending = flying[index] | block.must_send | block.in_transfer |
+                             (block.slow & block.maybe_changed);
         each_slot(index, block.used, [&](SlotIndex slot) {
             const AckedSnapshots acked = newest(block, slot);
             ENTANGLE_ASSERT(acked[0] <= horizon_snapshot_ &&

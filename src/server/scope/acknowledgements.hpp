@@ -52,6 +52,12 @@ public:
     [[nodiscard]] wire::Ages steady_ages(SnapshotNumber now) const {
         return {now - recent_[0], now - recent_[1], now - recent_[2]};
     }
+    /// The same for the slots that have an interval, and their turn now.
+    [[nodiscard]] wire::Ages steady_ages(SnapshotNumber now, std::uint32_t interval) const {
+        const std::uint32_t age = (now - horizon_snapshot_ + interval - 1) / interval * interval;
+        return {age, age + interval, age + 2 * interval};
+    }
+
     /// The snapshot of the last packet whose outcome was taken: the client's horizon.
     [[nodiscard]] SnapshotNumber horizon_snapshot() const { return horizon_snapshot_; }
     /// The low bits of that packet's number.

@@ -37,7 +37,7 @@ struct SlotMask {
 /// the masks of its last piece.
 inline constexpr SlotMask continued_in_next_packet{};
 
-/// The bit sets of 64 slots. Three classes keep them, but they lie together since a send reads them
+/// The bit sets of 64 slots. Four classes keep them, but they lie together since a send reads them
 /// together.
 struct Block {
     // Kept by `SlotTable`.
@@ -56,6 +56,10 @@ struct Block {
     /// A reference in the entity was sent as null or hidden, since its target was not in view.
     Bits has_hidden_ref = 0;
 
+    /// The slot has an interval between sends.
+    Bits slow = 0;
+    /// Kept by `Pacing`: the slot is slow, and this snapshot is not its turn.
+    Bits deferred = 0;
     /// Kept by `Priorities`: the slot was due, and did not fit in the budget.
     Bits waiting = 0;
     /// Kept by `Priorities`: the slot's next record goes ahead of all but the predicted group.
@@ -68,7 +72,9 @@ struct Block {
     /// The slots whose baselines are the three recent snapshots, so that shared records serve them.
     [[nodiscard]] Bits steady() const { return acked[0] & acked[1] & acked[2] & ~unshareable; }
     /// The slots that may be due, and are in no group.
-    [[nodiscard]] Bits singles() const { return (maybe_changed | must_send) & ~grouped; }
+    [[nodiscard]] Bits singles() const {
+        return ((maybe_changed & ~deferred) | must_send) & ~grouped;
+    }
     /// The slots that still need the oldest recent snapshot as a baseline.
     [[nodiscard]] Bits ageing() const { return acked[3] & ~(acked[0] & acked[1] & acked[2]); }
 };

@@ -19,6 +19,33 @@ SlotIndex ClientScope::open(EntityIndex entity, SnapshotNumber snapshot, Bits re
     return slot;
 }
 
+void ClientScope::start_level() {
+    slots_.begin_sync();
+    level_ = {level_.number + 1, false};
+}
+
+void ClientScope::take_level_outcome(bool delivered) {
+    if (level_.packet == acks_.horizon_sequence()) {
+        level_ = {level_.number, delivered};
+    }
+}
+
+SnapshotHeader ClientScope::begin_snapshot(SnapshotNumber snapshot, std::size_t backlog) {
+    pacing_.begin_snapshot(slots_, snapshot);
+    if (backlog == 0) {
+        slots_.end_openings();
+    }
+    const auto coming = static_cast<std::uint32_t>(slots_.is_filling() ? backlog : 0);
+    if (!level_.is_known && level_.packet == 0) {
+        level_.packet =
+            acks_.horizon_sequence() + static_cast<std::uint32_t>(acks_.in_flight()) + 1;
+    }
+    return {.age = snapshot - acks_.horizon_snapshot(),
+            .remaining = slots_.initial_remaining() + coming,
+            .total = slots_.initial_total() + coming,
+            .level = level_.is_known ? 0 : level_.number};
+}
+
 Bits ClientScope::find_ready(std::size_t block, Bits slots, const SnapshotHistory& history) {
     Bits ready = slots == 0 ? 0 : slots_.find_due(block, slots, history);
     each_slot(block, transfers_.empty() ? 0 : ready, [&](SlotIndex slot) {
@@ -94,7 +121,16 @@ bool ClientScope::lacks_last_state(SlotIndex slot, const SnapshotHistory& histor
 std::size_t ClientScope::count_steady() const {
     std::size_t count = 0;
     for (const Block& block : blocks()) {
-        count += wire::count_bits(block.steady() & block.maybe_changed);
+        count += wire::count_bits(block.steady() & block.maybe_changed & ~block.slow);
+    }
+    return count;
+}
+
+std::size_t ClientScope::count_turns(std::size_t which, SnapshotNumber snapshot) const {
+    const Pacing::Turn turn = pacing_.turn(which, snapshot);
+    std::size_t count = 0;
+    for (std::size_t block = 0; block < blocks().size(); ++block) {
+        count += wire::count_bits(turn[block] & blocks()[block].maybe_changed);
     }
     return count;
 }
@@ -103,6 +139,7 @@ void ClientScope::prefetch_blocks() const {
     const std::size_t count = std::min(blocks().size(), prefetched_blocks);
     base::prefetch(blocks().data(), count * sizeof(Block));
     acks_.prefetch(count);
+    pacing_.prefetch();
 }
 
 void ClientScope::prefetch_slots() const {
@@ -116,6 +153,8 @@ void ClientScope::prefetch_slots() const {
         }
         if (priorities_.over_budget) {
             base::prefetch(&priorities_[index * 64], wire::bits_for(busy) * sizeof(PriorityState));
+            acks_.prefetch_slots(index * 64, wire::bits_for(busy));
+        } else if (block.slow != 0) {
             acks_.prefetch_slots(index * 64, wire::bits_for(busy));
         } else {
             each_slot(index, (busy & ~block.steady()) | block.ageing(),
@@ -131,7 +170,7 @@ void ClientScope::prefetch_rows(const SnapshotHistory& history) const {
         priorities_.over_budget ? 0 : std::min(blocks().size(), prefetched_blocks);
     for (std::size_t index = 0; index < count; ++index) {
         const Block& block = blocks()[index];
-        each_slot(index, block.singles() & ~block.steady() & ~block.unshareable,
+        each_slot(index, block.singles() & ~block.steady() & ~block.unshareable & ~block.slow,
                   [&](SlotIndex slot) { base::prefetch(&history.row(entities()[slot])); });
     }
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "protocol/snapshot_header.hpp"
 #include "server/scope/acknowledgements.hpp"
+#include "server/scope/pacing.hpp"
 #include "server/scope/priorities.hpp"
 
 namespace entangle::server {
@@ -23,12 +25,13 @@ struct Transfer {
 /// class.
 class ClientScope {
 public:
-    explicit ClientScope(std::pmr::memory_resource* memory)
-        : slots_{memory}, acks_{memory}, priorities_{memory} {}
+    ClientScope(const schema::Catalog& catalog, std::pmr::memory_resource* memory)
+        : slots_{memory}, acks_{memory}, priorities_{memory}, pacing_{catalog.intervals, memory} {}
 
     // What the client is to see. `SlotTable` and `Block` describe these.
     SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
     void close(SlotIndex slot, bool destroyed, EntityIndex last_state = none) {
+        pacing_.forget(slots_, slot);
         slots_.close(slot, destroyed, last_state);
     }
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group) {
@@ -37,6 +40,15 @@ public:
     void set_predicted_on_request(SlotIndex slot, bool predicted) {
         slots_.set_predicted_on_request(slot, predicted);
     }
+    void set_interval(SlotIndex slot, std::uint8_t interval, bool drawn, SnapshotNumber now) {
+        pacing_.set_interval(slots_, slot, interval, drawn, now);
+    }
+    /// Only tells the client of an interval, for an entity that is written no more often anyway.
+    void announce_interval(SlotIndex slot, std::uint8_t interval, SnapshotNumber now) {
+        slots_.announce(slot, interval, now);
+    }
+    /// The client is to sync anew, with what is in its view from the next snapshot on.
+    void start_level();
     /// Puts an open slot, or its group, ahead of all but the predicted group until its next record
     /// is sent. It does not make the slot due.
     void hurry(SlotIndex slot) { slots_.set(&Block::hurried, slot, true); }
@@ -48,14 +60,21 @@ public:
     }
 
     // One send, in the order of the calls.
-    void take_outcome(bool delivered) { acks_.take_outcome(slots_, delivered); }
+    void take_outcome(bool delivered) {
+        acks_.take_outcome(slots_, delivered);
+        if (!level_.is_known) [[unlikely]] {
+            take_level_outcome(delivered);
+        }
+    }
     /// Ends the transfers for which `has_arrived(message)` is true.
     void end_transfers(const auto& has_arrived) {
         std::erase_if(transfers_, [&](const Transfer& transfer) {
             return has_arrived(transfer.message) && (end_transfer(transfer), true);
         });
     }
-    void begin_snapshot() { slots_.begin_snapshot(); }
+    /// `backlog` is how many entities are waiting to enter the client's view. Returns a header that
+    /// tells of the client's progress.
+    SnapshotHeader begin_snapshot(SnapshotNumber snapshot, std::size_t backlog);
     bool is_due(SlotIndex slot, const SnapshotHistory& history) {
         return slots_.find_due(slot / 64, bit_of(slot), history) != 0;
     }
@@ -85,11 +104,14 @@ public:
     [[nodiscard]] bool lacks_last_state(SlotIndex slot, const SnapshotHistory& history) const;
     /// How many slots could take shared records.
     [[nodiscard]] std::size_t count_steady() const;
+    /// The same for the slots that have their turn in the snapshot, with one of the intervals.
+    [[nodiscard]] std::size_t count_turns(std::size_t which, SnapshotNumber snapshot) const;
 
     [[nodiscard]] const SlotTable& slots() const { return slots_; }
     [[nodiscard]] std::span<const Block> blocks() const { return slots_.blocks(); }
     [[nodiscard]] std::span<const EntityIndex> entities() const { return slots_.entities(); }
     [[nodiscard]] const Acknowledgements& acks() const { return acks_; }
+    [[nodiscard]] const Pacing& pacing() const { return pacing_; }
     [[nodiscard]] Priorities& priorities() { return priorities_; }
     [[nodiscard]] const Priorities& priorities() const { return priorities_; }
     [[nodiscard]] std::span<const Transfer> transfers() const { return transfers_; }
@@ -103,11 +125,23 @@ public:
     void validate(const SnapshotHistory& history) const;
 
 private:
+    /// The last call of `start_level`.
+    struct Level {
+        std::uint32_t number = 0;
+        /// The client has acknowledged a header with the number.
+        bool is_known = true;
+        /// The packet that is to bring it there, as `Acknowledgements` counts them, or 0.
+        std::uint32_t packet = 0;
+    };
+
+    void take_level_outcome(bool delivered);
     void end_transfer(const Transfer& transfer);
 
     SlotTable slots_;
     Acknowledgements acks_;
     Priorities priorities_;
+    Pacing pacing_;
+    Level level_;
     std::vector<Transfer> transfers_;
 };
 

@@ -7,9 +7,13 @@ Scopes::Scopes(const SnapshotHistory& history, const world::Directory& directory
     : history_{&history},
       directory_{&directory},
       asks_about_ended_{settings.ask_about_ended},
-      interest_{settings.hysteresis,
-                {1, settings.axes == Axes::xz ? 0 : 1, settings.axes == Axes::xy ? 0 : 1},
-                adapt(settings, registry),
+      interest_{{{settings.hysteresis,
+                  {1, settings.axes == Axes::xz ? 0 : 1, settings.axes == Axes::xy ? 0 : 1},
+                  history.catalog().boundaries},
+                 adapt(settings, registry),
+                 settings.remember_answers,
+                 settings.max_entries},
+                *this,
                 executor} {}
 
 interest::Interest::Predicate Scopes::adapt(const InterestSettings& settings,
@@ -27,7 +31,7 @@ interest::Interest::Predicate Scopes::adapt(const InterestSettings& settings,
 ViewerIndex Scopes::add_viewer(ClientId client) {
     if (free_viewers_.empty()) {
         free_viewers_.push_back(static_cast<ViewerIndex>(scopes_.size()));
-        scopes_.emplace_back(&memory_);
+        scopes_.emplace_back(history_->catalog(), &memory_);
         clients_.emplace_back();
     }
     const ViewerIndex viewer = free_viewers_.back();
@@ -35,14 +39,20 @@ ViewerIndex Scopes::add_viewer(ClientId client) {
     clients_[viewer] = client;
     viewers_[client] = viewer;
     interest_.add_viewer(viewer);
+    note_client(client);
     return viewer;
 }
 
 void Scopes::remove_viewer(ViewerIndex viewer) {
-    interest_.remove_viewer(viewer, scopes_[viewer].entities());
-    scopes_[viewer] = ClientScope{&memory_};
+    interest_.remove_viewer(viewer);
+    note_client(clients_[viewer]);
+    scopes_[viewer] = ClientScope{history_->catalog(), &memory_};
     viewers_.erase(std::exchange(clients_[viewer], ClientId::none));
     leaving_viewers_.push_back(viewer);
+}
+
+void Scopes::note_client(ClientId client) {
+    came_or_went_.insert(std::ranges::upper_bound(came_or_went_, client), client);
 }
 
 void Scopes::remove_entity(EntityIndex entity) {
@@ -56,6 +66,7 @@ void Scopes::set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicte
     if (const interest::Watcher* watcher =
             entity == none ? nullptr : interest_.find_watcher(viewer, entity)) {
         scopes_[viewer].set_predicted_on_request(watcher->slot, predicted);
+        pace(*watcher, entity);
     }
 }
 
@@ -67,12 +78,13 @@ void Scopes::update() {
             classify(watcher, entity);
         }
     }
-    interest_.update(*this);
+    interest_.update();
     ended_.allow_living_targets(
         [&](ViewerIndex viewer, NetRef ref) { return find_watcher(viewer, ref) != nullptr; });
     mark_started();
     free_viewers_.insert(free_viewers_.end(), leaving_viewers_.begin(), leaving_viewers_.end());
     leaving_viewers_.clear();
+    came_or_went_.clear();
     updated_ = history_->newest();
 }
 
@@ -97,6 +109,7 @@ void Scopes::mark_started() {
             // slot.
             const Row& row = history_->row(started[index]);
             const bool lone = (row.changes & 2U) == 0 &&
+                              (!has_intervals_ || row.layout->archetype->intervals.empty()) &&
                               std::min(row.concerned[0], row.concerned[1]) == history_->newest();
             for (const interest::Watcher watcher : interest_.watchers(started[index])) {
                 ClientScope& scope = scopes_[watcher.viewer];
@@ -106,14 +119,28 @@ void Scopes::mark_started() {
 }
 
 bool Scopes::is_predicted(ViewerIndex viewer, EntityIndex entity) const {
-    return interest_.rules(entity).owner == viewer &&
+    return interest_.book().rules(entity).owner == viewer &&
            (history_->row(entity).layout->predicted || history_->info(entity).meta.key);
 }
 
 void Scopes::classify(interest::Watcher watcher, EntityIndex entity) {
-    scopes_[watcher.viewer].classify(watcher.slot, interest_.rules(entity).owner == watcher.viewer,
-                                     is_predicted(watcher.viewer, entity),
-                                     history_->info(entity).group);
+    scopes_[watcher.viewer].classify(
+        watcher.slot, interest_.book().rules(entity).owner == watcher.viewer,
+        is_predicted(watcher.viewer, entity), history_->info(entity).group);
+    pace(watcher, entity);
+}
+
+void Scopes::pace(interest::Watcher watcher, EntityIndex entity) {
+    const Layout* layout = has_intervals_ ? history_->row(entity).layout : nullptr;
+    if (layout == nullptr || layout->archetype->intervals.empty()) {
+        return;
+    }
+    ClientScope& scope = scopes_[watcher.viewer];
+    const bool is_exempt =
+        scope.slots().is(&Block::grouped, watcher.slot) || scope.slots().is_owned(watcher.slot);
+    const float distance = is_exempt ? 0 : interest_.book().boundary_passed(watcher.viewer, entity);
+    scope.set_interval(watcher.slot, is_exempt ? 1 : layout->archetype->interval_beyond(distance),
+                       layout->interpolated, history_->newest());
 }
 
 std::uint32_t Scopes::entered(ViewerIndex viewer, EntityIndex entity) {
@@ -149,7 +176,7 @@ void Scopes::validate() const {
             const SlotTable& slots = scopes_[viewer].slots();
             ENTANGLE_ASSERT(slot < slots.entities().size() && slots.entities()[slot] == entity,
                             "a watcher's slot holds the entity that it watches");
-            ENTANGLE_ASSERT(slots[slot].owned == (interest_.rules(entity).owner == viewer) &&
+            ENTANGLE_ASSERT(slots[slot].owned == (interest_.book().rules(entity).owner == viewer) &&
                                 slots[slot].group == history_->info(entity).group,
                             "a slot has its entity's owner and group");
             --visible;

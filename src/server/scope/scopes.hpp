@@ -53,6 +53,8 @@ public:
         return found == viewers_.end() ? none : found->second;
     }
     [[nodiscard]] ClientId client_of(ViewerIndex viewer) const { return clients_[viewer]; }
+    /// The clients that have joined or left since the last update, sorted.
+    [[nodiscard]] std::span<const ClientId> came_or_went() const { return came_or_went_; }
     /// `InterestSettings::ask_about_ended`.
     [[nodiscard]] bool asks_about_ended() const { return asks_about_ended_; }
     [[nodiscard]] bool empty() const { return viewers_.empty(); }
@@ -74,6 +76,10 @@ private:
     void left(interest::Watcher watcher) override {
         scopes_[watcher.viewer].close(watcher.slot, false);
     }
+    void moved(interest::Watcher watcher, EntityIndex entity) override { pace(watcher, entity); }
+    [[nodiscard]] std::span<const EntityIndex> seen_by(ViewerIndex viewer) const override {
+        return scopes_[viewer].entities();
+    }
     void prefetch(interest::Pair pair, bool closely) const override;
 
     interest::Interest::Predicate adapt(const InterestSettings& settings,
@@ -81,10 +87,14 @@ private:
     void mark_started();
     [[nodiscard]] bool is_predicted(ViewerIndex viewer, EntityIndex entity) const;
     void classify(interest::Watcher watcher, EntityIndex entity);
+    /// Gives the slot the interval between sends that its archetype and its distance call for.
+    void pace(interest::Watcher watcher, EntityIndex entity);
+    void note_client(ClientId client);
 
     const SnapshotHistory* history_;
     const world::Directory* directory_;
     bool has_prediction_ = history_->catalog().has_prediction();
+    bool has_intervals_ = !history_->catalog().intervals.empty();
     bool asks_about_ended_ = false;
     SnapshotNumber updated_ = 0;
 
@@ -98,6 +108,7 @@ private:
     /// Removed since the last update. Rules and viewpoints may still name them, so they are not
     /// free.
     std::vector<ViewerIndex> leaving_viewers_;
+    std::vector<ClientId> came_or_went_;
     interest::Interest interest_;
     EndedEntities ended_{*history_, interest_, scopes_, &memory_};
 };

@@ -23,7 +23,9 @@ SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, Bits rese
         *bits |= bit_of(slot);
     }
     entities_[slot] = entity;
-    slots_[slot] = {.status = Slot::Status::unsent, .opened = snapshot};
+    slots_[slot] = {.status = Slot::Status::unsent, .initial = is_filling_, .opened = snapshot};
+    initial_total_ += is_filling_ ? 1 : 0;
+    initial_remaining_ += is_filling_ ? 1 : 0;
     last_opening_ = snapshot;
     ++visible_;
     return slot;
@@ -93,8 +95,9 @@ Bits SlotTable::find_due(std::size_t block, Bits slots, const SnapshotHistory& h
     Block& bits = blocks_[block];
     // If the client was sent the snapshot before, one byte of flags tells all, without the row.
     const Bits by_flags = last_snapshot_ + 1 == history.newest() ? ~bits.unshareable : 0;
-    const Bits unsure = slots & bits.maybe_changed & ~bits.must_send;
-    Bits due = 0;
+    const Bits open = slots & bits.maybe_changed & ~bits.must_send;
+    const Bits unsure = open & ~bits.slow;
+    Bits due = open == unsure ? 0 : find_slow_due(block, open & bits.slow, history);
     Bits changing = 0;
     each_slot(block, unsure & by_flags, [&](SlotIndex slot) {
         const SnapshotFlags flags = history.flags(entities_[slot]);
@@ -111,15 +114,52 @@ Bits SlotTable::find_due(std::size_t block, Bits slots, const SnapshotHistory& h
     return bits.must_send & slots;
 }
 
-void SlotTable::begin_snapshot() {
-    if (last_snapshot_ != 0) {
-        return;
+/// A slow slot is due if its entity has changed since its last turn. An interpolated one is due in
+/// one more turn, which tells the client that it has come to rest.
+Bits SlotTable::find_slow_due(std::size_t block, Bits slots, const SnapshotHistory& history) {
+    Bits due = 0;
+    each_slot(block, slots, [&](SlotIndex slot) {
+        const Row& row = history.row(entities_[slot]);
+        const Slot& entry = slots_[slot];
+        const SnapshotNumber change = row.concerned[entry.owned ? 1 : 0];
+        const SnapshotNumber span = (entry.interval - 1U) * (row.layout->interpolated ? 2 : 1);
+        if (change > entry.opened && change + span > last_snapshot_) {
+            due |= bit_of(slot);
+        } else if (row.last_change != history.newest()) {
+            set(&Block::maybe_changed, slot, false);
+        }
+    });
+    return due;
+}
+
+void SlotTable::set_interval(SlotIndex slot, std::uint8_t interval) {
+    // The slot may have changed since its last turn, which its next would not look back to.
+    if (is(&Block::slow, slot) && is(&Block::maybe_changed, slot)) {
+        set(&Block::must_send, slot, true);
     }
-    for (Slot& slot : slots_) {
-        slot.initial = slot.status == Slot::Status::unsent;
-        initial_total_ += slot.initial ? 1 : 0;
+    slots_[slot].interval = interval;
+    set(&Block::slow, slot, interval > 1);
+    set(&Block::deferred, slot, false);
+}
+
+bool SlotTable::announce(SlotIndex slot, std::uint8_t interval, SnapshotNumber snapshot) {
+    const bool is_new = std::exchange(slots_[slot].told_interval, interval) != interval;
+    if (is_new && slots_[slot].announced) {
+        relink(slot, snapshot);
     }
-    initial_remaining_ = initial_total_;
+    return is_new;
+}
+
+void SlotTable::begin_sync() {
+    is_filling_ = true;
+    initial_remaining_ = 0;
+    for (std::size_t block = 0; block < blocks_.size(); ++block) {
+        each_slot(block, blocks_[block].spawn_unacked, [&](SlotIndex slot) {
+            slots_[slot].initial = true;
+            ++initial_remaining_;
+        });
+    }
+    initial_total_ = initial_remaining_;
 }
 
 Bits SlotTable::sent(SlotMask mask) {
@@ -212,8 +252,8 @@ void SlotTable::validate() const {
         const Block& block = blocks_[index];
         const Bits any = block.maybe_changed | block.must_send | block.unshareable | block.grouped |
                          block.in_transfer | block.spawn_unacked | block.has_hidden_ref |
-                         block.waiting | block.hurried | block.acked[0] | block.acked[1] |
-                         block.acked[2] | block.acked[3];
+                         block.slow | block.deferred | block.waiting | block.hurried |
+                         block.acked[0] | block.acked[1] | block.acked[2] | block.acked[3];
         ENTANGLE_ASSERT((any & ~block.used) == 0, "a free slot has no bit set");
         ENTANGLE_ASSERT(index == 0 || index >= first_vacancy_ || ~block.used == 0,
                         "no free slot is passed over");
@@ -229,7 +269,8 @@ void SlotTable::validate() const {
         ENTANGLE_ASSERT(is(&Block::unshareable, slot) == (entry.owned || entry.relinked != 0 ||
                                                           entry.status == despawning) &&
                             is(&Block::grouped, slot) ==
-                                (entry.is_predicted() || entry.group != NetId::invalid),
+                                (entry.is_predicted() || entry.group != NetId::invalid) &&
+                            is(&Block::slow, slot) == (entry.interval > 1),
                         "a slot's bits agree with its class");
     }
     ENTANGLE_ASSERT(

@@ -23,12 +23,16 @@ struct Slot {
     bool predicted_on_request = false;
     /// The removal is a despawn, and not an exit from view.
     bool destroyed = false;
-    /// The entity was in view at the client's first send, and has not arrived yet.
+    /// The client needs the entity to count as synced, and it has not arrived yet.
     bool initial = false;
     /// How many pieces of the slot's lists were lost since one last arrived whole.
     std::uint8_t lost_pieces = 0;
+    /// The snapshots from one turn to be sent to the next, and what the client is told that is.
+    std::uint8_t interval = 1;
+    std::uint8_t told_interval = 1;
     SnapshotNumber opened = 0;
-    /// When the target of a hidden reference came into view; 0 once that is acknowledged.
+    /// When the target of a hidden reference came into view, or the told interval changed; 0 once
+    /// that is acknowledged.
     SnapshotNumber relinked = 0;
     /// While the slot is despawning: the row with the entity's last state, if the client may have
     /// it.
@@ -55,6 +59,9 @@ public:
     void set_predicted_on_request(SlotIndex slot, bool predicted);
     /// Has the slot's references sent again, as the target of one has come into view.
     void relink(SlotIndex slot, SnapshotNumber snapshot);
+    void set_interval(SlotIndex slot, std::uint8_t interval);
+    /// Has the client told of an interval. Returns false if it has been already.
+    bool announce(SlotIndex slot, std::uint8_t interval, SnapshotNumber snapshot);
     void set(Bits Block::* bits, SlotIndex slot, bool value) {
         Bits& word = blocks_[slot / 64].*bits;
         word = value ? word | bit_of(slot) : word & ~bit_of(slot);
@@ -64,8 +71,11 @@ public:
     /// becomes `must_send`, and each that has come to rest stops being `maybe_changed`.
     Bits find_due(std::size_t block, Bits slots, const SnapshotHistory& history);
 
-    /// At the first send, notes what the client must get before it counts as synced.
-    void begin_snapshot();
+    /// The client is not synced until it has every entity that it lacks now, and those that open
+    /// until `end_openings`.
+    void begin_sync();
+    void end_openings() { is_filling_ = false; }
+    [[nodiscard]] bool is_filling() const { return is_filling_; }
     void end_snapshot(SnapshotNumber snapshot) { last_snapshot_ = snapshot; }
     /// Returns those of the slots whose records are removals.
     Bits sent(SlotMask mask);
@@ -96,7 +106,8 @@ public:
     /// The last snapshot that the client was sent records of, and the last in which a slot opened.
     [[nodiscard]] SnapshotNumber last_snapshot() const { return last_snapshot_; }
     [[nodiscard]] SnapshotNumber last_opening() const { return last_opening_; }
-    /// Of the entities in view at the first send: how many there were, and have yet to arrive.
+    /// Of the entities that the client needs to be synced: how many there were, and have yet to
+    /// arrive.
     [[nodiscard]] std::uint32_t initial_total() const { return initial_total_; }
     [[nodiscard]] std::uint32_t initial_remaining() const { return initial_remaining_; }
 
@@ -109,6 +120,7 @@ public:
 private:
     void release(SlotIndex slot);
     void refresh_bits(SlotIndex slot);
+    Bits find_slow_due(std::size_t block, Bits slots, const SnapshotHistory& history);
     void confirm_spawn(SlotIndex slot);
 
     std::pmr::vector<Block> blocks_;
@@ -121,6 +133,7 @@ private:
     SnapshotNumber last_opening_ = 0;
     std::uint32_t initial_total_ = 0;
     std::uint32_t initial_remaining_ = 0;
+    bool is_filling_ = true;
 };
 
 } // namespace entangle::server

@@ -63,11 +63,11 @@ void Ranking::update_states(std::size_t block, Bits slots) {
     const std::size_t turn = (scope.priorities().sends + 4 * block) % closeness_period;
     const Bits measured = unmeasured | (turn < 4 ? slots & Bits{0xFFFF} << 16 * turn : 0);
     each_slot(block, measured, [&](SlotIndex slot) {
-        context_->scopes.interest().prefetch_place(scope.entities()[slot]);
+        context_->scopes.interest().book().proximity().prefetch_place(scope.entities()[slot]);
     });
     each_slot(block, measured, [&](SlotIndex slot) {
         const float closeness =
-            context_->scopes.interest().closeness(context_->viewer, scope.entities()[slot]);
+            context_->scopes.interest().book().closeness(context_->viewer, scope.entities()[slot]);
         scope.priorities().set_closeness(
             slot, static_cast<std::uint8_t>(weight_of(1 + 2 * closeness) >> closeness_shift));
     });

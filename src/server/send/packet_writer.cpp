@@ -40,8 +40,7 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
         end_packet(session, {}, now);
         return;
     }
-    (*scopes_)[session.viewer].begin_snapshot();
-    SnapshotHeader header = header_for(session);
+    SnapshotHeader header = begin_snapshot(session);
     const std::size_t spacer_bytes =
         connection.dither().wants_spacer()
             ? (Connection::max_further_header_bits + empty_payload_bound(header) + 7) / 8
@@ -70,11 +69,11 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
     }
 }
 
-SnapshotHeader PacketWriter::header_for(Session& session) const {
-    const ClientScope& scope = (*scopes_)[session.viewer];
+SnapshotHeader PacketWriter::begin_snapshot(Session& session) {
+    ClientScope& scope = (*scopes_)[session.viewer];
     const SnapshotNumber snapshot = history_->newest();
-    SnapshotHeader header{snapshot - scope.acks().horizon_snapshot(), false,
-                          scope.slots().initial_remaining(), scope.slots().initial_total()};
+    SnapshotHeader header =
+        scope.begin_snapshot(snapshot, scopes_->interest().backlog(session.viewer));
     // A client cannot start its clock until a report gets through, so at first each packet has one.
     if (const bool starting = scope.acks().horizon_snapshot() == 0;
         session.lead && (starting || snapshot >= session.next_report)) {
@@ -85,6 +84,18 @@ SnapshotHeader PacketWriter::header_for(Session& session) const {
             snapshot + static_cast<SnapshotNumber>(sends_per_second_ / reports_per_second) - sooner;
     }
     return header;
+}
+
+void PacketWriter::note_demand(const ClientScope& scope) {
+    const SnapshotNumber now = history_->newest();
+    if (const std::size_t steady = scope.count_steady(); steady > 0) {
+        demand_.add({scope.acks().steady_ages(now), steady});
+    }
+    for (std::size_t which = 0; const std::uint8_t interval : scope.pacing().intervals()) {
+        if (const std::size_t slots = scope.count_turns(which++, now); slots > 0) {
+            demand_.add({scope.acks().steady_ages(now, interval), slots, interval});
+        }
+    }
 }
 
 void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time now) {
@@ -100,8 +111,8 @@ void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time 
     // selected by priority, and are not shared.
     ClientScope& scope = (*scopes_)[session.viewer];
     const bool try_all = !scope.priorities().over_budget;
-    if (const std::size_t steady = try_all ? scope.count_steady() : 0; steady > 0) {
-        demand_.add({scope.acks().steady_ages(history_->newest()), steady});
+    if (try_all) {
+        note_demand(scope);
     }
     const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope};
     packer_.begin(context);

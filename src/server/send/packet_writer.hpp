@@ -31,7 +31,8 @@ private:
     void end_without_records(Session& session, const SnapshotHeader& header, Time now);
     void write_records(Session& session, SnapshotHeader& header, Time now);
     void write_leftover_messages(Session& session, const SnapshotHeader& header, Time now);
-    [[nodiscard]] SnapshotHeader header_for(Session& session) const;
+    [[nodiscard]] SnapshotHeader begin_snapshot(Session& session);
+    void note_demand(const ClientScope& scope);
 
     Scopes* scopes_;
     const SnapshotHistory* history_ = &scopes_->history();

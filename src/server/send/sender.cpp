@@ -21,7 +21,8 @@ void Sender::arrange(std::span<Session* const> sessions) {
     if ((sends_ + 1) % arrangement_period == 0) {
         for (auto& [locality, index] : order_) {
             const Session& session = *sessions[index];
-            locality = session.has_joined() ? scopes_->interest().locality(session.viewer) : 0;
+            locality =
+                session.has_joined() ? scopes_->interest().book().locality(session.viewer) : 0;
         }
         std::ranges::sort(order_);
     }

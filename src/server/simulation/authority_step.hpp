@@ -12,17 +12,17 @@ namespace entangle::server {
 class AuthorityStep final : public Step {
 public:
     AuthorityStep(world::EntityTable& entities, world::Warnings& warnings,
-                  ServerLifecycle& lifecycle, Capture& capture, const SnapshotHistory& history,
+                  ServerLifecycle& lifecycle, Capture& capture, const Scopes& scopes,
                   InputBuffer& inputs, PredictionRequests& requests, double max_rewind_ticks)
         : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
           entities_{&entities},
 
           lifecycle_{&lifecycle},
           capture_{&capture},
-          history_{&history},
+          history_{&scopes.history()},
           inputs_{&inputs},
           requests_{&requests},
-          rewinder_{entities, history, inputs, requests, max_rewind_ticks},
+          rewinder_{entities, scopes, inputs, requests, max_rewind_ticks},
           rounder_{entities, warnings} {}
 
     using Step::bind;

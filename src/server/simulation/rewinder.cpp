@@ -24,11 +24,11 @@ bool Rewinder::rewind(entt::entity viewer, entt::entity target, const schema::Ty
                                   })
             : type.behaviour.predicted;
     if (is_predicted && sight.predicts) {
-        const ClientId shooter = entities_->owner_of(viewer);
-        if (entities_->owner_of(target) == shooter) {
+        const ClientId client = entities_->owner_of(viewer);
+        if (entities_->owner_of(target) == client) {
             return true;
         }
-        if (const world::TickHistory* ticks = requests_->find(shooter, target)) {
+        if (const world::TickHistory* ticks = requests_->find(client, target)) {
             return !sight.predicted_tick ||
                    ticks->sample(type, std::max(*sight.predicted_tick, oldest), value);
         }
@@ -38,7 +38,13 @@ bool Rewinder::rewind(entt::entity viewer, entt::entity target, const schema::Ty
     }
     const Layout::Part* part = layout->find(type);
     const Cadence& cadence = history_->cadence();
-    const double seen = std::max(sight.tick, oldest) - static_cast<double>(cadence.start);
+    // An entity that is sent less often is drawn further in the past.
+    const ViewerIndex shooter = scopes_->viewer_of(entities_->owner_of(viewer));
+    const interest::Watcher* watcher = scopes_->interest().find_watcher(shooter, index);
+    const unsigned interval =
+        watcher != nullptr ? (*scopes_)[shooter].slots()[watcher->slot].told_interval : 1;
+    const double lag = (interval - 1.0) * cadence.ticks_per_snapshot;
+    const double seen = std::max(sight.tick - lag, oldest) - static_cast<double>(cadence.start);
     const double newest = history_->newest();
     return part != nullptr &&
            read_at(index, *part,

@@ -9,10 +9,11 @@ namespace entangle::server {
 /// Lag compensation: finds what a client was drawing when it gave the present input.
 class Rewinder {
 public:
-    Rewinder(const world::EntityTable& entities, const SnapshotHistory& history,
-             const InputBuffer& inputs, const PredictionRequests& requests, double max_ticks)
+    Rewinder(const world::EntityTable& entities, const Scopes& scopes, const InputBuffer& inputs,
+             const PredictionRequests& requests, double max_ticks)
         : entities_{&entities},
-          history_{&history},
+          scopes_{&scopes},
+          history_{&scopes.history()},
           inputs_{&inputs},
           requests_{&requests},
           max_ticks_{max_ticks} {}
@@ -29,6 +30,7 @@ private:
                                        SnapshotNumber snapshot) const;
 
     const world::EntityTable* entities_;
+    const Scopes* scopes_;
     const SnapshotHistory* history_;
     const InputBuffer* inputs_;
     const PredictionRequests* requests_;

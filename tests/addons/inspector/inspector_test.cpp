@@ -1,6 +1,7 @@
 #include "addons/inspector/chart_builder.hpp"
 #include "addons/inspector/sampler.hpp"
 #include "support/match.hpp"
+#include "support/stash.hpp"
 
 #include <entangle/inspector.hpp>
 
@@ -70,6 +71,7 @@ protected:
                     types.component<Nickname>(100, "Nickname")
                         .field(awkward, &Nickname::text, max_length(32));
                     types.archetype(Kind::extra, awkward).updates<Position, Nickname>();
+                    describe_stash(types);
                 })};
     Guest& guest = match.join();
     std::optional<Inspector> inspector = *Inspector::open(match.server, {.port = 0});
@@ -131,6 +133,16 @@ TEST_F(Inspecting, ExplainsAnEntityThatTheClientDoesNotSee) {
     const Json& components = seen["detail"]["components"];
     EXPECT_EQ(components[0]["fields"][0], Json::array({"value.x", "50"}));
     EXPECT_EQ(components[2]["note"], "never sent: not in its archetype");
+}
+
+TEST_F(Inspecting, ShowsCollectionsAndTheRangeThatHidesAnEntity) {
+    match.camera(guest, 0, 100);
+    const entt::entity coin =
+        make(match.server, Kind::mover, Position{{50, 0, 0}}, VisibleRange{20});
+    match.registry.emplace<Stash>(coin, stash_sample(1, coin));
+    const Json detail = chart(choosing(coin))["detail"];
+    EXPECT_THAT(detail["text"].get<std::string>(), HasSubstr("its VisibleRange is 20"));
+    EXPECT_THAT(detail["components"].back()["fields"].dump(), HasSubstr("TODO"));
 }
 
 TEST_F(Inspecting, ChartsTheNearestOfALargeWorldAndFindsAnyOther) {

@@ -1,4 +1,5 @@
 #include "addons/recording/support.hpp"
+#include "support/stash.hpp"
 #include "tools/commands.hpp"
 
 #include <nlohmann/json.hpp>
@@ -41,6 +42,36 @@ void record_samples(const std::filesystem::path& path) {
         EXPECT_TRUE(game.server.send(Recipients::all(), Item{.name = std::to_string(tick)}));
         game.run();
     }
+}
+
+Schema slow_depots() {
+    return schema_of([](SchemaBuilder& types) {
+        describe_stash(types);
+        types.archetype(Kind::extra, "Slow").updates<Stash>().send_interval(2);
+    });
+}
+
+/// Eight ticks of a client that sees a depot with `stash_sample(tick)`, and a slower one.
+void record_stashes(const std::filesystem::path& path) {
+    testing::Harness game{slow_depots()};
+    Client& client = game.add_player().client;
+    const std::array holders{*game.server.spawn_now(depot), make(game.server, Kind::extra)};
+    game.run(20);
+    const Recorder recorder = must(Recorder::start(client, path, {.keyframe_interval = 50ms}));
+    for (int tick = 1; tick <= 8; ++tick) {
+        for (const entt::entity holder : holders) {
+            game.registry.replace<Stash>(holder, stash_sample(tick, holders[0]));
+        }
+        game.run();
+    }
+}
+
+TEST(Dump, ShowsMapsSetsAndVariants) {
+    const ScratchFile file;
+    record_stashes(file.path);
+    std::filesystem::copy(file.path, "/tmp/collections-2.entrec",
+                          std::filesystem::copy_options::overwrite_existing); // TEMP
+    EXPECT_THAT(dump_of(file.path, {21, 21}), HasSubstr("TODO"));
 }
 
 TEST(Dump, ShowsEveryKindOfFieldWithoutTheGame) {
@@ -178,7 +209,7 @@ TEST(SchemaDiff, ListsEveryDifferenceBetweenASavedSchemaAndARecording) {
     EXPECT_TRUE(tools::diff_schemas(*reader_of(recorded.path), *reader_of(same.path), out));
 }
 
-// The kept files were written in format version 1. Never write them again.
+// The name of each kept file ends in its format version. Never write them again.
 
 TEST(KeptRecordings, EveryKindOfFieldStillPlays) {
     const ScratchFile fresh;
@@ -193,6 +224,17 @@ TEST(KeptRecordings, EveryKindOfFieldStillPlays) {
     EXPECT_EQ(held.text, "text 7");
     EXPECT_EQ(held.bag.at(2).maker, hoard);
     EXPECT_EQ(held.blob.bytes, "\xAB\xAB");
+}
+
+TEST(KeptRecordings, CollectionsAndIntervalsStillPlay) {
+    const ScratchFile fresh;
+    record_stashes(fresh.path);
+    EXPECT_EQ(dump_of(kept_folder / "collections-2.entrec"), dump_of(fresh.path));
+
+    PlaybackClient watcher{kept_folder / "collections-2.entrec", slow_depots()};
+    watcher.seek(Tick{27});
+    const entt::entity holder = watcher.client.resolve({NetId{1}, Epoch::first});
+    EXPECT_TRUE(watcher.registry.get<Stash>(holder) == stash_sample(7, holder));
 }
 
 TEST(KeptRecordings, TheArenaStillReadsAndPlays) {

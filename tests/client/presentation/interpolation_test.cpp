@@ -56,6 +56,19 @@ TEST_F(Interpolation, AStoppedEntityIsShownAtItsFinalValueExactly) {
     EXPECT_NEAR(frames.back(), match.x(mover), 0.0051F);
 }
 
+TEST_F(Interpolation, ARestingEntityWakesForANewStateOrALocalWrite) {
+    film(3s);
+    guest.get<Presented<Position>>(mover).value.value.x = 77;
+    EXPECT_EQ(film(20ms).back(), 0);
+    film(3s);
+    match.set_speed(mover, 6);
+    const std::vector<float> frames = film(1s);
+    EXPECT_GT(frames.back(), 4);
+    for (std::size_t at = 1; at < frames.size(); ++at) {
+        ASSERT_NEAR(frames[at] - frames[at - 1], 3.0F / 144, 3.5F / 144) << at;
+    }
+}
+
 TEST_F(Interpolation, AStopIsNotOvershotOnAGoodLink) {
     match.set_speed(mover, 6);
     film(1s);

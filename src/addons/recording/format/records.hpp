@@ -14,6 +14,7 @@ inline constexpr std::uint64_t record_mask = 7;
 inline constexpr std::uint64_t owner_flag = 8;
 inline constexpr std::uint64_t teleport_flag = 16;
 inline constexpr std::uint64_t frozen_flag = 32;
+inline constexpr std::uint64_t interval_flag = 64;
 
 /// How a record stores a component. A record's list of components ends with `end`.
 enum class Form : std::uint8_t { end, whole, changes, removed };
@@ -28,6 +29,8 @@ struct Entity {
     bool frozen = false;
     /// For each listing of the archetype; empty where the entity lacks the component.
     std::vector<Words> values;
+    /// The snapshots from one state to the next, as the recording client was sent them.
+    std::uint8_t interval = 1;
 };
 
 } // namespace entangle::recording

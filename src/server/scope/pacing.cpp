@@ -1,0 +1,66 @@
+#include "server/scope/pacing.hpp"
+
+namespace entangle::server {
+
+void Pacing::set_interval(SlotTable& slots, SlotIndex slot, std::uint8_t interval, bool drawn,
+                          SnapshotNumber now) {
+    const std::uint8_t present = slots[slot].interval;
+    if (!drawn && interval == present) {
+        return;
+    }
+    if (drawn && !slots.announce(slot, interval, now)) {
+        return;
+    }
+    if (drawn && interval > present && slots[slot].announced) {
+        ramps_.push_back({slot, now + protocol::lag_slew * (interval - present)});
+    } else {
+        apply(slots, slot, interval);
+    }
+}
+
+void Pacing::apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval) {
+    const auto toggle = [&](std::uint8_t each) {
+        if (each > 1) {
+            const auto which =
+                static_cast<std::size_t>(std::ranges::find(intervals_, each) - intervals_.begin());
+            ENTANGLE_ASSERT(which < intervals_.size(), "a slot has one of the schema's intervals");
+            turns_.resize(std::max(turns_.size(), slots.blocks().size() * phases_));
+            turns_[slot / 64 * phases_ + place_of(which, slots.entities()[slot])] ^= bit_of(slot);
+        }
+    };
+    if (interval != slots[slot].interval) {
+        toggle(slots[slot].interval);
+        toggle(interval);
+        slots.set_interval(slot, interval);
+    }
+}
+
+void Pacing::begin_snapshot(SlotTable& slots, SnapshotNumber now) {
+    // A ramp may have outlived its entity. It then only makes the next one's end early.
+    std::erase_if(ramps_, [&](const Ramp& ramp) {
+        if (ramp.when <= now && slots.entities()[ramp.slot] != none &&
+            slots[ramp.slot].told_interval > slots[ramp.slot].interval) {
+            apply(slots, ramp.slot, slots[ramp.slot].told_interval);
+        }
+        return ramp.when <= now;
+    });
+    if (turns_.empty()) {
+        return;
+    }
+    const std::span<Block> blocks = slots.blocks().first(turns_.size() / phases_);
+    for (Block& block : blocks) {
+        block.deferred = block.slow & ~block.hurried;
+    }
+    // The turns of the snapshots that the client was not sent are taken now.
+    for (std::size_t which = 0; which < intervals_.size(); ++which) {
+        const SnapshotNumber count =
+            std::min<SnapshotNumber>(now - slots.last_snapshot(), intervals_[which]);
+        for (SnapshotNumber age = 0; age < count; ++age) {
+            for (std::size_t place = place_of(which, now - age); Block & block : blocks) {
+                block.deferred &= ~turns_[std::exchange(place, place + phases_)];
+            }
+        }
+    }
+}
+
+} // namespace entangle::server

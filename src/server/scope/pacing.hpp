@@ -1,0 +1,88 @@
+#pragma once
+
+#include "server/scope/slot_table.hpp"
+
+namespace entangle::server {
+
+/// Knows in which snapshots the slots of one client that are sent less often have their turns.
+///
+/// A slot with an interval of `n` has its turn when the snapshot's number and its entity's index
+/// are equal modulo `n`. That spreads a client's records evenly, and gives an entity the same turns
+/// for all clients, so that they can share its records.
+class Pacing {
+public:
+    /// `intervals` are all those above 1 that the schema has, in rising order.
+    Pacing(std::span<const std::uint8_t> intervals, std::pmr::memory_resource* memory)
+        : intervals_{intervals}, turns_{memory}, ramps_{memory} {
+        for (const std::uint8_t interval : intervals) {
+            phases_ += interval;
+        }
+    }
+
+    /// Sets an open slot's interval, in snapshots. If the entity is `drawn` on the timeline, the
+    /// client is told, and gets time to adjust before the records thin out.
+    void set_interval(SlotTable& slots, SlotIndex slot, std::uint8_t interval, bool drawn,
+                      SnapshotNumber now);
+    /// Call it before the slot is closed.
+    void forget(SlotTable& slots, SlotIndex slot) {
+        if (slots.is(&Block::slow, slot)) {
+            apply(slots, slot, 1);
+        }
+    }
+
+    /// Sets `Block::deferred`.
+    void begin_snapshot(SlotTable& slots, SnapshotNumber now);
+
+    [[nodiscard]] std::span<const std::uint8_t> intervals() const { return intervals_; }
+    /// By block, the slots that have their turn in one snapshot, of those with one interval.
+    struct Turn {
+        std::span<const Bits> turns;
+        std::size_t place = 0;
+        std::size_t phases = 0;
+
+        Bits operator[](std::size_t block) const {
+            return block * phases < turns.size() ? turns[block * phases + place] : 0;
+        }
+    };
+
+    /// `which` is a place in `intervals`.
+    [[nodiscard]] Turn turn(std::size_t which, SnapshotNumber snapshot) const {
+        return {turns_, place_of(which, snapshot), phases_};
+    }
+    void prefetch() const {
+        base::prefetch(turns_.data(), std::min<std::size_t>(turns_.size() * sizeof(Bits), 1024));
+    }
+
+    /// The last snapshot, of those that the client was sent, in which an open slot had its turn.
+    [[nodiscard]] static SnapshotNumber last_turn(const SlotTable& slots, SlotIndex slot) {
+        const SnapshotNumber interval = slots[slot].interval;
+        const SnapshotNumber last = slots.last_snapshot();
+        return last -
+               std::min(last, (last + interval - slots.entities()[slot] % interval) % interval);
+    }
+
+private:
+    /// A slot that is to take its announced interval.
+    struct Ramp {
+        SlotIndex slot = 0;
+        SnapshotNumber when = 0;
+    };
+
+    [[nodiscard]] std::size_t place_of(std::size_t which, std::uint32_t number) const {
+        std::size_t place = number % intervals_[which];
+        for (const std::uint8_t shorter : intervals_.first(which)) {
+            place += shorter;
+        }
+        return place;
+    }
+    void apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval);
+
+    std::span<const std::uint8_t> intervals_;
+    /// The sum of the intervals.
+    std::size_t phases_ = 0;
+    /// For each block, interval and remainder: the slots that have their turn then.
+    std::pmr::vector<Bits> turns_;
+    std::pmr::vector<Ramp> ramps_;
+};
+
+} // namespace entangle::server

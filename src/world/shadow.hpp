@@ -1,0 +1,56 @@
+#pragma once
+
+#include "world/heap_shadow.hpp"
+
+namespace entangle::world {
+
+/// A byte-for-byte copy of a storage, to find what was written to it by any means.
+class Shadow {
+public:
+    /// Up to 64 elements that lie together.
+    struct Run {
+        std::span<const entt::entity> entities;
+        const std::byte* objects = nullptr;
+        /// A bit for each that has changed, or now belongs to another entity.
+        std::uint64_t changed = 0;
+    };
+
+    /// With a `type`, what its fields own is compared too. With a `size` of 0, only who has the
+    /// component is.
+    Shadow(entt::sparse_set& storage, const detail::StorageAccess& access, std::size_t size,
+           const schema::Node* type = nullptr)
+        : storage_{&storage},
+          access_{&access},
+          size_{access.page_size == 0 ? 0 : size},
+          type_{type != nullptr && type->owns_memory() ? type : nullptr} {}
+
+    template <typename Component>
+    static Shadow of(entt::registry& registry, const schema::Node* type = nullptr) {
+        return {registry.storage<Component>(), detail::storage_access<Component>, sizeof(Component),
+                type};
+    }
+
+    /// Resizes the copy to the storage, and returns the number of runs.
+    std::size_t follow();
+    /// Updates the copy of one run. Threads may take different runs. The entities that have lost
+    /// their places in it are appended to `displaced`.
+    Run take_run(std::size_t number, std::vector<entt::entity>* displaced = nullptr);
+    /// The same for the whole storage. It appends the entities whose component has changed, come
+    /// or gone, and maybe others, some twice. They need not exist any more.
+    void take_changes(std::vector<entt::entity>& changed);
+
+private:
+    entt::sparse_set* storage_;
+    const detail::StorageAccess* access_;
+    std::size_t size_;
+    const schema::Node* type_;
+    std::size_t run_length_ = size_ == 0 ? 64 : std::min<std::size_t>(64, access_->page_size);
+    std::vector<entt::entity> entities_;
+    std::vector<std::byte> bytes_;
+    /// By run.
+    std::vector<HeapShadow> heaps_;
+    /// By run: a bit for each element that exists, since a storage may keep gaps.
+    std::vector<std::uint64_t> live_;
+};
+
+} // namespace entangle::world
