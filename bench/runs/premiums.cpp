@@ -151,10 +151,8 @@ double odd_viewpoint_ratio(Contender& plain, float radius) {
 }
 
 void add_interval_ratios(Report& report, Tally& tally) {
-    Scene scene = crowd_scene;
-    scene.has_intervals = true;
     Contender plain{crowd_scene};
-    Contender paced{scene};
+    Contender paced{paced_scene};
     report.add("intervals_time_ratio", time_ratio(plain, paced, tally));
     report.add("intervals_bytes_ratio",
                ratio(paced.runner.exchange().bytes_sent(), plain.runner.exchange().bytes_sent()));

@@ -14,7 +14,7 @@ namespace {
 class SceneChecker {
 public:
     SceneChecker(const Scene& scene, SceneRunner& runner) : runner_{runner} {
-        if (scene.budget > 0) {
+        if (scene.budget > 0 || scene.has_intervals) {
             lag_.emplace();
         }
     }

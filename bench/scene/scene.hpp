@@ -37,10 +37,13 @@ inline constexpr Scene arena_scene{"arena", "64 clients see all of 1,000 movers"
                                    200};
 inline constexpr Scene crowd_scene{
     "crowd", "1,000 clients among 10,000 movers", 1000, 10'000, 10'000, 1000, 100};
+inline constexpr Scene paced_scene{
+    "paced", "crowd, sent less often with distance", 1000, 10'000, 10'000, 1000, 100, 0, 0, true};
 
 inline constexpr std::array scenes{
     arena_scene,
     crowd_scene,
+    paced_scene,
     Scene{"idle", "1,000 clients among 100,000 entities, of which 1,000 move", 1000, 100'000, 1000,
           1000, 50},
     Scene{"mega", "10,000 clients among 100,000 movers", 10'000, 100'000, 100'000, 3162, 100},

@@ -183,7 +183,7 @@ public:
     }
 
     /// Changes go out only in every so many sends, from 1 to 64: to all clients, or to those whose
-    /// nearest viewpoint is further than `beyond`. Call it once for each distance. Interpolation
+    /// viewpoints all see it from further than `beyond`. Call it once for each distance. Interpolation
     /// shows such an entity that much further in the past. It is not hashed.
     ///
     ///     .send_interval(3, 100).send_interval(10, 300)

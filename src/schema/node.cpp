@@ -22,6 +22,35 @@ bool is_exact(const Node& node) {
            (node.kind == Node::Kind::scalar && !node.scalar.blends());
 }
 
+bool is_total_node(const Node& node) {
+    if (!node.fixed || node.fixed->refs > 0) {
+        return false;
+    }
+    if (node.kind != Node::Kind::scalar) {
+        return std::ranges::all_of(node.children, &Node::is_total);
+    }
+    return node.scalar.bounded
+               ? node.fixed->bits <= 32 && node.scalar.span == wire::low_bits(static_cast<unsigned>(node.fixed->bits))
+               : node.scalar.kind != wire::Scalar::Kind::exact;
+}
+
+bool is_verbatim_node(const Node& node) {
+    if (!node.is_total) {
+        return false;
+    }
+    if (const wire::Scalar& scalar = node.scalar; node.kind == Node::Kind::scalar) {
+        return scalar.kind == wire::Scalar::Kind::integer && scalar.low == 0 && scalar.offsets[0] == 0 &&
+               node.fixed->bits == std::size_t{scalar.bytes} * 8;
+    }
+    if (node.kind == Node::Kind::array) {
+        return node.has_verbatim_elements();
+    }
+    std::size_t bits = 0;
+    return std::ranges::all_of(node.children, [&](const Node& child) {
+        return child.is_verbatim && child.offset * 8 == std::exchange(bits, bits + child.fixed->bits);
+    });
+}
+
 } // namespace
 
 void Node::measure() {
@@ -42,6 +71,8 @@ void Node::measure() {
     } else if (inside && (kind == Kind::group || kind == Kind::array)) {
         fixed = *inside * (kind == Kind::array ? count : 1);
     }
+    is_total = is_total_node(*this);
+    is_verbatim = is_verbatim_node(*this);
 }
 
 bool is_key(const Node& node) {

@@ -55,13 +55,17 @@ struct Node {
     /// element is a group of its key and its value.
     std::vector<Node> children;
 
-    // `measure` derives these three.
+    // `measure` derives the rest.
     /// A bit for each `Kind` that is in the value, at any depth.
     std::uint32_t kinds = 0;
     /// The size on the wire, if that never varies.
     std::optional<Extent> fixed;
     /// The value holds a number that loses precision on the wire.
     bool rounds = false;
+    /// The size on the wire is fixed, and any bits of that size are a sound value.
+    bool is_total = false;
+    /// The bits on the wire are the value's first bytes, so they are simply copied.
+    bool is_verbatim = false;
 
     void measure();
 
@@ -84,6 +88,10 @@ struct Node {
     /// Whether the value is a run of its one child. All but an array start with their length.
     [[nodiscard]] bool is_sequence() const {
         return is_keyed() || kind == Kind::list || kind == Kind::optional || kind == Kind::array;
+    }
+    /// Whether the elements of an array or vector are verbatim, with no gaps between them.
+    [[nodiscard]] bool has_verbatim_elements() const {
+        return children[0].is_verbatim && children[0].offset == 0 && children[0].fixed->bits == stride * 8;
     }
     /// Of a map or set.
     [[nodiscard]] const Node& key() const {

@@ -101,6 +101,10 @@ public:
     bool flag() { return get(1) != 0; }
 
     void get_bytes(std::span<std::byte> out) {
+        for (; out.size() >= sizeof(std::uint64_t); out = out.subspan(7)) {
+            const std::uint64_t word = get(56);
+            std::memcpy(out.data(), &word, sizeof word);
+        }
         for (std::byte& byte : out) {
             byte = static_cast<std::byte>(get(8));
         }

@@ -10,8 +10,8 @@ struct Collections : ::testing::Test {
     Stash& stash() { return match.registry.get<Stash>(holder); }
     [[nodiscard]] const Stash& copy() const { return guest.get<Stash>(holder); }
 
-    std::vector<Error> warnings;
-    Match match{{.on_warning = [this](const Error& error) { warnings.push_back(error); }},
+    std::vector<std::string> warnings;
+    Match match{{.on_warning = [this](std::string_view text) { warnings.emplace_back(text); }},
                 stash_schema()};
     Guest& guest = match.join(typical_link());
     entt::entity crate = match.crate();
@@ -34,7 +34,7 @@ TEST_F(Collections, TravelInMessagesBothWays) {
     std::vector<Stash> heard;
     const auto listen = [&](std::span<const Event> events) {
         for (const Event& event : events) {
-            if (const auto* message = event.message<Stash>()) {
+            if (const auto message = event.message<Stash>()) {
                 heard.push_back(*message);
             }
         }
@@ -80,7 +80,7 @@ TEST_F(Collections, AMapPastItsBoundKeepsItsLowestKeysAndWarns) {
     EXPECT_EQ(copy().by_serial.size(), 5000U);
     EXPECT_FALSE(copy().by_serial.contains(5000));
     ASSERT_EQ(warnings.size(), 1U);
-    EXPECT_THAT(warnings[0].message, HasSubstr("by_serial"));
+    EXPECT_THAT(warnings[0], HasSubstr("by_serial"));
 }
 
 TEST_F(Collections, AreExportedWithTheEntitiesThatTheyNameAndARange) {

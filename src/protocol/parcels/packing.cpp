@@ -257,7 +257,8 @@ void Unpacker::walk_elements(const Node* element, std::size_t size) {
     wire::BitReader& in = *in_;
     const bool flagged = may_repeat(element, size);
     const std::size_t ring = starts_.size();
-    const std::size_t mask = std::bit_ceil(flagged ? std::min(size, packing_window) + 1 : 1) - 1;
+    const bool is_even = element != nullptr && element->fixed;
+    const std::size_t mask = std::bit_ceil(flagged && !is_even ? std::min(size, packing_window) + 1 : 1) - 1;
     starts_.resize(ring + mask + 1);
     const auto start_of = [&](std::size_t at) -> Extent& { return starts_[ring + (at & mask)]; };
     start_of(0) = size_;
@@ -274,7 +275,13 @@ void Unpacker::walk_elements(const Node* element, std::size_t size) {
         }
         const Repeat run = Repeat::read(in, usual, at, size - at);
         usual = run.is_copy ? run.distance : usual;
-        // After its first, each element of a run is like the one before.
+        if (is_even) {
+            // After its first, each element of a run is like the one before.
+            repeat_evenly(*element->fixed, run.distance, run.is_copy ? run.count : 1);
+            repeat_evenly(*element->fixed, 1, run.is_copy ? 0 : run.count - 1);
+            at += run.count;
+            continue;
+        }
         for (std::size_t done = 0; done < run.count && !in.failed(); ++done) {
             const std::size_t source = at - (run.is_copy || done == 0 ? run.distance : 1);
             repeat(start_of(source), start_of(source + 1) - start_of(source));
@@ -293,6 +300,16 @@ void Unpacker::keep(std::size_t start, std::size_t refs) {
     // Each reference takes a bit or more after the packed form.
     if (size_.refs > in_->remaining()) {
         in_->fail();
+    }
+}
+
+/// Each copy can take twice as much as the last, since it repeats that too.
+void Unpacker::repeat_evenly(Extent each, std::size_t distance, std::size_t count) {
+    const Extent from = size_ - each * distance;
+    for (std::size_t done = 0; done < count && !in_->failed();) {
+        const std::size_t length = std::min(count - done, distance + done);
+        repeat(from, each * length);
+        done += length;
     }
 }
 

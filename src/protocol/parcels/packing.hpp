@@ -30,6 +30,7 @@ private:
     void walk_elements(const schema::Node* element, std::size_t size);
     /// Passes on the input that has been read since `start`.
     void keep(std::size_t start, std::size_t refs = 0);
+    void repeat_evenly(schema::Extent each, std::size_t distance, std::size_t count);
     void repeat(schema::Extent from, schema::Extent size);
 
     // Of the form under way. The output is null while it is only measured.

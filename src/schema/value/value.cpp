@@ -7,7 +7,7 @@ namespace {
 std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const NetRef>& refs) {
     switch (node.kind) {
     case Node::Kind::scalar:
-        return node.scalar.to_text(get_lanes(in, node.scalar).data());
+        return node.scalar.to_text(get_lanes(in, node).data());
     case Node::Kind::reference: {
         const NetRef ref = refs.empty() ? NetRef{} : refs.front();
         refs = refs.subspan(refs.empty() ? 0 : 1);
@@ -46,8 +46,9 @@ std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const 
 }
 
 /// An unsigned number that sorts as the integer or bool does.
-std::uint64_t get_rank(wire::BitReader& in, const wire::Scalar& scalar) {
-    const ScalarLanes lanes = get_lanes(in, scalar);
+std::uint64_t get_rank(wire::BitReader& in, const Node& key) {
+    const wire::Scalar& scalar = key.scalar;
+    const ScalarLanes lanes = get_lanes(in, key);
     // Bits that the game's type has no room for would hide a repeat.
     const std::uint64_t number = (std::uint64_t{lanes[1]} << 32U | lanes[0])
                                  << (64 - 8 * scalar.bytes);
@@ -64,7 +65,7 @@ std::size_t skip_bits(const Node& node, wire::BitReader& in) {
     std::size_t refs = 0;
     switch (node.kind) {
     case Node::Kind::scalar:
-        static_cast<void>(get_lanes(in, node.scalar));
+        static_cast<void>(get_lanes(in, node));
         return 0;
     case Node::Kind::text:
     case Node::Kind::custom:
@@ -93,7 +94,7 @@ std::size_t skip_bits(const Node& node, wire::BitReader& in) {
 std::strong_ordering compare_keys(const Node& key, wire::BitReader& first,
                                   wire::BitReader& second) {
     if (key.kind == Node::Kind::scalar) {
-        return get_rank(first, key.scalar) <=> get_rank(second, key.scalar);
+        return get_rank(first, key) <=> get_rank(second, key);
     }
     std::strong_ordering order = std::strong_ordering::equal;
     if (key.kind == Node::Kind::text) {

@@ -101,8 +101,13 @@ void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) 
 using ScalarLanes = std::array<wire::Lane, wire::Scalar::max_lanes>;
 
 [[nodiscard]] ENTANGLE_INLINE ScalarLanes get_lanes(wire::BitReader& in,
-                                                    const wire::Scalar& scalar) {
+                                                    const Node& node) {
+    const wire::Scalar& scalar = node.scalar;
     ScalarLanes lanes{};
+    if (node.fixed && node.fixed->bits <= 32 && scalar.kind != wire::Scalar::Kind::rotation) {
+        lanes[0] = static_cast<wire::Lane>(in.get(static_cast<unsigned>(node.fixed->bits)));
+        return lanes;
+    }
     for (unsigned lane = 0, count = scalar.lane_count(); lane < count; ++lane) {
         lanes[lane] = wire::get_lane(in, scalar.lane_format(lane));
     }

@@ -60,7 +60,7 @@ void ValueChecker::check(const Node& node, wire::BitReader& in) {
     case Node::Kind::scalar:
         if (const unsigned parts = full_parts(node.scalar, fidelity_); parts > 0) {
             in.skip(std::size_t{parts} * 64);
-        } else if (!node.scalar.holds(get_lanes(in, node.scalar).data())) {
+        } else if (!node.scalar.holds(get_lanes(in, node).data())) {
             in.fail();
         }
         break;
@@ -90,6 +90,12 @@ void ValueChecker::check(const Node& node, wire::BitReader& in) {
 
 void ValueChecker::check_sequence(const Node& node, wire::BitReader& in) {
     const std::size_t size = get_size(in, node);
+    if (const Node& element = node.children[0];
+        element.is_total && !node.is_keyed() && fidelity_ == Fidelity::wire) {
+        const std::uint64_t bits = std::uint64_t{size} * element.fixed->bits;
+        bits <= in.remaining() ? in.skip(static_cast<std::size_t>(bits)) : in.fail();
+        return;
+    }
     const bool by_entity = node.is_keyed() && node.key().kind == Node::Kind::reference;
     const std::size_t first_ref = references_;
     wire::BitReader previous = in;

@@ -78,7 +78,7 @@ void ValueDecoder::get_scalar(const Node& node, wire::BitReader& in, std::byte* 
         }
     }
     if (parts == 0) {
-        if (const ScalarLanes lanes = get_lanes(in, node.scalar); object != nullptr) {
+        if (const ScalarLanes lanes = get_lanes(in, node); object != nullptr) {
             node.scalar.dequantise(lanes.data(), object);
         }
     }
@@ -93,6 +93,10 @@ void ValueDecoder::get_sequence(const Node& node, wire::BitReader& in, std::byte
     }
     if (object != nullptr && node.container != nullptr) {
         object = static_cast<std::byte*>(node.container->resize(object, size));
+    }
+    if (object != nullptr && node.has_verbatim_elements()) {
+        in.get_bytes({object, size * node.stride});
+        return;
     }
     for (std::size_t index = 0; index < size; ++index) {
         get(node.children[0], in, object == nullptr ? nullptr : object + index * node.stride);

@@ -91,6 +91,10 @@ void ValueEncoder::put_sequence(const Node& node, const std::byte* object, wire:
             put(node.children[0], object + first * node.stride, bits);
         }
     };
+    if (node.has_verbatim_elements()) {
+        out.append(Bytes{object, size * node.stride});
+        return;
+    }
     if (memo_ == nullptr || !BlockMemo::suits(node, size)) {
         put_elements(0, size, out);
         return;

@@ -64,18 +64,14 @@ void EncodedRecords::take_shared_turns(std::vector<Bits>& taken) {
         const Pacing::Turn turn = scope.pacing().turn(which++, now);
         const wire::Ages ages = scope.acks().steady_ages(now, interval);
         const SharedRecords::Table table = context_->shared.find(ages, interval);
-        const AckedSnapshots expected{now - ages[0], now - ages[1], now - ages[2]};
         for (std::size_t block = 0; table && block < taken.size(); ++block) {
             const Block& bits = scope.blocks()[block];
             Bits found = 0;
-            each_slot(block, turn[block] & bits.singles() & ~bits.unshareable & ~bits.in_transfer,
-                      [&, entities = scope.entities().data()](SlotIndex slot) {
-                          const RecordBits record = records_[slot] = table[entities[slot]];
-                          const AckedSnapshots acked = scope.acks().newest(bits, slot);
-                          const SnapshotNumber differing = (acked[0] ^ expected[0]) |
-                                                           (acked[1] ^ expected[1]) |
-                                                           (acked[2] ^ expected[2]);
-                          found |= Bits{differing == 0 && record} << slot % 64;
+            each_slot(block, turn[block] & scope.pacing().steady(block) & bits.singles() & ~bits.unshareable & ~bits.in_transfer,
+                      [&, entities = scope.entities().data(), records = records_.data()](SlotIndex slot) {
+                          ENTANGLE_ASSERT(scope.acked(slot) == (AckedSnapshots{now - ages[0], now - ages[1], now - ages[2]}),
+                                          "a steady slow slot has its last three turns as baselines");
+                          found |= Bits{static_cast<bool>(records[slot] = table[entities[slot]])} << slot % 64;
                       });
             taken[block] |= found;
         }

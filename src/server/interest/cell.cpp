@@ -62,18 +62,24 @@ ENTANGLE_INLINE std::uint32_t crossing(const auto& passage, std::span<const floa
     const auto is = [&](std::uint32_t at) {
         return squared_distance(passage(at).to, passage(at).after.anchor);
     };
-    std::uint32_t bits = passing([&](std::uint32_t at) {
+    const auto crosses_radius = [&](std::uint32_t at) {
         const Passage each = passage(at);
         return crosses(was(at) * each.stretch, each.before, is(at) * each.stretch, each.after);
-    });
-    for (const float boundary : boundaries) {
-        bits |= passing([&](std::uint32_t at) {
-            const Passage each = passage(at);
-            return (static_cast<int>((was(at) <= boundary) != (is(at) <= boundary)) &
-                    static_cast<int>(is(at) * each.stretch <= each.after.leave)) != 0;
-        });
+    };
+    if (boundaries.empty()) {
+        return passing(crosses_radius);
     }
-    return bits;
+    std::array<int, lanes> crossed{};
+    for (const float boundary : boundaries) {
+        ENTANGLE_VECTOR_LOOP
+        for (std::uint32_t at = 0; at < lanes; ++at) {
+            crossed[at] |= static_cast<int>((was(at) <= boundary) != (is(at) <= boundary));
+        }
+    }
+    return passing([&](std::uint32_t at) {
+        return (static_cast<int>(crosses_radius(at)) |
+                (crossed[at] & static_cast<int>(is(at) * passage(at).stretch <= passage(at).after.leave))) != 0;
+    });
 }
 
 } // namespace

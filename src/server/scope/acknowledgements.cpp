@@ -23,9 +23,12 @@ void Acknowledgements::sent(SlotTable& slots, SnapshotNumber snapshot,
     }
 }
 
-void Acknowledgements::take_outcome(SlotTable& slots, bool delivered) {
+void Acknowledgements::take_outcome(SlotTable& slots, Pacing& pacing, bool delivered) {
     const Packet packet = packets_.front();
     packets_.pop();
+    if (pacing.is_in_use() && packet.snapshot != horizon_snapshot_) {
+        pacing.begin_outcomes(horizon_snapshot_, packet.snapshot);
+    }
     horizon_snapshot_ = packet.snapshot;
     ++horizon_sequence_;
     if (packet.continued != 0 || pieces_ > 0) [[unlikely]] {
@@ -38,6 +41,7 @@ void Acknowledgements::take_outcome(SlotTable& slots, bool delivered) {
         if (const SentSlots& sent = sent_[index]; delivered) {
             slots.blocks()[sent.block].acked[0] |= sent.states;
             slots.delivered(sent, packet.snapshot);
+            pacing.delivered({sent.block, sent.states});
         } else {
             slots.lost({sent.block, not_sent_again(sent, packet.blocks)});
         }

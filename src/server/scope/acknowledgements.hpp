@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/ring.hpp"
-#include "server/scope/slot_table.hpp"
+#include "server/scope/pacing.hpp"
 
 namespace entangle::server {
 
@@ -22,7 +22,7 @@ public:
     void sent(SlotTable& slots, SnapshotNumber snapshot, std::span<const SlotMask> masks);
     /// Takes the outcome of the oldest packet in flight, and passes it on to the slots. A list in
     /// pieces is delivered with its last piece, and only if all were.
-    void take_outcome(SlotTable& slots, bool delivered);
+    void take_outcome(SlotTable& slots, Pacing& pacing, bool delivered);
 
     /// The slot's three newest acknowledged snapshots. A lookup table stands in for branches, which
     /// would mispredict under a tight budget, where no two slots are acknowledged alike.

@@ -64,6 +64,7 @@ void ClientScope::end_transfer(const Transfer& transfer) {
     slots_.end_transfer(transfer.slot, transfer.id == NetId::invalid);
     // The client has dropped the rows that were still in flight when the transfer was written.
     acks_.restart(slots_, transfer.slot, {transfer.snapshot, transfer.acked[0], transfer.acked[1]});
+    pacing_.end_streak({transfer.slot / 64, bit_of(transfer.slot)});
 }
 
 void ClientScope::sent(SnapshotNumber snapshot, std::span<const SlotMask> masks) {
@@ -130,7 +131,7 @@ std::size_t ClientScope::count_turns(std::size_t which, SnapshotNumber snapshot)
     const Pacing::Turn turn = pacing_.turn(which, snapshot);
     std::size_t count = 0;
     for (std::size_t block = 0; block < blocks().size(); ++block) {
-        count += wire::count_bits(turn[block] & blocks()[block].maybe_changed);
+        count += wire::count_bits(turn[block] & pacing_.steady(block) & blocks()[block].maybe_changed);
     }
     return count;
 }
@@ -170,7 +171,9 @@ void ClientScope::prefetch_rows(const SnapshotHistory& history) const {
         priorities_.over_budget ? 0 : std::min(blocks().size(), prefetched_blocks);
     for (std::size_t index = 0; index < count; ++index) {
         const Block& block = blocks()[index];
-        each_slot(index, block.singles() & ~block.steady() & ~block.unshareable & ~block.slow,
+        // Beside slow slots, the steady ones are seldom enough to get a shared table.
+        const Bits shared = pacing_.is_in_use() ? pacing_.steady(index) : block.steady();
+        each_slot(index, block.singles() & ~shared & ~block.unshareable,
                   [&](SlotIndex slot) { base::prefetch(&history.row(entities()[slot])); });
     }
 }

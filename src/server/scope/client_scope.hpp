@@ -61,7 +61,7 @@ public:
 
     // One send, in the order of the calls.
     void take_outcome(bool delivered) {
-        acks_.take_outcome(slots_, delivered);
+        acks_.take_outcome(slots_, pacing_, delivered);
         if (!level_.is_known) [[unlikely]] {
             take_level_outcome(delivered);
         }

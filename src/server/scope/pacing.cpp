@@ -25,6 +25,7 @@ void Pacing::apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval) {
                 static_cast<std::size_t>(std::ranges::find(intervals_, each) - intervals_.begin());
             ENTANGLE_ASSERT(which < intervals_.size(), "a slot has one of the schema's intervals");
             turns_.resize(std::max(turns_.size(), slots.blocks().size() * phases_));
+            streaks_.resize(std::max(streaks_.size(), slots.blocks().size()));
             turns_[slot / 64 * phases_ + place_of(which, slots.entities()[slot])] ^= bit_of(slot);
         }
     };
@@ -32,6 +33,7 @@ void Pacing::apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval) {
         toggle(slots[slot].interval);
         toggle(interval);
         slots.set_interval(slot, interval);
+        end_streak({slot / 64, bit_of(slot)});
     }
 }
 
@@ -60,6 +62,36 @@ void Pacing::begin_snapshot(SlotTable& slots, SnapshotNumber now) {
                 block.deferred &= ~turns_[std::exchange(place, place + phases_)];
             }
         }
+    }
+}
+
+void Pacing::begin_outcomes(SnapshotNumber before, SnapshotNumber snapshot) {
+    for (Streak& streak : streaks_) {
+        streak = {0, snapshot == before + 1 ? streak.acked : std::array<Bits, 3>{}};
+    }
+    for (std::size_t which = 0; which < intervals_.size(); ++which) {
+        for (std::size_t place = place_of(which, snapshot); Streak & streak : streaks_) {
+            streak.turn |= turns_[std::exchange(place, place + phases_)];
+        }
+    }
+    for (auto& [turn, acked] : streaks_) {
+        acked = {acked[0] & ~turn, (acked[1] & ~turn) | (acked[0] & turn), (acked[2] & ~turn) | (acked[1] & turn)};
+    }
+}
+
+void Pacing::delivered(SlotMask mask) {
+    if (mask.block < streaks_.size()) {
+        Streak& streak = streaks_[mask.block];
+        streak.acked[0] |= mask.slots;
+        end_streak({mask.block, mask.slots & ~streak.turn});
+    }
+}
+
+void Pacing::end_streak(SlotMask mask) {
+    if (mask.block < streaks_.size()) {
+        auto& [turn, acked] = streaks_[mask.block];
+        turn &= ~mask.slots;
+        acked = {acked[0] & ~mask.slots, acked[1] & ~mask.slots, acked[2] & ~mask.slots};
     }
 }
 

@@ -13,7 +13,7 @@ class Pacing {
 public:
     /// `intervals` are all those above 1 that the schema has, in rising order.
     Pacing(std::span<const std::uint8_t> intervals, std::pmr::memory_resource* memory)
-        : intervals_{intervals}, turns_{memory}, ramps_{memory} {
+        : intervals_{intervals}, turns_{memory}, streaks_{memory}, ramps_{memory} {
         for (const std::uint8_t interval : intervals) {
             phases_ += interval;
         }
@@ -33,6 +33,17 @@ public:
     /// Sets `Block::deferred`.
     void begin_snapshot(SlotTable& slots, SnapshotNumber now);
 
+    [[nodiscard]] bool is_in_use() const { return !turns_.empty(); }
+    /// The outcomes of a snapshot's packets begin. The last were those of snapshot `before`.
+    void begin_outcomes(SnapshotNumber before, SnapshotNumber snapshot);
+    void delivered(SlotMask mask);
+    /// Call it when a slot's acknowledgements change in any other way.
+    void end_streak(SlotMask mask);
+    /// The slots whose baselines are their last three turns, so that shared records serve them.
+    [[nodiscard]] Bits steady(std::size_t block) const {
+        return block < streaks_.size() ? streaks_[block].acked[0] & streaks_[block].acked[1] & streaks_[block].acked[2] : 0;
+    }
+
     [[nodiscard]] std::span<const std::uint8_t> intervals() const { return intervals_; }
     /// By block, the slots that have their turn in one snapshot, of those with one interval.
     struct Turn {
@@ -51,6 +62,7 @@ public:
     }
     void prefetch() const {
         base::prefetch(turns_.data(), std::min<std::size_t>(turns_.size() * sizeof(Bits), 1024));
+        base::prefetch(streaks_.data(), std::min<std::size_t>(streaks_.size() * sizeof(Streak), 1024));
     }
 
     /// The last snapshot, of those that the client was sent, in which an open slot had its turn.
@@ -68,6 +80,13 @@ private:
         SnapshotNumber when = 0;
     };
 
+    struct Streak {
+        /// The slots that had their turn in the snapshot of the client's horizon.
+        Bits turn = 0;
+        /// `acked[i]`: the slot was acknowledged in its i-th last turn, and never between them.
+        std::array<Bits, 3> acked{};
+    };
+
     [[nodiscard]] std::size_t place_of(std::size_t which, std::uint32_t number) const {
         std::size_t place = number % intervals_[which];
         for (const std::uint8_t shorter : intervals_.first(which)) {
@@ -82,6 +101,8 @@ private:
     std::size_t phases_ = 0;
     /// For each block, interval and remainder: the slots that have their turn then.
     std::pmr::vector<Bits> turns_;
+    /// By block.
+    std::pmr::vector<Streak> streaks_;
     std::pmr::vector<Ramp> ramps_;
 };
 

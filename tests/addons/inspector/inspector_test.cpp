@@ -142,7 +142,10 @@ TEST_F(Inspecting, ShowsCollectionsAndTheRangeThatHidesAnEntity) {
     match.registry.emplace<Stash>(coin, stash_sample(1, coin));
     const Json detail = chart(choosing(coin))["detail"];
     EXPECT_THAT(detail["text"].get<std::string>(), HasSubstr("its VisibleRange is 20"));
-    EXPECT_THAT(detail["components"].back()["fields"].dump(), HasSubstr("TODO"));
+    const Json& fields = detail["components"].back()["fields"];
+    EXPECT_EQ(fields[2], Json::array({"scores", R"({"a": -1, "b": 1})"}));
+    EXPECT_EQ(fields[5], Json::array({"explored", "{{-2, 1}, {1, 0}}"}));
+    EXPECT_EQ(fields[7], Json::array({"order", "#1 {1, -1}"}));
 }
 
 TEST_F(Inspecting, ChartsTheNearestOfALargeWorldAndFindsAnyOther) {

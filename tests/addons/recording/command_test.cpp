@@ -69,9 +69,9 @@ void record_stashes(const std::filesystem::path& path) {
 TEST(Dump, ShowsMapsSetsAndVariants) {
     const ScratchFile file;
     record_stashes(file.path);
-    std::filesystem::copy(file.path, "/tmp/collections-2.entrec",
-                          std::filesystem::copy_options::overwrite_existing); // TEMP
-    EXPECT_THAT(dump_of(file.path, {21, 21}), HasSubstr("TODO"));
+    const std::string text = dump_of(file.path, {21, 21});
+    EXPECT_THAT(text, HasSubstr(R"("scores":[{"key":"a","value":-1},{"key":"b","value":1}])"));
+    EXPECT_THAT(text, HasSubstr(R"("friends":["1/1"],"order":{"index":1,"value":{"x":1,"y":-1}})"));
 }
 
 TEST(Dump, ShowsEveryKindOfFieldWithoutTheGame) {

@@ -44,7 +44,7 @@ TEST_F(Intervals, FollowTheDistanceToTheNearestViewpoint) {
     EXPECT_EQ(updates_of(deer), 120);
     match.x(camera) = -200;
     EXPECT_EQ(updates_of(deer), 12);
-    match.camera(guest, 390, 10);
+    match.camera(guest, 390, 95);
     EXPECT_EQ(updates_of(deer), 120);
 }
 

@@ -6,8 +6,8 @@ namespace {
 constexpr RoomId dungeon{1};
 
 /// A client outside a level of 1,000 entities in a row, of which 100 may enter in a send.
-struct Flood : ::testing::Test {
-    Flood() {
+struct Inrush : ::testing::Test {
+    Inrush() {
         match.camera(guest, 0, 2000);
         for (int index = 0; index < 1000; ++index) {
             // Not in the order of distance.
@@ -28,7 +28,7 @@ struct Flood : ::testing::Test {
     std::vector<entt::entity> row = std::vector<entt::entity>(1000);
 };
 
-TEST_F(Flood, EntersOverSeveralSendsNearestFirst) {
+TEST_F(Inrush, EntersOverSeveralSendsNearestFirst) {
     for (std::ptrdiff_t sends = 1; sends <= 10; ++sends) {
         match.run();
         ASSERT_TRUE(std::ranges::is_partitioned(row, is_in_view()));
@@ -37,7 +37,7 @@ TEST_F(Flood, EntersOverSeveralSendsNearestFirst) {
     EXPECT_TRUE(match.catch_up());
 }
 
-TEST_F(Flood, WhatWaitsIsExplainedAndNeverSentOnceItIsHidden) {
+TEST_F(Inrush, WhatWaitsIsExplainedAndNeverSentOnceItIsHidden) {
     match.run(2);
     EXPECT_EQ(match.server.explain(guest.id(), row[900])->reason, Reason::waiting_to_enter);
     match.registry.emplace<OwnerOnly>(row[900]);
@@ -49,14 +49,14 @@ TEST_F(Flood, WhatWaitsIsExplainedAndNeverSentOnceItIsHidden) {
     EXPECT_EQ(guest.count(Kind::mover), 998U);
 }
 
-TEST_F(Flood, AMessageStillFindsTheEntityThatItNames) {
+TEST_F(Inrush, AMessageStillFindsTheEntityThatItNames) {
     match.run();
     ASSERT_TRUE(match.server.send(guest.id(), Chat{{1, "", row[999]}}));
     ASSERT_TRUE(match.run_until([&] { return guest.events.count(On::message) > 0; }));
     EXPECT_NE(guest.events.only(On::message).words.about, nobody);
 }
 
-TEST_F(Flood, ALevelHasProgressAndEndsWhenTheClientHasAll) {
+TEST_F(Inrush, ALevelHasProgressAndEndsWhenTheClientHasAll) {
     guest.set_loss(0.1);
     ASSERT_TRUE(match.server.set_budget(guest.id(), 400));
     ASSERT_TRUE(match.server.start_level(guest.id()));
@@ -79,7 +79,7 @@ TEST_F(Flood, ALevelHasProgressAndEndsWhenTheClientHasAll) {
     EXPECT_EQ(guest.events.count(On::synced), 1U);
 }
 
-TEST_F(Flood, AJoinIsNotCompleteWhileEntitiesWait) {
+TEST_F(Inrush, AJoinIsNotCompleteWhileEntitiesWait) {
     Guest& late = match.connect();
     match.after_update = [&] {
         for (const Event& event : match.server.events()) {
