@@ -156,6 +156,7 @@ void Simulation::record_tick() {
 void Simulation::follow_server() {
     if (const std::uint64_t sends = fixture_.server.statistics().sends;
         std::exchange(sends_, sends) != sends) {
+        fixture_.history.note_waiting(fixture_.server);
         fixture_.messages.note_send();
         for (Participant& participant : fixture_.participants) {
             participant.timeline.follow_send();

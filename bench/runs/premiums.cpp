@@ -203,7 +203,9 @@ Report run_premiums(const std::string& only) {
             add(report, tally);
         }
     }
-    report.add(tally);
+    if (tally.values_checked > 0) {
+        report.add(tally);
+    }
     return report;
 }
 

@@ -25,6 +25,28 @@ entangle::Result<> enter(entangle::Server& server, entangle::ClientId client, en
     return server.join_room(client, dungeon);
 }
 
+void set_ranges(entt::registry& registry, entt::entity tower, entt::entity tree) {
+    registry.emplace<entangle::VisibleRange>(tower, 2000.0F);
+    registry.emplace<entangle::VisibleRange>(tree, 200.0F);
+}
+
+entangle::Result<> descend(entangle::Server& server, entangle::ClientId client,
+                           entangle::RoomId town, entangle::RoomId dungeon) {
+    server.leave_room(client, town).value();
+    server.join_room(client, dungeon).value();
+    return server.start_level(client);
+}
+
+void ask_seldom(entangle::ServerSettings& settings) {
+    settings.interest.remember_answers = true;
+}
+
+entangle::Result<> ask_again(entangle::Server& server, entt::entity thief,
+                             entangle::ClientId client) {
+    server.reconsider(thief);         // It has put on a cloak.
+    return server.reconsider(client); // Its player has lit a torch.
+}
+
 entangle::ServerSettings foggy_settings() {
     entangle::ServerSettings settings;
     settings.interest.axes = entangle::Axes::xz;

@@ -183,8 +183,8 @@ public:
     }
 
     /// Changes go out only in every so many sends, from 1 to 64: to all clients, or to those whose
-    /// viewpoints all see it from further than `beyond`. Call it once for each distance. Interpolation
-    /// shows such an entity that much further in the past. It is not hashed.
+    /// viewpoints all see it from further than `beyond`. Call it once for each distance.
+    /// Interpolation shows such an entity that much further in the past. It is not hashed.
     ///
     ///     .send_interval(3, 100).send_interval(10, 300)
     ArchetypeBuilder send_interval(std::uint32_t sends, float beyond = 0) {

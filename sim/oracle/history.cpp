@@ -112,7 +112,25 @@ std::optional<std::pair<NetRef, std::size_t>> History::holder_of(Watermark mark)
                                  : std::optional{std::pair{found->second.ref, found->second.part}};
 }
 
+void History::note_waiting(const entangle::Server& server) {
+    std::shared_ptr<TickState> amended;
+    for (std::size_t index = 0; !empty() && index < latest().entries.size(); ++index) {
+        const Entry& entry = latest().entries[index];
+        if (const std::uint64_t waiting =
+                waiting_for(server, server.resolve(entry.ref), latest(), entry.sight.must)) {
+            amended = amended ? amended : std::make_shared<TickState>(latest());
+            amended->entries[index].sight.must &= ~waiting;
+            amended->entries[index].waiting |= waiting;
+            amended->entries[index].sight_since = amended->tick;
+        }
+    }
+    if (amended) {
+        ticks_.back() = std::move(amended);
+    }
+}
+
 void History::record(const entangle::Server& server, const Sessions& sessions) {
+    note_waiting(server);
     const TickState* before = ticks_.empty() ? nullptr : &latest();
     if (before != nullptr && server.tick() != before->tick + 1) {
         fail(promise::state, "the server went from tick {} to {}", number(before->tick),

@@ -93,6 +93,8 @@ public:
     void note_lost(ClientId client, NetRef ref) { lost_.emplace(client, ref); }
     /// Call after every tick.
     void record(const entangle::Server& server, const Sessions& sessions);
+    /// A tick is recorded before its send, which alone decides what has to wait to enter a view.
+    void note_waiting(const entangle::Server& server);
     void keep_last(std::size_t ticks);
 
     [[nodiscard]] bool empty() const { return ticks_.empty(); }

@@ -30,7 +30,8 @@ bool is_total_node(const Node& node) {
         return std::ranges::all_of(node.children, &Node::is_total);
     }
     return node.scalar.bounded
-               ? node.fixed->bits <= 32 && node.scalar.span == wire::low_bits(static_cast<unsigned>(node.fixed->bits))
+               ? node.fixed->bits <= 32 &&
+                     node.scalar.span == wire::low_bits(static_cast<unsigned>(node.fixed->bits))
                : node.scalar.kind != wire::Scalar::Kind::exact;
 }
 
@@ -39,15 +40,16 @@ bool is_verbatim_node(const Node& node) {
         return false;
     }
     if (const wire::Scalar& scalar = node.scalar; node.kind == Node::Kind::scalar) {
-        return scalar.kind == wire::Scalar::Kind::integer && scalar.low == 0 && scalar.offsets[0] == 0 &&
-               node.fixed->bits == std::size_t{scalar.bytes} * 8;
+        return scalar.kind == wire::Scalar::Kind::integer && scalar.low == 0 &&
+               scalar.offsets[0] == 0 && node.fixed->bits == std::size_t{scalar.bytes} * 8;
     }
     if (node.kind == Node::Kind::array) {
         return node.has_verbatim_elements();
     }
     std::size_t bits = 0;
     return std::ranges::all_of(node.children, [&](const Node& child) {
-        return child.is_verbatim && child.offset * 8 == std::exchange(bits, bits + child.fixed->bits);
+        return child.is_verbatim &&
+               child.offset * 8 == std::exchange(bits, bits + child.fixed->bits);
     });
 }
 

@@ -91,7 +91,8 @@ struct Node {
     }
     /// Whether the elements of an array or vector are verbatim, with no gaps between them.
     [[nodiscard]] bool has_verbatim_elements() const {
-        return children[0].is_verbatim && children[0].offset == 0 && children[0].fixed->bits == stride * 8;
+        return children[0].is_verbatim && children[0].offset == 0 &&
+               children[0].fixed->bits == stride * 8;
     }
     /// Of a map or set.
     [[nodiscard]] const Node& key() const {

@@ -21,7 +21,7 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
 
         // Capture: what has changed in the registry becomes a snapshot in the history.
         messages.note_last_watchers();
-        capture.take_snapshot();
+        capture.take_snapshot(observers.any(&world::Observer::reads_unseen));
         timer.end(&PhaseTimes::capture);
 
         // Interest: each client's scope learns what has entered and left its view, and what has
@@ -29,6 +29,7 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         scopes.update();
         timer.end(&PhaseTimes::interest);
         messages.route();
+        capture.read_newly_seen();
         observers.notify(&world::Observer::snapshot_ended);
 
         // A late update sends only its last snapshot. The others are for the history.

@@ -134,10 +134,20 @@ private:
     std::size_t position_;
 };
 
+/// Long stretches that lie alike in their bytes are compared this many bytes at a time.
+inline constexpr std::size_t compared_block = 256;
+
 /// How many bits are equal from a position in each buffer on, up to `most`.
 inline std::size_t common_bits(Bytes one, std::size_t at, Bytes other, std::size_t other_at,
                                std::size_t most) {
-    for (std::size_t count = 0; count < most; count += max_word_bits) {
+    // The block's first and last bytes may hold other bits too, which only ends this early.
+    std::size_t count = 0;
+    while (at % 8 == other_at % 8 && most - count >= compared_block * 8 + 8 &&
+           std::memcmp(&one[(at + count) / 8], &other[(other_at + count) / 8],
+                       compared_block + 1) == 0) {
+        count += compared_block * 8;
+    }
+    for (; count < most; count += max_word_bits) {
         const std::uint64_t differing =
             BitReader{one, at + count}.peek() ^ BitReader { other, other_at + count }.peek();
         if ((differing & low_bits(max_word_bits)) != 0) {
@@ -150,7 +160,14 @@ inline std::size_t common_bits(Bytes one, std::size_t at, Bytes other, std::size
 /// The same backwards. Neither position may be below `most`.
 inline std::size_t common_bits_before(Bytes one, std::size_t at, Bytes other, std::size_t other_at,
                                       std::size_t most) {
-    for (std::size_t count = 0; count < most;) {
+    std::size_t count = 0;
+    while (at % 8 == other_at % 8 && most - count >= compared_block * 8 + 8 &&
+           std::memcmp(&one[(at - count - 1) / 8 - compared_block],
+                       &other[(other_at - count - 1) / 8 - compared_block],
+                       compared_block + 1) == 0) {
+        count += compared_block * 8;
+    }
+    while (count < most) {
         const auto step = static_cast<unsigned>(std::min<std::size_t>(most - count, max_word_bits));
         count += step;
         const std::uint64_t differing =

@@ -19,9 +19,11 @@ public:
     };
 
     /// Returns a bit for each object whose memory differs. None may have changed its own bytes,
-    /// apart from those in `changed`. Call `copy` next if any has, or if `is_stale`.
+    /// apart from those in `changed`, which are not looked at. Call `copy` before any of those is
+    /// looked at again, or if `is_stale`.
     std::uint64_t take_changes(const Objects& objects, std::uint64_t changed);
     [[nodiscard]] bool is_stale() const { return is_stale_; }
+    [[nodiscard]] std::size_t size() const { return bytes_.size(); }
     void copy(const Objects& objects);
 
 private:

@@ -7,13 +7,15 @@
 namespace entangle::world {
 
 /// How a tool (the inspector, a recorder, a traffic meter) follows a server or a client. An
-/// observer only reads: the game and the wire are the same with it and without it.
+/// observer only reads: the game, and what clients get, are the same with it and without it.
 class Observer {
 public:
     virtual void update_ended(Time /*now*/) {}
     /// The server's history, or the client's mirrors, hold all that they will of the newest
     /// snapshot.
     virtual void snapshot_ended() {}
+    /// Whether the history must be current even for the entities that no client sees.
+    [[nodiscard]] virtual bool reads_unseen() const { return false; }
     /// A message of the snapshot under way. `to` is `none` unless a server sends it to one client.
     virtual void message(const protocol::EncodedMessage& /*message*/, ClientId /*to*/) {}
     virtual void rolled_back(const RollbackReport& /*report*/) {}
@@ -48,6 +50,13 @@ public:
         if (any_expired) {
             drop_expired();
         }
+    }
+
+    [[nodiscard]] bool any(bool (Observer::*test)() const) const {
+        return std::ranges::any_of(observers_, [&](const std::weak_ptr<Observer>& entry) {
+            const std::shared_ptr<Observer> observer = entry.lock();
+            return observer && std::invoke(test, *observer);
+        });
     }
 
 private:

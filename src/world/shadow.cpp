@@ -30,13 +30,14 @@ std::uint64_t differences_by_size(const std::byte* live, const std::byte* copy, 
     return is_common ? bits : differences(live, copy, size, count);
 }
 
-std::uint64_t update_copy(const void* objects, void* copies, std::size_t size, std::size_t count) {
+std::uint64_t update_copy(const void* objects, void* copies, std::size_t size, std::size_t count,
+                          std::uint64_t unwanted) {
     const auto* live = static_cast<const std::byte*>(objects);
     auto* copy = static_cast<std::byte*>(copies);
     if (size > max_bulk_size) {
         std::uint64_t bits = 0;
         for (std::size_t index = 0; index < count; ++index, live += size, copy += size) {
-            if (std::memcmp(live, copy, size) != 0) {
+            if ((unwanted >> index & 1U) == 0 && std::memcmp(live, copy, size) != 0) {
                 std::memcpy(copy, live, size);
                 bits |= std::uint64_t{1} << index;
             }
@@ -63,6 +64,7 @@ std::size_t Shadow::follow() {
     }
     entities_.resize(storage_->size(), entt::null);
     bytes_.resize(entities_.size() * size_);
+    passed_over_.resize(runs);
     if (type_ != nullptr) {
         heaps_.resize(std::max(heaps_.size(), runs));
         live_.resize(runs);
@@ -70,7 +72,21 @@ std::size_t Shadow::follow() {
     return runs;
 }
 
-Shadow::Run Shadow::take_run(std::size_t number, std::vector<entt::entity>* displaced) {
+std::span<const entt::entity> Shadow::large_run(std::size_t number) const {
+    const std::size_t first = number * run_length_;
+    const std::size_t count = std::min(run_length_, entities_.size() - first);
+    const std::size_t owned = type_ != nullptr ? heaps_[number].size() : 0;
+    return {storage_->data() + first, size_ * count + owned > max_bulk_size * count ? count : 0};
+}
+
+bool Shadow::has_passed_over(entt::entity entity) const {
+    const std::size_t place = storage_->index(entity);
+    return place / run_length_ < passed_over_.size() &&
+           (passed_over_[place / run_length_] >> place % run_length_ & 1U) != 0;
+}
+
+Shadow::Run Shadow::take_run(std::size_t number, std::vector<entt::entity>* displaced,
+                             Unwanted unwanted) {
     const std::size_t first = number * run_length_;
     Run run{{storage_->data() + first, std::min(run_length_, entities_.size() - first)}};
     std::uint64_t replaced = 0;
@@ -86,14 +102,17 @@ Shadow::Run Shadow::take_run(std::size_t number, std::vector<entt::entity>* disp
             }
         }
     }
-    run.changed = replaced;
+    const std::uint64_t passed = unwanted.owned & ~replaced;
+    const std::uint64_t present = ~std::uint64_t{0} >> (64 - run.entities.size());
+    run.changed = replaced | (std::exchange(passed_over_[number], passed) & ~passed & present);
     if (size_ == 0) {
         return run;
     }
     const auto page_shift = static_cast<unsigned>(std::countr_zero(access_->page_size));
     run.objects = static_cast<const std::byte*>(access_->page(*storage_, first >> page_shift)) +
                   (first & (access_->page_size - 1)) * size_;
-    run.changed |= update_copy(run.objects, &bytes_[first * size_], size_, run.entities.size());
+    run.changed |= update_copy(run.objects, &bytes_[first * size_], size_, run.entities.size(),
+                               unwanted.whole & passed);
     if (type_ == nullptr) {
         return run;
     }
@@ -105,7 +124,7 @@ Shadow::Run Shadow::take_run(std::size_t number, std::vector<entt::entity>* disp
     }
     HeapShadow& heap = heaps_[number];
     const HeapShadow::Objects objects{type_, run.objects, size_, live_[number]};
-    const std::uint64_t inside = heap.take_changes(objects, run.changed);
+    const std::uint64_t inside = heap.take_changes(objects, run.changed | passed);
     if (run.changed != 0 || heap.is_stale()) {
         heap.copy(objects);
     }

@@ -15,6 +15,13 @@ public:
         std::uint64_t changed = 0;
     };
 
+    /// A bit for each element of a run that need not be compared: in its own bytes, and in what it
+    /// owns. The first implies the second.
+    struct Unwanted {
+        std::uint64_t whole;
+        std::uint64_t owned;
+    };
+
     /// With a `type`, what its fields own is compared too. With a `size` of 0, only who has the
     /// component is.
     Shadow(entt::sparse_set& storage, const detail::StorageAccess& access, std::size_t size,
@@ -34,7 +41,14 @@ public:
     std::size_t follow();
     /// Updates the copy of one run. Threads may take different runs. The entities that have lost
     /// their places in it are appended to `displaced`.
-    Run take_run(std::size_t number, std::vector<entt::entity>* displaced = nullptr);
+    /// What is large of the `unwanted` elements is passed over. Each counts as changed as soon as
+    /// it is wanted again.
+    Run take_run(std::size_t number, std::vector<entt::entity>* displaced = nullptr,
+                 Unwanted unwanted = {});
+    /// The entities of a run whose elements are large enough to be worth passing over; else none.
+    [[nodiscard]] std::span<const entt::entity> large_run(std::size_t number) const;
+    /// Whether the last `take_run` has passed over the entity's element.
+    [[nodiscard]] bool has_passed_over(entt::entity entity) const;
     /// The same for the whole storage. It appends the entities whose component has changed, come
     /// or gone, and maybe others, some twice. They need not exist any more.
     void take_changes(std::vector<entt::entity>& changed);
@@ -51,6 +65,8 @@ private:
     std::vector<HeapShadow> heaps_;
     /// By run: a bit for each element that exists, since a storage may keep gaps.
     std::vector<std::uint64_t> live_;
+    /// By run.
+    std::vector<std::uint64_t> passed_over_;
 };
 
 } // namespace entangle::world

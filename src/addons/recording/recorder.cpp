@@ -66,6 +66,8 @@ private:
         }
     }
 
+    [[nodiscard]] bool reads_unseen() const override { return true; }
+
     void snapshot_ended() override {
         const protocol::SnapshotNumber snapshot = source_->newest_snapshot();
         if (snapshot == 0 || !is_running() || !begin_snapshot(snapshot, source_->cadence())) {

@@ -258,7 +258,8 @@ void Unpacker::walk_elements(const Node* element, std::size_t size) {
     const bool flagged = may_repeat(element, size);
     const std::size_t ring = starts_.size();
     const bool is_even = element != nullptr && element->fixed;
-    const std::size_t mask = std::bit_ceil(flagged && !is_even ? std::min(size, packing_window) + 1 : 1) - 1;
+    const std::size_t mask =
+        std::bit_ceil(flagged && !is_even ? std::min(size, packing_window) + 1 : 1) - 1;
     starts_.resize(ring + mask + 1);
     const auto start_of = [&](std::size_t at) -> Extent& { return starts_[ring + (at & mask)]; };
     start_of(0) = size_;

@@ -100,8 +100,7 @@ void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) 
 
 using ScalarLanes = std::array<wire::Lane, wire::Scalar::max_lanes>;
 
-[[nodiscard]] ENTANGLE_INLINE ScalarLanes get_lanes(wire::BitReader& in,
-                                                    const Node& node) {
+[[nodiscard]] ENTANGLE_INLINE ScalarLanes get_lanes(wire::BitReader& in, const Node& node) {
     const wire::Scalar& scalar = node.scalar;
     ScalarLanes lanes{};
     if (node.fixed && node.fixed->bits <= 32 && scalar.kind != wire::Scalar::Kind::rotation) {

@@ -17,6 +17,8 @@ Capture::WatchedStorage::WatchedStorage(const world::Column& storage,
     : column{&storage},
       opaque{storage.type().root.contains(schema::Node::Kind::custom) &&
              (!storage.type().value->trivially_copyable || storage.type().root.has_references())},
+      may_go_stale{!storage.type().parcels.empty() && storage.type().presented == nullptr &&
+                   !storage.type().root.has_references()},
       shadow{storage.storage(), *storage.type().storage, opaque ? 0 : storage.type().value->size,
              &storage.type().root},
       history_{&history},
@@ -62,7 +64,8 @@ Capture::~Capture() {
     }
 }
 
-void Capture::take_snapshot() {
+void Capture::take_snapshot(bool reads_unseen) {
+    reads_unseen_ = reads_unseen;
     history_->begin_snapshot();
 
     remove_departed();
@@ -196,7 +199,7 @@ void Capture::read_referrers() {
 void Capture::apply_notes() {
     ENTANGLE_ASSERT(added_in_ == history_->newest(),
                     "arrivals are captured before the notes on them");
-    for (const auto& [entity, key] : keys_) {
+    for (const auto [entity, key] : keys_) {
         if (const EntityIndex index = history_->index_of(entity); index != none) {
             history_->set_spawn_key(index, key);
         }
@@ -206,7 +209,9 @@ void Capture::apply_notes() {
             history_->teleport(index);
         }
     }
-    keys_.clear();
+    if (!keys_.empty()) {
+        keys_.clear();
+    }
     teleports_.clear();
 }
 
@@ -281,7 +286,8 @@ void Capture::compare(WatchedStorage& watched) {
         const std::size_t size = column.type().value->size;
         reader.begin(column.type(), skip_signalled);
         for (; first < end; ++first) {
-            const auto [run, objects, changed] = watched.shadow.take_run(first);
+            const auto [run, objects, changed] =
+                watched.shadow.take_run(first, nullptr, unseen_in(watched, first));
             for (std::uint64_t left = watched.opaque ? ~std::uint64_t{0} >> (64 - run.size())
                                                      : changed;
                  left != 0; left &= left - 1) {
@@ -299,6 +305,43 @@ void Capture::compare(WatchedStorage& watched) {
     // on how the work was split.
     readers_.collect([&](LaneReader& reader) { take_pairs(reader); });
     readers_.collect([&](LaneReader& reader) { finish(reader); });
+}
+
+world::Shadow::Unwanted Capture::unseen_in(const WatchedStorage& watched, std::size_t run) const {
+    if (reads_unseen_ || !watched.may_go_stale) {
+        return {};
+    }
+    std::uint64_t unseen = 0;
+    for (std::uint64_t bit = 1; const entt::entity entity : watched.shadow.large_run(run)) {
+        const EntityIndex index = history_->index_of(entity);
+        unseen |= index == none || scopes_->interest().watchers(index).empty() ? bit : 0;
+        bit <<= 1U;
+    }
+    // Lanes are in the history, which is closed by the time that an entity comes into view.
+    return {watched.column->type().lanes.empty() ? unseen : 0, unseen};
+}
+
+void Capture::read_newly_seen() {
+    scopes_->interest().take_newly_seen([&](EntityIndex index) {
+        const Layout& layout = *history_->row(index).layout;
+        const entt::entity entity = history_->info(index).entity;
+        for (const Layout::Part& part : layout.parts) {
+            const WatchedStorage& watched = storages_[part.type->index];
+            if (!watched.may_go_stale || layout.archetype->settings.signals_only ||
+                !watched.shadow.has_passed_over(entity)) {
+                continue;
+            }
+            for (std::uint32_t place = part.first_parcel;
+                 place < part.first_parcel + part.parcel_count; ++place) {
+                codec_.encode(
+                    *layout.parcels[place].node, watched.column->find(entity), value_,
+                    [](entt::entity /*none*/) { return NetRef{}; },
+                    history_->memo_of(index, place));
+                warnings_->misfits(codec_);
+                history_->refresh_parcel(index, place, value_);
+            }
+        }
+    });
 }
 
 void Capture::take_pairs(LaneReader& reader) {

@@ -21,15 +21,18 @@ public:
     void note_arrival(entt::entity entity) { arrivals_.push_back(entity); }
     void note_departure(entt::entity entity) { last_states_.note_departure(entity); }
     void note_teleport(entt::entity entity) { teleports_.push_back(entity); }
-    void note_spawn_key(entt::entity entity, SpawnKey key) { keys_.emplace_back(entity, key); }
+    void note_spawn_key(entt::entity entity, SpawnKey key) { keys_[entity] = key; }
     /// The key of a spawn that no snapshot has yet.
     [[nodiscard]] std::optional<SpawnKey> noted_spawn_key(entt::entity entity) const {
-        const auto found =
-            std::ranges::find(keys_, entity, &std::pair<entt::entity, SpawnKey>::first);
+        const auto found = keys_.find(entity);
         return found == keys_.end() ? std::nullopt : std::optional{found->second};
     }
 
-    void take_snapshot();
+    /// Unless it `reads_unseen`, the large values of entities that no client sees may be left
+    /// stale.
+    void take_snapshot(bool reads_unseen);
+    /// Brings those up to date that have come into view since. Call it before packets are written.
+    void read_newly_seen();
 
 private:
     /// One component's storage, with the signals that have come from it.
@@ -44,6 +47,8 @@ private:
         const world::Column* column;
         /// Only the game's serializer can tell whether the component has changed.
         bool opaque;
+        /// Nothing needs the component's past, or what it names, while no client sees it.
+        bool may_go_stale;
         /// How many entities need the storage compared, as they are not tracked by signals alone.
         std::size_t compared = 0;
         world::Shadow shadow;
@@ -70,6 +75,8 @@ private:
     void restructure(EntityIndex index);
     void read_entity(EntityIndex index);
     void compare(WatchedStorage& watched);
+    [[nodiscard]] world::Shadow::Unwanted unseen_in(const WatchedStorage& watched,
+                                                    std::size_t run) const;
     void add_object(EntityIndex index, const std::byte* object);
     void take_pairs(LaneReader& reader);
     /// Reads the rest of the reader's objects, and acts on its findings.
@@ -96,11 +103,12 @@ private:
 
     std::vector<entt::entity> arrivals_;
     std::vector<entt::entity> teleports_;
-    std::vector<std::pair<entt::entity, SpawnKey>> keys_;
+    entt::dense_map<entt::entity, SpawnKey> keys_;
     std::vector<EntityIndex> maybe_hidden_;
     std::vector<EntityIndex> added_;
     /// The snapshot of the last `add_arrived`, for asserting the order of the steps.
     SnapshotNumber added_in_ = 0;
+    bool reads_unseen_ = false;
     entt::sparse_set restructured_;
     schema::Selection selection_;
     schema::Codec codec_;

@@ -61,18 +61,24 @@ void EncodedRecords::take_shared_turns(std::vector<Bits>& taken) {
     const SnapshotNumber now = context_->history.newest();
     taken.assign(scope.pacing().intervals().empty() ? 0 : scope.blocks().size(), 0);
     for (std::size_t which = 0; const std::uint8_t interval : scope.pacing().intervals()) {
-        const Pacing::Turn turn = scope.pacing().turn(which++, now);
+        const std::span<const Bits> turn = scope.pacing().turn(which++, now);
         const wire::Ages ages = scope.acks().steady_ages(now, interval);
         const SharedRecords::Table table = context_->shared.find(ages, interval);
-        for (std::size_t block = 0; table && block < taken.size(); ++block) {
+        for (std::size_t block = 0; table && block < turn.size(); ++block) {
             const Block& bits = scope.blocks()[block];
             Bits found = 0;
-            each_slot(block, turn[block] & scope.pacing().steady(block) & bits.singles() & ~bits.unshareable & ~bits.in_transfer,
-                      [&, entities = scope.entities().data(), records = records_.data()](SlotIndex slot) {
-                          ENTANGLE_ASSERT(scope.acked(slot) == (AckedSnapshots{now - ages[0], now - ages[1], now - ages[2]}),
-                                          "a steady slow slot has its last three turns as baselines");
-                          found |= Bits{static_cast<bool>(records[slot] = table[entities[slot]])} << slot % 64;
-                      });
+            each_slot(
+                block,
+                turn[block] & scope.pacing().steady(block) & bits.singles() & ~bits.unshareable &
+                    ~bits.in_transfer,
+                [&, entities = scope.entities().data(), records = records_.data()](SlotIndex slot) {
+                    ENTANGLE_ASSERT(
+                        scope.acked(slot) ==
+                            (AckedSnapshots{now - ages[0], now - ages[1], now - ages[2]}),
+                        "a steady slow slot has its last three turns as baselines");
+                    found |= Bits{static_cast<bool>(records[slot] = table[entities[slot]])}
+                             << slot % 64;
+                });
             taken[block] |= found;
         }
     }

@@ -37,7 +37,8 @@ void SharedRecords::choose_tables(Demand& demand) {
     keys_.clear();
     std::ranges::sort(demand.entries(), std::greater{}, &Demand::Entry::slots);
     for (const auto& [ages, slots, interval] : demand.entries()) {
-        if (slots * interval > lasting && ages[2] < std::min<std::uint32_t>(history_->cadence().window, history_->newest()) &&
+        if (slots * interval > lasting &&
+            ages[2] < std::min<std::uint32_t>(history_->cadence().window, history_->newest()) &&
             keys_.size() < max_tables) {
             keys_.push_back(
                 {ages, wire::Extrapolator{ages}, interval, history_->newest() % interval});

@@ -138,6 +138,14 @@ public:
     /// Sets a parcel, if it differs. A change that concerns nobody goes out only with later spawns.
     void write_parcel(EntityIndex index, std::uint32_t place, const schema::Value& value,
                       Concern concern);
+    /// After the snapshot's end: sets a parcel of an entity that no client has yet been sent.
+    void refresh_parcel(EntityIndex index, std::uint32_t place, const schema::Value& value) {
+        StoredParcel& parcel = infos_[index].parcels[place];
+        if (parcel.value() != value) {
+            parcel.set(*rows_[index].layout->parcels[place].node, value);
+            parcel.renew(newest_);
+        }
+    }
     /// For encoding the parcel's next value. Null if it is small, or the entity is new.
     [[nodiscard]] schema::BlockMemo* memo_of(EntityIndex index, std::uint32_t place) {
         return infos_[index].added == newest_ ? nullptr : infos_[index].parcels[place].memo();

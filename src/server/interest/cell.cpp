@@ -78,7 +78,8 @@ ENTANGLE_INLINE std::uint32_t crossing(const auto& passage, std::span<const floa
     }
     return passing([&](std::uint32_t at) {
         return (static_cast<int>(crosses_radius(at)) |
-                (crossed[at] & static_cast<int>(is(at) * passage(at).stretch <= passage(at).after.leave))) != 0;
+                (crossed[at] &
+                 static_cast<int>(is(at) * passage(at).stretch <= passage(at).after.leave))) != 0;
     });
 }
 

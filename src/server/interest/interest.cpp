@@ -262,6 +262,11 @@ void Interest::settle_followers() {
         for (std::size_t index = 0; index < followers_.size(); ++index) {
             if (const Pair pair = followers_[index]; may_follow(pair) == entering) {
                 entering ? enter(pair) : leave(pair);
+            } else if (entering && backlog(pair.viewer) > 0 &&
+                       find_watcher(pair.viewer, pair.entity) != nullptr &&
+                       verdict(pair.viewer, pair.entity) == Verdict::visible) {
+                // What is in view does not leave it because its new leader is waiting to enter.
+                enter({pair.viewer, book_.decider(pair.viewer, pair.entity)});
             }
         }
     }
@@ -278,6 +283,9 @@ void Interest::enter(Pair pair) {
     auto& watchers = watchers_[pair.entity];
     const auto place = std::ranges::lower_bound(watchers, pair.viewer, {}, &Watcher::viewer);
     if (place == watchers.end() || place->viewer != pair.viewer) {
+        if (watchers.empty()) {
+            newly_seen_.push_back(pair.entity);
+        }
         watchers.insert(place, {pair.viewer, listener_->entered(pair.viewer, pair.entity)});
         list_followers(pair);
     }

@@ -70,6 +70,11 @@ public:
     /// After an update: lets the entity enter now, if it is only waiting its turn. With `none` for
     /// the viewer, it does so for all.
     void let_in(ViewerIndex viewer, EntityIndex entity);
+    /// Visits the entities that have got a watcher, having had none, since the last call.
+    void take_newly_seen(const auto& visit) {
+        std::ranges::for_each(newly_seen_, visit);
+        newly_seen_.clear();
+    }
     /// About how many entities are waiting to enter; 0 exactly if none is.
     [[nodiscard]] std::size_t backlog(ViewerIndex viewer) const { return entries_.backlog(viewer); }
 
@@ -134,6 +139,7 @@ private:
     std::vector<ViewerIndex> viewers_;
     Pairs listed_;
     Pairs followers_;
+    std::vector<EntityIndex> newly_seen_;
     /// By entity, and all false between uses.
     std::vector<bool> is_seen_;
 };

@@ -128,10 +128,11 @@ std::size_t ClientScope::count_steady() const {
 }
 
 std::size_t ClientScope::count_turns(std::size_t which, SnapshotNumber snapshot) const {
-    const Pacing::Turn turn = pacing_.turn(which, snapshot);
+    const std::span<const Bits> turn = pacing_.turn(which, snapshot);
     std::size_t count = 0;
-    for (std::size_t block = 0; block < blocks().size(); ++block) {
-        count += wire::count_bits(turn[block] & pacing_.steady(block) & blocks()[block].maybe_changed);
+    for (std::size_t block = 0; block < turn.size(); ++block) {
+        count +=
+            wire::count_bits(turn[block] & pacing_.steady(block) & blocks()[block].maybe_changed);
     }
     return count;
 }
@@ -175,6 +176,8 @@ void ClientScope::prefetch_rows(const SnapshotHistory& history) const {
         const Bits shared = pacing_.is_in_use() ? pacing_.steady(index) : block.steady();
         each_slot(index, block.singles() & ~shared & ~block.unshareable,
                   [&](SlotIndex slot) { base::prefetch(&history.row(entities()[slot])); });
+        each_slot(index, block.singles() & block.slow & ~shared,
+                  [&](SlotIndex slot) { base::prefetch(&slots_[slot]); });
     }
 }
 

@@ -18,15 +18,26 @@ void Pacing::set_interval(SlotTable& slots, SlotIndex slot, std::uint8_t interva
     }
 }
 
+void Pacing::grow(std::size_t blocks) {
+    std::pmr::vector<Bits> wider(phases_ * blocks, turns_.get_allocator());
+    for (std::size_t place = 0; place < turns_.size(); ++place) {
+        wider[place / streaks_.size() * blocks + place % streaks_.size()] = turns_[place];
+    }
+    turns_.swap(wider);
+    streaks_.resize(blocks);
+}
+
 void Pacing::apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval) {
     const auto toggle = [&](std::uint8_t each) {
         if (each > 1) {
             const auto which =
                 static_cast<std::size_t>(std::ranges::find(intervals_, each) - intervals_.begin());
             ENTANGLE_ASSERT(which < intervals_.size(), "a slot has one of the schema's intervals");
-            turns_.resize(std::max(turns_.size(), slots.blocks().size() * phases_));
-            streaks_.resize(std::max(streaks_.size(), slots.blocks().size()));
-            turns_[slot / 64 * phases_ + place_of(which, slots.entities()[slot])] ^= bit_of(slot);
+            if (slot / 64 >= streaks_.size()) {
+                grow(slot / 64 + 1);
+            }
+            turns_[place_of(which, slots.entities()[slot]) * streaks_.size() + slot / 64] ^=
+                bit_of(slot);
         }
     };
     if (interval != slots[slot].interval) {
@@ -49,7 +60,7 @@ void Pacing::begin_snapshot(SlotTable& slots, SnapshotNumber now) {
     if (turns_.empty()) {
         return;
     }
-    const std::span<Block> blocks = slots.blocks().first(turns_.size() / phases_);
+    const std::span<Block> blocks = slots.blocks().first(streaks_.size());
     for (Block& block : blocks) {
         block.deferred = block.slow & ~block.hurried;
     }
@@ -58,8 +69,8 @@ void Pacing::begin_snapshot(SlotTable& slots, SnapshotNumber now) {
         const SnapshotNumber count =
             std::min<SnapshotNumber>(now - slots.last_snapshot(), intervals_[which]);
         for (SnapshotNumber age = 0; age < count; ++age) {
-            for (std::size_t place = place_of(which, now - age); Block & block : blocks) {
-                block.deferred &= ~turns_[std::exchange(place, place + phases_)];
+            for (std::size_t block = 0; const Bits due : turn(which, now - age)) {
+                blocks[block++].deferred &= ~due;
             }
         }
     }
@@ -70,12 +81,13 @@ void Pacing::begin_outcomes(SnapshotNumber before, SnapshotNumber snapshot) {
         streak = {0, snapshot == before + 1 ? streak.acked : std::array<Bits, 3>{}};
     }
     for (std::size_t which = 0; which < intervals_.size(); ++which) {
-        for (std::size_t place = place_of(which, snapshot); Streak & streak : streaks_) {
-            streak.turn |= turns_[std::exchange(place, place + phases_)];
+        for (std::size_t block = 0; const Bits due : turn(which, snapshot)) {
+            streaks_[block++].turn |= due;
         }
     }
     for (auto& [turn, acked] : streaks_) {
-        acked = {acked[0] & ~turn, (acked[1] & ~turn) | (acked[0] & turn), (acked[2] & ~turn) | (acked[1] & turn)};
+        acked = {acked[0] & ~turn, (acked[1] & ~turn) | (acked[0] & turn),
+                 (acked[2] & ~turn) | (acked[1] & turn)};
     }
 }
 

@@ -41,28 +41,22 @@ public:
     void end_streak(SlotMask mask);
     /// The slots whose baselines are their last three turns, so that shared records serve them.
     [[nodiscard]] Bits steady(std::size_t block) const {
-        return block < streaks_.size() ? streaks_[block].acked[0] & streaks_[block].acked[1] & streaks_[block].acked[2] : 0;
+        return block < streaks_.size()
+                   ? streaks_[block].acked[0] & streaks_[block].acked[1] & streaks_[block].acked[2]
+                   : 0;
     }
 
     [[nodiscard]] std::span<const std::uint8_t> intervals() const { return intervals_; }
-    /// By block, the slots that have their turn in one snapshot, of those with one interval.
-    struct Turn {
-        std::span<const Bits> turns;
-        std::size_t place = 0;
-        std::size_t phases = 0;
-
-        Bits operator[](std::size_t block) const {
-            return block * phases < turns.size() ? turns[block * phases + place] : 0;
-        }
-    };
-
-    /// `which` is a place in `intervals`.
-    [[nodiscard]] Turn turn(std::size_t which, SnapshotNumber snapshot) const {
-        return {turns_, place_of(which, snapshot), phases_};
+    /// By block: the slots that have their turn in a snapshot, of those with one interval. `which`
+    /// is a place in `intervals`. Blocks at the end that have never had a slow slot are left out.
+    [[nodiscard]] std::span<const Bits> turn(std::size_t which, SnapshotNumber snapshot) const {
+        return std::span{turns_}.subspan(place_of(which, snapshot) * streaks_.size(),
+                                         streaks_.size());
     }
     void prefetch() const {
-        base::prefetch(turns_.data(), std::min<std::size_t>(turns_.size() * sizeof(Bits), 1024));
-        base::prefetch(streaks_.data(), std::min<std::size_t>(streaks_.size() * sizeof(Streak), 1024));
+        base::prefetch(turns_.data(), std::min<std::size_t>(turns_.size() * sizeof(Bits), 512));
+        base::prefetch(streaks_.data(),
+                       std::min<std::size_t>(streaks_.size() * sizeof(Streak), 1024));
     }
 
     /// The last snapshot, of those that the client was sent, in which an open slot had its turn.
@@ -94,12 +88,13 @@ private:
         }
         return place;
     }
+    void grow(std::size_t blocks);
     void apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval);
 
     std::span<const std::uint8_t> intervals_;
     /// The sum of the intervals.
     std::size_t phases_ = 0;
-    /// For each block, interval and remainder: the slots that have their turn then.
+    /// For each interval, remainder and block: the slots that have their turn then.
     std::pmr::vector<Bits> turns_;
     /// By block.
     std::pmr::vector<Streak> streaks_;

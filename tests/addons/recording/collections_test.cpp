@@ -30,6 +30,26 @@ TEST(RecordedCollections, PlayAsTheyWereOnTheServerAndOnAClient) {
     }
 }
 
+TEST(RecordedCollections, AreCurrentThoughNoClientSeesThem) {
+    Match match{{}, stash_schema()};
+    std::uint8_t& cell = match.registry.emplace<Terrain>(*match.server.spawn_now(depot)).cells[9];
+    match.run(5);
+    ++cell;
+    match.run(5);
+    const ScratchFile file;
+    Recorder recorder = must(Recorder::start(match.server, file.path));
+    match.run(5);
+    ++cell;
+    match.run(5);
+    ASSERT_TRUE(recorder.finish());
+
+    PlaybackClient watcher{file.path, stash_schema()};
+    watcher.seek(Tick{11});
+    EXPECT_EQ(watcher.registry.storage<Terrain>().begin()->cells[9], 1);
+    watcher.seek(Tick{16});
+    EXPECT_EQ(watcher.registry.storage<Terrain>().begin()->cells[9], 2);
+}
+
 TEST(RecordedIntervals, AFarEntityOfAClientsRecordingMovesSmoothly) {
     const Schema schema = game_schema([](SchemaBuilder& types) {
         types.archetype(Kind::extra, "Deer")

@@ -80,5 +80,27 @@ TEST_F(Resting, APlainWriteToARuleIsNoticed) {
     EXPECT_FALSE(guest.has(crates[2]));
 }
 
+TEST_F(Resting, WhatChangedUnseenArrivesCurrentAndMayChangeBack) {
+    const entt::entity chunk = *match.server.spawn_now(depot, OwnerOnly{});
+    std::uint8_t& cell = match.registry.emplace<Terrain>(chunk).cells[9];
+    const entt::entity book = make(match.server, Kind::crate, Label{noise(1000)}, OwnerOnly{});
+    char& letter = match.registry.get<Label>(book).text[9];
+    for (int turn = 0; turn < 2; ++turn) {
+        match.run(5);
+        ++cell;
+        ++letter;
+        match.run(5);
+        match.registry.clear<OwnerOnly>();
+        match.run();
+        EXPECT_EQ(guest.get<Terrain>(chunk).cells[9], cell);
+        EXPECT_EQ(guest.get<Label>(book).text[9], letter);
+        --cell;
+        --letter;
+        EXPECT_TRUE(match.catch_up());
+        match.registry.emplace<OwnerOnly>(chunk);
+        match.registry.emplace<OwnerOnly>(book);
+    }
+}
+
 } // namespace
 } // namespace entangle::test

@@ -49,6 +49,13 @@ TEST_F(Inrush, WhatWaitsIsExplainedAndNeverSentOnceItIsHidden) {
     EXPECT_EQ(guest.count(Kind::mover), 998U);
 }
 
+TEST_F(Inrush, WhatIsInViewStaysThereWhenItGetsAParentThatWaits) {
+    match.run();
+    match.registry.emplace<Parent>(row[0], row[999]);
+    match.run();
+    EXPECT_TRUE(is_in_view()(row[0]));
+}
+
 TEST_F(Inrush, AMessageStillFindsTheEntityThatItNames) {
     match.run();
     ASSERT_TRUE(match.server.send(guest.id(), Chat{{1, "", row[999]}}));
