@@ -84,7 +84,9 @@ Cost private_items(std::size_t size) {
         }
     }
     Cost cost = rig.run(5);
-    cost.server += time_of([&] { rig.join(size); });
+    Cost joining;
+    rig.join(size, &joining);
+    cost.server += joining.server;
     return cost;
 }
 

@@ -44,9 +44,21 @@ entangle::ServerSettings without_warnings(entangle::ServerSettings settings) {
     return settings;
 }
 
+/// Larger than the caches of common processors.
+void flush_caches() {
+    constexpr std::size_t line = 64;
+    static std::vector<std::uint8_t> other_data(std::size_t{96} * 1024 * 1024);
+    for (std::size_t at = 0; at < other_data.size(); at += line) {
+        ++other_data[at];
+    }
+}
+
 } // namespace
 
-double time_of(const std::function<void()>& work) {
+double time_of(const std::function<void()>& work, Caches caches) {
+    if (caches == Caches::cold) {
+        flush_caches();
+    }
     const Duration start = Meter::thread_cpu_time();
     work();
     return in_milliseconds(Meter::thread_cpu_time() - start);
@@ -78,12 +90,12 @@ Rig::Rig(entangle::ServerSettings settings, std::uint32_t tick_rate)
     : schema_{rich_schema(tick_rate)},
       server{registry, schema_, network_.server(), without_warnings(std::move(settings))} {}
 
-std::vector<entangle::ClientId> Rig::join(std::size_t count) {
+std::vector<entangle::ClientId> Rig::join(std::size_t count, Cost* cost) {
     const std::size_t first = load_clients_.size();
     while (load_clients_.size() < first + count) {
         load_clients_.emplace_back(schema_, *ends_.emplace_back(network_.client()));
     }
-    run(10);
+    cost != nullptr ? void(*cost = run(10)) : settle(10);
     std::vector<entangle::ClientId> ids;
     for (const entangle::testing::LoadClient& client : std::span{load_clients_}.subspan(first)) {
         if (ids.emplace_back(client.id()) == entangle::ClientId::none) {
@@ -106,18 +118,20 @@ entt::entity Rig::look(entangle::ClientId client, glm::vec3 from, float radius) 
     return eye;
 }
 
-Cost Rig::tick() {
+Cost Rig::tick(Caches state) {
     const std::uint64_t sent = server.statistics().bytes_sent;
-    Cost cost{time_of([&] { server.update(now_, systems); })};
+    Cost cost{time_of([&] { server.update(now_, systems); }, state)};
     cost.bytes = static_cast<double>(server.statistics().bytes_sent - sent);
     for (entangle::testing::LoadClient& client : load_clients_) {
         client.update(now_);
     }
     if (full_) {
-        cost.client = time_of([&] {
-            full_->client.update(now_);
-            full_->client.present(now_);
-        });
+        cost.client = time_of(
+            [&] {
+                full_->client.update(now_);
+                full_->client.present(now_);
+            },
+            state);
         require_connected(full_->client);
     }
     now_ = server.next_tick_time();
@@ -130,15 +144,21 @@ Cost Rig::run(std::size_t ticks, const std::function<void()>& before_each) {
         if (before_each) {
             before_each();
         }
-        const Cost each = tick();
+        const Cost each = tick(caches);
         sum = {sum.server + each.server, sum.client + each.client, sum.bytes + each.bytes};
     }
     return sum;
 }
 
+void Rig::settle(std::size_t ticks, const std::function<void()>& before_each) {
+    const Caches measured = std::exchange(caches, Caches::warm);
+    run(ticks, before_each);
+    caches = measured;
+}
+
 Cost Rig::steady(const std::function<void()>& before_each) {
     constexpr std::size_t ticks = 31;
-    run(ticks, before_each);
+    settle(ticks, before_each);
     std::array<std::vector<double>, 3> all;
     while (all[0].size() < ticks) {
         const Cost each = run(1, before_each);
@@ -164,7 +184,7 @@ Cost Rig::catch_up() {
         if (ticks == 10'000) {
             throw std::runtime_error{"a client never caught up"};
         }
-        const Cost each = tick();
+        const Cost each = tick(caches);
         sum = {sum.server + each.server, sum.client + each.client, sum.bytes + each.bytes};
     }
     return sum;

@@ -55,13 +55,18 @@ struct Cost {
     double bytes = 0;
 };
 
+/// What the processor's caches hold as a measurement starts. Warm ones would hold a small world and
+/// not a large one, so that even a plain scan of ten times the memory can take twenty times as
+/// long.
+enum class Caches : std::uint8_t { warm, cold };
+
 /// A server of that game and its clients, in virtual time.
 class Rig {
 public:
     explicit Rig(entangle::ServerSettings settings = {}, std::uint32_t tick_rate = scene_rate);
 
     /// Adds clients that decode nothing, and returns once all have joined.
-    std::vector<entangle::ClientId> join(std::size_t count);
+    std::vector<entangle::ClientId> join(std::size_t count, Cost* cost = nullptr);
     /// Adds the one client that keeps and presents a world, whose time is measured.
     entangle::Client& join_fully(entangle::ClientSettings settings = {},
                                  entangle::LinkFaults faults = {});
@@ -74,11 +79,14 @@ public:
 
     /// The sum over the ticks. `before_each` is not timed.
     Cost run(std::size_t ticks, const std::function<void()>& before_each = {});
+    /// The same, for ticks that are not measured.
+    void settle(std::size_t ticks, const std::function<void()>& before_each = {});
     /// The median tick, once the world has settled.
     Cost steady(const std::function<void()>& before_each = {});
     /// Runs until the full client has all that it may see.
     Cost catch_up();
 
+    Caches caches = Caches::cold;
     /// Runs in each of the server's ticks.
     std::function<void(entangle::Step&)> systems = [](entangle::Step&) {};
 
@@ -96,7 +104,7 @@ private:
         entangle::Client client;
     };
 
-    Cost tick();
+    Cost tick(Caches state);
 
     entangle::Schema schema_;
     entangle::MemoryNetwork network_;
@@ -113,7 +121,7 @@ private:
 };
 
 /// The processor time of a call, in milliseconds.
-double time_of(const std::function<void()>& work);
+double time_of(const std::function<void()>& work, Caches caches = Caches::cold);
 
 /// A place in a square of this side.
 glm::vec3 scatter(Random& random, double side);

@@ -3,6 +3,10 @@
 
 #include <fmt/format.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace bench {
 namespace {
 
@@ -13,6 +17,10 @@ std::array<costs::Cost, 2> measure_both(const costs::Case& tried) {
     std::array<costs::Cost, 2> least;
     for (int run = 0; run < 3; ++run) {
         for (std::size_t size = tried.size; costs::Cost & cost : least) {
+#ifdef __GLIBC__
+            // Otherwise only the large world would have to get its pages from the system.
+            malloc_trim(0);
+#endif
             const costs::Cost each = tried.measure(std::exchange(size, 10 * size));
             cost = run == 0 ? each
                             : costs::Cost{std::min(cost.server, each.server),

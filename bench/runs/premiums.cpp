@@ -16,6 +16,7 @@ double bytes_of_change(const Component& start, const auto& change) {
     std::array<double, 2> bytes{};
     for (const bool changing : {false, true}) {
         costs::Rig rig;
+        rig.caches = costs::Caches::warm;
         const entt::entity holder = rig.make(costs::Kind::item, start);
         const entangle::Client& client =
             rig.join_fully({}, entangle::LinkFaults::symmetric(100ms, 0.01));
@@ -61,6 +62,7 @@ void add_edit_bytes(Report& report, Tally& /*tally*/) {
 /// The tick of resting entities that were given more, as a multiple of that of plain ones.
 double resting_ratio(std::size_t count, const auto& enrich) {
     std::array<costs::Rig, 2> rigs;
+    rigs[0].caches = rigs[1].caches = costs::Caches::warm;
     costs::add_bodies(rigs[0], count);
     enrich(rigs[1], costs::add_bodies(rigs[1], count));
     std::vector<double> ratios(9);

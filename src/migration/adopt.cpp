@@ -38,7 +38,7 @@ private:
     /// The earlier lives and singletons that are here, each with the id of its replacement.
     std::map<entt::entity, NetId> replaced_;
     std::vector<entt::entity> adopted_;
-    std::map<NetId, entt::entity> adopted_by_id_;
+    entt::dense_map<NetId, entt::entity> adopted_by_id_;
 };
 
 Result<> Adoption::check() {

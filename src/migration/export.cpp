@@ -5,24 +5,64 @@
 namespace entangle {
 namespace {
 
+/// Each entity's children, and the entities that it shares a `Group` with.
+class Relatives {
+public:
+    explicit Relatives(const entt::registry& registry) : registry_{&registry} {
+        for (const auto [child, parent] : registry.view<const Parent>().each()) {
+            add(parent.entity, child);
+        }
+        for (const auto [member, group] : registry.view<const Group>().each()) {
+            add(group.leader, member);
+            add(member, group.leader);
+        }
+    }
+
+    void each(entt::entity entity, const auto& visit) const {
+        const std::size_t index = entt::to_entity(entity);
+        for (std::uint32_t link = index < lists_.size() ? lists_[index].first : 0; link != 0;
+             link = links_[link].next) {
+            visit(links_[link].relative);
+        }
+    }
+
+private:
+    struct Link {
+        entt::entity relative = entt::null;
+        std::uint32_t next = 0;
+    };
+    struct List {
+        std::uint32_t first = 0;
+        std::uint32_t last = 0;
+    };
+
+    void add(entt::entity entity, entt::entity relative) {
+        if (registry_->valid(entity)) {
+            lists_.resize(std::max<std::size_t>(lists_.size(), entt::to_entity(entity) + 1U));
+            List& list = lists_[entt::to_entity(entity)];
+            const auto link = static_cast<std::uint32_t>(links_.size());
+            (list.first == 0 ? list.first : links_[list.last].next) = link;
+            list.last = link;
+            links_.push_back({relative});
+        }
+    }
+
+    const entt::registry* registry_;
+    std::vector<List> lists_;
+    /// The first is not used, so that 0 ends a list.
+    std::vector<Link> links_ = std::vector<Link>(1);
+};
+
 /// Adds the children and the groups of these entities, and theirs in turn.
 void add_relatives(const world::EntityTable& table, entt::sparse_set& family) {
-    std::multimap<entt::entity, entt::entity> relatives;
-    for (const auto [child, parent] : table.registry().view<const Parent>().each()) {
-        relatives.emplace(parent.entity, child);
-    }
-    for (const auto [member, group] : table.registry().view<const Group>().each()) {
-        relatives.emplace(group.leader, member);
-        relatives.emplace(member, group.leader);
-    }
+    const Relatives relatives{table.registry()};
     for (std::size_t index = 0; index < family.size(); ++index) {
-        for (auto [entry, end] = relatives.equal_range(family.data()[index]); entry != end;
-             ++entry) {
-            if (table.shared_ref(entry->second) && !family.contains(entry->second) &&
-                !table.registry().all_of<Despawning>(entry->second)) {
-                family.push(entry->second);
+        relatives.each(family.data()[index], [&](entt::entity relative) {
+            if (table.shared_ref(relative) && !family.contains(relative) &&
+                !table.registry().all_of<Despawning>(relative)) {
+                family.push(relative);
             }
-        }
+        });
     }
 }
 

@@ -45,13 +45,13 @@ public:
     /// it is wanted again.
     Run take_run(std::size_t number, std::vector<entt::entity>* displaced = nullptr,
                  Unwanted unwanted = {});
+    /// The same for the whole storage. It appends the entities whose component has changed, come
+    /// or gone, and maybe others, some twice. They need not exist any more.
+    void take_changes(std::vector<entt::entity>& changed);
     /// The entities of a run whose elements are large enough to be worth passing over; else none.
     [[nodiscard]] std::span<const entt::entity> large_run(std::size_t number) const;
     /// Whether the last `take_run` has passed over the entity's element.
     [[nodiscard]] bool has_passed_over(entt::entity entity) const;
-    /// The same for the whole storage. It appends the entities whose component has changed, come
-    /// or gone, and maybe others, some twice. They need not exist any more.
-    void take_changes(std::vector<entt::entity>& changed);
 
 private:
     entt::sparse_set* storage_;

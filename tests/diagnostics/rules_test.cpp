@@ -61,7 +61,7 @@ TEST_F(BrokenRuleDeathTest, ALayoutThatNoSweepKnowsOf) {
 }
 
 TEST_F(BrokenRuleDeathTest, PacketsSentBeforeTheyAreWritten) {
-    host.capture.take_snapshot();
+    host.capture.take_snapshot(false);
     EXPECT_DEATH_IF_SUPPORTED(host.sender.send(host.transport), "after they are written");
 }
 

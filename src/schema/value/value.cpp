@@ -45,7 +45,8 @@ std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const 
     }
 }
 
-/// An unsigned number that sorts as the integer or bool does.
+} // namespace
+
 std::uint64_t get_rank(wire::BitReader& in, const Node& key) {
     const wire::Scalar& scalar = key.scalar;
     const ScalarLanes lanes = get_lanes(in, key);
@@ -54,8 +55,6 @@ std::uint64_t get_rank(wire::BitReader& in, const Node& key) {
                                  << (64 - 8 * scalar.bytes);
     return number ^ (scalar.is_signed && !scalar.bounded ? std::uint64_t{1} << 63U : 0);
 }
-
-} // namespace
 
 std::size_t skip_bits(const Node& node, wire::BitReader& in) {
     if (node.fixed) {

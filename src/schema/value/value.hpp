@@ -116,6 +116,8 @@ using ScalarLanes = std::array<wire::Lane, wire::Scalar::max_lanes>;
 /// Passes over the bits of a sound value at wire fidelity, and returns how many references it has.
 std::size_t skip_bits(const Node& node, wire::BitReader& in);
 
+/// Reads a key that is a scalar, as a number that sorts as the key does.
+[[nodiscard]] std::uint64_t get_rank(wire::BitReader& in, const Node& key);
 /// Reads two keys that are not entities, up to their first difference. The entries of a map or set
 /// are encoded in this order, which is the natural one, so equal contents give equal bits.
 [[nodiscard]] std::strong_ordering compare_keys(const Node& key, wire::BitReader& first,

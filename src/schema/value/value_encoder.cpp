@@ -125,6 +125,8 @@ void ValueEncoder::list_entries(const Node& node, const std::byte* object) {
                    !entry.ref) {
             return;
         }
+        wire::BitReader bits{keys_.padded_bytes(), entry.first_bit};
+        entry.rank = key.kind == Node::Kind::scalar ? get_rank(bits, key) : to_number(entry.ref.id);
         entries_.push_back(entry);
     };
     node.keyed->each(object, std::ref(add));
@@ -133,10 +135,12 @@ void ValueEncoder::list_entries(const Node& node, const std::byte* object) {
     }
 
     const auto order = [&](const Entry& one, const Entry& other) {
+        if (key.kind == Node::Kind::reference || key.kind == Node::Kind::scalar) {
+            return one.rank <=> other.rank;
+        }
         wire::BitReader left{keys_.padded_bytes(), one.first_bit};
         wire::BitReader right{keys_.padded_bytes(), other.first_bit};
-        return key.kind == Node::Kind::reference ? one.ref.id <=> other.ref.id
-                                                 : compare_keys(key, left, right);
+        return compare_keys(key, left, right);
     };
     const auto is_out_of_order = [&](const Entry& one, const Entry& next) {
         return std::is_gteq(order(one, next));

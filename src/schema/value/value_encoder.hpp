@@ -39,6 +39,8 @@ private:
         NetRef ref;
         std::size_t first_bit = 0;
         std::size_t bits = 0;
+        /// Orders the keys that are entities or numbers.
+        std::uint64_t rank = 0;
     };
 
     const Node* encode_erased(const Node& node, const void* object, Value& value,

@@ -29,7 +29,7 @@ void each_passing(std::size_t count, const Test& test, const Visit& visit) {
     for (std::size_t first = 0; first < bundles; first += batch) {
         const std::size_t length = std::min(batch, bundles - first);
         std::array<std::uint32_t, batch> passed; // NOLINT(*-member-init): filled as used.
-        base::with_simd([&, test] {
+        base::with_simd([&] {
             for (std::size_t bundle = 0; bundle < length; ++bundle) {
                 passed[bundle] = test(first + bundle);
             }
@@ -47,40 +47,37 @@ void each_passing(std::size_t count, const Test& test, const Visit& visit) {
 
 /// A move of an entity or of a viewpoint, as one member of a bundle sees it.
 struct Passage {
-    glm::vec3 from;
+    /// Squared distances.
+    float was;
+    float is;
     Reach before;
-    glm::vec3 to;
     Reach after;
     float stretch;
+
+    [[nodiscard]] ENTANGLE_INLINE bool crosses_radius() const {
+        return crosses(was * stretch, before, is * stretch, after);
+    }
 };
 
-/// A bit for each member of a bundle whose `passage(at)` crosses a radius or a boundary.
-ENTANGLE_INLINE std::uint32_t crossing(const auto& passage, std::span<const float> boundaries) {
-    const auto was = [&](std::uint32_t at) {
-        return squared_distance(passage(at).from, passage(at).before.anchor);
+/// Visits the members whose `passage(bundle, at)` crosses a radius, or within reach a boundary.
+void each_crossing(std::size_t count, std::span<const float> boundaries, const auto& passage,
+                   const auto& visit) {
+    const auto crosses_radius = [&](std::size_t bundle) {
+        return passing([&](std::uint32_t at) { return passage(bundle, at).crosses_radius(); });
     };
-    const auto is = [&](std::uint32_t at) {
-        return squared_distance(passage(at).to, passage(at).after.anchor);
-    };
-    const auto crosses_radius = [&](std::uint32_t at) {
-        const Passage each = passage(at);
-        return crosses(was(at) * each.stretch, each.before, is(at) * each.stretch, each.after);
-    };
-    if (boundaries.empty()) {
-        return passing(crosses_radius);
-    }
-    std::array<int, lanes> crossed{};
-    for (const float boundary : boundaries) {
-        ENTANGLE_VECTOR_LOOP
-        for (std::uint32_t at = 0; at < lanes; ++at) {
-            crossed[at] |= static_cast<int>((was(at) <= boundary) != (is(at) <= boundary));
+    const auto crosses_any = [&](std::size_t bundle) {
+        std::uint32_t bits = crosses_radius(bundle);
+        for (const float boundary : boundaries) {
+            bits |= passing([&](std::uint32_t at) {
+                const Passage each = passage(bundle, at);
+                return (static_cast<int>((each.was <= boundary) != (each.is <= boundary)) &
+                        static_cast<int>(each.is * each.stretch <= each.after.leave)) != 0;
+            });
         }
-    }
-    return passing([&](std::uint32_t at) {
-        return (static_cast<int>(crosses_radius(at)) |
-                (crossed[at] &
-                 static_cast<int>(is(at) * passage(at).stretch <= passage(at).after.leave))) != 0;
-    });
+        return bits;
+    };
+    boundaries.empty() ? each_passing(count, crosses_radius, visit)
+                       : each_passing(count, crosses_any, visit);
 }
 
 } // namespace
@@ -104,7 +101,6 @@ std::uint32_t Cell::add_entity(EntityIndex entity, glm::vec3 anchor, std::option
 }
 
 void Cell::move_entity(std::uint32_t offset, glm::vec3 anchor) {
-
     entities_[offset / bundle_size].anchors.set(offset % bundle_size, anchor);
 }
 
@@ -146,16 +142,13 @@ ViewpointIndex Cell::remove_viewpoint(std::uint32_t offset) {
 void Cell::cross_entities(ViewerIndex viewer, const Reach& before, const Reach& after,
                           std::span<const float> boundaries, Pairs& pairs) const {
     const auto cross = [&](const auto& stretch_of) {
-        each_passing(
-            entity_count_,
-            [=, bundles = entities_.data()](std::size_t bundle) {
-                const Points& anchors = bundles[bundle].anchors;
-                return crossing(
-                    [&](std::uint32_t at) {
-                        return Passage{anchors[at], before, anchors[at], after,
-                                       stretch_of(bundle, at)};
-                    },
-                    boundaries);
+        each_crossing(
+            entity_count_, boundaries,
+            [=, bundles = entities_.data()](std::size_t bundle, std::uint32_t at) {
+                const glm::vec3 anchor = bundles[bundle].anchors[at];
+                return Passage{squared_distance(anchor, before.anchor),
+                               squared_distance(anchor, after.anchor), before, after,
+                               stretch_of(bundle, at)};
             },
             [&](std::size_t bundle, std::size_t at) {
                 pairs.push_back({viewer, entities_[bundle].indices[at]});
@@ -172,15 +165,12 @@ void Cell::cross_entities(ViewerIndex viewer, const Reach& before, const Reach& 
 
 void Cell::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, float stretch,
                             std::span<const float> boundaries, Pairs& pairs) const {
-    each_passing(
-        viewpoint_count_,
-        [=, bundles = viewpoints_.data()](std::size_t bundle) {
-            const ViewpointBundle& reaches = bundles[bundle];
-            return crossing(
-                [&](std::uint32_t at) {
-                    return Passage{from, reaches[at], to, reaches[at], stretch};
-                },
-                boundaries);
+    each_crossing(
+        viewpoint_count_, boundaries,
+        [=, bundles = viewpoints_.data()](std::size_t bundle, std::uint32_t at) {
+            const Reach reach = bundles[bundle][at];
+            return Passage{squared_distance(from, reach.anchor), squared_distance(to, reach.anchor),
+                           reach, reach, stretch};
         },
         [&](std::size_t bundle, std::size_t at) {
             pairs.push_back({viewpoints_[bundle].viewers[at], entity});

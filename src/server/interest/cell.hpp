@@ -54,11 +54,15 @@ public:
     void list_entities(ViewerIndex viewer, Pairs& pairs) const;
     /// Whether `test(viewpoint)` is true for any of the viewer's in this cell.
     [[nodiscard]] bool any_viewpoint_of(ViewerIndex viewer, const auto& test) const {
-        for (std::size_t offset = 0; offset < viewpoint_count_; ++offset) {
-            const ViewpointBundle& bundle = viewpoints_[offset / bundle_size];
-            if (const std::size_t at = offset % bundle_size;
-                bundle.viewers[at] == viewer && test(bundle.indices[at])) {
-                return true;
+        for (std::size_t first = 0; first < viewpoint_count_; first += bundle_size) {
+            const ViewpointBundle& bundle = viewpoints_[first / bundle_size];
+            const std::size_t count = std::ranges::count(bundle.viewers, viewer) > 0
+                                          ? std::min(bundle_size, viewpoint_count_ - first)
+                                          : 0;
+            for (std::size_t at = 0; at < count; ++at) {
+                if (bundle.viewers[at] == viewer && test(bundle.indices[at])) {
+                    return true;
+                }
             }
         }
         return false;

@@ -23,6 +23,17 @@ void EntryQueue::remove_viewer(ViewerIndex viewer) {
     --viewer_count_;
 }
 
+bool EntryQueue::try_defer(ViewerIndex viewer) {
+    if (total_ <= limit()) {
+        return false;
+    }
+    // This stands for too many, so it is never taken.
+    offers_.push_back({viewer, none});
+    viewers_[viewer].offered += few() + 1;
+    viewers_[viewer].flooded = true;
+    return true;
+}
+
 std::span<const Pair> EntryQueue::take_offers() {
     taken_.clear();
     taken_.reserve(offers_.capacity());
@@ -59,7 +70,7 @@ std::size_t EntryQueue::begin_turns() {
     return behind_.size();
 }
 
-std::span<const EntryQueue::Candidate> EntryQueue::choose(ViewerIndex viewer) {
+std::span<const Pair> EntryQueue::choose(ViewerIndex viewer) {
     const std::size_t size = std::max(turn_size_, candidates_.size() / max_turns);
     const auto order = [](const Candidate& each) { return std::pair{each.distance, each.entity}; };
     const auto end =
@@ -67,9 +78,11 @@ std::span<const EntryQueue::Candidate> EntryQueue::choose(ViewerIndex viewer) {
     std::ranges::nth_element(candidates_, end, {}, order);
     std::ranges::sort(candidates_.begin(), end, {}, order);
 
+    taken_.clear();
     std::size_t count = 0;
     std::size_t weight = 0;
     for (; count < candidates_.size() && weight < size; ++count) {
+        taken_.push_back({viewer, candidates_[count].entity});
         weight += candidates_[count].weight;
         viewers_[viewer].frontier = candidates_[count].distance;
     }
@@ -81,7 +94,7 @@ std::span<const EntryQueue::Candidate> EntryQueue::choose(ViewerIndex viewer) {
     if (viewers_[viewer].backlog > 0) {
         behind_.push_back(viewer);
     }
-    return std::span{candidates_}.first(count);
+    return taken_;
 }
 
 } // namespace entangle::interest

@@ -39,25 +39,27 @@ public:
             viewer.flooded |= is_too_much(viewer);
         }
     }
+    /// If there is a flood already: puts the viewer behind, so that it needs no offers.
+    bool try_defer(ViewerIndex viewer);
     /// Ends the offers, and returns those that are to enter now.
     std::span<const Pair> take_offers();
 
     /// Gives turns until the update's limit is spent. `list(viewer, candidates)` fills in all of a
-    /// viewer's, and returns how many entities it looked at.
+    /// viewer's, and returns how many entities it looked at. `enter(pairs)` gets those chosen.
     void serve(const auto& list, const auto& enter) {
         for (std::size_t turns = begin_turns(); turns > 0 && spent_ < allowance_; --turns) {
             const ViewerIndex viewer = behind_.front();
             behind_.pop_front();
             candidates_.clear();
             spent_ += list(viewer, candidates_) / looks_per_entry;
-            for (const Candidate& candidate : choose(viewer)) {
-                enter(Pair{viewer, candidate.entity});
-            }
+            enter(choose(viewer));
         }
     }
 
     /// About how many entities the viewer is waiting for; 0 exactly if it is not behind.
-    [[nodiscard]] std::size_t backlog(ViewerIndex viewer) const { return viewers_[viewer].backlog; }
+    [[nodiscard]] std::size_t backlog(ViewerIndex viewer) const {
+        return behind_.empty() ? 0 : viewers_[viewer].backlog;
+    }
     [[nodiscard]] const std::deque<ViewerIndex>& behind() const { return behind_; }
 
 private:
@@ -80,7 +82,7 @@ private:
         return total_ > limit() && viewer.offered > few();
     }
     std::size_t begin_turns();
-    std::span<const Candidate> choose(ViewerIndex viewer);
+    std::span<const Pair> choose(ViewerIndex viewer);
 
     std::size_t limit_;
     std::vector<Viewer> viewers_;

@@ -74,8 +74,10 @@ void Grid::remove(EntityIndex entity) {
 void Grid::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const {
     const Cell& home = cells_[places_[entity].cell];
     for (const Cell* cell : {&cells_[everywhere(home.space)], &home}) {
-        cell->cross_viewpoints(entity, from, to, squared_stretch(entity),
-                               metric_->padded_boundaries, pairs);
+        if (cell->viewpoint_count() > 0) {
+            cell->cross_viewpoints(entity, from, to, squared_stretch(entity),
+                                   metric_->padded_boundaries, pairs);
+        }
     }
 }
 
@@ -90,7 +92,8 @@ void Grid::resize(float usual, float small) {
     ENTANGLE_ASSERT(
         std::ranges::all_of(cells_, [](const Cell& cell) { return cell.viewpoint_count() == 0; }),
         "no viewpoint is listed while the cells change size");
-    cell_size_ = std::max(usual * 0.75F, 1e-6F);
+    // Every viewpoint is in every layer, so there it must reach into few cells.
+    cell_size_ = std::max(usual * (range_ ? 2.25F : 0.75F), 1e-6F);
     slack_ = slack_for(small);
     for (EntityIndex entity = 0; entity < places_.size(); ++entity) {
         if (contains(entity)) {

@@ -111,13 +111,15 @@ void Interest::update() {
         ask_again();
     }
 
-    each_pair(entries_.take_offers(), [&](Pair pair) { enter(pair); });
-    entries_.serve(std::bind_front(&Interest::list_candidates, this),
-                   [&](Pair pair) { enter(pair); });
+    const auto enter_all = [&](std::span<const Pair> pairs) {
+        each_pair(pairs, [&](Pair pair) { enter(pair); });
+    };
+    enter_all(entries_.take_offers());
+    entries_.serve(std::bind_front(&Interest::list_candidates, this), enter_all);
     settle_followers();
 }
 
-void Interest::list_pairs_of_entity(EntityIndex entity, Pairs& pairs) const {
+void Interest::list_pairs_of_entity(EntityIndex entity, Pairs& pairs) {
     const auto add_watchers = [&](EntityIndex watched) {
         for (const Watcher& watcher : watchers(watched)) {
             pairs.push_back({watcher.viewer, entity});
@@ -132,10 +134,15 @@ void Interest::list_pairs_of_entity(EntityIndex entity, Pairs& pairs) const {
     } else if (rules.owner != none) {
         pairs.push_back({rules.owner, entity});
     }
+    // An army's viewer is listed once for each of its viewpoints nearby.
+    is_listed_.resize(alive_.size());
+    std::erase_if(pairs, [&](Pair pair) { return std::exchange(is_listed_[pair.viewer], 1) != 0; });
+    std::ranges::for_each(pairs, [&](Pair pair) { is_listed_[pair.viewer] = 0; });
 }
 
 void Interest::list_pairs_of_viewer(ViewerIndex viewer, Pairs& pairs) {
-    book_.list_entities(viewer, pairs);
+    entries_.try_defer(viewer) ? book_.list_anywhere(viewer, pairs)
+                               : book_.list_entities(viewer, pairs);
     std::erase_if(pairs, [&](Pair pair) { return find_watcher(viewer, pair.entity) != nullptr; });
     for (const EntityIndex entity : listener_->seen_by(viewer)) {
         if (entity != none) {

@@ -98,7 +98,7 @@ public:
 
 private:
     /// Adds every pair that a change to the entity or viewer could affect.
-    void list_pairs_of_entity(EntityIndex entity, Pairs& pairs) const;
+    void list_pairs_of_entity(EntityIndex entity, Pairs& pairs);
     void list_pairs_of_viewer(ViewerIndex viewer, Pairs& pairs);
     /// Calls `visit(pair)` for each in order, having loaded what that is likely to read.
     void each_pair(std::span<const Pair> pairs, const auto& visit);
@@ -140,8 +140,9 @@ private:
     Pairs listed_;
     Pairs followers_;
     std::vector<EntityIndex> newly_seen_;
-    /// By entity, and all false between uses.
+    /// By entity and by viewer, and all false between uses.
     std::vector<bool> is_seen_;
+    std::vector<std::uint8_t> is_listed_;
 };
 
 } // namespace entangle::interest

@@ -50,7 +50,7 @@ public:
     }
     /// For the questions about a viewer alone.
     [[nodiscard]] const Viewpoints& viewpoints() const { return first_.viewpoints; }
-    /// Each adds at least the pairs that are near, with none twice for one viewer.
+    /// Each adds at least the pairs that are near. Only the first may add one twice.
     void list_viewers_near(EntityIndex entity, Pairs& pairs) const {
         layer_of(entity).grid.list_viewpoints_near(entity, pairs);
     }

@@ -173,6 +173,10 @@ void RuleBook::list_entities(ViewerIndex viewer, Pairs& pairs) {
     pairs.erase(std::remove_if(pairs.begin() + first, pairs.end(),
                                [&](Pair pair) { return entities_[pair.entity].place != none; }),
                 pairs.end());
+    list_anywhere(viewer, pairs);
+}
+
+void RuleBook::list_anywhere(ViewerIndex viewer, Pairs& pairs) {
     rooms_.list_spaces(viewer, spaces_);
     for (const SpaceIndex space : spaces_) {
         if (space < anywhere_.size()) {

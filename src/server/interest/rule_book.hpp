@@ -81,6 +81,8 @@ public:
     /// Adds a pair, once, for each entity that the viewer could see by its own rules, unless that
     /// is for owning it; and for each follower in the viewer's rooms.
     void list_entities(ViewerIndex viewer, Pairs& pairs);
+    /// Only those of them that distance does not hide.
+    void list_anywhere(ViewerIndex viewer, Pairs& pairs);
 
     [[nodiscard]] bool is_alive(EntityIndex entity) const { return entities_[entity].alive; }
     [[nodiscard]] const Rules& rules(EntityIndex entity) const { return entities_[entity].rules; }

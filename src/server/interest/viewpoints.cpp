@@ -13,6 +13,10 @@ constexpr float max_radius = 1e17F;
 constexpr float max_cells_in_reach = 3;
 /// Fewer moves are not worth another thread.
 constexpr std::size_t sweep_grain = 32;
+/// A sweep lists all that a viewpoint jumps in among, even in a flood, in which none can enter. So
+/// after `max_swept` of those in an update, a jump into a `throng` unsettles the viewer instead.
+constexpr std::size_t max_swept = 32'768;
+constexpr std::size_t throng = 1024;
 
 } // namespace
 
@@ -180,6 +184,13 @@ void Viewpoints::update(Pairs& pairs, std::vector<ViewerIndex>& unsettled) {
     if (fit_.is_due()) {
         refit();
     }
+    for (std::size_t listed = 0; const Move& move : moves_) {
+        const std::size_t count = count_landed_among(move);
+        listed += count;
+        if (count > throng && listed > max_swept) {
+            unsettle(move.viewer);
+        }
+    }
     sweep_moves(pairs);
     for (const ViewerIndex viewer : unsettled_) {
         settle(viewer);
@@ -287,6 +298,20 @@ void Viewpoints::each_cell(const Move& move, const auto& visit) const {
     }
 }
 
+std::size_t Viewpoints::count_landed_among(const Move& move) const {
+    const Reach& before = move.before.reach;
+    const Reach& after = move.after.reach;
+    const bool jumps = after.enter > 4 * std::max(before.enter, 0.0F) ||
+                       4 * squared_distance(before.anchor, after.anchor) > after.enter;
+    if (!jumps || after.enter < 0 || of(move.viewer).size() > few) {
+        return 0;
+    }
+    std::size_t count = 0;
+    each_cell({move.index, move.viewer, {}, move.after},
+              [&](const Cell& cell) { count += cell.entity_count(); });
+    return count;
+}
+
 void Viewpoints::sweep(const Move& move, Pairs& pairs) const {
     // Each cell loads while the one before it is tested.
     const Cell* waiting = nullptr;
@@ -314,15 +339,16 @@ void Viewpoints::list_entities_near(ViewerIndex viewer, Pairs& pairs) {
         sweep({own[0], viewer, {}, all}, pairs);
         return;
     }
-    cells_.clear();
+    const std::span<const Cell> cells = grid_->cells();
+    listed_in_.resize(cells.size());
+    ++listings_;
     for (const ViewpointIndex index : own) {
         each_cell({index, viewer, {}, all_[index].footprint}, [&](const Cell& cell) {
-            cells_.insert(cells_.end(), cell.entity_count() > 0 ? 1 : 0, &cell);
+            std::uint64_t& last = listed_in_[static_cast<std::size_t>(&cell - cells.data())];
+            if (std::exchange(last, listings_) != listings_) {
+                cell.list_entities(viewer, pairs);
+            }
         });
-    }
-    std::ranges::sort(cells_);
-    for (const Cell* cell : std::span{cells_.begin(), std::ranges::unique(cells_).begin()}) {
-        cell->list_entities(viewer, pairs);
     }
 }
 

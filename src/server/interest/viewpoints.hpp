@@ -141,6 +141,8 @@ private:
 
     /// Calls `visit(cell)` for the cells that either footprint reaches.
     void each_cell(const Move& move, const auto& visit) const;
+    /// About how many entities a viewpoint has jumped in among; 0 for a short move, or an army's.
+    [[nodiscard]] std::size_t count_landed_among(const Move& move) const;
     /// Adds a pair for each entity that the move takes across a radius.
     void sweep(const Move& move, Pairs& pairs) const;
     void sweep_moves(Pairs& pairs);
@@ -168,7 +170,9 @@ private:
     std::vector<ViewpointIndex> exact_;
     std::vector<Move> moves_;
     base::Workers<Pairs> sweepers_;
-    std::vector<const Cell*> cells_;
+    /// By cell: the number of the last call of `list_entities_near` that has listed it.
+    std::vector<std::uint64_t> listed_in_;
+    std::uint64_t listings_ = 0;
 };
 
 } // namespace entangle::interest

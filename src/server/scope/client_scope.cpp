@@ -176,8 +176,6 @@ void ClientScope::prefetch_rows(const SnapshotHistory& history) const {
         const Bits shared = pacing_.is_in_use() ? pacing_.steady(index) : block.steady();
         each_slot(index, block.singles() & ~shared & ~block.unshareable,
                   [&](SlotIndex slot) { base::prefetch(&history.row(entities()[slot])); });
-        each_slot(index, block.singles() & block.slow & ~shared,
-                  [&](SlotIndex slot) { base::prefetch(&slots_[slot]); });
     }
 }
 

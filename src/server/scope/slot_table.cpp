@@ -119,6 +119,10 @@ Bits SlotTable::find_due(std::size_t block, Bits slots, const SnapshotHistory& h
 Bits SlotTable::find_slow_due(std::size_t block, Bits slots, const SnapshotHistory& history) {
     Bits due = 0;
     each_slot(block, slots, [&](SlotIndex slot) {
+        if (history.flags(entities_[slot]).concerns_others()) {
+            due |= bit_of(slot);
+            return;
+        }
         const Row& row = history.row(entities_[slot]);
         const Slot& entry = slots_[slot];
         const SnapshotNumber change = row.concerned[entry.owned ? 1 : 0];

@@ -99,6 +99,9 @@ void Ranking::add_unhurried(std::size_t block, Bits slots) {
             slots &= ~bit_of(slot);
         }
     });
+    each_slot(block, slots & bits.spawn_unacked, [&](SlotIndex slot) {
+        base::prefetch(&context_->history.priority_inputs(scope.entities()[slot]));
+    });
     update_states(block, slots);
     each_slot(block, slots & bits.spawn_unacked, [&](SlotIndex slot) {
         if (scope.slots()[slot].status == Slot::Status::unsent) {

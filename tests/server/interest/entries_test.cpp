@@ -37,6 +37,38 @@ TEST_F(Inrush, EntersOverSeveralSendsNearestFirst) {
     EXPECT_TRUE(match.catch_up());
 }
 
+TEST(Throng, EntersNearestFirstForEachClientThatJumpsIntoIt) {
+    Match match{{.interest = {.max_entries = 3000}}};
+    std::vector<entt::entity> row(1200);
+    for (float x = 5000; entt::entity & entity : row) {
+        entity = make(match.server, Kind::mover, Position{{x += 0.05F, 0, 0}});
+    }
+    const entt::entity left_behind = make(match.server, Kind::mover);
+    std::array<Guest*, 30> guests{};
+    for (Guest*& guest : guests) {
+        match.camera(*(guest = &match.join()), 0, 100);
+    }
+    ASSERT_TRUE(match.catch_up());
+    for (auto [eye, position, viewpoint] : match.registry.view<Position, Viewpoint>().each()) {
+        position.value.x = 5000;
+    }
+    for (int sends = 1; sends < 20; ++sends) {
+        match.run();
+        std::ptrdiff_t seen = 0;
+        for (const Guest* guest : guests) {
+            const auto is_seen = [&](entt::entity each) {
+                return match.server.sees(guest->id(), each);
+            };
+            ASSERT_FALSE(is_seen(left_behind));
+            ASSERT_TRUE(std::ranges::is_partitioned(row, is_seen));
+            seen += std::ranges::count_if(row, is_seen);
+        }
+        ASSERT_LE(seen, (3000 + 256) * sends);
+    }
+    EXPECT_TRUE(match.catch_up());
+    EXPECT_EQ(guests.back()->count(Kind::mover), row.size());
+}
+
 TEST_F(Inrush, WhatWaitsIsExplainedAndNeverSentOnceItIsHidden) {
     match.run(2);
     EXPECT_EQ(match.server.explain(guest.id(), row[900])->reason, Reason::waiting_to_enter);
