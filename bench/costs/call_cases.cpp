@@ -39,6 +39,28 @@ Cost spawns_and_despawns(std::size_t size) {
     return {calls + coming.server + going.server, coming.client + going.client};
 }
 
+/// Half of the queued spawns are taken back.
+Cost cancelled_spawns(std::size_t size) {
+    Rig rig;
+    return {time_of([&] {
+        for (; size > 0; --size) {
+            must(rig.server.spawn(Kind::item));
+            rig.server.despawn(must(rig.server.spawn(Kind::item)));
+        }
+    })};
+}
+
+/// A client predicts many entities, which end.
+Cost predicted_units(std::size_t size) {
+    Rig rig;
+    const entangle::Owner owner{rig.join_fully().id()};
+    std::vector<entt::entity> units(size);
+    std::ranges::generate(units, [&] { return rig.make(Kind::unit, owner); });
+    rig.catch_up();
+    std::ranges::for_each(units, [&](entt::entity unit) { rig.server.despawn(unit); });
+    return rig.catch_up();
+}
+
 Cost teleports(std::size_t size) {
     Rig rig;
     const std::vector<entt::entity> entities = add_bodies(rig, size);
@@ -103,14 +125,16 @@ Cost static_colliders(std::size_t size) {
 } // namespace
 
 std::span<const Case> call_cases() {
-    static constexpr std::array<Case, 8> cases{{{"broadcast", 100, broadcast},
-                                                {"waiting_messages", 500, waiting_messages},
-                                                {"spawns_and_despawns", 2000, spawns_and_despawns},
-                                                {"teleports", 1000, teleports},
-                                                {"migration", 2000, migration},
-                                                {"one_export", 5000, one_export},
-                                                {"long_trip", 60, long_trip},
-                                                {"static_colliders", 2000, static_colliders}}};
+    static constexpr std::array<Case, 10> cases{{{"broadcast", 100, broadcast},
+                                                 {"waiting_messages", 500, waiting_messages},
+                                                 {"spawns_and_despawns", 2000, spawns_and_despawns},
+                                                 {"cancelled_spawns", 2000, cancelled_spawns},
+                                                 {"predicted_units", 500, predicted_units},
+                                                 {"teleports", 1000, teleports},
+                                                 {"migration", 2000, migration},
+                                                 {"one_export", 5000, one_export},
+                                                 {"long_trip", 60, long_trip},
+                                                 {"static_colliders", 2000, static_colliders}}};
     return cases;
 }
 

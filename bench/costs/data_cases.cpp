@@ -18,6 +18,16 @@ std::vector<entt::entity> add_bodies(Rig& rig, std::size_t count, Kind kind) {
     return entities;
 }
 
+std::function<void()> pace_about(Rig& rig, std::vector<entt::entity> entities) {
+    return [&rig, entities = std::move(entities), tick = std::size_t{0}]() mutable {
+        ++tick;
+        for (std::size_t index = 0; index < entities.size(); ++index) {
+            rig.registry.get<Position>(entities[index]).value[static_cast<int>(index % 2)] +=
+                (tick + index) % 200 < 100 ? 0.15F : -0.15F;
+        }
+    };
+}
+
 void add_names_and_links(Rig& rig, std::span<const entt::entity> entities) {
     Random random{2};
     for (std::size_t index = 0; index < entities.size(); ++index) {
@@ -132,6 +142,27 @@ Cost common_target(std::size_t size) {
     return rig.catch_up();
 }
 
+/// One names all, which end.
+Cost ended_targets(std::size_t size) {
+    Rig rig;
+    Crew all{std::vector<entt::entity>(size)};
+    std::ranges::generate(all.members, [&] { return rig.make(Kind::item); });
+    rig.make(Kind::item, all);
+    rig.join_fully();
+    std::ranges::for_each(all.members, [&](entt::entity member) { rig.server.despawn(member); });
+    return rig.catch_up();
+}
+
+Cost resting_groups(std::size_t size) {
+    Rig rig;
+    rig.join(20);
+    for (; size > 0; --size) {
+        rig.make(Kind::item, entangle::Group{rig.make(Kind::item)});
+    }
+    rig.settle(150);
+    return rig.steady();
+}
+
 Cost resting_picture(std::size_t size) {
     Rig rig;
     add_bodies(rig, size);
@@ -143,7 +174,7 @@ Cost resting_picture(std::size_t size) {
 } // namespace
 
 std::span<const Case> data_cases() {
-    static constexpr std::array<Case, 11> cases{{{"resting_names", 5000, resting_names},
+    static constexpr std::array<Case, 13> cases{{{"resting_names", 5000, resting_names},
                                                  {"resting_chests", 200, resting_chests},
                                                  {"resting_maps", 200, resting_maps},
                                                  {"edited_vector", 200, edited_vector},
@@ -153,6 +184,8 @@ std::span<const Case> data_cases() {
                                                  {"edited_references", 200, edited_references},
                                                  {"spawned_chunks", 20, spawned_chunks},
                                                  {"common_target", 1000, common_target},
+                                                 {"ended_targets", 2000, ended_targets},
+                                                 {"resting_groups", 1000, resting_groups},
                                                  {"resting_picture", 4400, resting_picture}}};
     return cases;
 }

@@ -15,17 +15,6 @@ RoomId room_of(std::size_t index) {
     return RoomId{static_cast<std::uint32_t>(index)};
 }
 
-/// Moves each entity a walker's step, to and fro.
-auto pace_about(Rig& rig, std::vector<entt::entity> entities) {
-    return [&rig, entities = std::move(entities), tick = std::size_t{0}]() mutable {
-        ++tick;
-        for (std::size_t index = 0; index < entities.size(); ++index) {
-            rig.registry.get<Position>(entities[index]).value[static_cast<int>(index % 2)] +=
-                (tick + index) % 200 < 100 ? 0.15F : -0.15F;
-        }
-    };
-}
-
 /// `crowd`, with one client for every ten movers.
 std::function<void()> add_crowd(Rig& rig, std::size_t size, Kind kind = Kind::body) {
     const std::vector<entt::entity> movers = add_bodies(rig, size, kind);
@@ -98,6 +87,16 @@ Cost own_ranges(std::size_t size) {
         rig.registry.emplace<entangle::VisibleRange>(entity,
                                                      static_cast<float>(random.between(2, 60)));
     }
+    return rig.steady(walk);
+}
+
+/// A noise has died away. The size is how many times its range has shrunk by a tenth.
+Cost faded_range(std::size_t size) {
+    Rig rig;
+    const std::function<void()> walk = add_crowd(rig, 1000);
+    const entt::entity noise = rig.make(Kind::body, entangle::VisibleRange{200});
+    rig.settle(size, [&] { rig.registry.get<entangle::VisibleRange>(noise).distance *= 0.9F; });
+    rig.server.despawn(noise);
     return rig.steady(walk);
 }
 
@@ -222,11 +221,12 @@ Cost dropped_copies(std::size_t size) {
 } // namespace
 
 std::span<const Case> interest_cases() {
-    static constexpr std::array<Case, 17> cases{{{"resting_rules", 10'000, resting_rules},
+    static constexpr std::array<Case, 18> cases{{{"resting_rules", 10'000, resting_rules},
                                                  {"rooms", 1000, rooms},
                                                  {"instances", 25, instances},
                                                  {"private_items", 50, private_items},
                                                  {"own_ranges", 20'000, own_ranges},
+                                                 {"faded_range", 10, faded_range},
                                                  {"odd_viewpoint", 1000, odd_viewpoint},
                                                  {"predicate", 1000, predicate<false>},
                                                  {"remembered_predicate", 1000, predicate<true>},

@@ -23,6 +23,7 @@ entangle::Schema rich_schema(std::uint32_t tick_rate) {
         .field("amounts", &Ledger::amounts, entangle::max_size(most));
     types.component<Crew>(8, "Crew").field("members", &Crew::members, entangle::max_size(most));
     types.component<Voxels>(9, "Voxels").field("cells", &Voxels::cells);
+    types.component<Fuel>(10, "Fuel").field("litres", &Fuel::litres).predicted();
     types.message<Letter>(1, "Letter")
         .field("text", &Letter::text, entangle::max_length(250'000))
         .field("about", &Letter::about);
@@ -31,6 +32,7 @@ entangle::Schema rich_schema(std::uint32_t tick_rate) {
         .updates<Health>()
         .may_have<Bag, Ledger, Crew, Voxels, Target>();
     types.archetype(Kind::statue, "Statue", {.freeze_out_of_view = true}).updates<Position>();
+    types.archetype(Kind::unit, "Unit").updates<Fuel>();
     types.archetype(Kind::herd, "Herd")
         .updates<Position>()
         .send_interval(2, 25)

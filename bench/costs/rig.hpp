@@ -36,6 +36,9 @@ struct Crew {
 struct Voxels {
     std::array<std::uint8_t, std::size_t{32} * 32 * 32> cells{};
 };
+struct Fuel {
+    std::uint8_t litres = 0;
+};
 struct Letter {
     std::string text;
     entt::entity about = entt::null;
@@ -46,6 +49,7 @@ enum class Kind : std::uint8_t {
     item,   ///< Has no position.
     statue, ///< Freezes out of view.
     herd,   ///< Is sent less often with distance.
+    unit,   ///< Is predicted by its owner.
 };
 
 /// The processor time of some updates, in milliseconds, and what the server sent in them.

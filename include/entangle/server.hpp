@@ -30,8 +30,8 @@ struct InterestSettings {
     /// The predicate's answer for a client and an entity stands until `Server::reconsider` names
     /// either, and is not asked for at every send. It may still be asked for at any time.
     bool remember_answers = false;
-    /// The most entities that enter the clients' views in one send, all clients together, or 32 for
-    /// each client if that is more. The rest follow in later sends, nearest first.
+    /// About how many entities may enter the clients' views in one send, all clients together, or
+    /// 32 for each client if that is more. The rest follow in later sends, nearest first.
     std::size_t max_entries = 16'384;
 };
 

@@ -59,6 +59,10 @@ Explanation explain_hidden(const Scopes& scopes, interest::ViewerIndex viewer, E
     }
     if (explanation.reason == Reason::before_first_send && scopes.interest().backlog(viewer) > 0) {
         explanation.reason = Reason::waiting_to_enter;
+    } else if (explanation.reason == Reason::before_first_send &&
+               scopes.interest().remembers_answers() && !scopes.interest().book().has_changes()) {
+        // The game has changed its answer, and has not called `reconsider`.
+        explanation.reason = Reason::hidden_by_predicate;
     }
     if (explanation.reason == Reason::outside_radius) {
         const interest::Sight sight =

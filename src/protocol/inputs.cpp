@@ -14,6 +14,8 @@ constexpr std::int32_t max_lag_units = 1 << 20;
 
 /// Which of a `Sight`'s cases follows its view tick.
 enum class Predicted : std::uint8_t { only_owned, nothing, at_a_tick };
+/// A client that does not interpolate adds this.
+constexpr std::uint64_t predicted_kinds = 3;
 
 std::int32_t lag_units(Tick input, double drawn) {
     const double lag = (static_cast<double>(input) - drawn) * lag_units_per_tick;
@@ -29,7 +31,8 @@ void put_sight(wire::BitWriter& out, const Sight& sight, Tick input, std::int32_
     const std::int32_t lag = lag_units(input, sight.tick);
     wire::put_count(out, wire::zigzag(lag - std::exchange(last_lag, lag)), 4);
     const Predicted without_tick = sight.predicts ? Predicted::only_owned : Predicted::nothing;
-    wire::put_count(out, to_number(sight.predicted_tick ? Predicted::at_a_tick : without_tick));
+    wire::put_count(out, to_number(sight.predicted_tick ? Predicted::at_a_tick : without_tick) +
+                             (sight.interpolates ? 0 : predicted_kinds));
     if (sight.predicted_tick) {
         wire::put_count(out, static_cast<std::uint64_t>(lag_units(input, *sight.predicted_tick)),
                         7);
@@ -38,9 +41,11 @@ void put_sight(wire::BitWriter& out, const Sight& sight, Tick input, std::int32_
 
 Sight get_sight(wire::BitReader& in, Tick input, std::int64_t& last_lag) {
     last_lag += wire::unzigzag(wire::get_count(in, std::uint64_t{2} * max_lag_units, 4));
-    const auto predicted =
-        static_cast<Predicted>(wire::get_count(in, to_number(Predicted::at_a_tick)));
-    Sight sight{.tick = drawn_tick(input, last_lag), .predicts = predicted != Predicted::nothing};
+    const std::uint64_t kind = wire::get_count(in, 2 * predicted_kinds - 1);
+    const auto predicted = static_cast<Predicted>(kind % predicted_kinds);
+    Sight sight{.tick = drawn_tick(input, last_lag),
+                .predicts = predicted != Predicted::nothing,
+                .interpolates = kind < predicted_kinds};
     if (predicted == Predicted::at_a_tick) {
         sight.predicted_tick = drawn_tick(input, wire::get_count(in, max_lag_units, 7));
     }
@@ -74,7 +79,8 @@ Sight Sight::rounded_for(Tick input) const {
         return drawn_tick(input, lag_units(input, units / lag_units_per_tick));
     };
     Sight rounded{.tick = within_reach(std::floor(tick * lag_units_per_tick)),
-                  .predicts = predicts};
+                  .predicts = predicts,
+                  .interpolates = interpolates};
     if (predicts && predicted_tick) {
         rounded.predicted_tick = within_reach(std::ceil(*predicted_tick * lag_units_per_tick));
     }
@@ -84,7 +90,7 @@ Sight Sight::rounded_for(Tick input) const {
 Sight Sight::later_by(std::int64_t ticks) const {
     const auto shift = static_cast<double>(ticks);
     return {tick + shift, predicted_tick ? std::optional{*predicted_tick + shift} : std::nullopt,
-            predicts};
+            predicts, interpolates};
 }
 
 void put_stamp(wire::BitWriter& out, std::optional<std::uint16_t> stamp) {

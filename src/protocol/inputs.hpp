@@ -37,8 +37,9 @@ struct Sight {
     /// The tick at which predicted entities were drawn. It is sent only by a client that predicts
     /// an entity which it does not own.
     std::optional<double> predicted_tick;
-    /// `SmoothingSettings::prediction`.
+    /// The switches of `SmoothingSettings`.
     bool predicts = true;
+    bool interpolates = true;
 
     /// The sight as the wire carries it with an input for that tick.
     [[nodiscard]] Sight rounded_for(Tick input) const;

@@ -129,11 +129,12 @@ public:
     void add(const EncodedMessage& message) {
         messages_.push_back(message);
         weight_ += message.weight();
+        ordered_ += is_ordered(message) ? 1U : 0U;
     }
 
     /// Whether the message would have to wait behind one that is deferred.
     [[nodiscard]] bool blocks(const EncodedMessage& message) const {
-        return is_ordered(message) && std::ranges::any_of(messages_, is_ordered);
+        return is_ordered(message) && ordered_ > 0;
     }
 
     /// Hands `deliver` each message that is ready and whose turn it is.
@@ -146,6 +147,7 @@ public:
                 return false;
             }
             weight_ -= message.weight();
+            ordered_ -= is_ordered(message) ? 1U : 0U;
             deliver(message);
             return true;
         });
@@ -162,6 +164,7 @@ private:
 
     std::vector<EncodedMessage> messages_;
     std::size_t weight_ = 0;
+    std::size_t ordered_ = 0;
 };
 
 } // namespace entangle::protocol

@@ -27,7 +27,8 @@ public:
     base::InlineExecutor inline_executor;
     Executor& executor = settings.executor != nullptr ? *settings.executor : inline_executor;
 
-    server::SnapshotHistory history{entities.catalog(), server::cadence_of(settings, rate),
+    server::SnapshotHistory history{entities.catalog(),
+                                    server::cadence_of(settings, entities.catalog()),
                                     schema::Layouts::Shares::by_audience};
     server::Scopes scopes{history, entities.directory(), entities.registry(), settings.interest,
                           executor};

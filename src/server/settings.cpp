@@ -44,10 +44,13 @@ ServerSettings within_range(ServerSettings settings) {
     return settings;
 }
 
-Cadence cadence_of(const ServerSettings& settings, world::TickRate rate) {
+Cadence cadence_of(const ServerSettings& settings, const schema::Catalog& catalog) {
+    const world::TickRate rate{catalog.tick_rate};
     // History covers a round trip of a second, and the longest rewind, where it can.
-    const Duration wanted = std::max<Duration>(settings.max_rewind, std::chrono::seconds{1});
-    const double snapshots = rate.ticks_in(wanted) / settings.ticks_per_send;
+    const double lag = catalog.intervals.empty() ? 0 : catalog.intervals.back() - 1;
+    const double snapshots =
+        std::max(rate.ticks_in(settings.max_rewind) / settings.ticks_per_send + lag,
+                 rate.ticks_in(std::chrono::seconds{1}) / settings.ticks_per_send);
     return {settings.start_tick, settings.ticks_per_send, snapshots > 31 ? 64U : 32U,
             settings.first_id};
 }

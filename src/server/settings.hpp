@@ -1,5 +1,6 @@
 #pragma once
 
+#include "schema/catalog.hpp"
 #include "server/types.hpp"
 #include "world/tick_rate.hpp"
 
@@ -9,6 +10,6 @@ namespace entangle::server {
 
 /// Brings each number into its range, with a warning for any that was not.
 [[nodiscard]] ServerSettings within_range(ServerSettings settings);
-[[nodiscard]] Cadence cadence_of(const ServerSettings& settings, world::TickRate rate);
+[[nodiscard]] Cadence cadence_of(const ServerSettings& settings, const schema::Catalog& catalog);
 
 } // namespace entangle::server

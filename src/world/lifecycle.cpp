@@ -132,9 +132,12 @@ void Lifecycle::queue_despawn(entt::entity entity) {
 
 void Lifecycle::queue_despawn(NetRef ref) {
     const std::scoped_lock lock{mutex_};
-    if (const auto found = std::ranges::find(requests_, ref, &Request::ref);
-        ref && found != requests_.end()) {
-        found->work = nullptr;
+    for (; indexed_ < requests_.size(); ++indexed_) {
+        places_.emplace(requests_[indexed_].ref.id, indexed_);
+    }
+    if (const auto found = places_.find(ref.id);
+        ref && found != places_.end() && requests_[found->second].ref == ref) {
+        requests_[found->second].work = nullptr;
     } else {
         despawn_refs_.push_back(ref);
     }
@@ -155,6 +158,9 @@ void Lifecycle::commit_spawns() {
             const std::scoped_lock lock{mutex_};
             running_.clear();
             std::swap(running_, requests_);
+            for (const Request& request : std::span{running_}.first(std::exchange(indexed_, 0))) {
+                places_.erase(request.ref.id);
+            }
         }
         if (running_.empty()) {
             break;

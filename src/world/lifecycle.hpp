@@ -143,6 +143,9 @@ private:
     /// Guards the three queues.
     std::mutex mutex_;
     std::vector<Request> requests_;
+    /// The places of the first `indexed_` requests, made only when a despawn looks for one.
+    entt::dense_map<NetId, std::size_t> places_;
+    std::size_t indexed_ = 0;
     std::vector<entt::entity> despawns_;
     /// Despawns by reference, kept as such since only the updating thread may resolve one.
     std::vector<NetRef> despawn_refs_;

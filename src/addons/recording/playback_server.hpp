@@ -67,7 +67,8 @@ private:
     entt::registry registry_;
     world::Directory directory_;
     world::EventLog events_{directory_, false};
-    server::SnapshotHistory history_{reader_->catalog(), server::cadence_of(settings_, rate_),
+    server::SnapshotHistory history_{reader_->catalog(),
+                                     server::cadence_of(settings_, reader_->catalog()),
                                      schema::Layouts::Shares::whole};
     server::Scopes scopes_{history_, directory_, registry_, {}, executor_};
     /// Never built, since one client has nobody to share with.

@@ -103,15 +103,19 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
 // Which entities are predicted.
 
 PredictedEntity* ClientSimulation::find(entt::entity entity) {
-    const auto found = std::ranges::find(predicted_, entity, &PredictedEntity::entity);
-    return found == predicted_.end() ? nullptr : &*found;
+    const auto found = places_.find(entity);
+    return found == places_.end() ? nullptr : &predicted_[found->second];
 }
 
 PredictedEntity* ClientSimulation::find(const schema::Archetype& archetype, SpawnKey key) {
-    const auto found = std::ranges::find_if(predicted_, [&](const PredictedEntity& predicted) {
-        return predicted.key == key && &entities_->archetype_of(predicted.entity) == &archetype;
-    });
-    return found == predicted_.end() ? nullptr : &*found;
+    PredictedEntity* oldest = nullptr;
+    for (PredictedEntity& predicted : predicted_) {
+        if (predicted.key == key && &entities_->archetype_of(predicted.entity) == &archetype &&
+            (oldest == nullptr || predicted.number < oldest->number)) {
+            oldest = &predicted;
+        }
+    }
+    return oldest;
 }
 
 PredictedEntity& ClientSimulation::add(entt::entity entity) {
@@ -119,7 +123,8 @@ PredictedEntity& ClientSimulation::add(entt::entity entity) {
     if (spare_histories_.empty()) {
         spare_histories_.emplace_back(columns_, history_depth(entities_->catalog()));
     }
-    predicted_.push_back({entity, std::move(spare_histories_.back())});
+    places_.emplace(entity, predicted_.size());
+    predicted_.push_back({entity, added_++, std::move(spare_histories_.back())});
     spare_histories_.pop_back();
     history_usage_.lend();
     entities_->set_tag<Active>(entity);
@@ -133,7 +138,10 @@ void ClientSimulation::forget(entt::entity entity) {
         predicted->history.clear();
         spare_histories_.push_back(std::move(predicted->history));
         history_usage_.take_back();
-        predicted_.erase(predicted_.begin() + (predicted - predicted_.data()));
+        places_[predicted_.back().entity] = static_cast<std::size_t>(predicted - predicted_.data());
+        places_.erase(entity);
+        std::swap(*predicted, predicted_.back());
+        predicted_.pop_back();
     }
 }
 
@@ -218,7 +226,7 @@ entt::entity ClientSimulation::match_predicted_spawn(const schema::Archetype& ar
 }
 
 void ClientSimulation::refuse_spawns(const std::function<bool(const PredictedEntity&)>& condition) {
-    // Backwards, since a dismissal erases the entry.
+    // Backwards, since a dismissal puts the last entry in this one's place.
     for (std::size_t end = predicted_.size(); end > 0; --end) {
         const PredictedEntity& predicted = predicted_[end - 1];
         if (predicted.key && (!condition || condition(predicted))) {

@@ -12,6 +12,8 @@ namespace entangle::client {
 /// An entity that the client steps ahead of the server.
 struct PredictedEntity {
     entt::entity entity = entt::null;
+    /// Counts up in the order in which entities came to be predicted.
+    std::uint64_t number = 0;
     world::TickHistory history;
     /// Set for a predicted spawn until the server confirms it. All others have a mirror.
     std::optional<SpawnKey> key;
@@ -112,6 +114,8 @@ private:
     StepGuard guard_;
     std::vector<world::Column> columns_;
     std::vector<PredictedEntity> predicted_;
+    entt::dense_map<entt::entity, std::size_t> places_;
+    std::uint64_t added_ = 0;
     std::vector<world::TickHistory> spare_histories_;
     base::Usage history_usage_;
     /// The layouts of predicted spawns, which have no mirror to take one from.

@@ -144,7 +144,10 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
     // The gap up to this state is of the interval before it.
     const FrameTiming frame = frame_of(shown);
     rested_until -= shown.extra_interval;
-    shown.extra_interval = (mirror.interval - 1.0) * cadence.ticks_per_snapshot;
+    const double extra_interval = (mirror.interval - 1.0) * cadence.ticks_per_snapshot;
+    if (std::exchange(shown.extra_interval, extra_interval) != extra_interval) {
+        shown.slews_from = tick;
+    }
     shown.lag = std::isfinite(shown.last_step) ? shown.lag : shown.extra_interval;
     // A game that draws no frames moves no view tick, so the tracks need a bound of their own.
     const double too_old = tick - 8.0 * entities_->catalog().tick_rate;
@@ -237,13 +240,17 @@ void Presenter::blend_from(ShownComponent& component, const std::byte* object) {
 }
 
 void Presenter::teleported(entt::entity entity) {
-    each_predicted([&](entt::entity each, ShownComponent& component, const std::byte* object) {
-        if (each == entity) {
+    if (!predicted_.contains(entity)) {
+        return;
+    }
+    for (ShownComponent& component : shown_.at(entity).components) {
+        if (const std::byte* object = entities_->column(*component.type).find(entity);
+            component.predicted && object != nullptr) {
             blend_from(component, object);
             component.offset.clear();
             shown_.at(entity).jumped = true;
         }
-    });
+    }
 }
 
 void Presenter::before_correction() {
@@ -399,13 +406,14 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
     frame_ = frame;
     watch_.take([&](entt::entity entity) { wake(entity); });
 
-    const double slew = std::max(elapsed, 0.0) / protocol::lag_slew;
     std::erase_if(awake_, [&](entt::entity entity) {
         const auto found = shown_.find(entity);
         if (found == shown_.end()) {
             return true;
         }
         ShownEntity& shown = found->second;
+        const double slew = std::max(std::min(elapsed, frame.view_tick - shown.slews_from), 0.0) /
+                            protocol::lag_slew;
         const double wanted = frame.interpolates ? shown.extra_interval : 0;
         shown.lag = frame.interpolates ? std::clamp(wanted, shown.lag - slew, shown.lag + slew) : 0;
         shown.awake = !present(entity, shown, keep_from) || shown.lag != wanted;

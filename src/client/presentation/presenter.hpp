@@ -87,6 +87,8 @@ private:
         /// next state: by the ticks that its interval is longer. The lag moves there gradually.
         double extra_interval = 0;
         double lag = 0;
+        /// The lag starts to move at the tick of the change, as the server assumes when it rewinds.
+        double slews_from = 0;
         /// The tick of the newest step of any component. An older state that comes late may not fit
         /// the steps.
         double last_step = -std::numeric_limits<double>::infinity();

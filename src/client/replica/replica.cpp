@@ -313,13 +313,23 @@ void Replica::fill_in_references() {
 }
 
 void Replica::write_references() {
+    // One mirror may name many of them.
+    referrers_.clear();
     for (const NetId id : came_or_went_) {
         for (const auto& [target, index] : mirrors_.referrers_of(id)) {
-            const Mirror& mirror = mirrors_[index];
-            for (const Layout::Part& part : mirror.layout->parts) {
-                if (mirror.any_reference(part, [&](NetRef ref) { return ref.id == id; })) {
-                    to_fill_in_.emplace_back(index, part.type);
-                }
+            referrers_.push_back(index);
+        }
+    }
+    std::ranges::sort(came_or_went_);
+    std::ranges::sort(referrers_);
+    const auto has_come_or_gone = [&](NetRef ref) {
+        return std::ranges::binary_search(came_or_went_, ref.id);
+    };
+    for (const MirrorIndex index :
+         std::span{referrers_.begin(), std::ranges::unique(referrers_).begin()}) {
+        for (const Layout::Part& part : mirrors_[index].layout->parts) {
+            if (mirrors_[index].any_reference(part, has_come_or_gone)) {
+                to_fill_in_.emplace_back(index, part.type);
             }
         }
     }

@@ -100,6 +100,7 @@ private:
 
     // The work of the next `fill_in_references`.
     std::vector<NetId> came_or_went_;
+    std::vector<MirrorIndex> referrers_;
     std::vector<std::pair<MirrorIndex, const schema::Type*>> to_fill_in_;
 
     /// The game has destroyed a copy that the server goes on updating.

@@ -119,7 +119,7 @@ std::int64_t ClientTimeline::ticks_to_repeat(Tick tick) const {
 Sight ClientTimeline::sight() const {
     return {presented_tick(),
             last_frame_ ? std::optional{last_frame_->predicted_tick} : std::nullopt,
-            settings_->smoothing.prediction};
+            settings_->smoothing.prediction, settings_->smoothing.interpolation};
 }
 
 FrameTiming ClientTimeline::begin_frame(Time now, Tick tick) {

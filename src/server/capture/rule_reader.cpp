@@ -101,8 +101,9 @@ void RuleReader::visit(EntityIndex index) {
 
     const ClientId client = owner != nullptr ? owner->client : ClientId::none;
     interest::RuleBook& book = scopes_->interest().book();
-    book.set_rules(index, {scopes_->viewer_of(client), leader, always_->contains(entity),
-                           owner_only_->contains(entity)});
+    book.set_rules(index,
+                   {scopes_->viewer_of(client), leader, always_->contains(entity),
+                    owner_only_->contains(entity), leader != none && leader == group_leader});
     book.set_rooms(index, rooms != nullptr ? &rooms->ids : nullptr);
     book.set_range(index, range != nullptr ? std::optional{range->distance} : std::nullopt);
     history_->set_owner(index, client);

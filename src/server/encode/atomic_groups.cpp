@@ -2,19 +2,40 @@
 
 namespace entangle::server {
 
-void AtomicGroups::collect(ClientScope& scope, const SnapshotHistory& history) {
+void AtomicGroups::list_members(const ClientScope& scope) {
     members_.clear();
     predicted_groups_.clear();
-    groups_.clear();
+    stirring_.clear();
     for (std::size_t block = 0; block < scope.blocks().size(); ++block) {
+        const Block& bits = scope.blocks()[block];
+        const Bits predicted = scope.slots().predicted(block);
+        each_slot(block, (bits.grouped & (bits.maybe_changed | bits.must_send)) | predicted,
+                  [&](SlotIndex slot) {
+                      const NetId group = scope.slots()[slot].group;
+                      if (group == NetId::invalid) {
+                          members_.emplace_back(group, slot);
+                          return;
+                      }
+                      stirring_.push_back(group);
+                      if ((predicted & bit_of(slot)) != 0) {
+                          predicted_groups_.push_back(group);
+                      }
+                  });
+    }
+    std::ranges::sort(stirring_);
+    for (std::size_t block = 0; !stirring_.empty() && block < scope.blocks().size(); ++block) {
         each_slot(block, scope.blocks()[block].grouped, [&](SlotIndex slot) {
-            const Slot& entry = scope.slots()[slot];
-            members_.emplace_back(entry.group, slot);
-            if (entry.is_predicted() && entry.group != NetId::invalid) {
-                predicted_groups_.push_back(entry.group);
+            if (const NetId group = scope.slots()[slot].group;
+                std::ranges::binary_search(stirring_, group)) {
+                members_.emplace_back(group, slot);
             }
         });
     }
+}
+
+void AtomicGroups::collect(ClientScope& scope, const SnapshotHistory& history) {
+    groups_.clear();
+    list_members(scope);
     // A group with a predicted member joins the predicted group.
     std::ranges::sort(predicted_groups_);
     for (auto& [group, slot] : members_) {

@@ -21,7 +21,12 @@ public:
     [[nodiscard]] std::span<const Members> due() const { return groups_; }
 
 private:
-    /// Each grouped slot, after its group's id; the predicted group's is invalid.
+    /// Leaves out the groups that are at rest.
+    void list_members(const ClientScope& scope);
+
+    /// The groups with a member that is predicted, or may be due.
+    std::vector<NetId> stirring_;
+    /// Each slot of those, after its group's id; the predicted group's is invalid.
     std::vector<std::pair<NetId, SlotIndex>> members_;
     std::vector<NetId> predicted_groups_;
     std::vector<SlotIndex> slots_;

@@ -58,8 +58,20 @@ std::span<const Pair> EntryQueue::take_offers() {
         viewer.flooded = false;
     }
     offers_.clear();
-    total_ = 0;
+    total_ = children_ = 0;
     return taken_;
+}
+
+/// Children have counted with their parents, so only a very large family meets this limit.
+bool EntryQueue::try_admit_child(ViewerIndex viewer) {
+    if (++children_ <= limit()) {
+        return true;
+    }
+    if (viewers_[viewer].backlog++ == 0) {
+        behind_.push_back(viewer);
+    }
+    viewers_[viewer].frontier = 0;
+    return false;
 }
 
 std::size_t EntryQueue::begin_turns() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/interest/cell.hpp"
+#include "server/interest/nearness/cell.hpp"
 
 #include <deque>
 #include <span>
@@ -44,6 +44,9 @@ public:
     /// Ends the offers, and returns those that are to enter now.
     std::span<const Pair> take_offers();
 
+    /// After the turns: whether one more child may enter. If not, the viewer is behind.
+    bool try_admit_child(ViewerIndex viewer);
+
     /// Gives turns until the update's limit is spent. `list(viewer, candidates)` fills in all of a
     /// viewer's, and returns how many entities it looked at. `enter(pairs)` gets those chosen.
     void serve(const auto& list, const auto& enter) {
@@ -60,7 +63,7 @@ public:
     [[nodiscard]] std::size_t backlog(ViewerIndex viewer) const {
         return behind_.empty() ? 0 : viewers_[viewer].backlog;
     }
-    [[nodiscard]] const std::deque<ViewerIndex>& behind() const { return behind_; }
+    [[nodiscard]] bool is_any_behind() const { return !behind_.empty(); }
 
 private:
     /// The work of an entry, in tests of whether an entity may enter.
@@ -97,6 +100,7 @@ private:
     std::size_t allowance_ = 0;
     std::size_t spent_ = 0;
     std::size_t turn_size_ = 0;
+    std::size_t children_ = 0;
     std::vector<Candidate> candidates_;
 };
 

@@ -141,12 +141,15 @@ void Interest::list_pairs_of_entity(EntityIndex entity, Pairs& pairs) {
 }
 
 void Interest::list_pairs_of_viewer(ViewerIndex viewer, Pairs& pairs) {
-    entries_.try_defer(viewer) ? book_.list_anywhere(viewer, pairs)
-                               : book_.list_entities(viewer, pairs);
+    if (!entries_.try_defer(viewer)) {
+        book_.list_entities(viewer, pairs);
+    }
     std::erase_if(pairs, [&](Pair pair) { return find_watcher(viewer, pair.entity) != nullptr; });
     for (const EntityIndex entity : listener_->seen_by(viewer)) {
         if (entity != none) {
             pairs.push_back({viewer, entity});
+            // The viewer may have come into their rooms.
+            list_followers({viewer, entity});
         }
     }
 }
@@ -182,6 +185,7 @@ void Interest::decide(Pair pair) {
         book_.rules(pair.entity).owner == pair.viewer ? enter(pair) : offer(pair);
     } else if (!book_.metric().boundaries.empty()) {
         listener_->moved(*watcher, pair.entity);
+        list_followers(pair);
     }
 }
 
@@ -251,6 +255,15 @@ std::size_t Interest::list_candidates(ViewerIndex viewer,
                                   1 + book_.leaders().count_followers(entity)});
         }
     }
+    for (const EntityIndex leader : listener_->seen_by(viewer)) {
+        book_.leaders().each_follower(leader, [&](EntityIndex entity) {
+            if (!is_seen_[entity] && book_.follows(entity) != none &&
+                book_.access_verdict(viewer, entity) == Verdict::visible) {
+                candidates.push_back({book_.distance(viewer, leader), entity,
+                                      1 + book_.leaders().count_followers(entity)});
+            }
+        });
+    }
     mark_seen(false);
     const std::size_t looked_at = listed_.size();
     listed_.clear();
@@ -260,30 +273,60 @@ std::size_t Interest::list_candidates(ViewerIndex viewer,
 /// All enter before any leaves. So a follower never leaves because its leader has yet to enter,
 /// whatever the order of the pairs, and no chain is walked.
 void Interest::settle_followers() {
-    const auto may_follow = [&](Pair pair) {
-        return book_.access_verdict(pair.viewer, pair.entity) == Verdict::visible &&
-               find_watcher(pair.viewer, book_.follows(pair.entity)) != nullptr;
-    };
-    for (const bool entering : {true, false}) {
-        // NOLINTNEXTLINE(modernize-loop-convert): each that enters or leaves adds its followers.
-        for (std::size_t index = 0; index < followers_.size(); ++index) {
-            if (const Pair pair = followers_[index]; may_follow(pair) == entering) {
-                entering ? enter(pair) : leave(pair);
-            } else if (entering && backlog(pair.viewer) > 0 &&
-                       find_watcher(pair.viewer, pair.entity) != nullptr &&
-                       verdict(pair.viewer, pair.entity) == Verdict::visible) {
-                // What is in view does not leave it because its new leader is waiting to enter.
-                enter({pair.viewer, book_.decider(pair.viewer, pair.entity)});
-            }
+    // NOLINTBEGIN(modernize-loop-convert): each that enters, leaves or moves adds its followers.
+    for (std::size_t index = 0, tried = 0; index < followers_.size(); ++index) {
+        for (; tried < followers_.size(); ++tried) {
+            let_follow(followers_[tried]);
+        }
+        keep_in_view(followers_[index]);
+    }
+    for (std::size_t index = 0; index < followers_.size(); ++index) {
+        if (!may_follow(followers_[index])) {
+            leave(followers_[index]);
         }
     }
-    for (const Pair pair :
-         std::span{followers_}.first(book_.metric().boundaries.empty() ? 0 : followers_.size())) {
-        if (const Watcher* watcher = find_watcher(pair.viewer, pair.entity)) {
+    for (std::size_t index = 0; !book_.metric().boundaries.empty() && index < followers_.size();
+         ++index) {
+        const Pair pair = followers_[index];
+        if (const Watcher* watcher = find_watcher(pair.viewer, pair.entity);
+            watcher != nullptr && paced_.insert(number_of(pair)).second) {
             listener_->moved(*watcher, pair.entity);
+            list_followers(pair);
         }
+    }
+    // NOLINTEND(modernize-loop-convert)
+    for (const Pair pair : std::span{followers_}.first(paced_.empty() ? 0 : followers_.size())) {
+        paced_.erase(number_of(pair));
     }
     followers_.clear();
+}
+
+bool Interest::may_follow(Pair pair) const {
+    return book_.access_verdict(pair.viewer, pair.entity) == Verdict::visible &&
+           find_watcher(pair.viewer, book_.follows(pair.entity)) != nullptr;
+}
+
+void Interest::let_follow(Pair pair) {
+    const Rules& rules = book_.rules(pair.entity);
+    if (find_watcher(pair.viewer, pair.entity) == nullptr && may_follow(pair) &&
+        (rules.grouped || rules.owner == pair.viewer || entries_.try_admit_child(pair.viewer))) {
+        enter(pair);
+    }
+}
+
+/// What is in view does not leave it because its new leader is waiting to enter.
+void Interest::keep_in_view(Pair pair) {
+    if (backlog(pair.viewer) > 0 && find_watcher(pair.viewer, pair.entity) != nullptr &&
+        !may_follow(pair) && verdict(pair.viewer, pair.entity) == Verdict::visible) {
+        enter_with_leaders({pair.viewer, book_.follows(pair.entity)});
+    }
+}
+
+void Interest::enter_with_leaders(Pair pair) {
+    for (; pair.entity != none && find_watcher(pair.viewer, pair.entity) == nullptr;
+         pair.entity = book_.follows(pair.entity)) {
+        enter(pair);
+    }
 }
 
 void Interest::enter(Pair pair) {
@@ -318,12 +361,15 @@ void Interest::list_followers(Pair pair) {
 
 void Interest::let_in(ViewerIndex viewer, EntityIndex entity) {
     if (viewer == none) {
-        for (const ViewerIndex each : entries_.behind()) {
-            let_in(each, entity);
+        if (entries_.is_any_behind()) {
+            book_.list_viewers(book_.root_of(entity), static_cast<ViewerIndex>(alive_.size()),
+                               listed_);
+            std::ranges::for_each(listed_, [&](Pair pair) { let_in(pair.viewer, entity); });
+            listed_.clear();
         }
     } else if (backlog(viewer) > 0 && find_watcher(viewer, entity) == nullptr &&
                verdict(viewer, entity) == Verdict::visible) {
-        enter({viewer, book_.decider(viewer, entity)});
+        enter_with_leaders({viewer, entity});
         settle_followers();
     }
 }

@@ -89,6 +89,7 @@ public:
     [[nodiscard]] bool stays_in_reach(ViewerIndex viewer, EntityIndex entity) const {
         return book_.own_verdict(viewer, book_.decider(viewer, entity), true) == Verdict::visible;
     }
+    [[nodiscard]] bool remembers_answers() const { return predicate_ && !asks_always_; }
     [[nodiscard]] const Predicate& predicate() const { return predicate_; }
 
     /// Asserts that the structure is consistent. Call it between updates. It skips the predicate.
@@ -113,6 +114,10 @@ private:
     void ask_again();
     std::size_t list_candidates(ViewerIndex viewer, std::vector<EntryQueue::Candidate>& candidates);
     void settle_followers();
+    [[nodiscard]] bool may_follow(Pair pair) const;
+    void let_follow(Pair pair);
+    void keep_in_view(Pair pair);
+    void enter_with_leaders(Pair pair);
 
     /// Each does nothing if that has happened already.
     void enter(Pair pair);
@@ -139,6 +144,7 @@ private:
     std::vector<ViewerIndex> viewers_;
     Pairs listed_;
     Pairs followers_;
+    entt::dense_set<std::uint64_t> paced_;
     std::vector<EntityIndex> newly_seen_;
     /// By entity and by viewer, and all false between uses.
     std::vector<bool> is_seen_;

@@ -36,6 +36,8 @@ SpaceIndex RoomTable::acquire(const std::vector<RoomId>* rooms) {
         spaces_[entry->second] = {.rooms = sorted_, .is_used = true};
         for (const RoomId room : sorted_) {
             set_member(rooms_[room].spaces, entry->second, true);
+            spaces_[entry->second].is_merged |=
+                sorted_.size() > 1 && viewers_in(room).size() >= crowd;
         }
     }
     ++spaces_[entry->second].entities;

@@ -9,12 +9,17 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <utility>
 
 namespace entangle::interest {
 
 /// Who is in which room. Entities that have the same rooms share a *space*, and a viewer is
 /// admitted to the spaces that have any of its rooms. So a viewer never meets the entities of the
 /// other spaces, however many there are.
+///
+/// Many sets of rooms may share one crowded room, as parties do a zone. To look into each would
+/// cost that room's viewers more than to meet a few strangers, so such spaces are *merged*: their
+/// entities lie in the cells of `open_space`.
 class RoomTable {
 public:
     /// Counts one more entity in the space of these rooms. Null stands for `open_space`.
@@ -35,6 +40,26 @@ public:
 
     /// Returns whether that changed anything.
     bool set_in_room(ViewerIndex viewer, RoomId room, bool inside);
+    /// Merges the room's spaces if it has just become crowded, and calls `merging(space)` after
+    /// each.
+    void merge_if_crowded(RoomId room, const auto& merging) {
+        if (viewers_in(room).size() == crowd) {
+            for (const SpaceIndex space : rooms_.at(room).spaces) {
+                if (spaces_[space].rooms.size() > 1 &&
+                    !std::exchange(spaces_[space].is_merged, true)) {
+                    merging(space);
+                }
+            }
+        }
+    }
+    /// The space in whose cells the entities of this one lie.
+    [[nodiscard]] SpaceIndex host_of(SpaceIndex space) const {
+        return spaces_[space].is_merged ? open_space : space;
+    }
+    [[nodiscard]] bool has_spaces(RoomId room) const {
+        const auto found = rooms_.find(room);
+        return found != rooms_.end() && !found->second.spaces.empty();
+    }
     /// Both are sorted.
     [[nodiscard]] std::span<const RoomId> rooms_of(ViewerIndex viewer) const {
         return viewer < by_viewer_.size() ? by_viewer_[viewer] : std::span<const RoomId>{};
@@ -56,11 +81,15 @@ public:
     [[nodiscard]] std::size_t extent() const { return spaces_.size(); }
 
 private:
+    /// A room with this many viewers is crowded.
+    static constexpr std::size_t crowd = 16;
+
     struct Space {
         /// Sorted, with none twice.
         std::vector<RoomId> rooms;
         std::size_t entities = 0;
         bool is_used = false;
+        bool is_merged = false;
     };
 
     struct Room {

@@ -39,7 +39,7 @@ void RuleBook::place(EntityIndex entity, glm::vec3 position) {
     if (!proximity_.contains(entity)) {
         reconsider_entity(entity);
     }
-    proximity_.place(entity, entities_[entity].space, position, changes_.pairs);
+    proximity_.place(entity, rooms_.host_of(entities_[entity].space), position, changes_.pairs);
 }
 
 void RuleBook::unplace(EntityIndex entity) {
@@ -68,22 +68,35 @@ void RuleBook::set_rooms(EntityIndex entity, const std::vector<RoomId>* rooms) {
     rooms_.release(entities_[entity].space);
     if (space != entities_[entity].space) {
         set_anywhere(entity, false);
-        proximity_.set_space(entity, entities_[entity].space = space);
+        entities_[entity].space = space;
+        proximity_.set_space(entity, rooms_.host_of(space));
         reconsider_entity(entity);
     }
 }
 
 void RuleBook::set_range(EntityIndex entity, std::optional<float> range) {
-    if (proximity_.set_range(entity, entities_[entity].space, range)) {
+    if (proximity_.set_range(entity, rooms_.host_of(entities_[entity].space), range)) {
         reconsider_entity(entity);
     }
 }
 
 void RuleBook::set_in_room(ViewerIndex viewer, RoomId room, bool inside) {
-    if (rooms_.set_in_room(viewer, room, inside)) {
+    // A room that no entity is in hides nothing.
+    if (rooms_.set_in_room(viewer, room, inside) && rooms_.has_spaces(room)) {
         proximity_.note_new_rooms(viewer);
         reconsider_viewer(viewer);
+        rooms_.merge_if_crowded(room, [&](SpaceIndex space) { merge(space); });
     }
+}
+
+void RuleBook::merge(SpaceIndex space) {
+    Pairs placed;
+    proximity_.list_entities_in(space, placed);
+    for (const Pair pair : placed) {
+        proximity_.set_space(pair.entity, open_space);
+        reconsider_entity(pair.entity);
+    }
+    proximity_.forget_space(space);
 }
 
 void RuleBook::reconsider(const Pairs& pairs) {
@@ -99,9 +112,8 @@ void RuleBook::reconsider_entity(EntityIndex entity) {
 
 bool RuleBook::is_anywhere(EntityIndex entity) const {
     const Entry& entry = entities_[entity];
-    return entry.alive && !entry.rules.owner_only &&
-           (entry.follows != none ? entry.space != open_space
-                                  : entry.rules.always || !proximity_.contains(entity));
+    return entry.alive && !entry.rules.owner_only && entry.follows == none &&
+           (entry.rules.always || !proximity_.contains(entity));
 }
 
 void RuleBook::set_anywhere(EntityIndex entity, bool anywhere) {
@@ -173,10 +185,6 @@ void RuleBook::list_entities(ViewerIndex viewer, Pairs& pairs) {
     pairs.erase(std::remove_if(pairs.begin() + first, pairs.end(),
                                [&](Pair pair) { return entities_[pair.entity].place != none; }),
                 pairs.end());
-    list_anywhere(viewer, pairs);
-}
-
-void RuleBook::list_anywhere(ViewerIndex viewer, Pairs& pairs) {
     rooms_.list_spaces(viewer, spaces_);
     for (const SpaceIndex space : spaces_) {
         if (space < anywhere_.size()) {
@@ -203,7 +211,12 @@ Verdict RuleBook::own_verdict(ViewerIndex viewer, EntityIndex entity, bool seen)
 EntityIndex RuleBook::shortcut(EntityIndex entity) const {
     const auto only_follows = [&](EntityIndex each) {
         const Entry& entry = entities_[each];
-        return entry.follows != none && !entry.rules.owner_only && entry.space == open_space;
+        if (entry.follows == none || entry.rules.owner_only) {
+            return false;
+        }
+        const Entry& leader = entities_[entry.follows];
+        return entry.space == open_space ||
+               (entry.space == leader.space && entry.rules.owner == leader.rules.owner);
     };
     if (!only_follows(entity)) {
         return entity;
@@ -220,8 +233,14 @@ EntityIndex RuleBook::shortcut(EntityIndex entity) const {
     return to;
 }
 
+EntityIndex RuleBook::root_of(EntityIndex entity) const {
+    while (follows(entity) != none) {
+        entity = shortcut(follows(entity));
+    }
+    return entity;
+}
+
 EntityIndex RuleBook::decider(ViewerIndex viewer, EntityIndex entity) const {
-    entity = shortcut(entity);
     while (follows(entity) != none && access_verdict(viewer, entity) == Verdict::visible) {
         entity = shortcut(follows(entity));
     }
@@ -249,6 +268,7 @@ float RuleBook::closeness(ViewerIndex viewer, EntityIndex entity) const {
 }
 
 float RuleBook::boundary_passed(ViewerIndex viewer, EntityIndex entity) const {
+    entity = root_of(entity);
     return goes_by_distance(viewer, entity)
                ? proximity_.around(entity).boundary_passed(viewer, entity)
                : 0;

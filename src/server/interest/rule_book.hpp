@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/interest/leaders.hpp"
-#include "server/interest/proximity.hpp"
+#include "server/interest/nearness/proximity.hpp"
 
 namespace entangle::interest {
 
@@ -23,6 +23,8 @@ struct Rules {
     /// Distance does not hide the entity.
     bool always = false;
     bool owner_only = false;
+    /// The leader is that of a group, so the entity enters view in the same update.
+    bool grouped = false;
 
     bool operator==(const Rules&) const = default;
 };
@@ -79,10 +81,8 @@ public:
     /// no room, there are `extent`.
     void list_viewers(EntityIndex entity, ViewerIndex extent, Pairs& pairs) const;
     /// Adds a pair, once, for each entity that the viewer could see by its own rules, unless that
-    /// is for owning it; and for each follower in the viewer's rooms.
+    /// is for owning it.
     void list_entities(ViewerIndex viewer, Pairs& pairs);
-    /// Only those of them that distance does not hide.
-    void list_anywhere(ViewerIndex viewer, Pairs& pairs);
 
     [[nodiscard]] bool is_alive(EntityIndex entity) const { return entities_[entity].alive; }
     [[nodiscard]] const Rules& rules(EntityIndex entity) const { return entities_[entity].rules; }
@@ -114,6 +114,8 @@ public:
     }
     /// The verdict by the entity's own rules, as if it had no leader.
     [[nodiscard]] Verdict own_verdict(ViewerIndex viewer, EntityIndex entity, bool seen) const;
+    /// The entity itself, or the leader above it that follows none.
+    [[nodiscard]] EntityIndex root_of(EntityIndex entity) const;
     /// The entity whose own rules give the verdict: this one, or a leader above it.
     [[nodiscard]] EntityIndex decider(ViewerIndex viewer, EntityIndex entity) const;
 
@@ -143,7 +145,8 @@ private:
         bool changed = false;
     };
 
-    /// The first entity from some follower up that is no follower, or has rules that bind one.
+    /// The first entity from some follower up that is no follower, or has rules that may hide it
+    /// where its leader is seen.
     struct Shortcut {
         EntityIndex to = none;
         std::uint64_t version = 0;
@@ -151,6 +154,7 @@ private:
 
     /// Whether `list_entities` finds the entity through `anywhere_`, and not by its position.
     [[nodiscard]] bool is_anywhere(EntityIndex entity) const;
+    void merge(SpaceIndex space);
     void set_anywhere(EntityIndex entity, bool anywhere);
     [[nodiscard]] bool goes_by_distance(ViewerIndex viewer, EntityIndex entity) const;
     [[nodiscard]] EntityIndex shortcut(EntityIndex entity) const;

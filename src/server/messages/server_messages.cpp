@@ -154,8 +154,8 @@ bool ServerMessages::is_recipient(const Session& session, const Pending& pending
     const Addressees& recipients = pending.recipients;
     const interest::Interest& interest = scopes_->interest();
     if (recipients.kind == Addressees::Kind::room) {
-        return std::ranges::count(interest.book().rooms().viewers_in(recipients.room),
-                                  session.viewer) > 0;
+        return std::ranges::binary_search(interest.book().rooms().viewers_in(recipients.room),
+                                          session.viewer);
     }
     if (recipients.kind == Addressees::Kind::observers) {
         const EntityIndex entity = scopes_->history().index_of(recipients.entity);

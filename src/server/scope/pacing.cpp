@@ -8,14 +8,32 @@ void Pacing::set_interval(SlotTable& slots, SlotIndex slot, std::uint8_t interva
     if (!drawn && interval == present) {
         return;
     }
-    if (drawn && !slots.announce(slot, interval, now)) {
+    if (drawn && interval == slots[slot].told_interval) {
         return;
+    }
+    if (drawn && slots[slot].announced) {
+        const auto lag = static_cast<float>(lag_at(slots, slot, now));
+        slews_.resize(std::max<std::size_t>(slews_.size(), slot + 1));
+        slews_[slot] = {now, lag};
+    }
+    if (drawn) {
+        slots.announce(slot, interval, now);
     }
     if (drawn && interval > present && slots[slot].announced) {
         ramps_.push_back({slot, now + protocol::lag_slew * (interval - present)});
     } else {
         apply(slots, slot, interval);
     }
+}
+
+double Pacing::lag_at(const SlotTable& slots, SlotIndex slot, double snapshot) const {
+    const double wanted = slots[slot].told_interval - 1;
+    if (slot >= slews_.size() || slews_[slot].since <= slots[slot].opened) {
+        return wanted;
+    }
+    const auto from = static_cast<double>(slews_[slot].from);
+    const double moved = std::max(snapshot - slews_[slot].since, 0.0) / protocol::lag_slew;
+    return std::clamp(wanted, from - moved, from + moved);
 }
 
 void Pacing::grow(std::size_t blocks) {

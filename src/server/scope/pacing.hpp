@@ -13,7 +13,7 @@ class Pacing {
 public:
     /// `intervals` are all those above 1 that the schema has, in rising order.
     Pacing(std::span<const std::uint8_t> intervals, std::pmr::memory_resource* memory)
-        : intervals_{intervals}, turns_{memory}, streaks_{memory}, ramps_{memory} {
+        : intervals_{intervals}, turns_{memory}, streaks_{memory}, ramps_{memory}, slews_{memory} {
         for (const std::uint8_t interval : intervals) {
             phases_ += interval;
         }
@@ -29,6 +29,9 @@ public:
             apply(slots, slot, 1);
         }
     }
+
+    /// How many snapshots further in the past the client draws the slot, at a view of this one.
+    [[nodiscard]] double lag_at(const SlotTable& slots, SlotIndex slot, double snapshot) const;
 
     /// Sets `Block::deferred`.
     void begin_snapshot(SlotTable& slots, SnapshotNumber now);
@@ -74,6 +77,12 @@ private:
         SnapshotNumber when = 0;
     };
 
+    /// When the client was last told of a new interval, and the slot's lag then.
+    struct Slew {
+        SnapshotNumber since = 0;
+        float from = 0;
+    };
+
     struct Streak {
         /// The slots that had their turn in the snapshot of the client's horizon.
         Bits turn = 0;
@@ -99,6 +108,8 @@ private:
     /// By block.
     std::pmr::vector<Streak> streaks_;
     std::pmr::vector<Ramp> ramps_;
+    /// By slot, as far as any has had one.
+    std::pmr::vector<Slew> slews_;
 };
 
 } // namespace entangle::server

@@ -89,6 +89,11 @@ void SlotTable::refresh_bits(SlotIndex slot) {
     set(&Block::unshareable, slot,
         entry.owned || entry.relinked != 0 || entry.status == Slot::Status::despawning);
     set(&Block::grouped, slot, entry.is_predicted() || entry.group != NetId::invalid);
+    if (is(&Block::grouped, slot)) {
+        predicted_.resize(std::max<std::size_t>(predicted_.size(), slot / 64 + 1));
+        Bits& bits = predicted_[slot / 64];
+        bits = entry.is_predicted() ? bits | bit_of(slot) : bits & ~bit_of(slot);
+    }
 }
 
 Bits SlotTable::find_due(std::size_t block, Bits slots, const SnapshotHistory& history) {
@@ -146,12 +151,10 @@ void SlotTable::set_interval(SlotIndex slot, std::uint8_t interval) {
     set(&Block::deferred, slot, false);
 }
 
-bool SlotTable::announce(SlotIndex slot, std::uint8_t interval, SnapshotNumber snapshot) {
-    const bool is_new = std::exchange(slots_[slot].told_interval, interval) != interval;
-    if (is_new && slots_[slot].announced) {
+void SlotTable::announce(SlotIndex slot, std::uint8_t interval, SnapshotNumber snapshot) {
+    if (std::exchange(slots_[slot].told_interval, interval) != interval && slots_[slot].announced) {
         relink(slot, snapshot);
     }
-    return is_new;
 }
 
 void SlotTable::begin_sync() {

@@ -49,7 +49,7 @@ public:
     static constexpr Bits front_slots = 0xF;
 
     explicit SlotTable(std::pmr::memory_resource* memory)
-        : blocks_{memory}, entities_{memory}, slots_{memory} {}
+        : blocks_{memory}, entities_{memory}, slots_{memory}, predicted_{memory} {}
 
     /// Takes the lowest free slot, passing over those of the first block that are `reserved`.
     SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
@@ -57,11 +57,15 @@ public:
     void close(SlotIndex slot, bool destroyed, EntityIndex last_state);
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group);
     void set_predicted_on_request(SlotIndex slot, bool predicted);
+    /// The predicted ones among a block's grouped slots.
+    [[nodiscard]] Bits predicted(std::size_t block) const {
+        return blocks_[block].grouped != 0 ? blocks_[block].grouped & predicted_[block] : 0;
+    }
     /// Has the slot's references sent again, as the target of one has come into view.
     void relink(SlotIndex slot, SnapshotNumber snapshot);
     void set_interval(SlotIndex slot, std::uint8_t interval);
-    /// Has the client told of an interval. Returns false if it has been already.
-    bool announce(SlotIndex slot, std::uint8_t interval, SnapshotNumber snapshot);
+    /// Has the client told of an interval, unless it has been already.
+    void announce(SlotIndex slot, std::uint8_t interval, SnapshotNumber snapshot);
     void set(Bits Block::* bits, SlotIndex slot, bool value) {
         Bits& word = blocks_[slot / 64].*bits;
         word = value ? word | bit_of(slot) : word & ~bit_of(slot);
@@ -126,6 +130,8 @@ private:
     std::pmr::vector<Block> blocks_;
     std::pmr::vector<EntityIndex> entities_;
     std::pmr::vector<Slot> slots_;
+    /// By block, as far as any has had a grouped slot.
+    std::pmr::vector<Bits> predicted_;
     /// No block before this one has a free slot, apart from block 0.
     std::size_t first_vacancy_ = 0;
     std::size_t visible_ = 0;

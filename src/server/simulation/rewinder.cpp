@@ -38,19 +38,21 @@ bool Rewinder::rewind(entt::entity viewer, entt::entity target, const schema::Ty
     }
     const Layout::Part* part = layout->find(type);
     const Cadence& cadence = history_->cadence();
+    const auto snapshot_at = [&](double tick) {
+        return (tick - static_cast<double>(cadence.start)) / cadence.ticks_per_snapshot;
+    };
+    double seen = snapshot_at(std::max(sight.tick, oldest));
     // An entity that is sent less often is drawn further in the past.
     const ViewerIndex shooter = scopes_->viewer_of(entities_->owner_of(viewer));
-    const interest::Watcher* watcher = scopes_->interest().find_watcher(shooter, index);
-    const unsigned interval =
-        watcher != nullptr ? (*scopes_)[shooter].slots()[watcher->slot].told_interval : 1;
-    const double lag = (interval - 1.0) * cadence.ticks_per_snapshot;
-    const double seen = std::max(sight.tick - lag, oldest) - static_cast<double>(cadence.start);
+    if (const interest::Watcher* watcher = scopes_->interest().find_watcher(shooter, index);
+        watcher != nullptr && sight.interpolates) {
+        const ClientScope& scope = (*scopes_)[shooter];
+        seen -= scope.pacing().lag_at(scope.slots(), watcher->slot, seen);
+    }
     const double newest = history_->newest();
     return part != nullptr &&
            read_at(index, *part,
-                   std::clamp(seen / cadence.ticks_per_snapshot,
-                              std::max(newest - (cadence.window - 1), 0.0), newest),
-                   value);
+                   std::clamp(seen, std::max(newest - (cadence.window - 1), 0.0), newest), value);
 }
 
 bool Rewinder::read_at(EntityIndex index, const Layout::Part& part, double snapshot,

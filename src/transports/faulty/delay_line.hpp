@@ -2,6 +2,8 @@
 
 #include "base/usage.hpp"
 
+#include <entangle/transport.hpp>
+
 #include <algorithm>
 #include <bit>
 #include <tuple>

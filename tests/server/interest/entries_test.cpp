@@ -88,6 +88,23 @@ TEST_F(Inrush, WhatIsInViewStaysThereWhenItGetsAParentThatWaits) {
     EXPECT_TRUE(is_in_view()(row[0]));
 }
 
+TEST(LargeFamily, EntersOverSeveralSendsButAGroupEntersWhole) {
+    Match match{{.interest = {.max_entries = 100}}};
+    Guest& guest = match.join();
+    const entt::entity root = match.crate();
+    std::vector<entt::entity> children(1000);
+    std::ranges::generate(children, [&] { return make(match.server, Kind::crate, Parent{root}); });
+    const auto is_seen = [&](entt::entity each) { return match.server.sees(guest.id(), each); };
+    match.run();
+    EXPECT_LE(std::ranges::count_if(children, is_seen), 200);
+    EXPECT_TRUE(match.catch_up());
+    EXPECT_EQ(guest.count(Kind::crate), 1001U);
+
+    std::ranges::generate(children, [&] { return make(match.server, Kind::crate, Group{root}); });
+    match.run();
+    EXPECT_TRUE(std::ranges::all_of(children, is_seen));
+}
+
 TEST_F(Inrush, AMessageStillFindsTheEntityThatItNames) {
     match.run();
     ASSERT_TRUE(match.server.send(guest.id(), Chat{{1, "", row[999]}}));

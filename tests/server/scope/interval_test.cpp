@@ -114,6 +114,52 @@ TEST_F(Intervals, AFarEntityIsShownAndRewoundToItsOwnTick) {
     EXPECT_NEAR(worst, 0, 0.05F);
 }
 
+TEST(Rewinding, FollowsTheLagThroughABoundaryBeyondMaxRewindAndWithoutInterpolation) {
+    for (const bool interpolates : {true, false}) {
+        Match match{{.max_rewind = 250ms}, paced_schema()};
+        Guest& guest = match.join(LinkFaults::symmetric(100ms),
+                                  {.smoothing = {.interpolation = interpolates}});
+        const entt::entity pawn = match.pawn(guest);
+        const entt::entity deer = match.place(335, Kind::extra);
+        match.registry.emplace<VisibleRange>(deer, 1000.0F);
+        match.set_speed(deer, 10);
+        match.run(20);
+
+        double aim = 0;
+        std::map<Tick, double> aims;
+        std::map<Tick, float> places;
+        double worst = -1;
+        guest.player.systems = [&](Step& step) { aims.try_emplace(step.tick(), aim); };
+        match.systems = [&](Step& step) {
+            play(step);
+            const auto seen = step.as_seen_by<Position>(pawn, deer);
+            places[step.tick()] = match.x(deer);
+            if (places.size() > 60 && aims.contains(step.tick())) {
+                const double ago = static_cast<double>(step.tick()) - aims[step.tick()];
+                const double moved = match.x(deer) - seen.value().value.x;
+                const double speed = (match.x(deer) - places[step.tick() - 50]) / 50;
+                worst = std::max(worst, std::abs(moved / speed - ago));
+            }
+        };
+        for (int frame = 0; frame < 600; ++frame) {
+            aim = guest.client.view_tick_of(guest.copy_of(deer));
+            guest.drive(pawn, {});
+            match.advance(Duration{1s} / 144);
+        }
+        EXPECT_NEAR(worst, 0, 0.3) << interpolates;
+        EXPECT_NEAR(guest.client.view_tick() - guest.client.view_tick_of(guest.copy_of(deer)),
+                    interpolates ? 9 : 0, 0.01);
+    }
+}
+
+TEST_F(Intervals, AChildGoesByTheDistanceOfItsParent) {
+    const entt::entity rider = make(match.server, Kind::extra, Parent{deer});
+    const entt::entity hat = make(match.server, Kind::extra, Parent{rider});
+    EXPECT_EQ(updates_of(hat), 12);
+    match.x(deer) = 50;
+    EXPECT_EQ(updates_of(hat), 120);
+}
+
 Result<Schema> schema_paced(std::uint32_t sends, float beyond) {
     SchemaBuilder types;
     types.component<Health>(1, "Health").field("points", &Health::points);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "server/interest/cell.hpp"
+#include "server/interest/nearness/cell.hpp"
 
 #include <entt/container/dense_map.hpp>
 #include <glm/vec4.hpp>
 
+#include <bit>
 #include <cmath>
 #include <span>
 
@@ -13,7 +14,9 @@ namespace entangle::interest {
 using CellIndex = std::uint32_t;
 
 /// Space cut into cubic cells, and the entities in them. Only cells that hold something exist. Each
-/// `SpaceIndex` has cells of its own.
+/// `SpaceIndex` has cells of its own. Entities are in the cells of level 0. Those of each further
+/// level are four times as wide, and list only the viewpoints that are too large for the level
+/// below.
 ///
 /// Distances are measured between anchors, not positions. An entity's anchor jumps to its position
 /// only once the two are more than the slack apart, so a small move costs one comparison.
@@ -21,6 +24,9 @@ class Grid {
 public:
     /// Coordinates are clamped to this, which keeps squared distances finite.
     static constexpr float max_coordinate = 1e15F;
+
+    /// Two cells of this level span all coordinates.
+    static constexpr int max_level = 10;
 
     /// Where an entity is. Two fit in a cache line.
     struct alignas(32) Place {
@@ -76,6 +82,10 @@ public:
         return (sane ? position : limit(position)) * axes_;
     }
     [[nodiscard]] glm::ivec3 coordinates_of(glm::vec3 position) const;
+    /// The cell of a level that lies over one of level 0.
+    [[nodiscard]] static glm::ivec3 above(glm::ivec3 coordinates, int level) {
+        return coordinates >> (2 * level);
+    }
     [[nodiscard]] float cell_size() const { return cell_size_; }
     [[nodiscard]] float slack() const { return slack_; }
 
@@ -100,11 +110,26 @@ public:
     [[nodiscard]] std::span<const CellIndex> cells_of(SpaceIndex space) const {
         return spaces_[space].cells;
     }
+    /// No entity of the space is outside these cells.
+    [[nodiscard]] const Box& bounds_of(SpaceIndex space) const { return spaces_[space].bounds; }
+    /// Whether `test(cell)` is true for any cell that may list a viewpoint near the entity.
+    bool any_cell_over(EntityIndex entity, const auto& test) const {
+        const Cell& home = cells_[places_[entity].cell];
+        const Space& space = spaces_[home.space];
+        for (unsigned levels = space.levels & ~1U; levels != 0; levels &= levels - 1) {
+            const int level = std::countr_zero(levels);
+            if (const Cell* cell = find(home.space, above(home.coordinates, level), level);
+                cell != nullptr && test(*cell)) {
+                return true;
+            }
+        }
+        return test(cells_[space.everywhere]) || test(home);
+    }
     /// Finds or makes a cell. Whoever takes the last thing out of a cell must close it.
-    CellIndex open(SpaceIndex space, glm::ivec3 coordinates);
+    CellIndex open(SpaceIndex space, glm::ivec3 coordinates, int level = 0);
     void close_if_empty(CellIndex cell);
     /// Null if no cell is open there.
-    [[nodiscard]] const Cell* find(SpaceIndex space, glm::ivec3 coordinates) const;
+    [[nodiscard]] const Cell* find(SpaceIndex space, glm::ivec3 coordinates, int level = 0) const;
     /// By index. Closed cells are among them, and are empty.
     [[nodiscard]] std::span<Cell> cells() { return cells_; }
 
@@ -114,10 +139,15 @@ private:
     struct Space {
         CellIndex everywhere = none;
         std::vector<CellIndex> cells;
+        Box bounds;
+        /// A bit for each level that has had a cell.
+        unsigned levels = 0;
     };
 
-    /// A cell's coordinates and its space.
     using Key = glm::ivec4;
+    [[nodiscard]] static Key key_of(SpaceIndex space, glm::ivec3 coordinates, int level) {
+        return {coordinates, static_cast<int>(space) * (max_level + 1) + level};
+    }
     struct KeyHash {
         std::size_t operator()(Key key) const;
     };
@@ -127,7 +157,7 @@ private:
     /// Anchors the entity at its position, and adds it to the cell there.
     void anchor(EntityIndex entity, SpaceIndex space);
     bool try_anchor(EntityIndex entity, Pairs& pairs);
-    /// Tests a move against the wide viewpoints and those of the entity's present cell.
+    /// Tests a move against the viewpoints of the cells over the entity's anchor.
     void cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const;
 
     const Metric* metric_;

@@ -1,4 +1,4 @@
-#include "server/interest/grid.hpp"
+#include "server/interest/nearness/grid.hpp"
 
 #include "base/assert.hpp"
 
@@ -36,8 +36,7 @@ void Grid::move(EntityIndex entity, glm::vec3 position, Pairs& pairs) {
     cross_viewpoints(entity, from, place.position, pairs);
     remove(entity);
     anchor(entity, space);
-    cells_[place.cell].cross_viewpoints(entity, from, place.position, squared_stretch(entity),
-                                        metric_->padded_boundaries, pairs);
+    cross_viewpoints(entity, from, place.position, pairs);
 }
 
 bool Grid::try_anchor(EntityIndex entity, Pairs& pairs) {
@@ -57,7 +56,11 @@ void Grid::anchor(EntityIndex entity, SpaceIndex space) {
     Place& place = places_[entity];
     ENTANGLE_ASSERT(place.cell == none, "an entity is in one cell at a time");
     place.anchor = place.position;
-    place.cell = open(space, coordinates_of(place.anchor));
+    const glm::ivec3 at = coordinates_of(place.anchor);
+    Box& bounds = spaces_[space].bounds;
+    bounds =
+        bounds == Box{} ? Box{at, at} : Box{glm::min(bounds.low, at), glm::max(bounds.high, at)};
+    place.cell = open(space, at);
     place.offset = cells_[place.cell].add_entity(
         entity, place.anchor, range_ ? std::optional{squared_stretch(entity)} : std::nullopt);
 }
@@ -72,13 +75,13 @@ void Grid::remove(EntityIndex entity) {
 }
 
 void Grid::cross_viewpoints(EntityIndex entity, glm::vec3 from, glm::vec3 to, Pairs& pairs) const {
-    const Cell& home = cells_[places_[entity].cell];
-    for (const Cell* cell : {&cells_[everywhere(home.space)], &home}) {
-        if (cell->viewpoint_count() > 0) {
-            cell->cross_viewpoints(entity, from, to, squared_stretch(entity),
-                                   metric_->padded_boundaries, pairs);
+    any_cell_over(entity, [&](const Cell& cell) {
+        if (cell.viewpoint_count() > 0) {
+            cell.cross_viewpoints(entity, from, to, squared_stretch(entity),
+                                  metric_->padded_boundaries, pairs);
         }
-    }
+        return false;
+    });
 }
 
 void Grid::list_viewpoints_near(EntityIndex entity, Pairs& pairs) const {
@@ -95,6 +98,10 @@ void Grid::resize(float usual, float small) {
     // Every viewpoint is in every layer, so there it must reach into few cells.
     cell_size_ = std::max(usual * (range_ ? 2.25F : 0.75F), 1e-6F);
     slack_ = slack_for(small);
+    for (Space& space : spaces_) {
+        space.bounds = {};
+        space.levels = 0;
+    }
     for (EntityIndex entity = 0; entity < places_.size(); ++entity) {
         if (contains(entity)) {
             const SpaceIndex space = cells_[places_[entity].cell].space;
@@ -121,8 +128,8 @@ void Grid::add_spaces(SpaceIndex last) {
     }
 }
 
-CellIndex Grid::open(SpaceIndex space, glm::ivec3 coordinates) {
-    const auto [entry, is_new] = open_.try_emplace(Key{coordinates, space}, 0U);
+CellIndex Grid::open(SpaceIndex space, glm::ivec3 coordinates, int level) {
+    const auto [entry, is_new] = open_.try_emplace(key_of(space, coordinates, level), 0U);
     if (is_new) {
         if (closed_.empty()) {
             closed_.push_back(static_cast<CellIndex>(cells_.size()));
@@ -133,7 +140,9 @@ CellIndex Grid::open(SpaceIndex space, glm::ivec3 coordinates) {
         closed_.pop_back();
         Cell& cell = cells_[entry->second];
         cell.coordinates = coordinates;
+        cell.level = level;
         cell.space = space;
+        spaces_[space].levels |= 1U << level;
         cell.place = static_cast<std::uint32_t>(spaces_[space].cells.size());
         spaces_[space].cells.push_back(entry->second);
     }
@@ -143,7 +152,7 @@ CellIndex Grid::open(SpaceIndex space, glm::ivec3 coordinates) {
 void Grid::close_if_empty(CellIndex cell) {
     Cell& closing = cells_[cell];
     if (closing.empty() && cell != everywhere(closing.space)) {
-        open_.erase(Key{closing.coordinates, closing.space});
+        open_.erase(key_of(closing.space, closing.coordinates, closing.level));
         std::vector<CellIndex>& others = spaces_[closing.space].cells;
         cells_[others[closing.place] = others.back()].place = closing.place;
         others.pop_back();
@@ -152,8 +161,8 @@ void Grid::close_if_empty(CellIndex cell) {
     }
 }
 
-const Cell* Grid::find(SpaceIndex space, glm::ivec3 coordinates) const {
-    const auto found = open_.find(Key{coordinates, space});
+const Cell* Grid::find(SpaceIndex space, glm::ivec3 coordinates, int level) const {
+    const auto found = open_.find(key_of(space, coordinates, level));
     return found == open_.end() ? nullptr : &cells_[found->second];
 }
 
@@ -172,10 +181,10 @@ void Grid::validate() const {
     }
     std::size_t held = 0;
     for (const auto [key, cell] : open_) {
-        ENTANGLE_ASSERT(key == Key(cells_[cell].coordinates, cells_[cell].space) &&
-                            !cells_[cell].empty() &&
-                            cells_of(cells_[cell].space)[cells_[cell].place] == cell,
-                        "an open cell holds something, and is found by its coordinates");
+        ENTANGLE_ASSERT(
+            key == key_of(cells_[cell].space, cells_[cell].coordinates, cells_[cell].level) &&
+                !cells_[cell].empty() && cells_of(cells_[cell].space)[cells_[cell].place] == cell,
+            "an open cell holds something, and is found by its coordinates");
         held += cells_[cell].entity_count();
     }
     ENTANGLE_ASSERT(held == placed, "cells hold only the entities that are placed in them");

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "server/interest/nearness/viewpoints.hpp"
 #include "server/interest/room_table.hpp"
-#include "server/interest/viewpoints.hpp"
 
-#include <deque>
+#include <list>
 
 namespace entangle::interest {
 
@@ -28,7 +28,9 @@ public:
     bool set_range(EntityIndex entity, SpaceIndex space, std::optional<float> range);
     [[nodiscard]] bool has_range(EntityIndex entity, std::optional<float> range) const;
     void set_space(EntityIndex entity, SpaceIndex space);
-    /// For a space that `RoomTable` is about to free.
+    /// Adds a pair, with no viewer, for each entity in the cells of a space.
+    void list_entities_in(SpaceIndex space, Pairs& pairs);
+    /// For a space that `RoomTable` is about to free, or has merged.
     void forget_space(SpaceIndex space);
 
     /// Adds or moves the viewpoint that the caller names by `key`, for each of the sorted viewers.
@@ -68,6 +70,9 @@ private:
 
         Grid grid;
         Viewpoints viewpoints;
+        /// How many entities have a range of this layer, and for how many updates none has.
+        std::size_t entities = 0;
+        int idle_updates = 0;
     };
 
     /// An entity's own range, and the layer for that.
@@ -107,7 +112,7 @@ private:
     Executor* executor_;
     Layer first_;
     /// At most one for each power of two.
-    std::deque<Layer> further_;
+    std::list<Layer> further_;
     /// By entity, as far as any has had a range.
     std::vector<Ranged> ranged_;
     entt::dense_map<std::uint64_t, KeyedViewpoint> keyed_;

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "server/interest/grid.hpp"
-#include "server/interest/grid_fit.hpp"
-#include "server/interest/room_table.hpp"
+#include "server/interest/nearness/grid_fit.hpp"
+#include "server/interest/nearness/listings.hpp"
 
 namespace entangle::interest {
 
@@ -81,21 +80,6 @@ private:
     /// For a viewer with more viewpoints, such as an army's, only an entity's cell is searched.
     static constexpr std::size_t few = 8;
 
-    /// A viewpoint's reach, and the cells that list the viewpoint.
-    struct Footprint {
-        Reach reach;
-        bool exact = false;
-        /// The reach spans too many cells, so `box` is empty and each space lists it just once.
-        bool wide = false;
-        Box box;
-    };
-
-    /// Where one cell holds a viewpoint.
-    struct CellEntry {
-        CellIndex cell = none;
-        std::uint32_t offset = 0;
-    };
-
     struct Viewpoint {
         Footprint footprint;
         /// `none` while the index is free.
@@ -105,22 +89,13 @@ private:
         /// Its places in its viewer's list and, while it has an entry there, in `moves_`.
         std::uint32_t place = 0;
         std::uint32_t last_move = 0;
-        std::pmr::vector<CellEntry> entries;
     };
 
     struct Viewer {
         std::vector<ViewpointIndex> viewpoints;
-        /// The spaces that list them.
-        std::vector<SpaceIndex> spaces{open_space};
         /// How many viewpoints have come or gone since the last update.
         std::uint32_t turnover = 0;
         bool unsettled = false;
-
-        /// In very many spaces, each is likely to hold little.
-        [[nodiscard]] bool is_wide_in(SpaceIndex space, const Footprint& footprint) const {
-            return footprint.wide ||
-                   (space != open_space && spaces.size() > few && footprint.box != Box{});
-        }
     };
 
     /// A change of footprint that has not yet been tested against the entities.
@@ -134,7 +109,7 @@ private:
     [[nodiscard]] Footprint footprint_of(const Viewpoint& viewpoint) const;
     /// Lists the viewpoint in the cells of its new footprint, and records the move.
     void set_footprint(ViewpointIndex index, const Footprint& after);
-    void relist(ViewpointIndex index, const Footprint& before, const Footprint& after);
+    void unsettle_all_in(SpaceIndex space);
     void note_turnover(ViewerIndex viewer);
     void settle(ViewerIndex viewer);
     void refit();
@@ -151,12 +126,10 @@ private:
     /// Whether `test(viewpoint)` is true for any of the viewer's that has the entity near.
     bool any_near(ViewerIndex viewer, EntityIndex entity, bool seen, const auto& test) const;
 
-    void validate_listings(ViewpointIndex index) const;
-
     const Metric* metric_;
     Grid* grid_;
     const RoomTable* rooms_;
-    std::pmr::memory_resource* memory_;
+    Listings listings_;
     GridFit fit_;
     bool radii_changed_ = false;
 
@@ -165,14 +138,12 @@ private:
     std::vector<ViewerIndex> unsettled_;
     /// The viewers that have a turnover.
     std::vector<ViewerIndex> turned_;
-    /// By space.
-    std::vector<bool> used_{true};
     std::vector<ViewpointIndex> exact_;
     std::vector<Move> moves_;
     base::Workers<Pairs> sweepers_;
     /// By cell: the number of the last call of `list_entities_near` that has listed it.
     std::vector<std::uint64_t> listed_in_;
-    std::uint64_t listings_ = 0;
+    std::uint64_t calls_ = 0;
 };
 
 } // namespace entangle::interest

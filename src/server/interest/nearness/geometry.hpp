@@ -71,6 +71,15 @@ struct Box {
         return glm::clamp(cell, low, high) == cell && low.x <= high.x;
     }
 
+    [[nodiscard]] Box within(const Box& other) const {
+        const Box common{glm::max(low, other.low), glm::min(high, other.high)};
+        return common.volume() > 0 ? common : Box{};
+    }
+    [[nodiscard]] double volume() const {
+        const glm::dvec3 sides{glm::max(high - low + 1, 0)};
+        return sides.x * sides.y * sides.z;
+    }
+
     /// Visits the cells that are not in `other`.
     template <typename Visit>
     void each_outside(const Box& other, const Visit& visit) const {

@@ -1,4 +1,4 @@
-#include "server/interest/viewpoints.hpp"
+#include "server/interest/nearness/viewpoints.hpp"
 
 #include "base/assert.hpp"
 
@@ -9,7 +9,7 @@ namespace {
 
 /// Keeps squared radii finite.
 constexpr float max_radius = 1e17F;
-/// A viewpoint whose radius spans more cells than this is wide.
+/// A viewpoint whose radius spans more cells than this is listed in larger ones.
 constexpr float max_cells_in_reach = 3;
 /// Fewer moves are not worth another thread.
 constexpr std::size_t sweep_grain = 32;
@@ -22,7 +22,11 @@ constexpr std::size_t throng = 1024;
 
 Viewpoints::Viewpoints(const Metric& metric, Grid& grid, const RoomTable& rooms,
                        std::pmr::memory_resource& memory, Executor& executor)
-    : metric_{&metric}, grid_{&grid}, rooms_{&rooms}, memory_{&memory}, sweepers_{executor, {}} {
+    : metric_{&metric},
+      grid_{&grid},
+      rooms_{&rooms},
+      listings_{grid, memory},
+      sweepers_{executor, {}} {
     grid.resize(grid.range().value_or(fit_.radii().usual),
                 grid.range().value_or(fit_.radii().small));
 }
@@ -31,9 +35,10 @@ Viewpoints::Viewpoints(const Metric& metric, Grid& grid, const RoomTable& rooms,
 
 void Viewpoints::add(ViewpointIndex index, ViewerIndex viewer) {
     while (index >= all_.size()) {
-        all_.push_back({.entries = std::pmr::vector<CellEntry>{memory_}});
+        all_.emplace_back();
         moves_.reserve(all_.capacity());
     }
+    listings_.add(index, viewer);
     viewers_.resize(std::max<std::size_t>(viewers_.size(), viewer + 1));
     std::vector<ViewpointIndex>& own = viewers_[viewer].viewpoints;
     // A viewer that is new to this grid has yet to learn its spaces.
@@ -87,36 +92,42 @@ void Viewpoints::unsettle(ViewerIndex viewer) {
     }
 }
 
+void Viewpoints::unsettle_all_in(SpaceIndex space) {
+    rooms_->each_viewer(space, [&](ViewerIndex viewer) { unsettle(viewer); });
+}
+
 void Viewpoints::use_space(SpaceIndex space) {
-    used_.resize(std::max<std::size_t>(used_.size(), space + 1));
-    if (!used_[space]) {
-        used_[space] = true;
-        grid_->add_spaces(space);
-        rooms_->each_viewer(space, [&](ViewerIndex viewer) { unsettle(viewer); });
+    if (listings_.use_space(space)) {
+        unsettle_all_in(space);
     }
 }
 
 void Viewpoints::forget_space(SpaceIndex space) {
-    if (space < used_.size() && used_[space]) {
-        used_[space] = false;
-        rooms_->each_viewer(space, [&](ViewerIndex viewer) { unsettle(viewer); });
+    if (listings_.forget_space(space)) {
+        unsettle_all_in(space);
     }
 }
 
 /// Either anchor may lag, so both radii are moved into the band by the sum of the two slacks.
-Viewpoints::Footprint Viewpoints::footprint_of(const Viewpoint& viewpoint) const {
+Footprint Viewpoints::footprint_of(const Viewpoint& viewpoint) const {
     const float radius = viewpoint.radius;
     const float slack = (grid_->slack_for(radius) + grid_->slack()) * grid_->max_stretch();
     const float outer = radius * (1 + metric_->hysteresis);
     const bool exact = radius + slack > outer - slack;
     const float leave = exact ? outer + slack : outer - slack;
     const float enter = exact ? leave : radius + slack;
-    const bool wide = leave > grid_->cell_size() * max_cells_in_reach;
+    const float cells = leave / grid_->cell_size();
+    int level = cells > max_cells_in_reach ? 1 : 0;
+    while (level > 0 && level <= Grid::max_level && cells > std::ldexp(1.0F, 2 * level)) {
+        ++level;
+    }
+    const bool wide = level > Grid::max_level;
     // A little more than the radius, so that rounding never leaves out a cell.
     const glm::vec3 extent{leave * 1.001F};
     const glm::vec3 centre = viewpoint.position;
     const Box box{grid_->coordinates_of(centre - extent), grid_->coordinates_of(centre + extent)};
-    return {{centre, enter * enter, leave * leave}, exact, wide, wide ? Box{} : box};
+    return {
+        {centre, enter * enter, leave * leave}, exact, wide, wide ? 0 : level, wide ? Box{} : box};
 }
 
 void Viewpoints::set_footprint(ViewpointIndex index, const Footprint& after) {
@@ -131,40 +142,8 @@ void Viewpoints::set_footprint(ViewpointIndex index, const Footprint& after) {
         moves_.push_back({index, viewpoint.viewer, {}, after});
     }
     viewpoint.last_move = static_cast<std::uint32_t>(moves_.size() - 1);
-    if (before.box != after.box || before.wide != after.wide) {
-        relist(index, before, after);
-    }
-}
-
-void Viewpoints::relist(ViewpointIndex index, const Footprint& before, const Footprint& after) {
-    const ViewerIndex viewer = all_[index].viewer;
-    const Viewer& client = viewers_[viewer];
-    std::pmr::vector<CellEntry>& entries = all_[index].entries;
-    for (std::size_t place = entries.size(); place-- > 0;) {
-        const auto [number, offset] = entries[place];
-        Cell& cell = grid_->cells()[number];
-        if (grid_->everywhere(cell.space) == number ? client.is_wide_in(cell.space, after)
-                                                    : after.box.contains(cell.coordinates)) {
-            continue;
-        }
-        // The cell moves another viewpoint into the gap, whose entry must follow.
-        if (const ViewpointIndex moved = cell.remove_viewpoint(offset); moved != index) {
-            std::ranges::find(all_[moved].entries, number, &CellEntry::cell)->offset = offset;
-        }
-        grid_->close_if_empty(number);
-        entries[place] = entries.back();
-        entries.pop_back();
-    }
-    const auto list_in = [&](CellIndex cell) {
-        entries.push_back({cell, grid_->cells()[cell].add_viewpoint(index, viewer)});
-    };
-    for (const SpaceIndex space : client.spaces) {
-        if (!client.is_wide_in(space, after)) {
-            after.box.each_outside(before.box,
-                                   [&](glm::ivec3 at) { list_in(grid_->open(space, at)); });
-        } else if (!client.is_wide_in(space, before)) {
-            list_in(grid_->everywhere(space));
-        }
+    if (!before.has_cells_of(after)) {
+        listings_.relist(index, viewpoint.viewer, before, after);
     }
 }
 
@@ -185,6 +164,7 @@ void Viewpoints::update(Pairs& pairs, std::vector<ViewerIndex>& unsettled) {
         refit();
     }
     for (std::size_t listed = 0; const Move& move : moves_) {
+        listings_.each_outgrown(move.viewer, [&](SpaceIndex space) { unsettle_all_in(space); });
         const std::size_t count = count_landed_among(move);
         listed += count;
         if (count > throng && listed > max_swept) {
@@ -209,16 +189,12 @@ void Viewpoints::update(Pairs& pairs, std::vector<ViewerIndex>& unsettled) {
 void Viewpoints::settle(ViewerIndex viewer) {
     Viewer& client = viewers_[viewer];
     for (const ViewpointIndex index : client.viewpoints) {
-        relist(index, all_[index].footprint, {});
+        listings_.relist(index, viewer, all_[index].footprint, {});
     }
-    rooms_->list_spaces(viewer, client.spaces);
-    std::erase_if(client.spaces,
-                  [&](SpaceIndex space) { return space >= used_.size() || !used_[space]; });
+    listings_.set_spaces(viewer, *rooms_);
     for (const ViewpointIndex index : client.viewpoints) {
-        relist(index, {}, all_[index].footprint);
-        for (const CellEntry entry : all_[index].entries) {
-            grid_->cells()[entry.cell].move_viewpoint(entry.offset, all_[index].footprint.reach);
-        }
+        listings_.relist(index, viewer, {}, all_[index].footprint);
+        listings_.publish(index, all_[index].footprint.reach);
     }
     client.unsettled = false;
 }
@@ -227,7 +203,7 @@ void Viewpoints::refit() {
     for (ViewerIndex viewer = 0; viewer < viewers_.size(); ++viewer) {
         unsettle(viewer);
         for (const ViewpointIndex index : viewers_[viewer].viewpoints) {
-            relist(index, all_[index].footprint, {});
+            listings_.relist(index, viewer, all_[index].footprint, {});
         }
     }
     grid_->resize(fit_.radii().usual, fit_.radii().small);
@@ -242,7 +218,6 @@ void Viewpoints::refit() {
 }
 
 void Viewpoints::sweep_moves(Pairs& pairs) {
-    const std::span<Cell> cells = grid_->cells();
     sweepers_.run(moves_.size(), sweep_grain, [&](Pairs& found, std::size_t at, std::size_t end) {
         for (; at < end; ++at) {
             if (viewers_[moves_[at].viewer].unsettled) {
@@ -251,9 +226,7 @@ void Viewpoints::sweep_moves(Pairs& pairs) {
             sweep(moves_[at], found);
             // Only a viewpoint's latest move gives its cells the reach, so no two threads do.
             if (const Viewpoint& viewpoint = all_[moves_[at].index]; viewpoint.last_move == at) {
-                for (const CellEntry entry : viewpoint.entries) {
-                    cells[entry.cell].move_viewpoint(entry.offset, viewpoint.footprint.reach);
-                }
+                listings_.publish(moves_[at].index, viewpoint.footprint.reach);
             }
         }
     });
@@ -265,37 +238,10 @@ void Viewpoints::sweep_moves(Pairs& pairs) {
 }
 
 void Viewpoints::each_cell(const Move& move, const auto& visit) const {
-    const std::span<const Cell> cells = grid_->cells();
-    const Viewer& client = viewers_[move.viewer];
-    // Unless a later move changed them, the entries name the new cells with no look-up.
+    // A later move may have changed the viewpoint's cells.
     const Viewpoint& now = all_[move.index];
-    const bool is_listed = !move.before.wide && now.viewer == move.viewer &&
-                           now.footprint.box == move.after.box && move.after.box != Box{};
-    for (const SpaceIndex space : client.spaces) {
-        if (client.is_wide_in(space, move.before) || client.is_wide_in(space, move.after)) {
-            for (const CellIndex cell : grid_->cells_of(space)) {
-                visit(cells[cell]);
-            }
-            continue;
-        }
-        const auto visit_at = [&](glm::ivec3 coordinates) {
-            if (const Cell* cell = grid_->find(space, coordinates)) {
-                visit(*cell);
-            }
-        };
-        move.before.box.each_outside(move.after.box, visit_at);
-        if (!is_listed) {
-            move.after.box.each_outside({}, visit_at);
-        }
-    }
-    if (is_listed) {
-        for (const CellEntry entry : now.entries) {
-            base::prefetch_object(cells[entry.cell]);
-        }
-        for (const CellEntry entry : now.entries) {
-            visit(cells[entry.cell]);
-        }
-    }
+    const bool is_listed = now.viewer == move.viewer && now.footprint.has_cells_of(move.after);
+    listings_.each_cell(move.viewer, move.before, move.after, is_listed ? move.index : none, visit);
 }
 
 std::size_t Viewpoints::count_landed_among(const Move& move) const {
@@ -341,11 +287,11 @@ void Viewpoints::list_entities_near(ViewerIndex viewer, Pairs& pairs) {
     }
     const std::span<const Cell> cells = grid_->cells();
     listed_in_.resize(cells.size());
-    ++listings_;
+    ++calls_;
     for (const ViewpointIndex index : own) {
         each_cell({index, viewer, {}, all_[index].footprint}, [&](const Cell& cell) {
             std::uint64_t& last = listed_in_[static_cast<std::size_t>(&cell - cells.data())];
-            if (std::exchange(last, listings_) != listings_) {
+            if (std::exchange(last, calls_) != calls_) {
                 cell.list_entities(viewer, pairs);
             }
         });
@@ -373,9 +319,8 @@ bool Viewpoints::any_near(ViewerIndex viewer, EntityIndex entity, bool seen,
     if (own.size() <= few || has_moves() || viewers_[viewer].unsettled) {
         return std::ranges::any_of(own, passes);
     }
-    const Cell& home = grid_->cells()[place.cell];
-    return home.any_viewpoint_of(viewer, passes) ||
-           grid_->cells()[grid_->everywhere(home.space)].any_viewpoint_of(viewer, passes);
+    return grid_->any_cell_over(
+        entity, [&](const Cell& cell) { return cell.any_viewpoint_of(viewer, passes); });
 }
 
 bool Viewpoints::is_near(ViewerIndex viewer, EntityIndex entity, bool seen) const {
@@ -445,8 +390,9 @@ void Viewpoints::validate(std::size_t in_use) const {
         const Viewpoint& viewpoint = all_[index];
         ENTANGLE_ASSERT(std::ranges::count(exact_, index) == (viewpoint.footprint.exact ? 1 : 0),
                         "each exact viewpoint is listed once");
+        entries += listings_.validate(index, viewpoint.viewer, viewpoint.footprint,
+                                      has_moves() ? nullptr : &viewpoint.footprint.reach);
         if (viewpoint.viewer == none) {
-            ENTANGLE_ASSERT(viewpoint.entries.empty(), "no cell lists a free viewpoint");
             continue;
         }
         const float slack = grid_->slack_for(viewpoint.radius);
@@ -455,8 +401,6 @@ void Viewpoints::validate(std::size_t in_use) const {
                         "a viewpoint is within its slack of its anchor");
         ENTANGLE_ASSERT(of(viewpoint.viewer)[viewpoint.place] == index,
                         "a viewer lists each of its viewpoints");
-        validate_listings(index);
-        entries += viewpoint.entries.size();
         --in_use;
     }
     for (const Cell& cell : grid_->cells()) {
@@ -464,28 +408,6 @@ void Viewpoints::validate(std::size_t in_use) const {
     }
     ENTANGLE_ASSERT(in_use == 0, "each viewpoint has a key");
     ENTANGLE_ASSERT(entries == 0, "cells hold only the viewpoints that have an entry there");
-}
-
-void Viewpoints::validate_listings(ViewpointIndex index) const {
-    const Viewpoint& viewpoint = all_[index];
-    const Viewer& client = viewers_[viewpoint.viewer];
-    const Footprint& footprint = viewpoint.footprint;
-    const glm::ivec3 sides = footprint.box.high - footprint.box.low + 1;
-    std::ptrdiff_t expected = 0;
-    for (const SpaceIndex space : client.spaces) {
-        expected += client.is_wide_in(space, footprint) ? 1 : sides.x * sides.y * sides.z;
-    }
-    ENTANGLE_ASSERT(std::ssize(viewpoint.entries) == expected,
-                    "a viewpoint is listed in every cell of its footprint");
-    for (const CellEntry entry : viewpoint.entries) {
-        const Cell& cell = grid_->cells()[entry.cell];
-        ENTANGLE_ASSERT(client.is_wide_in(cell.space, footprint)
-                            ? entry.cell == grid_->everywhere(cell.space)
-                            : footprint.box.contains(cell.coordinates),
-                        "a viewpoint is listed only in the cells of its footprint");
-        cell.validate_viewpoint(entry.offset, index, viewpoint.viewer,
-                                has_moves() ? nullptr : &footprint.reach);
-    }
 }
 
 } // namespace entangle::interest

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/prefetch.hpp"
-#include "server/interest/geometry.hpp"
 #include "server/interest/indices.hpp"
+#include "server/interest/nearness/geometry.hpp"
 
 #include <algorithm>
 #include <array>
@@ -29,6 +29,12 @@ using Pairs = std::vector<Pair>;
 /// vectorise.
 class Cell {
 public:
+    /// A viewpoint, and the cell's place among those that list it.
+    struct Listed {
+        ViewpointIndex viewpoint = none;
+        std::uint32_t entry = 0;
+    };
+
     explicit Cell(std::pmr::memory_resource* memory)
         : entities_{memory}, stretches_{memory}, viewpoints_{memory} {}
 
@@ -40,9 +46,12 @@ public:
     EntityIndex remove_entity(std::uint32_t offset);
 
     /// Viewpoints have offsets in the same way. A new one has no valid reach until it is moved.
-    std::uint32_t add_viewpoint(ViewpointIndex viewpoint, ViewerIndex viewer);
+    std::uint32_t add_viewpoint(Listed listed, ViewerIndex viewer);
     void move_viewpoint(std::uint32_t offset, const Reach& reach);
-    ViewpointIndex remove_viewpoint(std::uint32_t offset);
+    void set_entry(std::uint32_t offset, std::uint32_t entry) {
+        viewpoints_[offset / bundle_size].entries[offset % bundle_size] = entry;
+    }
+    Listed remove_viewpoint(std::uint32_t offset);
 
     /// Adds a pair for each of the cell's entities that a viewpoint's move takes across a radius,
     /// or within its reach across one of the squared `boundaries`.
@@ -76,10 +85,12 @@ public:
 
     /// Each asserts that the cell holds just this at the offset. A null `reach` is not compared.
     void validate_entity(std::uint32_t offset, EntityIndex entity, glm::vec3 anchor) const;
-    void validate_viewpoint(std::uint32_t offset, ViewpointIndex viewpoint, ViewerIndex viewer,
+    void validate_viewpoint(std::uint32_t offset, Listed listed, ViewerIndex viewer,
                             const Reach* reach) const;
 
     glm::ivec3 coordinates{};
+    /// See `Grid`.
+    int level = 0;
     SpaceIndex space = open_space;
     /// The cell's place among those of its space.
     std::uint32_t place = 0;
@@ -109,6 +120,7 @@ private:
         Bundle<float> leave{};
         Bundle<ViewerIndex> viewers{};
         Bundle<ViewpointIndex> indices{};
+        Bundle<std::uint32_t> entries{};
 
         ENTANGLE_INLINE Reach operator[](std::size_t at) const {
             return {anchors[at], enter[at], leave[at]};

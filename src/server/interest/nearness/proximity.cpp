@@ -1,9 +1,13 @@
-#include "server/interest/proximity.hpp"
+#include "server/interest/nearness/proximity.hpp"
 
 #include "base/assert.hpp"
 
 namespace entangle::interest {
 namespace {
+
+/// An empty layer costs each viewpoint something, and a new one about as much as in this many
+/// updates.
+constexpr int max_idle_updates = 8;
 
 /// Keeps the layers few, and squared distances finite. NaN counts as the least.
 float sanitise_range(float range) {
@@ -63,8 +67,15 @@ bool Proximity::set_range(EntityIndex entity, SpaceIndex space, std::optional<fl
     const glm::vec3 position = is_placed ? before.place_of(entity).position : glm::vec3{};
     before.remove(entity);
     ranged_.resize(std::max<std::size_t>(ranged_.size(), entity + 1));
+    if (Layer* left = ranged_[entity].layer) {
+        --left->entities;
+    }
     ranged_[entity] =
         range ? Ranged{&layer_for(sanitise_range(*range)), sanitise_range(*range)} : Ranged{};
+    if (Layer* joined = ranged_[entity].layer) {
+        ++joined->entities;
+        joined->idle_updates = 0;
+    }
     if (Pairs no_moves; is_placed) {
         place(entity, space, position, no_moves);
     }
@@ -78,6 +89,15 @@ void Proximity::set_space(EntityIndex entity, SpaceIndex space) {
         Pairs no_moves;
         place(entity, space, position, no_moves);
     }
+}
+
+void Proximity::list_entities_in(SpaceIndex space, Pairs& pairs) {
+    each_layer([&](Layer& layer) {
+        layer.grid.add_spaces(space);
+        for (const CellIndex cell : layer.grid.cells_of(space)) {
+            layer.grid.cells()[cell].list_entities(none, pairs);
+        }
+    });
 }
 
 void Proximity::forget_space(SpaceIndex space) {
@@ -143,6 +163,9 @@ void Proximity::update(Pairs& pairs, std::vector<ViewerIndex>& unsettled) {
             entry = keyed_.erase(entry);
         }
     }
+    further_.remove_if([](Layer& layer) {
+        return layer.entities == 0 && ++layer.idle_updates > max_idle_updates;
+    });
     each_layer([&](Layer& layer) { layer.viewpoints.update(pairs, unsettled); });
 }
 

@@ -1,4 +1,4 @@
-#include "server/interest/cell.hpp"
+#include "server/interest/nearness/cell.hpp"
 
 #include "base/assert.hpp"
 
@@ -116,10 +116,11 @@ EntityIndex Cell::remove_entity(std::uint32_t offset) {
                last.indices[entity_count_ % bundle_size];
 }
 
-std::uint32_t Cell::add_viewpoint(ViewpointIndex viewpoint, ViewerIndex viewer) {
+std::uint32_t Cell::add_viewpoint(Listed listed, ViewerIndex viewer) {
     viewpoints_.resize(viewpoint_count_ / bundle_size + 1);
     viewpoints_.back().viewers[viewpoint_count_ % bundle_size] = viewer;
-    viewpoints_.back().indices[viewpoint_count_ % bundle_size] = viewpoint;
+    viewpoints_.back().indices[viewpoint_count_ % bundle_size] = listed.viewpoint;
+    set_entry(viewpoint_count_, listed.entry);
     return viewpoint_count_++;
 }
 
@@ -130,13 +131,15 @@ void Cell::move_viewpoint(std::uint32_t offset, const Reach& reach) {
     bundle.leave[offset % bundle_size] = reach.leave;
 }
 
-ViewpointIndex Cell::remove_viewpoint(std::uint32_t offset) {
+Cell::Listed Cell::remove_viewpoint(std::uint32_t offset) {
     ENTANGLE_ASSERT(offset < viewpoint_count_, "a cell removes only a viewpoint that it holds");
     const ViewpointBundle& last = viewpoints_[--viewpoint_count_ / bundle_size];
     const std::size_t at = viewpoint_count_ % bundle_size;
     move_viewpoint(offset, last[at]);
     viewpoints_[offset / bundle_size].viewers[offset % bundle_size] = last.viewers[at];
-    return viewpoints_[offset / bundle_size].indices[offset % bundle_size] = last.indices[at];
+    viewpoints_[offset / bundle_size].indices[offset % bundle_size] = last.indices[at];
+    set_entry(offset, last.entries[at]);
+    return {last.indices[at], last.entries[at]};
 }
 
 void Cell::cross_entities(ViewerIndex viewer, const Reach& before, const Reach& after,
@@ -191,12 +194,13 @@ void Cell::validate_entity(std::uint32_t offset, EntityIndex entity, glm::vec3 a
                     "a cell holds each entity and its anchor at the entity's offset");
 }
 
-void Cell::validate_viewpoint(std::uint32_t offset, ViewpointIndex viewpoint, ViewerIndex viewer,
+void Cell::validate_viewpoint(std::uint32_t offset, Listed listed, ViewerIndex viewer,
                               const Reach* reach) const {
     ENTANGLE_ASSERT(offset < viewpoint_count_, "an entry's offset lies in its cell");
     const ViewpointBundle& bundle = viewpoints_[offset / bundle_size];
     const std::size_t at = offset % bundle_size;
-    ENTANGLE_ASSERT(bundle.indices[at] == viewpoint && bundle.viewers[at] == viewer,
+    ENTANGLE_ASSERT(bundle.indices[at] == listed.viewpoint && bundle.entries[at] == listed.entry &&
+                        bundle.viewers[at] == viewer,
                     "a cell holds each viewpoint at its entry's offset");
     ENTANGLE_ASSERT(reach == nullptr ||
                         (bundle.anchors[at] == reach->anchor && bundle.enter[at] == reach->enter &&
