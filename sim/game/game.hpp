@@ -126,6 +126,8 @@ struct Secret {
 struct Rumour {
     std::uint32_t value = 0;
     std::string word;
+    /// Not sent. It makes the component so large that it is not compared while nobody sees it.
+    std::array<std::uint8_t, 300> ballast{};
 };
 
 /// Sent once. Writes keep `insertion`, which tells a new component from a changed one.

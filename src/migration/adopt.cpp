@@ -159,7 +159,13 @@ Adoption::find_open(const schema::Type& type, const schema::Value& value, std::b
     decoder.decode(type.root, value, object, [&](NetRef ref) { return resolve(ref); });
     entt::dense_map<const entt::entity*, NetRef> refs;
     for (std::size_t index = 0; const entt::entity* place : decoder.destinations()) {
-        refs.emplace(place, value.refs[index++]);
+        const NetRef ref = value.refs[index++];
+        refs.emplace(place, ref);
+        if (place == nullptr && ref && resolve(ref) == entt::null) {
+            host_->warnings.once(
+                "an adopted map or set has lost an entry, whose key is an entity that "
+                "is not here; export the two together, or adopt the key first");
+        }
     }
     migration::OpenReferences::Fields fields{&type};
     for (const entt::entity* place : migration::places_in(type, object)) {

@@ -86,20 +86,27 @@ ENTANGLE_INLINE bool are_equal(const std::byte* one, const std::byte* other, std
 
 } // namespace
 
-std::uint64_t HeapShadow::take_changes(const Objects& objects, std::uint64_t changed) {
-    if (objects.type->has_keys()) {
-        const std::uint64_t found = walk_and_compare(objects, changed);
-        is_stale_ = found != 0;
-        return found;
+std::uint64_t HeapShadow::take_changes(const Objects& objects, std::uint64_t changed,
+                                       std::uint64_t passed) {
+    const std::uint64_t unsafe = changed | passed | ~objects.live;
+    const std::uint64_t found = objects.type->has_keys()
+                                    ? walk_and_compare(objects, unsafe, changed)
+                                    : compare_in_place(unsafe, changed);
+    if (changed != 0) {
+        copy(objects, changed);
     }
+    return found;
+}
+
+std::uint64_t HeapShadow::compare_in_place(std::uint64_t unsafe, std::uint64_t& stale) {
     std::uint64_t found = 0;
-    std::uint64_t unsafe = changed | ~objects.live;
     for (std::byte* kept = bytes_.data(); const Span span : spans_) {
         const std::uint64_t bit = std::uint64_t{1} << span.object;
-        if ((unsafe & bit) == 0 && !are_equal(span.at, kept, span.size)) [[unlikely]] {
+        if ((unsafe & bit) == 0 && !span.is_dead && !are_equal(span.at, kept, span.size))
+            [[unlikely]] {
             found |= bit;
             unsafe |= span.is_parent ? bit : 0;
-            is_stale_ |= span.is_parent;
+            stale |= span.is_parent ? bit : 0;
             std::memcpy(kept, span.at, span.size);
         }
         kept += span.size;
@@ -107,20 +114,19 @@ std::uint64_t HeapShadow::take_changes(const Objects& objects, std::uint64_t cha
     return found;
 }
 
-std::uint64_t HeapShadow::walk_and_compare(const Objects& objects, std::uint64_t changed) {
+std::uint64_t HeapShadow::walk_and_compare(const Objects& objects, std::uint64_t unsafe,
+                                           std::uint64_t& stale) const {
     std::uint64_t found = 0;
     std::span<const Span> rest = spans_;
     const std::byte* kept = bytes_.data();
     const auto pass = [&] { kept += std::exchange(rest, rest.subspan(1)).front().size; };
-    for (std::uint64_t left = objects.live & ~changed; left != 0; left &= left - 1) {
-        const auto object = static_cast<std::size_t>(std::countr_zero(left));
-        while (!rest.empty() && rest.front().object < object) {
-            pass();
-        }
-        const auto has_next = [&] { return !rest.empty() && rest.front().object == object; };
+    const auto walk = [&](std::size_t object) {
+        const auto has_next = [&] {
+            return !rest.empty() && rest[0].object == object && !rest[0].is_dead;
+        };
         bool is_same = true;
         const auto compare = [&](Bytes live, bool /*is_parent*/) {
-            is_same = is_same && has_next() && rest.front().size == live.size() &&
+            is_same = is_same && has_next() && rest[0].size == live.size() &&
                       are_equal(live.data(), kept, live.size());
             if (is_same) {
                 pass();
@@ -128,15 +134,41 @@ std::uint64_t HeapShadow::walk_and_compare(const Objects& objects, std::uint64_t
         };
         each_owned(*objects.type, objects.first + object * objects.size, compare);
         found |= is_same && !has_next() ? 0 : std::uint64_t{1} << object;
+        unsafe |= std::uint64_t{1} << object;
+    };
+    while (!rest.empty()) {
+        rest[0].is_dead || (unsafe >> rest[0].object & 1U) != 0 ? pass() : walk(rest[0].object);
     }
+    // These owned nothing.
+    while (~unsafe != 0) {
+        walk(static_cast<std::size_t>(std::countr_zero(~unsafe)));
+    }
+    stale |= found;
     return found;
 }
 
-void HeapShadow::copy(const Objects& objects) {
-    spans_.clear();
-    bytes_.clear();
-    is_stale_ = false;
-    for (std::uint64_t left = objects.live; left != 0; left &= left - 1) {
+/// New copies go at the end, so that the others need not move until half of all is dead.
+void HeapShadow::copy(const Objects& objects, std::uint64_t stale) {
+    for (Span& span : spans_) {
+        if (((stale | ~objects.live) >> span.object & 1U) != 0 &&
+            !std::exchange(span.is_dead, true)) {
+            dead_bytes_ += span.size;
+        }
+    }
+    if (dead_bytes_ > size()) {
+        std::size_t end = 0;
+        for (std::size_t from = 0; const Span span : spans_) {
+            if (!span.is_dead) {
+                std::memmove(bytes_.data() + end, bytes_.data() + from, span.size);
+                end += span.size;
+            }
+            from += span.size;
+        }
+        bytes_.resize(end);
+        std::erase_if(spans_, [](Span span) { return span.is_dead; });
+        dead_bytes_ = 0;
+    }
+    for (std::uint64_t left = stale & objects.live; left != 0; left &= left - 1) {
         const auto object = static_cast<std::uint8_t>(std::countr_zero(left));
         const auto keep = [&](Bytes live, bool is_parent) {
             spans_.push_back(

@@ -18,13 +18,11 @@ public:
         std::uint64_t live = 0;
     };
 
-    /// Returns a bit for each object whose memory differs. None may have changed its own bytes,
-    /// apart from those in `changed`, which are not looked at. Call `copy` before any of those is
-    /// looked at again, or if `is_stale`.
-    std::uint64_t take_changes(const Objects& objects, std::uint64_t changed);
-    [[nodiscard]] bool is_stale() const { return is_stale_; }
-    [[nodiscard]] std::size_t size() const { return bytes_.size(); }
-    void copy(const Objects& objects);
+    /// Returns a bit for each object whose memory differs, and updates the copy. None may have
+    /// changed its own bytes, apart from those in `changed`, which are copied anew, and those that
+    /// are `passed` over, which must be in `changed` before they are looked at again.
+    std::uint64_t take_changes(const Objects& objects, std::uint64_t changed, std::uint64_t passed);
+    [[nodiscard]] std::size_t size() const { return bytes_.size() - dead_bytes_; }
 
 private:
     struct Span {
@@ -33,14 +31,20 @@ private:
         std::uint8_t object = 0;
         /// Later spans hang on what this one holds.
         bool is_parent = false;
+        /// The object has been copied anew, further on.
+        bool is_dead = false;
     };
 
-    std::uint64_t walk_and_compare(const Objects& objects, std::uint64_t changed);
+    /// Each returns what differs. Whatever must be copied anew is added to `stale`.
+    std::uint64_t compare_in_place(std::uint64_t unsafe, std::uint64_t& stale);
+    std::uint64_t walk_and_compare(const Objects& objects, std::uint64_t unsafe,
+                                   std::uint64_t& stale) const;
+    void copy(const Objects& objects, std::uint64_t stale);
 
-    /// By object, each span before those that it points to.
+    /// An object's spans stand together, each before those that it points to.
     std::vector<Span> spans_;
     std::vector<std::byte> bytes_;
-    bool is_stale_ = false;
+    std::size_t dead_bytes_ = 0;
 };
 
 } // namespace entangle::world

@@ -122,13 +122,8 @@ Shadow::Run Shadow::take_run(std::size_t number, std::vector<entt::entity>* disp
             run.entities[static_cast<std::size_t>(std::countr_zero(left))] == entt::tombstone;
         live_[number] = is_gap ? live_[number] & ~bit : live_[number] | bit;
     }
-    HeapShadow& heap = heaps_[number];
-    const HeapShadow::Objects objects{type_, run.objects, size_, live_[number]};
-    const std::uint64_t inside = heap.take_changes(objects, run.changed | passed);
-    if (run.changed != 0 || heap.is_stale()) {
-        heap.copy(objects);
-    }
-    run.changed |= inside;
+    run.changed |= heaps_[number].take_changes({type_, run.objects, size_, live_[number]},
+                                               run.changed, passed);
     return run;
 }
 

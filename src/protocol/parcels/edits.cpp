@@ -19,9 +19,9 @@ bool EditReader::read(const schema::Node& node, wire::BitReader& in, SnapshotNum
         if (!in.flag()) {
             break;
         }
-        if (snapshot == now || count == max_edits) {
+        if (count == max_edits) {
             in.fail();
-        } else {
+        } else if (snapshot < now) {
             snapshot += 1 + wire::get_count(in, now - snapshot - 1);
         }
     }

@@ -60,10 +60,13 @@ void put_replacements(Writer& out, std::span<const Replacement> replacements, bo
     out.flag(false);
 }
 
-/// Dates an edit. `previous` is the snapshot of the record's edit before, or 0.
+/// Dates an edit. `previous` is the snapshot of the record's edit before, or 0. All that
+/// follow an edit of `now` are of `now` too.
 inline void put_edit_date(wire::BitWriter& out, SnapshotNumber snapshot, SnapshotNumber previous,
                           SnapshotNumber now) {
-    wire::put_count(out, previous == 0 ? now - snapshot : snapshot - previous - 1);
+    if (previous != now) {
+        wire::put_count(out, previous == 0 ? now - snapshot : snapshot - previous - 1);
+    }
 }
 
 /// A parcel as the client has it, and the snapshot that it dates from.

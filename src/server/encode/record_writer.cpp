@@ -65,17 +65,28 @@ bool RecordWriter::shape() const {
 /// A client never learns the id of an entity that it may not see.
 void RecordWriter::parcel(std::uint32_t index) const {
     const Layout::ParcelFormat& format = share_.layout->parcels[index];
-    // An edit would leave the references that the client was sent as hidden.
-    const SnapshotNumber baseline = format.has_references && relinked_ > acked_[0] ? 0 : acked_[0];
-    stored(index).write(*out_, *format.node, baseline, context_->history.newest(), [&](NetRef ref) {
-        const bool is_open = context_->scope.entities()[slot_] != none;
+    const bool is_open = context_->scope.entities()[slot_] != none;
+    const auto show = [&](NetRef ref) {
         if (context_->scopes.find_watcher(context_->viewer, ref) != nullptr ||
             (!is_open && context_->scopes.ended().allows(context_->viewer, entity_, ref))) {
             return ref;
         }
         context_->scope.set_has_hidden_ref(slot_, is_open);
         return format.waits ? schema::hidden_ref : NetRef{};
-    });
+    };
+    const auto is_revealed = [&](NetRef ref) {
+        const interest::Watcher* target = context_->scopes.find_watcher(context_->viewer, ref);
+        return target != nullptr && context_->scope.slots()[target->slot].opened > acked_[0];
+    };
+    const SnapshotNumber now = context_->history.newest();
+    if (!format.has_references || relinked_ <= acked_[0]) {
+        stored(index).write(*out_, *format.node, acked_[0], now, show);
+    } else if (is_open && !format.once) {
+        stored(index).write_relinked(*out_, *format.node, acked_[0], now, show, is_revealed);
+    } else {
+        // A last state may name entities that have no slot, and what is sent once may have changed.
+        stored(index).write(*out_, *format.node, 0, now, show);
+    }
 }
 
 bool RecordWriter::is_outdated(std::size_t parcel) const {

@@ -85,8 +85,8 @@ void EditLog::add(SnapshotNumber snapshot, Difference& difference, const schema:
     edit.cost = headers.size + cost_of(inserted_.size() - edit.first_inserted);
     cost_ += edit.cost;
 
-    // A quarter goes at a time, so that the rest is seldom moved.
-    while (cost_ > cost_of(after.size()) || edits_.size() > protocol::max_edits) {
+    // A quarter goes at a time, so that the rest is seldom moved. A relink may add one edit.
+    while (cost_ > cost_of(after.size()) || edits_.size() >= protocol::max_edits) {
         drop_oldest(edits_.size() / 4 + 1);
     }
 }

@@ -16,7 +16,8 @@ public:
     /// About how many bits the edits since a client's baseline take, if the log has them all.
     [[nodiscard]] std::optional<std::size_t> cost_since(SnapshotNumber baseline) const;
 
-    /// Writes those edits. `show` may replace each reference, to hide it from the client.
+    /// Writes those edits, without the flag after the last that says whether another follows.
+    /// `show` may replace each reference, to hide it from the client.
     template <typename Show>
     void write(wire::BitWriter& out, const schema::Node& node, SnapshotNumber baseline,
                SnapshotNumber now, const Show& show) const {
@@ -34,7 +35,9 @@ public:
                     at.refs += count;
                 });
             }
-            out.flag(&edit != &edits_.back());
+            if (&edit != &edits_.back()) {
+                out.flag(true);
+            }
         }
     }
 

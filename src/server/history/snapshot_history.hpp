@@ -143,7 +143,7 @@ public:
         StoredParcel& parcel = infos_[index].parcels[place];
         if (parcel.value() != value) {
             parcel.set(*rows_[index].layout->parcels[place].node, value);
-            parcel.renew(newest_);
+            parcel.renew(parcel.changed());
         }
     }
     /// For encoding the parcel's next value. Null if it is small, or the entity is new.

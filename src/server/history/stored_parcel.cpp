@@ -43,6 +43,17 @@ void StoredParcel::renew(SnapshotNumber now) {
     }
 }
 
+bool StoredParcel::is_worth_relinking(const schema::Node& node, SnapshotNumber baseline,
+                                      std::size_t revealed) const {
+    std::optional<std::size_t> edited = 0;
+    if (changed_ > baseline) {
+        edited = edits_ ? edits_->cost_since(baseline) : std::nullopt;
+    }
+    // A replacement's place costs about as much as its reference.
+    return node.has_collection() && edited &&
+           *edited + EditLog::cost_of({0, 2 * revealed + 1}) < EditLog::cost_of(value_.size());
+}
+
 protocol::ParcelForm StoredParcel::best_form(const schema::Node& node,
                                              SnapshotNumber baseline) const {
     using enum protocol::ParcelForm;

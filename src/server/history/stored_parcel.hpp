@@ -41,12 +41,41 @@ public:
         put_form(out, node, form);
         if (form == protocol::ParcelForm::edits) {
             edits_->write(out, node, baseline, now, show);
+            out.flag(false);
             return;
         }
         const wire::BitWriter& bits =
             form == protocol::ParcelForm::packed ? large_->packed : value_.bits;
         out.append(bits.padded_bytes(), 0, bits.size());
         schema::put_refs(out, value_.refs, show);
+    }
+
+    /// The same for a client that may hold as hidden each reference that `is_revealed`. Those go in
+    /// an edit of their own, unless the whole value is shorter.
+    template <typename Show>
+    void write_relinked(wire::BitWriter& out, const schema::Node& node, SnapshotNumber baseline,
+                        SnapshotNumber now, const Show& show, const auto& is_revealed) const {
+        const std::span<const NetRef> refs = value_.refs;
+        if (!is_worth_relinking(
+                node, baseline,
+                static_cast<std::size_t>(std::ranges::count_if(refs, is_revealed)))) {
+            write(out, node, 0, now, show);
+            return;
+        }
+        put_form(out, node, protocol::ParcelForm::edits);
+        if (changed_ > baseline) {
+            edits_->write(out, node, baseline, now, show);
+            out.flag(true);
+        }
+        protocol::put_edit_date(out, now, changed_ > baseline ? changed_ : 0, now);
+        out.flag(false); // No bits are replaced.
+        for (std::size_t index = 0, done = 0; index < refs.size(); ++index) {
+            if (is_revealed(refs[index])) {
+                Replacement{index, 1, 1}.write(out, std::exchange(done, index + 1), false);
+                schema::put_refs(out, refs.subspan(index, 1), show);
+            }
+        }
+        out.put(0, 2); // The replacements end, and so do the edits.
     }
 
 private:
@@ -61,6 +90,8 @@ private:
 
     [[nodiscard]] protocol::ParcelForm best_form(const schema::Node& node,
                                                  SnapshotNumber baseline) const;
+    [[nodiscard]] bool is_worth_relinking(const schema::Node& node, SnapshotNumber baseline,
+                                          std::size_t revealed) const;
 
     schema::Value value_;
     SnapshotNumber changed_ = 0;

@@ -1,5 +1,6 @@
 // What rests is not read again, so each of these is a change that could be overlooked.
 
+#include "diagnostics/validate.hpp"
 #include "support/match.hpp"
 #include "support/stash.hpp"
 
@@ -92,6 +93,7 @@ TEST_F(Resting, WhatChangedUnseenArrivesCurrentAndMayChangeBack) {
         match.run(5);
         match.registry.clear<OwnerOnly>();
         match.run();
+        diagnostics::validate(match.server);
         EXPECT_EQ(guest.get<Terrain>(chunk).cells[9], cell);
         EXPECT_EQ(guest.get<Label>(book).text[9], letter);
         --cell;

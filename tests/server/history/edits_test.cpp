@@ -53,6 +53,21 @@ TEST_P(EditCost, IsAboutTheElementInAVector) {
               32);
 }
 
+TEST_P(EditCost, IsAboutTheReferenceWhoseTargetComesIntoView) {
+    std::vector<entt::entity> hidden;
+    for (std::size_t index = 0; index < 21; ++index) {
+        stash().quests[index * 7].giver =
+            hidden.emplace_back(make(match.server, Kind::crate, OwnerOnly{}));
+    }
+    EXPECT_TRUE(match.catch_up());
+    EXPECT_LE(bytes_of([&] {
+                  match.registry.remove<OwnerOnly>(hidden.back());
+                  hidden.pop_back();
+                  any_of(stash().quests)->steps.push_back(9);
+              }),
+              200);
+}
+
 TEST_P(EditCost, IsAboutTheElementAmongStringsVectorsAndReferences) {
     EXPECT_LE(bytes_of([&] { any_of(stash().quests)->steps.push_back(9); }), 20);
     EXPECT_LE(bytes_of([&] { any_of(stash().quests)->giver = holder; }), 20);
