@@ -110,7 +110,8 @@ bool begin_migration(Fixture& fixture) {
     }
     require(outgoing, "Server::export_entities");
     const entangle::NetId far_ids{std::uint64_t{1} << 62U};
-    entangle::testing::Harness other_server{fixture.schema, {.server = {.first_id = far_ids}}};
+    entangle::testing::Harness other_server{fixture.schema,
+                                            {.server = {.first_id = far_ids, .on_warning = {}}}};
     const auto adopted = other_server.server.adopt(*outgoing);
     require(adopted, "Server::adopt");
     // The script must leave movers alone, even as another's children.

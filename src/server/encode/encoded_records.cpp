@@ -40,11 +40,32 @@ void EncodedRecords::encode_batch(std::span<const SlotIndex> slots) {
         return others;
     });
     encoder_.flush();
+    prefetch_parcels(slots, unplanned);
     each_slot(0, unplanned, [&](std::size_t index) {
         LongRecords& longer = encoder_.long_records();
         const std::size_t from = longer.stream().size();
         RecordWriter::write(context, slots[index], longer.stream());
         records_[slots[index]] = longer.keep(from);
+    });
+}
+
+/// Each stage needs the addresses that the one before has loaded.
+void EncodedRecords::prefetch_parcels(std::span<const SlotIndex> slots,
+                                      std::uint64_t chosen) const {
+    const auto each_parcel = [&](const auto& visit) {
+        each_slot(0, chosen, [&](std::size_t index) {
+            if (const EntityIndex entity = context_->scope.entities()[slots[index]];
+                entity != none) {
+                std::ranges::for_each(context_->history.info(entity).parcels, visit);
+            }
+        });
+    };
+    each_parcel([](const StoredParcel& parcel) { base::prefetch_object(parcel); });
+    each_parcel([](const StoredParcel& parcel) { parcel.prefetch(); });
+    each_parcel([&](const StoredParcel& parcel) {
+        if (parcel.value().refs.size() == 1) {
+            base::prefetch(context_->scopes.find_watcher(context_->viewer, parcel.value().refs[0]));
+        }
     });
 }
 

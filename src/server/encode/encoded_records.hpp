@@ -31,6 +31,8 @@ public:
 
 private:
     void encode_batch(std::span<const SlotIndex> slots);
+    /// Of the slots that have a bit in `chosen`.
+    void prefetch_parcels(std::span<const SlotIndex> slots, std::uint64_t chosen) const;
 
     const EncodeContext* context_ = nullptr;
     std::vector<RecordBits> records_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/prefetch.hpp"
 #include "protocol/parcels/parcel_reader.hpp"
 #include "schema/value/block_memo.hpp"
 #include "server/history/edit_log.hpp"
@@ -29,6 +30,11 @@ public:
     void set(const schema::Node& node, const schema::Value& value);
     /// Has every client sent the whole value.
     void renew(SnapshotNumber now);
+    void prefetch() const {
+        base::prefetch(value_.refs.data());
+        base::prefetch(edits_ ? static_cast<const void*>(edits_.get())
+                              : value_.bits.bytes().data());
+    }
     /// Null unless the value is large.
     [[nodiscard]] schema::BlockMemo* memo() { return large_ ? &large_->memo : nullptr; }
 

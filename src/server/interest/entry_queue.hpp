@@ -44,7 +44,7 @@ public:
     /// Ends the offers, and returns those that are to enter now.
     std::span<const Pair> take_offers();
 
-    /// After the turns: whether one more child may enter. If not, the viewer is behind.
+    /// After the offers: whether one more child may enter. If not, the viewer is behind.
     bool try_admit_child(ViewerIndex viewer);
 
     /// Gives turns until the update's limit is spent. `list(viewer, candidates)` fills in all of a

@@ -112,7 +112,13 @@ void Interest::update() {
     }
 
     const auto enter_all = [&](std::span<const Pair> pairs) {
+        const std::size_t others = followers_.size();
         each_pair(pairs, [&](Pair pair) { enter(pair); });
+        // Their followers come now, while the leaders are in the cache.
+        for (std::size_t index = others; index < followers_.size(); ++index) {
+            let_follow(followers_[index]);
+        }
+        followers_.resize(others);
     };
     enter_all(entries_.take_offers());
     entries_.serve(std::bind_front(&Interest::list_candidates, this), enter_all);
@@ -355,6 +361,7 @@ void Interest::list_followers(Pair pair) {
     book_.leaders().each_follower(pair.entity, [&](EntityIndex follower) {
         if (book_.follows(follower) != none) {
             followers_.push_back({pair.viewer, follower});
+            prefetch(follower);
         }
     });
 }

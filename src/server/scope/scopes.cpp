@@ -161,6 +161,9 @@ void Scopes::prefetch(interest::Pair pair, bool closely) const {
     } else {
         scope.slots().prefetch_open();
         base::prefetch(&history_->info(pair.entity).group);
+        if (has_intervals_ || has_prediction_) {
+            base::prefetch(&history_->row(pair.entity));
+        }
     }
 }
 
