@@ -211,8 +211,8 @@ Result<> add_intervals(Catalog& catalog, const Draft& /*draft*/) {
     for (Archetype& archetype : catalog.archetypes) {
         std::set<float> own;
         for (const auto [sends, beyond] : archetype.intervals) {
-            if (sends < 1 || sends > max_interval || !(beyond >= 0 && beyond < 1e15F) ||
-                !own.insert(beyond).second) {
+            const bool is_distance = beyond >= 0 && beyond < 1e15F;
+            if (sends < 1 || sends > max_interval || !is_distance || !own.insert(beyond).second) {
                 return invalid(archetype.name + ": send_interval() takes 1 to 64 sends, once for "
                                                 "each distance from 0 on");
             }

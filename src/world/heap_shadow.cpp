@@ -39,8 +39,8 @@ void each_owned(const Node& node, const std::byte* enclosing, Visit& visit) {
     if (node.kind == Node::Kind::text) {
         // A short string lies inside its own object.
         const Bytes text = wire::bytes_of(*reinterpret_cast<const std::string*>(object));
-        if (std::less{}(text.data(), object) ||
-            !std::less{}(text.data(), object + sizeof(std::string))) {
+        if (!text.empty() && (std::less{}(text.data(), object) ||
+                              !std::less{}(text.data(), object + sizeof(std::string)))) {
             visit(text.first(std::min(text.size(), node.count + 1)), false);
         }
     } else if (node.kind == Node::Kind::group) {
@@ -149,19 +149,21 @@ std::uint64_t HeapShadow::walk_and_compare(const Objects& objects, std::uint64_t
 
 /// New copies go at the end, so that the others need not move until half of all is dead.
 void HeapShadow::copy(const Objects& objects, std::uint64_t stale) {
+    std::size_t dead_spans = 0;
     for (Span& span : spans_) {
         if (((stale | ~objects.live) >> span.object & 1U) != 0 &&
             !std::exchange(span.is_dead, true)) {
             dead_bytes_ += span.size;
         }
+        dead_spans += span.is_dead ? 1 : 0;
     }
-    if (dead_bytes_ > size()) {
+    if (dead_bytes_ > size() || 2 * dead_spans > spans_.size()) {
         std::size_t end = 0;
         for (std::size_t from = 0; const Span span : spans_) {
-            if (!span.is_dead) {
-                std::memmove(bytes_.data() + end, bytes_.data() + from, span.size);
-                end += span.size;
+            if (!span.is_dead && end != from) {
+                std::memmove(&bytes_[end], &bytes_[from], span.size);
             }
+            end += span.is_dead ? 0 : span.size;
             from += span.size;
         }
         bytes_.resize(end);

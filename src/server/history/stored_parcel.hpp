@@ -79,6 +79,10 @@ public:
             if (is_revealed(refs[index])) {
                 Replacement{index, 1, 1}.write(out, std::exchange(done, index + 1), false);
                 schema::put_refs(out, refs.subspan(index, 1), show);
+            } else if (refs[index]) {
+                // `show` notes what is hidden, such as a target that has gone again since its
+                // reveal.
+                static_cast<void>(show(refs[index]));
             }
         }
         out.put(0, 2); // The replacements end, and so do the edits.

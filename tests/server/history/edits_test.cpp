@@ -68,6 +68,22 @@ TEST_P(EditCost, IsAboutTheReferenceWhoseTargetComesIntoView) {
               200);
 }
 
+TEST_P(EditCost, LeavesNoReferenceHiddenWhoseFirstRevealWasLost) {
+    const entt::entity shy = stash().quests[7].giver = make(match.server, Kind::crate, OwnerOnly{});
+    guest.set_loss(0);
+    ASSERT_TRUE(match.catch_up());
+    guest.downlink().loss = 1;
+    match.registry.remove<OwnerOnly>(shy);
+    match.run();
+    match.registry.emplace<OwnerOnly>(shy);
+    match.run();
+    guest.downlink().loss = 0;
+    match.run(60);
+    match.registry.remove<OwnerOnly>(shy);
+    match.run(60);
+    EXPECT_EQ(guest.get<Stash>(holder).quests[7].giver, guest.copy_of(shy));
+}
+
 TEST_P(EditCost, IsAboutTheElementAmongStringsVectorsAndReferences) {
     EXPECT_LE(bytes_of([&] { any_of(stash().quests)->steps.push_back(9); }), 20);
     EXPECT_LE(bytes_of([&] { any_of(stash().quests)->giver = holder; }), 20);
