@@ -1,5 +1,5 @@
 #include "support/heap.hpp"
-#include "world/shadow.hpp"
+#include "world/changes/shadow.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "world/shadow.hpp"
+#include "world/changes/shadow.hpp"
 
 #include <entangle/kit.hpp>
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "world/changes/referrers.hpp"
+#include "world/changes/shadow.hpp"
 #include "world/entity_table.hpp"
-#include "world/referrers.hpp"
-#include "world/shadow.hpp"
 
 namespace entangle::client {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/history/snapshot_history.hpp"
-#include "world/referrers.hpp"
+#include "world/changes/referrers.hpp"
 
 namespace entangle::server {
 

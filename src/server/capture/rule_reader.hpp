@@ -2,8 +2,8 @@
 
 #include "server/capture/group_table.hpp"
 #include "server/scope/scopes.hpp"
+#include "world/changes/shadow.hpp"
 #include "world/entity_table.hpp"
-#include "world/shadow.hpp"
 
 namespace entangle::server {
 

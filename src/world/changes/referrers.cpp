@@ -1,4 +1,4 @@
-#include "world/referrers.hpp"
+#include "world/changes/referrers.hpp"
 
 #include <utility>
 

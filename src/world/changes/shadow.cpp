@@ -1,4 +1,4 @@
-#include "world/shadow.hpp"
+#include "world/changes/shadow.hpp"
 
 namespace entangle::world {
 namespace {

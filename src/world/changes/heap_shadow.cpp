@@ -1,4 +1,4 @@
-#include "world/heap_shadow.hpp"
+#include "world/changes/heap_shadow.hpp"
 
 namespace entangle::world {
 namespace {

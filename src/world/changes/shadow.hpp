@@ -1,6 +1,6 @@
 #pragma once
 
-#include "world/heap_shadow.hpp"
+#include "world/changes/heap_shadow.hpp"
 
 namespace entangle::world {
 
