@@ -19,7 +19,7 @@ public:
     }
 
     void each(entt::entity entity, const auto& visit) const {
-        const std::size_t index = entt::to_entity(entity);
+        const std::size_t index = index_of(entity);
         for (std::uint32_t link = index < lists_.size() ? lists_[index].first : 0; link != 0;
              link = links_[link].next) {
             visit(links_[link].relative);
@@ -36,10 +36,14 @@ private:
         std::uint32_t last = 0;
     };
 
+    static std::size_t index_of(entt::entity entity) {
+        return static_cast<std::size_t>(entt::to_entity(entity));
+    }
+
     void add(entt::entity entity, entt::entity relative) {
         if (registry_->valid(entity)) {
-            lists_.resize(std::max<std::size_t>(lists_.size(), entt::to_entity(entity) + 1U));
-            List& list = lists_[entt::to_entity(entity)];
+            lists_.resize(std::max(lists_.size(), index_of(entity) + 1));
+            List& list = lists_[index_of(entity)];
             const auto link = static_cast<std::uint32_t>(links_.size());
             (list.first == 0 ? list.first : links_[list.last].next) = link;
             list.last = link;
