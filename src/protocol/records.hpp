@@ -68,6 +68,12 @@ struct PacedHeader {
 /// interval changes. The server waits that long before it sends less often.
 inline constexpr std::uint32_t lag_slew = 4;
 
+/// How far behind an entity is shown, once its lag has moved toward `wanted` for some time.
+inline double lag_after(double time, double from, double wanted) {
+    const double moved = std::max(time, 0.0) / lag_slew;
+    return std::clamp(wanted, from - moved, from + moved);
+}
+
 /// The sections of a record after its moving or absolute lanes.
 template <typename Sections>
 ENTANGLE_INLINE void walk_record_tail(Op op, Sections& sections) {

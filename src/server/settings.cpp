@@ -3,6 +3,7 @@
 #include "connection/rate_control.hpp"
 #include "protocol/handshake.hpp"
 #include "world/entity_table.hpp"
+#include "world/tick_rate.hpp"
 
 namespace entangle::server {
 

@@ -2,7 +2,6 @@
 
 #include "schema/catalog.hpp"
 #include "server/types.hpp"
-#include "world/tick_rate.hpp"
 
 #include <entangle/server.hpp>
 

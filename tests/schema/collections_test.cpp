@@ -86,10 +86,13 @@ TEST_F(Collections, AMapPastItsBoundKeepsItsLowestKeysAndWarns) {
 TEST_F(Collections, AreExportedWithTheEntitiesThatTheyNameAndARange) {
     stash() = stash_sample(3, crate);
     match.registry.emplace<VisibleRange>(crate, 12.5F);
-    Match other{{.first_id = NetId{1000}}, stash_schema()};
+    Match other{{.first_id = NetId{1000},
+                 .on_warning = [&](std::string_view text) { warnings.emplace_back(text); }},
+                stash_schema()};
     const entt::entity adopted =
         other.server.adopt(*match.server.export_entities(std::array{holder}))->at(0);
     EXPECT_THAT(other.registry.get<Stash>(adopted).grudges, IsEmpty());
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("has lost an entry")));
     EXPECT_FALSE(other.registry.all_of<VisibleRange>(adopted));
 
     Match third{{.first_id = NetId{2000}}, stash_schema()};

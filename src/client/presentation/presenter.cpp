@@ -206,17 +206,20 @@ void Presenter::end_until(double view_tick) {
     });
 }
 
-template <typename Visit>
-void Presenter::each_predicted(const Visit& visit) {
-    for (const entt::entity entity : predicted_) {
-        for (ShownComponent& component : shown_.at(entity).components) {
-            const std::byte* object = entities_->column(*component.type).find(entity);
-            if (component.predicted && object != nullptr) {
-                visit(entity, component, object);
-            } else {
-                component.had_previous = false;
-            }
+void Presenter::each_predicted_of(entt::entity entity, const auto& visit) {
+    for (ShownComponent& component : shown_.at(entity).components) {
+        const std::byte* object = entities_->column(*component.type).find(entity);
+        if (component.predicted && object != nullptr) {
+            visit(entity, component, object);
+        } else {
+            component.had_previous = false;
         }
+    }
+}
+
+void Presenter::each_predicted(const auto& visit) {
+    for (const entt::entity entity : predicted_) {
+        each_predicted_of(entity, visit);
     }
 }
 
@@ -243,14 +246,12 @@ void Presenter::teleported(entt::entity entity) {
     if (!predicted_.contains(entity)) {
         return;
     }
-    for (ShownComponent& component : shown_.at(entity).components) {
-        if (const std::byte* object = entities_->column(*component.type).find(entity);
-            component.predicted && object != nullptr) {
-            blend_from(component, object);
-            component.offset.clear();
-            shown_.at(entity).jumped = true;
-        }
-    }
+    each_predicted_of(entity,
+                      [&](entt::entity, ShownComponent& component, const std::byte* object) {
+                          blend_from(component, object);
+                          component.offset.clear();
+                          shown_.at(entity).jumped = true;
+                      });
 }
 
 void Presenter::before_correction() {
@@ -412,10 +413,9 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
             return true;
         }
         ShownEntity& shown = found->second;
-        const double slew = std::max(std::min(elapsed, frame.view_tick - shown.slews_from), 0.0) /
-                            protocol::lag_slew;
         const double wanted = frame.interpolates ? shown.extra_interval : 0;
-        shown.lag = frame.interpolates ? std::clamp(wanted, shown.lag - slew, shown.lag + slew) : 0;
+        const double slewing = std::min(elapsed, frame.view_tick - shown.slews_from);
+        shown.lag = frame.interpolates ? protocol::lag_after(slewing, shown.lag, wanted) : 0;
         shown.awake = !present(entity, shown, keep_from) || shown.lag != wanted;
         if (!shown.awake) {
             watch_.set_named(entity, named_);

@@ -101,8 +101,8 @@ private:
     };
 
     /// Calls `visit(entity, component, object)` for each predicted component that is there.
-    template <typename Visit>
-    void each_predicted(const Visit& visit);
+    void each_predicted(const auto& visit);
+    void each_predicted_of(entt::entity entity, const auto& visit);
     /// Makes `object` the value of a tick ago.
     static void blend_from(ShownComponent& component, const std::byte* object);
     void add_component(ShownEntity& shown, const schema::Type& type, bool once);

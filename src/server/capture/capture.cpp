@@ -65,12 +65,10 @@ Capture::~Capture() {
 }
 
 void Capture::take_snapshot(bool reads_unseen) {
-    reads_unseen_ = reads_unseen;
     history_->begin_snapshot();
-
     remove_departed();
     add_arrived();
-    read_changes();
+    read_changes(reads_unseen);
     apply_notes();
     rules_.read();
     viewpoints_.read();
@@ -217,7 +215,7 @@ void Capture::apply_notes() {
 
 /// EnTT's signals tell of components that come and go, but miss writes through `get` and views. So
 /// each storage is also compared with its shadow copy.
-void Capture::read_changes() {
+void Capture::read_changes(bool reads_unseen) {
     ENTANGLE_ASSERT(added_in_ == history_->newest(),
                     "arrivals are captured before the changes that may name them");
     for (WatchedStorage& watched : storages_) {
@@ -240,7 +238,7 @@ void Capture::read_changes() {
         finish(reader_);
         watched.signalled.clear();
         if (watched.compared > 0 && !watched.column->is_tag()) {
-            compare(watched);
+            compare(watched, watched.may_go_stale && !reads_unseen);
         }
     }
 }
@@ -279,15 +277,16 @@ void Capture::read_entity(EntityIndex index) {
     }
 }
 
-void Capture::compare(WatchedStorage& watched) {
+void Capture::compare(WatchedStorage& watched, bool skips_unseen) {
     const world::Column& column = *watched.column;
     const bool skip_signalled = !column.type().root.has_references();
     const auto read_runs = [&](LaneReader& reader, std::size_t first, std::size_t end) {
         const std::size_t size = column.type().value->size;
         reader.begin(column.type(), skip_signalled);
         for (; first < end; ++first) {
-            const auto [run, objects, changed] =
-                watched.shadow.take_run(first, nullptr, unseen_in(watched, first));
+            const auto [run, objects, changed] = watched.shadow.take_run(
+                first, nullptr,
+                skips_unseen ? unseen_in(watched, first) : world::Shadow::Unwanted{});
             for (std::uint64_t left = watched.opaque ? ~std::uint64_t{0} >> (64 - run.size())
                                                      : changed;
                  left != 0; left &= left - 1) {
@@ -308,9 +307,6 @@ void Capture::compare(WatchedStorage& watched) {
 }
 
 world::Shadow::Unwanted Capture::unseen_in(const WatchedStorage& watched, std::size_t run) const {
-    if (reads_unseen_ || !watched.may_go_stale) {
-        return {};
-    }
     std::uint64_t unseen = 0;
     for (std::uint64_t bit = 1; const entt::entity entity : watched.shadow.large_run(run)) {
         const EntityIndex index = history_->index_of(entity);
@@ -319,6 +315,25 @@ world::Shadow::Unwanted Capture::unseen_in(const WatchedStorage& watched, std::s
     }
     // Lanes are in the history, which is closed by the time that an entity comes into view.
     return {watched.column->type().lanes.empty() ? unseen : 0, unseen};
+}
+
+void Capture::encode_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object,
+                             const auto& store) {
+    const auto ref_of = [&](entt::entity entity) {
+        const EntityIndex target = history_->index_of(entity);
+        if (target != none) {
+            return history_->info(target).ref;
+        }
+        // A last state is read before the snapshot's arrivals, which it may name.
+        return last_states_.has_departed(index) ? entities_->shared_ref(entity) : NetRef{};
+    };
+    for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
+         ++place) {
+        const schema::Node& node = *history_->row(index).layout->parcels[place].node;
+        codec_.encode(node, object, value_, ref_of, history_->memo_of(index, place));
+        warnings_->misfits(codec_);
+        store(place);
+    }
 }
 
 void Capture::read_newly_seen() {
@@ -331,15 +346,9 @@ void Capture::read_newly_seen() {
                 !watched.shadow.has_passed_over(entity)) {
                 continue;
             }
-            for (std::uint32_t place = part.first_parcel;
-                 place < part.first_parcel + part.parcel_count; ++place) {
-                codec_.encode(
-                    *layout.parcels[place].node, watched.column->find(entity), value_,
-                    [](entt::entity /*none*/) { return NetRef{}; },
-                    history_->memo_of(index, place));
-                warnings_->misfits(codec_);
+            encode_parcels(index, part, watched.column->find(entity), [&](std::uint32_t place) {
                 history_->refresh_parcel(index, place, value_);
-            }
+            });
         }
     });
 }
@@ -368,26 +377,14 @@ void Capture::finish(LaneReader& reader) {
 }
 
 void Capture::read_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object) {
-    const auto ref_of = [&](entt::entity entity) {
-        const EntityIndex target = history_->index_of(entity);
-        if (target != none) {
-            return history_->info(target).ref;
-        }
-        // A last state is read before the snapshot's arrivals, which it may name.
-        return last_states_.has_departed(index) ? entities_->shared_ref(entity) : NetRef{};
-    };
     named_.clear();
-    for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
-         ++place) {
-        const schema::Node& node = *history_->row(index).layout->parcels[place].node;
-        codec_.encode(node, object, value_, ref_of, history_->memo_of(index, place));
-        warnings_->misfits(codec_);
+    encode_parcels(index, part, object, [&](std::uint32_t place) {
         named_.insert(named_.end(), codec_.named().begin(), codec_.named().end());
         // A component that is sent once still keeps its value current, for later spawns.
         const bool is_sent = !part.once || history_->info(index).parcels[place].changed() == 0;
         history_->write_parcel(index, place, value_,
                                is_sent ? concern_of(*part.type) : Concern::nobody);
-    }
+    });
     if (part.type->root.has_references() && !last_states_.has_departed(index)) {
         referrers_.set(key_of(index, *part.type), named_);
     }

@@ -67,20 +67,23 @@ private:
     void note_referrers_of(EntityIndex index);
     void forget_references(EntityIndex index);
     void read_referrers();
-    void read_changes();
+    void read_changes(bool reads_unseen);
     void apply_notes();
 
     const Layout& layout_of(entt::entity entity, const schema::Archetype& archetype);
     void count_compared(const Layout& layout, bool adding);
     void restructure(EntityIndex index);
     void read_entity(EntityIndex index);
-    void compare(WatchedStorage& watched);
+    void compare(WatchedStorage& watched, bool skips_unseen);
     [[nodiscard]] world::Shadow::Unwanted unseen_in(const WatchedStorage& watched,
                                                     std::size_t run) const;
     void add_object(EntityIndex index, const std::byte* object);
     void take_pairs(LaneReader& reader);
     /// Reads the rest of the reader's objects, and acts on its findings.
     void finish(LaneReader& reader);
+    /// Encodes each of the component's parcels into `value_`, and then calls `store(place)`.
+    void encode_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object,
+                        const auto& store);
     void read_parcels(EntityIndex index, const Layout::Part& part, const std::byte* object);
 
     const world::EntityTable* entities_;
@@ -108,7 +111,6 @@ private:
     std::vector<EntityIndex> added_;
     /// The snapshot of the last `add_arrived`, for asserting the order of the steps.
     SnapshotNumber added_in_ = 0;
-    bool reads_unseen_ = false;
     entt::sparse_set restructured_;
     schema::Selection selection_;
     schema::Codec codec_;

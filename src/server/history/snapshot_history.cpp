@@ -112,6 +112,7 @@ EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& 
         rows_.emplace_back();
         priority_inputs_.emplace_back();
         infos_.emplace_back();
+        subjects_.emplace_back();
         flags_.resize((rows_.size() / flags_per_word + 1) * flags_per_word);
         for (auto* list : {&changed_, &changed_before_, &started_}) {
             list->reserve(rows_.capacity());
@@ -130,6 +131,7 @@ EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& 
     priority_inputs_[index] = {};
     infos_[index] = {.ref = ref, .entity = entity, .added = newest_};
     infos_[index].parcels.resize(layout.parcels.size());
+    subjects_[index] = layout.singleton ? entt::null : entity;
 
     const auto place = static_cast<std::size_t>(entt::to_entity(entity));
     indices_.resize(std::max(indices_.size(), place + 1), {entt::null, none});
@@ -272,6 +274,7 @@ void SnapshotHistory::set_layout(EntityIndex index, const Layout& layout) {
     reclassified_.push_back(index);
     const Row old = row;
     row.layout = &layout;
+    subjects_[index] = layout.singleton ? entt::null : infos_[index].entity;
     allocate_lanes(row);
     std::vector<StoredParcel> parcels(layout.parcels.size());
     for (const Layout::Part& part : layout.parts) {

@@ -231,6 +231,8 @@ public:
     }
     [[nodiscard]] const Row& row(EntityIndex index) const { return rows_[index]; }
     [[nodiscard]] const EntityInfo& info(EntityIndex index) const { return infos_[index]; }
+    /// The entity as the game's predicate is asked about it; null for a singleton, which all see.
+    [[nodiscard]] entt::entity subject(EntityIndex index) const { return subjects_[index]; }
     [[nodiscard]] const StepLog& steps() const { return steps_; }
     [[nodiscard]] SnapshotFlags flags(EntityIndex index) const { return flags_[index]; }
     [[nodiscard]] const PriorityInputs& priority_inputs(EntityIndex index) const {
@@ -309,6 +311,7 @@ private:
     std::vector<Row> rows_;
     std::vector<PriorityInputs> priority_inputs_;
     std::vector<EntityInfo> infos_;
+    std::vector<entt::entity> subjects_;
     std::vector<SnapshotFlags> flags_;
     std::vector<EntityIndex> free_;
     /// By the number part of an `entt::entity`.

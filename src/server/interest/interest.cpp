@@ -187,8 +187,10 @@ void Interest::decide(Pair pair) {
     const Watcher* watcher = find_watcher(pair.viewer, pair.entity);
     if (!may_see(pair, watcher != nullptr)) {
         leave(pair);
+    } else if (watcher == nullptr && book_.rules(pair.entity).owner == pair.viewer) {
+        enter(pair);
     } else if (watcher == nullptr) {
-        book_.rules(pair.entity).owner == pair.viewer ? enter(pair) : offer(pair);
+        offer(pair);
     } else if (!book_.metric().boundaries.empty()) {
         listener_->moved(*watcher, pair.entity);
         list_followers(pair);
@@ -279,7 +281,7 @@ std::size_t Interest::list_candidates(ViewerIndex viewer,
 /// All enter before any leaves. So a follower never leaves because its leader has yet to enter,
 /// whatever the order of the pairs, and no chain is walked.
 void Interest::settle_followers() {
-    // NOLINTBEGIN(modernize-loop-convert): each that enters, leaves or moves adds its followers.
+    // NOLINTBEGIN(modernize-loop-convert): each that enters or leaves adds its followers.
     for (std::size_t index = 0, tried = 0; index < followers_.size(); ++index) {
         for (; tried < followers_.size(); ++tried) {
             let_follow(followers_[tried]);
@@ -291,8 +293,17 @@ void Interest::settle_followers() {
             leave(followers_[index]);
         }
     }
-    for (std::size_t index = 0; !book_.metric().boundaries.empty() && index < followers_.size();
-         ++index) {
+    // NOLINTEND(modernize-loop-convert)
+    if (!book_.metric().boundaries.empty()) {
+        pace_followers();
+    }
+    followers_.clear();
+}
+
+/// A follower is as far away as its leader, so it may have crossed a boundary too.
+void Interest::pace_followers() {
+    // NOLINTNEXTLINE(modernize-loop-convert): each adds its own followers.
+    for (std::size_t index = 0; index < followers_.size(); ++index) {
         const Pair pair = followers_[index];
         if (const Watcher* watcher = find_watcher(pair.viewer, pair.entity);
             watcher != nullptr && paced_.insert(number_of(pair)).second) {
@@ -300,11 +311,10 @@ void Interest::settle_followers() {
             list_followers(pair);
         }
     }
-    // NOLINTEND(modernize-loop-convert)
-    for (const Pair pair : std::span{followers_}.first(paced_.empty() ? 0 : followers_.size())) {
+    // To clear the set would cost as much as its largest size ever.
+    for (const Pair pair : followers_) {
         paced_.erase(number_of(pair));
     }
-    followers_.clear();
 }
 
 bool Interest::may_follow(Pair pair) const {

@@ -114,6 +114,7 @@ private:
     void ask_again();
     std::size_t list_candidates(ViewerIndex viewer, std::vector<EntryQueue::Candidate>& candidates);
     void settle_followers();
+    void pace_followers();
     [[nodiscard]] bool may_follow(Pair pair) const;
     void let_follow(Pair pair);
     void keep_in_view(Pair pair);

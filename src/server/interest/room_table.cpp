@@ -36,12 +36,16 @@ SpaceIndex RoomTable::acquire(const std::vector<RoomId>* rooms) {
         spaces_[entry->second] = {.rooms = sorted_, .is_used = true};
         for (const RoomId room : sorted_) {
             set_member(rooms_[room].spaces, entry->second, true);
-            spaces_[entry->second].is_merged |=
-                sorted_.size() > 1 && viewers_in(room).size() >= crowd;
+            try_merge(entry->second, room);
         }
     }
     ++spaces_[entry->second].entities;
     return entry->second;
+}
+
+bool RoomTable::try_merge(SpaceIndex space, RoomId room) {
+    return spaces_[space].rooms.size() > 1 && viewers_in(room).size() >= crowd &&
+           !std::exchange(spaces_[space].is_merged, true);
 }
 
 void RoomTable::release(SpaceIndex space) {

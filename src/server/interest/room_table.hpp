@@ -45,8 +45,7 @@ public:
     void merge_if_crowded(RoomId room, const auto& merging) {
         if (viewers_in(room).size() == crowd) {
             for (const SpaceIndex space : rooms_.at(room).spaces) {
-                if (spaces_[space].rooms.size() > 1 &&
-                    !std::exchange(spaces_[space].is_merged, true)) {
+                if (try_merge(space, room)) {
                     merging(space);
                 }
             }
@@ -97,6 +96,8 @@ private:
         std::vector<SpaceIndex> spaces;
     };
 
+    /// Returns whether one of its rooms has made the space a merged one just now.
+    bool try_merge(SpaceIndex space, RoomId room);
     void free(SpaceIndex space);
     void forget_if_empty(RoomId room);
 

@@ -4,22 +4,23 @@ namespace entangle::server {
 
 void Pacing::set_interval(SlotTable& slots, SlotIndex slot, std::uint8_t interval, bool drawn,
                           SnapshotNumber now) {
+    if (!drawn) {
+        apply(slots, slot, interval);
+    } else if (interval != slots[slot].told_interval) {
+        announce(slots, slot, interval, now);
+    }
+}
+
+void Pacing::announce(SlotTable& slots, SlotIndex slot, std::uint8_t interval, SnapshotNumber now) {
     const std::uint8_t present = slots[slot].interval;
-    if (!drawn && interval == present) {
-        return;
-    }
-    if (drawn && interval == slots[slot].told_interval) {
-        return;
-    }
-    if (drawn && slots[slot].announced) {
+    const bool is_shown = slots[slot].announced;
+    if (is_shown) {
         const auto lag = static_cast<float>(lag_at(slots, slot, now));
         slews_.resize(std::max<std::size_t>(slews_.size(), slot + 1));
         slews_[slot] = {now, lag};
     }
-    if (drawn) {
-        slots.announce(slot, interval, now);
-    }
-    if (drawn && interval > present && slots[slot].announced) {
+    slots.announce(slot, interval, now);
+    if (is_shown && interval > present) {
         ramps_.push_back({slot, now + protocol::lag_slew * (interval - present)});
     } else {
         apply(slots, slot, interval);
@@ -31,9 +32,8 @@ double Pacing::lag_at(const SlotTable& slots, SlotIndex slot, double snapshot) c
     if (slot >= slews_.size() || slews_[slot].since <= slots[slot].opened) {
         return wanted;
     }
-    const auto from = static_cast<double>(slews_[slot].from);
-    const double moved = std::max(snapshot - slews_[slot].since, 0.0) / protocol::lag_slew;
-    return std::clamp(wanted, from - moved, from + moved);
+    return protocol::lag_after(snapshot - slews_[slot].since,
+                               static_cast<double>(slews_[slot].from), wanted);
 }
 
 void Pacing::grow(std::size_t blocks) {

@@ -98,6 +98,7 @@ private:
         return place;
     }
     void grow(std::size_t blocks);
+    void announce(SlotTable& slots, SlotIndex slot, std::uint8_t interval, SnapshotNumber now);
     void apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval);
 
     std::span<const std::uint8_t> intervals_;

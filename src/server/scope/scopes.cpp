@@ -23,8 +23,8 @@ interest::Interest::Predicate Scopes::adapt(const InterestSettings& settings,
     }
     return
         [this, &registry, predicate = settings.predicate](ViewerIndex viewer, EntityIndex entity) {
-            return history_->row(entity).layout->singleton ||
-                   predicate(clients_[viewer], {registry, history_->info(entity).entity});
+            const entt::entity subject = history_->subject(entity);
+            return subject == entt::null || predicate(clients_[viewer], {registry, subject});
         };
 }
 

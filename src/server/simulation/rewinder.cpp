@@ -38,10 +38,8 @@ bool Rewinder::rewind(entt::entity viewer, entt::entity target, const schema::Ty
     }
     const Layout::Part* part = layout->find(type);
     const Cadence& cadence = history_->cadence();
-    const auto snapshot_at = [&](double tick) {
-        return (tick - static_cast<double>(cadence.start)) / cadence.ticks_per_snapshot;
-    };
-    double seen = snapshot_at(std::max(sight.tick, oldest));
+    double seen = (std::max(sight.tick, oldest) - static_cast<double>(cadence.start)) /
+                  cadence.ticks_per_snapshot;
     // An entity that is sent less often is drawn further in the past.
     const ViewerIndex shooter = scopes_->viewer_of(entities_->owner_of(viewer));
     if (const interest::Watcher* watcher = scopes_->interest().find_watcher(shooter, index);

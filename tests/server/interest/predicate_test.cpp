@@ -35,6 +35,15 @@ TEST_F(RememberedAnswers, AreAskedForOnceAndStand) {
     EXPECT_TRUE(first.has(crates[1]));
 }
 
+TEST_F(RememberedAnswers, AreWhatAnExplanationGoesBy) {
+    hidden.insert({first.id(), crates[0]});
+    match.run(5);
+    hidden = {{first.id(), crates[1]}};
+    EXPECT_EQ(match.server.explain(first.id(), crates[0])->reason, Reason::hidden_by_predicate);
+    EXPECT_EQ(match.server.explain(first.id(), crates[1])->reason,
+              match.server.explain(first.id(), crates[2])->reason);
+}
+
 TEST_F(RememberedAnswers, AreAskedForAgainAboutAnEntityOrForAClient) {
     match.run(5);
     hidden = {{first.id(), crates[0]}, {second.id(), crates[1]}};

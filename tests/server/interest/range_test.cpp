@@ -1,3 +1,4 @@
+#include "server/server_host.hpp"
 #include "support/match.hpp"
 
 namespace entangle::test {
@@ -56,6 +57,22 @@ TEST_F(Ranges, CanBeAddedWrittenAndRemoved) {
     EXPECT_TRUE(sees(beacon));
     match.registry.remove<VisibleRange>(beacon);
     EXPECT_FALSE(sees(beacon));
+}
+
+TEST_F(Ranges, LeaveNoLayerBehindThatNoEntityIsIn) {
+    const auto& proximity = detail::host_of(match.server).scopes.interest().book().proximity();
+    const entt::entity tower = seen_from(2000, 500);
+    const entt::entity noise = seen_from(200, 1);
+    for (int tick = 0; tick < 40; ++tick) {
+        match.registry.get<VisibleRange>(noise).distance *= 0.9F;
+        match.run();
+    }
+    match.run(10);
+    EXPECT_EQ(proximity.layer_count(), 3U);
+    match.registry.destroy(noise);
+    match.run(10);
+    EXPECT_EQ(proximity.layer_count(), 2U);
+    EXPECT_TRUE(sees(tower));
 }
 
 TEST_F(Ranges, NeedAViewpointAndYieldToRooms) {

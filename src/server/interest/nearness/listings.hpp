@@ -46,7 +46,9 @@ public:
     void each_outgrown(ViewerIndex viewer, const auto& visit) {
         if (spaces_[viewer].size() > few_spaces) {
             for (const SpaceIndex space : spaces_[viewer]) {
-                use_[space] == Use::small&& use_space(space) ? visit(space) : void();
+                if (use_[space] == Use::small && use_space(space)) {
+                    visit(space);
+                }
             }
         }
     }

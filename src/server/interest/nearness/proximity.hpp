@@ -58,6 +58,7 @@ public:
     }
     void list_entities_near(ViewerIndex viewer, Pairs& pairs);
 
+    [[nodiscard]] std::size_t layer_count() const { return 1 + further_.size(); }
     void prefetch_place(EntityIndex entity) const { first_.grid.prefetch_place(entity); }
     void validate() const;
 
