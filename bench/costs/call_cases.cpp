@@ -78,14 +78,6 @@ Cost migration(std::size_t size) {
     return {time_of([&] { must(to.server.adopt(must(from.server.export_entities(entities)))); })};
 }
 
-/// One family leaves a world of many.
-Cost one_export(std::size_t size) {
-    Rig rig;
-    const std::vector<entt::entity> entities = add_bodies(rig, size);
-    add_names_and_links(rig, entities);
-    return {time_of([&] { must(rig.server.export_entities(std::span{entities}.first(1))); })};
-}
-
 /// 2,000 movers at 60 Hz. The size is the round trip, in milliseconds.
 Cost long_trip(std::size_t size) {
     Rig rig{{}, 60};
@@ -125,16 +117,15 @@ Cost static_colliders(std::size_t size) {
 } // namespace
 
 std::span<const Case> call_cases() {
-    static constexpr std::array<Case, 10> cases{{{"broadcast", 100, broadcast},
-                                                 {"waiting_messages", 500, waiting_messages},
-                                                 {"spawns_and_despawns", 2000, spawns_and_despawns},
-                                                 {"cancelled_spawns", 2000, cancelled_spawns},
-                                                 {"predicted_units", 500, predicted_units},
-                                                 {"teleports", 1000, teleports},
-                                                 {"migration", 2000, migration},
-                                                 {"one_export", 5000, one_export},
-                                                 {"long_trip", 60, long_trip},
-                                                 {"static_colliders", 2000, static_colliders}}};
+    static constexpr std::array<Case, 9> cases{{{"broadcast", 100, broadcast},
+                                                {"waiting_messages", 500, waiting_messages},
+                                                {"spawns_and_despawns", 2000, spawns_and_despawns},
+                                                {"cancelled_spawns", 2000, cancelled_spawns},
+                                                {"predicted_units", 500, predicted_units},
+                                                {"teleports", 1000, teleports},
+                                                {"migration", 2000, migration},
+                                                {"long_trip", 60, long_trip},
+                                                {"static_colliders", 2000, static_colliders}}};
     return cases;
 }
 

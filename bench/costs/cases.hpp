@@ -12,10 +12,12 @@ struct Case {
     Cost (*measure)(std::size_t size);
 };
 
-/// Of what entities hold, of who sees what, of awkward rooms, and of the other calls.
+/// Of what entities hold, of who sees what, of awkward rooms, of finding a few things among many,
+/// and of the other calls.
 std::span<const Case> data_cases();
 std::span<const Case> interest_cases();
 std::span<const Case> room_cases();
+std::span<const Case> search_cases();
 std::span<const Case> call_cases();
 
 /// Fills a square with entities that have only numbers, at the density of `crowd`.

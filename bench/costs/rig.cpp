@@ -24,6 +24,10 @@ entangle::Schema rich_schema(std::uint32_t tick_rate) {
     types.component<Crew>(8, "Crew").field("members", &Crew::members, entangle::max_size(most));
     types.component<Voxels>(9, "Voxels").field("cells", &Voxels::cells);
     types.component<Fuel>(10, "Fuel").field("litres", &Fuel::litres).predicted();
+    types.component<Pose>(11, "Pose")
+        .field("position", &Pose::position, entangle::precision(position_step))
+        .field("velocity", &Pose::velocity, entangle::precision(position_step))
+        .predicted();
     types.message<Letter>(1, "Letter")
         .field("text", &Letter::text, entangle::max_length(250'000))
         .field("about", &Letter::about);
@@ -33,6 +37,7 @@ entangle::Schema rich_schema(std::uint32_t tick_rate) {
         .may_have<Bag, Ledger, Crew, Voxels, Target>();
     types.archetype(Kind::statue, "Statue", {.freeze_out_of_view = true}).updates<Position>();
     types.archetype(Kind::unit, "Unit").updates<Fuel>();
+    types.archetype(Kind::prop, "Prop", {.predictable = true}).updates<Pose>();
     types.archetype(Kind::herd, "Herd")
         .updates<Position>()
         .send_interval(2, 25)
@@ -97,7 +102,11 @@ std::vector<entangle::ClientId> Rig::join(std::size_t count, Cost* cost) {
     while (load_clients_.size() < first + count) {
         load_clients_.emplace_back(schema_, *ends_.emplace_back(network_.client()));
     }
-    cost != nullptr ? void(*cost = run(10)) : settle(10);
+    if (cost != nullptr) {
+        *cost = run(10);
+    } else {
+        settle(10);
+    }
     std::vector<entangle::ClientId> ids;
     for (const entangle::testing::LoadClient& client : std::span{load_clients_}.subspan(first)) {
         if (ids.emplace_back(client.id()) == entangle::ClientId::none) {
@@ -120,9 +129,9 @@ entt::entity Rig::look(entangle::ClientId client, glm::vec3 from, float radius) 
     return eye;
 }
 
-Cost Rig::tick(Caches state) {
+Cost Rig::tick() {
     const std::uint64_t sent = server.statistics().bytes_sent;
-    Cost cost{time_of([&] { server.update(now_, systems); }, state)};
+    Cost cost{time_of([&] { server.update(now_, systems); }, caches)};
     cost.bytes = static_cast<double>(server.statistics().bytes_sent - sent);
     for (entangle::testing::LoadClient& client : load_clients_) {
         client.update(now_);
@@ -133,7 +142,7 @@ Cost Rig::tick(Caches state) {
                 full_->client.update(now_);
                 full_->client.present(now_);
             },
-            state);
+            caches);
         require_connected(full_->client);
     }
     now_ = server.next_tick_time();
@@ -146,7 +155,7 @@ Cost Rig::run(std::size_t ticks, const std::function<void()>& before_each) {
         if (before_each) {
             before_each();
         }
-        const Cost each = tick(caches);
+        const Cost each = tick();
         sum = {sum.server + each.server, sum.client + each.client, sum.bytes + each.bytes};
     }
     return sum;
@@ -186,7 +195,7 @@ Cost Rig::catch_up() {
         if (ticks == 10'000) {
             throw std::runtime_error{"a client never caught up"};
         }
-        const Cost each = tick(caches);
+        const Cost each = tick();
         sum = {sum.server + each.server, sum.client + each.client, sum.bytes + each.bytes};
     }
     return sum;

@@ -39,6 +39,10 @@ struct Voxels {
 struct Fuel {
     std::uint8_t litres = 0;
 };
+struct Pose {
+    glm::vec3 position{};
+    glm::vec3 velocity{};
+};
 struct Letter {
     std::string text;
     entt::entity about = entt::null;
@@ -50,6 +54,7 @@ enum class Kind : std::uint8_t {
     statue, ///< Freezes out of view.
     herd,   ///< Is sent less often with distance.
     unit,   ///< Is predicted by its owner.
+    prop,   ///< May be predicted by any client.
 };
 
 /// The processor time of some updates, in milliseconds, and what the server sent in them.
@@ -108,7 +113,7 @@ private:
         entangle::Client client;
     };
 
-    Cost tick(Caches state);
+    Cost tick();
 
     entangle::Schema schema_;
     entangle::MemoryNetwork network_;

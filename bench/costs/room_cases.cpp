@@ -97,14 +97,62 @@ Cost many_rooms(std::size_t size) {
     });
 }
 
+/// The clients of a team share the sight of forty units.
+Cost shared_sight(std::size_t size) {
+    Rig rig;
+    const std::vector<entt::entity> movers = add_bodies(rig, 1000);
+    for (const ClientId client : rig.join(size)) {
+        must(rig.server.join_room(client, zone));
+    }
+    for (const entt::entity unit : std::span{movers}.first(40)) {
+        rig.registry.emplace<entangle::RoomViewpoint>(unit, zone, 30.0F);
+    }
+    return rig.steady(pace_about(rig, movers));
+}
+
+/// A team of a hundred clients gets more such units.
+Cost massed_sight(std::size_t size) {
+    Rig rig;
+    const std::vector<entt::entity> movers = add_bodies(rig, 1000);
+    for (const ClientId client : rig.join(100)) {
+        must(rig.server.join_room(client, zone));
+    }
+    for (const entt::entity unit : std::span{movers}.first(size)) {
+        rig.registry.emplace<entangle::RoomViewpoint>(unit, zone, 30.0F);
+    }
+    return rig.steady(pace_about(rig, movers));
+}
+
+/// Eight clients are in a zone, and each tick brings one more entity that also has its own room.
+Cost new_room_sets(std::size_t size) {
+    Rig rig;
+    for (const ClientId client : rig.join(8)) {
+        must(rig.server.join_room(client, zone));
+        rig.look(client, {}, 50);
+    }
+    Random random{3};
+    std::uint32_t room = 0;
+    const auto add = [&] {
+        rig.make(Kind::body, Position{scatter(random, side_for(size))},
+                 Rooms{{zone, RoomId{++room}}});
+    };
+    while (room < size) {
+        add();
+    }
+    return rig.steady(add);
+}
+
 } // namespace
 
 std::span<const Case> room_cases() {
-    static constexpr std::array<Case, 5> cases{{{"two_radii", 5000, two_radii},
+    static constexpr std::array<Case, 8> cases{{{"two_radii", 5000, two_radii},
                                                 {"parties", 5000, parties},
                                                 {"side_rooms", 5000, side_rooms},
                                                 {"roomed_children", 5000, roomed_children},
-                                                {"many_rooms", 1000, many_rooms}}};
+                                                {"many_rooms", 1000, many_rooms},
+                                                {"shared_sight", 100, shared_sight},
+                                                {"massed_sight", 4, massed_sight},
+                                                {"new_room_sets", 500, new_room_sets}}};
     return cases;
 }
 

@@ -36,8 +36,8 @@ Report run_cliffs(const std::string& only) {
     Report report;
     std::uint64_t cases = 0;
     double worst = 0;
-    for (const auto list :
-         {costs::data_cases, costs::interest_cases, costs::room_cases, costs::call_cases}) {
+    for (const auto list : {costs::data_cases, costs::interest_cases, costs::room_cases,
+                            costs::search_cases, costs::call_cases}) {
         for (const costs::Case& tried : list()) {
             if (!only.empty() && tried.name != only) {
                 continue;

@@ -88,6 +88,14 @@ void add_resting_ratios(Report& report, Tally& /*tally*/) {
     };
     report.add("resting_importance_ratio", resting_ratio(100'000, with(weigh)));
     report.add("resting_rooms_ratio", resting_ratio(100'000, with(house)));
+    const auto add_props = [](costs::Rig& rig, const std::vector<entt::entity>& entities) {
+        rig.registry.destroy(entities.begin(), entities.end());
+        Random random{1};
+        for (std::size_t count = entities.size(); count > 0; --count) {
+            rig.make(costs::Kind::prop, costs::Pose{costs::scatter(random, 1000)});
+        }
+    };
+    report.add("resting_predictable_ratio", resting_ratio(50'000, add_props));
 }
 
 /// A scene that is played in stretches, in turns with others.
