@@ -31,14 +31,17 @@ bool read_parcels(Bytes input) {
     entangle::wire::BitReader in{input};
     Value held;
     for (SnapshotNumber now = 1; now < 32 && in.flag(); ++now) {
+        const auto parcel = reader.check(node, entangle::protocol::get_form(in, node), in, now,
+                                         {now > 1 ? &held : nullptr, now - 1});
         Value value;
-        const bool is_new = reader.read(node, entangle::protocol::get_form(in, node), in, now,
-                                        {now > 1 ? &held : nullptr, now - 1}, value);
-        if (in.failed()) {
+        if (in.failed() || (parcel && !reader.make(*parcel, input, value))) {
             return false;
         }
-        if (!is_new) {
+        if (!parcel) {
             continue;
+        }
+        if (!codec.is_sound(node, value)) {
+            sim::fail(sim::promise::hostile_peers, "a parcel passed its check, and is not sound");
         }
         // A value that is not the only encoding of its contents, as with a repeated key, comes
         // back as another.

@@ -105,7 +105,7 @@ Result<std::vector<entt::entity>> Adoption::perform() {
         migration::set_or_remove(made, entity.leader ? std::optional{Group{resolve(entity.leader)}}
                                                      : std::nullopt);
     }
-    migration::close_references(*host_);
+    migration::close_references(*host_, ids);
     return adopted_;
 }
 
@@ -147,7 +147,7 @@ void Adoption::restore(entt::entity entity, const ExportedEntity& exported) {
         }
     }
     if (!open.components.empty()) {
-        table_->put(entity, open);
+        migration::leave_open(*host_, entity, open);
     }
 }
 
@@ -202,7 +202,11 @@ void Adoption::end_replaced() {
     if (replaced_.empty()) {
         return;
     }
-    table_->references().rewrite([&](entt::entity& named) {
+    std::vector<entt::entity> ended;
+    for (const auto& [entity, id] : replaced_) {
+        ended.push_back(entity);
+    }
+    table_->references().rewrite(ended, [&](entt::entity& named) {
         if (const auto found = replaced_.find(named); found != replaced_.end()) {
             named = adopted_by_id_.at(found->second);
         }

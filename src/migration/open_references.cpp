@@ -33,6 +33,16 @@ bool close(const detail::ServerHost& host, entt::entity holder, OpenReferences::
            std::ranges::all_of(fields.awaited, [](const Named& named) { return !named.ref; });
 }
 
+void list_as_waiting(detail::ServerHost& host, entt::entity holder, const OpenReferences& open) {
+    for (const OpenReferences::Fields& fields : open.components) {
+        for (const Named& named : fields.awaited) {
+            if (named.ref) {
+                host.open_references.add(named.ref.id, entt::to_integral(holder));
+            }
+        }
+    }
+}
+
 } // namespace
 
 entt::entity find_here(const detail::ServerHost& host, const Named& named) {
@@ -67,17 +77,35 @@ AwaitedByPlace awaited_by(const detail::ServerHost& host, entt::entity holder,
     return awaited;
 }
 
-void close_references(const detail::ServerHost& host) {
-    entt::registry& registry = host.entities.registry();
-    for (auto [holder, open] : registry.view<OpenReferences>().each()) {
-        std::vector<OpenReferences::Fields>& components = open.components;
+void leave_open(detail::ServerHost& host, entt::entity holder, const OpenReferences& open) {
+    host.entities.put(holder, open);
+    list_as_waiting(host, holder, open);
+}
+
+void close_references(detail::ServerHost& host, std::span<const NetId> arrived) {
+    auto& all_open = host.entities.registry().storage<OpenReferences>();
+    entt::dense_set<entt::entity> holders;
+    for (const NetId id : arrived) {
+        host.open_references.each(id, [&](world::WaitList::Key key) {
+            if (const auto holder = static_cast<entt::entity>(key); all_open.contains(holder)) {
+                holders.insert(holder);
+            }
+        });
+    }
+    for (const entt::entity holder : holders) {
+        std::vector<OpenReferences::Fields>& components = all_open.get(holder).components;
         for (auto fields = components.begin(); fields != components.end();) {
             fields = close(host, holder, *fields) ? components.erase(fields) : fields + 1;
         }
         if (components.empty()) {
-            registry.remove<OpenReferences>(holder);
+            all_open.remove(holder);
         }
     }
+    host.open_references.renew_if_grown([&] {
+        for (const auto [holder, open] : all_open.each()) {
+            list_as_waiting(host, holder, open);
+        }
+    });
 }
 
 } // namespace entangle::migration

@@ -35,7 +35,8 @@ using AwaitedByPlace = entt::dense_map<const entt::entity*, Named>;
 /// What each reference of a component is waiting for; empty if none is.
 [[nodiscard]] AwaitedByPlace awaited_by(const detail::ServerHost& host, entt::entity holder,
                                         const schema::Type& type);
-/// Sets the open references whose targets are here now. It raises no signal of the game's.
-void close_references(const detail::ServerHost& host);
+void leave_open(detail::ServerHost& host, entt::entity holder, const OpenReferences& open);
+/// Sets the open references to entities that have just come. It raises no signal of the game's.
+void close_references(detail::ServerHost& host, std::span<const NetId> arrived);
 
 } // namespace entangle::migration

@@ -76,6 +76,7 @@ struct Node {
     [[nodiscard]] bool has_references() const { return contains(Kind::reference); }
     [[nodiscard]] bool has_rounded_numbers() const { return rounds; }
     [[nodiscard]] bool has_keys() const { return contains(Kind::set, Kind::map); }
+    [[nodiscard]] bool may_have_entity_keys() const { return has_keys() && has_references(); }
     /// Whether some of the value may lie outside its own bytes.
     [[nodiscard]] bool owns_memory() const {
         return has_keys() || contains(Kind::text, Kind::list);

@@ -5,6 +5,7 @@
 #include "server/settings.hpp"
 #include "server/simulation/authority_step.hpp"
 #include "server/simulation/tick_accumulator.hpp"
+#include "world/changes/wait_list.hpp"
 
 namespace entangle::detail {
 
@@ -55,6 +56,8 @@ public:
     server::Departures departures{sessions, messages, sender, transport,
                                   rate.span_of(settings.ticks_per_send)};
     server::PhaseTimer timer;
+    /// The adopted entities that name others which have not come yet.
+    world::WaitList open_references;
 
 private:
     interest::ViewerIndex joined(ClientId client) override { return scopes.add_viewer(client); }

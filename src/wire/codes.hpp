@@ -32,7 +32,8 @@ constexpr void put_wide(Writer& out, std::uint64_t value, unsigned count) {
     out.put(value >> low, count - low);
 }
 
-inline std::uint64_t get_wide(BitReader& in, unsigned count) {
+template <typename Reader>
+std::uint64_t get_wide(Reader& in, unsigned count) {
     const unsigned low = std::min(count, 32U);
     const std::uint64_t value = in.get(low);
     return value | in.get(count - low) << low;
@@ -74,8 +75,8 @@ constexpr void put_sized(Writer& out, Unsigned value) {
     }
 }
 
-template <typename Unsigned>
-Unsigned get_sized(BitReader& in) {
+template <typename Unsigned, typename Reader>
+Unsigned get_sized(Reader& in) {
     constexpr unsigned full = sizeof(Unsigned) * 8;
     const auto length = static_cast<unsigned>(in.get(bits_for(full - 1)));
     if (length <= 1) {

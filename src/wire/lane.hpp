@@ -56,7 +56,8 @@ void put_lane(Writer& out, Lane value, LaneFormat format) {
     }
 }
 
-inline Lane get_lane(BitReader& in, LaneFormat format) {
+template <typename Reader>
+Lane get_lane(Reader& in, LaneFormat format) {
     return format.open ? static_cast<Lane>(unzigzag(get_sized<Lane>(in)))
                        : static_cast<Lane>(in.get(format.width));
 }

@@ -42,6 +42,7 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
     static_cast<void>(registry.storage<Replicated>());
     registry.on_destroy<Identity>().connect<&EntityTable::unindex>(*this);
     storage_check_.add_watched<Identity>();
+    storage_check_.add<Group>();
     for (const auto* types : {&catalog().components, &catalog().inputs}) {
         for (const schema::Type& type : *types) {
             storage_check_.add(type.storage->storage(registry));

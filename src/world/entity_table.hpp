@@ -131,6 +131,7 @@ public:
 
     [[nodiscard]] const Capacity& capacity() const { return capacity_; }
     [[nodiscard]] References& references() { return references_; }
+    [[nodiscard]] const References& references() const { return references_; }
     /// A part that keeps a pointer to a storage, or listens to one, adds it here.
     [[nodiscard]] StorageCheck& storage_check() { return storage_check_; }
     [[nodiscard]] const StorageCheck& storage_check() const { return storage_check_; }

@@ -7,10 +7,23 @@ References::References(entt::registry& registry, const schema::Catalog& catalog)
     for (const auto* types : {&catalog.components, &catalog.inputs}) {
         for (const schema::Type& type : *types) {
             if (type.root.has_references()) {
-                columns_.emplace_back(registry, type);
+                const Column column{registry, type};
+                indices_.emplace_back(
+                    column.storage(),
+                    Shadow{column.storage(), *type.storage, type.value->size, &type.root},
+                    [column](entt::entity holder, const ReferenceIndex::Visit& visit) {
+                        if (std::byte* object = column.find(holder)) {
+                            each_reference(column.type().root, object, visit);
+                        }
+                    });
             }
         }
     }
+    auto& groups = registry.storage<Group>();
+    indices_.emplace_back(groups, Shadow::of<Group>(registry),
+                          [&groups](entt::entity holder, const ReferenceIndex::Visit& visit) {
+                              visit(groups.get(holder).leader);
+                          });
     registry.on_destroy<entt::entity>().connect<&References::destroyed>(*this);
 }
 
@@ -18,17 +31,30 @@ References::~References() {
     registry_->on_destroy<entt::entity>().disconnect(this);
 }
 
-void References::rewrite(const std::function<void(entt::entity&)>& change) const {
-    for (const Column& column : columns_) {
-        for (const entt::entity entity : column.storage()) {
-            if (std::byte* object = column.find(entity)) {
-                each_reference(column.type().root, object, change);
-            }
+void References::rewrite(std::span<const entt::entity> targets,
+                         const ReferenceIndex::Visit& change) {
+    std::vector<entt::entity> holders;
+    for (ReferenceIndex& index : indices_) {
+        index.update();
+        holders.clear();
+        for (const entt::entity target : targets) {
+            index.list_holders(target, holders);
+        }
+        // A long list may name many of the targets.
+        std::ranges::sort(holders);
+        holders.erase(std::ranges::unique(holders).begin(), holders.end());
+        for (const entt::entity holder : holders) {
+            index.each_reference(holder, change);
         }
     }
-    for (Group& group : registry_->storage<Group>()) {
-        change(group.leader);
-    }
+}
+
+const ReferenceIndex& References::index_of(const entt::sparse_set& storage) const {
+    const auto index = std::ranges::find_if(
+        indices_, [&](const ReferenceIndex& each) { return &each.storage() == &storage; });
+    ENTANGLE_ASSERT(index != indices_.end(), "only a component that has references has an index");
+    index->update();
+    return *index;
 }
 
 /// A sweep comes when any slot ends its second quarter since the last one. So no slot goes round
@@ -40,7 +66,12 @@ void References::destroyed(entt::entity entity) {
         return;
     }
     worn_.clear();
-    rewrite([&](entt::entity& named) { null_if_dead(named); });
+    const ReferenceIndex::Visit change = [&](entt::entity& named) { null_if_dead(named); };
+    for (const ReferenceIndex& index : indices_) {
+        for (const entt::entity holder : index.storage()) {
+            index.each_reference(holder, change);
+        }
+    }
     swept_.publish();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "world/changes/reference_index.hpp"
 #include "world/column.hpp"
 
 #include <entt/container/dense_set.hpp>
@@ -36,8 +37,14 @@ public:
     References& operator=(const References&) = delete;
     ~References();
 
-    /// Visits every reference, and raises no signal for one that `change` overwrites.
-    void rewrite(const std::function<void(entt::entity&)>& change) const;
+    /// Visits at least the references to the targets, and raises no signal for one that `change`
+    /// overwrites.
+    void rewrite(std::span<const entt::entity> targets, const ReferenceIndex::Visit& change);
+    /// The index of a component that has references, brought up to date.
+    template <typename Component>
+    [[nodiscard]] const ReferenceIndex& index() const {
+        return index_of(registry_->storage<Component>());
+    }
     void null_if_dead(entt::entity& entity) const {
         entity = registry_->valid(entity) ? entity : entt::null;
     }
@@ -45,10 +52,12 @@ public:
     [[nodiscard]] auto on_sweep() { return entt::sink{swept_}; }
 
 private:
+    [[nodiscard]] const ReferenceIndex& index_of(const entt::sparse_set& storage) const;
     void destroyed(entt::entity entity);
 
     entt::registry* registry_;
-    std::vector<Column> columns_;
+    /// One for each type. They are caches, which a query may fill.
+    mutable std::vector<ReferenceIndex> indices_;
     /// The slots that have ended a quarter of their versions since the last sweep.
     entt::dense_set<entt::id_type> worn_;
     entt::sigh<void()> swept_;

@@ -109,12 +109,26 @@ ClientId World::owner_of(entt::entity entity) const {
 
 std::vector<entt::entity> World::owned_by(ClientId client) const {
     std::vector<entt::entity> owned;
-    for (const auto [entity, owner] :
-         registry().view<const Owner>(entt::exclude<Despawning>).each()) {
-        if (owner.client == client) {
-            owned.push_back(entity);
+    // A plain write may have changed any owner, so no index would spare this scan. It goes by
+    // pages, which is many times quicker than a view.
+    auto& owners = registry().storage<Owner>();
+    constexpr std::size_t page_size = entt::component_traits<Owner>::page_size;
+    constexpr std::size_t run_length = std::min<std::size_t>(page_size, 64);
+    for (std::size_t first = 0; first < owners.size(); first += run_length) {
+        const std::span<const Owner> run{owners.raw()[first / page_size] + first % page_size,
+                                         std::min(run_length, owners.size() - first)};
+        unsigned matches = 0;
+        for (const Owner& owner : run) {
+            matches += owner.client == client ? 1 : 0;
+        }
+        for (std::size_t at = 0; matches > 0 && at < run.size(); ++at) {
+            if (const entt::entity entity = owners.data()[first + at];
+                run[at].client == client && !registry().all_of<Despawning>(entity)) {
+                owned.push_back(entity);
+            }
         }
     }
+    std::ranges::reverse(owned);
     return owned;
 }
 

@@ -29,7 +29,8 @@ struct Parcels : ::testing::Test {
     bool accepts(const schema::Node& node, ParcelForm form, const wire::BitWriter& bits,
                  const schema::Value& held = {}) {
         wire::BitReader in{bits.bytes()};
-        reader.read(node, form, in, 2, {&held, 1}, read);
+        const auto parcel = reader.check(node, form, in, 2, {&held, 1});
+        EXPECT_TRUE(!parcel || reader.make(*parcel, bits.bytes(), read));
         return !in.failed();
     }
 
@@ -75,8 +76,9 @@ TEST_F(Parcels, EveryFormGivesTheValueFromAnyBaselineAndAnyLaterValue) {
                 stored.write(out, node, baseline, now, std::identity{});
                 wire::BitReader in{out.bytes()};
                 const ParcelForm form = *forms.insert(protocol::get_form(in, node)).first;
-                const bool is_new = reader.read(node, form, in, now, {&past[held], held}, read);
-                ASSERT_TRUE(in.finished() && (is_new ? read : past[held]) == past.back())
+                const auto parcel = reader.check(node, form, in, now, {&past[held], held});
+                ASSERT_TRUE(!parcel || reader.make(*parcel, out.bytes(), read));
+                ASSERT_TRUE(in.finished() && (parcel ? read : past[held]) == past.back())
                     << type.field_name(node.path) << " at " << now;
             }
         }

@@ -109,6 +109,7 @@ Decoder::Parsed Decoder::parse(wire::BitReader& in, const Source& source) {
     ++parses_;
     records_.clear();
     heads_.clear();
+    checked_.clear();
     for (; !parcels_.empty(); parcels_.pop_back()) {
         parcels_.back().value.trim();
     }
@@ -130,7 +131,9 @@ Decoder::Parsed Decoder::parse(wire::BitReader& in, const Source& source) {
             });
         });
     }
-    return parsed != Parsed::sound || in.finished() ? parsed : Parsed::malformed;
+    return parsed != Parsed::sound || (in.finished() && make_parcels(in.bytes()))
+               ? parsed
+               : Parsed::malformed;
 }
 
 /// Guesses do not depend on the packet's bits, so several slots' can be worked out side by side.
@@ -202,13 +205,21 @@ void Decoder::parse_parcel(wire::BitReader& in, Record& record, std::uint32_t in
             in.fail();
         }
     }
-    DecodedParcel& parcel = parcels_.push_recycled();
-    parcel.index = index;
-    if (parcel_reader_.read(node, form, in, source_.snapshot, held, parcel.value)) {
-        record.first_parcel = static_cast<std::uint32_t>(parcels_.size()) - ++record.parcel_count;
-    } else {
-        parcels_.pop_back();
+    if (const auto parcel = parcel_reader_.check(node, form, in, source_.snapshot, held)) {
+        checked_.emplace_back(index, *parcel);
+        record.first_parcel = static_cast<std::uint32_t>(checked_.size()) - ++record.parcel_count;
     }
+}
+
+bool Decoder::make_parcels(Bytes bytes) {
+    for (const auto& [index, checked] : checked_) {
+        DecodedParcel& parcel = parcels_.push_recycled();
+        parcel.index = index;
+        if (!parcel_reader_.make(checked, bytes, parcel.value)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 Lane* Decoder::add_row(Record& record) {

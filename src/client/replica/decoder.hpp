@@ -158,6 +158,7 @@ private:
     ENTANGLE_OUT_OF_LINE bool parse_shape(wire::BitReader& in, Record& record);
     ENTANGLE_OUT_OF_LINE void parse_parcel(wire::BitReader& in, Record& record,
                                            std::uint32_t index);
+    [[nodiscard]] bool make_parcels(Bytes bytes);
     Lane* add_row(Record& record);
     bool commit(Record& record, Horizon oldest);
     ENTANGLE_OUT_OF_LINE bool commit_last_state(const Record& record, Slot& slot) const;
@@ -183,6 +184,8 @@ private:
     std::vector<Head> heads_;
     std::vector<Lane> lanes_;
     std::size_t lane_count_ = 0;
+    /// With their indices. They become `parcels_` only once the whole list has proved sound.
+    std::vector<std::pair<std::uint32_t, protocol::CheckedParcel>> checked_;
     base::Ring<DecodedParcel> parcels_;
     /// What the last spawn named.
     const schema::Archetype* archetype_ = nullptr;

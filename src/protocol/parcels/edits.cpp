@@ -52,14 +52,31 @@ void EditReader::read_replacements(wire::BitReader& in, bool of_bits,
         if (of_bits) {
             in.skip(replacement->inserted);
         } else {
-            std::generate_n(std::back_inserter(inserted_refs_), replacement->inserted,
-                            [&] { return schema::get_ref(in); });
+            schema::get_refs(in, replacement->inserted, inserted_refs_);
         }
     }
     if (stretches != nullptr) {
         next_.insert(next_.end(), rest.begin(), rest.end());
         stretches->swap(next_);
     }
+}
+
+bool EditReader::is_sound(const schema::Node& node, const schema::Value& held,
+                          const wire::BitReader& in, schema::ValueChecker& checker) const {
+    std::size_t ref_count = 0;
+    for (const Stretch& stretch : refs_) {
+        ref_count += stretch.size;
+    }
+    auto stretch = refs_.begin();
+    std::size_t before = 0;
+    const auto ref_at = [&](std::size_t place) {
+        for (; place >= before + stretch->size; ++stretch) {
+            before += stretch->size;
+        }
+        return (stretch->is_inserted ? inserted_refs_ : held.refs)[stretch->from + place - before];
+    };
+    return checker.is_sound(node, {held.bits.padded_bytes(), in.bytes(), bits_}, ref_count,
+                            std::cref(ref_at));
 }
 
 void EditReader::apply(const schema::Value& held, const wire::BitReader& in,

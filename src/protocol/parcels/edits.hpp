@@ -4,7 +4,7 @@
 // that changed it. The client may be past the baseline, and passes over the edits that it has.
 
 #include "protocol/cadence.hpp"
-#include "schema/value/value.hpp"
+#include "schema/value/value_checker.hpp"
 
 namespace entangle::protocol {
 
@@ -81,16 +81,14 @@ public:
     /// Reads one parcel's edits in a record of snapshot `now`, or fails the reader. Returns whether
     /// any is newer than what is held. Nothing is copied yet.
     bool read(const schema::Node& node, wire::BitReader& in, SnapshotNumber now, HeldParcel held);
-    /// Makes the value that `read` has just found. It is untrusted.
+    /// Checks the value that `read` has just found, without making it.
+    [[nodiscard]] bool is_sound(const schema::Node& node, const schema::Value& held,
+                                const wire::BitReader& in, schema::ValueChecker& checker) const;
+    /// Makes that value.
     void apply(const schema::Value& held, const wire::BitReader& in, schema::Value& edited) const;
 
 private:
-    /// A stretch of the held value, or of what the edits insert.
-    struct Stretch {
-        bool is_inserted = false;
-        std::size_t from = 0;
-        std::size_t size = 0;
-    };
+    using Stretch = wire::Stretch;
 
     /// Without `stretches` the replacements are passed over.
     void read_replacements(wire::BitReader& in, bool of_bits, std::vector<Stretch>* stretches);

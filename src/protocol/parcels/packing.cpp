@@ -42,9 +42,11 @@ struct Repeat {
     }
 };
 
-/// Shorter sequences, and those whose elements have no bits, take no flags.
+/// Shorter sequences take no flags, nor do those whose elements have no bits. The order of keys is
+/// checked before anything is unpacked, so those that are references cannot be left out.
 bool may_repeat(const Node* element, std::size_t size) {
-    return size > 2 && (element == nullptr || !element->fixed || element->fixed->bits > 0);
+    return size > 2 && (element == nullptr || ((!element->fixed || element->fixed->bits > 0) &&
+                                               !element->may_have_entity_keys()));
 }
 
 std::size_t skip_element(const Node* element, wire::BitReader& in) {
@@ -187,6 +189,16 @@ void pack(wire::BitWriter& out, const Node* node, wire::BitReader& in) {
         const Node& alternative = node->children[schema::get_alternative(in, *node)];
         keep();
         pack(out, &alternative, in);
+    } else if (node->is_keyed()) {
+        std::size_t size = schema::get_size(in, *node);
+        for (keep(); size > 0; --size) {
+            const std::size_t key = in.position();
+            schema::skip_bits(node->key(), in);
+            out.append(in.bytes(), key, in.position() - key);
+            if (const Node* mapped = node->mapped()) {
+                pack(out, mapped, in);
+            }
+        }
     } else {
         const bool of_bytes = !node->is_sequence();
         const std::size_t size =
@@ -207,7 +219,29 @@ void put_packed(wire::BitWriter& out, const Node& node, const wire::BitWriter& b
     }
 }
 
-Extent Unpacker::skip(const Node& node, wire::BitReader& in) {
+Extent Unpacker::check(const Node& node, wire::BitReader& in) {
+    wire::BitReader again = in;
+    walk_whole(node, in);
+    schema::check_refs(node, in, size_.refs, [&](const schema::RefSource& refs) {
+        refs_ = &refs;
+        walk_whole(node, again);
+        refs_ = nullptr;
+        return !again.failed();
+    });
+    return size_;
+}
+
+void Unpacker::get(const Node& node, wire::BitReader& in, Extent size, schema::Value& value) {
+    value.clear();
+    // Repeats read the buffer that they write to, so it must not move.
+    value.bits.give_back(value.bits.borrow(size.bits));
+    out_ = &value.bits;
+    walk_whole(node, in);
+    out_ = nullptr;
+    schema::get_refs(in, size.refs, value.refs);
+}
+
+void Unpacker::walk_whole(const Node& node, wire::BitReader& in) {
     const std::size_t start = in.position();
     in_ = &in;
     size_ = {};
@@ -215,27 +249,13 @@ Extent Unpacker::skip(const Node& node, wire::BitReader& in) {
         std::uint64_t{in.remaining() + 1} * max_packing_ratio, wire::low_bits(31)));
     walk(node);
     in.skip(std::max(start + size_.bits / max_packing_ratio, in.position()) - in.position());
-    return size_;
-}
-
-void Unpacker::get(const Node& node, wire::BitReader& in, wire::BitWriter& bits) {
-    wire::BitReader again = in;
-    const Extent size = skip(node, in);
-    bits.clear();
-    if (!in.failed()) {
-        // Repeats read the buffer that they write to, so it must not move.
-        bits.give_back(bits.borrow(size.bits));
-        out_ = &bits;
-        skip(node, again);
-        out_ = nullptr;
-    }
 }
 
 void Unpacker::walk(const Node& node) {
     wire::BitReader& in = *in_;
     const std::size_t start = in.position();
     if (!node.has_collection()) {
-        keep(start, schema::skip_bits(node, in));
+        walk_plain(node);
     } else if (node.kind == Node::Kind::group) {
         for (const Node& child : node.children) {
             walk(child);
@@ -244,6 +264,10 @@ void Unpacker::walk(const Node& node) {
         const Node& alternative = node.children[schema::get_alternative(in, node)];
         keep(start);
         walk(alternative);
+    } else if (node.is_keyed()) {
+        const std::size_t size = schema::get_size(in, node);
+        keep(start);
+        walk_entries(node, size);
     } else {
         const bool of_bytes = !node.is_sequence();
         const std::size_t size =
@@ -253,13 +277,35 @@ void Unpacker::walk(const Node& node) {
     }
 }
 
+void Unpacker::walk_plain(const Node& node) {
+    const std::size_t start = in_->position();
+    keep(start,
+         out_ != nullptr ? schema::skip_bits(node, *in_) : checker_.check_bits(node, *in_).refs);
+}
+
+void Unpacker::walk_entries(const Node& node, std::size_t size) {
+    wire::BitReader& in = *in_;
+    schema::KeyOrder order{node.key(), refs_, in};
+    for (; size > 0 && !in.failed(); --size) {
+        const wire::BitReader key = in;
+        const std::size_t ref_place = size_.refs;
+        walk_plain(node.key());
+        if (!in.failed() && !order.rises_to(key, ref_place)) {
+            in.fail();
+        }
+        if (const Node* mapped = node.mapped()) {
+            walk(*mapped);
+        }
+    }
+}
+
 void Unpacker::walk_elements(const Node* element, std::size_t size) {
     wire::BitReader& in = *in_;
     const bool flagged = may_repeat(element, size);
     const std::size_t ring = starts_.size();
-    const bool is_even = element != nullptr && element->fixed;
+    const std::optional<Extent> each = element != nullptr ? element->fixed : Extent{8, 0};
     const std::size_t mask =
-        std::bit_ceil(flagged && !is_even ? std::min(size, packing_window) + 1 : 1) - 1;
+        std::bit_ceil(flagged && !each ? std::min(size, packing_window) + 1 : 1) - 1;
     starts_.resize(ring + mask + 1);
     const auto start_of = [&](std::size_t at) -> Extent& { return starts_[ring + (at & mask)]; };
     start_of(0) = size_;
@@ -276,10 +322,10 @@ void Unpacker::walk_elements(const Node* element, std::size_t size) {
         }
         const Repeat run = Repeat::read(in, usual, at, size - at);
         usual = run.is_copy ? run.distance : usual;
-        if (is_even) {
+        if (each) {
             // After its first, each element of a run is like the one before.
-            repeat_evenly(*element->fixed, run.distance, run.is_copy ? run.count : 1);
-            repeat_evenly(*element->fixed, 1, run.is_copy ? 0 : run.count - 1);
+            repeat_evenly(*each, run.distance, run.is_copy ? run.count : 1);
+            repeat_evenly(*each, 1, run.is_copy ? 0 : run.count - 1);
             at += run.count;
             continue;
         }

@@ -28,25 +28,54 @@ inline ParcelForm get_form(wire::BitReader& in, const schema::Node& node) {
     return in.flag() ? ParcelForm::packed : ParcelForm::edits;
 }
 
-/// Reads parcels of any form. It keeps scratch space, so each thread needs its own.
+/// A parcel that has been checked, and not yet made.
+struct CheckedParcel {
+    const schema::Node* node = nullptr;
+    ParcelForm form{};
+    /// Where it starts, after its form.
+    std::size_t position = 0;
+    SnapshotNumber now = 0;
+    HeldParcel held;
+    /// Not known of edits.
+    schema::Extent size;
+};
+
+/// Reads parcels of any form in two steps, so that a datagram is known to be sound before any of
+/// its values takes memory. It keeps scratch space, so each thread needs its own.
 class ParcelReader {
 public:
-    /// Takes a parcel out of untrusted bits, or fails the reader. Returns false, and leaves `value`
-    /// alone, for edits that add nothing to what is `held`.
-    bool read(const schema::Node& node, ParcelForm form, wire::BitReader& in, SnapshotNumber now,
-              HeldParcel held, schema::Value& value) {
+    /// Passes over a parcel in untrusted bits, or fails the reader. Returns nothing for that, and
+    /// for edits that add nothing to what is `held`.
+    std::optional<CheckedParcel> check(const schema::Node& node, ParcelForm form,
+                                       wire::BitReader& in, SnapshotNumber now, HeldParcel held) {
+        CheckedParcel parcel{&node, form, in.position(), now, held};
         if (form == ParcelForm::plain) {
-            checker_.read(node, in, value);
+            parcel.size = checker_.check(node, in);
         } else if (form == ParcelForm::packed) {
-            unpacker_.get(node, in, value.bits);
-            checker_.read_refs(node, in, value);
-        } else if (edits_.read(node, in, now, held)) {
-            edits_.apply(*held.value, in, value);
-            if (!checker_.is_sound(node, value)) {
-                in.fail();
-            }
+            parcel.size = unpacker_.check(node, in);
+        } else if (!edits_.read(node, in, now, held)) {
+            return std::nullopt;
+        } else if (!edits_.is_sound(node, *held.value, in, checker_)) {
+            in.fail();
+        }
+        return in.failed() ? std::nullopt : std::optional{parcel};
+    }
+
+    /// Makes the value from the bytes in which it was checked. Returns false if the game's
+    /// serializer refuses a custom value that was packed, which it could not be shown before.
+    [[nodiscard]] bool make(const CheckedParcel& parcel, Bytes bytes, schema::Value& value) {
+        const schema::Node& node = *parcel.node;
+        wire::BitReader in{bytes, parcel.position};
+        if (parcel.form == ParcelForm::packed) {
+            unpacker_.get(node, in, parcel.size, value);
+            return !node.contains(schema::Node::Kind::custom) || checker_.is_sound(node, value);
+        }
+        if (parcel.form == ParcelForm::plain) {
+            value.clear();
+            schema::get_value(in, parcel.size, value);
         } else {
-            return false;
+            edits_.read(node, in, parcel.now, parcel.held);
+            edits_.apply(*parcel.held.value, in, value);
         }
         return true;
     }
@@ -57,12 +86,12 @@ public:
         const ParcelForm form = get_form(in, node);
         if (form == ParcelForm::edits) {
             edits_.read(node, in, now, {});
-            return;
-        }
-        for (std::size_t refs = form == ParcelForm::plain ? schema::skip_bits(node, in)
-                                                          : unpacker_.skip(node, in).refs;
-             refs > 0; --refs) {
-            static_cast<void>(schema::get_ref(in));
+        } else if (form == ParcelForm::packed) {
+            unpacker_.check(node, in);
+        } else {
+            for (std::size_t refs = schema::skip_bits(node, in); refs > 0; --refs) {
+                static_cast<void>(schema::get_ref(in));
+            }
         }
     }
 

@@ -47,15 +47,6 @@ std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const 
 
 } // namespace
 
-std::uint64_t get_rank(wire::BitReader& in, const Node& key) {
-    const wire::Scalar& scalar = key.scalar;
-    const ScalarLanes lanes = get_lanes(in, key);
-    // Bits that the game's type has no room for would hide a repeat.
-    const std::uint64_t number = (std::uint64_t{lanes[1]} << 32U | lanes[0])
-                                 << (64 - 8 * scalar.bytes);
-    return number ^ (scalar.is_signed && !scalar.bounded ? std::uint64_t{1} << 63U : 0);
-}
-
 std::size_t skip_bits(const Node& node, wire::BitReader& in) {
     if (node.fixed) {
         in.skip(node.fixed->bits);
@@ -88,28 +79,6 @@ std::size_t skip_bits(const Node& node, wire::BitReader& in) {
         }
         return refs;
     }
-}
-
-std::strong_ordering compare_keys(const Node& key, wire::BitReader& first,
-                                  wire::BitReader& second) {
-    if (key.kind == Node::Kind::scalar) {
-        return get_rank(first, key) <=> get_rank(second, key);
-    }
-    std::strong_ordering order = std::strong_ordering::equal;
-    if (key.kind == Node::Kind::text) {
-        const std::array lengths{get_byte_count(first, key), get_byte_count(second, key)};
-        for (std::size_t left = std::min(lengths[0], lengths[1]); left > 0 && std::is_eq(order);
-             --left) {
-            order = first.get(8) <=> second.get(8);
-        }
-        return std::is_eq(order) ? lengths[0] <=> lengths[1] : order;
-    }
-    const bool is_group = key.kind == Node::Kind::group;
-    const std::size_t count = is_group ? key.children.size() : key.count;
-    for (std::size_t index = 0; index < count && std::is_eq(order); ++index) {
-        order = compare_keys(key.children[is_group ? index : 0], first, second);
-    }
-    return order;
 }
 
 std::string to_text(const Node& node, const Value& value) {

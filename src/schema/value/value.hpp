@@ -65,6 +65,10 @@ void put_refs(wire::BitWriter& out, std::span<const NetRef> refs, const Show& sh
     }
 }
 
+inline void get_refs(wire::BitReader& in, std::size_t count, std::vector<NetRef>& refs) {
+    std::generate_n(std::back_inserter(refs), count, [&] { return get_ref(in); });
+}
+
 /// Writes a value for `Codec::read`.
 template <typename Show = std::identity>
 void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) {
@@ -72,8 +76,16 @@ void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) 
     put_refs(out, value.refs, show);
 }
 
+/// Appends a value that has been checked, and found to have this size.
+inline void get_value(wire::BitReader& in, Extent size, Value& value) {
+    value.bits.append(in.bytes(), in.position(), size.bits);
+    in.skip(size.bits);
+    get_refs(in, size.refs, value.refs);
+}
+
 /// Reads the length of a string, vector or custom value. A length above `max` fails the reader.
-[[nodiscard]] inline std::size_t get_length(wire::BitReader& in, std::size_t max) {
+template <typename Reader>
+[[nodiscard]] std::size_t get_length(Reader& in, std::size_t max) {
     const std::uint64_t length = in.get(wire::bits_for(max));
     if (length > max || in.failed()) {
         in.fail();
@@ -83,24 +95,28 @@ void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) 
 }
 
 /// Reads how many elements a sequence has.
-[[nodiscard]] inline std::size_t get_size(wire::BitReader& in, const Node& sequence) {
+template <typename Reader>
+[[nodiscard]] std::size_t get_size(Reader& in, const Node& sequence) {
     return sequence.kind == Node::Kind::array ? sequence.count : get_length(in, sequence.count);
 }
 
 /// Reads which alternative a variant holds. An unknown one fails the reader.
-[[nodiscard]] inline std::size_t get_alternative(wire::BitReader& in, const Node& variant) {
+template <typename Reader>
+[[nodiscard]] std::size_t get_alternative(Reader& in, const Node& variant) {
     return get_length(in, variant.count - 1);
 }
 
 /// Reads all that comes before the bytes of a string or custom value, and returns their number.
-[[nodiscard]] inline std::size_t get_byte_count(wire::BitReader& in, const Node& node) {
+template <typename Reader>
+[[nodiscard]] std::size_t get_byte_count(Reader& in, const Node& node) {
     in.skip(node.kind == Node::Kind::custom ? 1 : 0);
     return get_length(in, node.count);
 }
 
 using ScalarLanes = std::array<wire::Lane, wire::Scalar::max_lanes>;
 
-[[nodiscard]] ENTANGLE_INLINE ScalarLanes get_lanes(wire::BitReader& in, const Node& node) {
+template <typename Reader>
+[[nodiscard]] ENTANGLE_INLINE ScalarLanes get_lanes(Reader& in, const Node& node) {
     const wire::Scalar& scalar = node.scalar;
     ScalarLanes lanes{};
     if (node.fixed && node.fixed->bits <= 32 && scalar.kind != wire::Scalar::Kind::rotation) {
@@ -115,12 +131,5 @@ using ScalarLanes = std::array<wire::Lane, wire::Scalar::max_lanes>;
 
 /// Passes over the bits of a sound value at wire fidelity, and returns how many references it has.
 std::size_t skip_bits(const Node& node, wire::BitReader& in);
-
-/// Reads a key that is a scalar, as a number that sorts as the key does.
-[[nodiscard]] std::uint64_t get_rank(wire::BitReader& in, const Node& key);
-/// Reads two keys that are not entities, up to their first difference. The entries of a map or set
-/// are encoded in this order, which is the natural one, so equal contents give equal bits.
-[[nodiscard]] std::strong_ordering compare_keys(const Node& key, wire::BitReader& first,
-                                                wire::BitReader& second);
 
 } // namespace entangle::schema

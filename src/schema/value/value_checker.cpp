@@ -2,60 +2,54 @@
 
 namespace entangle::schema {
 
-void ValueChecker::begin(std::size_t max_references) {
+Extent ValueChecker::check(const Node& node, wire::BitReader& in) {
+    const wire::BitReader start = in;
+    const Extent size = check_bits(node, in);
+    check_refs(node, in, size.refs,
+               [&](const RefSource& refs) { return check_whole(node, start, size, refs); });
+    return size;
+}
+
+Extent ValueChecker::check_bits(const Node& node, wire::BitReader& in) {
+    const std::size_t start = in.position();
     references_ = 0;
-    max_references_ = max_references;
-    entity_keys_.clear();
+    max_references_ = in.remaining();
+    walk(node, in);
+    return {in.position() - start, references_};
 }
 
 void ValueChecker::read(const Node& node, wire::BitReader& in, Value& value) {
-    const std::size_t start = in.position();
-    begin(in.remaining());
-    check(node, in);
+    wire::BitReader start = in;
+    const Extent size = check(node, in);
     value.clear();
     if (!in.failed()) {
-        value.bits.append(in.bytes(), start, in.position() - start);
-        get_refs(in, value);
+        get_value(start, size, value);
     }
-}
-
-void ValueChecker::read_refs(const Node& node, wire::BitReader& in, Value& value) {
-    begin(in.remaining());
-    value.refs.clear();
-    check_bits(node, value) ? get_refs(in, value) : in.fail();
 }
 
 bool ValueChecker::is_sound(const Node& node, const Value& value) {
-    begin(value.refs.size());
-    return check_bits(node, value) && references_ == value.refs.size() &&
-           are_keys_in_order(value.refs);
+    return check_whole(node, wire::BitReader{value.bits.bytes()}, value.size(),
+                       [&](std::size_t place) { return value.refs[place]; });
 }
 
-bool ValueChecker::check_bits(const Node& node, const Value& value) {
-    wire::BitReader in{value.bits.bytes()};
-    check(node, in);
-    return !in.failed() && in.position() == value.bits.size();
+bool ValueChecker::is_sound(const Node& node, wire::StitchedReader bits, std::size_t ref_count,
+                            const RefSource& refs) {
+    return check_whole(node, bits, {bits.remaining(), ref_count}, refs);
 }
 
-void ValueChecker::get_refs(wire::BitReader& in, Value& value) {
-    while (value.refs.size() < references_ && !in.failed()) {
-        value.refs.push_back(get_ref(in));
-    }
-    if (!in.failed() && !are_keys_in_order(value.refs)) {
-        in.fail();
-    }
+template <typename Reader>
+bool ValueChecker::check_whole(const Node& node, Reader in, Extent size, const RefSource& refs) {
+    const std::size_t start = in.position();
+    references_ = 0;
+    max_references_ = size.refs;
+    refs_ = &refs;
+    walk(node, in);
+    refs_ = nullptr;
+    return !in.failed() && Extent{in.position() - start, references_} == size;
 }
 
-/// Keys that are hidden from the receiver have no place in the order.
-bool ValueChecker::are_keys_in_order(std::span<const NetRef> refs) {
-    std::erase_if(entity_keys_, [&](EntityKey key) { return !refs[key.ref]; });
-    std::ranges::sort(entity_keys_);
-    return std::ranges::adjacent_find(entity_keys_, [&](EntityKey key, EntityKey next) {
-               return key.container == next.container && refs[key.ref].id >= refs[next.ref].id;
-           }) == entity_keys_.end();
-}
-
-void ValueChecker::check(const Node& node, wire::BitReader& in) {
+template <typename Reader>
+void ValueChecker::walk(const Node& node, Reader& in) {
     switch (node.kind) {
     case Node::Kind::scalar:
         if (const unsigned parts = full_parts(node.scalar, fidelity_); parts > 0) {
@@ -74,21 +68,22 @@ void ValueChecker::check(const Node& node, wire::BitReader& in) {
         break;
     case Node::Kind::group:
         for (const Node& child : node.children) {
-            check(child, in);
+            walk(child, in);
         }
         break;
     case Node::Kind::custom:
-        check_custom(node, in);
+        walk_custom(node, in);
         break;
     case Node::Kind::variant:
-        check(node.children[get_alternative(in, node)], in);
+        walk(node.children[get_alternative(in, node)], in);
         break;
     default:
-        check_sequence(node, in);
+        walk_sequence(node, in);
     }
 }
 
-void ValueChecker::check_sequence(const Node& node, wire::BitReader& in) {
+template <typename Reader>
+void ValueChecker::walk_sequence(const Node& node, Reader& in) {
     const std::size_t size = get_size(in, node);
     if (const Node& element = node.children[0];
         element.is_total && !node.is_keyed() && fidelity_ == Fidelity::wire) {
@@ -96,26 +91,28 @@ void ValueChecker::check_sequence(const Node& node, wire::BitReader& in) {
         bits <= in.remaining() ? in.skip(static_cast<std::size_t>(bits)) : in.fail();
         return;
     }
-    const bool by_entity = node.is_keyed() && node.key().kind == Node::Kind::reference;
-    const std::size_t first_ref = references_;
-    wire::BitReader previous = in;
-    for (std::size_t index = 0; index < size && !in.failed(); ++index) {
-        wire::BitReader key = in;
-        if (by_entity) {
-            entity_keys_.push_back({first_ref, references_});
+    if (!node.is_keyed()) {
+        for (std::size_t index = 0; index < size && !in.failed(); ++index) {
+            walk(node.children[0], in);
         }
-        check(node.children[0], in);
-        // Rising keys are canonical, and rule out a repeat without any memory of the others.
-        if (node.is_keyed() && !by_entity && index > 0 && !in.failed()) {
-            wire::BitReader before = std::exchange(previous, key);
-            if (std::is_gteq(compare_keys(node.key(), before, key))) {
-                in.fail();
-            }
+        return;
+    }
+    KeyOrder order{node.key(), refs_, in};
+    for (std::size_t index = 0; index < size && !in.failed(); ++index) {
+        const Reader key = in;
+        const std::size_t ref_place = references_;
+        walk(node.key(), in);
+        if (!in.failed() && !order.rises_to(key, ref_place)) {
+            in.fail();
+        }
+        if (const Node* mapped = node.mapped()) {
+            walk(*mapped, in);
         }
     }
 }
 
-void ValueChecker::check_custom(const Node& node, wire::BitReader& in) {
+template <typename Reader>
+void ValueChecker::walk_custom(const Node& node, Reader& in) {
     const bool present = in.flag();
     const std::size_t length = get_length(in, node.count);
     if (length > in.remaining() / 8) {

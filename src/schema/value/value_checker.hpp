@@ -1,43 +1,47 @@
 #pragma once
 
-#include "schema/value/value.hpp"
+#include "schema/value/key_order.hpp"
+#include "wire/stitched_reader.hpp"
 
 namespace entangle::schema {
 
-/// Checks untrusted values. It keeps scratch space, so each thread needs its own.
+/// Checks untrusted values where they lie. It keeps scratch space, so each thread needs its own.
 class ValueChecker {
 public:
     explicit ValueChecker(Fidelity fidelity = Fidelity::wire) : fidelity_{fidelity} {}
 
+    /// Passes over a value and returns its size, or fails the reader.
+    Extent check(const Node& node, wire::BitReader& in);
+    /// The same for its bits alone, which leaves the order of keys that are entities unchecked.
+    Extent check_bits(const Node& node, wire::BitReader& in);
     /// Takes one value out of untrusted bits, or fails the reader.
     void read(const Node& node, wire::BitReader& in, Value& value);
-    /// The same for a value whose bits are in place already, and whose references follow.
-    void read_refs(const Node& node, wire::BitReader& in, Value& value);
+
     [[nodiscard]] bool is_sound(const Node& node, const Value& value);
+    /// For a value that is all of `bits`, with so many references.
+    [[nodiscard]] bool is_sound(const Node& node, wire::StitchedReader bits, std::size_t ref_count,
+                                const RefSource& refs);
 
 private:
-    /// A key that is an entity: its place among the references, and the map or set that it is in.
-    struct EntityKey {
-        std::size_t container = 0;
-        std::size_t ref = 0;
-
-        auto operator<=>(const EntityKey&) const = default;
-    };
-
-    void begin(std::size_t max_references);
-    [[nodiscard]] bool check_bits(const Node& node, const Value& value);
-    void check(const Node& node, wire::BitReader& in);
-    void check_sequence(const Node& node, wire::BitReader& in);
-    void check_custom(const Node& node, wire::BitReader& in);
-    void get_refs(wire::BitReader& in, Value& value);
-    [[nodiscard]] bool are_keys_in_order(std::span<const NetRef> refs);
+    /// Returns whether the value has just that size.
+    template <typename Reader>
+    [[nodiscard]] bool check_whole(const Node& node, Reader in, Extent size, const RefSource& refs);
+    template <typename Reader>
+    void walk(const Node& node, Reader& in);
+    template <typename Reader>
+    void walk_sequence(const Node& node, Reader& in);
+    template <typename Reader>
+    void walk_custom(const Node& node, Reader& in);
 
     Fidelity fidelity_;
+
+    // Of the walk under way.
     std::size_t references_ = 0;
     /// A reference takes no bits of its own, so only this bounds the work that a short input asks
     /// for.
     std::size_t max_references_ = 0;
-    std::vector<EntityKey> entity_keys_;
+    /// Null if the references are not known yet.
+    const RefSource* refs_ = nullptr;
     /// The bytes of one custom value, for the game's serializer.
     std::vector<std::byte> custom_;
 };

@@ -1,5 +1,7 @@
 #include "schema/value/value_encoder.hpp"
 
+#include "schema/value/key_order.hpp"
+
 namespace entangle::schema {
 
 const Node* ValueEncoder::encode_erased(const Node& node, const void* object, Value& value,

@@ -12,7 +12,10 @@ constexpr std::size_t min_reused_records = 32;
 
 void RecordPacker::begin(const EncodeContext& context) {
     context_ = &context;
-    find_relinks(context);
+    context.scope.find_relinks(context.history, [&](NetRef ref) {
+        const interest::Watcher* target = context.scopes.find_watcher(context.viewer, ref);
+        return target != nullptr ? target->slot : none;
+    });
     groups_.collect(context.scope, context.history);
 }
 

@@ -71,22 +71,34 @@ void RecordWriter::parcel(std::uint32_t index) const {
             (!is_open && context_->scopes.ended().allows(context_->viewer, entity_, ref))) {
             return ref;
         }
-        context_->scope.set_has_hidden_ref(slot_, is_open);
+        if (is_open) {
+            context_->scope.note_hidden(slot_, ref);
+        }
         return format.waits ? schema::hidden_ref : NetRef{};
-    };
-    const auto is_revealed = [&](NetRef ref) {
-        const interest::Watcher* target = context_->scopes.find_watcher(context_->viewer, ref);
-        return target != nullptr && context_->scope.slots()[target->slot].opened > acked_[0];
     };
     const SnapshotNumber now = context_->history.newest();
     if (!format.has_references || relinked_ <= acked_[0]) {
         stored(index).write(*out_, *format.node, acked_[0], now, show);
     } else if (is_open && !format.once) {
-        stored(index).write_relinked(*out_, *format.node, acked_[0], now, show, is_revealed);
+        stored(index).write_relinked(*out_, *format.node, acked_[0], now, show,
+                                     list_revealed(stored(index).value().refs));
     } else {
         // A last state may name entities that have no slot, and what is sent once may have changed.
         stored(index).write(*out_, *format.node, 0, now, show);
     }
+}
+
+std::span<const Replacement> RecordWriter::list_revealed(std::span<const NetRef> refs) const {
+    std::vector<Replacement>& revealed = context_->revealed;
+    revealed.clear();
+    for (std::size_t index = 0; index < refs.size(); ++index) {
+        const interest::Watcher* target =
+            context_->scopes.find_watcher(context_->viewer, refs[index]);
+        if (target != nullptr && context_->scope.slots()[target->slot].opened > acked_[0]) {
+            revealed.push_back({index, 1, 1});
+        }
+    }
+    return revealed;
 }
 
 bool RecordWriter::is_outdated(std::size_t parcel) const {
@@ -108,33 +120,6 @@ bool RecordWriter::has_more_than_lanes() const {
         }
     }
     return tells_interval();
-}
-
-void find_relinks(const EncodeContext& context) {
-    const SlotTable& slots = context.scope.slots();
-    if (slots.last_opening() <= slots.last_snapshot()) {
-        return;
-    }
-    for (std::size_t block = 0; block < slots.blocks().size(); ++block) {
-        each_slot(block, slots.blocks()[block].has_hidden_ref, [&](SlotIndex slot) {
-            bool revealed = false;
-            bool hidden = false;
-            for (const StoredParcel& parcel :
-                 context.history.info(slots.entities()[slot]).parcels) {
-                for (const NetRef ref : parcel.value().refs) {
-                    const interest::Watcher* target =
-                        context.scopes.find_watcher(context.viewer, ref);
-                    hidden |= ref && target == nullptr;
-                    revealed |=
-                        target != nullptr && slots[target->slot].opened > slots.last_snapshot();
-                }
-            }
-            if (revealed) {
-                context.scope.relink(slot, context.history.newest());
-            }
-            context.scope.set_has_hidden_ref(slot, hidden);
-        });
-    }
 }
 
 } // namespace entangle::server

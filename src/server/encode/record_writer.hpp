@@ -13,6 +13,8 @@ struct EncodeContext {
     const SharedRecords& shared;
     ViewerIndex viewer;
     ClientScope& scope;
+    /// The thread's scratch space for `RecordWriter`.
+    std::vector<Replacement>& revealed;
     /// The shared records that fit the scope's steady slots, if there are any.
     SharedRecords::Table table = shared.find(scope.acks().steady_ages(history.newest()));
 };
@@ -84,6 +86,8 @@ private:
     [[nodiscard]] const StoredParcel& stored(std::size_t index) const {
         return context_->history.info(entity_).parcels[share_.first_parcel + index];
     }
+    /// The references whose targets have come into view since the client's baseline.
+    [[nodiscard]] std::span<const Replacement> list_revealed(std::span<const NetRef> refs) const;
     [[nodiscard]] bool is_outdated(std::size_t parcel) const;
     [[nodiscard]] bool tells_interval() const;
     [[nodiscard]] ENTANGLE_OUT_OF_LINE bool has_more_than_lanes() const;
@@ -100,8 +104,5 @@ private:
     wire::BitWriter* out_ = nullptr;
     const Delta* delta_ = nullptr;
 };
-
-/// Has the references of a client's slots sent again where a hidden target has come into view.
-void find_relinks(const EncodeContext& context);
 
 } // namespace entangle::server

@@ -56,15 +56,13 @@ public:
         schema::put_refs(out, value_.refs, show);
     }
 
-    /// The same for a client that may hold as hidden each reference that `is_revealed`. Those go in
-    /// an edit of their own, unless the whole value is shorter.
+    /// The same for a client that may hold as hidden the single references that are `revealed`.
+    /// Those go in an edit of their own, unless the whole value is shorter.
     template <typename Show>
     void write_relinked(wire::BitWriter& out, const schema::Node& node, SnapshotNumber baseline,
-                        SnapshotNumber now, const Show& show, const auto& is_revealed) const {
-        const std::span<const NetRef> refs = value_.refs;
-        if (!is_worth_relinking(
-                node, baseline,
-                static_cast<std::size_t>(std::ranges::count_if(refs, is_revealed)))) {
+                        SnapshotNumber now, const Show& show,
+                        std::span<const Replacement> revealed) const {
+        if (!is_worth_relinking(node, baseline, revealed.size())) {
             write(out, node, 0, now, show);
             return;
         }
@@ -75,17 +73,11 @@ public:
         }
         protocol::put_edit_date(out, now, changed_ > baseline ? changed_ : 0, now);
         out.flag(false); // No bits are replaced.
-        for (std::size_t index = 0, done = 0; index < refs.size(); ++index) {
-            if (is_revealed(refs[index])) {
-                Replacement{index, 1, 1}.write(out, std::exchange(done, index + 1), false);
-                schema::put_refs(out, refs.subspan(index, 1), show);
-            } else if (refs[index]) {
-                // `show` notes what is hidden, such as a target that has gone again since its
-                // reveal.
-                static_cast<void>(show(refs[index]));
-            }
-        }
-        out.put(0, 2); // The replacements end, and so do the edits.
+        auto next = revealed.begin();
+        protocol::put_replacements(out, revealed, false, [&](std::size_t count) {
+            schema::put_refs(out, std::span{value_.refs}.subspan(next++->from, count), show);
+        });
+        out.flag(false); // No edit follows.
     }
 
 private:

@@ -37,7 +37,10 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
     }
     if (!taken) {
         pending_.pop_back();
+        return taken;
     }
+    any_names_an_entity_ |=
+        std::ranges::any_of(pending.named, [](entt::entity named) { return named != entt::null; });
     return taken;
 }
 
@@ -112,6 +115,9 @@ void ServerMessages::route() {
         pending.message.value.trim();
         wire::trim(pending.named);
     }
+    any_names_an_entity_ = false;
+    index_.reset();
+    indexed_ = 0;
     usage_.trim(pending_, sessions_->now());
     space_.clear();
     sender_.end();
@@ -149,6 +155,26 @@ void ServerMessages::distribute(Pending& pending) {
     }
 }
 
+/// Who sees an entity does not change until the next snapshot, but who is in a room may.
+void ServerMessages::index_pending(std::size_t count) {
+    RecipientIndex& index = index_ ? *index_ : index_.emplace();
+    for (; indexed_ < count; ++indexed_) {
+        const Addressees& recipients = pending_[indexed_].recipients;
+        if (recipients.kind == Addressees::Kind::one) {
+            index.add(indexed_, recipients.client);
+        } else if (recipients.kind == Addressees::Kind::room) {
+            index.add(indexed_, recipients.room);
+        } else if (recipients.kind == Addressees::Kind::all_but) {
+            index.add_for_all(indexed_);
+        } else if (const auto entity = scopes_->history().index_of(recipients.entity);
+                   entity != none) {
+            for (const interest::Watcher watcher : scopes_->interest().watchers(entity)) {
+                index.add(indexed_, scopes_->client_of(watcher.viewer));
+            }
+        }
+    }
+}
+
 /// Goes by what the client saw in the last snapshot.
 bool ServerMessages::is_recipient(const Session& session, const Pending& pending) const {
     const Addressees& recipients = pending.recipients;
@@ -177,8 +203,13 @@ void ServerMessages::hand_over(Session& session) {
     const std::scoped_lock lock{mutex_};
     sender_.send_deferred_now(session);
     const std::uint64_t end = std::exchange(session.departure->messages_end, 0);
-    for (std::size_t index = 0; routed_ + index < end; ++index) {
-        if (is_recipient(session, pending_[index])) {
+    if (end <= routed_) {
+        return;
+    }
+    index_pending(static_cast<std::size_t>(end - routed_));
+    for (const std::size_t index :
+         index_->find(session.id(), scopes_->interest().book().rooms().rooms_of(session.viewer))) {
+        if (routed_ + index < end && is_recipient(session, pending_[index])) {
             sender_.send_now(session, pending_[index].message);
         }
     }
@@ -186,13 +217,7 @@ void ServerMessages::hand_over(Session& session) {
 
 bool ServerMessages::any_names_an_entity() {
     const std::scoped_lock lock{mutex_};
-    for (std::size_t index = 0; index < pending_.size(); ++index) {
-        if (std::ranges::any_of(pending_[index].named,
-                                [](entt::entity named) { return named != entt::null; })) {
-            return true;
-        }
-    }
-    return false;
+    return any_names_an_entity_;
 }
 
 bool ServerMessages::is_drained(const Session& session) const {

@@ -3,6 +3,7 @@
 #include "base/usage.hpp"
 #include "server/messages/message_sender.hpp"
 #include "server/messages/queue_space.hpp"
+#include "server/messages/recipient_index.hpp"
 #include "world/entity_table.hpp"
 
 #include <mutex>
@@ -63,6 +64,7 @@ private:
     void list_watchers(Pending& pending) const;
     void complete_references(Pending& pending);
     void distribute(Pending& pending);
+    void index_pending(std::size_t count);
     [[nodiscard]] bool is_recipient(const Session& session, const Pending& pending) const;
 
     const world::EntityTable* entities_;
@@ -79,6 +81,10 @@ private:
     /// Guards the queue against systems that send from several threads.
     std::mutex mutex_;
     base::Ring<Pending> pending_;
+    bool any_names_an_entity_ = false;
+    /// Of the first `indexed_` pending messages. It is made only if a client departs.
+    std::optional<RecipientIndex> index_;
+    std::size_t indexed_ = 0;
     base::Usage usage_;
     /// How many messages have been routed, which is the serial number of the first that is pending.
     std::uint64_t routed_ = 0;

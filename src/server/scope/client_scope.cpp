@@ -24,6 +24,13 @@ void ClientScope::start_level() {
     level_ = {level_.number + 1, false};
 }
 
+void ClientScope::note_hidden(SlotIndex slot, NetRef ref) {
+    if (!hidden_refs_) {
+        hidden_refs_ = std::make_unique<HiddenRefs>();
+    }
+    hidden_refs_->add(slots_, slot, ref);
+}
+
 void ClientScope::take_level_outcome(bool delivered) {
     if (level_.packet == acks_.horizon_sequence()) {
         level_ = {level_.number, delivered};

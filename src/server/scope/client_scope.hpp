@@ -2,6 +2,7 @@
 
 #include "protocol/snapshot_header.hpp"
 #include "server/scope/acknowledgements.hpp"
+#include "server/scope/hidden_refs.hpp"
 #include "server/scope/pacing.hpp"
 #include "server/scope/priorities.hpp"
 
@@ -52,12 +53,10 @@ public:
     /// Puts an open slot, or its group, ahead of all but the predicted group until its next record
     /// is sent. It does not make the slot due.
     void hurry(SlotIndex slot) { slots_.set(&Block::hurried, slot, true); }
-    void relink(SlotIndex slot, SnapshotNumber snapshot) { slots_.relink(slot, snapshot); }
     void set_maybe_changed(SlotIndex slot) { slots_.set(&Block::maybe_changed, slot, true); }
     void set_must_send(SlotIndex slot) { slots_.set(&Block::must_send, slot, true); }
-    void set_has_hidden_ref(SlotIndex slot, bool has) {
-        slots_.set(&Block::has_hidden_ref, slot, has);
-    }
+    /// Notes that a record of an open slot hides the reference.
+    void note_hidden(SlotIndex slot, NetRef ref);
 
     // One send, in the order of the calls.
     void take_outcome(bool delivered) {
@@ -75,6 +74,12 @@ public:
     /// `backlog` is how many entities are waiting to enter the client's view. Returns a header that
     /// tells of the client's progress.
     SnapshotHeader begin_snapshot(SnapshotNumber snapshot, std::size_t backlog);
+    /// Has the references of slots sent again where a hidden target has come into view.
+    void find_relinks(const SnapshotHistory& history, const auto& find_slot) {
+        if (hidden_refs_) {
+            hidden_refs_->relink(slots_, history, std::cref(find_slot));
+        }
+    }
     bool is_due(SlotIndex slot, const SnapshotHistory& history) {
         return slots_.find_due(slot / 64, bit_of(slot), history) != 0;
     }
@@ -143,6 +148,8 @@ private:
     Pacing pacing_;
     Level level_;
     std::vector<Transfer> transfers_;
+    /// Null until a reference is hidden.
+    std::unique_ptr<HiddenRefs> hidden_refs_;
 };
 
 } // namespace entangle::server

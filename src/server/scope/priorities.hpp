@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/scope/slot_table.hpp"
+#include "server/scope/spawn_queue.hpp"
 
 namespace entangle::server {
 
@@ -55,6 +56,7 @@ public:
     bool was_hurried = false;
     /// Counts the client's sends, which may be fewer than the snapshots.
     std::uint32_t sends = 0;
+    SpawnQueue spawns;
 
 private:
     std::pmr::vector<PriorityState> states_;

@@ -11,7 +11,8 @@ constexpr std::uint32_t group_flag = 1U << 31U;
 constexpr int max_misses = 3;
 /// No transfer starts while this many bytes of others are still on their way.
 constexpr std::size_t max_transfer_backlog = 256 * std::size_t{1024};
-/// Only for estimates: how to write addresses, and how many records to encode at first.
+/// Only for estimates: how to write addresses, and how many records to rank and to encode at
+/// first. A spawn is longer.
 constexpr std::size_t typical_record_bits = 24;
 
 bool is_group(std::uint32_t item) {
@@ -26,7 +27,7 @@ bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packe
     packer_ = &packer;
     outbox_ = &outbox;
     reserved_ = 0;
-    const SlotIndex highest = rank();
+    const SlotIndex highest = rank(budget.total / typical_record_bits + max_misses);
     const std::size_t expected = std::min(ranking_.size(), budget.total / typical_record_bits);
     // Sparse addresses cost a fixed amount each, plus a share of the sum of their gaps, which is at
     // most `highest`. So the size of a selection is known before it is put in slot order.
@@ -34,11 +35,11 @@ bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packe
         true, order_for(highest - std::min<std::size_t>(highest, expected), expected)};
     packer.restart(budget, addressing);
 
-    bool complete = true;
+    bool complete = context.scope.priorities().spawns.empty();
     const auto groups = packer.groups();
     if (!groups.empty() && groups[0].predicted) {
-        complete = select_group(groups[0].slots) || packer.pack_in_pieces(groups[0].slots, 0) ||
-                   transfer(groups[0].slots);
+        complete &= select_group(groups[0].slots) || packer.pack_in_pieces(groups[0].slots, 0) ||
+                    transfer(groups[0].slots);
     }
     reserved_ = (highest >> addressing.order) + 1 +
                 (groups.empty() ? 0 : packer.chunks().address_bits(highest + 1, highest));
@@ -47,17 +48,22 @@ bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packe
 }
 
 /// Gives the ranking all that is due, and returns the highest single slot.
-SlotIndex BudgetSelector::rank() {
+SlotIndex BudgetSelector::rank(std::size_t max_spawns) {
     ClientScope& scope = context_->scope;
     std::size_t highest = 0;
-    ranking_.begin(*context_);
-    for (std::size_t block = 0; block < scope.blocks().size(); ++block) {
-        if (const Bits ready =
-                scope.find_ready(block, scope.blocks()[block].singles(), context_->history);
-            ready != 0) {
+    const auto add = [&](std::size_t block, Bits slots) {
+        if (const Bits ready = scope.find_ready(block, slots, context_->history); ready != 0) {
             ranking_.add_slots(block, ready);
-            highest = block * 64 + wire::bits_for(ready) - 1;
+            highest = std::max(highest, block * 64 + wire::bits_for(ready) - 1);
         }
+    };
+    ranking_.begin(*context_, max_spawns);
+    for (std::size_t block = 0; block < scope.blocks().size(); ++block) {
+        const Block& bits = scope.blocks()[block];
+        add(block, bits.singles() & ~scope.priorities().spawns.refresh(block, bits));
+    }
+    while (const std::optional<SlotIndex> slot = ranking_.take_queued()) {
+        add(*slot / 64, bit_of(*slot));
     }
     for (std::uint32_t index = 0; index < packer_->groups().size(); ++index) {
         if (!packer_->groups()[index].predicted) {

@@ -19,7 +19,7 @@ public:
                    connection::Outbox& outbox);
 
 private:
-    SlotIndex rank();
+    SlotIndex rank(std::size_t max_spawns);
     bool select_by_priority();
     std::size_t encode_likely(std::span<const std::uint32_t> items, std::size_t selected);
     /// Selects encoded slots in turn, and returns how many there was room for.

@@ -38,8 +38,17 @@ Ranking::Ranking(float sends_per_second) : sends_per_second_{sends_per_second} {
     }
 }
 
-void Ranking::begin(const EncodeContext& context) {
+void Ranking::begin(const EncodeContext& context, std::size_t max_spawns) {
     context_ = &context;
+    max_spawns_ = max_spawns;
+    Priorities& priorities = context.scope.priorities();
+    is_renewal_ =
+        !priorities.spawns.empty() && (priorities.sends + context.viewer) % closeness_period == 0;
+    if (is_renewal_) {
+        priorities.spawns.clear();
+    }
+    unsent_.clear();
+    newly_unsent_ = 0;
     upper_.count = lower_.count = sorted_count_ = 0;
     bands_sorted_ = 0;
     hurried_.clear();
@@ -50,16 +59,18 @@ void Ranking::begin(const EncodeContext& context) {
         sorted_.resize(2 * slots + 1);
         hurried_.reserve(2 * slots);
         removals_.reserve(2 * slots);
+        unsent_.reserve(2 * slots);
     }
 }
 
-void Ranking::update_states(std::size_t block, Bits slots) {
+Bits Ranking::update_states(std::size_t block, Bits slots) {
     ClientScope& scope = context_->scope;
     const SnapshotHistory& history = context_->history;
     const Bits starting = scope.start_waiting({static_cast<std::uint32_t>(block), slots}, history);
     // Under a lasting budget, a slot that was sent before still has its closeness from then.
-    const Bits unmeasured =
-        scope.priorities().over_budget ? starting & scope.blocks()[block].spawn_unacked : starting;
+    const Bits lacking = slots & scope.blocks()[block].spawn_unacked;
+    const Bits unmeasured = (scope.priorities().over_budget ? starting & lacking : starting) |
+                            (is_renewal_ ? lacking : 0);
     const std::size_t turn = (scope.priorities().sends + 4 * block) % closeness_period;
     const Bits measured = unmeasured | (turn < 4 ? slots & Bits{0xFFFF} << 16 * turn : 0);
     each_slot(block, measured, [&](SlotIndex slot) {
@@ -71,6 +82,7 @@ void Ranking::update_states(std::size_t block, Bits slots) {
         scope.priorities().set_closeness(
             slot, static_cast<std::uint8_t>(weight_of(1 + 2 * closeness) >> closeness_shift));
     });
+    return starting;
 }
 
 Priorities::Level Ranking::level_of_unsent(SlotIndex slot) const {
@@ -102,10 +114,15 @@ void Ranking::add_unhurried(std::size_t block, Bits slots) {
     each_slot(block, slots & bits.spawn_unacked, [&](SlotIndex slot) {
         base::prefetch(&context_->history.priority_inputs(scope.entities()[slot]));
     });
-    update_states(block, slots);
+    const Bits starting = update_states(block, slots);
     each_slot(block, slots & bits.spawn_unacked, [&](SlotIndex slot) {
         if (scope.slots()[slot].status == Slot::Status::unsent) {
-            add({slot, level_of_unsent(slot)});
+            const Priorities::Level level = level_of_unsent(slot);
+            add({slot, level});
+            if (((bits.grouped | bits.hurried) & bit_of(slot)) == 0) {
+                unsent_.push_back({slot, level});
+                newly_unsent_ += (starting & bit_of(slot)) != 0 ? 1U : 0U;
+            }
             slots &= ~bit_of(slot);
         }
     });
@@ -198,10 +215,23 @@ void Ranking::sort_more() {
     sorted_count_ = place;
 }
 
+void Ranking::queue_surplus() {
+    if (unsent_.size() <= max_spawns_) {
+        return;
+    }
+    const std::span surplus = std::span{unsent_}.first(unsent_.size() - max_spawns_);
+    std::ranges::nth_element(unsent_, unsent_.begin() + std::ssize(surplus) - 1,
+                             &SpawnQueue::Entry::goes_after);
+    for (const SpawnQueue::Entry entry : surplus) {
+        context_->scope.priorities().spawns.push(entry);
+    }
+}
+
 /// Moves the threshold toward where the budget runs out. It falls if the selection reached the
 /// lower band, and rises if much of the upper was sorted for nothing. It never affects what is
 /// selected.
 void Ranking::end(std::size_t taken) {
+    queue_surplus();
     context_->scope.priorities().was_hurried = !hurried_.empty();
     auto& threshold = context_->scope.priorities().threshold;
     const std::size_t ranked = taken - std::min(taken, hurried_.size() + removals_.size());

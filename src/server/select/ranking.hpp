@@ -10,11 +10,21 @@ namespace entangle::server {
 /// client lacks, nearest first. The rest go by how far they have changed, how near and how
 /// important they are, and how long they have waited. Past half a second the wait outgrows
 /// everything else, so nothing starves.
+///
+/// Of the entities that the client lacks, only as many as a send could hold are ranked each time.
+/// The rest stand in its `SpawnQueue`, and are ranked anew when their closeness is due.
 class Ranking {
 public:
     explicit Ranking(float sends_per_second);
 
-    void begin(const EncodeContext& context);
+    /// A send holds at most about `max_spawns` spawns.
+    void begin(const EncodeContext& context, std::size_t max_spawns);
+    /// The next slot to add from the queue, if too few are ranked. Call it after adding the others.
+    [[nodiscard]] std::optional<SlotIndex> take_queued() {
+        return unsent_.size() - newly_unsent_ < max_spawns_
+                   ? context_->scope.priorities().spawns.pop()
+                   : std::nullopt;
+    }
     /// Adds slots of one block, which count as waiting until they are sent.
     void add_slots(std::size_t block, Bits slots);
     /// Adds an item that stands for a group, with the highest priority of its due slots.
@@ -50,7 +60,9 @@ private:
     void add(Entry entry);
     void add_unhurried(std::size_t block, Bits slots);
     void sort_more();
-    void update_states(std::size_t block, Bits slots);
+    /// Returns those of the slots that were not waiting already.
+    Bits update_states(std::size_t block, Bits slots);
+    void queue_surplus();
     [[nodiscard]] Priorities::Level level_of_unsent(SlotIndex slot) const;
 
     float sends_per_second_;
@@ -66,6 +78,12 @@ private:
     Band lower_;
     std::vector<Entry> hurried_;
     std::vector<SlotIndex> removals_;
+    std::size_t max_spawns_ = 0;
+    /// The queue was emptied for this ranking.
+    bool is_renewal_ = false;
+    /// The single slots that the client lacks, and how many of those have only begun to wait.
+    std::vector<SpawnQueue::Entry> unsent_;
+    std::size_t newly_unsent_ = 0;
     std::vector<std::uint32_t> sorted_;
     std::size_t sorted_count_ = 0;
     int bands_sorted_ = 0;

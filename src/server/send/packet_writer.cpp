@@ -114,7 +114,7 @@ void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time 
     if (try_all) {
         note_demand(scope);
     }
-    const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope};
+    const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope, revealed_};
     packer_.begin(context);
     header.over_budget =
         !(try_all && packer_.pack_all(budget)) &&

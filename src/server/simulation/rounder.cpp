@@ -78,18 +78,19 @@ void Rounder::round() {
     const entt::registry& registry = entities_->registry();
     for (Watch& watch : watches_) {
         watch.seen = false;
+        watch.copies.begin_pass();
         for (const schema::Archetype& archetype : entities_->catalog().archetypes) {
             if (!archetype.settings.predictable) {
                 continue;
             }
             for (const entt::entity entity : entities_->members(archetype.id)) {
                 if (!registry.all_of<Owner>(entity)) {
-                    round(watch, entity, false);
+                    visit(watch, entity, false);
                 }
             }
         }
         for (const entt::entity entity : registry.view<Owner>()) {
-            round(watch, entity, true);
+            visit(watch, entity, true);
         }
         if (!watch.seen) {
             watch.entity = watch.previous = entt::null;
@@ -97,15 +98,22 @@ void Rounder::round() {
     }
 }
 
-void Rounder::round(Watch& watch, entt::entity entity, bool has_owner) {
+void Rounder::visit(Watch& watch, entt::entity entity, bool has_owner) {
     std::byte* object = entities_->column(*watch.type).find(entity);
     if (object == nullptr) {
         return;
     }
+    const bool was_previous = entity == watch.previous;
+    // A watch counts the ticks in which its entity rests too.
+    watch.copies.round_next(object, has_owner, entity == watch.entity,
+                            [&] { round(watch, entity, has_owner, object); });
+    watch.previous = was_previous ? entt::null : watch.previous;
+}
+
+void Rounder::round(Watch& watch, entt::entity entity, bool has_owner, std::byte* object) {
     const schema::Type& type = *watch.type;
     const bool is_followed =
         entity == watch.entity || (watch.entity == entt::null && watch.previous == entt::null);
-    watch.previous = entity == watch.previous ? entt::null : watch.previous;
     if (is_followed) {
         read(type, has_owner, object, unrounded_);
     }

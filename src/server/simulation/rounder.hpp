@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/simulation/rounded_copies.hpp"
 #include "world/entity_table.hpp"
 
 #include <glm/vec4.hpp>
@@ -38,6 +39,7 @@ private:
     /// world.
     struct Watch {
         const schema::Type* type = nullptr;
+        RoundedCopies copies{*type};
         entt::entity entity = entt::null;
         /// The entity that was watched before. The next watch is of one that comes after it.
         entt::entity previous = entt::null;
@@ -51,7 +53,8 @@ private:
                      std::vector<Number>& numbers);
     static void read_parcel(const schema::Node& node, std::byte* enclosing,
                             std::vector<Number>& numbers);
-    void round(Watch& watch, entt::entity entity, bool has_owner);
+    void visit(Watch& watch, entt::entity entity, bool has_owner);
+    void round(Watch& watch, entt::entity entity, bool has_owner, std::byte* object);
     /// Adds the difference between `unrounded_` and `rounded_` to the watch, or starts one with it.
     void follow(Watch& watch, entt::entity entity, bool has_owner);
     void judge(Watch& watch, bool has_owner);

@@ -49,18 +49,43 @@ void Listings::relist(ViewpointIndex index, ViewerIndex viewer, const Footprint&
             unlist(index, place);
         }
     }
+    for (const SpaceIndex space : spaces_[viewer]) {
+        list(index, viewer, space, before, after);
+    }
+}
+
+void Listings::list(ViewpointIndex index, ViewerIndex viewer, SpaceIndex space,
+                    const Footprint& before, const Footprint& after) {
+    std::pmr::vector<Entry>& entries = entries_[index];
     const auto list_in = [&](CellIndex cell) {
         const Cell::Listed entry{index, static_cast<std::uint32_t>(entries.size())};
         entries.push_back({cell, grid_->cells()[cell].add_viewpoint(entry, viewer)});
     };
-    for (const SpaceIndex space : spaces_[viewer]) {
-        if (!is_wide_in(viewer, space, after)) {
-            listed.each_outside(
-                before.level == after.level ? before.listed() : Box{},
-                [&](glm::ivec3 at) { list_in(grid_->open(space, at, after.level)); });
-        } else if (!is_wide_in(viewer, space, before)) {
-            list_in(grid_->everywhere(space));
-        }
+    if (!is_wide_in(viewer, space, after)) {
+        after.listed().each_outside(
+            before.level == after.level ? before.listed() : Box{},
+            [&](glm::ivec3 at) { list_in(grid_->open(space, at, after.level)); });
+    } else if (!is_wide_in(viewer, space, before)) {
+        list_in(grid_->everywhere(space));
+    }
+}
+
+bool Listings::add_space(ViewerIndex viewer, SpaceIndex space) {
+    std::vector<SpaceIndex>& spaces = spaces_[viewer];
+    const auto place = std::ranges::lower_bound(spaces, space);
+    if (place != spaces.end() && *place == space) {
+        return false;
+    }
+    spaces.insert(place, space);
+    return true;
+}
+
+void Listings::list_in_new_space(ViewpointIndex index, ViewerIndex viewer, SpaceIndex space,
+                                 const Footprint& footprint) {
+    const std::size_t before = entries_[index].size();
+    list(index, viewer, space, {}, footprint);
+    for (const Entry entry : std::span{entries_[index]}.subspan(before)) {
+        grid_->cells()[entry.cell].move_viewpoint(entry.offset, footprint.reach);
     }
 }
 
@@ -85,9 +110,7 @@ bool Listings::forget_space(SpaceIndex space) {
 
 void Listings::set_spaces(ViewerIndex viewer, const RoomTable& rooms) {
     rooms.list_spaces(viewer, spaces_[viewer]);
-    std::erase_if(spaces_[viewer], [&](SpaceIndex space) {
-        return space >= use_.size() || use_[space] == Use::unused;
-    });
+    std::erase_if(spaces_[viewer], [&](SpaceIndex space) { return !uses(space); });
 }
 
 std::size_t Listings::validate(ViewpointIndex index, ViewerIndex viewer, const Footprint& footprint,

@@ -42,6 +42,18 @@ public:
     /// must be unlisted, given their spaces, and listed anew.
     bool use_space(SpaceIndex space);
     bool forget_space(SpaceIndex space);
+    [[nodiscard]] bool uses(SpaceIndex space) const {
+        return space < use_.size() && use_[space] != Use::unused;
+    }
+    /// A space that has just come into use needs less, if the viewer can have one more without a
+    /// change in how it is listed in the others. Unless `add_space` returns false, since the viewer
+    /// has the space already, each of its viewpoints must then be listed there.
+    [[nodiscard]] bool can_add_space(ViewerIndex viewer) const {
+        return spaces_[viewer].size() != few_spaces;
+    }
+    bool add_space(ViewerIndex viewer, SpaceIndex space);
+    void list_in_new_space(ViewpointIndex index, ViewerIndex viewer, SpaceIndex space,
+                           const Footprint& footprint);
     /// Visits those of the viewer's spaces that have grown so much that the same holds.
     void each_outgrown(ViewerIndex viewer, const auto& visit) {
         if (spaces_[viewer].size() > few_spaces) {
@@ -112,13 +124,15 @@ private:
         return footprint.wide || (spaces_[viewer].size() > few_spaces &&
                                   use_[space] != Use::large && footprint.box != Box{});
     }
+    void list(ViewpointIndex index, ViewerIndex viewer, SpaceIndex space, const Footprint& before,
+              const Footprint& after);
     void unlist(ViewpointIndex index, std::size_t place);
 
     Grid* grid_;
     std::pmr::memory_resource* memory_;
     /// By viewpoint.
     std::vector<std::pmr::vector<Entry>> entries_;
-    /// By viewer.
+    /// By viewer, sorted.
     std::vector<std::vector<SpaceIndex>> spaces_;
     /// By space. The open one counts as large.
     std::vector<Use> use_{Use::large};

@@ -97,9 +97,22 @@ void Viewpoints::unsettle_all_in(SpaceIndex space) {
 }
 
 void Viewpoints::use_space(SpaceIndex space) {
-    if (listings_.use_space(space)) {
-        unsettle_all_in(space);
+    const bool is_new = !listings_.uses(space);
+    if (!listings_.use_space(space)) {
+        return;
     }
+    rooms_->each_viewer(space, [&](ViewerIndex viewer) {
+        if (viewer >= viewers_.size() || viewers_[viewer].unsettled) {
+            return;
+        }
+        if (!is_new || !listings_.can_add_space(viewer)) {
+            unsettle(viewer);
+        } else if (listings_.add_space(viewer, space)) {
+            for (const ViewpointIndex index : of(viewer)) {
+                listings_.list_in_new_space(index, viewer, space, all_[index].footprint);
+            }
+        }
+    });
 }
 
 void Viewpoints::forget_space(SpaceIndex space) {
@@ -319,8 +332,13 @@ bool Viewpoints::any_near(ViewerIndex viewer, EntityIndex entity, bool seen,
     if (own.size() <= few || has_moves() || viewers_[viewer].unsettled) {
         return std::ranges::any_of(own, passes);
     }
-    return grid_->any_cell_over(
-        entity, [&](const Cell& cell) { return cell.any_viewpoint_of(viewer, passes); });
+    // Where a team shares its sight, a cell lists each viewpoint once for each of the clients.
+    bool is_crowded = false;
+    const bool found = grid_->any_cell_over(entity, [&](const Cell& cell) {
+        is_crowded = cell.viewpoint_count() > few * own.size();
+        return is_crowded || cell.any_viewpoint_of(viewer, passes);
+    });
+    return is_crowded ? std::ranges::any_of(own, passes) : found;
 }
 
 bool Viewpoints::is_near(ViewerIndex viewer, EntityIndex entity, bool seen) const {

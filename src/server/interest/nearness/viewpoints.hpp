@@ -30,7 +30,8 @@ public:
     void move(ViewpointIndex index, glm::vec3 position, float radius);
     void remove(ViewpointIndex index);
 
-    /// Viewpoints are listed only in the spaces that are in use, from the next update on.
+    /// Viewpoints are listed only in the spaces that are in use, at the latest from the next update
+    /// on.
     void use_space(SpaceIndex space);
     void forget_space(SpaceIndex space);
     /// Has the next update list the viewer's viewpoints anew, and report it as unsettled.
