@@ -113,16 +113,25 @@ Cost slow_sync(std::size_t size) {
     return rig.steady();
 }
 
+/// All the ticks in which a client is sent a level, at a datagram each.
+Cost whole_sync(std::size_t size) {
+    Rig rig{{.budget = 1200}};
+    rig.look(rig.join_fully().id(), {}, 1e6F);
+    add_bodies(rig, size);
+    return rig.catch_up();
+}
+
 } // namespace
 
 std::span<const Case> search_cases() {
-    static constexpr std::array<Case, 7> cases{{{"owned_entities", 1000, owned_entities},
+    static constexpr std::array<Case, 8> cases{{{"owned_entities", 1000, owned_entities},
                                                 {"single_exports", 5000, single_exports},
                                                 {"returning_entities", 5000, returning_entities},
                                                 {"awaited_entities", 500, awaited_entities},
                                                 {"parting_messages", 100, parting_messages},
                                                 {"hidden_targets", 1000, hidden_targets},
-                                                {"slow_sync", 2000, slow_sync}}};
+                                                {"slow_sync", 2000, slow_sync},
+                                                {"whole_sync", 1000, whole_sync}}};
     return cases;
 }
 

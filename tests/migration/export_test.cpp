@@ -55,6 +55,25 @@ TEST_F(Export, AnyMemberTakesItsWholeGroup) {
     EXPECT_EQ(destination.server.adopt(save(member))->size(), 3U);
 }
 
+TEST_F(Export, TakesTheFamilyAsPlainWritesHaveLeftItSinceTheLastCall) {
+    const entt::entity one = source.crate();
+    const entt::entity other = source.crate();
+    const entt::entity doomed = make(source.server, Kind::crate, Parent{one});
+    const entt::entity child = make(source.server, Kind::crate, Parent{one});
+    const entt::entity member = make(source.server, Kind::crate, Group{one});
+    const auto family = [&](entt::entity entity) {
+        return *source.server.family(std::array{entity});
+    };
+    EXPECT_THAT(family(one), UnorderedElementsAre(one, doomed, child, member));
+
+    source.registry.destroy(doomed);
+    source.registry.get<Group>(member).leader = other;
+    EXPECT_THAT(family(one), UnorderedElementsAre(one, child));
+    source.registry.get<Parent>(child).entity = other;
+    EXPECT_THAT(family(one), ElementsAre(one));
+    EXPECT_THAT(family(other), UnorderedElementsAre(other, child, member));
+}
+
 TEST_F(Export, AReferenceToAnEntityThatIsAlreadyThereHolds) {
     const entt::entity abroad = destination.server.adopt(save(source.crate()))->at(0);
     const entt::entity aimer = make(destination.server, Kind::crate, Target{abroad});

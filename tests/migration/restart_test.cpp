@@ -1,6 +1,7 @@
 // Exports whose ids and references meet those of other entities.
 
 #include "support/match.hpp"
+#include "support/stash.hpp"
 
 namespace entangle::test {
 namespace {
@@ -213,6 +214,34 @@ TEST_F(Restart, WhatNamedAnEarlierLifeNamesTheOneThatReplacesIt) {
     const entt::entity restored = today.server.adopt(checkpoint)->at(0);
     EXPECT_EQ(today.registry.get<Target>(dog).entity, restored);
     EXPECT_EQ(today.registry.get<Group>(dog).leader, restored);
+}
+
+TEST(Replacement, IsNamedByAnElementThatWasWrittenSinceTheLastAdoption) {
+    Match match{{}, stash_schema()};
+    const entt::entity first = match.crate();
+    const entt::entity second = match.crate();
+    const entt::entity holder = *match.server.spawn_now(depot);
+    Stash& stash = match.registry.get<Stash>(holder);
+    stash.quests = {{.giver = first}, {}};
+    const entt::entity new_first = match.server.adopt(save(match, first))->at(0);
+    stash.quests[1].giver = second;
+    const entt::entity new_second = match.server.adopt(save(match, second))->at(0);
+    EXPECT_EQ(stash.quests[0].giver, new_first);
+    EXPECT_EQ(stash.quests[1].giver, new_second);
+}
+
+TEST_F(Restart, HundredsOfReferencesWaitForTheirTargetsAtOnce) {
+    const std::vector<entt::entity> targets = yesterday.crates(300);
+    std::vector<entt::entity> holders;
+    for (const entt::entity target : targets) {
+        const entt::entity holder = make(yesterday.server, Kind::crate, Target{target});
+        holders.push_back(today.server.adopt(save(yesterday, holder))->at(0));
+    }
+    today.registry.destroy(holders[0]);
+    for (std::size_t index = 0; index < targets.size(); ++index) {
+        const entt::entity target = today.server.adopt(save(yesterday, targets[index]))->at(0);
+        ASSERT_TRUE(index == 0 || today.registry.get<Target>(holders[index]).entity == target);
+    }
 }
 
 TEST(ExportedValue, ThatDoesNotFitIsRefusedWithItsEntity) {

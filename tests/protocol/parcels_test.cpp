@@ -115,6 +115,71 @@ TEST_F(Parcels, AnUnknownAlternativeIsRefused) {
     }
 }
 
+TEST_F(Parcels, ARepeatedKeyIsRefusedInPackedFormBeforeAnyValueIsMade) {
+    const auto packed = [](const schema::Node& node, const schema::Value& value) {
+        wire::BitWriter out;
+        protocol::put_packed(out, node, value.bits);
+        schema::put_refs(out, value.refs, std::identity{});
+        return out;
+    };
+    const schema::Node& explored = field("explored");
+    schema::Value tiles = encode(explored, {.explored = {{0, 0}, {0, 1}, {0, 2}}});
+    const wire::BitWriter sound_tiles = packed(explored, tiles);
+    tiles.bits.truncate(tiles.bits.size() - 16);
+    tiles.bits.put(1, 16);
+    EXPECT_FALSE(accepts(explored, ParcelForm::packed, packed(explored, tiles)));
+
+    const schema::Node& grudges = field("grudges");
+    schema::Value named = encode(
+        grudges, {.grudges = {{entt::entity{1}, 0}, {entt::entity{2}, 0}, {entt::entity{3}, 0}}});
+    const wire::BitWriter sound_names = packed(grudges, named);
+    named.refs[2] = named.refs[1];
+    EXPECT_FALSE(accepts(grudges, ParcelForm::packed, packed(grudges, named)));
+
+    EXPECT_TRUE(read.is_blank());
+    EXPECT_TRUE(accepts(explored, ParcelForm::packed, sound_tiles));
+    EXPECT_TRUE(accepts(grudges, ParcelForm::packed, sound_names));
+}
+
+TEST_F(Parcels, AnEditIsRefusedExactlyIfTheValueThatItWouldMakeIsUnsound) {
+    const std::array entities{entt::entity{1}, entt::entity{2}, entt::entity{5}, entt::entity{900}};
+    std::mt19937 random{3};
+    std::array<int, 2> verdicts{};
+    Stash stash;
+    for (int round = 0; round < 4000; ++round) {
+        rummage(stash, entities, random);
+        const schema::Node& node = type.parcels[random() % type.parcels.size()];
+        const schema::Value held = encode(node, stash);
+        const auto within = [&](std::size_t size, std::size_t most) {
+            const std::size_t count = random() % (std::min(size, most) + 1);
+            return std::array{protocol::Replacement{random() % (size - count + 1), count, count}};
+        };
+        wire::BitWriter out;
+        protocol::put_edit_date(out, 2, 0, 2);
+        put_replacements(out, within(held.bits.size(), 20), true, [&](std::size_t count) {
+            out.put(random() % (1U << count), static_cast<unsigned>(count));
+        });
+        if (node.has_references()) {
+            put_replacements(out, within(held.refs.size(), 1), false, [&](std::size_t count) {
+                schema::put_refs(out, std::span{held.refs}.first(count), std::identity{});
+            });
+        }
+        out.flag(false);
+
+        protocol::EditReader edits;
+        wire::BitReader in{out.bytes()};
+        ASSERT_TRUE(edits.read(node, in, 2, {&held, 1}));
+        schema::Value made;
+        edits.apply(held, in, made);
+        const bool is_sound = codec.is_sound(node, made);
+        read.clear();
+        ASSERT_EQ(accepts(node, ParcelForm::edits, out, held), is_sound) << round;
+        ASSERT_TRUE(is_sound ? read == made : read.is_blank());
+        ++verdicts.at(is_sound ? 1 : 0);
+    }
+    EXPECT_THAT(verdicts, Each(::testing::Gt(400)));
+}
+
 TEST_F(Parcels, ARepeatedKeyIsRefusedWholeOrAsAnEdit) {
     const schema::Node& explored = field("explored");
     const schema::Value sound = encode(explored, {.explored = {{0, 0}, {0, 1}}});

@@ -153,5 +153,20 @@ TEST(ASecondClient, StartsFromARegistryWithoutTheFirstOnesCopies) {
     }
 }
 
+TEST(Queries, FindWhatAClientOwnsAmongThousandsAfterAPlainWrite) {
+    Match match;
+    const ClientId client = match.join().id();
+    const std::vector<entt::entity> crates = match.crates(2100);
+    for (const entt::entity crate : crates) {
+        match.registry.emplace<Owner>(crate);
+    }
+    EXPECT_THAT(match.server.owned_by(client), IsEmpty());
+    for (const std::size_t index : {0U, 63U, 1024U, 2099U}) {
+        match.registry.get<Owner>(crates[index]).client = client;
+    }
+    EXPECT_THAT(match.server.owned_by(client),
+                ElementsAre(crates[2099], crates[1024], crates[63], crates[0]));
+}
+
 } // namespace
 } // namespace entangle::test

@@ -11,31 +11,17 @@ auto* find_in(const Storage* storage, entt::entity entity) {
     return storage->contains(entity) ? &storage->get(entity) : nullptr;
 }
 
-schema::Node describe_room_ids() {
-    schema::Node ids{.kind = schema::Node::Kind::list,
-                     .count = wire::low_bits(28),
-                     .stride = sizeof(RoomId),
-                     .container = &detail::list_access<decltype(Rooms::ids)>};
-    ids.children.emplace_back();
-    ids.measure();
-    return ids;
-}
-
 } // namespace
 
 RuleReader::RuleReader(const world::EntityTable& entities, world::Warnings& warnings,
                        SnapshotHistory& history, Scopes& scopes)
-    : entities_{&entities},
-      warnings_{&warnings},
-      history_{&history},
-      scopes_{&scopes},
-      room_ids_{describe_room_ids()} {
+    : entities_{&entities}, warnings_{&warnings}, history_{&history}, scopes_{&scopes} {
     entt::registry& registry = entities.registry();
     shadows_ = {
-        world::Shadow::of<Owner>(registry),      world::Shadow::of<AlwaysRelevant>(registry),
-        world::Shadow::of<OwnerOnly>(registry),  world::Shadow::of<Rooms>(registry, &room_ids_),
-        world::Shadow::of<Parent>(registry),     world::Shadow::of<Group>(registry),
-        world::Shadow::of<Importance>(registry), world::Shadow::of<VisibleRange>(registry)};
+        world::Shadow::of<Owner>(registry),       world::Shadow::of<AlwaysRelevant>(registry),
+        world::Shadow::of<OwnerOnly>(registry),   world::Shadow::of<Parent>(registry),
+        world::Shadow::of<Group>(registry),       world::Shadow::of<Importance>(registry),
+        world::Shadow::of<VisibleRange>(registry)};
 }
 
 void RuleReader::note_followers_of(entt::entity leader) {
@@ -58,6 +44,7 @@ void RuleReader::read() {
     for (world::Shadow& shadow : shadows_) {
         shadow.take_changes(changed_);
     }
+    rooms_shadow_.take_changes(changed_);
     if (const std::span<const ClientId> clients = scopes_->came_or_went(); !clients.empty()) {
         for (const auto [entity, owner] : owners_->each()) {
             if (std::ranges::binary_search(clients, owner.client)) {

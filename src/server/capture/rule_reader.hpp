@@ -1,8 +1,8 @@
 #pragma once
 
 #include "server/capture/group_table.hpp"
+#include "server/capture/rooms_shadow.hpp"
 #include "server/scope/scopes.hpp"
-#include "world/changes/shadow.hpp"
 #include "world/entity_table.hpp"
 
 namespace entangle::server {
@@ -41,8 +41,7 @@ private:
     entt::storage_for_t<Importance>* importances_ = &entities_->registry().storage<Importance>();
     entt::storage_for_t<VisibleRange>* ranges_ = &entities_->registry().storage<VisibleRange>();
 
-    /// Tells a shadow where a `Rooms` keeps its ids.
-    schema::Node room_ids_;
+    RoomsShadow rooms_shadow_{entities_->registry()};
     std::vector<world::Shadow> shadows_;
     /// Each entity, by its index, names its parent and its leader.
     world::Referrers followers_;

@@ -75,7 +75,7 @@ void Rounder::read_parcel(const schema::Node& node, std::byte* enclosing,
 }
 
 void Rounder::round() {
-    const entt::registry& registry = entities_->registry();
+    const entt::sparse_set& owners = entities_->registry().storage<Owner>();
     for (Watch& watch : watches_) {
         watch.seen = false;
         watch.copies.begin_pass();
@@ -84,12 +84,12 @@ void Rounder::round() {
                 continue;
             }
             for (const entt::entity entity : entities_->members(archetype.id)) {
-                if (!registry.all_of<Owner>(entity)) {
+                if (!owners.contains(entity)) {
                     visit(watch, entity, false);
                 }
             }
         }
-        for (const entt::entity entity : registry.view<Owner>()) {
+        for (const entt::entity entity : owners) {
             visit(watch, entity, true);
         }
         if (!watch.seen) {

@@ -98,6 +98,32 @@ TEST_P(EditCost, IsAboutTheEntryInAMap) {
     EXPECT_LE(bytes_of([&] { stash().by_serial.erase(serial += 3); }), 20);
 }
 
+TEST(HiddenReferences, AreAllRevealedAsTheirTargetsComeAndGoOnATerribleLink) {
+    Match match;
+    Guest& guest = match.join(terrible_link());
+    const std::vector<entt::entity> targets = match.crates(40);
+    const std::vector<entt::entity> holders = match.crates(100);
+    std::mt19937 random{1};
+    for (int tick = 0; tick < 400; ++tick) {
+        const entt::entity target = targets[random() % targets.size()];
+        if (match.registry.remove<OwnerOnly>(target) == 0) {
+            match.registry.emplace<OwnerOnly>(target);
+        }
+        for (int count = 0; count < 3; ++count) {
+            match.registry.emplace_or_replace<Target>(holders[random() % holders.size()],
+                                                      targets[random() % targets.size()]);
+        }
+        match.run();
+    }
+    guest.set_loss(0);
+    match.run(60);
+    match.registry.clear<OwnerOnly>();
+    match.run(120);
+    for (const auto [holder, target] : match.registry.view<Target>().each()) {
+        ASSERT_EQ(guest.get<Target>(holder).entity, guest.copy_of(target.entity));
+    }
+}
+
 TEST(Terrain, SpawnsSmallAndChangesByTheCell) {
     Match match{{}, stash_schema()};
     const Guest& guest = match.join(LinkFaults::symmetric(100ms));

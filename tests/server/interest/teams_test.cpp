@@ -70,6 +70,35 @@ TEST_F(Teams, AnArmyOfViewpointsSeesWhatIsNearAnyOfThem) {
     }
 }
 
+TEST_F(Teams, ALargeOneSeesWhatIsNearAnyOfItsUnits) {
+    for (int count = 0; count < 10; ++count) {
+        match.server.join_room(match.join().id(), red_team).value();
+    }
+    for (int unit = 0; unit < 12; ++unit) {
+        match.registry.emplace<RoomViewpoint>(match.place(static_cast<float>(unit)), red_team,
+                                              50.0F);
+    }
+    const entt::entity walker = match.place(70);
+    for (const float x : {70.0F, 60.0F, 0.0F, -49.0F, -58.0F}) {
+        match.x(walker) = x;
+        match.run(2);
+        EXPECT_EQ(match.server.sees(ally.id(), walker), x > -50 && x < 61) << x;
+    }
+}
+
+TEST_F(Teams, SeeEachNewSetOfRoomsAtOnceAndFollowItsMoves) {
+    match.camera(first, 0, 10);
+    for (std::uint32_t number = 2; number < 20; ++number) {
+        const entt::entity own = make(match.server, Kind::mover, Position{{30, 0, 0}},
+                                      Rooms{{red_team, RoomId{number}}});
+        for (const float x : {number % 2 == 0 ? 5.0F : 30.0F, 5.0F, 30.0F}) {
+            match.x(own) = x;
+            match.run();
+            ASSERT_EQ(match.server.sees(first.id(), own), x < 10) << number;
+        }
+    }
+}
+
 TEST(Predicate, IsAskedOnceAboutAnEntityThatManyViewpointsReach) {
     int asked = 0;
     const auto count = [&](ClientId, entt::const_handle) { return ++asked > 0; };

@@ -116,6 +116,54 @@ TEST_F(Budget, TheNearestUnknownEntitiesGoFirst) {
     EXPECT_FALSE(guest.has(movers.front()));
 }
 
+/// Far more entities than are ranked in each send, from the furthest to the nearest.
+struct LongSync : Budget {
+    LongSync() {
+        for (int distance = 999; distance >= 0; --distance) {
+            movers.push_back(match.place(static_cast<float>(distance)));
+        }
+        match.run(3);
+    }
+
+    [[nodiscard]] std::ptrdiff_t count_arrived(std::size_t first, std::size_t count) const {
+        return std::ranges::count_if(std::span{movers}.subspan(first, count),
+                                     [&](entt::entity mover) { return guest.has(mover); });
+    }
+
+    entt::entity camera = match.camera(guest, 0, 1000);
+    std::vector<entt::entity> movers;
+};
+
+TEST_F(LongSync, FillsEverySendAndGoesNearestFirstToItsEnd) {
+    while (guest.count(Kind::mover) < 950) {
+        ASSERT_GE(match.bytes_over(guest, 1), tight * 3 / 4);
+        ASSERT_TRUE(guest.count(Kind::mover) > 500 || count_arrived(0, 300) == 0);
+    }
+    EXPECT_TRUE(match.catch_up(30));
+}
+
+TEST_F(LongSync, TurnsToWhereTheClientHasGone) {
+    match.x(camera) = 999;
+    match.run(50);
+    EXPECT_EQ(count_arrived(0, 20), 20);
+}
+
+TEST_F(LongSync, BringsAtOnceWhatAMessageNames) {
+    ASSERT_TRUE(match.server.send(guest.id(), Chat{{1, "", movers[0]}}));
+    match.run(3);
+    EXPECT_TRUE(guest.has(movers[0]));
+}
+
+TEST_F(LongSync, EndsThoughEntitiesGoAndOthersTakeTheirSlots) {
+    guest.set_loss(0.2);
+    for (std::size_t index = 0; index < 100; ++index) {
+        match.registry.destroy(movers[index * 7]);
+        match.place(static_cast<float>(index));
+        match.run();
+    }
+    EXPECT_TRUE(match.catch_up());
+}
+
 TEST_F(Budget, NothingStarves) {
     const entt::entity meek = make(match.server, Kind::crate, Importance{0});
     ASSERT_TRUE(match.catch_up());

@@ -27,6 +27,27 @@ TEST(LastWords, OfEveryKindArriveBeforeAKick) {
     EXPECT_THAT(other.events.numbers(), ElementsAre(2, 3));
 }
 
+TEST(LastWords, ReachTheirOwnRecipientsInOrderAsOneClientAfterAnotherIsKicked) {
+    Match match;
+    const Guest& first = match.join();
+    const Guest& second = match.join();
+    const entt::entity seen_by_first = match.place(0);
+    match.camera(first, 0, 10);
+    ASSERT_TRUE(match.catch_up());
+    Server& server = match.server;
+    ASSERT_TRUE(server.send(Recipients::in_room(RoomId{1}), Chat{{1}}));
+    ASSERT_TRUE(server.send(Recipients::observers_of(seen_by_first), Chat{{2}}));
+    ASSERT_TRUE(server.send(Recipients::all(), Chat{{3}}));
+    ASSERT_TRUE(server.send(first.id(), Chat{{4}}));
+    ASSERT_TRUE(server.kick(first.id(), "bye", Duration{}));
+    ASSERT_TRUE(server.join_room(second.id(), RoomId{1}));
+    ASSERT_TRUE(server.send(second.id(), Chat{{5}}));
+    ASSERT_TRUE(server.kick(second.id(), "bye", Duration{}));
+    match.run(20);
+    expect_last_words(first.events, {2, 3, 4}, Cause::kicked);
+    expect_last_words(second.events, {1, 3, 5}, Cause::kicked);
+}
+
 TEST(LastWords, ReachAClientThatIsKickedAsItJoins) {
     Match match;
     const Guest& guest = match.connect();

@@ -97,6 +97,16 @@ TEST(Step, HoldingLifetimesKeepsWhatWouldExpire) {
     EXPECT_FALSE(match.registry.valid(crate));
 }
 
+TEST(Step, RoundsAPredictableEntityThatIsGivenTheSameValueAfterEachRest) {
+    Match match;
+    const entt::entity ball = match.place(0, Kind::ball);
+    for (const std::size_t rest : {1U, 1U, 5U, 1U}) {
+        match.x(ball) = 1.004F;
+        match.run(rest);
+        EXPECT_NEAR(match.x(ball), 1, 1e-4);
+    }
+}
+
 TEST(Step, SpawningAtOnceIsRefusedInsideIt) {
     Match match;
     AssertionResult refused = ::testing::AssertionFailure();
