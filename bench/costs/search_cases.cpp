@@ -103,13 +103,19 @@ Cost hidden_targets(std::size_t size) {
     return rig.steady([&] { rig.make(Kind::item); });
 }
 
-/// The median tick of the first sixty, as twenty clients on a tight budget are sent a level.
+/// Twenty clients on a tight budget have a whole level in view, and most of it is yet to be sent.
 Cost slow_sync(std::size_t size) {
     Rig rig{{.budget = 200}};
-    for (const ClientId client : rig.join(20)) {
+    const std::vector<ClientId> clients = rig.join(20);
+    for (const ClientId client : clients) {
         rig.look(client, {}, 1e6F);
     }
     add_bodies(rig, size);
+    for (const ClientId client : clients) {
+        while (rig.server.statistics(client).value().visible_entities < size) {
+            rig.settle(1);
+        }
+    }
     return rig.steady();
 }
 

@@ -101,7 +101,7 @@ void close_references(detail::ServerHost& host, std::span<const NetId> arrived) 
             all_open.remove(holder);
         }
     }
-    host.open_references.renew_if_grown([&] {
+    host.open_references.renew_if_stale(all_open.size(), [&] {
         for (const auto [holder, open] : all_open.each()) {
             list_as_waiting(host, holder, open);
         }

@@ -1,6 +1,24 @@
 #include "world/references.hpp"
 
 namespace entangle::world {
+namespace {
+
+/// Has a shadow pass over the memory that holds no reference, and follow a vector beyond the bound
+/// of what is sent.
+void narrow_to_references(schema::Node& node) {
+    if (!node.has_references()) {
+        node.kinds = 0;
+        return;
+    }
+    node.kinds = 1U << static_cast<unsigned>(node.kind);
+    node.count = node.kind == schema::Node::Kind::list ? SIZE_MAX : node.count;
+    for (schema::Node& child : node.children) {
+        narrow_to_references(child);
+        node.kinds |= child.kinds;
+    }
+}
+
+} // namespace
 
 References::References(entt::registry& registry, const schema::Catalog& catalog)
     : registry_{&registry} {
@@ -8,9 +26,11 @@ References::References(entt::registry& registry, const schema::Catalog& catalog)
         for (const schema::Type& type : *types) {
             if (type.root.has_references()) {
                 const Column column{registry, type};
+                schema::Node& shadowed = shadowed_.emplace_front(type.root);
+                narrow_to_references(shadowed);
                 indices_.emplace_back(
                     column.storage(),
-                    Shadow{column.storage(), *type.storage, type.value->size, &type.root},
+                    Shadow{column.storage(), *type.storage, type.value->size, &shadowed},
                     [column](entt::entity holder, const ReferenceIndex::Visit& visit) {
                         if (std::byte* object = column.find(holder)) {
                             each_reference(column.type().root, object, visit);

@@ -5,6 +5,8 @@
 
 #include <entt/container/dense_set.hpp>
 
+#include <forward_list>
+
 namespace entangle::world {
 
 /// Whether a visit of references includes the keys of maps and sets. A key is visited as a copy,
@@ -56,6 +58,8 @@ private:
     void destroyed(entt::entity entity);
 
     entt::registry* registry_;
+    /// What the shadows of `indices_` follow.
+    std::forward_list<schema::Node> shadowed_;
     /// One for each type. They are caches, which a query may fill.
     mutable std::vector<ReferenceIndex> indices_;
     /// The slots that have ended a quarter of their versions since the last sweep.

@@ -1,5 +1,6 @@
 // Exports whose ids and references meet those of other entities.
 
+#include "support/heap.hpp"
 #include "support/match.hpp"
 #include "support/stash.hpp"
 
@@ -228,6 +229,42 @@ TEST(Replacement, IsNamedByAnElementThatWasWrittenSinceTheLastAdoption) {
     const entt::entity new_second = match.server.adopt(save(match, second))->at(0);
     EXPECT_EQ(stash.quests[0].giver, new_first);
     EXPECT_EQ(stash.quests[1].giver, new_second);
+}
+
+struct Escort {
+    std::vector<entt::entity> guards;
+    std::vector<std::uint8_t> cargo;
+};
+
+struct Escorts : ::testing::Test {
+    entt::entity replace(entt::entity entity) {
+        return match.server.adopt(save(match, entity))->at(0);
+    }
+
+    Match match{{}, game_schema([](SchemaBuilder& types) {
+                    types.component<Escort>(100, "Escort")
+                        .field("guards", &Escort::guards, max_size(2))
+                        .field("cargo", &Escort::cargo, max_size(1'000'000));
+                    types.archetype(Kind::extra, "Convoy").updates<Escort>();
+                })};
+    Escort& escort = match.registry.get<Escort>(make(match.server, Kind::extra));
+};
+
+TEST_F(Escorts, NameAReplacementEvenBeyondTheBoundOfWhatIsSent) {
+    escort.guards.assign(3, nobody);
+    for (const entt::entity guard : match.crates(2)) {
+        escort.guards[2] = guard;
+        const entt::entity replacement = replace(guard);
+        EXPECT_EQ(escort.guards[2], replacement);
+    }
+}
+
+TEST_F(Escorts, HaveNoCopyKeptOfWhatNamesNoEntity) {
+    escort.cargo.resize(1'000'000);
+    const entt::entity guard = match.crate();
+    const std::int64_t before = heap_in_use();
+    replace(guard);
+    EXPECT_LT(heap_in_use() - before, 500'000);
 }
 
 TEST_F(Restart, HundredsOfReferencesWaitForTheirTargetsAtOnce) {

@@ -1,5 +1,7 @@
 #include "client/client_host.hpp"
+#include "support/heap.hpp"
 #include "support/pair.hpp"
+#include "support/stash.hpp"
 
 #include <random>
 
@@ -82,6 +84,23 @@ TEST_F(BadDatagrams, AClientDropsAndCountsEveryTruncation) {
     deliver(whole);
     EXPECT_THAT(guest.events.kinds(), UnorderedElementsAre(On::spawned, On::component_changed,
                                                            On::despawned, On::message));
+}
+
+TEST(BadEnding, KeepsALargeValueBeforeItFromTakingMemory) {
+    Pair pair{{}, {}, stash_schema()};
+    pair.join();
+    pair.registry.emplace<Terrain>(*pair.server.spawn_now(depot));
+    const Datagrams whole = pair.intercept();
+    ASSERT_EQ(whole.size(), 1U);
+    Datagrams longer = whole;
+    longer[0].push_back(std::byte{1});
+
+    const std::int64_t before = heap_in_use();
+    pair.deliver(longer);
+    EXPECT_LT(heap_in_use() - before, std::ssize(Terrain{}.cells) / 2);
+    EXPECT_EQ(pair.client.statistics().connection.datagrams_malformed, 1U);
+    pair.deliver(whole);
+    EXPECT_EQ(pair.client.entities(depot).size(), 1U);
 }
 
 TEST_F(BadDatagrams, AServerDropsAndCountsEveryTruncation) {

@@ -1,4 +1,5 @@
 #include "server/history/stored_parcel.hpp"
+#include "support/heap.hpp"
 #include "support/observer.hpp"
 #include "support/stash.hpp"
 
@@ -29,7 +30,9 @@ struct Parcels : ::testing::Test {
     bool accepts(const schema::Node& node, ParcelForm form, const wire::BitWriter& bits,
                  const schema::Value& held = {}) {
         wire::BitReader in{bits.bytes()};
+        const std::int64_t before = heap_in_use();
         const auto parcel = reader.check(node, form, in, 2, {&held, 1});
+        EXPECT_LT(heap_in_use() - before, 2000) << "the check has made a value";
         EXPECT_TRUE(!parcel || reader.make(*parcel, bits.bytes(), read));
         return !in.failed();
     }
@@ -88,11 +91,10 @@ TEST_F(Parcels, EveryFormGivesTheValueFromAnyBaselineAndAnyLaterValue) {
 
 TEST_F(Parcels, AnEditOutOfRangeIsRefusedBeforeAnyValueIsMade) {
     const schema::Node& wares = field("wares");
-    const schema::Value held = encode(wares, {.wares = {{1, 2, 3}, {4, 5, 6}}});
+    const schema::Value held = encode(wares, {.wares = std::vector<Ware>(4000, {1, 2, 3})});
     const std::size_t size = held.bits.size();
     EXPECT_FALSE(accepts(wares, ParcelForm::edits, edit_of({size - 31, 32, 32}), held));
     EXPECT_FALSE(accepts(wares, ParcelForm::edits, edit_of({size + 1, 0, 32}), held));
-    EXPECT_TRUE(read.is_blank());
     // One that is in range, but leaves an element more than the length says.
     EXPECT_FALSE(accepts(wares, ParcelForm::edits, edit_of({size, 0, 32}), held));
     EXPECT_TRUE(accepts(wares, ParcelForm::edits, edit_of({size - 32, 32, 32}), held));
@@ -136,7 +138,6 @@ TEST_F(Parcels, ARepeatedKeyIsRefusedInPackedFormBeforeAnyValueIsMade) {
     named.refs[2] = named.refs[1];
     EXPECT_FALSE(accepts(grudges, ParcelForm::packed, packed(grudges, named)));
 
-    EXPECT_TRUE(read.is_blank());
     EXPECT_TRUE(accepts(explored, ParcelForm::packed, sound_tiles));
     EXPECT_TRUE(accepts(grudges, ParcelForm::packed, sound_names));
 }
@@ -172,9 +173,8 @@ TEST_F(Parcels, AnEditIsRefusedExactlyIfTheValueThatItWouldMakeIsUnsound) {
         schema::Value made;
         edits.apply(held, in, made);
         const bool is_sound = codec.is_sound(node, made);
-        read.clear();
         ASSERT_EQ(accepts(node, ParcelForm::edits, out, held), is_sound) << round;
-        ASSERT_TRUE(is_sound ? read == made : read.is_blank());
+        ASSERT_TRUE(!is_sound || read == made);
         ++verdicts.at(is_sound ? 1 : 0);
     }
     EXPECT_THAT(verdicts, Each(::testing::Gt(400)));
@@ -217,7 +217,6 @@ TEST_F(Parcels, AValueThatUnpacksPastItsBoundIsRefusedBeforeAnyOfItIsMade) {
     EXPECT_FALSE(accepts(wares, ParcelForm::packed, run_of(5001, 5000)));
     EXPECT_FALSE(accepts(wares, ParcelForm::packed, run_of(5000, 5000)));
     EXPECT_FALSE(accepts(wares, ParcelForm::packed, run_of(5000, 2'000'000'000)));
-    EXPECT_TRUE(read.is_blank());
     EXPECT_TRUE(accepts(wares, ParcelForm::packed, run_of(5000, 4999)));
     EXPECT_TRUE(read == encode(wares, {.wares = std::vector<Ware>(5000)}));
 }

@@ -267,7 +267,13 @@ void Unpacker::walk(const Node& node) {
     } else if (node.is_keyed()) {
         const std::size_t size = schema::get_size(in, node);
         keep(start);
-        walk_entries(node, size);
+        const auto walk_key = [&] {
+            const std::size_t before = size_.refs;
+            walk_plain(node.key());
+            return before;
+        };
+        schema::walk_entries(node, size, in, refs_, walk_key,
+                             [&](const Node& mapped) { walk(mapped); });
     } else {
         const bool of_bytes = !node.is_sequence();
         const std::size_t size =
@@ -281,22 +287,6 @@ void Unpacker::walk_plain(const Node& node) {
     const std::size_t start = in_->position();
     keep(start,
          out_ != nullptr ? schema::skip_bits(node, *in_) : checker_.check_bits(node, *in_).refs);
-}
-
-void Unpacker::walk_entries(const Node& node, std::size_t size) {
-    wire::BitReader& in = *in_;
-    schema::KeyOrder order{node.key(), refs_, in};
-    for (; size > 0 && !in.failed(); --size) {
-        const wire::BitReader key = in;
-        const std::size_t ref_place = size_.refs;
-        walk_plain(node.key());
-        if (!in.failed() && !order.rises_to(key, ref_place)) {
-            in.fail();
-        }
-        if (const Node* mapped = node.mapped()) {
-            walk(*mapped);
-        }
-    }
 }
 
 void Unpacker::walk_elements(const Node* element, std::size_t size) {

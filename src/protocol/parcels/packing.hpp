@@ -30,7 +30,6 @@ private:
     void walk_whole(const schema::Node& node, wire::BitReader& in);
     void walk(const schema::Node& node);
     void walk_plain(const schema::Node& node);
-    void walk_entries(const schema::Node& node, std::size_t size);
     /// `element` is null for bytes.
     void walk_elements(const schema::Node* element, std::size_t size);
     /// Passes on the input that has been read since `start`.

@@ -44,36 +44,35 @@ template <typename Reader>
 /// Gives the reference at a place in a value. It is asked only for places that exist, rising.
 using RefSource = std::function<NetRef(std::size_t)>;
 
-/// Checks that the keys of one map or set rise.
+/// Goes through the entries of a map or set, and fails the reader unless their keys rise.
+/// `walk_key()` passes over one, and returns how many references the value has before it. Without
+/// `refs`, keys that are entities are not checked.
 template <typename Reader>
-class KeyOrder {
-public:
-    /// Without `refs`, keys that are entities are not checked.
-    KeyOrder(const Node& key, const RefSource* refs, const Reader& in)
-        : key_{&key}, refs_{refs}, previous_{in} {}
-
-    /// Takes the start of the next key, which is sound in itself, in the bits and the references.
-    [[nodiscard]] bool rises_to(Reader key, std::size_t ref_place) {
-        if (key_->kind != Node::Kind::reference) {
-            Reader before = std::exchange(previous_, key);
-            return std::exchange(is_first_, false) || std::is_lt(compare_keys(*key_, before, key));
+void walk_entries(const Node& node, std::size_t size, Reader& in, const RefSource* refs,
+                  const auto& walk_key, const auto& walk_mapped) {
+    Reader previous = in;
+    NetId previous_id = NetId::invalid;
+    for (std::size_t index = 0; index < size && !in.failed(); ++index) {
+        Reader key = in;
+        const std::size_t ref_place = walk_key();
+        if (in.failed()) {
+            return;
         }
-        // Keys that are hidden from the receiver have no place in the order.
-        const NetRef ref = refs_ != nullptr ? (*refs_)(ref_place) : NetRef{};
-        if (!ref) {
-            return true;
+        bool rises = true;
+        if (node.key().kind != Node::Kind::reference) {
+            Reader before = std::exchange(previous, key);
+            rises = index == 0 || std::is_lt(compare_keys(node.key(), before, key));
+        } else if (const NetRef ref = refs != nullptr ? (*refs)(ref_place) : NetRef{}) {
+            // Keys that are hidden from the receiver have no place in the order.
+            rises = std::exchange(previous_id, ref.id) < ref.id;
         }
-        const NetId before = std::exchange(previous_id_, ref.id);
-        return std::exchange(is_first_, false) || before < ref.id;
+        if (!rises) {
+            in.fail();
+        } else if (const Node* mapped = node.mapped()) {
+            walk_mapped(*mapped);
+        }
     }
-
-private:
-    const Node* key_;
-    const RefSource* refs_;
-    bool is_first_ = true;
-    Reader previous_;
-    NetId previous_id_{};
-};
+}
 
 /// Passes over the `count` references that follow a value's bits, or fails the reader. If some may
 /// be keys, it has `check_again(refs)` go through the bits once more, and say if those are in

@@ -97,18 +97,12 @@ void ValueChecker::walk_sequence(const Node& node, Reader& in) {
         }
         return;
     }
-    KeyOrder order{node.key(), refs_, in};
-    for (std::size_t index = 0; index < size && !in.failed(); ++index) {
-        const Reader key = in;
-        const std::size_t ref_place = references_;
+    const auto walk_key = [&] {
+        const std::size_t before = references_;
         walk(node.key(), in);
-        if (!in.failed() && !order.rises_to(key, ref_place)) {
-            in.fail();
-        }
-        if (const Node* mapped = node.mapped()) {
-            walk(*mapped, in);
-        }
-    }
+        return before;
+    };
+    walk_entries(node, size, in, refs_, walk_key, [&](const Node& mapped) { walk(mapped, in); });
 }
 
 template <typename Reader>

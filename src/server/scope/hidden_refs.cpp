@@ -17,7 +17,9 @@ void HiddenRefs::relink(SlotTable& slots, const SnapshotHistory& history,
                       });
         }
     }
+    std::size_t waiters = 0;
     for (std::size_t block = 0; block < blocks.size(); ++block) {
+        waiters += wire::count_bits(blocks[block].has_hidden_ref);
         each_slot(block, relinked_[block] &= blocks[block].has_hidden_ref, [&](SlotIndex slot) {
             if (slots[slot].relinked == 0) {
                 relinked_[block] &= ~bit_of(slot);
@@ -25,7 +27,7 @@ void HiddenRefs::relink(SlotTable& slots, const SnapshotHistory& history,
             }
         });
     }
-    waiting_.renew_if_grown([&] {
+    waiting_.renew_if_stale(waiters, [&] {
         for (std::size_t block = 0; block < blocks.size(); ++block) {
             each_slot(block, blocks[block].has_hidden_ref,
                       [&](SlotIndex slot) { rescan(slots, slot, history, find_slot); });

@@ -57,6 +57,8 @@ public:
     /// Counts the client's sends, which may be fewer than the snapshots.
     std::uint32_t sends = 0;
     SpawnQueue spawns;
+    /// How many items the last selection passed over, since they must wait to go as a transfer.
+    std::size_t awaiting_transfer = 0;
 
 private:
     std::pmr::vector<PriorityState> states_;

@@ -11,8 +11,8 @@ constexpr std::uint32_t group_flag = 1U << 31U;
 constexpr int max_misses = 3;
 /// No transfer starts while this many bytes of others are still on their way.
 constexpr std::size_t max_transfer_backlog = 256 * std::size_t{1024};
-/// Only for estimates: how to write addresses, and how many records to rank and to encode at
-/// first. A spawn is longer.
+/// Tells how to write addresses, and how many records to encode at first. A spawn is longer, so it
+/// also bounds how many of those a send can hold.
 constexpr std::size_t typical_record_bits = 24;
 
 bool is_group(std::uint32_t item) {
@@ -27,7 +27,10 @@ bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packe
     packer_ = &packer;
     outbox_ = &outbox;
     reserved_ = 0;
-    const SlotIndex highest = rank(budget.total / typical_record_bits + max_misses);
+    // Spawns that are passed over take no room, and more of them may follow.
+    const SlotIndex highest =
+        rank(budget.total / typical_record_bits + max_misses +
+             2 * std::exchange(context.scope.priorities().awaiting_transfer, 0));
     const std::size_t expected = std::min(ranking_.size(), budget.total / typical_record_bits);
     // Sparse addresses cost a fixed amount each, plus a share of the sum of their gaps, which is at
     // most `highest`. So the size of a selection is known before it is put in slot order.
@@ -103,8 +106,13 @@ bool BudgetSelector::select_by_priority() {
         }
         // What does not fit even at the head of the queue never will.
         const bool too_large = index == 0 || is_too_large(slots, room_at_head);
-        complete &= too_large && transfer(slots);
-        misses += too_large ? 0 : 1;
+        if (!too_large) {
+            complete = false;
+            ++misses;
+        } else if (!transfer(slots)) {
+            complete = false;
+            ++context_->scope.priorities().awaiting_transfer;
+        }
     }
     ranking_.end(index);
     return complete;

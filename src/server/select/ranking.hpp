@@ -20,6 +20,7 @@ public:
     /// A send holds at most about `max_spawns` spawns.
     void begin(const EncodeContext& context, std::size_t max_spawns);
     /// The next slot to add from the queue, if too few are ranked. Call it after adding the others.
+    /// New slots do not count, since they may rank below those in the queue.
     [[nodiscard]] std::optional<SlotIndex> take_queued() {
         return unsent_.size() - newly_unsent_ < max_spawns_
                    ? context_->scope.priorities().spawns.pop()

@@ -2,6 +2,8 @@
 
 #include <entangle/ids.hpp>
 
+#include <algorithm>
+#include <memory>
 #include <memory_resource>
 #include <set>
 
@@ -15,32 +17,43 @@ class WaitList {
 public:
     using Key = std::uint64_t;
 
-    void add(NetId id, Key waiter) { entries_.insert({id, waiter}); }
+    void add(NetId id, Key waiter) { store_->entries.insert({id, waiter}); }
 
-    /// `visit(waiter)` may `add`.
     void each(NetId id, const auto& visit) const {
-        for (auto entry = entries_.lower_bound({id, 0});
-             entry != entries_.end() && entry->first == id; ++entry) {
+        for (auto entry = store_->entries.lower_bound({id, 0});
+             entry != store_->entries.end() && entry->first == id; ++entry) {
             visit(entry->second);
         }
     }
 
-    /// Once the list has doubled, empties it and calls `add_all()` to add those that still wait.
-    void renew_if_grown(const auto& add_all) {
-        if (entries_.size() > 2 * renewed_size_ + min_growth) {
-            entries_.clear();
-            add_all();
-            renewed_size_ = entries_.size();
+    /// Once the list has doubled, or most `waiters` have gone, empties it and calls `add_all()` to
+    /// add those that still wait.
+    void renew_if_stale(std::size_t waiters, const auto& add_all) {
+        most_waiters_ = std::max(most_waiters_, waiters);
+        if (most_waiters_ > 4 * waiters + margin) {
+            most_waiters_ = waiters;
+            store_ = std::make_unique<Store>();
+        } else if (store_->entries.size() > 2 * renewed_size_ + margin) {
+            store_->entries.clear();
+        } else {
+            return;
         }
+        add_all();
+        renewed_size_ = store_->entries.size();
     }
 
 private:
-    static constexpr std::size_t min_growth = 64;
+    static constexpr std::size_t margin = 64;
 
-    /// Keeps the nodes, so that a list of steady size allocates nothing.
-    std::pmr::unsynchronized_pool_resource memory_;
-    std::pmr::set<std::pair<NetId, Key>> entries_{&memory_};
+    struct Store {
+        /// Keeps the nodes, so that a list of steady size allocates nothing.
+        std::pmr::unsynchronized_pool_resource memory;
+        std::pmr::set<std::pair<NetId, Key>> entries{&memory};
+    };
+
+    std::unique_ptr<Store> store_ = std::make_unique<Store>();
     std::size_t renewed_size_ = 0;
+    std::size_t most_waiters_ = 0;
 };
 
 } // namespace entangle::world

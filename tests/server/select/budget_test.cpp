@@ -164,6 +164,20 @@ TEST_F(LongSync, EndsThoughEntitiesGoAndOthersTakeTheirSlots) {
     EXPECT_TRUE(match.catch_up());
 }
 
+TEST(LargeSpawns, ThatWaitForATransferHoldUpNoSmallerOnes) {
+    Match match{{.budget = 300}};
+    const Guest& guest = match.join();
+    match.camera(guest, 0, 1000);
+    for (std::uint32_t seed = 0; seed < 80; ++seed) {
+        make(match.server, Kind::crate, Label{noise(8000, seed)}, Importance{16});
+    }
+    for (int count = 0; count < 500; ++count) {
+        match.place(900);
+    }
+    match.run(60);
+    EXPECT_EQ(guest.count(Kind::mover), 500U);
+}
+
 TEST_F(Budget, NothingStarves) {
     const entt::entity meek = make(match.server, Kind::crate, Importance{0});
     ASSERT_TRUE(match.catch_up());
