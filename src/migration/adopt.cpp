@@ -203,6 +203,7 @@ void Adoption::end_replaced() {
         return;
     }
     std::vector<entt::entity> ended;
+    ended.reserve(replaced_.size());
     for (const auto& [entity, id] : replaced_) {
         ended.push_back(entity);
     }
