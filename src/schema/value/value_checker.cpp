@@ -14,6 +14,7 @@ Extent ValueChecker::check_bits(const Node& node, wire::BitReader& in) {
     const std::size_t start = in.position();
     references_ = 0;
     max_references_ = in.remaining();
+    refs_ = nullptr;
     walk(node, in);
     return {in.position() - start, references_};
 }
@@ -44,7 +45,6 @@ bool ValueChecker::check_whole(const Node& node, Reader in, Extent size, const R
     max_references_ = size.refs;
     refs_ = &refs;
     walk(node, in);
-    refs_ = nullptr;
     return !in.failed() && Extent{in.position() - start, references_} == size;
 }
 
