@@ -97,30 +97,26 @@ Cost many_rooms(std::size_t size) {
     });
 }
 
-/// The clients of a team share the sight of forty units.
-Cost shared_sight(std::size_t size) {
+Cost team_sight(std::size_t clients, std::size_t units) {
     Rig rig;
     const std::vector<entt::entity> movers = add_bodies(rig, 1000);
-    for (const ClientId client : rig.join(size)) {
+    for (const ClientId client : rig.join(clients)) {
         must(rig.server.join_room(client, zone));
     }
-    for (const entt::entity unit : std::span{movers}.first(40)) {
+    for (const entt::entity unit : std::span{movers}.first(units)) {
         rig.registry.emplace<entangle::RoomViewpoint>(unit, zone, 30.0F);
     }
     return rig.steady(pace_about(rig, movers));
 }
 
+/// The clients of a team share the sight of forty units.
+Cost shared_sight(std::size_t size) {
+    return team_sight(size, 40);
+}
+
 /// A team of a hundred clients gets more such units.
 Cost massed_sight(std::size_t size) {
-    Rig rig;
-    const std::vector<entt::entity> movers = add_bodies(rig, 1000);
-    for (const ClientId client : rig.join(100)) {
-        must(rig.server.join_room(client, zone));
-    }
-    for (const entt::entity unit : std::span{movers}.first(size)) {
-        rig.registry.emplace<entangle::RoomViewpoint>(unit, zone, 30.0F);
-    }
-    return rig.steady(pace_about(rig, movers));
+    return team_sight(100, size);
 }
 
 /// Eight clients are in a zone, and each tick brings one more entity that also has its own room.

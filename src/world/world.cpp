@@ -1,3 +1,4 @@
+#include "world/changes/runs.hpp"
 #include "world/lifecycle.hpp"
 
 namespace entangle {
@@ -112,11 +113,7 @@ std::vector<entt::entity> World::owned_by(ClientId client) const {
     // A plain write may have changed any owner, so no index would spare this scan. It goes by
     // pages, which is many times quicker than a view.
     auto& owners = registry().storage<Owner>();
-    constexpr std::size_t page_size = entt::component_traits<Owner>::page_size;
-    constexpr std::size_t run_length = std::min<std::size_t>(page_size, 64);
-    for (std::size_t first = 0; first < owners.size(); first += run_length) {
-        const std::span<const Owner> run{owners.raw()[first / page_size] + first % page_size,
-                                         std::min(run_length, owners.size() - first)};
+    world::each_run(owners, [&](std::size_t first, std::span<const Owner> run) {
         unsigned matches = 0;
         for (const Owner& owner : run) {
             matches += owner.client == client ? 1 : 0;
@@ -127,7 +124,7 @@ std::vector<entt::entity> World::owned_by(ClientId client) const {
                 owned.push_back(entity);
             }
         }
-    }
+    });
     std::ranges::reverse(owned);
     return owned;
 }

@@ -1,10 +1,11 @@
 #include "server/capture/rooms_shadow.hpp"
 
+#include "world/changes/runs.hpp"
+
 namespace entangle::server {
 namespace {
 
-constexpr std::size_t page_size = entt::component_traits<Rooms>::page_size;
-constexpr std::size_t run_length = std::min<std::size_t>(page_size, 64);
+constexpr std::size_t run_length = world::run_length<Rooms>;
 constexpr RoomId escape{0xE5CA'9EE5};
 
 } // namespace
@@ -14,9 +15,7 @@ void RoomsShadow::take_changes(std::vector<entt::entity>& changed) {
     const std::size_t size = storage_->size();
     const std::size_t copied = std::exchange(size_, size);
     copies_.resize(std::max(copies_.size(), (size + run_length - 1) / run_length));
-    for (std::size_t first = 0; first < size; first += run_length) {
-        const std::span<const Rooms> run{storage_->raw()[first / page_size] + first % page_size,
-                                         std::min(run_length, size - first)};
+    world::each_run(*storage_, [&](std::size_t first, std::span<const Rooms> run) {
         Copy& copy = copies_[first / run_length];
         // Those past the copy's end are new members.
         const std::size_t known = std::min(run.size(), copied - std::min(copied, first));
@@ -28,7 +27,7 @@ void RoomsShadow::take_changes(std::vector<entt::entity>& changed) {
         if (differing != 0 || known < run.size()) {
             keep(run, copy);
         }
-    }
+    });
 }
 
 std::uint64_t RoomsShadow::compare(std::span<const Rooms> run, const Copy& copy) {

@@ -1,22 +1,9 @@
 #include "server/interest/room_table.hpp"
 
 #include "base/assert.hpp"
+#include "server/interest/sorted_list.hpp"
 
 namespace entangle::interest {
-namespace {
-
-/// Adds an item to a sorted list, or removes it. Returns whether that changed the list.
-template <typename Item>
-bool set_member(std::vector<Item>& list, Item item, bool is_member) {
-    const auto place = std::ranges::lower_bound(list, item);
-    if (is_member == (place != list.end() && *place == item)) {
-        return false;
-    }
-    is_member ? list.insert(place, item) : list.erase(place);
-    return true;
-}
-
-} // namespace
 
 SpaceIndex RoomTable::acquire(const std::vector<RoomId>* rooms) {
     if (rooms == nullptr) {

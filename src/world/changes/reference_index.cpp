@@ -23,7 +23,6 @@ void ReferenceIndex::list_holders(entt::entity target, std::vector<entt::entity>
     const std::span added{holders.begin() + before, holders.end()};
     std::ranges::sort(added, std::greater{},
                       [&](entt::entity holder) { return storage_->index(holder); });
-    holders.resize(holders.size() - std::ranges::unique(added).size());
 }
 
 } // namespace entangle::world

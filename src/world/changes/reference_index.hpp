@@ -21,7 +21,7 @@ public:
           each_reference_{std::move(each_reference)} {}
 
     void update();
-    /// Appends those that named the target at the last `update`, each once, in a view's order.
+    /// Appends those that named the target at the last `update`, in a view's order, some twice.
     void list_holders(entt::entity target, std::vector<entt::entity>& holders) const;
 
     [[nodiscard]] const entt::sparse_set& storage() const { return *storage_; }

@@ -1,6 +1,7 @@
 #include "server/interest/nearness/listings.hpp"
 
 #include "base/assert.hpp"
+#include "server/interest/sorted_list.hpp"
 
 #include <utility>
 
@@ -71,13 +72,7 @@ void Listings::list(ViewpointIndex index, ViewerIndex viewer, SpaceIndex space,
 }
 
 bool Listings::add_space(ViewerIndex viewer, SpaceIndex space) {
-    std::vector<SpaceIndex>& spaces = spaces_[viewer];
-    const auto place = std::ranges::lower_bound(spaces, space);
-    if (place != spaces.end() && *place == space) {
-        return false;
-    }
-    spaces.insert(place, space);
-    return true;
+    return set_member(spaces_[viewer], space, true);
 }
 
 void Listings::list_in_new_space(ViewpointIndex index, ViewerIndex viewer, SpaceIndex space,
