@@ -7,13 +7,14 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 # The parts that have tests.
 add_library(bench_parts STATIC
     input/link_trace.cpp input/motion_trace.cpp input/table.cpp
-    scene/check.cpp scene/crowd.cpp scene/exchange.cpp scene/model.cpp)
+    scene/asteroids.cpp scene/check.cpp scene/crowd.cpp scene/exchange.cpp scene/model.cpp
+    scene/shots.cpp)
 entangle_configure(bench_parts)
 target_include_directories(bench_parts PUBLIC .)
 target_link_libraries(bench_parts PUBLIC entangle::core fmt::fmt PkgConfig::xxhash)
 
 file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp costs/*.cpp survival/*.cpp)
-entangle_program(entangle-bench main.cpp meter.cpp report.cpp scene/runner.cpp ${runs})
+entangle_program(entangle-bench commands.cpp main.cpp meter.cpp report.cpp scene/runner.cpp ${runs})
 target_link_libraries(entangle-bench PRIVATE
     bench_parts entangle::inspector entangle::kit entangle::tbb entangle::udp CLI11::CLI11
     entangle_needs::httplib nlohmann_json::nlohmann_json)
@@ -21,5 +22,5 @@ target_link_libraries(entangle-bench PRIVATE
 # Most of each file's compile time is EnTT's, so they are compiled together.
 set_target_properties(bench_parts entangle-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Optimising the option parser fully is slow. But the linker keeps the first copy of each template,
-# so with -O0 timed code would get this file's std::string.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# so with -O0 timed code would get these files' std::string.
+set_source_files_properties(commands.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O1)

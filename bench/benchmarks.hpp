@@ -11,9 +11,18 @@ struct Scene;
 struct SceneOptions {
     std::size_t ticks = 300;
     std::size_t threads = 1;
+    std::uint32_t seed = 0;
 };
-Report run_scene(const Scene& scene, const SceneOptions& options);
+Report run_scene(Scene scene, const SceneOptions& options);
+Report run_present(const SceneOptions& options);
 Report run_inspected(const Scene& scene, std::size_t ticks);
+
+struct AsteroidsOptions {
+    std::size_t ticks = 3600;
+    int round_trip_ms = 0;
+    std::uint32_t seed = 0;
+};
+Report run_asteroids(const AsteroidsOptions& options);
 
 struct TraceOptions {
     std::string file;

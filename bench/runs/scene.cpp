@@ -10,12 +10,16 @@ namespace bench {
 
 namespace {
 
-/// Checks the full clients: exactly, or on a budget against the ticks that they have reached.
+/// Checks the full clients: exactly, or where they may lag against the ticks that they have
+/// reached.
 class SceneChecker {
 public:
     SceneChecker(const Scene& scene, SceneRunner& runner) : runner_{runner} {
-        if (scene.budget > 0 || scene.has_intervals) {
+        if (scene.budget > 0 || scene.has_intervals || scene.has_links) {
             lag_.emplace();
+        }
+        if (scene.shots_per_tick > 0) {
+            shots_.emplace();
         }
     }
 
@@ -34,6 +38,10 @@ public:
             } else {
                 check_view(crowd.truth(), crowd.sight(index), client, tally_);
             }
+            if (const auto* then = shots_ ? lag_->states_at(client.server_tick()) : nullptr) {
+                shots_->check(crowd.shots(), {(*then)[index].position, crowd.sight(index).radius},
+                              client, tally_);
+            }
         }
     }
 
@@ -44,12 +52,19 @@ public:
                 report.failures.emplace_back("a visible entity went a second without an update");
             }
         }
+        if (shots_) {
+            report.add("shots_missing_ratio", shots_->missing_ratio());
+            if (shots_->missing_ratio() > 0.01) {
+                report.failures.emplace_back("clients lacked more than 1% of the shots in view");
+            }
+        }
         report.add(tally_);
     }
 
 private:
     SceneRunner& runner_;
     std::optional<LagCheck> lag_;
+    std::optional<ShotCheck> shots_;
     Tally tally_;
 };
 
@@ -68,7 +83,8 @@ Report describe_scene(const Scene& scene) {
 
 } // namespace
 
-Report run_scene(const Scene& scene, const SceneOptions& options) {
+Report run_scene(Scene scene, const SceneOptions& options) {
+    scene.seed = options.seed;
     // The count changes slowly, and takes longer than a tick.
     constexpr std::size_t ticks_per_count = 10;
 

@@ -8,19 +8,25 @@
 
 namespace bench {
 
-namespace {
-
-constexpr double outer_radii = 1.1;
-
-/// Whether `shown` is the multiple of `step` nearest to `exact`, give or take whole turns of
-/// `steps_per_turn`. Where a float cannot tell which of two is nearer, either will do.
-bool is_rounded(double shown, double exact, double step, double steps_per_turn = unlimited) {
+bool is_rounded(double shown, double exact, double step, double steps_per_turn) {
     const double steps = std::round(shown / step);
     const double slack =
         (std::abs(exact / step) + std::abs(steps) + 1) * std::numeric_limits<float>::epsilon();
     return std::abs(shown / step - steps) <= slack &&
            std::abs(std::remainder(exact / step - steps, steps_per_turn)) <= 0.5 + slack;
 }
+
+void Tally::fail(const entangle::Client& client, std::string_view what) {
+    if (mismatches++ == 0) {
+        first_mismatch =
+            fmt::format("client {}, with news of tick {}: {}", fmt::underlying(client.id()),
+                        fmt::underlying(client.server_tick()), what);
+    }
+}
+
+namespace {
+
+constexpr double outer_radii = 1.1;
 
 double squared_distance(Sight sight, const State& state) {
     const glm::dvec3 offset = glm::dvec3{state.position} - glm::dvec3{sight.centre};
@@ -50,11 +56,7 @@ public:
             fail(ref, "has the wrong components");
             return;
         }
-        for (int axis = 0; axis < 3; ++axis) {
-            const double shown = position->value[axis];
-            const double exact = state.position[axis];
-            count(is_rounded(shown, exact, position_step), ref, "position", shown, exact);
-        }
+        compare(ref, *position, state.position);
         count(is_rounded(yaw->radians, state.yaw, 2 * std::numbers::pi / yaw_steps, yaw_steps), ref,
               "yaw", yaw->radians, state.yaw);
         if (health) {
@@ -62,12 +64,18 @@ public:
         }
     }
 
-    /// The client must hold no more than `find` has found.
-    void finish() {
-        const auto held = registry_.view<Position>(entt::exclude<entangle::Despawning>);
-        if (const auto extra = std::distance(held.begin(), held.end()) - found_; extra > 0) {
-            fail(fmt::format("it holds {} entities that are gone or out of range", extra));
+    void compare(entangle::NetRef ref, const Position& position, glm::vec3 truth) {
+        for (int axis = 0; axis < 3; ++axis) {
+            const double shown = position.value[axis];
+            count(is_rounded(shown, truth[axis], position_step), ref, "position", shown,
+                  truth[axis]);
         }
+    }
+
+    /// The client must hold no more bodies, or no more shots, than `find` has found.
+    void finish_bodies() { finish(registry_.view<Yaw>(entt::exclude<entangle::Despawning>)); }
+    void finish_shots() {
+        finish(registry_.view<Position>(entt::exclude<Yaw, entangle::Despawning>));
     }
 
     void fail(entangle::NetRef ref, std::string_view what) {
@@ -75,6 +83,12 @@ public:
     }
 
 private:
+    void finish(const auto& held) {
+        if (const auto extra = std::distance(held.begin(), held.end()) - found_; extra > 0) {
+            fail(fmt::format("it holds {} entities that are gone or out of range", extra));
+        }
+    }
+
     void count(bool right, entangle::NetRef ref, const char* field, double shown, double exact) {
         ++tally_.values_checked;
         if (!right) {
@@ -82,13 +96,7 @@ private:
         }
     }
 
-    void fail(std::string_view what) {
-        if (tally_.mismatches++ == 0) {
-            tally_.first_mismatch =
-                fmt::format("client {}, with news of tick {}: {}", fmt::underlying(client_.id()),
-                            fmt::underlying(client_.server_tick()), what);
-        }
-    }
+    void fail(std::string_view what) { tally_.fail(client_, what); }
 
     const entangle::Client& client_;
     entt::registry& registry_;
@@ -113,7 +121,7 @@ void check_view(const Truth& truth, Sight sight, const entangle::Client& client,
             inspection.fail(ref, fmt::format("is missing, {:.3f} m away", std::sqrt(distance)));
         }
     }
-    inspection.finish();
+    inspection.finish_bodies();
 }
 
 void LagCheck::record(entangle::Tick tick, const Truth& truth) {
@@ -155,7 +163,31 @@ void LagCheck::check(std::size_t index, const Truth& truth, Sight sight,
             longest_wait_ = std::max(longest_wait_, now_ - *tick + 1);
         }
     }
-    inspection.finish();
+    inspection.finish_bodies();
+}
+
+void ShotCheck::check(const Shots& shots, Sight sight, const entangle::Client& client,
+                      Tally& tally) {
+    Inspection inspection{client, tally};
+    const entangle::Tick newest = client.server_tick();
+    for (const Shots::Shot& shot : shots.recent()) {
+        const entt::entity entity = inspection.find(shot.ref);
+        if (shot.flies_at(newest) &&
+            squared_distance(sight, {shot.position_at(newest)}) <= sight.radius * sight.radius) {
+            ++inside_;
+            missing_ += entity == entt::null ? 1U : 0U;
+        }
+        if (entity == entt::null) {
+            continue;
+        }
+        if (const auto tick = client.confirmed_tick(entity); tick && shot.flies_at(*tick)) {
+            inspection.compare(shot.ref, client.registry().get<Position>(entity),
+                               shot.position_at(*tick));
+        } else {
+            inspection.fail(shot.ref, "shows a tick at which it did not fly");
+        }
+    }
+    inspection.finish_shots();
 }
 
 } // namespace bench

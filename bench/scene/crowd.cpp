@@ -12,9 +12,9 @@ namespace {
 
 /// A local component. Each has its own generator, so the order of a view does not matter.
 struct Mover {
-    Mover(std::uint32_t number, double edge)
+    Mover(std::uint32_t number, std::uint32_t first_stream, double edge)
         : index{number},
-          random{number + 1},
+          random{first_stream + number + 1},
           x{random.between(-edge, edge)},
           y{random.between(-edge, edge)},
           heading{random.between(-std::numbers::pi, std::numbers::pi)},
@@ -63,7 +63,7 @@ Crowd::Crowd(const Scene& scene, entangle::Server& server) : scene_{scene}, serv
     truth_.refs.reserve(scene.entities);
     truth_.states.reserve(scene.entities);
     for (std::uint32_t index = 0; index < scene.entities; ++index) {
-        const Mover mover{index, scene.side / 2};
+        const Mover mover{index, first_stream(), scene.side / 2};
         State& state = truth_.states.emplace_back(State{.health = full_health});
         mover.write(state);
         truth_.refs.push_back(must(server.spawn(body_archetype, Position{state.position},
@@ -85,6 +85,7 @@ void Crowd::advance() {
         points = static_cast<std::uint8_t>(points + 1 + health_random_.below(255));
         truth_.states[index].health = points;
     }
+    shots_.advance(scene_.shots_per_tick, std::span{truth_.states}.first(scene_.movers));
 }
 
 void Crowd::walk() {

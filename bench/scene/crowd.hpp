@@ -1,6 +1,7 @@
 #pragma once
 
 #include "scene/scene.hpp"
+#include "scene/shots.hpp"
 
 namespace bench {
 
@@ -9,7 +10,7 @@ class Crowd {
 public:
     Crowd(const Scene& scene, entangle::Server& server);
 
-    /// One tick: the movers walk, and a hundredth of all entities get a new health.
+    /// One tick: the movers walk, a hundredth of all entities get a new health, and shots fly.
     void advance();
     void walk();
     /// Shrinks the square to this side at once, with the movers in it.
@@ -20,18 +21,22 @@ public:
     [[nodiscard]] Sight sight(std::size_t index) const;
 
     [[nodiscard]] const Truth& truth() const { return truth_; }
+    [[nodiscard]] const Shots& shots() const { return shots_; }
     /// The movers inside each client's radius, summed over the clients.
     [[nodiscard]] std::uint64_t movers_in_view() const;
     /// The sum of all coordinates and healths, which shows that two programs played the same game.
     [[nodiscard]] double checksum() const;
 
 private:
+    /// The wounds and each mover have a generator, numbered from this one.
+    [[nodiscard]] std::uint32_t first_stream() const { return scene_.seed * 0x10'0001U; }
     [[nodiscard]] entt::handle entity(std::size_t index) const;
 
     Scene scene_;
     entangle::Server& server_;
     Truth truth_;
-    Random health_random_{0};
+    Random health_random_{first_stream()};
+    Shots shots_{server_, scene_.seed};
 };
 
 } // namespace bench

@@ -1,5 +1,7 @@
 #include "scene/exchange.hpp"
 
+#include "scene/model.hpp"
+
 #include <xxhash.h>
 
 #include <algorithm>
@@ -10,55 +12,128 @@ namespace bench {
 using entangle::Bytes;
 using entangle::PeerId;
 
-class Exchange::ClientEnd final : public Transport {
+Link Link::draw(Random& random) {
+    const auto milliseconds = [&](double low, double high) {
+        return std::chrono::duration_cast<Duration>(1ms * random.between(low, high));
+    };
+    return {milliseconds(20, 200), milliseconds(0, 10), random.between(0, 0.02)};
+}
+
+/// What both kinds of a client's end do alike.
+class Exchange::ClientEnd : public Transport {
 public:
-    ClientEnd(Exchange& exchange, std::size_t ack_lag) : exchange_{exchange}, ack_lag_{ack_lag} {}
+    explicit ClientEnd(Exchange& owner) : exchange{owner} {}
 
     void connect() override {
         if (peer_) {
             throw std::runtime_error{"a client lost its connection"};
         }
-        peer_ = PeerId{exchange_.first_packets_.size()};
-        exchange_.first_packets_.push_back(no_packet);
-        exchange_.arrivals_.push_back(*peer_);
+        peer_ = PeerId{exchange.first_packets_.size()};
+        exchange.first_packets_.push_back(no_packet);
+        exchange.arrivals_.push_back(*peer_);
     }
 
-    void poll(Time /*now*/, entangle::TransportListener& listener) override {
+    void close(PeerId peer) override { exchange.close(peer); }
+    [[nodiscard]] std::size_t max_datagram() const override { return exchange.max_datagram(); }
+
+protected:
+    /// Calls `take(peer, datagram)` once for each that the server has just sent to this client.
+    void take_sent(entangle::TransportListener& listener, const auto& take) {
         if (!peer_) {
             return;
         }
         if (!std::exchange(announced_, true)) {
             listener.connected(*peer_);
         }
-        const PacketBuffer& outbox = exchange_.outbox_;
-        std::uint32_t& first = exchange_.first_packets_[static_cast<std::size_t>(*peer_)];
+        const PacketBuffer& outbox = exchange.outbox_;
+        std::uint32_t& first = exchange.first_packets_[static_cast<std::size_t>(*peer_)];
         for (auto at = std::exchange(first, no_packet); at != no_packet;
              at = outbox.packets[at].next) {
-            if (!exchange_.is_lost()) {
-                listener.received(*peer_, outbox.read(outbox.packets[at]));
-            }
+            take(*peer_, outbox.read(outbox.packets[at]));
         }
     }
 
-    void send(PeerId peer, Bytes datagram) override {
-        if (!exchange_.is_lost()) {
-            exchange_.inbox_in(ack_lag_).put(peer, datagram);
-        }
-    }
-
-    void close(PeerId peer) override { exchange_.close(peer); }
-    [[nodiscard]] std::size_t max_datagram() const override { return exchange_.max_datagram(); }
+    Exchange& exchange;
 
 private:
-    Exchange& exchange_;
-    std::size_t ack_lag_;
     std::optional<PeerId> peer_;
     bool announced_ = false;
 };
 
-void Exchange::PacketBuffer::put(PeerId peer, Bytes datagram) {
+class Exchange::LaggingEnd final : public ClientEnd {
+public:
+    LaggingEnd(Exchange& owner, std::size_t ack_lag) : ClientEnd{owner}, ack_lag_{ack_lag} {}
+
+    void poll(Time /*now*/, entangle::TransportListener& listener) override {
+        take_sent(listener, [&](PeerId peer, Bytes datagram) {
+            if (!exchange.is_lost()) {
+                listener.received(peer, datagram);
+            }
+        });
+    }
+
+    void send(PeerId peer, Bytes datagram) override {
+        if (!exchange.is_lost()) {
+            exchange.inbox_in(ack_lag_).put(peer, datagram);
+        }
+    }
+
+private:
+    std::size_t ack_lag_;
+};
+
+class Exchange::DistantEnd final : public ClientEnd {
+public:
+    DistantEnd(Exchange& owner, const Link& link) : ClientEnd{owner}, link_{link} {}
+
+    void poll(Time now, entangle::TransportListener& listener) override {
+        now_ = now;
+        take_sent(listener, [&](PeerId peer, Bytes datagram) {
+            if (const std::optional<Duration> delay = draw_delay()) {
+                const Time arrival = exchange.now_ + *delay;
+                on_the_way_.insert(
+                    std::ranges::upper_bound(on_the_way_, arrival, {}, &Delayed::arrival),
+                    {arrival, peer, {datagram.begin(), datagram.end()}});
+            }
+        });
+        for (; !on_the_way_.empty() && on_the_way_[0].arrival <= now;
+             on_the_way_.erase(on_the_way_.begin())) {
+            listener.received(on_the_way_[0].peer, on_the_way_[0].bytes);
+        }
+    }
+
+    void send(PeerId peer, Bytes datagram) override {
+        if (const std::optional<Duration> delay = draw_delay()) {
+            const auto ticks =
+                static_cast<std::size_t>((now_ + *delay - exchange.now_) / scene_tick);
+            exchange.inbox_in(ticks + 1).put(peer, datagram, now_ + *delay);
+        }
+    }
+
+private:
+    struct Delayed {
+        Time arrival{};
+        PeerId peer{};
+        std::vector<std::byte> bytes;
+    };
+
+    /// Nothing for a datagram that is lost.
+    std::optional<Duration> draw_delay() {
+        if (exchange.random_.chance(link_.loss)) {
+            return std::nullopt;
+        }
+        return link_.round_trip / 2 +
+               std::chrono::duration_cast<Duration>(link_.jitter * exchange.random_.between(0, 2));
+    }
+
+    Link link_;
+    Time now_{};
+    std::vector<Delayed> on_the_way_;
+};
+
+void Exchange::PacketBuffer::put(PeerId peer, Bytes datagram, Time arrival) {
     packets.push_back({static_cast<std::uint32_t>(peer), static_cast<std::uint32_t>(bytes.size()),
-                       static_cast<std::uint32_t>(datagram.size())});
+                       static_cast<std::uint32_t>(datagram.size()), no_packet, arrival});
     bytes.insert(bytes.end(), datagram.begin(), datagram.end());
 }
 
@@ -80,7 +155,14 @@ void Exchange::PacketBuffer::clear() {
 }
 
 std::unique_ptr<entangle::Transport> Exchange::add_client(std::size_t ack_lag) {
-    return std::make_unique<ClientEnd>(*this, ack_lag);
+    return std::make_unique<LaggingEnd>(*this, ack_lag);
+}
+
+std::unique_ptr<entangle::Transport> Exchange::add_client(const Link& link) {
+    if (link.round_trip / 2 + 2 * link.jitter >= scene_tick * (int{max_ack_lag} - 1)) {
+        throw std::invalid_argument{"a link is slower than the exchange can play"};
+    }
+    return std::make_unique<DistantEnd>(*this, link);
 }
 
 void Exchange::dispatch() {
@@ -106,6 +188,7 @@ void Exchange::end_tick() {
     outbox_.clear();
     inbox_in(0).clear();
     ++tick_;
+    std::ranges::stable_sort(inbox_in(0).packets, {}, &Packet::arrival);
 }
 
 void Exchange::reset_counts() {
@@ -113,7 +196,8 @@ void Exchange::reset_counts() {
     hash_ = 0;
 }
 
-void Exchange::poll(Time /*now*/, entangle::TransportListener& listener) {
+void Exchange::poll(Time now, entangle::TransportListener& listener) {
+    now_ = now;
     for (const PeerId peer : arrivals_) {
         listener.connected(peer);
     }

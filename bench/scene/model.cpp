@@ -2,6 +2,19 @@
 
 namespace bench {
 
+namespace {
+
+/// The scenes also build against release 1.0, which has no intervals.
+void set_intervals(auto& body) {
+    if constexpr (requires { body.send_interval(2, 25); }) {
+        body.send_interval(2, 25).send_interval(4, 50);
+    } else {
+        throw std::runtime_error{"this release has no send intervals"};
+    }
+}
+
+} // namespace
+
 entangle::Schema body_schema(SchemaChoices choices) {
     entangle::SchemaBuilder types;
     types.tick_rate(scene_rate);
@@ -12,14 +25,22 @@ entangle::Schema body_schema(SchemaChoices choices) {
     } else {
         position.field("value", &Position::value, entangle::precision(position_step));
     }
-    types.component<Yaw>(2, "Yaw").field("radians", &Yaw::radians, entangle::angle(yaw_bits));
+    auto yaw = types.component<Yaw>(2, "Yaw");
+    yaw.field("radians", &Yaw::radians, entangle::angle(yaw_bits));
+    if (choices.interpolated) {
+        position.interpolated();
+        yaw.interpolated();
+    }
     auto body = types.archetype(body_archetype, "Body").updates<Position, Yaw>();
     if (choices.health) {
         types.component<Health>(3, "Health").field("points", &Health::points);
         body.updates<Health>();
     }
     if (choices.intervals) {
-        body.send_interval(2, 25).send_interval(4, 50);
+        set_intervals(body);
+    }
+    if (choices.shots) {
+        types.archetype(shot_archetype, "Shot").updates<Position>();
     }
     return must(types.build());
 }

@@ -21,6 +21,7 @@ struct Health {
 };
 
 inline constexpr entangle::ArchetypeId body_archetype{1};
+inline constexpr entangle::ArchetypeId shot_archetype{2};
 inline constexpr std::uint32_t scene_rate = 30;
 inline constexpr Duration scene_tick = Duration{1s} / scene_rate;
 inline constexpr std::size_t warm_up_ticks = 60;
@@ -36,6 +37,10 @@ struct SchemaChoices {
     /// Bodies are sent at every tick within 25 m, every second within 50 m, and every fourth
     /// beyond.
     bool intervals = false;
+    /// There are shots too, which have only a position.
+    bool shots = false;
+    /// Clients present the position and the yaw.
+    bool interpolated = false;
 };
 
 entangle::Schema body_schema(SchemaChoices choices);

@@ -26,7 +26,8 @@ entangle::ServerSettings settings_for(const Scene& scene, entangle::Executor* ex
 
 SceneRunner::SceneRunner(const Scene& scene, entangle::Executor* executor)
     : schema_{scene.schema()},
-      exchange_{scene.loss},
+      links_{scene.has_links ? std::optional{Random{0x1000'0000U + scene.seed}} : std::nullopt},
+      exchange_{scene.loss, scene.seed},
       server_{registry_, schema_, exchange_, settings_for(scene, executor)},
       crowd_{scene, server_} {
     join(scene.clients);
@@ -51,8 +52,9 @@ void SceneRunner::join(std::size_t clients) {
 }
 
 void SceneRunner::add_client() {
-    entangle::Transport& end =
-        *ends_.emplace_back(exchange_.add_client(1 + ends_.size() % Exchange::max_ack_lag));
+    entangle::Transport& end = *ends_.emplace_back(
+        links_ ? exchange_.add_client(Link::draw(*links_))
+               : exchange_.add_client(1 + ends_.size() % Exchange::max_ack_lag));
     if (full_clients_.size() < max_full_clients) {
         full_clients_.emplace_back(schema_, end);
     } else {
@@ -68,18 +70,21 @@ entangle::ClientId SceneRunner::id_of(std::size_t index) const {
 void SceneRunner::tick(Meter* server_meter, Meter* client_meter) {
     run_metered(server_meter, [&] { server_.update(now_); });
     exchange_.dispatch();
-    run_metered(client_meter, [&] { update_clients(); });
+    run_metered(client_meter, [&] { update_clients(now_); });
+    if (links_) {
+        update_clients(now_ + scene_tick / 2);
+    }
     exchange_.end_tick();
     now_ = server_.next_tick_time();
 }
 
-void SceneRunner::update_clients() {
+void SceneRunner::update_clients(Time now) {
     for (FullClient& full : full_clients_) {
-        full.client.update(now_);
+        full.client.update(now);
         require_connected(full.client);
     }
     for (entangle::testing::LoadClient& load : load_clients_) {
-        load.update(now_);
+        load.update(now);
     }
 }
 

@@ -26,10 +26,20 @@ struct Scene {
     bool has_intervals = false;
     /// The server has a predicate, which hides nothing.
     bool has_predicate = false;
+    /// Each client draws a `Link`, and updates twice a tick.
+    bool has_links = false;
+    std::size_t shots_per_tick = 0;
+    /// See `SchemaChoices`.
+    bool interpolated = false;
+    /// Varies the world, the links and the losses.
+    std::uint32_t seed = 0;
 
     [[nodiscard]] bool is_spatial() const { return radius != unlimited; }
     [[nodiscard]] entangle::Schema schema() const {
-        return body_schema({.spatial = is_spatial(), .intervals = has_intervals});
+        return body_schema({.spatial = is_spatial(),
+                            .intervals = has_intervals,
+                            .shots = shots_per_tick > 0,
+                            .interpolated = interpolated});
     }
 };
 
@@ -40,9 +50,21 @@ inline constexpr Scene crowd_scene{
 inline constexpr Scene paced_scene{
     "paced", "crowd, sent less often with distance", 1000, 10'000, 10'000, 1000, 100, 0, 0, true};
 
+/// `crowd`, on real links, with so many shots a tick.
+constexpr Scene on_links(std::string_view name, std::string_view summary, std::size_t shots) {
+    Scene scene = crowd_scene;
+    scene.name = name;
+    scene.summary = summary;
+    scene.has_links = true;
+    scene.shots_per_tick = shots;
+    return scene;
+}
+
 inline constexpr std::array scenes{
     arena_scene,
     crowd_scene,
+    on_links("internet", "crowd on links with delay, jitter and loss", 0),
+    on_links("battle", "internet with 100 shots a tick", 100),
     paced_scene,
     Scene{"idle", "1,000 clients among 100,000 entities, of which 1,000 move", 1000, 100'000, 1000,
           1000, 50},
