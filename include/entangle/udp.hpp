@@ -50,6 +50,12 @@ struct UdpServerSettings {
     std::size_t max_peer_bytes_per_second = std::size_t{1} << 20;
     /// Datagrams that one poll reads. The rest wait in the socket buffer.
     std::size_t max_datagrams_per_poll = 32'768;
+
+    /// Threads that encrypt, send and receive, each for a share of the clients; up to 64. With 0
+    /// the caller's thread does. Only Linux shares a port among threads, so elsewhere any number
+    /// starts one. They go by the steady clock, whatever time `poll` is given. Each has a share of
+    /// the limits on handshakes, and polls its socket at least once a millisecond.
+    std::size_t threads = 0;
 };
 
 struct UdpClientSettings {
@@ -92,7 +98,7 @@ struct UdpStatistics {
         std::uint64_t busy = 0;
         /// Requests to connect, beyond a limit on connections.
         std::uint64_t full = 0;
-        /// Outgoing, and too large or refused by the system.
+        /// Outgoing, and too large, refused by the system, or more than the threads keep up with.
         std::uint64_t unsent = 0;
     };
 
@@ -108,7 +114,7 @@ struct UdpStatistics {
     std::size_t waiting = 0;
 };
 
-/// The server's end of UDP under DTLS 1.2. It starts no thread.
+/// The server's end of UDP under DTLS 1.2. It starts no thread, unless `threads` says so.
 class UdpServer : public Transport {
 public:
     static Result<std::unique_ptr<UdpServer>> listen(UdpServerSettings settings);

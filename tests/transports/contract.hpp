@@ -13,6 +13,8 @@ struct Network {
     virtual ~Network() = default;
     virtual Transport& server() = 0;
     virtual Transport& add_client() = 0;
+    /// Returns once any threads of the transport have done all that they were given.
+    virtual void await_threads() {}
 };
 
 using NetworkMaker = std::unique_ptr<Network> (*)();

@@ -19,6 +19,7 @@ void Contract::catch_up() {
             end->flush();
             await_loopback();
         }
+        network->await_threads();
     }
 }
 

@@ -1,4 +1,4 @@
-file(GLOB udp_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE udp_sources CONFIGURE_DEPENDS *.cpp)
 entangle_library(udp ${udp_sources})
 # Its macros that rename Asio must reach no other file.
 set_source_files_properties(socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

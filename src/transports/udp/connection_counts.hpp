@@ -4,34 +4,41 @@
 #include "transports/udp/record.hpp"
 #include "transports/udp/socket.hpp"
 
+#include <mutex>
 #include <unordered_map>
 
 namespace entangle::udp {
 
-/// Counts a server's connections and handshakes, in all and by network, to enforce its limits.
+/// Counts a server's connections and handshakes, in all and by network, to enforce its limits. All
+/// of its threads share one.
 class ConnectionCounts {
 public:
-    explicit ConnectionCounts(const UdpServerSettings& settings) : settings_{settings} {}
+    explicit ConnectionCounts(UdpServerSettings settings) : settings_{std::move(settings)} {}
 
-    /// Which limit another connection from this address would pass; nothing if there is room.
-    [[nodiscard]] std::optional<Refusal> refusal(const Address& address) const {
+    /// Counts another from this address, or returns the limit that it would pass.
+    [[nodiscard]] std::optional<Refusal> try_add(const Address& address) {
+        const std::scoped_lock lock{mutex_};
         if (total_ >= settings_.max_connections) {
             return Refusal::server_full;
         }
-        const auto found = by_network_.find(address.network());
-        if (found != by_network_.end() && found->second >= settings_.max_connections_per_address &&
+        std::size_t& from_network = by_network_[address.network()];
+        if (from_network >= settings_.max_connections_per_address &&
             !(settings_.exempt_loopback && address.is_loopback())) {
             return Refusal::address_full;
         }
+        ++total_;
+        ++from_network;
         return std::nullopt;
     }
 
     void add(const Address& address) {
+        const std::scoped_lock lock{mutex_};
         ++total_;
         ++by_network_[address.network()];
     }
 
     void remove(const Address& address) {
+        const std::scoped_lock lock{mutex_};
         ENTANGLE_ASSERT(by_network_.contains(address.network()),
                         "only a counted address is removed");
         --total_;
@@ -41,7 +48,8 @@ public:
     }
 
 private:
-    const UdpServerSettings& settings_;
+    UdpServerSettings settings_;
+    std::mutex mutex_;
     std::unordered_map<Address, std::size_t, AddressHash> by_network_;
     std::size_t total_ = 0;
 };

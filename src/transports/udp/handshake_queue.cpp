@@ -89,11 +89,14 @@ Drop HandshakeQueue::enqueue(const Address& from, const Record& hello, bool repl
     if (by_address_.contains(from)) {
         remove(from);
     }
-    if (const std::optional<Refusal> refusal = counts_.refusal(from); refusal && !replaces) {
+    if (replaces) {
+        counts_.add(from);
+    } else if (const std::optional<Refusal> refusal = counts_.try_add(from)) {
         socket_.send(from, refusal_alert(hello, *refusal));
         return &UdpStatistics::Dropped::full;
     }
     if (waiting_.size() >= settings_.max_waiting) {
+        counts_.remove(from);
         return &UdpStatistics::Dropped::busy;
     }
     waiting_.push_back({.address = from,
@@ -101,7 +104,6 @@ Drop HandshakeQueue::enqueue(const Address& from, const Record& hello, bool repl
                         .since = now,
                         .hello = {hello.bytes.begin(), hello.bytes.end()}});
     by_address_.emplace(from, std::prev(waiting_.end()));
-    counts_.add(from);
     return nullptr;
 }
 

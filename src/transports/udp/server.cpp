@@ -3,10 +3,9 @@
 #include "transports/checks.hpp"
 #include "transports/udp/handshake_queue.hpp"
 #include "transports/udp/identity.hpp"
+#include "transports/udp/threads/threaded_server.hpp"
 
 namespace entangle {
-
-struct UdpServer::Seal {};
 
 namespace udp {
 namespace {
@@ -23,16 +22,26 @@ struct Connection {
     base::Allowance bytes;
 };
 
+/// What all of a server's sockets share.
+struct Shared {
+    Shared(Context made, const UdpServerSettings& settings)
+        : context{std::move(made)}, counts{settings} {}
+
+    Context context;
+    ConnectionCounts counts;
+    std::string fingerprint;
+    CookieKey cookie_key;
+};
+
 /// A server's UDP transport: one socket, with a DTLS session for each client's address.
 class DtlsServer final : public UdpServer {
 public:
-    DtlsServer(UdpServerSettings settings, Context context, std::string fingerprint,
-               const CookieKey& cookie_key)
+    DtlsServer(UdpServerSettings settings, std::shared_ptr<Shared> shared)
         : UdpServer{Seal{}},
           settings_{std::move(settings)},
-          context_{std::move(context)},
-          fingerprint_{std::move(fingerprint)},
-          handshakes_{settings_, context_, socket_, counts_, statistics_, cookie_key} {}
+          shared_{std::move(shared)},
+          handshakes_{settings_,       shared_->context, socket_,
+                      shared_->counts, statistics_,      shared_->cookie_key} {}
 
     /// Binds the first of the addresses that this machine has.
     Result<> bind(const std::vector<Address>& addresses) {
@@ -45,6 +54,8 @@ public:
         }
         return bound;
     }
+
+    Result<> bind_beside(DtlsServer& first) { return socket_.bind_beside(first.socket_); }
 
     void connect() override {}
 
@@ -60,6 +71,7 @@ public:
             }
         }
         handshakes_.serve(now);
+        socket_.flush();
         ENTANGLE_ASSERT(by_id_.size() == connections_.size(),
                         "each connection has one id and one address");
     }
@@ -72,9 +84,16 @@ public:
         }
     }
 
+    /// Sends are held only for a caller who is known to flush.
+    void flush() override {
+        socket_.start_batching();
+        socket_.flush();
+    }
+
     void close(PeerId peer) override {
         if (const auto found = by_id_.find(peer); found != by_id_.end()) {
             remove(*found->second).session->send_close();
+            socket_.flush();
         }
     }
 
@@ -83,7 +102,7 @@ public:
     }
 
     [[nodiscard]] std::uint16_t port() const override { return socket_.port(); }
-    [[nodiscard]] const std::string& fingerprint() const override { return fingerprint_; }
+    [[nodiscard]] const std::string& fingerprint() const override { return shared_->fingerprint; }
 
     [[nodiscard]] UdpStatistics statistics() const override {
         UdpStatistics all = statistics_;
@@ -140,6 +159,8 @@ private:
         std::span<std::byte> no_plaintext;
         const Session::Event event = client.session->take(record, now, no_plaintext);
         if (event == Session::Event::established) {
+            // Counted anew first, so that no other thread takes the client's place.
+            shared_->counts.add(client.address);
             admit(handshakes_.remove(client.address), listener);
         } else if (event == Session::Event::ended) {
             ++statistics_.failed_handshakes;
@@ -157,7 +178,6 @@ private:
         Connection& connection = connections_[client.address];
         connection = {id, client.address, client.random, std::move(client.session), {}};
         by_id_.emplace(id, &connection);
-        counts_.add(client.address);
         listener.connected(id);
     }
 
@@ -188,16 +208,14 @@ private:
 
     Connection remove(const Connection& connection) {
         by_id_.erase(connection.id);
-        counts_.remove(connection.address);
+        shared_->counts.remove(connection.address);
         return std::move(connections_.extract(connection.address).mapped());
     }
 
     UdpServerSettings settings_;
-    Context context_;
-    std::string fingerprint_;
+    std::shared_ptr<Shared> shared_;
     UdpStatistics statistics_;
     Socket socket_{statistics_, settings_.socket_buffer_bytes};
-    ConnectionCounts counts_{settings_};
     HandshakeQueue handshakes_;
     std::unordered_map<Address, Connection, AddressHash> connections_;
     std::unordered_map<PeerId, Connection*> by_id_;
@@ -206,6 +224,46 @@ private:
     DatagramBuffer ciphertext_{};
     DatagramBuffer plaintext_{};
 };
+
+/// The settings for each of several sockets, which get equal shares of the limits on joining.
+UdpServerSettings share_of(UdpServerSettings settings, std::size_t sockets) {
+    for (std::size_t* limit :
+         {&settings.max_handshakes, &settings.max_waiting, &settings.max_hellos_per_poll,
+          &settings.max_handshakes_per_poll, &settings.max_datagrams_per_poll}) {
+        *limit = std::max<std::size_t>(*limit / sockets, 1);
+    }
+    return settings;
+}
+
+Result<std::unique_ptr<UdpServer>> open_sockets(const UdpServerSettings& settings,
+                                                const std::shared_ptr<Shared>& shared,
+                                                const std::vector<Address>& addresses) {
+    const std::size_t count =
+        Socket::can_share_port ? std::max<std::size_t>(settings.threads, 1) : 1;
+    const UdpServerSettings share = share_of(settings, count);
+    UdpServerSettings each = share;
+    if (settings.threads > 0) {
+        each.max_datagrams_per_poll =
+            std::min(each.max_datagrams_per_poll, TransportThread::datagrams_per_round);
+    }
+    std::vector<std::unique_ptr<UdpServer>> sockets;
+    for (DtlsServer* first = nullptr; sockets.size() < count;) {
+        auto socket = std::make_unique<DtlsServer>(each, shared);
+        if (auto bound = first != nullptr ? socket->bind_beside(*first) : socket->bind(addresses);
+            !bound) {
+            return bound.error();
+        }
+        first = first != nullptr ? first : socket.get();
+        sockets.push_back(std::move(socket));
+    }
+    if (settings.threads == 0) {
+        return std::move(sockets[0]);
+    }
+    // A setting of 0 leaves the sockets' buffers to the system.
+    const std::size_t bytes =
+        std::max(settings.socket_buffer_bytes, UdpServerSettings{}.socket_buffer_bytes);
+    return run_on_threads(std::move(sockets), {share.max_datagrams_per_poll, bytes});
+}
 
 } // namespace
 } // namespace udp
@@ -225,6 +283,9 @@ Result<std::unique_ptr<UdpServer>> UdpServer::listen(UdpServerSettings settings)
         !checked) {
         return checked.error();
     }
+    if (settings.threads > 64) {
+        return Error{Cause::invalid_argument, "threads must be at most 64"};
+    }
     auto context = udp::Context::create(settings.datagram_size, udp::server_curves);
     if (!context) {
         return context.error();
@@ -239,17 +300,13 @@ Result<std::unique_ptr<UdpServer>> UdpServer::listen(UdpServerSettings settings)
     if (!fingerprint) {
         return fingerprint.error();
     }
-    udp::CookieKey cookie_key;
-    if (auto filled = udp::fill_random(std::as_writable_bytes(std::span{&cookie_key, 1}));
+    const auto shared = std::make_shared<udp::Shared>(*std::move(context), settings);
+    shared->fingerprint = *std::move(fingerprint);
+    if (auto filled = udp::fill_random(std::as_writable_bytes(std::span{&shared->cookie_key, 1}));
         !filled) {
         return filled.error();
     }
-    auto server = std::make_unique<udp::DtlsServer>(std::move(settings), *std::move(context),
-                                                    *std::move(fingerprint), cookie_key);
-    if (auto bound = server->bind(*addresses); !bound) {
-        return bound.error();
-    }
-    return {std::move(server)};
+    return udp::open_sockets(settings, shared, *addresses);
 }
 
 } // namespace entangle

@@ -5,6 +5,10 @@
 // After Asio, which must include Winsock first.
 #include "base/native_socket.hpp"
 
+#ifdef __linux__
+#include "transports/udp/datagram_batch.hpp"
+#endif
+
 #include <algorithm>
 #include <climits>
 
@@ -97,12 +101,43 @@ struct Socket::Native {
     bool is_v6 = false;
     bool is_connected = false;
     asio::error_code last_error;
+#ifdef __linux__
+    /// Null until `start_batching`.
+    std::unique_ptr<DatagramBatch<Endpoint>> incoming;
+    std::unique_ptr<DatagramBatch<Endpoint>> outgoing;
+#endif
+
+    void count_sent(const asio::error_code& error, std::size_t size, UdpStatistics& statistics) {
+        if (!error) {
+            ++statistics.datagrams_sent;
+            statistics.bytes_sent += size;
+            return;
+        }
+        ++statistics.dropped.unsent;
+        last_error = is_transient(error) ? last_error : error;
+    }
+
+    std::pair<Endpoint, Bytes> receive(DatagramBuffer& buffer, asio::error_code& error) {
+#ifdef __linux__
+        if (incoming) {
+            error.assign(incoming->is_empty() ? incoming->read(socket.native_handle()) : 0,
+                         asio::error::get_system_category());
+            return error ? std::pair<Endpoint, Bytes>{} : incoming->take();
+        }
+#endif
+        Endpoint from;
+        const std::size_t size =
+            socket.receive_from(asio::buffer(buffer.data(), buffer.size()), from, 0, error);
+        return {from, {buffer.data(), size}};
+    }
 };
 
 Socket::Socket(UdpStatistics& statistics, std::size_t buffer_bytes)
     : statistics_{statistics}, buffer_bytes_{buffer_bytes} {}
 
-Socket::~Socket() = default;
+Socket::~Socket() {
+    flush();
+}
 
 Result<> Socket::open(const Address& address) try {
     auto native = std::make_unique<Native>();
@@ -123,9 +158,32 @@ Result<> Socket::open(const Address& address) try {
 }
 
 Result<> Socket::bind(const Address& local) {
+    const Result<> opened = open(local);
+    return opened ? bind_open(local) : opened;
+}
+
+/// The first socket was bound without the option, so a second server on its port still fails.
+Result<> Socket::bind_beside([[maybe_unused]] Socket& first) {
+#ifdef __linux__
+    asio::error_code error;
+    const Address local = to_address(first.native_->socket.local_endpoint(error));
     if (auto opened = open(local); !opened) {
         return opened;
     }
+    for (const Socket* each : {&first, this}) {
+        const int on = 1;
+        if (setsockopt(each->native_->socket.native_handle(), SOL_SOCKET, SO_REUSEPORT, &on,
+                       sizeof on) != 0) {
+            return base::last_socket_error("cannot share " + local.text() + " among threads");
+        }
+    }
+    return bind_open(local);
+#else
+    return Error{Cause::io_failure, "this system does not share a port among sockets"};
+#endif
+}
+
+Result<> Socket::bind_open(const Address& local) {
     asio::error_code error;
     // NOLINTNEXTLINE(bugprone-unused-return-value): with `ASIO_NO_DEPRECATED` there is none.
     native_->socket.bind(to_endpoint(local), error);
@@ -155,8 +213,26 @@ void Socket::close() {
     native_.reset();
 }
 
+void Socket::start_batching() {
+#ifdef __linux__
+    if (!native_->incoming) {
+        native_->incoming = std::make_unique<DatagramBatch<Endpoint>>();
+        native_->outgoing = std::make_unique<DatagramBatch<Endpoint>>();
+    }
+#endif
+}
+
 void Socket::send(const Address& to, Bytes datagram) {
     ENTANGLE_ASSERT(native_ != nullptr, "only an open socket sends");
+#ifdef __linux__
+    if (native_->outgoing && datagram.size() <= largest_datagram) {
+        native_->outgoing->add(to_endpoint(to, native_->is_v6), datagram);
+        if (native_->outgoing->is_full()) {
+            flush();
+        }
+        return;
+    }
+#endif
     const asio::const_buffer bytes{datagram.data(), datagram.size()};
     asio::error_code error;
     // BSD systems refuse a destination on a connected socket.
@@ -164,23 +240,23 @@ void Socket::send(const Address& to, Bytes datagram) {
         native_->is_connected
             ? native_->socket.send(bytes, 0, error)
             : native_->socket.send_to(bytes, to_endpoint(to, native_->is_v6), 0, error);
-    if (!error) {
-        ++statistics_.datagrams_sent;
-        statistics_.bytes_sent += sent;
-        return;
+    native_->count_sent(error, sent, statistics_);
+}
+
+void Socket::flush() {
+#ifdef __linux__
+    if (native_ && native_->outgoing) {
+        native_->outgoing->write(native_->socket.native_handle(), [&](int error, std::size_t size) {
+            native_->count_sent({error, asio::error::get_system_category()}, size, statistics_);
+        });
     }
-    ++statistics_.dropped.unsent;
-    if (!is_transient(error)) {
-        native_->last_error = error;
-    }
+#endif
 }
 
 std::optional<Socket::Arrival> Socket::receive(DatagramBuffer& buffer) {
     ENTANGLE_ASSERT(native_ != nullptr, "only an open socket receives");
-    Endpoint from;
     asio::error_code error;
-    const std::size_t size =
-        native_->socket.receive_from(asio::buffer(buffer.data(), buffer.size()), from, 0, error);
+    const auto [from, datagram] = native_->receive(buffer, error);
     if (is_transient(error)) {
         return std::nullopt;
     }
@@ -191,9 +267,9 @@ std::optional<Socket::Arrival> Socket::receive(DatagramBuffer& buffer) {
         return Arrival{};
     }
     ++statistics_.datagrams_received;
-    statistics_.bytes_received += size;
-    statistics_.dropped.malformed += size == 0 ? 1 : 0;
-    return Arrival{to_address(from), {buffer.data(), size}};
+    statistics_.bytes_received += datagram.size();
+    statistics_.dropped.malformed += datagram.empty() ? 1U : 0U;
+    return Arrival{to_address(from), datagram};
 }
 
 std::uint16_t Socket::port() const {

@@ -49,13 +49,27 @@ public:
     Socket& operator=(const Socket&) = delete;
     ~Socket();
 
+#ifdef __linux__
+    /// Whether the system spreads the clients of one port over several sockets.
+    static constexpr bool can_share_port = true;
+#else
+    static constexpr bool can_share_port = false;
+#endif
+
     Result<> bind(const Address& local);
+    /// Binds to the port that another socket has, and from now on gets a share of its clients.
+    Result<> bind_beside(Socket& first);
     /// Opens a new socket that hears only `remote`.
     Result<> connect(const Address& remote);
     void close();
 
+    /// From now on, several datagrams may go in one system call. Those that are sent may then wait
+    /// for `flush`.
+    void start_batching();
     void send(const Address& to, Bytes datagram);
+    void flush();
     /// Returns nothing once the socket is empty, and an empty datagram for an error of the system.
+    /// The bytes are valid until the next call, and need not be in the buffer.
     std::optional<Arrival> receive(DatagramBuffer& buffer);
 
     [[nodiscard]] std::uint16_t port() const;
@@ -65,6 +79,7 @@ public:
 private:
     struct Native;
     Result<> open(const Address& address);
+    Result<> bind_open(const Address& local);
 
     UdpStatistics& statistics_;
     std::size_t buffer_bytes_;
