@@ -38,6 +38,11 @@ struct RealTimeOptions {
     int seconds = 0;
     /// For `sockets`: clients that join afterwards to overload the server, and then leave.
     std::size_t extra_clients = 0;
+    /// For `sockets`: the transport's threads, and whether each client drives a player.
+    std::size_t threads = 0;
+    bool input = false;
+    /// For `sockets`: with threads, the game's thread still encodes.
+    bool no_overlap = false;
 };
 Report run_swarm(const RealTimeOptions& options);
 Report run_sockets(const RealTimeOptions& options);

@@ -12,11 +12,7 @@ public:
         add_inspection();
         add_real_time("swarm", "Real clients over UDP on a bad link, checked at the end", run_swarm,
                       swarm_, 256);
-        add_real_time("sockets", "crowd over DTLS, with its clients in a second process",
-                      run_sockets, sockets_, crowd_scene.movers)
-            .add_option("--extra-clients", sockets_.extra_clients,
-                        "Then overload the server with this many more, which leave again")
-            ->check(CLI::Range(std::size_t{0}, crowd_scene.movers));
+        add_sockets();
         add_small_games();
         add_real_games();
     }
@@ -46,6 +42,22 @@ private:
             ->check(CLI::Range(1, 1'000'000))
             ->capture_default_str();
         return command;
+    }
+
+    void add_sockets() {
+        CLI::App& sockets =
+            add_real_time("sockets", "crowd over DTLS, with its clients in a second process",
+                          run_sockets, sockets_, crowd_scene.movers);
+        sockets
+            .add_option("--extra-clients", sockets_.extra_clients,
+                        "Then overload the server with this many more, which leave again")
+            ->check(CLI::Range(std::size_t{0}, crowd_scene.movers));
+        sockets.add_option("--threads", sockets_.threads, "Threads for sockets and encryption")
+            ->check(CLI::Range(0, 64))
+            ->capture_default_str();
+        sockets.add_flag("--no-overlap", sockets_.no_overlap,
+                         "With threads, still encode on the game's");
+        sockets.add_flag("--input", sockets_.input, "Every client also drives a player");
     }
 
     void add_small_games() {

@@ -2,6 +2,7 @@
 
 #include "common.hpp"
 
+#include <numeric>
 #include <vector>
 
 namespace bench {
@@ -14,7 +15,7 @@ class Meter {
 public:
     template <typename Work>
     void measure(const Work& work) {
-        thread_cpu_ -= thread_cpu_time();
+        const Duration thread_start = thread_cpu_time();
         const Duration cpu_start = cpu_time();
         const std::uint64_t allocated = allocations_so_far();
         const Time start = real_time();
@@ -23,7 +24,7 @@ public:
         allocations_ += allocations_so_far() - allocated;
         cpu_ms_.push_back(in_milliseconds(cpu_time() - cpu_start));
         wall_ms_.push_back(in_milliseconds(end - start));
-        thread_cpu_ += thread_cpu_time();
+        thread_cpu_ms_.push_back(in_milliseconds(thread_cpu_time() - thread_start));
     }
 
     [[nodiscard]] double cpu_ms(double share = 0.5) const { return quantile(cpu_ms_, share); }
@@ -31,8 +32,9 @@ public:
     [[nodiscard]] std::uint64_t allocations() const { return allocations_; }
     [[nodiscard]] std::size_t calls() const { return wall_ms_.size(); }
     [[nodiscard]] double mean_thread_cpu_ms() const {
-        return ratio(in_milliseconds(thread_cpu_), calls());
+        return ratio(std::reduce(thread_cpu_ms_.begin(), thread_cpu_ms_.end()), calls());
     }
+    [[nodiscard]] double thread_cpu_ms() const { return quantile(thread_cpu_ms_, 0.5); }
 
     /// The processor time used so far by the process, and by the calling thread.
     static Duration cpu_time();
@@ -43,7 +45,7 @@ private:
 
     std::vector<double> cpu_ms_;
     std::vector<double> wall_ms_;
-    Duration thread_cpu_{};
+    std::vector<double> thread_cpu_ms_;
     std::uint64_t allocations_ = 0;
 };
 

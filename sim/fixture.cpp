@@ -20,6 +20,7 @@ entangle::testing::HarnessSettings Fixture::settings() {
     entangle::testing::HarnessSettings chosen = plan.harness;
     // The script makes on purpose the mistakes that are warned of.
     chosen.server.on_warning = {};
+    chosen.server.executor = &executor;
     if (plan.fog) {
         chosen.server.interest.predicate = [](ClientId client, entt::const_handle entity) {
             const Fog* fog = entity.try_get<Fog>();

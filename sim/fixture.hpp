@@ -1,5 +1,6 @@
 #pragma once
 
+#include "deferring_executor.hpp"
 #include "oracle/play/rewind_check.hpp"
 #include "participant.hpp"
 
@@ -43,6 +44,7 @@ struct Fixture {
     const bool tracing;
     Random random;
     const entangle::Schema schema;
+    DeferringExecutor executor;
     entangle::testing::Harness harness;
     entangle::Server& server = harness.server;
     entt::registry& registry = harness.registry;

@@ -34,6 +34,7 @@ entangle::ServerSettings random_server(const Plan& plan, Random& random) {
     const auto first_id = static_cast<std::uint64_t>(near_a_wrap(random, 60)) + 1;
     server.first_id = entangle::NetId{first_id};
     server.last_id = entangle::NetId{first_id + 1'000'000};
+    server.overlap_sends = plan.seed % 5 == 0;
     return server;
 }
 
@@ -116,14 +117,15 @@ std::string Plan::describe() const {
     const entangle::ServerSettings& server = harness.server;
     return fmt::format(
         "{} Hz, ticks_per_send {}, budget {}, datagram {}, trip {} ms, start tick {}, "
-        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}{}{}",
+        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}{}{}{}",
         tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
         longest_path / milliseconds{1}, number(server.start_tick), number(server.first_id),
         max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity,
         prediction == Prediction::finer ? ", finer prediction" : "",
         meddling > 0 ? ", with listeners" : "",
         is_rich ? fmt::format(", rich, max_entries {}", server.interest.max_entries) : "",
-        intervals == Intervals::on ? ", with intervals" : "");
+        intervals == Intervals::on ? ", with intervals" : "",
+        server.overlap_sends ? ", overlapping" : "");
 }
 
 } // namespace sim

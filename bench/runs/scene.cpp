@@ -68,6 +68,17 @@ private:
     Tally tally_;
 };
 
+/// The mean milliseconds of each.
+void add_phases(Report& report, const entangle::PhaseTimes& times, std::size_t ticks) {
+    for (const auto& [key, time] : {std::pair{"receive_ms", times.receive},
+                                    {"capture_ms", times.capture},
+                                    {"interest_ms", times.interest},
+                                    {"encode_ms", times.encode},
+                                    {"send_ms", times.send}}) {
+        report.add(key, ratio(in_milliseconds(time), ticks));
+    }
+}
+
 Report describe_scene(const Scene& scene) {
     Report report;
     report.add("scene", std::string{scene.name});
@@ -104,6 +115,7 @@ Report run_scene(Scene scene, const SceneOptions& options) {
         play_tick(nullptr);
     }
     runner.exchange().reset_counts();
+    runner.server().set_clock(real_time);
     Meter meter;
     std::uint64_t movers_in_view = 0;
     std::uint64_t counts = 0;
@@ -120,6 +132,7 @@ Report run_scene(Scene scene, const SceneOptions& options) {
     Report report = describe_scene(scene);
     report.add("threads", options.threads);
     report.add(meter);
+    add_phases(report, runner.server().statistics().time, options.ticks);
     report.add("bytes_per_client_tick", ratio(bytes_per_tick, scene.clients));
     report.add("bits_per_mover", ratio(8 * bytes_per_tick, ratio(movers_in_view, counts)));
     report.add("peak_rss_mib", peak_rss_mib());

@@ -1,132 +1,26 @@
 #include "benchmarks.hpp"
-#include "loopback.hpp"
-#include "meter.hpp"
-#include "scene/crowd.hpp"
+#include "live/client_process.hpp"
 
-#include <entangle/testing.hpp>
+#include <entangle/tbb.hpp>
 
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <map>
-#include <thread>
 
 namespace bench {
 
 namespace {
 
-/// The server paces handshakes, so the last of many that knock at once waits a while.
-constexpr Duration join_patience = 60s;
-
-/// A second process that runs clients for as long as this object, or this process, lives.
-class ClientProcess {
-public:
-    ClientProcess(const Scene& scene, std::size_t count, const entangle::UdpServer& server) {
-        const pid_t parent = getpid();
-        child_ = fork();
-        if (child_ < 0) {
-            throw std::system_error{errno, std::generic_category(), "fork"};
-        }
-        if (child_ == 0) {
-            try {
-                drive(scene, count, server, parent);
-            } catch (const std::exception& error) {
-                fmt::print(stderr, "entangle-bench: the clients' process: {}\n", error.what());
-            }
-            _exit(EXIT_FAILURE);
-        }
+/// Every player's input must have reached the game. Only a wheel that is passing the middle is 0.
+void report_steering(const LiveServer& live, Report& report) {
+    const auto players = live.registry.view<const Steering>();
+    const auto steered = std::ranges::count_if(
+        players, [&](entt::entity player) { return players.get<Steering>(player).turn != 0; });
+    report.add("players_steering", static_cast<std::uint64_t>(steered));
+    if (ratio(steered + 1, live.joined) < 0.95) {
+        report.failures.emplace_back("the input of more than 5% of the players did not arrive");
     }
-    ClientProcess(const ClientProcess&) = delete;
-    ClientProcess& operator=(const ClientProcess&) = delete;
-
-    ~ClientProcess() {
-        if (child_ > 0) {
-            kill(child_, SIGTERM);
-            waitpid(child_, nullptr, 0);
-        }
-    }
-
-    void require_running() {
-        if (waitpid(child_, nullptr, WNOHANG) != 0) {
-            child_ = 0;
-            throw std::runtime_error{"the clients' process has ended"};
-        }
-    }
-
-private:
-    static void drive(const Scene& scene, std::size_t count, const entangle::UdpServer& server,
-                      pid_t parent) {
-        rlimit files{};
-        getrlimit(RLIMIT_NOFILE, &files);
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-
-        const entangle::Schema schema = scene.schema();
-        std::vector<std::unique_ptr<entangle::UdpClient>> sockets;
-        std::vector<entangle::testing::LoadClient> clients;
-        for (std::size_t index = 0; index < count; ++index) {
-            sockets.push_back(dial(server, {.connect_timeout = join_patience}));
-            clients.emplace_back(schema, *sockets.back(),
-                                 entangle::ClientSettings{.connect_timeout = join_patience});
-        }
-        while (getppid() == parent) {
-            const Time next = real_time() + scene_tick;
-            for (entangle::testing::LoadClient& client : clients) {
-                client.update(real_time());
-                if (client.state() == entangle::ClientState::disconnected) {
-                    throw std::runtime_error{"a client was disconnected"};
-                }
-            }
-            std::this_thread::sleep_for(next - real_time());
-        }
-    }
-
-    pid_t child_ = 0;
-};
-
-/// A scene's server in real time.
-struct LiveServer {
-    LiveServer(const Scene& scene, entangle::Transport& socket)
-        : server{registry, scene.schema(), socket, {.limits = {.max_clients = scene.clients}}},
-          crowd{scene, server} {}
-
-    void tick(Meter& meter) {
-        crowd.advance();
-        const entangle::Tick before = server.tick();
-        meter.measure([&] { server.update(real_time()); });
-        // The crowd makes up for a late update's further ticks.
-        for (std::int64_t behind = server.tick() - before; behind > 1; --behind) {
-            crowd.advance();
-        }
-        for (const entangle::Event& event : server.events()) {
-            if (event.kind == entangle::Event::Kind::joined) {
-                crowd.add_viewpoint(joined++, event.client);
-            } else if (event.kind == entangle::Event::Kind::interrupted ||
-                       (event.kind == entangle::Event::Kind::disconnected &&
-                        event.error().cause != entangle::Cause::kicked)) {
-                last_loss = event.error().message;
-                ++losses;
-            }
-        }
-        for (const entangle::ClientId client : server.clients()) {
-            short_sends += must(server.statistics(client)).waiting_entities > 0 ? 1U : 0U;
-        }
-        std::this_thread::sleep_for(server.next_tick_time() - real_time());
-    }
-
-    entt::registry registry;
-    entangle::Server server;
-    Crowd crowd;
-    std::size_t joined = 0;
-    /// Sends in which congestion control left a client's changes out.
-    std::size_t short_sends = 0;
-    /// Clients that were interrupted or dropped.
-    std::size_t losses = 0;
-    std::string last_loss;
-};
+}
 
 /// Counts the sends that each client gets. One may take several datagrams.
 class TurnCounter {
@@ -174,11 +68,11 @@ Duration time_to_recover(LiveServer& live, ClientProcess& clients) {
 }
 
 /// Has the extra clients join, play and leave.
-void overload(const Scene& scene, const RealTimeOptions& options, const entangle::UdpServer& socket,
-              LiveServer& live, ClientProcess& clients, Report& report) {
+void overload(const Scene& scene, const RealTimeOptions& options, LiveServer& live,
+              ClientProcess& clients, std::optional<ClientProcess>& extras, Report& report) {
     const std::vector<entangle::ClientId> regulars{live.server.clients().begin(),
                                                    live.server.clients().end()};
-    std::optional<ClientProcess> extras{std::in_place, scene, options.extra_clients, socket};
+    extras->start();
     Meter meter;
     const auto tick = [&] {
         clients.require_running();
@@ -236,12 +130,23 @@ void overload(const Scene& scene, const RealTimeOptions& options, const entangle
 Report run_sockets(const RealTimeOptions& options) {
     Scene scene = crowd_scene;
     scene.clients = options.clients + options.extra_clients;
+    scene.has_players = options.input;
     if (scene.clients > scene.movers) {
         throw std::runtime_error{"there are more clients than movers for them to follow"};
     }
-    const auto socket = must(entangle::UdpServer::listen({}));
-    LiveServer live{scene, *socket};
-    ClientProcess clients{scene, options.clients, *socket};
+    const auto socket = must(entangle::UdpServer::listen({.threads = options.threads}));
+    // One thread, which only encodes while the game's goes on.
+    entangle::TbbExecutor encoder{{.threads = 1}};
+    LiveServer live{scene, *socket,
+                    options.threads > 0 && !options.no_overlap ? &encoder : nullptr};
+    const std::size_t load_clients =
+        options.clients - std::min(options.clients, live.checked_clients());
+    ClientProcess clients{scene, live, load_clients, *socket};
+    std::optional<ClientProcess> extras;
+    if (options.extra_clients > 0) {
+        extras.emplace(scene, live, scene.clients - load_clients - live.checked_clients(), *socket);
+    }
+    clients.start();
     const auto play = [&](Meter& meter, const auto& done) {
         while (!done()) {
             clients.require_running();
@@ -260,10 +165,14 @@ Report run_sockets(const RealTimeOptions& options) {
     Meter steady;
     live.short_sends = 0;
     const std::uint64_t skipped = live.server.statistics().sends_skipped;
+    live.server.finish_send();
     const entangle::UdpStatistics before = socket->statistics();
     const entangle::Tick first = live.server.tick();
+    const Duration cpu_before = Meter::cpu_time() - Meter::thread_cpu_time();
     const Time start = real_time();
     play(steady, [&] { return in_seconds(real_time() - start) >= options.seconds; });
+    const double other_threads_ms = ratio(
+        in_milliseconds(Meter::cpu_time() - Meter::thread_cpu_time() - cpu_before), steady.calls());
     const double turns = static_cast<double>(live.server.tick() - first) -
                          ratio(live.server.statistics().sends_skipped - skipped, options.clients);
     const double sends_per_second = ratio(turns, in_seconds(real_time() - start));
@@ -274,7 +183,15 @@ Report run_sockets(const RealTimeOptions& options) {
     report.add("clients", options.clients);
     report.add("join_seconds", in_seconds(join_time));
     report.add("worst_join_tick_ms", joining.wall_ms(1));
-    report.add(steady);
+    report.add("threads", options.threads);
+    report.add("ticks", steady.calls());
+    // Transport threads mostly work between the updates.
+    report.add("cpu_ms_per_tick",
+               steady.thread_cpu_ms() + (options.threads > 0 ? other_threads_ms : 0));
+    report.add("game_thread_ms_per_tick", steady.thread_cpu_ms());
+    report.add("wall_ms_per_tick", steady.wall_ms());
+    report.add("p99_ms_per_tick", steady.wall_ms(0.99));
+    report.add("allocations", steady.allocations());
     report.add("worst_tick_ms", steady.wall_ms(1));
     report.add("sends_per_second", sends_per_second);
     report.add("short_send_ratio", ratio(live.short_sends, client_ticks));
@@ -282,6 +199,8 @@ Report run_sockets(const RealTimeOptions& options) {
                ratio(after.bytes_sent - before.bytes_sent, client_ticks));
     report.add("datagrams_per_client_tick",
                ratio(after.datagrams_sent - before.datagrams_sent, client_ticks));
+    report.add("datagrams_in_per_client_tick",
+               ratio(after.datagrams_received - before.datagrams_received, client_ticks));
     report.add("peak_rss_mib", peak_rss_mib());
     if (sends_per_second < 0.99 * scene_rate) {
         report.failures.push_back(fmt::format("the server did not hold {} Hz", scene_rate));
@@ -289,8 +208,12 @@ Report run_sockets(const RealTimeOptions& options) {
     if (ratio(live.short_sends, client_ticks) > 0.01) {
         report.failures.emplace_back("more than 1% of sends left changes out");
     }
+    if (options.input) {
+        report_steering(live, report);
+    }
+    report.add(live.tally);
     if (options.extra_clients > 0) {
-        overload(scene, options, *socket, live, clients, report);
+        overload(scene, options, live, clients, extras, report);
     }
     report.add("clients_lost", live.losses);
     if (live.losses > 0) {

@@ -89,6 +89,8 @@ void Crowd::advance() {
 }
 
 void Crowd::walk() {
+    server_.registry().view<const Steering, Mover>().each(
+        [](const Steering& steering, Mover& mover) { mover.turn = steering.turn; });
     server_.registry().view<Mover, Position, Yaw>().each(
         [&](Mover& mover, Position& position, Yaw& yaw) {
             State& state = truth_.states[mover.index];
@@ -111,6 +113,10 @@ void Crowd::add_viewpoint(std::size_t index, entangle::ClientId client) {
     if (scene_.is_spatial()) {
         entity(index).emplace_or_replace<entangle::Viewpoint>(client,
                                                               static_cast<float>(scene_.radius));
+    }
+    if (scene_.has_players) {
+        entity(index).emplace<Steering>();
+        entity(index).emplace_or_replace<entangle::Owner>(client);
     }
 }
 

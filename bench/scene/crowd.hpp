@@ -16,7 +16,8 @@ public:
     /// Shrinks the square to this side at once, with the movers in it.
     void gather(double side);
 
-    /// Gives the scene's client number `index` its viewpoint.
+    /// Gives the scene's client number `index` its viewpoint, and its player if the scene has
+    /// those.
     void add_viewpoint(std::size_t index, entangle::ClientId client);
     [[nodiscard]] Sight sight(std::size_t index) const;
 

@@ -39,6 +39,14 @@ entangle::Schema body_schema(SchemaChoices choices) {
     if (choices.intervals) {
         set_intervals(body);
     }
+    if (choices.players) {
+        types.input<Wheel>(1, "Wheel")
+            .field("turn", &Wheel::turn, entangle::precision(0.01F), entangle::range(-2, 2));
+        types.component<Steering>(4, "Steering")
+            .field("turn", &Steering::turn, entangle::precision(0.01F))
+            .predicted();
+        body.may_have<Steering>();
+    }
     if (choices.shots) {
         types.archetype(shot_archetype, "Shot").updates<Position>();
     }

@@ -19,6 +19,13 @@ struct Yaw {
 struct Health {
     std::uint8_t points = 0;
 };
+/// A player's input, and the predicted component that follows it. Both are in radians a second.
+struct Wheel {
+    float turn = 0;
+};
+struct Steering {
+    float turn = 0;
+};
 
 inline constexpr entangle::ArchetypeId body_archetype{1};
 inline constexpr entangle::ArchetypeId shot_archetype{2};
@@ -41,6 +48,8 @@ struct SchemaChoices {
     bool shots = false;
     /// Clients present the position and the yaw.
     bool interpolated = false;
+    /// Clients may steer a body each.
+    bool players = false;
 };
 
 entangle::Schema body_schema(SchemaChoices choices);

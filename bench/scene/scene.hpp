@@ -31,6 +31,7 @@ struct Scene {
     std::size_t shots_per_tick = 0;
     /// See `SchemaChoices`.
     bool interpolated = false;
+    bool has_players = false;
     /// Varies the world, the links and the losses.
     std::uint32_t seed = 0;
 
@@ -39,7 +40,8 @@ struct Scene {
         return body_schema({.spatial = is_spatial(),
                             .intervals = has_intervals,
                             .shots = shots_per_tick > 0,
-                            .interpolated = interpolated});
+                            .interpolated = interpolated,
+                            .players = has_players});
     }
 };
 

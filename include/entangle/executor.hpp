@@ -25,6 +25,13 @@ public:
     [[nodiscard]] virtual std::size_t concurrency() const = 0;
     /// Runs each part from 0 to `parts - 1` once, on any threads, and returns when all are done.
     virtual void run(Job& job, std::size_t parts) = 0;
+
+    /// For `ServerSettings::overlap_sends`: has another thread run part 0, and returns at once.
+    /// That part may call `run`. Each `start_job` is followed by one `finish_job`, on any thread,
+    /// which returns when the part is done. If the part has not begun, it should run it, since
+    /// every other thread may be waiting too.
+    virtual void start_job(Job& job) { job.run(0); }
+    virtual void finish_job(Job& /*job*/) {}
 };
 
 } // namespace entangle

@@ -91,6 +91,9 @@ struct ServerSettings {
     Executor* executor = nullptr;
     /// Make it empty for silence.
     OnWarning on_warning = print_warning;
+    /// The executor writes and sends each snapshot while the game goes on, into its next step if
+    /// need be. Use the transport only after `Server::finish_send`, and let it throw nothing.
+    bool overlap_sends = false;
 };
 
 /// The authority: steps the game's registry at a fixed rate and replicates it to clients.
@@ -111,6 +114,9 @@ public:
         update_erased(now, detail::Systems{&borrowed});
     }
     void update(Time now) { update_erased(now, {}); }
+    /// Waits for a send that `overlap_sends` has left running. So do the calls that need its
+    /// results, such as `kick` and `statistics`.
+    void finish_send() const;
     /// When the next tick is due, for a server that sleeps in between.
     [[nodiscard]] Time next_tick_time() const;
     /// What the last update brought. What a call between updates causes comes with the next.

@@ -20,6 +20,8 @@ public:
 
     [[nodiscard]] std::size_t concurrency() const override;
     void run(Job& job, std::size_t parts) override;
+    void start_job(Job& job) override;
+    void finish_job(Job& job) override;
 
 private:
     struct State;

@@ -130,11 +130,19 @@ public:
 
     /// Receives, and acknowledges at once.
     void update(Time now);
+    /// Drives an entity that the server has given this client, until it is called again. That costs
+    /// the server what a player does, but for presses, which do not count. References are null.
+    template <typename Input>
+    Result<> set_input(NetRef entity, const Input& input) {
+        return set_input_erased(entity, detail::AnyValue::of(input));
+    }
     /// It goes from `connecting` straight to `playing`.
     [[nodiscard]] ClientState state() const;
     [[nodiscard]] ClientId id() const;
 
 private:
+    Result<> set_input_erased(NetRef entity, detail::AnyValue input);
+
     struct State;
     std::unique_ptr<State> state_;
 };

@@ -40,6 +40,13 @@ template <typename Loop>
 }
 #endif
 
+/// Keeps a branch that is rarely taken from being turned into arithmetic that always runs.
+ENTANGLE_INLINE void keep_branch() {
+#ifdef ENTANGLE_GNU_EXTENSIONS
+    __asm__ volatile("");
+#endif
+}
+
 /// Runs a hot loop with the widest vector instructions that the processor has. The baseline of
 /// x86-64 lacks vector shifts, so there the same source is compiled a second time, for AVX2.
 template <typename Loop>

@@ -118,12 +118,6 @@ void Envelope::read(wire::BitReader& in, Sequence near) {
 }
 
 std::optional<Connection::Arrival> Connection::open(wire::BitReader& in) {
-    // The connection's scattered parts load side by side, instead of each when it is reached.
-    base::prefetch_object(rate_);
-    base::prefetch_object(inbox_);
-    base::prefetch(&opened_, 128);
-    receipts_.prefetch();
-    flights_.prefetch();
     opened_.read(in, horizon_);
     const Sequence sequence =
         wire::expand(opened_.truncated_sequence, opened_.sequence_width, receipts_.newest());

@@ -100,7 +100,16 @@ public:
         }
     }
 
-    void prefetch() const { flights_.prefetch(); }
+    /// How much of this object a packet with no messages reads. The rest is at its end.
+    static constexpr std::size_t usual_bytes() {
+        return sizeof(Connection) - Outbox::queue_bytes();
+    }
+    /// These start loading what the object points to.
+    void prefetch_sending() const { flights_.prefetch(1); }
+    void prefetch_receiving() const {
+        flights_.prefetch(1);
+        receipts_.prefetch();
+    }
     [[nodiscard]] Outbox& outbox() { return outbox_; }
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
     [[nodiscard]] Inbox& inbox() { return inbox_; }
@@ -167,9 +176,9 @@ private:
     Receipts receipts_;
     RateControl rate_;
     ConnectionStatistics statistics_;
-    Outbox outbox_;
     Inbox inbox_;
     Envelope opened_;
+    Outbox outbox_;
 };
 
 /// Whether a datagram belongs to the handshake rather than to a `Connection`.

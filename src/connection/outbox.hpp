@@ -29,6 +29,9 @@ public:
     /// Frees the buffers of the channels that have had no message since the last call.
     void free_idle();
 
+    /// The end of this object, which only messages need.
+    static constexpr std::size_t queue_bytes() { return sizeof queues_; }
+
     [[nodiscard]] bool has_unsent() const { return unsent_ != 0; }
     [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
     /// The bytes in a channel's queue. A message counts until all earlier ones have arrived too, so
@@ -92,13 +95,13 @@ private:
     [[nodiscard]] bool would_begin(Channel channel) const;
     void note_lost(const Fragment& fragment);
 
-    std::array<Queue, channel_count> queues_;
     base::Ring<Flight> flights_;
     /// The `served` of the channel that went last. A channel that was idle starts again from here.
     std::uint64_t served_floor_ = 0;
     /// A bit for each channel that has something to write.
     unsigned unsent_ = 0;
     std::uint64_t bytes_written_ = 0;
+    std::array<Queue, channel_count> queues_;
 };
 
 } // namespace entangle::connection

@@ -37,8 +37,8 @@ public:
     [[nodiscard]] bool is_behind() const { return gaps_.is_behind(); }
 
     void prefetch() const {
-        ahead_.prefetch();
-        horizons_.prefetch();
+        ahead_.prefetch(0);
+        horizons_.prefetch(1);
     }
 
     void add(const Receipt& receipt);

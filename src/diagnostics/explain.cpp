@@ -78,7 +78,7 @@ Explanation explain_hidden(const Scopes& scopes, interest::ViewerIndex viewer, E
 /// The first snapshot with a change that the client has not acknowledged; 0 if there is none.
 SnapshotNumber oldest_unacked(const ClientScope& scope, SlotIndex slot, const server::Row& row) {
     const Slot& entry = scope.slots()[slot];
-    const SnapshotNumber baseline = scope.acked(slot)[0];
+    const SnapshotNumber baseline = scope.acked(slot).newest;
     if (baseline == 0) {
         return entry.opened;
     }
@@ -164,6 +164,7 @@ Explanation explain_seen(const Scopes& scopes, const server::Session& session, S
 } // namespace
 
 Result<Explanation> Server::explain(ClientId client, entt::entity entity) const {
+    finish_send();
     const Result<server::Session*> session = host_->sessions.find_joined(client);
     if (!session) {
         return session.error();

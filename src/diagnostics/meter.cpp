@@ -20,12 +20,14 @@ TrafficMeter Meter::start(const Schema& schema, const server::Scopes& scopes,
 }
 
 void Meter::handshake_sent(std::size_t bytes) {
+    const std::scoped_lock lock{mutex_};
     accounts_.book({overhead::handshake, bytes * 8});
     bytes_ += bytes;
     ++datagrams_;
 }
 
 void Meter::packet_written(Bytes packet, std::size_t padding_bits) {
+    const std::scoped_lock lock{mutex_};
     bytes_ += packet.size();
     ++datagrams_;
     break_down_new_transfers();
@@ -133,6 +135,7 @@ void Meter::book_transfer(const connection::Fragment& fragment,
 }
 
 Traffic Meter::read() const {
+    const std::scoped_lock lock{mutex_};
     Traffic traffic{.bytes = bytes_, .datagrams = datagrams_};
     accounts_.list(traffic);
     return traffic;
@@ -141,6 +144,7 @@ Traffic Meter::read() const {
 } // namespace entangle::detail
 
 entangle::Result<entangle::TrafficMeter> entangle::Server::measure(ClientId client) {
+    finish_send();
     const Result<server::Session*> session = host_->sessions.find_joined(client);
     if (!session) {
         return session.error();

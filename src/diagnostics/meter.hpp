@@ -39,6 +39,8 @@ private:
     const connection::Outbox* outbox_ = &session_->connection.outbox();
     diagnostics::TrafficAccounts accounts_{catalog_of(schema_)};
     diagnostics::RecordAccountant accountant_{scopes_->history(), accounts_};
+    /// The game may read the meter while a send is under way.
+    mutable std::mutex mutex_;
     std::uint64_t bytes_ = 0;
     std::uint64_t datagrams_ = 0;
     connection::Envelope envelope_;

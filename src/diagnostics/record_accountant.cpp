@@ -13,16 +13,17 @@ void RecordAccountant::break_down(wire::BitReader& in, const server::ClientScope
     // The last list's layout may have been swept since.
     delta_.layout = nullptr;
     if (const auto addressing = protocol::get_opening(in)) {
-        get_records(in, *addressing,
-                    [&](SlotIndex slot, Op op) { return take_record(scope, slot, op); });
+        get_records(in, *addressing, [&](SlotIndex slot, Op op) {
+            return take_record(scope, slot, op, addressing->op_bits(op));
+        });
     }
     ENTANGLE_ASSERT(!in.failed(), "a list of records reads back as it was written");
     book_read(overhead::addressing);
 }
 
-bool RecordAccountant::take_record(const server::ClientScope& scope, SlotIndex slot, Op op) {
-    const std::size_t op_start =
-        in_->position() - protocol::op_codes[static_cast<std::size_t>(op)].length;
+bool RecordAccountant::take_record(const server::ClientScope& scope, SlotIndex slot, Op op,
+                                   std::size_t op_bits) {
+    const std::size_t op_start = in_->position() - op_bits;
     costs_->push_back({overhead::addressing, op_start - std::exchange(booked_, op_start)});
     if (op == Op::ending) {
         op = protocol::EndingHeader::read(*in_).op;
@@ -38,7 +39,7 @@ bool RecordAccountant::take_record(const server::ClientScope& scope, SlotIndex s
     const schema::Layout::Share& share = row.layout->share(scope.slots().is_owned(slot));
     list_accounts(*share.layout);
     delta_ = {share.layout, row.lanes + share.first_lane};
-    if (op == Op::delta || op == Op::delta_with_mask) {
+    if (is_delta(op)) {
         const bool found = history_->find_delta(row, share, scope.acked(slot), delta_);
         ENTANGLE_ASSERT(found, "a delta's baselines are in the history");
     }
@@ -60,7 +61,7 @@ void RecordAccountant::prefetch_after(const server::ClientScope& scope, SlotInde
     if (const server::Row* row = row_of(slot + spacing)) {
         const wire::Ages ages =
             choose_baselines(scope.acked(slot + spacing), history_->baseline_range(*row));
-        history_->prefetch_past(*row, ages[0], ages[2]);
+        history_->prefetch_past(*row, ages);
     }
 }
 
@@ -76,6 +77,17 @@ bool RecordAccountant::shape() {
     schema::get_selection(*in_, *delta_.layout->archetype, history_->catalog(), owned, selection_);
     book_read(overhead::shape);
     return true;
+}
+
+bool RecordAccountant::moving_lanes() {
+    const std::size_t start = in_->position();
+    put_moving_lanes(*this, delta_);
+    return in_->position() > start;
+}
+
+void RecordAccountant::filler() {
+    in_->skip(1);
+    book_read(overhead::record_kinds);
 }
 
 bool RecordAccountant::parcel_flag(std::uint32_t /*index*/) {

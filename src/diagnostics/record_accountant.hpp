@@ -24,8 +24,10 @@ public:
     void identity();
     bool shape();
     void absolute_lanes() { put_absolute_lanes(*this, delta_); }
-    void moving_lanes() { put_moving_lanes(*this, delta_); }
-    void still_lanes() { put_still_lanes(*this, delta_); }
+    void pivots() { put_pivots(*this, delta_, restated_); }
+    bool moving_lanes();
+    void filler();
+    void still_lanes(protocol::Op op) { put_still_lanes(*this, op, delta_); }
     [[nodiscard]] std::size_t parcel_count() const { return delta_.layout->parcels.size(); }
     bool parcel_flag(std::uint32_t index);
     void parcel(std::uint32_t index);
@@ -41,7 +43,8 @@ public:
     }
 
 private:
-    bool take_record(const server::ClientScope& scope, protocol::SlotIndex slot, protocol::Op op);
+    bool take_record(const server::ClientScope& scope, protocol::SlotIndex slot, protocol::Op op,
+                     std::size_t op_bits);
     void prefetch_after(const server::ClientScope& scope, protocol::SlotIndex slot) const;
     void list_accounts(const schema::Layout& layout);
     /// Books all that has been read since the last cost.
@@ -55,6 +58,7 @@ private:
     std::size_t booked_ = 0;
     std::vector<BitCost>* costs_ = nullptr;
     protocol::Delta delta_;
+    wire::RestatedBaselines restated_;
     Account account_ = 0;
     /// For the layout of `delta_`.
     std::vector<Account> lane_accounts_;

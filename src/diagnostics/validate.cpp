@@ -14,7 +14,7 @@ void validate_baselines(const server::SnapshotHistory& history, const server::Cl
     const schema::Layout::Share& share = row.layout->share(scope.slots().is_owned(slot));
     protocol::Delta delta;
     // Between sends, an interim packet may already have heard of the newest snapshot.
-    if (acked[0] < row.reshaped || acked[0] == history.newest() ||
+    if (acked.newest < row.reshaped || acked.newest == history.newest() ||
         !history.find_delta(row, share, acked, delta)) {
         return;
     }
@@ -36,6 +36,7 @@ void validate_baselines(const server::SnapshotHistory& history, const server::Cl
 
 void validate(const Server& server) {
     if constexpr (base::assertions_on) {
+        server.finish_send();
         detail::host_of(server).history.validate();
         detail::host_of(server).scopes.validate();
     }
@@ -48,6 +49,7 @@ void validate(const Client& client) {
 }
 
 void validate(const Server& server, const Client& client) {
+    server.finish_send();
     const detail::ServerHost& host = detail::host_of(server);
     const Result<server::Session*> session = host.sessions.find_joined(client.id());
     if (!base::assertions_on || !session || client.state() == ClientState::disconnected) {

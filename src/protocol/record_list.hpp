@@ -19,6 +19,8 @@ enum class Op : std::uint8_t {
     delta,
     /// A delta that also says which still lanes and parcels changed.
     delta_with_mask,
+    /// A delta with a mask that first states the pivot of each rotation, since one has changed.
+    delta_with_pivots,
     spawn,
     leave,
     despawn,
@@ -44,18 +46,19 @@ struct OpCode {
 
 inline constexpr unsigned max_op_bits = 9;
 /// By `Op`.
-inline constexpr std::array<OpCode, 12> op_codes{{{0b1, 1},
-                                                  {0b10, 2},
-                                                  {0b00000, 5},
-                                                  {0b01000, 5},
-                                                  {0b0011000, 7},
-                                                  {0b0111000, 7},
-                                                  {0b1011000, 7},
-                                                  {0b11111000, 8},
-                                                  {0b101111000, 9},
-                                                  {0b100, 3},
-                                                  {0b001111000, 9},
-                                                  {0b10000, 5}}};
+inline constexpr std::array<OpCode, 13> op_codes{{{0b0, 1},
+                                                  {0b11, 2},
+                                                  {0b00110001, 8},
+                                                  {0b01001, 5},
+                                                  {0b11001, 5},
+                                                  {0b0010001, 7},
+                                                  {0b10110001, 8},
+                                                  {0b011110001, 9},
+                                                  {0b1010001, 7},
+                                                  {0b01110001, 8},
+                                                  {0b101, 3},
+                                                  {0b111110001, 9},
+                                                  {0b00001, 5}}};
 
 template <typename Writer>
 constexpr void put_op(Writer& out, Op op) {
@@ -76,13 +79,36 @@ ENTANGLE_INLINE Op get_op(wire::BitReader& in) {
     }();
     const std::uint64_t word = in.peek();
     // As a branch, the usual op lets the reader run on without waiting for the tables.
-    if ((word & 1U) != 0) [[likely]] {
+    if ((word & 1U) == 0) [[likely]] {
         in.skip(1);
         return Op::delta;
     }
     const Op op = by_bits[static_cast<std::size_t>(word & wire::low_bits(max_op_bits))];
     in.skip(op_codes[static_cast<std::size_t>(op)].length);
     return op;
+}
+
+// In a *terse* list, a plain delta goes without its op, and any other op follows three zeros. A
+// delta that itself starts with three zeros keeps its op, which makes a fourth. So either form of a
+// record is the other with a few zeros more or less in front.
+
+inline constexpr unsigned terse_escape_bits = 3;
+
+/// How many more zeros the full form of a record has in front than its terse form, which starts
+/// with these bits.
+constexpr int zeros_to_full_form(std::uint64_t terse) {
+    if ((terse & wire::low_bits(terse_escape_bits)) != 0) {
+        return 1;
+    }
+    return (terse >> terse_escape_bits & 1U) != 0 ? -int{terse_escape_bits} : 0;
+}
+
+/// The same the other way.
+constexpr int zeros_to_terse_form(std::uint64_t full) {
+    if ((full & 1U) != 0) {
+        return terse_escape_bits;
+    }
+    return (full >> 1U & wire::low_bits(terse_escape_bits)) != 0 ? -1 : 0;
 }
 
 /// How the records of a list name their slots. Where most slots are sent, a record is for the slot
@@ -97,6 +123,8 @@ struct Addressing {
     bool sparse = false;
     /// The low bits of a gap that are written plainly: about the logarithm of a typical one.
     unsigned order = 0;
+    /// Most records are plain deltas, which then need no op.
+    bool terse = false;
 
     bool operator==(const Addressing&) const = default;
 
@@ -108,7 +136,7 @@ struct Addressing {
             const unsigned zeros = gap >> order;
             out.put(((gap & wire::low_bits(order)) << 1U | 1U) << zeros, zeros + 1 + order);
         } else if (!sparse && slot > next) {
-            put_op(out, Op::skip);
+            put_listed_op(out, Op::skip);
             wire::put_count(out, gap - 1, order);
         } else if (slot != next) {
             put_marker(out, Op::seek);
@@ -125,14 +153,14 @@ struct Addressing {
             in.skip(zeros + 1);
             gap = std::uint64_t{zeros} << order | in.get(order);
         }
-        Op op = get_op(in);
+        Op op = get_listed_op(in);
         if (op == Op::seek) {
             slot = wire::get_sized<SlotIndex>(in);
         } else if (op == Op::skip) {
             gap += 1 + wire::get_count(in, wire::low_bits(31), order);
         }
         if (op == Op::seek || op == Op::skip) {
-            op = get_op(in);
+            op = get_listed_op(in);
         }
         slot = static_cast<SlotIndex>(std::min(slot + gap, wire::low_bits(32)));
         return op;
@@ -143,14 +171,38 @@ struct Addressing {
         put_marker(out, Op::end);
     }
 
+    /// The bits that a record's op has taken, leaving out one that a terse delta may have kept.
+    [[nodiscard]] unsigned op_bits(Op op) const {
+        const unsigned full = op_codes[static_cast<std::size_t>(op)].length;
+        return !terse ? full : op == Op::delta ? 0 : terse_escape_bits + full;
+    }
+
 private:
+    /// Not for a plain delta.
+    template <typename Writer>
+    constexpr void put_listed_op(Writer& out, Op op) const {
+        out.put(0, terse ? terse_escape_bits : 0);
+        put_op(out, op);
+    }
+
+    ENTANGLE_INLINE Op get_listed_op(wire::BitReader& in) const {
+        if (terse) {
+            const int zeros = zeros_to_full_form(in.peek());
+            if (zeros > 0) [[likely]] {
+                return Op::delta;
+            }
+            in.skip(static_cast<std::size_t>(-zeros));
+        }
+        return get_op(in);
+    }
+
     /// Writes an op that is no record. In a sparse list it needs a gap of 0 before it.
     template <typename Writer>
     constexpr void put_marker(Writer& out, Op op) const {
         if (sparse) {
             out.put(1, 1 + order);
         }
-        put_op(out, op);
+        put_listed_op(out, op);
     }
 };
 
@@ -160,6 +212,7 @@ void put_opening(Writer& out, Addressing addressing) {
     out.flag(true);
     out.flag(addressing.sparse);
     wire::put_count(out, addressing.order, 1);
+    out.flag(addressing.terse);
 }
 
 inline void put_empty_list(wire::BitWriter& out) {
@@ -171,7 +224,7 @@ inline std::optional<Addressing> get_opening(wire::BitReader& in) {
     if (!in.flag()) {
         return std::nullopt;
     }
-    return Addressing{in.flag(), wire::get_count(in, Addressing::max_order, 1)};
+    return Addressing{in.flag(), wire::get_count(in, Addressing::max_order, 1), in.flag()};
 }
 
 /// Reads the rest of a list. `read_body(slot, op)` reads each record, and returns whether to go on.
@@ -213,7 +266,7 @@ struct PieceHeader {
     static std::optional<PieceHeader> read(wire::BitReader& in) {
         wire::BitReader ahead = in;
         if (!ahead.flag() || ahead.flag() ||
-            wire::get_count(ahead, marker.order, 1) != marker.order) {
+            wire::get_count(ahead, marker.order, 1) != marker.order || ahead.flag()) {
             return std::nullopt;
         }
         in = ahead;

@@ -11,6 +11,20 @@ unsigned archetype_bits(const schema::Catalog& catalog) {
 
 } // namespace
 
+Op op_for(const Delta& delta) {
+    if (wire::has_new_pivot(delta.layout->row_format, delta.row, delta.baselines)) {
+        return Op::delta_with_pivots;
+    }
+    for (std::size_t lane = 0; const wire::LaneFormat format : delta.layout->lanes) {
+        if (delta.row[lane] != delta.baselines[0][lane] &&
+            wire::is_still(delta.baselines, lane, format)) {
+            return Op::delta_with_mask;
+        }
+        ++lane;
+    }
+    return Op::delta;
+}
+
 void put_identity(wire::BitWriter& out, NetRef ref, const schema::Archetype& archetype,
                   const schema::Catalog& catalog, const Cadence& cadence) {
     wire::put_sized(out, to_number(ref.id) - to_number(cadence.first_id));

@@ -6,6 +6,7 @@
 #include "protocol/baselines.hpp"
 #include "protocol/record_list.hpp"
 #include "schema/layout.hpp"
+#include "wire/pivots.hpp"
 #include "wire/residual.hpp"
 
 namespace entangle::protocol {
@@ -15,6 +16,10 @@ using wire::Lane;
 
 constexpr bool is_removal(Op op) {
     return op == Op::leave || op == Op::despawn;
+}
+
+constexpr bool is_delta(Op op) {
+    return op <= Op::delta_with_pivots;
 }
 
 /// Whether the record states the entity's owner and components.
@@ -77,8 +82,8 @@ inline double lag_after(double time, double from, double wanted) {
 /// The sections of a record after its moving or absolute lanes.
 template <typename Sections>
 ENTANGLE_INLINE void walk_record_tail(Op op, Sections& sections) {
-    if (op == Op::delta_with_mask) {
-        sections.still_lanes();
+    if (op == Op::delta_with_mask || op == Op::delta_with_pivots) {
+        sections.still_lanes(op);
     }
     for (std::uint32_t index = 0; op != Op::delta && index < sections.parcel_count(); ++index) {
         if (op == Op::spawn || sections.parcel_flag(index)) {
@@ -87,23 +92,35 @@ ENTANGLE_INLINE void walk_record_tail(Op op, Sections& sections) {
     }
 }
 
-/// The grammar of a record. It calls the members of `sections` in wire order, and each writes or
-/// reads its section. `shape()` returns false to give up, and `parcel_flag` whether the parcel
-/// follows.
+/// All the sections of a delta.
 template <typename Sections>
-ENTANGLE_INLINE void walk_record(Op op, Sections&& sections) {
-    if (op == Op::delta || op == Op::delta_with_mask) {
-        sections.moving_lanes();
-    } else {
-        if (op == Op::spawn) {
-            sections.identity();
-        }
-        if (is_removal(op) || (has_shape(op) && !sections.shape())) {
-            return;
-        }
-        sections.absolute_lanes();
+ENTANGLE_INLINE void walk_delta(Op op, Sections& sections) {
+    if (op == Op::delta_with_pivots) [[unlikely]] {
+        sections.pivots();
+    }
+    // A terse list could not hold a record of no bits, so that is a single 1.
+    if (!sections.moving_lanes() && op == Op::delta) [[unlikely]] {
+        sections.filler();
     }
     walk_record_tail(op, sections);
+}
+
+/// The grammar of a record. It calls the members of `sections` in wire order, and each writes or
+/// reads its section. `shape()` returns false to give up, `moving_lanes()` whether there were any,
+/// and `parcel_flag` whether the parcel follows.
+template <typename Sections>
+ENTANGLE_INLINE void walk_record(Op op, Sections&& sections) {
+    if (is_delta(op)) {
+        walk_delta(op, sections);
+        return;
+    }
+    if (op == Op::spawn) {
+        sections.identity();
+    }
+    if (!is_removal(op) && (!has_shape(op) || sections.shape())) {
+        sections.absolute_lanes();
+        walk_record_tail(op, sections);
+    }
 }
 
 /// An entity's lanes as one client gets them, and the baselines to code them against.
@@ -129,6 +146,25 @@ inline void get_absolute_lanes(wire::BitReader& in, const Layout& layout, Lane* 
     }
 }
 
+/// The op that a delta needs, if a mask does not have to tell of parcels.
+Op op_for(const Delta& delta);
+
+/// Restates the delta's baselines.
+template <typename Writer>
+void put_pivots(Writer& out, Delta& delta, wire::RestatedBaselines& restated) {
+    restated.restate(delta.layout->row_format, delta.baselines, [&](std::uint32_t lane) {
+        wire::begin_lane(out, lane);
+        out.put(delta.row[lane], wire::pivot_bits);
+        return delta.row[lane];
+    });
+}
+
+inline void get_pivots(wire::BitReader& in, const Layout& layout, wire::Baselines& baselines,
+                       wire::RestatedBaselines& restated) {
+    restated.restate(layout.row_format, baselines,
+                     [&](std::uint32_t) { return static_cast<Lane>(in.get(wire::pivot_bits)); });
+}
+
 template <typename Writer>
 ENTANGLE_INLINE void put_moving_lanes(Writer& out, const Delta& delta) {
     wire::put_moving_lanes(out, delta.layout->row_format, delta.row, delta.baselines,
@@ -136,16 +172,57 @@ ENTANGLE_INLINE void put_moving_lanes(Writer& out, const Delta& delta) {
 }
 
 /// In a layout with no parcels only a still lane can call for a mask, so the first needs no flag.
-template <typename Writer>
-void put_still_lanes(Writer& out, const Delta& delta) {
-    wire::put_still_lanes(out, delta.layout->row_format, delta.row, delta.baselines,
-                          delta.layout->parcels.empty());
+inline bool promises_still_lane(Op op, const Layout& layout) {
+    return op == Op::delta_with_mask && layout.parcels.empty();
 }
 
-inline void get_still_lanes(wire::BitReader& in, const Layout& layout, Lane* row,
-                            const wire::Baselines& baselines) {
-    wire::get_still_lanes(in, layout.row_format, row, baselines, layout.parcels.empty());
+template <typename Writer>
+void put_still_lanes(Writer& out, Op op, const Delta& delta) {
+    wire::put_still_lanes(out, delta.layout->row_format, delta.row, delta.baselines,
+                          promises_still_lane(op, *delta.layout));
 }
+
+inline void get_still_lanes(wire::BitReader& in, Op op, const Layout& layout, Lane* row,
+                            const wire::Baselines& baselines) {
+    wire::get_still_lanes(in, layout.row_format, row, baselines, promises_still_lane(op, layout));
+}
+
+/// Writes the sections of a record that hold lanes. A class that derives from it gives
+/// `walk_record` the others.
+class LaneWriter {
+public:
+    LaneWriter(wire::BitWriter& out, const Delta& delta, wire::RestatedBaselines& restated)
+        : out_{&out}, delta_{delta}, restated_{&restated} {}
+
+    void absolute_lanes() const {
+        put([&](wire::BitCursor& out) { put_absolute_lanes(out, delta_); });
+    }
+    void pivots() { put_pivots(*out_, delta_, *restated_); }
+    [[nodiscard]] bool moving_lanes() const {
+        const std::size_t start = out_->size();
+        put([&](wire::BitCursor& out) { put_moving_lanes(out, delta_); });
+        return out_->size() > start;
+    }
+    void filler() const { out_->flag(true); }
+    void still_lanes(Op op) const {
+        put([&](wire::BitCursor& out) { put_still_lanes(out, op, delta_); });
+    }
+
+protected:
+    [[nodiscard]] wire::BitWriter& out() const { return *out_; }
+    [[nodiscard]] const Layout& layout() const { return *delta_.layout; }
+
+private:
+    void put(const auto& put_lanes) const {
+        wire::BitCursor cursor = out_->borrow(wire::max_row_bits(delta_.layout->row_format));
+        put_lanes(cursor);
+        out_->give_back(cursor);
+    }
+
+    wire::BitWriter* out_;
+    Delta delta_;
+    wire::RestatedBaselines* restated_;
+};
 
 /// Names a predicted spawn among those of one owner and archetype, so that the client can match the
 /// server's spawn to its own.

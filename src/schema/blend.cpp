@@ -23,7 +23,10 @@ void store_rotation(const Scalar& scalar, std::byte* object, const glm::dquat& r
 }
 
 double wrapped(const Scalar& scalar, double value) {
-    return scalar.kind == Scalar::Kind::angle ? std::remainder(value, 2 * std::numbers::pi) : value;
+    // The remainder is slow, and seldom needed.
+    return scalar.kind == Scalar::Kind::angle && std::abs(value) > std::numbers::pi
+               ? std::remainder(value, 2 * std::numbers::pi)
+               : value;
 }
 
 void round_parcel(const Node& node, std::byte* enclosing) {

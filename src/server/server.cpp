@@ -4,12 +4,14 @@ namespace entangle {
 
 /// The server's whole update. docs/architecture.md follows one change through it.
 void detail::ServerHost::update(Time now, const Systems& systems) {
-    // Receive: joins, acknowledgements, inputs and messages.
     timer.start();
     entities.storage_check().run();
     load.begin_update(now);
-    sessions.update(now, entities.tick());
-    timer.end(&PhaseTimes::receive);
+    // If the last send is still under way, the next step runs beside it, with the inputs so far.
+    bool has_received = !scopes.sending().is_running();
+    if (has_received) {
+        receive(now);
+    }
 
     for (std::int64_t due = ticks.take_due(now); due > 0; --due) {
         // Simulate: the game's systems run one tick, with its inputs.
@@ -17,6 +19,9 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         timer.end(&PhaseTimes::simulate);
         if (!history.cadence().is_snapshot_tick(step.tick())) {
             continue;
+        }
+        if (!std::exchange(has_received, true)) {
+            receive(now);
         }
 
         // Capture: what has changed in the registry becomes a snapshot in the history.
@@ -38,25 +43,61 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
             shared.build(nobody);
             continue;
         }
-
-        // Share: the deltas that many clients need are encoded once.
-        shared.build(sender.demand());
-
-        // Write: each client's messages and due records become packets, within its budget. A lost
-        // record is not sent again: its slot becomes due, and a later snapshot has a newer one.
-        sender.write(sessions.all(), now);
+        sender.choose_turns(sessions.all(), now);
+        if (settings.overlap_sends) {
+            start_send(now);
+            continue;
+        }
+        encode(now);
         timer.end(&PhaseTimes::encode);
-
-        // Send.
         sender.send(transport);
         timer.end(&PhaseTimes::send);
     }
-    sender.send_interim(sessions.all(), transport, now);
-    departures.update();
-    transport.flush();
+    if (!scopes.sending().is_running()) {
+        sender.send_interim(sessions.all(), transport, now);
+        departures.update();
+        transport.flush();
+    } else if (observers.any(&world::Observer::reads_sessions)) {
+        scopes.sending().finish();
+    }
     timer.end(&PhaseTimes::send);
     events.publish(now);
     observers.notify(&world::Observer::update_ended, now);
+}
+
+/// Takes joins, acknowledgements, inputs and messages.
+void detail::ServerHost::receive(Time now) {
+    if (settings.overlap_sends) {
+        scopes.sending().finish();
+        timer.end(&PhaseTimes::encode);
+    }
+    sessions.update(now, entities.tick());
+    // With overlap, every update may end while a send has the sessions.
+    if (settings.overlap_sends) {
+        departures.update();
+    }
+    timer.end(&PhaseTimes::receive);
+}
+
+void detail::ServerHost::encode(Time now) {
+    // Share: the deltas that many clients need are encoded once.
+    shared.build(sender.demand());
+
+    // Write: each client's messages and due records become packets, within its budget. A lost
+    // record is not sent again: its slot becomes due, and a later snapshot has a newer one.
+    sender.write(sessions.all(), now);
+}
+
+void detail::ServerHost::start_send(Time now) {
+    for (server::Session* session : sessions.all()) {
+        session->queued_before_send = session->queued_bytes();
+    }
+    scopes.sending().start([this, now] {
+        encode(now);
+        sender.send(transport);
+        sender.send_interim(sessions.all(), transport, now);
+        transport.flush();
+    });
 }
 
 detail::ServerHost::ServerHost(entt::registry& registry, const Schema& schema, Transport& link,
@@ -92,8 +133,15 @@ namespace {
 
 /// Calls `action(session)`, or fails if the client has not joined.
 Result<> with_session(const detail::ServerHost& host, ClientId client, const auto& action) {
+    host.scopes.sending().finish();
     const Result<server::Session*> session = host.sessions.find_joined(client);
     return session ? (action(**session), Result<>{}) : session.error();
+}
+
+/// What a call between updates sends goes out at once, as the next update may be long in coming.
+Result<> flushed(const detail::ServerHost& host, Result<> result) {
+    host.transport.flush();
+    return result;
 }
 
 } // namespace
@@ -115,6 +163,10 @@ void Server::update_erased(Time now, detail::Systems systems) {
     host_->update(now, systems);
 }
 
+void Server::finish_send() const {
+    host_->scopes.sending().finish();
+}
+
 Time Server::next_tick_time() const {
     return host_->ticks.next_due();
 }
@@ -124,11 +176,13 @@ std::span<const Event> Server::events() const {
 }
 
 Result<> Server::admit(ClientId client) {
-    return host_->sessions.admit(client);
+    finish_send();
+    return flushed(*host_, host_->sessions.admit(client));
 }
 
 Result<> Server::refuse(ClientId client, std::string reason) {
-    return host_->sessions.refuse(client, std::move(reason));
+    finish_send();
+    return flushed(*host_, host_->sessions.refuse(client, std::move(reason)));
 }
 
 Result<> Server::kick(ClientId client, std::string reason) {
@@ -139,6 +193,7 @@ Result<> Server::kick(ClientId client, std::string reason, Duration patience) {
     const Error error{Cause::kicked, std::move(reason)};
     return with_session(*host_, client, [&](server::Session& session) {
         host_->departures.kick(session, error, patience);
+        host_->transport.flush();
     });
 }
 
@@ -147,6 +202,7 @@ void Server::stop(std::string reason) {
 }
 
 void Server::stop(std::string reason, Duration patience) {
+    finish_send();
     host_->departures.stop({Cause::server_stopped, std::move(reason)}, patience);
 }
 
@@ -167,6 +223,7 @@ Result<> Server::leave_room(ClientId client, RoomId room) {
 }
 
 void Server::reconsider(entt::entity entity) {
+    finish_send();
     if (const server::EntityIndex index = host_->history.index_of(entity); index != server::none) {
         host_->scopes.interest().book().reconsider_entity(index);
     }
@@ -210,6 +267,7 @@ void Server::teleport(entt::entity entity) {
 }
 
 ServerStatistics Server::statistics() const {
+    finish_send();
     return {.clients = clients().size(),
             .entities = host_->history.size(),
             .sends = host_->sender.sends(),
@@ -223,6 +281,7 @@ ServerStatistics Server::statistics() const {
 }
 
 Result<SessionStatistics> Server::statistics(ClientId client) const {
+    finish_send();
     const Result<server::Session*> session = host_->sessions.find_joined(client);
     if (!session) {
         return session.error();

@@ -60,6 +60,11 @@ public:
     world::WaitList open_references;
 
 private:
+    void receive(Time now);
+    void encode(Time now);
+    /// Has the executor encode and send.
+    void start_send(Time now);
+
     interest::ViewerIndex joined(ClientId client) override { return scopes.add_viewer(client); }
     Result<> accepted(server::Session& session, protocol::InputPacket& packet) override;
     void left(const server::Session& session) override;

@@ -15,6 +15,8 @@ struct LaneFormat {
     bool open = false;
     /// A measure that tends to go on changing at the same rate, unlike a count or a flag.
     bool continuous = false;
+    /// Says which part of a rotation is left out. The next three lanes are the other parts.
+    bool pivot = false;
 };
 
 /// `to - from`, the shorter way round the lane's range.

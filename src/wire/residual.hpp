@@ -8,33 +8,21 @@
 
 namespace entangle::wire {
 
-// A residual's low `order` bits are sent as they are. Its high part is coded in unary below 3, then
-// as exponential Golomb, and from `first_escaped` on the whole residual follows an escape.
+// A residual starts with zeros and a 1, which say in which range it lies, and then has its place in
+// that range. The first three ranges hold `2^order` values each, and each further one twice as many
+// as the last. From `first_escaped` times `2^order` on, the whole residual follows an escape.
 inline constexpr unsigned escape_zeros = 11;
 inline constexpr std::uint32_t first_escaped = 513;
 inline constexpr unsigned max_residual_bits = 50;
 
 template <typename Writer>
 ENTANGLE_INLINE void put_residual(Writer& out, std::uint32_t value, unsigned order) {
-    struct Code {
-        std::uint32_t bits : 24;
-        std::uint32_t length : 8;
-    };
-    static constexpr auto codes = [] {
-        std::array<Code, first_escaped> table{};
-        for (std::uint32_t high = 0; high < table.size(); ++high) {
-            const unsigned digits = high < 3 ? 0 : bits_for(high - 1) - 1;
-            const unsigned zeros = high < 3 ? high : digits + 2;
-            const auto bits = (((high - 1) & low_bits(digits)) << 1U | 1U) << zeros;
-            table[high] = {static_cast<std::uint32_t>(bits) & 0xFF'FFFFU,
-                           (zeros + 1 + digits) & 0xFFU};
-        }
-        return table;
-    }();
     const std::uint32_t high = value >> order;
     if (high < first_escaped) [[likely]] {
-        const Code code = codes[high];
-        out.put(code.bits | (value & low_bits(order)) << code.length, code.length + order);
+        const unsigned doublings = bits_for(std::max(high, 2U) - 1) - 1;
+        const unsigned zeros = std::min(high, 2U) + doublings;
+        const std::uint64_t place = (value - (1U << order)) & low_bits(order + doublings);
+        out.put((place << 1U | 1U) << zeros, zeros + 1 + order + doublings);
     } else {
         WordWriter escape{0, escape_zeros};
         put_sized(escape, value);
@@ -43,17 +31,16 @@ ENTANGLE_INLINE void put_residual(Writer& out, std::uint32_t value, unsigned ord
 }
 
 ENTANGLE_INLINE std::uint32_t get_residual(BitReader& in, unsigned order) {
-    std::uint64_t word = in.peek();
+    const std::uint64_t word = in.peek();
     const auto zeros = static_cast<unsigned>(std::countr_zero(word | 1U << escape_zeros));
     if (zeros == escape_zeros) [[unlikely]] {
         in.skip(escape_zeros);
         return get_sized<std::uint32_t>(in);
     }
-    const unsigned digits = std::max(zeros, 2U) - 2;
-    word >>= zeros + 1;
-    const std::uint64_t high = std::min(zeros, 2U) + low_bits(digits) + (word & low_bits(digits));
-    in.skip(zeros + 1 + digits + order);
-    return static_cast<std::uint32_t>(high << order | (word >> digits & low_bits(order)));
+    const unsigned doublings = std::max(zeros, 2U) - 2;
+    const std::uint64_t first = (std::min(zeros, 2U) + low_bits(doublings)) << order;
+    in.skip(zeros + 1 + order + doublings);
+    return static_cast<std::uint32_t>(first + (word >> (zeros + 1) & low_bits(order + doublings)));
 }
 
 /// Tells a writer that accounts bits by lane which lane the next bits belong to. A `lane` equal to
@@ -71,14 +58,21 @@ struct alignas(sizeof(Pack)) Residuals {
     Pack orders;
 };
 
+/// The zigzagged errors of guesses, in lanes that are `spare` bits narrower than 32.
+template <typename Count>
+ENTANGLE_INLINE Pack errors_of(const Pack& values, const Extrapolator::Guesses& guesses,
+                               const Count& spare) {
+    const Pack error =
+        sign_extend(((values - guesses.value) ^ guesses.mirrored) - guesses.mirrored, spare);
+    return error << 1U ^ where_negative(error);
+}
+
 ENTANGLE_INLINE Residuals find_residuals(const RowFormat& format, const Lane* row,
                                          const Baselines& rows, const Extrapolator& extrapolator,
                                          std::size_t first) {
     const Extrapolator::Guesses guesses = extrapolator.guess(format, rows, first);
-    const Pack error =
-        sign_extend(((load(row + first) - guesses.value) ^ guesses.falling) - guesses.falling,
-                    load(format.pack_of(first).spare.data()));
-    return {error << 1U ^ shift_signed(error, 31), guesses.order};
+    return {errors_of(load(row + first), guesses, load(format.pack_of(first).spare.data())),
+            guesses.order};
 }
 
 /// Writes the residuals of the pack's moving lanes. Returns whether any still lane has changed.
@@ -120,8 +114,8 @@ ENTANGLE_INLINE void get_moving_lanes(BitReader& reader, const RowFormat& format
             Lane value = lane_of(guesses.value, lane);
             if (const Lane order = lane_of(guesses.order, lane); order != Extrapolator::still) {
                 const auto error = static_cast<Lane>(unzigzag(get_residual(in, order)));
-                const Lane falling = lane_of(guesses.falling, lane);
-                value += (error ^ falling) - falling;
+                const Lane mirrored = lane_of(guesses.mirrored, lane);
+                value += (error ^ mirrored) - mirrored;
             }
             row[first + lane] = value & ~Lane{0} >> format.pack_of(first).spare[lane];
         }

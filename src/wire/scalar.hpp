@@ -124,7 +124,7 @@ inline LaneFormat Scalar::lane_format(unsigned lane) const {
     case Kind::angle:
         return {.width = bits, .continuous = true};
     case Kind::rotation:
-        return {.width = lane == 0 ? width(2) : bits, .continuous = lane != 0};
+        return {.width = lane == 0 ? width(2) : bits, .continuous = lane != 0, .pivot = lane == 0};
     default:
         return {width(bounded ? range_bits : 32), !bounded, kind == Kind::stepped};
     }

@@ -16,6 +16,8 @@ public:
     virtual void snapshot_ended() {}
     /// Whether the history must be current even for the entities that no client sees.
     [[nodiscard]] virtual bool reads_unseen() const { return false; }
+    /// Whether `update_ended` needs a send that overlaps the game to have finished.
+    [[nodiscard]] virtual bool reads_sessions() const { return false; }
     /// A message of the snapshot under way. `to` is `none` unless a server sends it to one client.
     virtual void message(const protocol::EncodedMessage& /*message*/, ClientId /*to*/) {}
     virtual void rolled_back(const RollbackReport& /*report*/) {}

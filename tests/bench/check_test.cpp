@@ -94,5 +94,38 @@ TEST_F(SceneCheck, MeasuresHowLongAClientWaits) {
     EXPECT_GT(check().mismatches, 0U);
 }
 
+TEST(ShotCheck, CatchesAWrongShotAMissingOneAndOneThatLingers) {
+    const Scene scene{.clients = 1, .entities = 10, .movers = 10, .side = 100, .shots_per_tick = 2};
+    entangle::testing::Harness harness{scene.schema()};
+    Crowd crowd{scene, harness.server};
+    entangle::Client& client = harness.add_player().client;
+    const auto play = [&](int ticks) {
+        for (; ticks > 0; --ticks) {
+            crowd.advance();
+            harness.run();
+        }
+    };
+    ShotCheck shots;
+    const auto check = [&] {
+        Tally tally;
+        shots.check(crowd.shots(), {}, client, tally);
+        return tally;
+    };
+    play(90);
+    EXPECT_EQ(check().values_checked, 3U * 2 * Shots::life_ticks);
+    EXPECT_EQ(check().first_mismatch, "");
+    EXPECT_EQ(shots.missing_ratio(), 0);
+
+    const entt::entity shot = client.resolve(crowd.shots().recent()[90].ref);
+    client.registry().get<Position>(shot).value.x += position_step;
+    EXPECT_THAT(check().first_mismatch, HasSubstr("position"));
+    client.registry().emplace<entangle::Despawning>(shot);
+    check();
+    EXPECT_GT(shots.missing_ratio(), 0);
+    harness.players.front().frozen = true;
+    play(70);
+    EXPECT_THAT(check().first_mismatch, HasSubstr("gone or out of range"));
+}
+
 } // namespace
 } // namespace bench

@@ -38,5 +38,31 @@ TEST(Exchange, DeliversDataAtOnceAndTheAnswerAfterItsLag) {
     }
 }
 
+TEST(Exchange, ALinkDelaysEachWayByHalfTheRoundTripAndUpToTwiceTheJitter) {
+    const std::array<std::byte, 3> datagram{};
+    Exchange exchange{0};
+    const auto end = exchange.add_client(Link{100ms, 10ms, 0.1});
+    CountingListener server;
+    CountingListener client;
+    end->connect();
+    exchange.poll({}, server);
+    end->poll({}, client);
+    for (int count = 0; count < 1000; ++count) {
+        exchange.send(server.peer, datagram);
+        end->send(client.peer, datagram);
+    }
+    exchange.dispatch();
+    for (const auto& [time, expected] : {std::pair{49ms, 0}, {60ms, 450}, {70ms, 900}}) {
+        end->poll(Time{time}, client);
+        EXPECT_NEAR(client.datagrams, expected, expected / 10);
+    }
+    // The server polls after 33, 67 and 100 ms.
+    for (const int expected : {0, 750, 900}) {
+        exchange.end_tick();
+        exchange.poll({}, server);
+        EXPECT_NEAR(server.datagrams, expected, expected / 10);
+    }
+}
+
 } // namespace
 } // namespace bench

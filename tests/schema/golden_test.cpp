@@ -52,7 +52,7 @@ TEST_F(Golden, SchemaHash) {
 TEST_F(Golden, Handshake) {
     ASSERT_TRUE(server.kick(client.id(), "bye"));
     run(5);
-    EXPECT_EQ(digest_of(tap.incoming), 4050245936813164406U);
+    EXPECT_EQ(digest_of(tap.incoming), 1454893013912346465U);
     EXPECT_EQ(digest_of(tap.outgoing), 12912104110539323527U);
 }
 
@@ -66,7 +66,7 @@ TEST_F(Golden, EveryKindOfField) {
     }
     EXPECT_TRUE(in_sync());
     expect_intact(guest.get<specimen::Numbers>(hoard), 60);
-    EXPECT_EQ(digest_of(tap.incoming), 2533583240652285117U);
+    EXPECT_EQ(digest_of(tap.incoming), 12018296397062806250U);
 }
 
 TEST_F(Golden, EntitiesThatComeChangeShapeAndGo) {
@@ -91,7 +91,7 @@ TEST_F(Golden, EntitiesThatComeChangeShapeAndGo) {
     registry.emplace<Replicated>(hidden);
     run(30);
     EXPECT_TRUE(in_sync());
-    EXPECT_EQ(digest_of(tap.incoming), 16446461050348728002U);
+    EXPECT_EQ(digest_of(tap.incoming), 3421220913002092741U);
     EXPECT_EQ(digest_of(tap.outgoing), 12148489371470877291U);
 }
 
@@ -108,7 +108,7 @@ TEST_F(Golden, Messages) {
     run(30);
     EXPECT_EQ(events.count(On::message), 5U);
     EXPECT_EQ(guest.events.count(On::message), 5U);
-    EXPECT_EQ(digest_of(tap.incoming), 10054406308441524549U);
+    EXPECT_EQ(digest_of(tap.incoming), 11009888481519966410U);
     EXPECT_EQ(digest_of(tap.outgoing), 15024927230981102106U);
 }
 
@@ -124,7 +124,7 @@ TEST_F(Golden, InputsAndPredictedSpawns) {
     EXPECT_EQ(guest.events.count(On::spawn_confirmed), 1U);
     expect_intact(registry.get<specimen::Orders>(pawn).numbers, 7);
     EXPECT_EQ(registry.get<specimen::Orders>(pawn).target, pawn);
-    EXPECT_EQ(digest_of(tap.incoming), 13854082797987962573U);
+    EXPECT_EQ(digest_of(tap.incoming), 4627125573764705576U);
     EXPECT_EQ(digest_of(tap.outgoing), 14560771762690395002U);
 }
 

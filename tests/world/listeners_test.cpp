@@ -35,7 +35,7 @@ private:
     std::vector<entt::scoped_connection> connections_;
 };
 
-using Everything =
+using EveryType =
     entt::type_list<entt::entity, Identity, Authority, AutonomousProxy, SimulatedProxy, Active,
                     Despawning, OutOfView, Owner, Expiry, Replicated, Parent, Position, Velocity,
                     Health, Shield, Target, Controls, Presented<Position>, Presented<Parent>>;
@@ -100,7 +100,7 @@ void at_every_signal(Side side, const Mischief& mischief) {
         World& world = side == Side::server ? static_cast<World&>(match.server) : guest.client;
         heard = 0;
         {
-            const Listener listener{world.registry(), Everything{},
+            const Listener listener{world.registry(), EveryType{},
                                     [&](entt::entity cause, bool is_removal) {
                                         if (heard++ == chosen) {
                                             mischief(world, cause, is_removal);
@@ -274,7 +274,7 @@ TEST(Listener, MayCallTheClientAboutACopyThatTheGameIsDestroying) {
         const Guest& guest = match.join({}, {.on_warning = {}});
         const entt::entity copy = guest.copy_of(match.pawn(guest));
         bool predicts = true;
-        const Listener listener{guest.registry, Everything{}, [&](entt::entity entity, bool) {
+        const Listener listener{guest.registry, EveryType{}, [&](entt::entity entity, bool) {
                                     if (by_smoothing) {
                                         predicts = !predicts;
                                         guest.client.set_smoothing({.prediction = predicts});

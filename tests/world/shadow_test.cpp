@@ -17,7 +17,8 @@ TEST(Shadow, DoesNotGrowWhileASmallValueKeepsChangingBesideALargeOne) {
     entt::registry registry;
     registry.emplace<Status>(registry.create(), std::string(500'000, 'x'));
     Status& small = registry.emplace<Status>(registry.create(), std::string(40, 'x'));
-    world::Shadow shadow = world::Shadow::of<Status>(registry, &text);
+    world::Shadow shadow{registry.storage<Status>(), detail::storage_access<Status>, sizeof(Status),
+                         &text};
     std::vector<entt::entity> changed;
     shadow.take_changes(changed);
 

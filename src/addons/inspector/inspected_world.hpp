@@ -17,6 +17,7 @@ public:
     InspectedWorld& operator=(const InspectedWorld&) = delete;
     virtual ~InspectedWorld() = default;
 
+    [[nodiscard]] bool reads_sessions() const final { return true; }
     [[nodiscard]] RequestQueue& requests() { return requests_; }
     [[nodiscard]] EntityReader& reader() { return reader_; }
 

@@ -131,6 +131,8 @@ void Harness::advance(Duration span) {
     }
     if (!server_frozen) {
         server.update(now_, systems);
+        // The clients use the same network.
+        server.finish_send();
         if (after_update) {
             after_update();
         }

@@ -1,4 +1,6 @@
+#include "addons/testing/load_driver.hpp"
 #include "client/session/client_session.hpp"
+#include "world/tick_rate.hpp"
 
 #include <entangle/testing.hpp>
 
@@ -11,23 +13,45 @@ struct LoadClient::State final : client::ClientSession::Listener {
           settings{std::move(given)},
           session{transport, detail::catalog_of(schema), settings, *this} {}
 
-    void joined(const protocol::Welcome& /*welcome*/) override {}
+    void joined(const protocol::Welcome& /*welcome*/) override { newest = 0; }
     void state_changed(Event::Kind /*kind*/, const Error& /*reason*/) override {}
 
     bool packet_received(Bytes datagram) override {
         connection::Connection& connection = *session.connection();
         wire::BitReader in{datagram};
         const auto arrival = connection.open(in);
-        const bool accepted = arrival && connection.accept(*arrival, datagram, 0, session.now());
+        if (!arrival) {
+            return false;
+        }
+        const protocol::SnapshotNumber snapshot =
+            arrival->echo.user_data + protocol::SnapshotHeader::read(in, arrival->in_flight).age;
+        const bool accepted =
+            static_cast<bool>(connection.accept(*arrival, datagram, snapshot, session.now()));
+        if (snapshot > newest) {
+            newest = snapshot;
+            newest_arrival = session.now();
+        }
         while (!connection.inbox().deliveries().empty()) {
             connection.inbox().pop_delivery();
         }
         return accepted;
     }
 
+    /// With inputs for a round trip and three ticks past the server's tick as it shows here.
+    const wire::BitWriter& payload() {
+        const Duration tick = world::TickRate{detail::catalog_of(schema).tick_rate}.span_of(1);
+        const std::int64_t lead = session.connection()->statistics().round_trip / tick + 3;
+        const Tick seen =
+            session.welcome()->cadence.tick_of(newest) + (session.now() - newest_arrival) / tick;
+        return driver.payload(seen + lead, lead);
+    }
+
     Schema schema;
     ClientSettings settings;
     client::ClientSession session;
+    protocol::SnapshotNumber newest = 0;
+    Time newest_arrival{};
+    LoadDriver driver;
 };
 
 LoadClient::LoadClient(const Schema& schema, Transport& transport, ClientSettings settings)
@@ -42,8 +66,18 @@ void LoadClient::update(Time now) {
     if (state_->session.state() == client::ClientSession::State::connected) {
         // It keeps no world, so it has nothing to wait for.
         state_->session.take_progress({}, 0);
-        state_->session.send({});
+        state_->newest > 0 ? state_->session.send(state_->payload()) : state_->session.send({});
     }
+}
+
+Result<> LoadClient::set_input_erased(NetRef entity, detail::AnyValue input) {
+    const schema::Type* type = schema::find(detail::catalog_of(state_->schema).inputs, input.type);
+    if (type == nullptr || !entity) {
+        return Error{Cause::invalid_argument,
+                     "a load client drives an entity with a registered input"};
+    }
+    state_->driver.set(entity, *type, input.data);
+    return {};
 }
 
 ClientState LoadClient::state() const {

@@ -30,6 +30,7 @@ void Presenter::forget(entt::entity entity) {
         for (const ShownComponent& component : found->second.components) {
             component.presented->remove(entity);
         }
+        asleep_ -= shown_.at(entity).awake ? 0U : 1U;
         shown_.erase(entity);
     }
     predicted_.erase(entity);
@@ -41,6 +42,7 @@ void Presenter::wake(entt::entity entity, ShownEntity& shown) {
     if (std::exchange(shown.awake, true)) {
         return;
     }
+    --asleep_;
     // A client that draws no frames would otherwise list every entity that it has ever had.
     if (awake_.size() > 2 * shown_.size()) {
         std::erase_if(awake_, [&](entt::entity each) { return !shown_.contains(each); });
@@ -54,12 +56,15 @@ void Presenter::wake(entt::entity entity) {
     }
 }
 
-FrameTiming Presenter::frame_of(const ShownEntity& shown) const {
-    FrameTiming frame = frame_;
-    frame.view_tick -= shown.lag;
-    frame.extrapolation.complete_tick -= shown.extra_interval;
-    frame.extrapolation.interval += shown.extra_interval;
-    return frame;
+const FrameTiming& Presenter::frame_of(const ShownEntity& shown) {
+    if (shown.lag == 0 && shown.extra_interval == 0) [[likely]] {
+        return frame_;
+    }
+    lagging_frame_ = frame_;
+    lagging_frame_.view_tick -= shown.lag;
+    lagging_frame_.extrapolation.complete_tick -= shown.extra_interval;
+    lagging_frame_.extrapolation.interval += shown.extra_interval;
+    return lagging_frame_;
 }
 
 void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool once) {
@@ -81,7 +86,9 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
     if (!layout.interpolated && !predicted && !shown_.contains(entity)) {
         return;
     }
-    ShownEntity& shown = shown_[entity];
+    const auto [place, is_new] = shown_.try_emplace(entity);
+    ShownEntity& shown = place->second;
+    asleep_ += is_new ? 1 : 0;
     wake(entity, shown);
     bool predicts_any = false;
     for (const schema::Listing& listing : layout.archetype->listings) {
@@ -165,7 +172,9 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         } else if (part->lane_count > 0) {
             add_lanes(mirror.entity, component, frame, tick, rested_until,
                       lanes + part->first_lane);
-            component.track.forget_before(too_old);
+            if (component.track.is_long()) [[unlikely]] {
+                component.track.forget_before(too_old);
+            }
         }
     }
 }
@@ -405,7 +414,11 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
         }
     }
     frame_ = frame;
-    watch_.take([&](entt::entity entity) { wake(entity); });
+    // While all are awake, nothing needs watching.
+    const bool is_watching = asleep_ > 0;
+    if (is_watching) {
+        watch_.take([&](entt::entity entity) { wake(entity); });
+    }
 
     std::erase_if(awake_, [&](entt::entity entity) {
         const auto found = shown_.find(entity);
@@ -419,9 +432,13 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
         shown.awake = !present(entity, shown, keep_from) || shown.lag != wanted;
         if (!shown.awake) {
             watch_.set_named(entity, named_);
+            ++asleep_;
         }
         return !shown.awake;
     });
+    if (!is_watching && asleep_ > 0) {
+        watch_.take([&](entt::entity entity) { wake(entity); });
+    }
 }
 
 } // namespace entangle::client

@@ -108,8 +108,8 @@ private:
     void add_component(ShownEntity& shown, const schema::Type& type, bool once);
     void add_lanes(entt::entity entity, ShownComponent& component, const FrameTiming& frame,
                    double tick, double rested_until, const Lane* lanes);
-    /// The frame, as an entity with that lag and interval sees it.
-    [[nodiscard]] FrameTiming frame_of(const ShownEntity& shown) const;
+    /// The frame, as an entity with that lag and interval sees it. It is valid until the next call.
+    [[nodiscard]] const FrameTiming& frame_of(const ShownEntity& shown);
     void wake(entt::entity entity, ShownEntity& shown);
     void wake(entt::entity entity);
     /// Returns whether the entity will look the same in every later frame.
@@ -132,11 +132,14 @@ private:
     std::vector<PendingEnd> pending_ends_;
     /// The entities that the next frame visits, and some that are no longer shown.
     std::vector<entt::entity> awake_;
+    /// How many of `shown_` are not awake.
+    std::size_t asleep_ = 0;
     SleepWatch watch_{*entities_};
     /// The entities that the values of the one being presented name.
     std::vector<entt::entity> named_;
     /// The frame being drawn, or the last one.
     FrameTiming frame_;
+    FrameTiming lagging_frame_;
     /// By component index, two objects each.
     std::vector<world::Objects> scratch_;
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);

@@ -18,38 +18,47 @@ public:
     /// Takes the newest state, and keeps it if it differs from the one before. Returns whether it
     /// did.
     bool add(double tick, bool present, std::span<const schema::Value> parcels) {
-        if (!steps_.empty() && steps_.back().present == present &&
-            std::ranges::equal(steps_.back().parcels, parcels)) {
+        if (!empty() && newest_.present == present &&
+            std::ranges::equal(newest_.parcels, parcels)) {
             return false;
         }
-        Step& step = steps_.push_recycled();
-        step.tick = tick;
-        step.present = present;
-        step.parcels.assign(parcels.begin(), parcels.end());
+        if (!std::exchange(is_empty_, false)) {
+            std::swap(earlier_.push_recycled(), newest_);
+        }
+        newest_.tick = tick;
+        newest_.present = present;
+        newest_.parcels.assign(parcels.begin(), parcels.end());
         return true;
     }
 
     /// The step that holds at the tick. Before the first, that is the first.
     [[nodiscard]] const Step& at(double tick) const {
         std::size_t index = 0;
-        while (index + 1 < steps_.size() && steps_[index + 1].tick <= tick) {
+        while (index < earlier_.size() && step(index + 1).tick <= tick) {
             ++index;
         }
-        return steps_[index];
+        return step(index);
     }
 
     /// Drops the steps that had ended by the tick.
     void forget_before(double tick) {
-        while (steps_.size() > 1 && steps_[1].tick <= tick) {
-            steps_.pop();
+        while (!earlier_.empty() && step(1).tick <= tick) {
+            earlier_.pop();
         }
     }
 
-    [[nodiscard]] bool empty() const { return steps_.empty(); }
-    [[nodiscard]] const Step& newest() const { return steps_.back(); }
+    [[nodiscard]] bool empty() const { return is_empty_; }
+    [[nodiscard]] const Step& newest() const { return newest_; }
 
 private:
-    base::Ring<Step> steps_;
+    [[nodiscard]] const Step& step(std::size_t index) const {
+        return index < earlier_.size() ? earlier_[index] : newest_;
+    }
+
+    /// Most tracks have only this step, and then nothing on the heap.
+    Step newest_;
+    bool is_empty_ = true;
+    base::Ring<Step> earlier_;
 };
 
 } // namespace entangle::client

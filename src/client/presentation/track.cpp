@@ -5,7 +5,9 @@
 namespace entangle::client {
 
 void Track::add(double tick, const wire::Lane* lanes) {
-    const auto place = std::ranges::lower_bound(states_, tick, {}, &State::tick);
+    const auto place = empty() || tick > last_tick()
+                           ? states_.end()
+                           : std::ranges::lower_bound(states_, tick, {}, &State::tick);
     // A late state from within a rest would be drawn, and then taken back.
     if (tick < last_cut_tick_ ||
         (place != states_.end() && (place->tick == tick || place->repeats))) {
@@ -14,6 +16,13 @@ void Track::add(double tick, const wire::Lane* lanes) {
     const bool cut = place == states_.end() && std::exchange(cut_pending_, false);
     last_cut_tick_ = cut ? tick : last_cut_tick_;
     const auto width = static_cast<std::ptrdiff_t>(type_->lanes.size());
+    if (place == states_.end()) [[likely]] {
+        // For so few lanes, a call to `memmove` costs more than the copy.
+        std::copy_n(lanes, width, std::back_inserter(lanes_));
+        states_.emplace_back().tick = tick;
+        states_.back().cut = cut;
+        return;
+    }
     lanes_.insert(lanes_.begin() + (place - states_.begin()) * width, lanes, lanes + width);
     states_.insert(place, {tick, cut});
 }
@@ -29,22 +38,25 @@ std::size_t Track::previous() const {
 }
 
 bool Track::is_at_rest() const {
-    return std::equal(row(previous()), row(previous() + 1), row(states_.size() - 1));
+    const wire::Lane* before = row(previous());
+    const wire::Lane* newest = row(states_.size() - 1);
+    return std::equal(newest, newest + type_->lanes.size(), before, std::equal_to{});
 }
 
 void Track::bridge_to(double tick, double rested_until, const FrameTiming& frame,
                       const wire::Lane* shown) {
-    if (states_.empty() || cut_pending_ || tick <= last_tick()) {
+    // Mostly the state is the one after the newest, and comes in time.
+    if (states_.empty() || cut_pending_ || tick <= last_tick() ||
+        std::max(frame.view_tick, rested_until) <= last_tick()) {
         return;
     }
     const std::size_t newest = states_.size() - 1;
     const Extrapolation& limits = frame.extrapolation;
     // The record that says that an entity has stopped is sent only once, and may be lost.
+    const bool rests = is_at_rest();
     const bool has_rested =
-        is_at_rest() ||
-        limits.complete_tick > last_tick() + std::max(limits.max_ticks, limits.interval);
-    if (!is_at_rest() && shown != nullptr && frame.view_tick > last_tick() &&
-        frame.view_tick < tick) {
+        rests || limits.complete_tick > last_tick() + std::max(limits.max_ticks, limits.interval);
+    if (!rests && shown != nullptr && frame.view_tick > last_tick() && frame.view_tick < tick) {
         // Extrapolation has passed the newest state, so the way to the next starts from there.
         add(frame.view_tick, shown);
         states_.back().synthetic = true;
@@ -80,8 +92,11 @@ bool Track::is_settled(double view_tick, const Extrapolation& limits) const {
 void Track::sample(double view_tick, const Extrapolation& limits, std::byte* out,
                    std::byte* scratch) const {
     ENTANGLE_ASSERT(!empty(), "only a track that has a state is sampled");
-    auto next = static_cast<std::size_t>(
-        std::ranges::upper_bound(states_, view_tick, {}, &State::tick) - states_.begin());
+    // The view is seldom more than a few states behind the newest.
+    std::size_t next = states_.size();
+    while (next > 0 && states_[next - 1].tick > view_tick) {
+        --next;
+    }
     type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
     if (next == states_.size()) {
         if (const double ahead = ticks_ahead(view_tick, limits); ahead > 0) {
@@ -97,8 +112,12 @@ void Track::sample(double view_tick, const Extrapolation& limits, std::byte* out
 }
 
 void Track::forget_before(double view_tick) {
-    // Extrapolation needs two received states, which may have a synthetic one between them.
-    std::size_t count = 0;
+    // Extrapolation needs two received states, which may have a synthetic one between them. To
+    // drop any moves all the others, so they go a few at a time.
+    std::size_t count = 3;
+    if (count + 2 >= states_.size() || states_[count + 2].tick > view_tick) {
+        return;
+    }
     while (count + 3 < states_.size() && states_[count + 3].tick <= view_tick) {
         ++count;
     }

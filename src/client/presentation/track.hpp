@@ -29,7 +29,8 @@ public:
     /// Whether `sample` gives the newest state from this view tick on.
     [[nodiscard]] bool is_settled(double view_tick, const Extrapolation& limits) const;
     [[nodiscard]] bool empty() const { return states_.empty(); }
-    [[nodiscard]] double first_tick() const { return states_.front().tick; }
+    /// Far more states are kept than a client that draws frames needs.
+    [[nodiscard]] bool is_long() const { return states_.size() > 64; }
     [[nodiscard]] double last_tick() const { return states_.back().tick; }
 
 private:

@@ -25,12 +25,20 @@ public:
     }
     [[nodiscard]] bool shape() const { return decoder.parse_shape(in, record); }
     void absolute_lanes() const { get_absolute_lanes(in, *record.layout, decoder.add_row(record)); }
-    ENTANGLE_INLINE void moving_lanes() const {
+    void pivots() const { decoder.parse_pivots(in, record); }
+    [[nodiscard]] ENTANGLE_INLINE bool moving_lanes() const {
+        const std::size_t start = in.position();
         wire::get_moving_lanes(in, record.layout->row_format, decoder.add_row(record),
                                &decoder.guesses_[forecast().first_guess]);
+        return in.position() != start;
     }
-    void still_lanes() const {
-        get_still_lanes(in, *record.layout, decoder.lanes_.data() + record.first_lane,
+    void filler() const {
+        if (!in.flag()) {
+            in.fail();
+        }
+    }
+    void still_lanes(Op op) const {
+        get_still_lanes(in, op, *record.layout, decoder.lanes_.data() + record.first_lane,
                         forecast().rows);
     }
     [[nodiscard]] std::size_t parcel_count() const {
@@ -142,10 +150,13 @@ void Decoder::forecast(SlotIndex first, std::size_t count) {
     forecast_count_ = std::min(count, slots_.size() - first);
     for (std::size_t slot = first + count; slot < std::min(first + 2 * count, slots_.size());
          ++slot) {
-        slots_[slot].history.prefetch();
+        slots_[slot].history.prefetch(source_.echo, source_.snapshot);
     }
     base::with_simd([&] {
         std::size_t guessed = 0;
+        // Neighbours mostly have the same ages. No baseline has an age of 0.
+        wire::Ages last_ages{};
+        wire::Extrapolator::Terms terms{};
         for (SlotIndex index = 0; index < forecast_count_; ++index) {
             wire::Baselines& rows = forecasts_[index].rows;
             const wire::Ages ages =
@@ -158,12 +169,29 @@ void Decoder::forecast(SlotIndex first, std::size_t count) {
                 guesses_.resize(2 * (guessed + format.size()) + 1);
             }
             forecasts_[index].first_guess = guessed;
-            const wire::Extrapolator extrapolator{ages};
+            if (((ages[0] ^ last_ages[0]) | (ages[1] ^ last_ages[1]) | (ages[2] ^ last_ages[2])) !=
+                0) {
+                terms = wire::Extrapolator{ages}.repeated();
+                last_ages = ages;
+            }
             for (std::size_t lane = 0; lane < format.size(); lane += wire::pack_lanes) {
-                guesses_[guessed++] = extrapolator.guess(format, rows, lane);
+                guesses_[guessed++] = wire::Extrapolator::guess(terms, format, rows, lane);
             }
         }
     });
+}
+
+/// Replaces the slot's forecast by one from the restated baselines.
+void Decoder::parse_pivots(wire::BitReader& in, const Record& record) {
+    Forecast& forecast = forecasts_[record.slot - first_forecast_];
+    const wire::Extrapolator extrapolator{
+        find_baselines(record.slot, source_.snapshot, source_.echo, forecast.rows)};
+    get_pivots(in, *record.layout, forecast.rows, restated_);
+    const wire::RowFormat& format = record.layout->row_format;
+    for (std::size_t lane = 0; lane < format.size(); lane += wire::pack_lanes) {
+        guesses_[forecast.first_guess + lane / wire::pack_lanes] =
+            extrapolator.guess(format, forecast.rows, lane);
+    }
 }
 
 bool Decoder::parse_shape(wire::BitReader& in, Record& record) {
@@ -261,7 +289,7 @@ ENTANGLE_FLATTEN bool Decoder::commit(Record& record, Horizon oldest) {
     }
     slot.newest = std::max(slot.newest, snapshot);
     slot.history.add({snapshot, source_.sequence}, lanes(record), oldest,
-                     cadence_.window + max_lateness() + 3);
+                     cadence_.window + max_lateness() + max_baseline_rows);
     return true;
 }
 

@@ -155,6 +155,7 @@ private:
     Parsed parse_record(wire::BitReader& in, Record& record);
     ENTANGLE_OUT_OF_LINE Parsed parse_ending(wire::BitReader& in, SlotIndex slot);
     ENTANGLE_OUT_OF_LINE Parsed parse_paced(wire::BitReader& in, SlotIndex slot);
+    ENTANGLE_OUT_OF_LINE void parse_pivots(wire::BitReader& in, const Record& record);
     ENTANGLE_OUT_OF_LINE bool parse_shape(wire::BitReader& in, Record& record);
     ENTANGLE_OUT_OF_LINE void parse_parcel(wire::BitReader& in, Record& record,
                                            std::uint32_t index);
@@ -180,6 +181,7 @@ private:
     std::size_t forecast_count_ = 0;
     std::size_t forecast_length_ = 1;
     std::vector<wire::Extrapolator::Guesses> guesses_;
+    wire::RestatedBaselines restated_;
     std::vector<Record> records_;
     std::vector<Head> heads_;
     std::vector<Lane> lanes_;

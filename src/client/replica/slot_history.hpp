@@ -25,11 +25,19 @@ public:
         stride_ = static_cast<std::uint32_t>(lanes + header);
         end_ = capacity() / stride_ * stride_;
         first_ = count_ = 0;
+        last_ = {};
     }
 
-    /// Starts loading what `find` and `add` read.
-    void prefetch() const {
-        base::prefetch(words_.data(), std::min<std::size_t>(end_ * sizeof(Lane), 512));
+    /// Starts loading what `find` and `add` read, if the slot is in every snapshot.
+    ENTANGLE_INLINE void prefetch(Horizon horizon, SnapshotNumber now) const {
+        const std::uint32_t newest = place_at(horizon);
+        const std::uint32_t second = second_gap(now - horizon.snapshot);
+        for (const std::uint32_t back : {0U, second, second + third_gap}) {
+            const Lane* entry = words_.data() + start_of(newest - std::min(newest, back));
+            base::prefetch(entry);
+            base::prefetch(entry + (count_ > 0 ? header + wire::pack_lanes - 1 : 0));
+        }
+        base::prefetch(words_.data() + start_of(count_));
     }
 
     /// Finds the baselines of a packet that echoes `horizon`, and returns their ages: the client's
@@ -43,52 +51,85 @@ public:
         ENTANGLE_ASSERT(count_ > 0, "a slot that has a layout has a row");
         ENTANGLE_ASSERT(words_.size() >= end_ + wire::pack_lanes,
                         "a pack of readable lanes follows every row");
-        std::uint32_t newest = 0;
-        while (newest + 1 < count_ && is_within(newest + 1, horizon)) {
+        std::uint32_t newest = place_at(horizon);
+        newest -= newest > 0 && !is_within(newest, horizon) ? 1U : 0U;
+        while (newest + 1 < count_ && words_[start_of(newest)] < horizon.snapshot &&
+               is_within(newest + 1, horizon)) {
             ++newest;
         }
-        AckedSnapshots acked{};
-        for (std::uint32_t age = 0; age < acked.size(); ++age) {
-            const Lane* entry = &words_[start_of(newest >= age ? newest - age : newest)];
-            acked[age] = newest >= age ? entry[0] : 0;
-            rows[age] = entry + header;
-        }
+        const Lane* entry = &words_[start_of(newest)];
+        const AckedSnapshots acked{entry[0], entry[2]};
         const wire::Ages ages = choose_baselines(acked, range);
-        rows[1] = ages[1] == ages[0] ? rows[0] : rows[1];
-        rows[2] = ages[2] == ages[1] ? rows[1] : rows[2];
-        rows[0] = acked[0] < range.now ? rows[0] : nullptr;
+        rows[0] = acked.newest < range.now ? entry + header : nullptr;
+        for (std::size_t index = 1; index < rows.size(); ++index) {
+            const auto back = static_cast<std::uint32_t>(
+                std::popcount(acked.bits & wire::low_bits(ages[index] - ages[0])));
+            rows[index] = &words_[start_of(newest - std::min(newest, back)) + header];
+        }
         return ages;
     }
 
     /// Inserts a row in snapshot order. `oldest` is the earliest horizon that any packet can still
-    /// echo: only the three newest rows within it can be baselines again, so older ones are
-    /// dropped.
+    /// echo: only the newest few rows within it can be baselines again, so older ones make room.
     void add(Horizon place, const Lane* row, Horizon oldest, std::uint32_t max_rows) {
-        for (; count_ > 3 && (is_within(3, oldest) || count_ >= max_rows); --count_) {
-            first_ = start_of(1);
-        }
-        if (count_ * stride_ == end_) [[unlikely]] {
-            grow();
+        if (count_ * stride_ == end_) {
+            if (count_ >= max_rows ||
+                (count_ > max_baseline_rows && is_within(max_baseline_rows, oldest))) {
+                first_ = start_of(1);
+                --count_;
+            } else {
+                grow();
+            }
         }
         std::uint32_t at = count_++;
-        for (; at > 0 && words_[start_of(at - 1)] > place.snapshot; --at) {
+        const bool is_late = place.snapshot < last_.newest;
+        for (; is_late && at > 0 && words_[start_of(at - 1)] > place.snapshot; --at) {
             std::copy_n(&words_[start_of(at - 1)], stride_, &words_[start_of(at)]);
         }
         Lane* entry = &words_[start_of(at)];
         entry[0] = place.snapshot;
         entry[1] = place.sequence;
         wire::copy_lanes(row, stride_ - header, entry + header);
+        if (!is_late) [[likely]] {
+            last_ = last_.with(place.snapshot);
+            entry[2] = last_.bits;
+            return;
+        }
+        for (; at < count_; ++at) {
+            link(at);
+        }
+        find_last();
     }
 
     void drop_beyond(Horizon horizon) {
         while (count_ > 0 && !is_within(count_ - 1, horizon)) {
             --count_;
         }
+        find_last();
     }
 
 private:
-    /// The words before each row: its snapshot, and its packet's number.
-    static constexpr std::uint32_t header = 2;
+    /// The words before each row: its snapshot, its packet's number, and the `AckedSnapshots::bits`
+    /// of the rows up to it.
+    static constexpr std::uint32_t header = 3;
+
+    /// The earliest place that the last row up to the horizon's snapshot can have, since each row
+    /// has a snapshot of its own.
+    [[nodiscard]] std::uint32_t place_at(Horizon horizon) const {
+        const std::uint32_t last = count_ - std::min(count_, 1U);
+        return last - std::min(last, last_.newest - std::min(last_.newest, horizon.snapshot));
+    }
+
+    void link(std::uint32_t index) {
+        Lane* entry = &words_[start_of(index)];
+        const Lane* before = &words_[start_of(index - (index > 0 ? 1 : 0))];
+        entry[2] = index > 0 ? AckedSnapshots{before[0], before[2]}.with(entry[0]).bits : 1;
+    }
+
+    void find_last() {
+        const Lane* entry = words_.data() + start_of(count_ - std::min(count_, 1U));
+        last_ = count_ > 0 ? AckedSnapshots{entry[0], entry[2]} : AckedSnapshots{};
+    }
 
     [[nodiscard]] std::uint32_t capacity() const {
         return static_cast<std::uint32_t>(words_.size() -
@@ -122,6 +163,8 @@ private:
     std::uint32_t end_ = 0;
     std::uint32_t first_ = 0;
     std::uint32_t count_ = 0;
+    /// As the last row has it, which is then seldom read.
+    AckedSnapshots last_;
 };
 
 } // namespace entangle::client

@@ -267,19 +267,33 @@ void Unpacker::walk(const Node& node) {
     } else if (node.is_keyed()) {
         const std::size_t size = schema::get_size(in, node);
         keep(start);
-        const auto walk_key = [&] {
-            const std::size_t before = size_.refs;
-            walk_plain(node.key());
-            return before;
-        };
-        schema::walk_entries(node, size, in, refs_, walk_key,
-                             [&](const Node& mapped) { walk(mapped); });
+        walk_entries(node, size);
     } else {
         const bool of_bytes = !node.is_sequence();
         const std::size_t size =
             of_bytes ? schema::get_byte_count(in, node) : schema::get_size(in, node);
         keep(start);
         walk_elements(of_bytes ? nullptr : node.children.data(), size);
+    }
+}
+
+void Unpacker::walk_entries(const Node& node, std::size_t size) {
+    const auto walk_key = [&] {
+        const std::size_t before = size_.refs;
+        walk_plain(node.key());
+        return before;
+    };
+    if (out_ == nullptr) {
+        schema::walk_entries(node, size, *in_, refs_, walk_key,
+                             [&](const Node& mapped) { walk(mapped); });
+        return;
+    }
+    // `check` has found the keys in order.
+    for (; size > 0; --size) {
+        walk_key();
+        if (const Node* mapped = node.mapped()) {
+            walk(*mapped);
+        }
     }
 }
 

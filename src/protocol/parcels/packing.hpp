@@ -29,6 +29,7 @@ public:
 private:
     void walk_whole(const schema::Node& node, wire::BitReader& in);
     void walk(const schema::Node& node);
+    void walk_entries(const schema::Node& node, std::size_t size);
     void walk_plain(const schema::Node& node);
     /// `element` is null for bytes.
     void walk_elements(const schema::Node* element, std::size_t size);

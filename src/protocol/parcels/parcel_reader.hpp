@@ -89,9 +89,7 @@ public:
         } else if (form == ParcelForm::packed) {
             unpacker_.check(node, in);
         } else {
-            for (std::size_t refs = schema::skip_bits(node, in); refs > 0; --refs) {
-                static_cast<void>(schema::get_ref(in));
-            }
+            schema::skip_refs(in, schema::skip_bits(node, in));
         }
     }
 

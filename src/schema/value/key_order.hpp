@@ -79,17 +79,13 @@ void walk_entries(const Node& node, std::size_t size, Reader& in, const RefSourc
 /// order.
 void check_refs(const Node& node, wire::BitReader& in, std::size_t count, const auto& check_again) {
     wire::BitReader again = in;
-    for (; count > 0 && !in.failed(); --count) {
-        static_cast<void>(get_ref(in));
-    }
+    skip_refs(in, count);
     if (in.failed() || !node.may_have_entity_keys()) {
         return;
     }
     std::size_t next = 0;
     const auto ref_at = [&](std::size_t place) {
-        while (next++ < place) {
-            static_cast<void>(get_ref(again));
-        }
+        skip_refs(again, place - std::exchange(next, place + 1));
         return get_ref(again);
     };
     if (!check_again(RefSource{std::cref(ref_at)})) {

@@ -69,6 +69,12 @@ inline void get_refs(wire::BitReader& in, std::size_t count, std::vector<NetRef>
     std::generate_n(std::back_inserter(refs), count, [&] { return get_ref(in); });
 }
 
+inline void skip_refs(wire::BitReader& in, std::size_t count) {
+    for (; count > 0 && !in.failed(); --count) {
+        static_cast<void>(get_ref(in));
+    }
+}
+
 /// Writes a value for `Codec::read`.
 template <typename Show = std::identity>
 void put_value(wire::BitWriter& out, const Value& value, const Show& show = {}) {

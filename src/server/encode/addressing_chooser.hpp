@@ -19,13 +19,22 @@ public:
         span_ = slots == 0 ? span_ : block * 64 + wire::bits_for(slots);
     }
 
-    [[nodiscard]] Addressing best() const {
+    /// `ops` is about how many of the records are not plain deltas.
+    [[nodiscard]] Addressing best(std::size_t ops) const {
+        ops = std::min(ops, count_);
         const std::size_t skipped = span_ - count_;
         const unsigned gap_order = order_for(skipped, count_);
         const unsigned skip_order = order_for(skipped, runs_);
         const std::size_t sparse_bits = count_ * (gap_order + 1) + (skipped >> gap_order);
-        return sparse_bits < runs_ * (skip_order + 5) ? Addressing{true, gap_order}
-                                                      : Addressing{false, skip_order};
+        const std::size_t dense_bits = runs_ * (skip_order + 5);
+        // In eighths of a bit: one delta in eight keeps its op, and each other op needs the escape.
+        const auto terse_gain = [&](std::size_t skips) {
+            const std::size_t cost = 8 * terse_escape_bits * (ops + skips + 1);
+            return (7 * (count_ - ops) - std::min(7 * (count_ - ops), cost)) / 8;
+        };
+        return sparse_bits + terse_gain(runs_) < dense_bits + terse_gain(0)
+                   ? Addressing{true, gap_order, terse_gain(0) > 0}
+                   : Addressing{false, skip_order, terse_gain(runs_) > 0};
     }
 
 private:

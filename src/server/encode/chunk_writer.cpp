@@ -146,35 +146,34 @@ void ChunkWriter::note_slots(std::size_t block, Bits slots) {
     next_ = static_cast<SlotIndex>(block * 64 + wire::bits_for(slots));
 }
 
-bool ChunkWriter::add(SlotIndex slot, const BitSpan& record) {
+bool ChunkWriter::add(SlotIndex slot, const EncodedRecords& records) {
+    const std::size_t size = records.size_of(slot, addressing_.terse);
     const std::size_t here = address_bits(next_, slot);
-    if (record.size + here > remaining_here() &&
-        !reserve(record.size + std::max(here, address_bits(0, slot)))) {
+    if (size + here > remaining_here() && !reserve(size + std::max(here, address_bits(0, slot)))) {
         return false;
     }
     addressing_.put_address(stream_, next_, slot);
-    stream_.append(record.source, record.from, record.size);
+    Splice::put(stream_, records.by_slot()[slot], addressing_.terse,
+                [&](RecordBits record) { return records.locate(record); });
     note_slots(slot / 64, bit_of(slot));
     return true;
 }
 
-bool ChunkWriter::add(SlotIndex slot, RecordBits record) {
-    const std::uint64_t bits = record.bits();
-    return add(slot, {std::as_bytes(std::span{&bits, 1}), 0, record.size()});
-}
-
-Bits ChunkWriter::add_short(std::size_t block, Bits slots, const RecordBits* by_slot) {
-    const Bits added = base::with_simd([&] {
-        Splice splice{addressing_, by_slot + block * 64, slots, {}, remaining_here()};
-        addressing_.put_address(splice.first_address, next_, lowest_slot(block, slots));
-        packed_from_ = stream_.size() + splice.first_address.size;
-        // Pairs are all or nothing, so they are not tried again on the rest of a block.
-        return next_ <= block * 64 && splice.in_pairs(stream_) ? slots : splice.one_by_one(stream_);
+bool ChunkWriter::add_block(std::size_t block, Bits slots, EncodedRecords& records) {
+    const std::size_t start = stream_.size();
+    const std::size_t room = remaining_here();
+    base::with_simd([&] {
+        addressing_.put_address(stream_, next_, lowest_slot(block, slots));
+        packed_from_ = stream_.size();
+        Splice{addressing_, records.by_slot() + block * 64, slots}.write(
+            stream_, block, [&](RecordBits record) { return records.locate(record); });
     });
-    if (added != 0) {
-        note_slots(block, added);
+    if (stream_.size() - start > room) {
+        stream_.truncate(start);
+        return false;
     }
-    return added;
+    note_slots(block, slots);
+    return true;
 }
 
 bool ChunkWriter::add_packed(std::size_t block, Bits slots, const BitSpan& records) {

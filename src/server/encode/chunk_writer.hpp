@@ -1,7 +1,6 @@
 #pragma once
 
-#include "server/encode/record_bits.hpp"
-#include "server/scope/block.hpp"
+#include "server/encode/encoded_records.hpp"
 
 namespace entangle::server {
 
@@ -31,18 +30,17 @@ public:
     /// Makes sure that `bits` more fit in the present chunk, starting the next if need be.
     bool reserve(std::size_t bits);
     /// Adds a record with its address, unless there is no room for it.
-    bool add(SlotIndex slot, const BitSpan& record);
-    bool add(SlotIndex slot, RecordBits record);
-    /// Adds the records of the lowest of these slots, for as long as they are short and the chunk
-    /// has room. Returns the slots that it added.
-    Bits add_short(std::size_t block, Bits slots, const RecordBits* by_slot);
+    bool add(SlotIndex slot, const EncodedRecords& records);
+    /// Adds the records of a block's slots, if the chunk has room for all. It may overwrite the
+    /// block's other records.
+    bool add_block(std::size_t block, Bits slots, EncodedRecords& records);
     /// Adds the records of these slots, with the addresses between them, if the chunk has room.
     bool add_packed(std::size_t block, Bits slots, const BitSpan& records);
     /// Cuts a whole list of the slots' records into chunks of its own, if that leaves `reserved`
     /// bits for other records.
     bool add_pieces(const wire::BitWriter& list, std::span<const SlotIndex> slots,
                     std::size_t reserved);
-    /// What the last `add_short` wrote, in the form that `add_packed` takes.
+    /// What the last `add_block` wrote, in the form that `add_packed` takes.
     [[nodiscard]] BitSpan last_packed() const {
         return {stream_.padded_bytes(), packed_from_, stream_.size() - packed_from_};
     }

@@ -3,103 +3,109 @@
 namespace entangle::server {
 namespace {
 
-ENTANGLE_OUT_OF_LINE void spill(wire::BitWriter& out, std::uint64_t bits, unsigned size) {
-    out.put(bits, size);
-}
+/// The sections of a delta whose parcels are all unchanged.
+class BareDeltaWriter : public LaneWriter {
+public:
+    using LaneWriter::LaneWriter;
 
-/// Gathers a record in a register, and moves it on to a stream only if it outgrows that.
-struct RecordWord {
-    wire::BitWriter* overflow = nullptr;
-    std::uint64_t bits = 0;
-    unsigned size = 0;
-
-    ENTANGLE_INLINE void put(std::uint64_t value, unsigned count) {
-        if (size + count > wire::max_word_bits) [[unlikely]] {
-            spill(*overflow, std::exchange(bits, 0), std::exchange(size, 0));
-        }
-        bits |= value << size;
-        size += count;
+    [[nodiscard]] std::size_t parcel_count() const { return layout().parcels.size(); }
+    [[nodiscard]] bool parcel_flag(std::uint32_t /*index*/) const {
+        return out().flag(false), false;
     }
+    void parcel(std::uint32_t /*index*/) const {}
 };
 
-/// The tail of a delta whose parcels are all unchanged, for `walk_record_tail`.
+/// The tail of such a delta, for one that may well fit in a word.
 struct MaskWriter {
-    RecordWord& word;
+    wire::WordWriter& word;
     const Delta& delta;
 
-    void still_lanes() const { put_still_lanes(word, delta); }
+    void still_lanes(Op op) const { put_still_lanes(word, op, delta); }
     [[nodiscard]] std::size_t parcel_count() const { return delta.layout->parcels.size(); }
     [[nodiscard]] bool parcel_flag(std::uint32_t /*index*/) const { return word.put(0, 1), false; }
     void parcel(std::uint32_t /*index*/) const {}
 };
 
-/// Ends a record that has spilled, or that needs the mask of `with_mask`. `start` is where the
-/// stream was before the record.
-ENTANGLE_OUT_OF_LINE RecordBits finish_unusual(std::uint64_t bits, unsigned size,
-                                               const Delta* with_mask, LongRecords& longer,
-                                               std::size_t start) {
-    RecordWord word{&longer.stream(), bits, size};
-    if (with_mask != nullptr) {
-        const MaskWriter writer{word, *with_mask};
-        walk_record_tail(Op::delta_with_mask, writer);
-    }
-    if (longer.stream().size() == start) {
-        return {word.bits, word.size};
-    }
-    longer.stream().put(word.bits, word.size);
-    return longer.keep(start + (with_mask != nullptr ? 0 : 1));
-}
-
 } // namespace
 
-void DeltaEncoder::flush() {
-    std::size_t packs = 0;
-    for (const Delta& delta : std::span{deltas_}.first(count_)) {
-        packs += delta.layout->row_format.size() / wire::pack_lanes + 1;
+ENTANGLE_INLINE void DeltaEncoder::read_columns(const PackSorter::Sorted& pack,
+                                                std::size_t first_set,
+                                                wire::ColumnCoder::Job& job) {
+    const auto rows_of = [&](const auto& row_of) {
+        wire::PackOfRows rows;
+        for (std::size_t row = 0; row < rows.size(); ++row) {
+            rows[row] = row_of(deltas_[pack.places[row]]);
+        }
+        return rows;
+    };
+    const std::size_t lanes = pack.layout->lanes.size();
+    job.rows = first_set;
+    wire::transpose(rows_of([](const Delta& delta) { return delta.row; }), lanes,
+                    columns_[first_set]);
+    for (std::size_t age = 0; age < job.sets.size(); ++age) {
+        job.sets[age] = first_set + 1 + age;
+        wire::transpose(rows_of([&](const Delta& delta) { return delta.baselines[age]; }), lanes,
+                        columns_[job.sets[age]]);
     }
-    if (packs > residuals_.size()) {
-        residuals_.resize(std::max(2 * packs, batch_size));
-    }
-    find_residuals();
-    write_records();
-    count_ = 0;
+    wire::transpose(rows_of([](const Delta& delta) { return delta.extrapolator.row(); }),
+                    std::size(job.terms.of), job.terms.of);
 }
 
-void DeltaEncoder::find_residuals() {
+ENTANGLE_INLINE void DeltaEncoder::encode(std::span<const PackSorter::Sorted> packs) {
+    const Layout& layout = *packs[0].layout;
+    columns_.shape(4 * max_packs, layout.lanes.size());
+    for (std::size_t index = 0; index < packs.size(); ++index) {
+        read_columns(packs[index], 4 * index, jobs_[index]);
+    }
+    coder_.code(layout.lanes, columns_, std::span{jobs_}.first(packs.size()));
+    for (std::size_t index = 0; index < packs.size(); ++index) {
+        const wire::CodedColumns& coded = jobs_[index].coded;
+        const PackOfRecords made{coded};
+        for (std::size_t row = 0; row < packs[index].count; ++row) {
+            const std::size_t place = packs[index].places[row];
+            *records_[place] = wire::lane_of(made.unfinished, row) == 0
+                                   ? made.records[row]
+                                   : finish(deltas_[place], coded, row);
+        }
+    }
+}
+
+void DeltaEncoder::flush() {
     base::with_simd([&] {
-        wire::Residuals* out = residuals_.data();
-        for (const Delta& delta : std::span{deltas_}.first(count_)) {
-            const wire::RowFormat& format = delta.layout->row_format;
-            for (std::size_t first = 0, size = format.size(); first < size;
-                 first += wire::pack_lanes) {
-                *out++ = wire::find_residuals(format, delta.row, delta.baselines,
-                                              delta.extrapolator, first);
-            }
+        const auto layout_of = [&](std::size_t place) { return deltas_[place].layout; };
+        std::array<PackSorter::Sorted, max_packs> packs;
+        for (PackSorter sorter{std::exchange(count_, 0)}; !sorter.is_done();) {
+            std::size_t count = 0;
+            do {
+                packs[count++] = sorter.next(layout_of);
+            } while (count < max_packs && !sorter.is_done() &&
+                     layout_of(sorter.next_place()) == packs[0].layout);
+            encode(std::span{packs}.first(count));
         }
     });
 }
 
-void DeltaEncoder::write_records() {
-    // Whether a delta needs a mask shows only at its end. So each starts with the op of one that
-    // does, and otherwise drops its first bit, which leaves the op of a plain delta.
-    static_assert(op_codes[0].bits == op_codes[1].bits >> 1U && op_codes[1].length == 2);
-    base::with_simd([&] {
-        const wire::Residuals* in = residuals_.data();
-        for (std::size_t index = 0; index < count_; ++index) {
-            const Delta& delta = deltas_[index];
-            const std::size_t size = delta.layout->row_format.size();
-            const std::size_t start = long_records_.stream().size();
-            RecordWord word{&long_records_.stream(), op_codes[1].bits, op_codes[1].length};
-            bool needs_mask = false;
-            for (std::size_t first = 0; first < size; first += wire::pack_lanes) {
-                needs_mask |= wire::put_residuals(word, *in++, first, size);
-            }
-            *records_[index] =
-                needs_mask || long_records_.stream().size() != start
-                    ? finish_unusual(word.bits, word.size, needs_mask ? &delta : nullptr,
-                                     long_records_, start)
-                    : RecordBits{word.bits >> 1U, word.size - 1};
+ENTANGLE_FLATTEN RecordBits DeltaEncoder::finish(const Delta& delta,
+                                                 const wire::CodedColumns& coded, std::size_t row) {
+    const unsigned size = wire::lane_of(coded.residuals.size, row);
+    if (wire::lane_of(coded.unusual, row) == 0 && size <= RecordBits::max_short_size &&
+        wire::lane_of(coded.still_changed, row) != 0) {
+        wire::WordWriter word{0, terse_escape_bits};
+        put_op(word, Op::delta_with_mask);
+        word.put(coded.residuals.bits_of(row), size);
+        const MaskWriter writer{word, delta};
+        walk_record_tail(Op::delta_with_mask, writer);
+        if (word.size <= RecordBits::max_short_size) {
+            return {word.bits, word.size};
         }
+    }
+    return base::with_simd([&] {
+        return long_records_.make([&](wire::BitWriter& out) {
+            BareDeltaWriter writer{out, delta, restated_};
+            const Op op = op_for(delta);
+            put_op(out, op);
+            walk_delta(op, writer);
+        });
     });
 }
 

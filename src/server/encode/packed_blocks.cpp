@@ -2,34 +2,40 @@
 
 namespace entangle::server {
 
-std::size_t PackedBlocks::place_of(std::size_t block, const Key& key) {
+std::size_t PackedBlocks::place_of(const Key& key) {
     constexpr std::size_t max_entries = 1021;
-    return (key.table * 32 + block) % max_entries;
+    return (key.table * 32 + key.block) % max_entries;
 }
 
-BitSpan PackedBlocks::find(std::size_t block, const Key& key, const ClientScope& scope) const {
-    const std::size_t place = place_of(block, key);
-    if (place >= entries_.size()) {
-        return {};
+std::optional<PackedBlocks::Packed> PackedBlocks::find(const Key& key,
+                                                       const ClientScope& scope) const {
+    const std::size_t place = place_of(key);
+    if (place >= entries_.size() || entries_[place].key != key ||
+        !std::ranges::equal(entries_[place].entities,
+                            scope.entities().subspan(key.block * 64, 64))) {
+        return std::nullopt;
     }
-    const Entry& entry = entries_[place];
-    const bool same = entry.key == key && std::equal(entry.entities.begin(), entry.entities.end(),
-                                                     &scope.entities()[block * 64]);
-    return {entry.bytes, entry.first_bit, same ? entry.size : 0};
+    Packed packed = entries_[place].packed;
+    packed.records.source = entries_[place].bytes;
+    return packed;
 }
 
-void PackedBlocks::keep(std::size_t block, const Key& key, const ClientScope& scope,
-                        const BitSpan& records) {
-    const std::size_t place = place_of(block, key);
+void PackedBlocks::keep(const Key& key, const ClientScope& scope, const Packed& packed) {
+    const std::size_t place = place_of(key);
     if (place >= entries_.size()) {
         entries_.resize(std::bit_ceil(place + 1));
     }
+    // Where clients see different things, no block is worth the copy.
     Entry& entry = entries_[place];
+    const EntityIndex first = scope.entities()[lowest_slot(key.block, key.slots)];
+    const BitSpan& records = packed.records;
+    if (std::exchange(entry.offered, first) != first || records.size > max_bytes * 8) {
+        return;
+    }
     entry.key = key;
-    entry.first_bit = records.from % 8;
-    entry.size = records.size;
-    std::copy_n(&scope.entities()[block * 64], 64, entry.entities.begin());
-    std::copy_n(&records.source[records.from / 8], wire::bytes_for(entry.first_bit + entry.size),
+    entry.packed = {packed.addressing, packed.ops, {{}, records.from % 8, records.size}};
+    std::copy_n(&scope.entities()[key.block * 64], 64, entry.entities.begin());
+    std::copy_n(&records.source[records.from / 8], wire::bytes_for(records.from % 8 + records.size),
                 entry.bytes.begin());
 }
 

@@ -10,31 +10,41 @@ namespace entangle::server {
 /// the whole block in one copy.
 class PackedBlocks {
 public:
-    /// All that the bits depend on, besides the entities in the slots.
+    /// What a block's records depend on, besides the entities in the slots.
     struct Key {
         SnapshotNumber snapshot = 0;
         std::size_t table = 0;
-        Addressing addressing;
+        std::size_t block = 0;
         Bits slots = 0;
 
         bool operator==(const Key&) const = default;
     };
 
-    /// The block's records, without the first one's address. The size is 0 if they are not cached.
-    [[nodiscard]] BitSpan find(std::size_t block, const Key& key, const ClientScope& scope) const;
-    /// Takes at most 64 short records.
-    void keep(std::size_t block, const Key& key, const ClientScope& scope, const BitSpan& records);
-
-private:
-    struct Entry {
-        Key key;
-        std::size_t first_bit = 0;
-        std::size_t size = 0;
-        std::array<EntityIndex, 64> entities{};
-        std::array<std::byte, 64 * wire::max_word_bits / 8 + 16> bytes{};
+    struct Packed {
+        Addressing addressing;
+        /// How many of the records are not plain deltas.
+        std::size_t ops = 0;
+        /// Without the first one's address.
+        BitSpan records;
     };
 
-    static std::size_t place_of(std::size_t block, const Key& key);
+    /// The records stay valid until the next `keep`.
+    [[nodiscard]] std::optional<Packed> find(const Key& key, const ClientScope& scope) const;
+    void keep(const Key& key, const ClientScope& scope, const Packed& packed);
+
+private:
+    static constexpr std::size_t max_bytes = 64 * wire::max_word_bits / 8;
+
+    struct Entry {
+        Key key;
+        /// The entity in the first slot, when a block was last offered.
+        EntityIndex offered = none;
+        Packed packed;
+        std::array<EntityIndex, 64> entities{};
+        std::array<std::byte, max_bytes + 16> bytes{};
+    };
+
+    static std::size_t place_of(const Key& key);
 
     std::vector<Entry> entries_;
 };

@@ -1,6 +1,7 @@
 #include "server/encode/record_packer.hpp"
 
 #include "server/encode/addressing_chooser.hpp"
+#include "server/encode/splice.hpp"
 
 namespace entangle::server {
 namespace {
@@ -13,31 +14,46 @@ constexpr std::size_t min_reused_records = 32;
 void RecordPacker::begin(const EncodeContext& context) {
     context_ = &context;
     context.scope.find_relinks(context.history, [&](NetRef ref) {
-        const interest::Watcher* target = context.scopes.find_watcher(context.viewer, ref);
+        const interest::Watcher* target = context.scopes.find_in_snapshot(context.viewer, ref);
         return target != nullptr ? target->slot : none;
     });
     groups_.collect(context.scope, context.history);
 }
 
-bool RecordPacker::pack_all(const BitBudget& budget) {
+Bits RecordPacker::select_due(std::size_t block, std::size_t& ops) {
     ClientScope& scope = context_->scope;
+    const Block& bits = scope.blocks()[block];
+    const Bits singles = bits.singles();
+    if (singles == 0) {
+        selected_[block] = {};
+        return 0;
+    }
+    // A steady slot is due if the shared table has a record for it, so it needs no other check.
+    Bits shared = context_->table ? singles & bits.steady() & ~bits.in_transfer & ~bits.slow : 0;
+    if (shared == singles && wire::count_bits(shared) >= min_reused_records) {
+        if (const auto packed = packed_.find(key_of(block, shared), scope)) {
+            selected_[block] = {shared, true, true};
+            ops += packed->ops;
+            return 0;
+        }
+    }
+    shared &= shared == 0 ? 0 : ~records_.take_shared(block, shared);
+    const Bits turns = bits.slow == 0 ? 0 : records_.take_shared_turns(block);
+    const Bits own = scope.find_ready(block, singles & ~shared & ~turns, context_->history);
+    selected_[block] = {shared | turns | own, shared == singles};
+    return own;
+}
+
+bool RecordPacker::pack_all(const BitBudget& budget) {
     records_.begin(*context_);
-    selected_.resize(scope.blocks().size());
-    records_.take_shared_turns(turns_);
+    selected_.resize(context_->scope.blocks().size());
     AddressingChooser addressing;
+    std::size_t ops = 0;
     std::size_t batched = 0;
     std::size_t encoded = 0;
     for (std::size_t block = 0; block < selected_.size(); ++block) {
-        // A steady slot is due if the shared table has a record for it, so it needs no other check.
-        const Block& bits = scope.blocks()[block];
-        const Bits steady = bits.singles() & bits.steady() & ~bits.in_transfer & ~bits.slow;
-        const Bits shared = context_->table ? steady : 0;
-        const Bits turns = turns_.empty() ? 0 : turns_[block];
-        const Bits own =
-            scope.find_ready(block, bits.singles() & ~shared & ~turns, context_->history);
-        selected_[block] = {shared | turns | own, shared};
-        addressing.add(block, steady | turns | own);
-        each_slot(block, own, [&](SlotIndex slot) { batch_[batched++] = slot; });
+        each_slot(block, select_due(block, ops), [&](SlotIndex slot) { batch_[batched++] = slot; });
+        addressing.add(block, selected_[block].slots);
         if (batched >= DeltaEncoder::batch_size || block + 1 == selected_.size()) {
             // Every record takes at least one bit, so this many cannot fit.
             if (encoded += batched; encoded > budget.total) {
@@ -46,7 +62,13 @@ bool RecordPacker::pack_all(const BitBudget& budget) {
             records_.encode({batch_.data(), std::exchange(batched, 0)});
         }
     }
-    chunks_.begin(budget, addressing.best());
+    for (std::size_t block = 0; block < selected_.size(); ++block) {
+        const Selected& selected = selected_[block];
+        ops += selected.is_packed || selected.slots == 0
+                   ? 0
+                   : records_.count_ops(block, selected.slots);
+    }
+    chunks_.begin(budget, addressing.best(ops));
     const auto fits = [&](const AtomicGroups::Members& group) {
         return pack_group(group.slots, encode_group(group.slots), 0);
     };
@@ -63,7 +85,8 @@ std::size_t RecordPacker::encode_group(std::span<const SlotIndex> slots) {
     records_.encode(slots);
     std::size_t bits = Addressing::max_bits;
     for (SlotIndex next = slots[0]; const SlotIndex slot : slots) {
-        bits += records_.size_of(slot) + chunks_.address_bits(std::exchange(next, slot + 1), slot);
+        bits += records_.size_of(slot, chunks_.addressing().terse) +
+                chunks_.address_bits(std::exchange(next, slot + 1), slot);
     }
     return bits;
 }
@@ -74,7 +97,7 @@ bool RecordPacker::pack_group(std::span<const SlotIndex> slots, std::size_t bits
         return pack_in_pieces(slots, reserved);
     }
     return chunks_.has_room_for(bits, reserved) && chunks_.reserve(bits) &&
-           std::ranges::all_of(slots, [&](SlotIndex slot) { return pack(slot); });
+           std::ranges::all_of(slots, [&](SlotIndex slot) { return chunks_.add(slot, records_); });
 }
 
 bool RecordPacker::pack_in_pieces(std::span<const SlotIndex> slots, std::size_t reserved) {
@@ -88,6 +111,7 @@ bool RecordPacker::pack_in_pieces(std::span<const SlotIndex> slots, std::size_t 
 
 void RecordPacker::write_list(std::span<const SlotIndex> slots, wire::BitWriter& out) const {
     AddressingChooser chooser;
+    std::size_t ops = 0;
     for (std::size_t index = 0; index < slots.size();) {
         const std::size_t block = slots[index] / 64;
         Bits bits = 0;
@@ -95,17 +119,14 @@ void RecordPacker::write_list(std::span<const SlotIndex> slots, wire::BitWriter&
             bits |= bit_of(slots[index]);
         }
         chooser.add(block, bits);
+        ops += records_.count_ops(block, bits);
     }
-    const Addressing addressing = chooser.best();
+    const Addressing addressing = chooser.best(ops);
     put_opening(out, addressing);
     for (SlotIndex next = 0; const SlotIndex slot : slots) {
         addressing.put_address(out, std::exchange(next, slot + 1), slot);
-        if (const RecordBits record = records_.by_slot()[slot]; record.is_short()) {
-            out.put(record.bits(), record.size());
-        } else {
-            const BitSpan bits = records_.locate(record);
-            out.append(bits.source, bits.from, bits.size);
-        }
+        Splice::put(out, records_.by_slot()[slot], addressing.terse,
+                    [&](RecordBits record) { return records_.locate(record); });
     }
     addressing.put_end(out);
 }
@@ -120,43 +141,38 @@ bool RecordPacker::pack_selected() {
 }
 
 bool RecordPacker::pack_block(std::size_t block) {
-    ClientScope& scope = context_->scope;
-    const auto [slots, shared] = selected_[block];
-    const bool is_reusable = slots == shared && wire::count_bits(slots) >= min_reused_records;
-    const PackedBlocks::Key key{context_->history.newest(), context_->table.number(),
-                                chunks_.addressing(), slots};
-    if (const BitSpan packed = is_reusable ? packed_.find(block, key, scope) : BitSpan{};
-        packed.size > 0 && chunks_.add_packed(block, slots, packed)) {
-        return true;
-    }
-    if (shared != 0) {
-        records_.take_shared(block, shared);
-    }
-    Bits left = slots & ~chunks_.add_short(block, slots, records_.by_slot());
-    if (left == 0 && is_reusable) {
-        packed_.keep(block, key, scope, chunks_.last_packed());
-    }
-    // `add_short` stops at a missing or long record, or a full chunk. That slot is handled alone.
-    while (left != 0) {
-        const SlotIndex slot = lowest_slot(block, left);
-        if (!records_.by_slot()[slot] &&
-            scope.find_ready(block, bit_of(slot), context_->history) != 0) {
-            records_.encode({&slot, 1});
+    const auto [slots, is_common, is_packed] = selected_[block];
+    if (is_packed) {
+        const auto packed = packed_.find(key_of(block, slots), context_->scope);
+        if (packed && packed->addressing == chunks_.addressing() &&
+            chunks_.add_packed(block, slots, packed->records)) {
+            return true;
         }
-        if (records_.by_slot()[slot] && !pack(slot)) {
-            return false;
-        }
-        if (left &= left - 1; left != 0) {
-            left &= ~chunks_.add_short(block, left, records_.by_slot());
-        }
+        records_.take_shared(block, slots);
+    }
+    if (!chunks_.add_block(block, slots, records_)) {
+        return pack_across(block, slots);
+    }
+    if (is_common && wire::count_bits(slots) >= min_reused_records) {
+        packed_.keep(
+            key_of(block, slots), context_->scope,
+            {chunks_.addressing(), records_.count_ops(block, slots), chunks_.last_packed()});
     }
     return true;
 }
 
-bool RecordPacker::pack(SlotIndex slot) {
-    const RecordBits record = records_.by_slot()[slot];
-    return record.is_short() ? chunks_.add(slot, record)
-                             : chunks_.add(slot, records_.locate(record));
+bool RecordPacker::pack_across(std::size_t block, Bits slots) {
+    for (; slots != 0; slots &= slots - 1) {
+        const std::size_t chunks = chunks_.chunks().size();
+        if (!chunks_.add(lowest_slot(block, slots), records_)) {
+            return false;
+        }
+        if (const Bits rest = slots & (slots - 1); rest != 0 && chunks_.chunks().size() > chunks &&
+                                                   chunks_.add_block(block, rest, records_)) {
+            break;
+        }
+    }
+    return true;
 }
 
 } // namespace entangle::server

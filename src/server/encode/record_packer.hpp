@@ -38,14 +38,24 @@ public:
     [[nodiscard]] ChunkWriter& chunks() { return chunks_; }
 
 private:
-    /// The single slots of a block that go out, and those of them that take shared records.
+    /// The single slots of a block that go out.
     struct Selected {
         Bits slots = 0;
-        Bits shared = 0;
+        /// All take shared records, so another client may get the same block.
+        bool is_common = false;
+        /// The block is among the `PackedBlocks`, and its records have not been taken.
+        bool is_packed = false;
     };
 
+    /// Selects all of a block's single slots that are due, and takes their shared records. Returns
+    /// the slots that are left to encode, and counts the ops of a packed block.
+    Bits select_due(std::size_t block, std::size_t& ops);
     bool pack_block(std::size_t block);
-    bool pack(SlotIndex slot);
+    /// Packs what of a block fits in the present chunk, and the rest in the next ones.
+    bool pack_across(std::size_t block, Bits slots);
+    [[nodiscard]] PackedBlocks::Key key_of(std::size_t block, Bits slots) const {
+        return {context_->history.newest(), context_->table.number(), block, slots};
+    }
 
     const EncodeContext* context_ = nullptr;
     ChunkWriter chunks_;
@@ -53,8 +63,6 @@ private:
     AtomicGroups groups_;
     EncodedRecords records_;
     std::vector<Selected> selected_;
-    /// By block: the slow slots that take shared records. Empty if the schema has no intervals.
-    std::vector<Bits> turns_;
     wire::BitWriter list_;
     /// Slots that wait to be encoded together.
     std::array<SlotIndex, 2 * DeltaEncoder::batch_size> batch_{};

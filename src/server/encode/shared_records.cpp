@@ -5,6 +5,8 @@ namespace {
 
 /// Fewer entities are not worth another thread.
 constexpr std::size_t coding_grain = 512;
+/// A record for one client costs about as much as this many in a table.
+constexpr std::size_t table_gain = 3;
 
 } // namespace
 
@@ -21,28 +23,50 @@ void Demand::add(const Entry& entry) {
     }
 }
 
+void Demand::fade() {
+    std::ranges::sort(entries_, std::greater{}, &Entry::slots);
+    entries_.resize(std::min(entries_.size(), max_entries / 2));
+    for (Entry& entry : entries_) {
+        entry.slots /= 2;
+    }
+    std::erase_if(entries_, [](const Entry& entry) { return entry.slots == 0; });
+}
+
 SharedRecords::SharedRecords(const SnapshotHistory& history, Executor& executor)
-    : history_{&history}, encoders_{executor, DeltaEncoder{}} {
-    keys_.reserve(max_tables);
+    : history_{&history}, encoders_{executor, TableEncoder{history}} {
+    targets_.reserve(max_tables);
+    intervals_.reserve(max_tables);
     for (std::size_t part = 0; part < encoders_.size(); ++part) {
-        encoders_[part] = DeltaEncoder{part + 1};
+        encoders_[part] = TableEncoder{history, first_place + part};
     }
 }
 
 void SharedRecords::choose_tables(Demand& demand) {
-    // A table pays for itself if more slots will read it than it has entities that keep changing.
     const std::size_t lasting = history_->changed().size() -
                                 std::min(history_->changed().size(), history_->started().size());
+    const std::uint32_t depth = std::min(history_->cadence().window, history_->newest());
+    const std::span<Demand::Entry> all = demand.entries();
+    const auto unpaid = std::ranges::partition(all, [&](const Demand::Entry& entry) {
+        return entry.slots * entry.interval * table_gain > lasting && entry.ages[2] < depth;
+    });
+    std::span chosen = all.first(all.size() - unpaid.size());
+    std::ranges::sort(chosen, std::greater{}, &Demand::Entry::slots);
+    chosen = chosen.first(std::min(chosen.size(), max_tables));
+    std::ranges::sort(chosen, {}, [](const Demand::Entry& entry) {
+        return std::pair{entry.interval, ~entry.slots};
+    });
 
-    keys_.clear();
-    std::ranges::sort(demand.entries(), std::greater{}, &Demand::Entry::slots);
-    for (const auto& [ages, slots, interval] : demand.entries()) {
-        if (slots * interval > lasting &&
-            ages[2] < std::min<std::uint32_t>(history_->cadence().window, history_->newest()) &&
-            keys_.size() < max_tables) {
-            keys_.push_back(
-                {ages, wire::Extrapolator{ages}, interval, history_->newest() % interval});
-        }
+    lines_.resize(std::max(lines_.size(), (chosen.size() + line_tables - 1) / line_tables));
+    for (std::vector<RecordLine>& lines : lines_) {
+        lines.resize(history_->extent() + 1);
+        lines[0].records.fill({0, 0});
+    }
+    targets_.clear();
+    intervals_.clear();
+    for (const Demand::Entry& entry : chosen) {
+        const std::size_t number = targets_.size();
+        targets_.push_back({{lines_[number / line_tables].data(), number}, entry.ages});
+        intervals_.push_back(entry.interval);
     }
 }
 
@@ -51,79 +75,51 @@ void SharedRecords::build(Demand& demand) {
                     "records are shared once for each snapshot, after its capture");
     built_ = history_->newest();
     choose_tables(demand);
-    lines_.resize(std::max(lines_.size(), (keys_.size() + line_tables - 1) / line_tables));
-    for (std::vector<Line>& lines : lines_) {
-        lines.resize(history_->extent());
+    for (std::vector<RecordLine>& lines : lines_) {
         // The lines of entities that have stopped changing would otherwise keep their last records.
         for (const EntityIndex entity : history_->changed_before()) {
             if (!history_->flags(entity).concerns_others()) {
-                lines[entity] = {};
+                lines[entity + 1] = {};
             }
         }
     }
-    if (!keys_.empty()) {
-        encoders_.run(history_->changed().size(), coding_grain,
-                      [&](DeltaEncoder& encoder, std::size_t first, std::size_t end) {
-                          encode(history_->changed().subspan(first, end - first), encoder);
-                      });
+    for (std::size_t part = 0; part < encoders_.size(); ++part) {
+        encoders_[part].long_records().clear();
+    }
+    for (std::size_t first = 0, count = 0; first < targets_.size(); first += count) {
+        count = static_cast<std::size_t>(std::ranges::count(intervals_, intervals_[first]));
+        encode(std::span{targets_}.subspan(first, count), intervals_[first]);
     }
 }
 
-SharedRecords::Table SharedRecords::find(const wire::Ages& ages, std::uint32_t interval) const {
+void SharedRecords::encode(std::span<const TableEncoder::Target> targets, std::uint32_t interval) {
+    std::span<const EntityIndex> entities = history_->changed();
+    if (interval > 1) {
+        turns_.clear();
+        turns_.reserve(history_->extent());
+        std::ranges::copy_if(entities, std::back_inserter(turns_),
+                             [&, phase = built_ % interval](EntityIndex entity) {
+                                 return entity % interval == phase;
+                             });
+        entities = turns_;
+    }
+    encoders_.run(entities.size(), coding_grain,
+                  [&](TableEncoder& encoder, std::size_t first, std::size_t end) {
+                      encoder.encode(entities.subspan(first, end - first), targets);
+                  });
+}
+
+RecordTable SharedRecords::find(const wire::Ages& ages, std::uint32_t interval) const {
     ENTANGLE_ASSERT(built_ == 0 || built_ == history_->newest(),
                     "records are shared before packets are written");
-    const auto place = static_cast<std::size_t>(
-        std::ranges::find_if(
-            keys_, [&](const Key& key) { return key.ages == ages && key.interval == interval; }) -
-        keys_.begin());
-    return place == keys_.size() ? Table{} : Table{lines_[place / line_tables].data(), place};
-}
-
-void SharedRecords::encode(std::span<const EntityIndex> entities, DeltaEncoder& encoder) {
-    const auto age = [](std::size_t which) {
-        return [which](const Key& key) { return key.ages[which]; };
-    };
-    const std::uint32_t newest = std::ranges::min(keys_, {}, age(0)).ages[0];
-    const std::uint32_t oldest = std::ranges::max(keys_, {}, age(2)).ages[2];
-    const auto add_entity = [&](EntityIndex entity) {
-        const Row& row = history_->row(entity);
-        const Layout* layout = row.layout->for_others.layout;
-        for (std::size_t table = 0; const Key& key : keys_) {
-            RecordBits& record = lines_[table / line_tables][entity].records[table % line_tables];
-            ++table;
-            if (key.interval > 1 && entity % key.interval != key.phase) {
-                continue;
-            }
-            // If the entity did not change in the first baseline's snapshot, few clients have that
-            // as a baseline, so no record is shared.
-            const BaselineRange range = history_->baseline_range(row);
-            if ((row.changes >> key.ages[0] & 1U) == 0 ||
-                !range.contains(range.now - key.ages[2]) ||
-                row.parcel_change > range.now - key.ages[0]) {
-                record = {};
-                continue;
-            }
-            Delta& delta = encoder.next();
-            delta.layout = layout;
-            delta.row = row.lanes;
-            delta.extrapolator = key.extrapolator;
-            const bool found = history_->find_baselines(row, key.ages, 0, delta.baselines);
-            ENTANGLE_ASSERT(found, "the baselines of a shared record are in the history");
-            encoder.add(record);
+    for (std::size_t index = 0; index < targets_.size(); ++index) {
+        const wire::Ages& own = targets_[index].ages;
+        if (own[0] == ages[0] && own[1] == ages[1] && own[2] == ages[2] &&
+            intervals_[index] == interval) {
+            return targets_[index].table;
         }
-    };
-    encoder.long_records().clear();
-    base::pipeline(
-        entities.size(),
-        [&](std::size_t index) { base::prefetch(&history_->row(entities[index])); },
-        [&](std::size_t index) {
-            base::prefetch(&lines_[0][entities[index]]);
-            if (const Row& row = history_->row(entities[index]); row.changes >> newest != 0) {
-                history_->prefetch_past(row, newest, oldest);
-            }
-        },
-        [&](std::size_t index) { add_entity(entities[index]); });
-    encoder.flush();
+    }
+    return {};
 }
 
 } // namespace entangle::server

@@ -5,7 +5,10 @@ namespace {
 
 constexpr EntityIndex flags_per_word = 8;
 static_assert(sizeof(SnapshotFlags) == 1);
-constexpr std::size_t page_lanes = 16'384;
+
+RowPages::Place place_of(const Row& row) {
+    return {row.lanes, row.copies, row.capacity};
+}
 
 /// Calls `visit(snapshot)` for each change of the row that the history still has.
 void each_change(const Row& row, const auto& visit) {
@@ -77,31 +80,12 @@ void SnapshotHistory::end_snapshot() {
     writing_ = false;
 }
 
-/// Reuses the memory of a wider row before taking more. Otherwise each width would keep for ever as
-/// much as it needed at its own busiest moment.
 void SnapshotHistory::allocate_lanes(Row& row) {
-    row.capacity = row.width = static_cast<std::uint32_t>(row.layout->lanes.size());
-    free_lanes_.resize(std::max<std::size_t>(free_lanes_.size(), row.width + 1));
-    while (row.capacity < free_lanes_.size() && free_lanes_[row.capacity].empty()) {
-        ++row.capacity;
-    }
-    if (row.capacity < free_lanes_.size()) {
-        row.lanes = free_lanes_[row.capacity].back();
-        free_lanes_[row.capacity].pop_back();
-    } else {
-        row.capacity = row.width;
-        const std::size_t length = std::size_t{1 + cadence_.window} * row.width;
-        if (page_rest_.size() < length + wire::pack_lanes) {
-            // Left uninitialised, so that the system commits only the memory that changes touch.
-            const std::size_t size = std::max(page_lanes, 8 * length);
-            pages_.push_back(std::make_unique_for_overwrite<Lane[]>(size));
-            page_rest_ = {pages_.back().get(), size};
-        }
-        ENTANGLE_ASSERT(page_rest_.size() >= length + wire::pack_lanes,
-                        "a pack of readable lanes follows every row");
-        row.lanes = page_rest_.data();
-        page_rest_ = page_rest_.subspan(length);
-    }
+    row.width = static_cast<std::uint32_t>(row.layout->lanes.size());
+    const RowPages::Place place = pages_.allocate(row.width);
+    row.lanes = place.lanes;
+    row.copies = place.copies;
+    row.capacity = place.capacity;
     std::fill_n(writable(row, row.lanes), row.width, 0);
 }
 
@@ -136,7 +120,17 @@ EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& 
     const auto place = static_cast<std::size_t>(entt::to_entity(entity));
     indices_.resize(std::max(indices_.size(), place + 1), {entt::null, none});
     indices_[place] = {entity, index};
+    if (has_references_) {
+        targets_[ref] = index;
+    }
     return index;
+}
+
+void SnapshotHistory::unlist(const EntityInfo& info) {
+    indices_[static_cast<std::size_t>(entt::to_entity(info.entity))] = {entt::null, none};
+    if (has_references_) {
+        targets_.erase(info.ref);
+    }
 }
 
 void SnapshotHistory::end(EntityIndex index, Tick tick) {
@@ -146,7 +140,7 @@ void SnapshotHistory::end(EntityIndex index, Tick tick) {
     info.ended = changed < newest_ ? cadence_.tick_of(changed)
                                    : std::clamp(tick, cadence_.tick_of(newest_ - 1) + 1,
                                                 cadence_.tick_of(newest_));
-    indices_[static_cast<std::size_t>(entt::to_entity(info.entity))] = {entt::null, none};
+    unlist(info);
     ended_.push_back(index);
     ++ended_count_;
 }
@@ -154,13 +148,12 @@ void SnapshotHistory::end(EntityIndex index, Tick tick) {
 void SnapshotHistory::remove(EntityIndex index) {
     ENTANGLE_ASSERT(writing_ && flags_[index].changed == 0,
                     "removals come before a snapshot's changes");
-    free_lanes_[rows_[index].capacity].push_back(rows_[index].lanes);
+    pages_.release(place_of(rows_[index]));
     rows_[index] = {};
     if (infos_[index].ended) {
         --ended_count_;
     } else {
-        indices_[static_cast<std::size_t>(entt::to_entity(infos_[index].entity))] = {entt::null,
-                                                                                     none};
+        unlist(infos_[index]);
     }
     infos_[index] = {};
     steps_.remove(index);
@@ -229,6 +222,7 @@ void SnapshotHistory::save_steps(EntityIndex index, const Layout& next) {
 
 void SnapshotHistory::write_parcel(EntityIndex index, std::uint32_t place,
                                    const schema::Value& value, Concern concern) {
+    has_parcels_ = true;
     StoredParcel& parcel = infos_[index].parcels[place];
     if (parcel.changed() != 0 && parcel.value() == value) {
         return;
@@ -291,7 +285,7 @@ void SnapshotHistory::set_layout(EntityIndex index, const Layout& layout) {
         }
     }
     infos_[index].parcels = std::move(parcels);
-    free_lanes_[old.capacity].push_back(old.lanes);
+    pages_.release(place_of(old));
 }
 
 void SnapshotHistory::backfill(EntityIndex index, const Layout::Part& part) {
@@ -375,7 +369,7 @@ void SnapshotHistory::validate() const {
             ENTANGLE_ASSERT(parcel.changed() != 0 && parcel.changed() <= row.last_change,
                             "every parcel has been written");
         }
-        spans.emplace_back(row.lanes, row.lanes + std::size_t{1 + cadence_.window} * row.capacity);
+        spans.emplace_back(row.lanes, row.lanes + row.capacity);
     }
     std::ranges::sort(spans);
     for (std::size_t next = 1; next < spans.size(); ++next) {

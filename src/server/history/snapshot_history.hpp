@@ -2,9 +2,12 @@
 
 #include "base/assert.hpp"
 #include "base/prefetch.hpp"
+#include "server/history/row_pages.hpp"
 #include "server/history/step_log.hpp"
 #include "server/history/stored_parcel.hpp"
 #include "server/types.hpp"
+
+#include <entt/container/dense_map.hpp>
 
 namespace entangle::server {
 
@@ -17,8 +20,9 @@ enum class Concern : std::uint8_t { nobody = 0, others = 1, owner = 2, all = 3 }
 
 /// An entity's lanes, and when they changed: all that coding a delta reads, in one cache line.
 struct alignas(64) Row {
-    /// The present lanes. A copy for each snapshot of the window follows them in memory.
+    /// The present lanes, and the first of their copies; see `RowPages`.
     const Lane* lanes = nullptr;
+    const Lane* copies = nullptr;
     const Layout* layout = nullptr;
     /// Bit `i` is set if the entity changed in snapshot `last_change - i`.
     std::uint64_t changes = 0;
@@ -175,7 +179,7 @@ public:
     /// The server's half of `choose_baselines`: fills in what a client with these acknowledgements
     /// is sent of the row. Returns false, with no baselines, if the newest is no longer known.
     [[nodiscard]] ENTANGLE_INLINE bool find_delta(const Row& row, const Layout::Share& share,
-                                                  const AckedSnapshots& acked, Delta& delta) const {
+                                                  AckedSnapshots acked, Delta& delta) const {
         const wire::Ages ages = choose_baselines(acked, baseline_range(row));
         delta.layout = share.layout;
         delta.row = row.lanes + share.first_lane;
@@ -187,10 +191,7 @@ public:
     [[nodiscard]] ENTANGLE_INLINE bool find_baselines(const Row& row, const wire::Ages& ages,
                                                       std::uint32_t first_lane,
                                                       wire::Baselines& baselines) const {
-        // The fast path: if the entity changed in every snapshot, its lanes at snapshot s are the
-        // copy saved in s + 1.
-        const bool changed_in_each = row.last_change == newest_ && ages[2] < cadence_.window &&
-                                     (~row.changes & wire::low_bits(ages[2])) == 0;
+        const bool changed_in_each = has_kept_changing(row, ages[2]);
         if (!changed_in_each && !knows(row, newest_ - ages[0])) {
             return false;
         }
@@ -200,6 +201,17 @@ public:
                 (changed_in_each ? saved(row, snapshot + 1) : lanes_at(row, snapshot)) + first_lane;
         }
         return true;
+    }
+
+    /// Whether the entity changed in each of so many snapshots. Its past is then quick to find.
+    [[nodiscard]] bool has_kept_changing(const Row& row, std::uint32_t snapshots) const {
+        return row.last_change == newest_ && snapshots < cadence_.window &&
+               (~row.changes & wire::low_bits(snapshots)) == 0;
+    }
+    /// For such an entity: how far from `Row::copies` its lanes of this age are. That is the same
+    /// for all rows of one capacity.
+    [[nodiscard]] std::size_t copy_at(const Row& row, std::uint32_t age) const {
+        return pages_.offset_of(row.capacity, newest_ + 1 - age);
     }
 
     [[nodiscard]] BaselineRange baseline_range(const Row& row) const {
@@ -215,12 +227,11 @@ public:
 
     /// Starts loading a row's lanes, and its baselines of these ages if it changed in each
     /// snapshot.
-    void prefetch_past(const Row& row, std::uint32_t least_age, std::uint32_t most_age) const {
+    void prefetch_past(const Row& row, std::span<const std::uint32_t> ages) const {
         base::prefetch(row.lanes);
-        for (std::uint32_t age = least_age; age <= most_age; age += 3) {
-            base::prefetch(saved(row, newest_ + 1 - age));
+        for (const std::uint32_t age : ages) {
+            base::prefetch(row.copies + copy_at(row, age));
         }
-        base::prefetch(saved(row, newest_ + 1 - most_age));
     }
 
     /// `none` if the entity is not in the history.
@@ -229,10 +240,23 @@ public:
         return place < indices_.size() && indices_[place].first == entity ? indices_[place].second
                                                                           : none;
     }
+    /// The entity that a component's reference names, or `none` if that life is not here or has
+    /// ended.
+    [[nodiscard]] EntityIndex find_target(NetRef ref) const {
+        const auto found = targets_.find(ref);
+        return found == targets_.end() ? none : found->second;
+    }
     [[nodiscard]] const Row& row(EntityIndex index) const { return rows_[index]; }
     [[nodiscard]] const EntityInfo& info(EntityIndex index) const { return infos_[index]; }
     /// The entity as the game's predicate is asked about it; null for a singleton, which all see.
     [[nodiscard]] entt::entity subject(EntityIndex index) const { return subjects_[index]; }
+    /// Whether the entity began, or was reshaped, in the newest snapshot.
+    [[nodiscard]] bool is_reshaped(EntityIndex index) const {
+        // The flags spare the load of most rows.
+        return flags_[index].concern != 0 &&
+               (flags_[index].started != 0 || flags_[index].changed == 0) &&
+               rows_[index].reshaped == newest_;
+    }
     [[nodiscard]] const StepLog& steps() const { return steps_; }
     [[nodiscard]] SnapshotFlags flags(EntityIndex index) const { return flags_[index]; }
     [[nodiscard]] const PriorityInputs& priority_inputs(EntityIndex index) const {
@@ -251,6 +275,8 @@ public:
     [[nodiscard]] std::span<const EntityIndex> ended() const { return ended_; }
 
     [[nodiscard]] SnapshotNumber newest() const { return newest_; }
+    /// Whether any entity has ever had a parcel.
+    [[nodiscard]] bool has_parcels() const { return has_parcels_; }
     [[nodiscard]] bool is_writing() const { return writing_; }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }
     [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
@@ -266,7 +292,7 @@ private:
 
     /// The lanes as they were just before the entity's change in a snapshot.
     [[nodiscard]] const Lane* saved(const Row& row, SnapshotNumber change) const {
-        return row.lanes + (1 + (change & (cadence_.window - 1))) * row.width;
+        return row.copies + pages_.offset_of(row.capacity, change);
     }
     [[nodiscard]] bool knows(const Row& row, SnapshotNumber snapshot) const {
         return snapshot >= row.last_change ||
@@ -297,6 +323,8 @@ private:
     /// Makes every client's next record of the entity a whole one.
     void reshape(EntityIndex index);
     void allocate_lanes(Row& row);
+    /// Leaves the entity to be found only by its index.
+    void unlist(const EntityInfo& info);
     void validate_layouts() const;
 
     const schema::Catalog* catalog_;
@@ -306,6 +334,7 @@ private:
     ValueDiffer differ_;
     SnapshotNumber newest_ = 0;
     bool writing_ = false;
+    bool has_parcels_ = false;
 
     // By `EntityIndex`. The flags are padded to whole words.
     std::vector<Row> rows_;
@@ -316,6 +345,10 @@ private:
     std::vector<EntityIndex> free_;
     /// By the number part of an `entt::entity`.
     std::vector<std::pair<entt::entity, EntityIndex>> indices_;
+    /// Kept only if any component has a reference.
+    entt::dense_map<NetRef, EntityIndex> targets_;
+    bool has_references_ = std::ranges::any_of(
+        catalog_->components, [](const schema::Type& type) { return type.root.has_references(); });
 
     std::vector<EntityIndex> changed_;
     std::vector<EntityIndex> changed_before_;
@@ -327,11 +360,7 @@ private:
     /// How many rows are of entities that have ended, in any snapshot.
     std::size_t ended_count_ = 0;
 
-    /// The memory for lanes of every width, and the unused rest of the last page.
-    std::vector<std::unique_ptr<Lane[]>> pages_;
-    std::span<Lane> page_rest_;
-    /// By `Row::capacity`.
-    std::vector<std::vector<const Lane*>> free_lanes_;
+    RowPages pages_{cadence_.window};
 };
 
 } // namespace entangle::server

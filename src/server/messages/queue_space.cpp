@@ -3,8 +3,16 @@
 namespace entangle::server {
 
 bool QueueSpace::has_room(const Session& session, std::size_t bytes) const {
-    const auto total = static_cast<std::int64_t>(session.queued_bytes() + for_all_ + bytes);
-    return std::cmp_less_equal(total + session.reserved_bytes, max_bytes_);
+    const auto fits_beside = [&](std::size_t queued) {
+        const auto total = static_cast<std::int64_t>(queued + for_all_ + bytes);
+        return std::cmp_less_equal(total + session.reserved_bytes, max_bytes_);
+    };
+    // A send only ever shortens the queue.
+    if (scopes_->sending().is_running() && fits_beside(session.queued_before_send)) {
+        return true;
+    }
+    scopes_->sending().finish();
+    return fits_beside(session.queued_bytes());
 }
 
 void QueueSpace::add(Session& session, std::int64_t bytes) {

@@ -2,11 +2,21 @@
 
 namespace entangle::server {
 
-void Acknowledgements::restart(SlotTable& slots, SlotIndex slot, const AckedSnapshots& acked) {
-    older_[slot] = acked;
-    for (Bits& recent : slots.blocks()[slot / 64].acked) {
-        recent &= ~bit_of(slot);
+void Acknowledgements::restart(SlotTable& slots, SlotIndex slot, AckedSnapshots acked) {
+    own_[slot] = acked;
+    slots.set(&Block::acked_last, slot, false);
+    slots.set(&Block::in_step, slot, false);
+}
+
+wire::Ages Acknowledgements::steady_ages(SnapshotNumber now, std::uint32_t window,
+                                         std::uint32_t interval) const {
+    const std::uint32_t age = (now - horizon_snapshot_ + interval - 1) / interval * interval;
+    AckedSnapshots turns{now - std::min(now, age)};
+    for (std::uint32_t back = 0; back < 32 && back < Pacing::streak_turns * interval;
+         back += interval) {
+        turns.bits |= 1U << back;
     }
+    return choose_baselines(turns, {now, 0, window});
 }
 
 void Acknowledgements::sent(SlotTable& slots, SnapshotNumber snapshot,
@@ -34,12 +44,19 @@ void Acknowledgements::take_outcome(SlotTable& slots, Pacing& pacing, bool deliv
     if (packet.continued != 0 || pieces_ > 0) [[unlikely]] {
         delivered = take_piece(slots, packet, delivered);
     }
-    if (delivered && packet.blocks > 0 && packet.snapshot != recent_[0]) {
-        rotate(slots.blocks(), packet.snapshot);
+    if (delivered && packet.blocks > 0 && packet.snapshot != last_) {
+        move_on(slots.blocks(), packet.snapshot);
     }
     for (std::size_t index = 0; index < packet.blocks; ++index) {
         if (const SentSlots& sent = sent_[index]; delivered) {
-            slots.blocks()[sent.block].acked[0] |= sent.states;
+            Block& block = slots.blocks()[sent.block];
+            block.acked_last |= sent.states;
+            // What a client has had since its last reshape is in step, as nothing older counts.
+            each_slot(sent.block, sent.states & block.spawn_unacked, [&](SlotIndex slot) {
+                const bool from_start =
+                    slots[slot].opened_at_reshape && slots[slot].opened == last_;
+                block.in_step |= from_start ? bit_of(slot) : 0;
+            });
             slots.delivered(sent, packet.snapshot);
             pacing.delivered({sent.block, sent.states});
         } else {
@@ -67,18 +84,24 @@ bool Acknowledgements::take_piece(SlotTable& slots, Packet packet, bool delivere
     return lost == 0;
 }
 
-/// Shifts `snapshot` into `recent_`, without changing what `newest` returns for any slot. To that
-/// end, a slot that still needs the snapshot shifted out keeps its number in `older_`.
-void Acknowledgements::rotate(std::span<Block> blocks, SnapshotNumber snapshot) {
-    ENTANGLE_ASSERT(snapshot > recent_[0], "snapshots are acknowledged in order");
+/// Makes `snapshot` the last, without changing any slot's baselines.
+void Acknowledgements::move_on(std::span<Block> blocks, SnapshotNumber snapshot) {
+    ENTANGLE_ASSERT(snapshot > last_, "snapshots are acknowledged in order");
+    const AckedSnapshots usual = last_ == 0 ? AckedSnapshots{} : before_last_.with(last_);
+    const std::uint32_t relevant = relevant_bits(usual);
     for (std::size_t index = 0; index < blocks.size(); ++index) {
-        each_slot(index, blocks[index].ageing(), [&](SlotIndex slot) {
-            older_[slot] = {recent_[3], older_[slot][0], older_[slot][1]};
+        Block& block = blocks[index];
+        each_slot(index, block.in_step & ~block.acked_last,
+                  [&](SlotIndex slot) { own_[slot] = before_last_; });
+        Bits caught_up = 0;
+        each_slot(index, block.acked_last & ~block.in_step, [&](SlotIndex slot) {
+            own_[slot] = own_[slot].with(last_);
+            caught_up |= Bits{((own_[slot].bits ^ usual.bits) & relevant) == 0} << slot % 64;
         });
-        auto& acked = blocks[index].acked;
-        acked = {0, acked[0], acked[1], acked[2]};
+        block.in_step = (block.in_step & std::exchange(block.acked_last, 0)) | caught_up;
     }
-    recent_ = {snapshot, recent_[0], recent_[1], recent_[2]};
+    before_last_ = usual;
+    last_ = snapshot;
 }
 
 /// A lost slot that a later packet carries too can wait for the outcome of that packet.
@@ -105,21 +128,20 @@ void Acknowledgements::validate(const SlotTable& slots, const SnapshotHistory& h
         const Bits pending = flying[index] | block.must_send | block.in_transfer |
                              (block.slow & block.maybe_changed);
         each_slot(index, block.used, [&](SlotIndex slot) {
-            const AckedSnapshots acked = newest(block, slot);
-            ENTANGLE_ASSERT(acked[0] <= horizon_snapshot_ &&
-                                (acked[1] < acked[0] || acked[1] == 0) &&
-                                (acked[2] < acked[1] || acked[2] == 0),
-                            "a slot's acknowledged snapshots are in order, and within the horizon");
+            const AckedSnapshots acked = of(block, slot);
+            ENTANGLE_ASSERT(acked.newest <= horizon_snapshot_ &&
+                                (acked.bits & 1U) == (acked.newest != 0 ? 1 : 0),
+                            "a slot's acknowledged snapshots are within the horizon");
             // With nothing pending, a change can be only one that `find_due` has yet to see.
             const EntityIndex entity = slots.entities()[slot];
             const SnapshotNumber known =
                 slots.is(&Block::maybe_changed, slot) && entity != none &&
                         history.row(entity).last_change > slots.last_snapshot()
                     ? history.newest()
-                    : acked[0];
+                    : acked.newest;
             ENTANGLE_ASSERT(
                 (pending & bit_of(slot)) != 0 ||
-                    (entity != none && acked[0] != 0 &&
+                    (entity != none && acked.newest != 0 &&
                      history.row(entity).concerned[slots.is_owned(slot) ? 1 : 0] <= known),
                 "every spawn, change and removal is acknowledged, in flight or due");
         });

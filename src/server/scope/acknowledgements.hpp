@@ -8,55 +8,40 @@ namespace entangle::server {
 /// Remembers which slots each packet in flight carries, and in which snapshots the client has
 /// acknowledged each slot.
 ///
-/// The last four snapshots that delivered any record are *recent*, and take one bit for each slot
-/// in `Block::acked`. So an entity that is sent every time, and arrives, costs one operation for 64
-/// slots. Only a slot that missed a recent snapshot needs the numbers in `older_`.
+/// Most slots are in every snapshot that the client gets. Those are *in step*: they share one list
+/// of snapshots, and cost one operation for 64 slots. Only the others have lists of their own.
 class Acknowledgements {
 public:
-    explicit Acknowledgements(std::pmr::memory_resource* memory) : older_{memory} {}
+    explicit Acknowledgements(std::pmr::memory_resource* memory) : own_{memory} {}
 
-    void resize(std::size_t slots) { older_.resize(slots); }
+    void resize(std::size_t slots) { own_.resize(slots); }
     /// Forgets the slot's acknowledgements, and gives it these instead.
-    void restart(SlotTable& slots, SlotIndex slot, const AckedSnapshots& acked);
+    void restart(SlotTable& slots, SlotIndex slot, AckedSnapshots acked);
     /// Records the next packet. Every packet must be recorded, in order, even one with no records.
     void sent(SlotTable& slots, SnapshotNumber snapshot, std::span<const SlotMask> masks);
     /// Takes the outcome of the oldest packet in flight, and passes it on to the slots. A list in
     /// pieces is delivered with its last piece, and only if all were.
     void take_outcome(SlotTable& slots, Pacing& pacing, bool delivered);
 
-    /// The slot's three newest acknowledged snapshots. A lookup table stands in for branches, which
-    /// would mispredict under a tight budget, where no two slots are acknowledged alike.
-    [[nodiscard]] ENTANGLE_INLINE AckedSnapshots newest(const Block& block, SlotIndex slot) const {
-        // For each set of recent bits: the first three set ones, with those of `older_` after them.
-        static constexpr auto picks = [] {
-            std::array<std::array<std::uint8_t, 4>, 1U << recent_count> table{};
-            for (unsigned acked = 0; acked < table.size(); ++acked) {
-                unsigned known = acked | 7U << recent_count;
-                for (std::size_t age = 0; age < 3; ++age, known &= known - 1) {
-                    table[acked][age] = static_cast<std::uint8_t>(std::countr_zero(known));
-                }
-            }
-            return table;
-        }();
-        std::size_t acked = 0;
-        for (std::size_t age = recent_count; age-- > 0;) {
-            acked = acked * 2 + (block.acked[age] >> (slot % 64) & 1U);
-        }
-        std::array<SnapshotNumber, recent_count + 3> all; // NOLINT(*-member-init)
-        std::memcpy(&all[0], recent_.data(), sizeof recent_);
-        std::memcpy(&all[recent_count], older_[slot].data(), sizeof older_[slot]);
-        return {all[picks[acked][0]], all[picks[acked][1]], all[picks[acked][2]]};
+    /// It takes no branch, which would mispredict under a tight budget.
+    [[nodiscard]] ENTANGLE_INLINE AckedSnapshots of(const Block& block, SlotIndex slot) const {
+        const AckedSnapshots* const before =
+            (block.in_step & bit_of(slot)) != 0 ? &before_last_ : &own_[slot];
+        const auto in_last = static_cast<std::uint32_t>(block.acked_last >> slot % 64 & 1U);
+        const std::uint32_t later = (last_ - before->newest) & (0U - in_last);
+        return {before->newest + later,
+                static_cast<std::uint32_t>(std::uint64_t{before->bits} << std::min(later, 32U)) |
+                    in_last};
     }
 
-    /// The ages of the baselines of every slot that is `Block::steady`.
-    [[nodiscard]] wire::Ages steady_ages(SnapshotNumber now) const {
-        return {now - recent_[0], now - recent_[1], now - recent_[2]};
+    /// The ages of the baselines of every slot that is `Block::steady`, unless its entity has been
+    /// reshaped since the oldest.
+    [[nodiscard]] wire::Ages steady_ages(SnapshotNumber now, std::uint32_t window) const {
+        return choose_baselines(before_last_.with(last_), {now, 0, window});
     }
     /// The same for the slots that have an interval, and their turn now.
-    [[nodiscard]] wire::Ages steady_ages(SnapshotNumber now, std::uint32_t interval) const {
-        const std::uint32_t age = (now - horizon_snapshot_ + interval - 1) / interval * interval;
-        return {age, age + interval, age + 2 * interval};
-    }
+    [[nodiscard]] wire::Ages steady_ages(SnapshotNumber now, std::uint32_t window,
+                                         std::uint32_t interval) const;
 
     /// The snapshot of the last packet whose outcome was taken: the client's horizon.
     [[nodiscard]] SnapshotNumber horizon_snapshot() const { return horizon_snapshot_; }
@@ -70,15 +55,12 @@ public:
         sent_.prefetch(blocks);
     }
     void prefetch_slots(SlotIndex first, std::size_t count) const {
-        base::prefetch(&older_[first], count * sizeof older_[0]);
+        base::prefetch(&own_[first], count * sizeof own_[0]);
     }
 
     void validate(const SlotTable& slots, const SnapshotHistory& history) const;
 
 private:
-    /// Three baselines, and one more while only some packets of the newest are acknowledged.
-    static constexpr std::size_t recent_count = std::tuple_size_v<decltype(Block::acked)>;
-
     struct Packet {
         SnapshotNumber snapshot = 0;
         /// How many entries of `sent_` are this packet's.
@@ -88,12 +70,14 @@ private:
     };
 
     bool take_piece(SlotTable& slots, Packet packet, bool delivered);
-    void rotate(std::span<Block> blocks, SnapshotNumber snapshot);
+    void move_on(std::span<Block> blocks, SnapshotNumber snapshot);
     [[nodiscard]] Bits not_sent_again(const SentSlots& lost, std::size_t first_later) const;
 
-    /// By slot: its acknowledged snapshots from before the recent ones, newest first.
-    std::pmr::vector<AckedSnapshots> older_;
-    std::array<SnapshotNumber, recent_count> recent_{};
+    /// The client's last snapshot that brought any record, and those before it.
+    SnapshotNumber last_ = 0;
+    AckedSnapshots before_last_;
+    /// For each slot that is not in step: its acknowledged snapshots before `last_`.
+    std::pmr::vector<AckedSnapshots> own_;
     base::Ring<Packet> packets_{32};
     base::Ring<SentSlots> sent_{128};
     SnapshotNumber horizon_snapshot_ = 0;

@@ -65,18 +65,21 @@ struct Block {
     /// Kept by `Priorities`: the slot's next record goes ahead of all but the predicted group.
     Bits hurried = 0;
 
-    /// Kept by `Acknowledgements`. `acked[i]`: the slot was acknowledged in the i-th recent
-    /// snapshot.
-    std::array<Bits, 4> acked{};
+    /// Kept by `Acknowledgements`: the slot was acknowledged in the client's last snapshot that
+    /// brought any record.
+    Bits acked_last = 0;
+    /// Kept by `Acknowledgements`: before that, the slot was in every snapshot that brought any,
+    /// for as far back as matters.
+    Bits in_step = 0;
 
-    /// The slots whose baselines are the three recent snapshots, so that shared records serve them.
-    [[nodiscard]] Bits steady() const { return acked[0] & acked[1] & acked[2] & ~unshareable; }
+    /// The slots that have the client's usual baselines, so that shared records serve them.
+    [[nodiscard]] Bits steady() const { return acked_last & in_step & ~unshareable; }
     /// The slots that may be due, and are in no group.
     [[nodiscard]] Bits singles() const {
         return ((maybe_changed & ~deferred) | must_send) & ~grouped;
     }
-    /// The slots that still need the oldest recent snapshot as a baseline.
-    [[nodiscard]] Bits ageing() const { return acked[3] & ~(acked[0] & acked[1] & acked[2]); }
+    /// The slots whose own list of acknowledgements must be written before the next is taken.
+    [[nodiscard]] Bits out_of_step() const { return acked_last ^ in_step; }
 };
 
 /// The slots of one block that a packet in flight carries.

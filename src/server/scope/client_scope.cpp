@@ -8,9 +8,10 @@ constexpr std::size_t prefetched_blocks = 32;
 
 } // namespace
 
-SlotIndex ClientScope::open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved) {
+SlotIndex ClientScope::open(EntityIndex entity, SnapshotNumber snapshot, bool is_reshaped,
+                            Bits reserved) {
     const std::size_t before = entities().size();
-    const SlotIndex slot = slots_.open(entity, snapshot, reserved);
+    const SlotIndex slot = slots_.open(entity, snapshot, is_reshaped, reserved);
     if (entities().size() > before) {
         acks_.resize(entities().size());
         priorities_.resize(entities().size());
@@ -70,7 +71,7 @@ void ClientScope::begin_transfer(const Transfer& transfer) {
 void ClientScope::end_transfer(const Transfer& transfer) {
     slots_.end_transfer(transfer.slot, transfer.id == NetId::invalid);
     // The client has dropped the rows that were still in flight when the transfer was written.
-    acks_.restart(slots_, transfer.slot, {transfer.snapshot, transfer.acked[0], transfer.acked[1]});
+    acks_.restart(slots_, transfer.slot, transfer.acked.with(transfer.snapshot));
     pacing_.end_streak({transfer.slot / 64, bit_of(transfer.slot)});
 }
 
@@ -104,7 +105,7 @@ bool ClientScope::is_held_back(SlotIndex slot, const SnapshotHistory& history) c
 bool ClientScope::has_state_of(SlotIndex slot, SnapshotNumber snapshot,
                                const SnapshotHistory& history) const {
     ENTANGLE_ASSERT(entities()[slot] != none, "only an open slot has a state");
-    const SnapshotNumber known = acked(slot)[0];
+    const SnapshotNumber known = acked(slot).newest;
     if (known == 0 || known >= snapshot) {
         return known != 0;
     }
@@ -123,7 +124,7 @@ bool ClientScope::lacks_last_state(SlotIndex slot, const SnapshotHistory& histor
     const Slot& entry = slots_[slot];
     return entry.last_state != none &&
            std::max(history.row(entry.last_state).concerned[entry.owned ? 1 : 0], entry.relinked) >
-               acked(slot)[0];
+               acked(slot).newest;
 }
 
 std::size_t ClientScope::count_steady() const {
@@ -166,7 +167,7 @@ void ClientScope::prefetch_slots() const {
         } else if (block.slow != 0) {
             acks_.prefetch_slots(index * 64, wire::bits_for(busy));
         } else {
-            each_slot(index, (busy & ~block.steady()) | block.ageing(),
+            each_slot(index, (busy & ~block.steady()) | block.out_of_step(),
                       [&](SlotIndex slot) { acks_.prefetch_slots(slot, 1); });
         }
         each_slot(index, block.spawn_unacked | block.unshareable,

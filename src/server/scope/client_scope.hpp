@@ -30,7 +30,7 @@ public:
         : slots_{memory}, acks_{memory}, priorities_{memory}, pacing_{catalog.intervals, memory} {}
 
     // What the client is to see. `SlotTable` and `Block` describe these.
-    SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
+    SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, bool is_reshaped, Bits reserved);
     void close(SlotIndex slot, bool destroyed, EntityIndex last_state = none) {
         pacing_.forget(slots_, slot);
         slots_.close(slot, destroyed, last_state);
@@ -99,7 +99,7 @@ public:
     /// transfer.
     [[nodiscard]] bool is_held_back(SlotIndex slot, const SnapshotHistory& history) const;
     [[nodiscard]] ENTANGLE_INLINE AckedSnapshots acked(SlotIndex slot) const {
-        return acks_.newest(blocks()[slot / 64], slot);
+        return acks_.of(blocks()[slot / 64], slot);
     }
     /// Whether the client has acknowledged a state of an open slot that is as new as the snapshot,
     /// or from which the slot is known not to have changed by then.

@@ -15,6 +15,26 @@ void EndedEntities::release(SnapshotHistory& history) {
     std::erase_if(ended_, [](const Ended& ended) { return ended.awaiting.empty(); });
 }
 
+void EndedEntities::close_slots(const Ended& ended) {
+    const interest::Viewpoints& viewpoints = interest_->book().proximity().viewpoints();
+    const auto& watchers = ended.awaiting;
+    base::pipeline(
+        watchers.size(),
+        [&](std::size_t index) {
+            base::prefetch_object((*scopes_)[watchers[index].viewer].slots());
+            viewpoints.prefetch(watchers[index].viewer, false);
+        },
+        [&](std::size_t index) {
+            (*scopes_)[watchers[index].viewer].slots().prefetch_close(watchers[index].slot);
+            viewpoints.prefetch(watchers[index].viewer, true);
+        },
+        [&](std::size_t index) {
+            const auto [viewer, slot] = watchers[index];
+            (*scopes_)[viewer].close(
+                slot, true, interest_->stays_in_reach(viewer, ended.entity) ? ended.entity : none);
+        });
+}
+
 void EndedEntities::add(std::span<const EntityIndex> maybe_hidden) {
     for (const EntityIndex entity : history_->ended()) {
         just_ended_.emplace(history_->info(entity).ref, JustEnded{entity});
@@ -22,10 +42,7 @@ void EndedEntities::add(std::span<const EntityIndex> maybe_hidden) {
             ended_.emplace_back(Ended{entity, std::pmr::vector<interest::Watcher>{memory_}});
         ended.awaiting.assign(interest_->watchers(entity).begin(),
                               interest_->watchers(entity).end());
-        for (const auto [viewer, slot] : ended.awaiting) {
-            (*scopes_)[viewer].close(slot, true,
-                                     interest_->stays_in_reach(viewer, entity) ? entity : none);
-        }
+        close_slots(ended);
     }
     for (const EntityIndex entity : maybe_hidden) {
         just_ended_.at(history_->info(entity).ref).maybe_hidden = true;
@@ -67,8 +84,8 @@ bool EndedEntities::lacks(interest::Watcher watcher, EntityIndex entity,
                           const StoredParcel& parcel) const {
     const ClientScope& scope = (*scopes_)[watcher.viewer];
     return awaits(watcher, entity) &&
-           parcel.is_outdated(scope.acked(watcher.slot)[0], scope.slots()[watcher.slot].relinked,
-                              true);
+           parcel.is_outdated(scope.acked(watcher.slot).newest,
+                              scope.slots()[watcher.slot].relinked, true);
 }
 
 } // namespace entangle::server

@@ -76,6 +76,7 @@ private:
             }
         }
     }
+    void close_slots(const Ended& ended);
     [[nodiscard]] bool awaits(interest::Watcher watcher, EntityIndex entity) const;
     [[nodiscard]] bool lacks(interest::Watcher watcher, EntityIndex entity,
                              const StoredParcel& parcel) const;

@@ -96,7 +96,7 @@ void Pacing::begin_snapshot(SlotTable& slots, SnapshotNumber now) {
 
 void Pacing::begin_outcomes(SnapshotNumber before, SnapshotNumber snapshot) {
     for (Streak& streak : streaks_) {
-        streak = {0, snapshot == before + 1 ? streak.acked : std::array<Bits, 3>{}};
+        streak = {0, snapshot == before + 1 ? streak.acked : decltype(streak.acked){}};
     }
     for (std::size_t which = 0; which < intervals_.size(); ++which) {
         for (std::size_t block = 0; const Bits due : turn(which, snapshot)) {
@@ -104,8 +104,10 @@ void Pacing::begin_outcomes(SnapshotNumber before, SnapshotNumber snapshot) {
         }
     }
     for (auto& [turn, acked] : streaks_) {
-        acked = {acked[0] & ~turn, (acked[1] & ~turn) | (acked[0] & turn),
-                 (acked[2] & ~turn) | (acked[1] & turn)};
+        for (std::size_t back = acked.size() - 1; back > 0; --back) {
+            acked[back] = (acked[back] & ~turn) | (acked[back - 1] & turn);
+        }
+        acked[0] &= ~turn;
     }
 }
 
@@ -121,7 +123,9 @@ void Pacing::end_streak(SlotMask mask) {
     if (mask.block < streaks_.size()) {
         auto& [turn, acked] = streaks_[mask.block];
         turn &= ~mask.slots;
-        acked = {acked[0] & ~mask.slots, acked[1] & ~mask.slots, acked[2] & ~mask.slots};
+        for (Bits& bits : acked) {
+            bits &= ~mask.slots;
+        }
     }
 }
 

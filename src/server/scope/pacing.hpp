@@ -2,6 +2,8 @@
 
 #include "server/scope/slot_table.hpp"
 
+#include <numeric>
+
 namespace entangle::server {
 
 /// Knows in which snapshots the slots of one client that are sent less often have their turns.
@@ -11,6 +13,10 @@ namespace entangle::server {
 /// for all clients, so that they can share its records.
 class Pacing {
 public:
+    /// The baselines of a slot with an interval are among this many of its last turns.
+    static constexpr std::uint32_t streak_turns = 4;
+    static_assert(streak_turns > 1 + third_gap / 2);
+
     /// `intervals` are all those above 1 that the schema has, in rising order.
     Pacing(std::span<const std::uint8_t> intervals, std::pmr::memory_resource* memory)
         : intervals_{intervals}, turns_{memory}, streaks_{memory}, ramps_{memory}, slews_{memory} {
@@ -42,11 +48,13 @@ public:
     void delivered(SlotMask mask);
     /// Call it when a slot's acknowledgements change in any other way.
     void end_streak(SlotMask mask);
-    /// The slots whose baselines are their last three turns, so that shared records serve them.
+    /// The slots whose baselines are among their last turns, so that shared records serve them.
     [[nodiscard]] Bits steady(std::size_t block) const {
-        return block < streaks_.size()
-                   ? streaks_[block].acked[0] & streaks_[block].acked[1] & streaks_[block].acked[2]
-                   : 0;
+        if (block >= streaks_.size()) {
+            return 0;
+        }
+        return std::reduce(streaks_[block].acked.begin(), streaks_[block].acked.end(), ~Bits{0},
+                           std::bit_and{});
     }
 
     [[nodiscard]] std::span<const std::uint8_t> intervals() const { return intervals_; }
@@ -87,7 +95,7 @@ private:
         /// The slots that had their turn in the snapshot of the client's horizon.
         Bits turn = 0;
         /// `acked[i]`: the slot was acknowledged in its i-th last turn, and never between them.
-        std::array<Bits, 3> acked{};
+        std::array<Bits, streak_turns> acked{};
     };
 
     [[nodiscard]] std::size_t place_of(std::size_t which, std::uint32_t number) const {

@@ -6,6 +6,7 @@ Scopes::Scopes(const SnapshotHistory& history, const world::Directory& directory
                const entt::registry& registry, const InterestSettings& settings, Executor& executor)
     : history_{&history},
       directory_{&directory},
+      sending_{executor},
       asks_about_ended_{settings.ask_about_ended},
       interest_{{{settings.hysteresis,
                   {1, settings.axes == Axes::xz ? 0 : 1, settings.axes == Axes::xy ? 0 : 1},
@@ -63,6 +64,7 @@ void Scopes::remove_entity(EntityIndex entity) {
 }
 
 void Scopes::set_predicted(ViewerIndex viewer, EntityIndex entity, bool predicted) {
+    sending_.finish();
     if (const interest::Watcher* watcher =
             entity == none ? nullptr : interest_.find_watcher(viewer, entity)) {
         scopes_[viewer].set_predicted_on_request(watcher->slot, predicted);
@@ -146,7 +148,8 @@ void Scopes::pace(interest::Watcher watcher, EntityIndex entity) {
 std::uint32_t Scopes::entered(ViewerIndex viewer, EntityIndex entity) {
     const Bits reserved =
         has_prediction_ && !is_predicted(viewer, entity) ? SlotTable::front_slots : 0;
-    const SlotIndex slot = scopes_[viewer].open(entity, history_->newest(), reserved);
+    const SlotIndex slot =
+        scopes_[viewer].open(entity, history_->newest(), history_->is_reshaped(entity), reserved);
     classify({viewer, slot}, entity);
     return slot;
 }

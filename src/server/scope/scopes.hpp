@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/background.hpp"
 #include "server/scope/ended_entities.hpp"
 #include "world/directory.hpp"
 
@@ -37,6 +38,12 @@ public:
         const EntityIndex index = index_of(ref);
         return index == none ? nullptr : interest_.find_watcher(viewer, index);
     }
+    /// The same as of the newest snapshot, whatever the game has done since. Records are written by
+    /// this, since the next step may be under way.
+    [[nodiscard]] const interest::Watcher* find_in_snapshot(ViewerIndex viewer, NetRef ref) const {
+        const EntityIndex index = history_->find_target(ref);
+        return index == none ? nullptr : interest_.find_watcher(viewer, index);
+    }
     /// The reference if the viewer sees its target, and otherwise null.
     [[nodiscard]] NetRef if_seen(ViewerIndex viewer, NetRef ref) const {
         return find_watcher(viewer, ref) != nullptr ? ref : NetRef{};
@@ -68,6 +75,9 @@ public:
     [[nodiscard]] EndedEntities& ended() { return ended_; }
     [[nodiscard]] const EndedEntities& ended() const { return ended_; }
     [[nodiscard]] const SnapshotHistory& history() const { return *history_; }
+    /// A send that overlaps the game runs here. It reads interest and the history, and writes the
+    /// clients' scopes and connections. Finish it before changing the first or using the second.
+    [[nodiscard]] base::Background& sending() const { return sending_; }
 
     void validate() const;
 
@@ -93,6 +103,7 @@ private:
 
     const SnapshotHistory* history_;
     const world::Directory* directory_;
+    mutable base::Background sending_;
     bool has_prediction_ = history_->catalog().has_prediction();
     bool has_intervals_ = !history_->catalog().intervals.empty();
     bool asks_about_ended_ = false;

@@ -2,7 +2,8 @@
 
 namespace entangle::server {
 
-SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved) {
+SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, bool is_reshaped,
+                          Bits reserved) {
     const auto taken = [&](std::size_t index) {
         return blocks_[index].used | (index == 0 ? reserved : 0);
     };
@@ -23,7 +24,10 @@ SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, Bits rese
         *bits |= bit_of(slot);
     }
     entities_[slot] = entity;
-    slots_[slot] = {.status = Slot::Status::unsent, .initial = is_filling_, .opened = snapshot};
+    slots_[slot] = {.status = Slot::Status::unsent,
+                    .initial = is_filling_,
+                    .opened_at_reshape = is_reshaped,
+                    .opened = snapshot};
     initial_total_ += is_filling_ ? 1 : 0;
     initial_remaining_ += is_filling_ ? 1 : 0;
     last_opening_ = snapshot;
@@ -52,10 +56,9 @@ void SlotTable::close(SlotIndex slot, bool destroyed, EntityIndex last_state) {
 /// A free slot has no bit set anywhere in its block.
 void SlotTable::release(SlotIndex slot) {
     Block& block = blocks_[slot / 64];
-    for (Bits* bits :
-         {&block.used, &block.maybe_changed, &block.must_send, &block.unshareable, &block.grouped,
-          &block.spawn_unacked, &block.has_hidden_ref, &block.waiting, &block.hurried,
-          &block.acked[0], &block.acked[1], &block.acked[2], &block.acked[3]}) {
+    for (Bits* bits : {&block.used, &block.maybe_changed, &block.must_send, &block.unshareable,
+                       &block.grouped, &block.spawn_unacked, &block.has_hidden_ref, &block.waiting,
+                       &block.hurried, &block.acked_last, &block.in_step}) {
         *bits &= ~bit_of(slot);
     }
     slots_[slot] = {};
@@ -260,7 +263,7 @@ void SlotTable::validate() const {
         const Bits any = block.maybe_changed | block.must_send | block.unshareable | block.grouped |
                          block.in_transfer | block.spawn_unacked | block.has_hidden_ref |
                          block.slow | block.deferred | block.waiting | block.hurried |
-                         block.acked[0] | block.acked[1] | block.acked[2] | block.acked[3];
+                         block.acked_last | block.in_step;
         ENTANGLE_ASSERT((any & ~block.used) == 0, "a free slot has no bit set");
         ENTANGLE_ASSERT(index == 0 || index >= first_vacancy_ || ~block.used == 0,
                         "no free slot is passed over");

@@ -25,6 +25,8 @@ struct Slot {
     bool destroyed = false;
     /// The client needs the entity to count as synced, and it has not arrived yet.
     bool initial = false;
+    /// The entity began, or was reshaped, in the snapshot in which the slot opened.
+    bool opened_at_reshape = false;
     /// How many pieces of the slot's lists were lost since one last arrived whole.
     std::uint8_t lost_pieces = 0;
     /// The snapshots from one turn to be sent to the next, and what the client is told that is.
@@ -52,7 +54,8 @@ public:
         : blocks_{memory}, entities_{memory}, slots_{memory}, predicted_{memory} {}
 
     /// Takes the lowest free slot, passing over those of the first block that are `reserved`.
-    SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, Bits reserved);
+    /// `is_reshaped` is `Slot::opened_at_reshape`.
+    SlotIndex open(EntityIndex entity, SnapshotNumber snapshot, bool is_reshaped, Bits reserved);
     /// The slot becomes free once the client has acknowledged its removal.
     void close(SlotIndex slot, bool destroyed, EntityIndex last_state);
     void classify(SlotIndex slot, bool owned, bool predicted, NetId group);

@@ -35,7 +35,7 @@ bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packe
     // Sparse addresses cost a fixed amount each, plus a share of the sum of their gaps, which is at
     // most `highest`. So the size of a selection is known before it is put in slot order.
     const Addressing addressing{
-        true, order_for(highest - std::min<std::size_t>(highest, expected), expected)};
+        true, order_for(highest - std::min<std::size_t>(highest, expected), expected), true};
     packer.restart(budget, addressing);
 
     bool complete = context.scope.priorities().spawns.empty();
@@ -140,7 +140,7 @@ std::size_t BudgetSelector::select(std::span<const SlotIndex> slots) {
     const std::size_t counted = address == 1 ? 1 : 0;
     std::size_t count = 0;
     for (const SlotIndex slot : slots) {
-        const std::size_t bits = packer.records().size_of(slot) + address;
+        const std::size_t bits = packer.records().size_of(slot, true) + address;
         if (reserved_ + bits > here && !packer.chunks().has_room_for(bits, reserved_)) {
             tried_bits_ = bits;
             break;

@@ -142,7 +142,8 @@ void Ranking::add_unhurried(std::size_t block, Bits slots) {
                 change_weights_[wire::bits_for(2 * travel + 1) - 1] + weight_of(inputs.importance) +
                 (state.closeness << closeness_shift));
             // Written to both bands and counted in one: a branch would go either way at random.
-            *upper = *lower = {slot, level};
+            *upper = {slot, level};
+            *lower = {slot, level};
             upper += level >= threshold ? 1 : 0;
             lower += level >= threshold ? 0 : 1;
         });

@@ -88,12 +88,13 @@ SnapshotHeader PacketWriter::begin_snapshot(Session& session) {
 
 void PacketWriter::note_demand(const ClientScope& scope) {
     const SnapshotNumber now = history_->newest();
+    const std::uint32_t window = history_->cadence().window;
     if (const std::size_t steady = scope.count_steady(); steady > 0) {
-        demand_.add({scope.acks().steady_ages(now), steady});
+        demand_.add({scope.acks().steady_ages(now, window), steady});
     }
     for (std::size_t which = 0; const std::uint8_t interval : scope.pacing().intervals()) {
         if (const std::size_t slots = scope.count_turns(which++, now); slots > 0) {
-            demand_.add({scope.acks().steady_ages(now, interval), slots, interval});
+            demand_.add({scope.acks().steady_ages(now, window, interval), slots, interval});
         }
     }
 }
@@ -114,7 +115,7 @@ void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time 
     if (try_all) {
         note_demand(scope);
     }
-    const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope, revealed_};
+    const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope};
     packer_.begin(context);
     header.over_budget =
         !(try_all && packer_.pack_all(budget)) &&

@@ -44,7 +44,6 @@ private:
     RecordPacker packer_;
     BudgetSelector selector_{sends_per_second_};
     Demand demand_;
-    std::vector<Replacement> revealed_;
 
     /// The packets so far, each from a byte boundary, with their peers and sizes.
     wire::BitWriter out_;

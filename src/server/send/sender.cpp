@@ -44,7 +44,7 @@ void Sender::prefetch(std::span<Session* const> sessions, std::span<const Turn> 
     };
     ahead(5).prefetch();
     with_scope(4, [](const ClientScope& scope) { base::prefetch_object(scope); });
-    ahead(3).connection.prefetch();
+    ahead(3).connection.prefetch_sending();
     with_scope(3, [](const ClientScope& scope) { scope.prefetch_blocks(); });
     with_scope(2, [](const ClientScope& scope) { scope.prefetch_slots(); });
     with_scope(1, [&](const ClientScope& scope) { scope.prefetch_rows(scopes_->history()); });
@@ -66,15 +66,20 @@ std::span<const Sender::Turn> Sender::take_turns(std::span<Session* const> sessi
     return turns_;
 }
 
-void Sender::write(std::span<Session* const> sessions, Time now) {
+void Sender::choose_turns(std::span<Session* const> sessions, Time now) {
     const SnapshotNumber snapshots = scopes_->history().newest() - written_;
     written_ += snapshots;
     arrange(sessions);
-    const std::span turns = take_turns(sessions, load_->take_quota(sessions.size(), now));
+    chosen_ = take_turns(sessions, load_->take_quota(sessions.size(), now));
     ++sends_;
-    sends_skipped_ += std::uint64_t{snapshots} * sessions.size() - turns.size();
-    const double intervals = spacing_.next(snapshots) * load_->sends_per_turn();
+    sends_skipped_ += std::uint64_t{snapshots} * sessions.size() - chosen_.size();
+    intervals_ = spacing_.next(snapshots) * load_->sends_per_turn();
+}
 
+void Sender::write(std::span<Session* const> sessions, Time now) {
+    ENTANGLE_ASSERT(written_ == scopes_->history().newest(),
+                    "clients are chosen before they are written");
+    const std::span turns = chosen_;
     writers_.run(turns.size(), 1, [&](PacketWriter& writer, std::size_t first, std::size_t end) {
         for (std::size_t place = first; place < end; ++place) {
             prefetch(sessions, turns.subspan(place, end - place));
@@ -82,7 +87,7 @@ void Sender::write(std::span<Session* const> sessions, Time now) {
             connection::Connection& connection = session.connection;
             take_outcomes(session, *scopes_);
             if (session.is_reachable()) {
-                writer.write(session, connection.begin_send(session.budget, now, intervals), now);
+                writer.write(session, connection.begin_send(session.budget, now, intervals_), now);
             }
         }
     });
@@ -123,7 +128,6 @@ void Sender::send_last(Session& session, Transport& transport, Time now) {
 void Sender::send(Transport& transport) {
     ENTANGLE_ASSERT(written_ == scopes_->history().newest(),
                     "packets are sent after they are written");
-    demand_.clear();
     writers_.collect([&](PacketWriter& writer) {
         bytes_sent_ += writer.flush(transport);
         for (const Demand::Entry& entry : writer.demand().entries()) {
@@ -131,6 +135,8 @@ void Sender::send(Transport& transport) {
         }
         writer.demand().clear();
     });
+    // A client whose acknowledgements come unevenly goes back and forth between a few tables.
+    demand_.fade();
 }
 
 } // namespace entangle::server

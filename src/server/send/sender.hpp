@@ -20,6 +20,8 @@ public:
           writers_{executor, {scopes, shared, max_datagram}},
           interim_writer_{scopes, shared, max_datagram} {}
 
+    /// Decides whom the send serves. It is the only step that asks `LoadControl`.
+    void choose_turns(std::span<Session* const> sessions, Time now);
     void write(std::span<Session* const> sessions, Time now);
     /// Hands the packets to the transport, in an order that does not depend on the threads.
     void send(Transport& transport);
@@ -29,7 +31,7 @@ public:
     /// Sends all of a client's waiting messages once, whatever its budget.
     void send_last(Session& session, Transport& transport, Time now);
 
-    /// Which shared records the clients could have used in the last send.
+    /// Which shared records the clients could have used, as a mean over the last few sends.
     [[nodiscard]] Demand& demand() { return demand_; }
     [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
     [[nodiscard]] std::uint64_t sends() const { return sends_; }
@@ -52,6 +54,9 @@ private:
     /// Clients that stand close together are written one after another, as they read the same rows.
     std::vector<Turn> order_;
     std::vector<Turn> turns_;
+    /// Of the send under way: its clients, and how many send intervals it stands for.
+    std::span<const Turn> chosen_;
+    double intervals_ = 1;
     /// The rotation goes on from the first session with at least this id.
     ClientId next_turn_{};
     base::SteadySpacing spacing_;

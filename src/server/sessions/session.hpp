@@ -48,10 +48,10 @@ struct Session {
     [[nodiscard]] std::size_t queued_bytes() const {
         return deferred.weight() + connection.outbox().queued_reliable();
     }
-    /// Starts loading what a send reads, which is all but the receiving end of the connection.
+    /// Starts loading what a datagram or a send reads, unless it has messages.
     void prefetch() const {
-        base::prefetch(this, sizeof *this - sizeof(connection::Inbox) -
-                                 sizeof(connection::Envelope) + 64);
+        base::prefetch(this,
+                       sizeof *this - sizeof connection + connection::Connection::usual_bytes());
     }
 
     ResumeToken token;
@@ -83,8 +83,9 @@ struct Session {
     /// Messages that wait for the client to have the entities that they name.
     DeferredMessages deferred;
     std::vector<AwaitedState> awaited;
-    /// See `QueueSpace`.
+    /// Both are for `QueueSpace`.
     std::int64_t reserved_bytes = 0;
+    std::size_t queued_before_send = 0;
     std::unique_ptr<Departure> departure;
     world::Observers observers;
     /// What the handshake has taken so far.

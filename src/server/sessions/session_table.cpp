@@ -19,6 +19,7 @@ void SessionTable::update(Time now, Tick tick) {
     listening_.advance(now);
     tick_ = tick;
     transport_->poll(now, *this);
+    take_arrivals();
     for (std::size_t index = sessions_.size(); index-- > 0;) {
         check_timeouts(*sessions_[index]);
     }
@@ -51,6 +52,7 @@ void SessionTable::check_timeouts(Session& session) {
 }
 
 void SessionTable::connected(PeerId peer) {
+    take_arrivals();
     if (pending_.size() + sessions_.size() - clients_.size() >=
         settings_->limits.max_pending_joins) {
         send_farewell(
@@ -63,6 +65,7 @@ void SessionTable::connected(PeerId peer) {
 }
 
 void SessionTable::disconnected(PeerId peer, const Error& reason) {
+    take_arrivals();
     pending_.remove(peer);
     if (const auto found = by_peer_.find(peer); found != by_peer_.end()) {
         Session& session = *found->second;
@@ -78,6 +81,28 @@ void SessionTable::disconnected(PeerId peer, const Error& reason) {
 }
 
 void SessionTable::received(PeerId peer, Bytes datagram) {
+    // How many datagrams later a session has loaded, and then what it points to.
+    constexpr std::size_t loading = 2;
+    const auto found = by_peer_.find(peer);
+    if (found == by_peer_.end()) [[unlikely]] {
+        take_arrivals();
+        take_datagram(peer, datagram);
+        return;
+    }
+    arrivals_.push(peer, datagram, *found->second);
+    if (const std::optional<PeerId> earlier = arrivals_.peer_before(loading)) {
+        if (const auto loaded = by_peer_.find(*earlier); loaded != by_peer_.end()) {
+            loaded->second->connection.prefetch_receiving();
+        }
+    }
+    take_arrivals(2 * loading);
+}
+
+void SessionTable::take_arrivals(std::size_t kept) {
+    arrivals_.drain(kept, [&](PeerId peer, Bytes datagram) { take_datagram(peer, datagram); });
+}
+
+void SessionTable::take_datagram(PeerId peer, Bytes datagram) {
     if (const auto found = by_peer_.find(peer); found != by_peer_.end()) [[likely]] {
         from_session(*found->second, datagram);
     } else if (pending_.contains(peer)) {
@@ -111,8 +136,6 @@ bool SessionTable::charge(Session& session, base::Allowance& allowance, std::siz
 }
 
 void SessionTable::from_session(Session& session, Bytes datagram) {
-    // The session's parts load side by side, instead of each when it is reached.
-    base::prefetch_object(session);
     // A queue on the path that empties bunches datagrams up by as much as it had delayed them.
     session.holdup.note(now_, std::min(session.connection.rate().round_trip(), settings_->timeout));
     const std::size_t limit = std::max(settings_->limits.max_datagrams_per_second,

@@ -2,6 +2,7 @@
 
 #include "base/pauses.hpp"
 #include "protocol/inputs.hpp"
+#include "server/sessions/arrival_queue.hpp"
 #include "server/sessions/pending_peers.hpp"
 #include "server/sessions/session.hpp"
 #include "world/event_log.hpp"
@@ -78,6 +79,9 @@ private:
     void received(PeerId peer, Bytes datagram) override;
     void disconnected(PeerId peer, const Error& reason) override;
 
+    /// Takes the datagrams that were held back, but for the last `kept`.
+    void take_arrivals(std::size_t kept = 0);
+    void take_datagram(PeerId peer, Bytes datagram);
     void from_pending(PeerId peer, Bytes datagram);
     void from_session(Session& session, Bytes datagram);
     /// Returns false if the session has passed the limit, and is gone.
@@ -116,6 +120,7 @@ private:
     std::vector<Session*> sessions_;
     std::vector<ClientId> clients_;
     base::Ring<Expulsion> expulsions_;
+    ArrivalQueue arrivals_;
     InputPacket inputs_;
 };
 

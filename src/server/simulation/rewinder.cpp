@@ -43,7 +43,8 @@ bool Rewinder::rewind(entt::entity viewer, entt::entity target, const schema::Ty
     // An entity that is sent less often is drawn further in the past.
     const ViewerIndex shooter = scopes_->viewer_of(entities_->owner_of(viewer));
     if (const interest::Watcher* watcher = scopes_->interest().find_watcher(shooter, index);
-        watcher != nullptr && sight.interpolates) {
+        watcher != nullptr && sight.interpolates && !layout->archetype->intervals.empty()) {
+        scopes_->sending().finish();
         const ClientScope& scope = (*scopes_)[shooter];
         seen -= scope.pacing().lag_at(scope.slots(), watcher->slot, seen);
     }

@@ -32,9 +32,9 @@ public:
           type_{type != nullptr && type->owns_memory() ? type : nullptr} {}
 
     template <typename Component>
-    static Shadow of(entt::registry& registry, const schema::Node* type = nullptr) {
-        return {registry.storage<Component>(), detail::storage_access<Component>, sizeof(Component),
-                type};
+    static Shadow of(entt::registry& registry) {
+        return {registry.storage<Component>(), detail::storage_access<Component>,
+                sizeof(Component)};
     }
 
     /// Resizes the copy to the storage, and returns the number of runs.

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <atomic>
 #include <vector>
 
 namespace entangle {
@@ -21,6 +23,41 @@ TEST(TbbExecutor, RunsEachPartOnce) {
         executor.run(job, parts);
         EXPECT_EQ(job.runs, std::vector<int>(parts, 1));
     }
+}
+
+TEST(TbbExecutor, StartsAJobThatCanWaitForTheCallerEvenWithOneThread) {
+    struct Waiting final : Executor::Job {
+        void run(std::size_t /*part*/) override {
+            may_go_on.wait(false);
+            executor.run(inner, inner.runs.size());
+        }
+
+        TbbExecutor executor{{.threads = 1}};
+        std::atomic<bool> may_go_on = false;
+        CountingJob inner;
+    } job;
+    job.inner.runs.resize(10);
+    job.executor.start_job(job);
+    job.may_go_on = true;
+    job.may_go_on.notify_one();
+    job.executor.finish_job(job);
+    EXPECT_EQ(job.inner.runs, std::vector<int>(10, 1));
+}
+
+TEST(TbbExecutor, FinishesJobsThoughEveryThreadIsFinishingOne) {
+    struct Starting final : Executor::Job {
+        void run(std::size_t part) override {
+            inner[part].runs.resize(1);
+            executor.start_job(inner[part]);
+            executor.finish_job(inner[part]);
+        }
+
+        TbbExecutor executor;
+        std::vector<CountingJob> inner{200};
+    } job;
+    job.executor.run(job, job.inner.size());
+    EXPECT_TRUE(
+        std::ranges::all_of(job.inner, [](const CountingJob& each) { return each.runs[0] == 1; }));
 }
 
 TEST(TbbExecutor, HasTheThreadsAskedForOrOneForEachCore) {

@@ -37,7 +37,7 @@ TEST(Undisturbed, ABallIsPredictedWithoutRollbacksUnderATightBudget) {
     match.pawn(guest);
     const entt::entity ball = match.place(0, Kind::ball);
     match.set_speed(ball, 3.3F);
-    for (int count = 0; count < 300; ++count) {
+    for (int count = 0; count < 600; ++count) {
         match.set_speed(match.place(0), static_cast<float>(count % 7 + 1));
     }
     match.run(120);

@@ -1,4 +1,5 @@
 #include "server/encode/splice.hpp"
+#include "server/server_host.hpp"
 #include "support/match.hpp"
 
 #include <random>
@@ -11,37 +12,43 @@ using protocol::SlotIndex;
 using server::Bits;
 using server::RecordBits;
 
-TEST(Splice, BothWaysWriteWhatPuttingEachRecordWould) {
+TEST(Splice, WritesWhatPuttingEachRecordWould) {
     std::mt19937_64 random{3};
-    int paired = 0;
-    for (unsigned round = 0; round < 400; ++round) {
-        const Addressing addressing{round % 2 == 0, round / 2 % 4};
+    for (unsigned round = 0; round < 800; ++round) {
+        const Addressing addressing{round % 2 == 0, round / 2 % 4, round / 8 % 2 == 0};
         const Bits half = random();
-        const Bits slots = (round % 3 == 0 ? half & random() : half | random()) | 1U << 20U;
+        const Bits slots =
+            (round % 3 == 0 ? half & random() & random() : half | random()) | 1U << 20U;
+        server::LongRecords longer;
         std::array<RecordBits, 64> records{};
         wire::BitWriter expected;
         SlotIndex next = 0;
-        server::each_slot(0, slots, [&](SlotIndex slot) {
-            const auto size = static_cast<unsigned>(1 + random() % 20);
-            records[slot] = {random() & wire::low_bits(size), size};
-            addressing.put_address(expected, std::exchange(next, slot + 1), slot);
-            expected.put(records[slot].bits(), size);
-        });
-        server::Splice splice{addressing, records.data(), slots, {}, expected.size()};
-        addressing.put_address(splice.first_address, 0, server::lowest_slot(0, slots));
+        server::each_slot(3, slots, [&](SlotIndex slot) {
+            // The full form: any op, or that of a delta, and then bits with a 1 among them.
+            const auto size = static_cast<unsigned>(2 + random() % (random() % 4 == 0 ? 54 : 18));
+            wire::BitWriter full;
+            full.put((random() & wire::low_bits(size - 1)) | std::uint64_t{1} << (size - 1), size);
+            full.put(0, random() % 8 == 0 ? 40 : 0);
+            records[slot % 64] = longer.make(
+                [&](wire::BitWriter& out) { out.append(full.bytes(), 0, full.size()); });
 
-        wire::BitWriter singly;
-        ASSERT_EQ(splice.one_by_one(singly), slots);
-        EXPECT_TRUE(std::ranges::equal(singly.bytes(), expected.bytes())) << round;
-        if (wire::BitWriter in_pairs; splice.in_pairs(in_pairs)) {
-            ++paired;
-            EXPECT_TRUE(std::ranges::equal(in_pairs.bytes(), expected.bytes())) << round;
-        }
-        --splice.max_bits;
-        EXPECT_FALSE(splice.in_pairs(singly));
-        EXPECT_EQ(splice.one_by_one(singly), slots & ~std::bit_floor(slots));
+            if (const SlotIndex from = std::exchange(next, slot + 1); expected.size() > 0) {
+                addressing.put_address(expected, from, slot);
+            }
+            const int zeros =
+                addressing.terse
+                    ? protocol::zeros_to_terse_form(wire::BitReader{full.bytes()}.peek())
+                    : 0;
+            const std::size_t dropped = zeros < 0 ? 1U : 0U;
+            expected.put(0, static_cast<unsigned>(std::max(zeros, 0)));
+            expected.append(full.bytes(), dropped, full.size() - dropped);
+        });
+        wire::BitWriter out;
+        server::Splice{addressing, records.data(), slots}.write(
+            out, 3, [&](RecordBits record) { return longer[record]; });
+        EXPECT_EQ(out.size(), expected.size()) << round;
+        EXPECT_TRUE(std::ranges::equal(out.bytes(), expected.bytes())) << round;
     }
-    EXPECT_GT(paired, 200);
 }
 
 TEST(Sharing, ClientsWithOtherEntitiesInTheSameSlotsEachGetTheirOwn) {
@@ -70,6 +77,29 @@ TEST(Sharing, ClientsWithOtherEntitiesInTheSameSlotsEachGetTheirOwn) {
     // Another's records would mostly be refused as nonsense, and then be sent again.
     for (const Guest* guest : guests) {
         EXPECT_EQ(match.statistics(*guest).connection.datagrams_lost, 0U);
+    }
+}
+
+TEST(SharedRecords, AreThereForClientsWhoseDelayGoesBackAndForth) {
+    Match match;
+    std::vector<const Guest*> guests;
+    while (guests.size() < 4) {
+        guests.push_back(&match.join());
+        match.camera(*guests.back(), 0, 1e6F);
+    }
+    for (int count = 0; count < 50; ++count) {
+        match.set_speed(match.place(0), 5);
+    }
+    const detail::ServerHost& host = detail::host_of(match.server);
+    for (int tick = 0; tick < 60; ++tick) {
+        for (const Guest* guest : guests) {
+            guest->uplink().loss = tick % 2;
+        }
+        match.run();
+        const server::ClientScope& scope = host.scopes[host.scopes.viewer_of(guests[0]->id())];
+        const wire::Ages ages =
+            scope.acks().steady_ages(host.history.newest(), host.history.cadence().window);
+        EXPECT_TRUE(tick < 20 || host.shared.find(ages)) << tick;
     }
 }
 

@@ -53,7 +53,7 @@ std::vector<std::vector<std::byte>> traffic_under(Executor* executor) {
     while (movers.size() < 400) {
         add_mover();
     }
-    for (int tick = 0; tick < 90; ++tick) {
+    for (int tick = 0; tick < 120; ++tick) {
         add_mover();
         EXPECT_TRUE(match.server.send(Recipients::observers_of(movers.back()), Chat{{tick}}));
         match.server.despawn(movers[static_cast<std::size_t>(tick)]);
