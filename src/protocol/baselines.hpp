@@ -68,6 +68,18 @@ ENTANGLE_INLINE wire::Ages choose_baselines(AckedSnapshots acked, const Baseline
     return {age, age + second, age + nearest_from(bits, second + third_gap, second)};
 }
 
+/// The same without a branch, for a slot that has three baselines in range. For any other, the third
+/// is out of range.
+ENTANGLE_INLINE wire::Ages usual_baselines(AckedSnapshots acked, SnapshotNumber now) {
+    const auto nearest = [&](std::uint32_t least) {
+        return least + static_cast<std::uint32_t>(
+                           std::countr_zero(std::uint64_t{acked.bits} >> (least & 63U)));
+    };
+    const std::uint32_t age = now - acked.newest;
+    const std::uint32_t second = nearest(second_gap(age));
+    return {age, age + second, age + nearest(second + third_gap)};
+}
+
 /// The bits of `acked` that can bear on a baseline, now or after any further acknowledgements.
 inline std::uint32_t relevant_bits(AckedSnapshots acked) {
     const std::uint32_t second = nearest_from(acked.bits, max_second_gap, 31);

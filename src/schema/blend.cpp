@@ -1,10 +1,27 @@
 #include "schema/blend.hpp"
 
-#include <numbers>
-
 namespace entangle::schema {
 
 using wire::Scalar;
+
+namespace {
+
+ENTANGLE_INLINE double mix(const Scalar& scalar, double from, double to, double fraction) {
+    const double change = wrapped(scalar, to - from);
+    return change == 0 ? from : wrapped(scalar, from + change * fraction);
+}
+
+void blend_scalar(const Scalar& scalar, const std::byte* from, const std::byte* to, double fraction,
+                  std::byte* out) {
+    if (scalar.kind == Scalar::Kind::rotation) {
+        store_rotation(scalar, out,
+                       glm::slerp(load_rotation(scalar, from), load_rotation(scalar, to), fraction));
+    } else if (scalar.blends()) {
+        scalar.store_real(out, mix(scalar, scalar.load_real(from), scalar.load_real(to), fraction));
+    }
+}
+
+} // namespace
 
 glm::dquat load_rotation(const Scalar& scalar, const std::byte* object) {
     glm::dquat rotation{};
@@ -20,13 +37,6 @@ void store_rotation(const Scalar& scalar, std::byte* object, const glm::dquat& r
     for (unsigned part = 0; const double value : {unit.x, unit.y, unit.z, unit.w}) {
         scalar.store_real(object, value, part++);
     }
-}
-
-double wrapped(const Scalar& scalar, double value) {
-    // The remainder is slow, and seldom needed.
-    return scalar.kind == Scalar::Kind::angle && std::abs(value) > std::numbers::pi
-               ? std::remainder(value, 2 * std::numbers::pi)
-               : value;
 }
 
 void round_parcel(const Node& node, std::byte* enclosing) {
@@ -45,16 +55,21 @@ void round_parcel(const Node& node, std::byte* enclosing) {
 void blend(const Type& type, const std::byte* from, const std::byte* to, double fraction,
            std::byte* out) {
     for (const Leaf& leaf : type.leaves) {
+        blend_scalar(leaf.scalar, from, to, fraction, out);
+    }
+}
+
+void blend_rows(const Type& type, const wire::Lane* from, const wire::Lane* to, double fraction,
+                std::byte* out, std::byte* scratch) {
+    for (const Leaf& leaf : type.leaves) {
         const Scalar& scalar = leaf.scalar;
-        if (scalar.kind == Scalar::Kind::rotation) {
-            store_rotation(
-                scalar, out,
-                glm::slerp(load_rotation(scalar, from), load_rotation(scalar, to), fraction));
-        } else if (scalar.blends()) {
-            const double start = scalar.load_real(from);
-            const double change = wrapped(scalar, scalar.load_real(to) - start);
-            scalar.store_real(out,
-                              change == 0 ? start : wrapped(scalar, start + change * fraction));
+        if (scalar.is_in_steps()) [[likely]] {
+            scalar.store_real(out, mix(scalar, scalar.real_of(from[leaf.first_lane]),
+                                       scalar.real_of(to[leaf.first_lane]), fraction));
+        } else {
+            scalar.dequantise(from + leaf.first_lane, out);
+            scalar.dequantise(to + leaf.first_lane, scratch);
+            blend_scalar(scalar, out, scratch, fraction, out);
         }
     }
 }

@@ -4,12 +4,19 @@
 
 #include <glm/gtc/quaternion.hpp>
 
+#include <numbers>
+
 namespace entangle::schema {
 
 /// Sets the floats, angles and rotations of `out` to `fraction` of the way from `from` to `to`, or
 /// beyond for a fraction above 1. Other members are left alone. `out` may be `from` or `to`.
 void blend(const Type& type, const std::byte* from, const std::byte* to, double fraction,
            std::byte* out);
+
+/// The same as to dequantise two rows and blend them, into an object whose other members stay.
+/// `scratch` is a spare object.
+void blend_rows(const Type& type, const wire::Lane* from, const wire::Lane* to,
+                                double fraction, std::byte* out, std::byte* scratch);
 
 /// Rounds the numbers inside a vector, an optional or a long array.
 void round_parcel(const Node& node, std::byte* enclosing);
@@ -40,6 +47,11 @@ void round_to_wire(const Type& type, bool has_owner, std::byte* object, const On
 /// Normalises the rotation first.
 void store_rotation(const wire::Scalar& scalar, std::byte* object, const glm::dquat& rotation);
 /// An angle brought within half a turn of zero; any other value as it is.
-[[nodiscard]] double wrapped(const wire::Scalar& scalar, double value);
+[[nodiscard]] inline double wrapped(const wire::Scalar& scalar, double value) {
+    // The remainder is slow, and seldom needed.
+    return scalar.kind == wire::Scalar::Kind::angle && std::abs(value) > std::numbers::pi
+               ? std::remainder(value, 2 * std::numbers::pi)
+               : value;
+}
 
 } // namespace entangle::schema

@@ -69,15 +69,18 @@ struct Scalar {
         return fits;
     }
 
+    /// Whether the scalar is one lane, which counts steps.
+    [[nodiscard]] bool is_in_steps() const { return kind == Kind::stepped || kind == Kind::angle; }
+    /// For such a scalar: what `load_real` gives after `dequantise`.
+    [[nodiscard]] double real_of(Lane lane) const {
+        const double value = static_cast<double>(steps_of(lane)) * step;
+        return bytes == sizeof(float) ? static_cast<float>(value) : value;
+    }
+
     /// Stores a value in range whatever the lanes hold, since they may come from a peer.
     void dequantise(const Lane* lanes, std::byte* object) const {
-        if (kind == Kind::angle) {
-            store_real(object, difference(lanes[0], 0, {.width = bits}) * step);
-        } else if (kind == Kind::stepped) {
-            const std::int64_t steps =
-                bounded ? low + static_cast<std::int64_t>(std::min<std::uint64_t>(lanes[0], span))
-                        : static_cast<std::int32_t>(lanes[0]);
-            store_real(object, static_cast<double>(steps) * step);
+        if (is_in_steps()) {
+            store_real(object, static_cast<double>(steps_of(lanes[0])) * step);
         } else {
             dequantise_other(lanes, object);
         }
@@ -94,6 +97,14 @@ struct Scalar {
     }
 
 private:
+    [[nodiscard]] std::int64_t steps_of(Lane lane) const {
+        if (kind == Kind::angle) {
+            return difference(lane, 0, {.width = bits});
+        }
+        return bounded ? low + static_cast<std::int64_t>(std::min<std::uint64_t>(lane, span))
+                       : static_cast<std::int32_t>(lane);
+    }
+
     /// The rarer kinds, kept out of line so that the common ones inline well.
     bool quantise_other(const std::byte* object, Lane* lanes) const;
     void dequantise_other(const Lane* lanes, std::byte* object) const;

@@ -12,6 +12,15 @@ std::byte* value_in(entt::sparse_set& presented, entt::entity entity) {
     return presented.contains(entity) ? static_cast<std::byte*>(presented.value(entity)) : nullptr;
 }
 
+/// Whether the type has no byte that its lanes do not set.
+bool is_all_lanes(const schema::Type& type) {
+    std::size_t bytes = 0;
+    for (const schema::Leaf& leaf : type.leaves) {
+        bytes += leaf.scalar.bytes * (leaf.scalar.kind == wire::Scalar::Kind::rotation ? 4U : 1U);
+    }
+    return type.value->trivially_copyable && type.parcels.empty() && bytes == type.value->size;
+}
+
 } // namespace
 
 Presenter::Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle)
@@ -75,7 +84,8 @@ void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool
         ShownComponent{.type = &type,
                        .presented = &type.presented->storage(entities_->registry()),
                        .track = Track{type},
-                       .once = once});
+                       .once = once,
+                       .is_all_lanes = is_all_lanes(type)});
     // A component that comes after the entity's first state was not there before.
     if (std::isfinite(shown.last_step)) {
         component.steps.add(-std::numeric_limits<double>::infinity(), false, {});
@@ -163,15 +173,18 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         const auto parcels = part != nullptr ? std::span{mirror.parcels}.subspan(part->first_parcel,
                                                                                  part->parcel_count)
                                              : std::span<const schema::Value>{};
-        if (newest && component.steps.add(tick, part != nullptr, parcels)) {
+        const bool is_same = part != nullptr && parcels.empty() && component.steps.is_constant();
+        if (newest && !is_same && component.steps.add(tick, part != nullptr, parcels)) {
             shown.last_step = tick;
             component.steps.forget_before(too_old);
         }
         if (part == nullptr) {
             component.track.cut();
         } else if (part->lane_count > 0) {
-            add_lanes(mirror.entity, component, frame, tick, rested_until,
-                      lanes + part->first_lane);
+            const Lane* own = lanes + part->first_lane;
+            if (!component.track.try_append(tick, rested_until, frame.view_tick, own)) {
+                add_lanes(mirror.entity, component, frame, tick, rested_until, own);
+            }
             if (component.track.is_long()) [[unlikely]] {
                 component.track.forget_before(too_old);
             }
@@ -370,7 +383,23 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
            interpolate(shown, *component, view_tick, frame_of(shown).extrapolation, out);
 }
 
-bool Presenter::present(entt::entity entity, ShownEntity& shown, double keep_from) {
+/// Draws a component that consists of its lanes, and is on its way between two received states.
+/// Returns false for any other.
+bool Presenter::glide(entt::entity entity, ShownComponent& component, const FrameTiming& frame) {
+    const schema::Type& type = *component.type;
+    if (!component.is_all_lanes || component.predicted || component.source_changed ||
+        !component.offset.is_clear() || !component.steps.is_constant() ||
+        component.track.empty() || frame.view_tick >= component.track.last_tick()) {
+        return false;
+    }
+    std::byte* visible = value_in(*component.presented, entity);
+    if (visible != nullptr) {
+        component.track.sample(frame.view_tick, {}, visible, scratch_[type.index][1]);
+    }
+    return visible != nullptr;
+}
+
+ENTANGLE_FLATTEN bool Presenter::present(entt::entity entity, ShownEntity& shown, double keep_from) {
     const FrameTiming frame = frame_of(shown);
     const double oldest = std::min(frame.view_tick, keep_from - shown.lag);
     bool is_settled = !shown.predicted;
@@ -379,6 +408,10 @@ bool Presenter::present(entt::entity entity, ShownEntity& shown, double keep_fro
         const schema::Type& type = *component.type;
         std::byte* value = scratch_[type.index][0];
         component.track.forget_before(oldest);
+        if (!shown.predicted && glide(entity, component, frame)) [[likely]] {
+            is_settled = false;
+            continue;
+        }
         component.steps.forget_before(oldest);
         is_settled =
             is_settled && component.track.is_settled(frame.view_tick, frame.extrapolation) &&

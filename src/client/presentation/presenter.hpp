@@ -62,6 +62,7 @@ private:
         StepTrack steps;
         /// The component is sent once, so its one parcel is the whole of it.
         bool once = false;
+        bool is_all_lanes = false;
         /// Whether the component was there a tick ago, for prediction.
         bool had_previous = false;
         /// For prediction: the value a tick ago, and what was shown before a correction.
@@ -114,9 +115,10 @@ private:
     void wake(entt::entity entity);
     /// Returns whether the entity will look the same in every later frame.
     bool present(entt::entity entity, ShownEntity& shown, double keep_from);
+    bool glide(entt::entity entity, ShownComponent& component, const FrameTiming& frame);
     void set_predicted(entt::entity entity, ShownComponent& component, bool predicted);
     /// Writes the component's value in this frame, less its offset. Returns false if it is hidden.
-    bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
+    ENTANGLE_OUT_OF_LINE bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
                   const FrameTiming& frame, std::byte* out);
     /// Overwrites the replicated fields in `out` with the received ones at the view tick.
     bool interpolate(const ShownEntity& shown, const ShownComponent& component, double view_tick,

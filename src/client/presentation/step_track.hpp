@@ -47,6 +47,8 @@ public:
         }
     }
 
+    /// Whether the component has been there throughout.
+    [[nodiscard]] bool is_constant() const { return earlier_.empty() && newest_.present; }
     [[nodiscard]] bool empty() const { return is_empty_; }
     [[nodiscard]] const Step& newest() const { return newest_; }
 

@@ -15,14 +15,12 @@ void Track::add(double tick, const wire::Lane* lanes) {
     }
     const bool cut = place == states_.end() && std::exchange(cut_pending_, false);
     last_cut_tick_ = cut ? tick : last_cut_tick_;
-    const auto width = static_cast<std::ptrdiff_t>(type_->lanes.size());
-    if (place == states_.end()) [[likely]] {
-        // For so few lanes, a call to `memmove` costs more than the copy.
-        std::copy_n(lanes, width, std::back_inserter(lanes_));
-        states_.emplace_back().tick = tick;
+    if (place == states_.end()) {
+        append(tick, lanes);
         states_.back().cut = cut;
         return;
     }
+    const auto width = static_cast<std::ptrdiff_t>(type_->lanes.size());
     lanes_.insert(lanes_.begin() + (place - states_.begin()) * width, lanes, lanes + width);
     states_.insert(place, {tick, cut});
 }
@@ -45,7 +43,6 @@ bool Track::is_at_rest() const {
 
 void Track::bridge_to(double tick, double rested_until, const FrameTiming& frame,
                       const wire::Lane* shown) {
-    // Mostly the state is the one after the newest, and comes in time.
     if (states_.empty() || cut_pending_ || tick <= last_tick() ||
         std::max(frame.view_tick, rested_until) <= last_tick()) {
         return;
@@ -97,17 +94,18 @@ void Track::sample(double view_tick, const Extrapolation& limits, std::byte* out
     while (next > 0 && states_[next - 1].tick > view_tick) {
         --next;
     }
-    type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
-    if (next == states_.size()) {
-        if (const double ahead = ticks_ahead(view_tick, limits); ahead > 0) {
-            const double from = states_[previous()].tick;
-            type_->dequantise(row(previous()), scratch);
-            schema::blend(*type_, scratch, out, 1 + ahead / (last_tick() - from), out);
-        }
-    } else if (next > 0 && !states_[next].cut) {
+    if (next > 0 && next < states_.size() && !states_[next].cut) [[likely]] {
         const double from = states_[next - 1].tick;
-        type_->dequantise(row(next), scratch);
-        schema::blend(*type_, out, scratch, (view_tick - from) / (states_[next].tick - from), out);
+        schema::blend_rows(*type_, row(next - 1), row(next),
+                           (view_tick - from) / (states_[next].tick - from), out, scratch);
+        return;
+    }
+    type_->dequantise(row(std::max<std::size_t>(next, 1) - 1), out);
+    if (const double ahead = next == states_.size() ? ticks_ahead(view_tick, limits) : 0;
+        ahead > 0) {
+        const double from = states_[previous()].tick;
+        type_->dequantise(row(previous()), scratch);
+        schema::blend(*type_, scratch, out, 1 + ahead / (last_tick() - from), out);
     }
 }
 

@@ -12,6 +12,16 @@ public:
     /// Nothing is interpolated between the present newest state and the next, as after a teleport.
     void cut() { cut_pending_ = true; }
     void add(double tick, const wire::Lane* lanes);
+    /// Adds a state that is the one after the newest, and comes in time, as most do. Returns false
+    /// for any other, which needs `bridge_to` and `add`.
+    bool try_append(double tick, double rested_until, double view_tick, const wire::Lane* lanes) {
+        if (empty() || cut_pending_ || tick <= last_tick() ||
+            std::max(view_tick, rested_until) > last_tick()) {
+            return false;
+        }
+        append(tick, lanes);
+        return true;
+    }
     /// Call before `add`, so that the state at `tick` follows on smoothly from what is on screen.
     /// `shown` is the extrapolated state at the view tick, if there is one. An entity that was at
     /// rest, or of which the snapshots have long said nothing, stays so up to `rested_until`.
@@ -46,6 +56,11 @@ private:
 
     [[nodiscard]] const wire::Lane* row(std::size_t index) const {
         return lanes_.data() + index * type_->lanes.size();
+    }
+    void append(double tick, const wire::Lane* lanes) {
+        // For so few lanes, a call to `memmove` costs more than the copy.
+        std::copy_n(lanes, type_->lanes.size(), std::back_inserter(lanes_));
+        states_.emplace_back().tick = tick;
     }
     /// The received state before the newest, or the newest if there is none to follow on from.
     [[nodiscard]] std::size_t previous() const;

@@ -176,6 +176,36 @@ bool ChunkWriter::add_block(std::size_t block, Bits slots, EncodedRecords& recor
     return true;
 }
 
+bool ChunkWriter::add_all(std::span<const SlotIndex> slots, const EncodedRecords& records) {
+    if (slots.empty()) {
+        return true;
+    }
+    const std::size_t start = stream_.size();
+    const std::size_t room = remaining_here();
+    base::with_simd([&, addressing = addressing_] {
+        for (SlotIndex next = next_; const SlotIndex slot : slots) {
+            addressing.put_address(stream_, std::exchange(next, slot + 1), slot);
+            Splice::put(stream_, records.by_slot()[slot], addressing.terse,
+                        [&](RecordBits record) { return records.locate(record); });
+        }
+    });
+    if (stream_.size() - start > room) {
+        stream_.truncate(start);
+        return false;
+    }
+    note_slots(slots[0] / 64, bit_of(slots[0]));
+    // Without a branch, since each slot is as likely to start a block as not.
+    std::size_t last = masks_.size() - 1;
+    masks_.resize(last + slots.size());
+    for (std::size_t index = 1; index < slots.size(); ++index) {
+        last += slots[index] / 64 != slots[index - 1] / 64 ? 1U : 0U;
+        masks_[last] = {slots[index] / 64, masks_[last].slots | bit_of(slots[index])};
+    }
+    masks_.resize(last + 1);
+    next_ = slots.back() + 1;
+    return true;
+}
+
 bool ChunkWriter::add_packed(std::size_t block, Bits slots, const BitSpan& records) {
     const SlotIndex first = lowest_slot(block, slots);
     if (address_bits(next_, first) + records.size > remaining_here()) {

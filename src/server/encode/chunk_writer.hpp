@@ -34,6 +34,8 @@ public:
     /// Adds the records of a block's slots, if the chunk has room for all. It may overwrite the
     /// block's other records.
     bool add_block(std::size_t block, Bits slots, EncodedRecords& records);
+    /// Adds the records of slots that are in rising order, if the chunk has room for all.
+    bool add_all(std::span<const SlotIndex> slots, const EncodedRecords& records);
     /// Adds the records of these slots, with the addresses between them, if the chunk has room.
     bool add_packed(std::size_t block, Bits slots, const BitSpan& records);
     /// Cuts a whole list of the slots' records into chunks of its own, if that leaves `reserved`

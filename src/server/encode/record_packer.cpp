@@ -29,7 +29,7 @@ Bits RecordPacker::select_due(std::size_t block, std::size_t& ops) {
         return 0;
     }
     // A steady slot is due if the shared table has a record for it, so it needs no other check.
-    Bits shared = context_->table ? singles & bits.steady() & ~bits.in_transfer & ~bits.slow : 0;
+    Bits shared = context_->table ? bits.shareable() : 0;
     if (shared == singles && wire::count_bits(shared) >= min_reused_records) {
         if (const auto packed = packed_.find(key_of(block, shared), scope)) {
             selected_[block] = {shared, true, true};
@@ -47,6 +47,9 @@ Bits RecordPacker::select_due(std::size_t block, std::size_t& ops) {
 bool RecordPacker::pack_all(const BitBudget& budget) {
     records_.begin(*context_);
     selected_.resize(context_->scope.blocks().size());
+    if (is_scattered()) {
+        return pack_scattered(budget);
+    }
     AddressingChooser addressing;
     std::size_t ops = 0;
     std::size_t batched = 0;
@@ -69,10 +72,58 @@ bool RecordPacker::pack_all(const BitBudget& budget) {
                    : records_.count_ops(block, selected.slots);
     }
     chunks_.begin(budget, addressing.best(ops));
-    const auto fits = [&](const AtomicGroups::Members& group) {
+    return pack_groups() && pack_selected();
+}
+
+bool RecordPacker::is_scattered() const {
+    const std::span<const Block> blocks = context_->scope.blocks();
+    const std::size_t most = std::min(SlotList::capacity, SlotList::usual_per_block * blocks.size());
+    std::size_t count = 0;
+    for (const Block& block : blocks) {
+        if (count += wire::count_bits(block.singles()); count > most) {
+            return false;
+        }
+    }
+    return !context_->scope.pacing().is_in_use();
+}
+
+bool RecordPacker::pack_scattered(const BitBudget& budget) {
+    ClientScope& scope = context_->scope;
+    const std::span<const Block> blocks = scope.blocks();
+    RecordBits* const records = records_.by_slot();
+    AddressingChooser addressing;
+    base::with_simd([&] {
+        listed_.clear();
+        for (std::size_t block = 0; block < blocks.size(); ++block) {
+            selected_[block] = {};
+            listed_.add(block, context_->table ? blocks[block].shareable() : 0);
+        }
+        for (const SlotIndex slot : listed_.slots()) {
+            records[slot] = context_->table[scope.entities()[slot]];
+            selected_[slot / 64].slots |= Bits{static_cast<bool>(records[slot])} << slot % 64;
+        }
+        listed_.clear();
+        unshared_.clear();
+        for (std::size_t block = 0; block < blocks.size(); ++block) {
+            Bits& slots = selected_[block].slots;
+            const Bits own =
+                scope.find_ready(block, blocks[block].singles() & ~slots, context_->history);
+            unshared_.add(block, own);
+            listed_.add(block, slots |= own);
+            addressing.add(block, slots);
+        }
+    });
+    records_.encode(unshared_.slots());
+    const auto ops = std::ranges::count_if(listed_.slots(),
+                                           [&](SlotIndex slot) { return records[slot].has_op(); });
+    chunks_.begin(budget, addressing.best(static_cast<std::size_t>(ops)));
+    return pack_groups() && (chunks_.add_all(listed_.slots(), records_) || pack_selected());
+}
+
+bool RecordPacker::pack_groups() {
+    return std::ranges::all_of(groups(), [&](const AtomicGroups::Members& group) {
         return pack_group(group.slots, encode_group(group.slots), 0);
-    };
-    return std::ranges::all_of(groups(), fits) && pack_selected();
+    });
 }
 
 void RecordPacker::restart(const BitBudget& budget, Addressing addressing) {

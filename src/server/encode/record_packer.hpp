@@ -4,6 +4,7 @@
 #include "server/encode/chunk_writer.hpp"
 #include "server/encode/encoded_records.hpp"
 #include "server/encode/packed_blocks.hpp"
+#include "server/scope/slot_list.hpp"
 
 namespace entangle::server {
 
@@ -47,6 +48,11 @@ private:
         bool is_packed = false;
     };
 
+    /// Whether few slots may be due, for the number of blocks, as in a world that is mostly at rest.
+    [[nodiscard]] bool is_scattered() const;
+    /// `pack_all` for such a scope, which goes through lists of slots and not block by block.
+    bool pack_scattered(const BitBudget& budget);
+    bool pack_groups();
     /// Selects all of a block's single slots that are due, and takes their shared records. Returns
     /// the slots that are left to encode, and counts the ops of a packed block.
     Bits select_due(std::size_t block, std::size_t& ops);
@@ -63,6 +69,8 @@ private:
     AtomicGroups groups_;
     EncodedRecords records_;
     std::vector<Selected> selected_;
+    SlotList listed_;
+    SlotList unshared_;
     wire::BitWriter list_;
     /// Slots that wait to be encoded together.
     std::array<SlotIndex, 2 * DeltaEncoder::batch_size> batch_{};

@@ -37,6 +37,7 @@ class SharedRecords {
 public:
     /// Long records with a lower place are a writer's own.
     static constexpr std::size_t first_place = 2;
+    static constexpr std::size_t max_tables = 32;
 
     SharedRecords(const SnapshotHistory& history, Executor& executor);
 
@@ -45,14 +46,19 @@ public:
     /// snapshot.
     void build(Demand& demand);
     [[nodiscard]] RecordTable find(const wire::Ages& ages, std::uint32_t interval = 1) const;
+    /// Calls `visit(target, interval)` for each table.
+    void each_table(const auto& visit) const {
+        for (std::size_t index = 0; index < targets_.size(); ++index) {
+            visit(targets_[index], intervals_[index]);
+        }
+    }
     /// Finds a long record that came from a table.
     [[nodiscard]] BitSpan locate(RecordBits record) const {
         return encoders_[record.place() - first_place].long_records()[record];
     }
 
 private:
-    static constexpr std::size_t line_tables = std::tuple_size_v<decltype(RecordLine::records)>;
-    static constexpr std::size_t max_tables = 4 * line_tables;
+    static constexpr std::size_t line_tables = RecordTable::stride;
 
     void choose_tables(Demand& demand);
     /// Fills the tables of one interval.

@@ -22,6 +22,9 @@ public:
     /// There is no record for an entity that has not changed, or that has other baselines or
     /// parcels.
     RecordBits operator[](EntityIndex entity) const { return place_of(entity); }
+    /// The record of entity 0. Each further entity's is `stride` records on.
+    [[nodiscard]] const RecordBits* first() const { return &place_of(0); }
+    static constexpr std::size_t stride = std::tuple_size_v<decltype(RecordLine::records)>;
     /// Tells this table from the snapshot's others.
     [[nodiscard]] std::size_t number() const { return number_; }
 

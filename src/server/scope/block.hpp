@@ -78,6 +78,8 @@ struct Block {
     [[nodiscard]] Bits singles() const {
         return ((maybe_changed & ~deferred) | must_send) & ~grouped;
     }
+    /// Those of them that the table for the client's usual baselines may have a record for.
+    [[nodiscard]] Bits shareable() const { return singles() & steady() & ~in_transfer & ~slow; }
     /// The slots whose own list of acknowledgements must be written before the next is taken.
     [[nodiscard]] Bits out_of_step() const { return acked_last ^ in_step; }
 };

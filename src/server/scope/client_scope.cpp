@@ -54,8 +54,8 @@ SnapshotHeader ClientScope::begin_snapshot(SnapshotNumber snapshot, std::size_t 
             .level = level_.is_known ? 0 : level_.number};
 }
 
-Bits ClientScope::find_ready(std::size_t block, Bits slots, const SnapshotHistory& history) {
-    Bits ready = slots == 0 ? 0 : slots_.find_due(block, slots, history);
+Bits ClientScope::check_ready(std::size_t block, Bits slots, const SnapshotHistory& history) {
+    Bits ready = slots_.find_due(block, slots, history);
     each_slot(block, transfers_.empty() ? 0 : ready, [&](SlotIndex slot) {
         ready &= is_held_back(slot, history) ? ~bit_of(slot) : ~Bits{0};
     });

@@ -84,7 +84,10 @@ public:
         return slots_.find_due(slot / 64, bit_of(slot), history) != 0;
     }
     /// Those of a block's slots that are due, and that no transfer holds back.
-    Bits find_ready(std::size_t block, Bits slots, const SnapshotHistory& history);
+    ENTANGLE_INLINE Bits find_ready(std::size_t block, Bits slots, const SnapshotHistory& history) {
+        const bool is_sure = (slots & ~blocks()[block].must_send) == 0 && transfers_.empty();
+        return is_sure ? slots : check_ready(block, slots, history);
+    }
     Bits start_waiting(SlotMask mask, const SnapshotHistory& history) {
         return priorities_.start_waiting(slots_, mask, history);
     }
@@ -139,6 +142,8 @@ private:
         std::uint32_t packet = 0;
     };
 
+    ENTANGLE_OUT_OF_LINE Bits check_ready(std::size_t block, Bits slots,
+                                          const SnapshotHistory& history);
     void take_level_outcome(bool delivered);
     void end_transfer(const Transfer& transfer);
 

@@ -22,10 +22,11 @@ bool is_group(std::uint32_t item) {
 } // namespace
 
 bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packer,
-                               const BitBudget& budget, connection::Outbox& outbox) {
+                               const BitBudget& budget, connection::Outbox& outbox, Demand& demand) {
     context_ = &context;
     packer_ = &packer;
     outbox_ = &outbox;
+    demand_ = &demand;
     reserved_ = 0;
     // Spawns that are passed over take no room, and more of them may follow.
     const SlotIndex highest =
@@ -128,7 +129,8 @@ std::size_t BudgetSelector::encode_likely(std::span<const std::uint32_t> items,
         selected == 0 ? left / typical_record_bits : left * selected / reserved_;
     items = items.first(std::min({likely + max_misses, DeltaEncoder::batch_size, items.size()}));
     const std::span singles{items.begin(), std::ranges::find_if(items, is_group)};
-    packer_->records().encode(singles);
+    beats_.encode(*context_, singles, packer_->records());
+    beats_.note_demand(*context_, singles, *demand_);
     return singles.size();
 }
 

@@ -2,6 +2,7 @@
 
 #include "connection/outbox.hpp"
 #include "server/encode/record_packer.hpp"
+#include "server/select/beat_records.hpp"
 #include "server/select/ranking.hpp"
 
 namespace entangle::server {
@@ -16,7 +17,7 @@ public:
     /// no send could hold goes to the outbox as a transfer. Returns whether all that was due went
     /// out.
     bool pack_best(const EncodeContext& context, RecordPacker& packer, const BitBudget& budget,
-                   connection::Outbox& outbox);
+                   connection::Outbox& outbox, Demand& demand);
 
 private:
     SlotIndex rank(std::size_t max_spawns);
@@ -30,11 +31,13 @@ private:
     bool transfer(std::span<const SlotIndex> slots);
 
     Ranking ranking_;
+    BeatRecords beats_;
 
     // Of the `pack_best` under way.
     const EncodeContext* context_ = nullptr;
     RecordPacker* packer_ = nullptr;
     connection::Outbox* outbox_ = nullptr;
+    Demand* demand_ = nullptr;
     /// The bits that the selected single slots will take.
     std::size_t reserved_ = 0;
     /// The size of the last record or group that was tried.

@@ -119,7 +119,7 @@ void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time 
     packer_.begin(context);
     header.over_budget =
         !(try_all && packer_.pack_all(budget)) &&
-        !selector_.pack_best(context, packer_, budget, session.connection.outbox());
+        !selector_.pack_best(context, packer_, budget, session.connection.outbox(), demand_);
     header.in_transfer = !scope.transfers().empty();
 
     ChunkWriter& chunks = packer_.chunks();
