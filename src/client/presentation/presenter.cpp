@@ -385,55 +385,58 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
 
 /// Draws a component that consists of its lanes, and is on its way between two received states.
 /// Returns false for any other.
-bool Presenter::glide(entt::entity entity, ShownComponent& component, const FrameTiming& frame) {
-    const schema::Type& type = *component.type;
+bool Presenter::glide(entt::entity entity, ShownComponent& component, double view_tick) {
     if (!component.is_all_lanes || component.predicted || component.source_changed ||
         !component.offset.is_clear() || !component.steps.is_constant() ||
-        component.track.empty() || frame.view_tick >= component.track.last_tick()) {
+        component.track.empty() || view_tick >= component.track.last_tick()) {
         return false;
     }
     std::byte* visible = value_in(*component.presented, entity);
     if (visible != nullptr) {
-        component.track.sample(frame.view_tick, {}, visible, scratch_[type.index][1]);
+        component.track.sample(view_tick, {}, visible, scratch_[component.type->index][1]);
     }
     return visible != nullptr;
 }
 
-ENTANGLE_FLATTEN bool Presenter::present(entt::entity entity, ShownEntity& shown, double keep_from) {
+bool Presenter::draw(entt::entity entity, const ShownEntity& shown, ShownComponent& component) {
     const FrameTiming frame = frame_of(shown);
-    const double oldest = std::min(frame.view_tick, keep_from - shown.lag);
+    const schema::Type& type = *component.type;
+    std::byte* value = scratch_[type.index][0];
+    const bool is_settled =
+        component.track.is_settled(frame.view_tick, frame.extrapolation) &&
+        (component.steps.empty() || component.steps.newest().tick <= frame.view_tick) &&
+        SleepWatch::can_watch(type);
+    if (!evaluate(entity, shown, component, frame, value)) {
+        component.presented->remove(entity);
+        component.offset.clear();
+        return is_settled;
+    }
+    std::byte* visible = value_in(*component.presented, entity);
+    if (std::exchange(component.source_changed, false) && visible != nullptr) {
+        component.offset.set(type, visible, value);
+    }
+    component.offset.fade(frame.fade);
+    component.offset.apply(type, value);
+    const bool has_faded = component.offset.is_clear();
+    if (visible != nullptr) {
+        type.value->assign(visible, value);
+    } else {
+        world::ensure(entities_->registry(), *component.presented, entity, value);
+    }
+    return is_settled && has_faded;
+}
+
+ENTANGLE_FLATTEN bool Presenter::present(entt::entity entity, ShownEntity& shown,
+                                         double keep_from) {
+    const double view_tick = frame_.view_tick - shown.lag;
+    const double oldest = std::min(view_tick, keep_from - shown.lag);
     bool is_settled = !shown.predicted;
     named_.clear();
     for (ShownComponent& component : shown.components) {
-        const schema::Type& type = *component.type;
-        std::byte* value = scratch_[type.index][0];
         component.track.forget_before(oldest);
-        if (!shown.predicted && glide(entity, component, frame)) [[likely]] {
-            is_settled = false;
-            continue;
-        }
         component.steps.forget_before(oldest);
-        is_settled =
-            is_settled && component.track.is_settled(frame.view_tick, frame.extrapolation) &&
-            (component.steps.empty() || component.steps.newest().tick <= frame.view_tick) &&
-            SleepWatch::can_watch(type);
-        if (!evaluate(entity, shown, component, frame, value)) {
-            component.presented->remove(entity);
-            component.offset.clear();
-            continue;
-        }
-        std::byte* visible = value_in(*component.presented, entity);
-        if (std::exchange(component.source_changed, false) && visible != nullptr) {
-            component.offset.set(type, visible, value);
-        }
-        component.offset.fade(frame.fade);
-        component.offset.apply(type, value);
-        is_settled = is_settled && component.offset.is_clear();
-        if (visible != nullptr) {
-            type.value->assign(visible, value);
-        } else {
-            world::ensure(entities_->registry(), *component.presented, entity, value);
-        }
+        const bool is_gliding = !shown.predicted && glide(entity, component, view_tick);
+        is_settled &= !is_gliding && draw(entity, shown, component);
     }
     return is_settled;
 }

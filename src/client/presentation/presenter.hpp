@@ -115,10 +115,13 @@ private:
     void wake(entt::entity entity);
     /// Returns whether the entity will look the same in every later frame.
     bool present(entt::entity entity, ShownEntity& shown, double keep_from);
-    bool glide(entt::entity entity, ShownComponent& component, const FrameTiming& frame);
+    bool glide(entt::entity entity, ShownComponent& component, double view_tick);
+    /// Draws any component, and returns whether it will look the same in every later frame.
+    ENTANGLE_OUT_OF_LINE bool draw(entt::entity entity, const ShownEntity& shown,
+                                   ShownComponent& component);
     void set_predicted(entt::entity entity, ShownComponent& component, bool predicted);
     /// Writes the component's value in this frame, less its offset. Returns false if it is hidden.
-    ENTANGLE_OUT_OF_LINE bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
+    bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
                   const FrameTiming& frame, std::byte* out);
     /// Overwrites the replicated fields in `out` with the received ones at the view tick.
     bool interpolate(const ShownEntity& shown, const ShownComponent& component, double view_tick,

@@ -66,6 +66,7 @@ void Track::bridge_to(double tick, double rested_until, const FrameTiming& frame
         lanes_.reserve(lanes_.size() + type_->lanes.size());
         std::copy_n(row(newest), type_->lanes.size(), std::back_inserter(lanes_));
         states_.push_back({.tick = until, .synthetic = until > rested_until, .repeats = true});
+        last_tick_ = until;
     }
 }
 

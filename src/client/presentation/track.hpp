@@ -41,7 +41,7 @@ public:
     [[nodiscard]] bool empty() const { return states_.empty(); }
     /// Far more states are kept than a client that draws frames needs.
     [[nodiscard]] bool is_long() const { return states_.size() > 64; }
-    [[nodiscard]] double last_tick() const { return states_.back().tick; }
+    [[nodiscard]] double last_tick() const { return last_tick_; }
 
 private:
     struct State {
@@ -60,7 +60,7 @@ private:
     void append(double tick, const wire::Lane* lanes) {
         // For so few lanes, a call to `memmove` costs more than the copy.
         std::copy_n(lanes, type_->lanes.size(), std::back_inserter(lanes_));
-        states_.emplace_back().tick = tick;
+        states_.emplace_back().tick = last_tick_ = tick;
     }
     /// The received state before the newest, or the newest if there is none to follow on from.
     [[nodiscard]] std::size_t previous() const;
@@ -73,6 +73,8 @@ private:
     std::vector<State> states_;
     /// One row for each state.
     std::vector<wire::Lane> lanes_;
+    /// As the newest state has it, which is then seldom read.
+    double last_tick_ = 0;
     /// A late state from before this tick is ignored.
     double last_cut_tick_ = -std::numeric_limits<double>::infinity();
     bool cut_pending_ = false;

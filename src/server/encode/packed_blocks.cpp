@@ -9,10 +9,16 @@ std::size_t PackedBlocks::place_of(const Key& key) {
 
 std::optional<PackedBlocks::Packed> PackedBlocks::find(const Key& key,
                                                        const ClientScope& scope) const {
+    const std::optional<Packed> packed = find_again(key);
+    return packed && std::ranges::equal(entries_[place_of(key)].entities,
+                                        scope.entities().subspan(key.block * 64, 64))
+               ? packed
+               : std::nullopt;
+}
+
+std::optional<PackedBlocks::Packed> PackedBlocks::find_again(const Key& key) const {
     const std::size_t place = place_of(key);
-    if (place >= entries_.size() || entries_[place].key != key ||
-        !std::ranges::equal(entries_[place].entities,
-                            scope.entities().subspan(key.block * 64, 64))) {
+    if (place >= entries_.size() || entries_[place].key != key) {
         return std::nullopt;
     }
     Packed packed = entries_[place].packed;

@@ -30,6 +30,8 @@ public:
 
     /// The records stay valid until the next `keep`.
     [[nodiscard]] std::optional<Packed> find(const Key& key, const ClientScope& scope) const;
+    /// For what `find` has returned for this client before, if no `keep` has displaced it since.
+    [[nodiscard]] std::optional<Packed> find_again(const Key& key) const;
     void keep(const Key& key, const ClientScope& scope, const Packed& packed);
 
 private:

@@ -194,7 +194,7 @@ bool RecordPacker::pack_selected() {
 bool RecordPacker::pack_block(std::size_t block) {
     const auto [slots, is_common, is_packed] = selected_[block];
     if (is_packed) {
-        const auto packed = packed_.find(key_of(block, slots), context_->scope);
+        const auto packed = packed_.find_again(key_of(block, slots));
         if (packed && packed->addressing == chunks_.addressing() &&
             chunks_.add_packed(block, slots, packed->records)) {
             return true;

@@ -218,6 +218,7 @@ public:
         return {newest_, row.reshaped, cadence_.window};
     }
 
+    void prefetch_flags(EntityIndex index) const { base::prefetch(&flags_[index]); }
     /// Starts loading what `write_lanes` touches.
     void prefetch_change(EntityIndex index) const {
         base::prefetch(rows_[index].lanes);

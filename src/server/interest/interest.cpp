@@ -73,16 +73,17 @@ void Interest::each_pair(std::span<const Pair> pairs, const auto& visit) {
             prefetch(pairs[index].entity);
             book_.prefetch(pairs[index].entity);
             book_.proximity().prefetch_place(pairs[index].entity);
-            listener_->prefetch(pairs[index], false);
+            listener_->prefetch(pairs[index], 0);
         },
         [&](std::size_t index) {
             const std::span<const Watcher> seen_by = watchers(pairs[index].entity);
             base::prefetch(seen_by.data(), std::min<std::size_t>(seen_by.size_bytes(), 512));
             viewpoints.prefetch(pairs[index].viewer, false);
+            listener_->prefetch(pairs[index], 1);
         },
         [&](std::size_t index) {
             viewpoints.prefetch(pairs[index].viewer, true);
-            listener_->prefetch(pairs[index], true);
+            listener_->prefetch(pairs[index], 2);
         },
         [&](std::size_t index) { visit(pairs[index]); });
 }

@@ -32,9 +32,9 @@ public:
         /// Every entity that the viewer sees, and `none` too. An entity that leaves must not move
         /// the others.
         [[nodiscard]] virtual std::span<const EntityIndex> seen_by(ViewerIndex viewer) const = 0;
-        /// A hint that the pair may soon enter or leave. Each pair is hinted twice, the second time
-        /// `closely`, when what the first hint loaded can be read.
-        virtual void prefetch(Pair pair, bool closely) const = 0;
+        /// A hint that the pair may soon enter or leave. Each pair is hinted with the stages 0
+        /// to 2, each when what the one before loaded can be read.
+        virtual void prefetch(Pair pair, unsigned stage) const = 0;
 
     protected:
         ~Listener() = default;

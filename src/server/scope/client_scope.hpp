@@ -124,6 +124,17 @@ public:
     [[nodiscard]] const Priorities& priorities() const { return priorities_; }
     [[nodiscard]] std::span<const Transfer> transfers() const { return transfers_; }
 
+    /// Prefetch stages for `open`, with `SlotTable::prefetch_vacancy` between them.
+    void prefetch_tables() const {
+        base::prefetch_object(slots_);
+        base::prefetch(&acks_);
+    }
+    void prefetch_open() const {
+        if (const SlotIndex slot = slots_.likely_vacancy(); slot < entities().size()) {
+            slots_.prefetch_slot(slot);
+            acks_.prefetch_slots(slot, 1);
+        }
+    }
     /// Prefetch stages for a send. Call them in this order, a few clients ahead: each needs the
     /// addresses that the one before loaded.
     void prefetch_blocks() const;

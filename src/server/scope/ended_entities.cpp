@@ -25,7 +25,7 @@ void EndedEntities::close_slots(const Ended& ended) {
             viewpoints.prefetch(watchers[index].viewer, false);
         },
         [&](std::size_t index) {
-            (*scopes_)[watchers[index].viewer].slots().prefetch_close(watchers[index].slot);
+            (*scopes_)[watchers[index].viewer].slots().prefetch_slot(watchers[index].slot);
             viewpoints.prefetch(watchers[index].viewer, true);
         },
         [&](std::size_t index) {

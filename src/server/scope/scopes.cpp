@@ -154,17 +154,20 @@ std::uint32_t Scopes::entered(ViewerIndex viewer, EntityIndex entity) {
     return slot;
 }
 
-void Scopes::prefetch(interest::Pair pair, bool closely) const {
+void Scopes::prefetch(interest::Pair pair, unsigned stage) const {
     const ClientScope& scope = scopes_[pair.viewer];
-    if (!closely) {
-        base::prefetch_object(scope);
+    if (stage == 0) {
+        scope.prefetch_tables();
+        history_->prefetch_flags(pair.entity);
+    } else if (stage == 1) {
+        scope.slots().prefetch_vacancy();
     } else if (const interest::Watcher* watcher =
                    interest_.find_watcher(pair.viewer, pair.entity)) {
-        scope.slots().prefetch_close(watcher->slot);
+        scope.slots().prefetch_slot(watcher->slot);
     } else {
-        scope.slots().prefetch_open();
+        scope.prefetch_open();
         base::prefetch(&history_->info(pair.entity).group);
-        if (has_intervals_ || has_prediction_) {
+        if (has_intervals_ || has_prediction_ || history_->flags(pair.entity).started != 0) {
             base::prefetch(&history_->row(pair.entity));
         }
     }

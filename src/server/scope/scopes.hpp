@@ -90,7 +90,7 @@ private:
     [[nodiscard]] std::span<const EntityIndex> seen_by(ViewerIndex viewer) const override {
         return scopes_[viewer].entities();
     }
-    void prefetch(interest::Pair pair, bool closely) const override;
+    void prefetch(interest::Pair pair, unsigned stage) const override;
 
     interest::Interest::Predicate adapt(const InterestSettings& settings,
                                         const entt::registry& registry);

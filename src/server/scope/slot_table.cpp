@@ -2,16 +2,20 @@
 
 namespace entangle::server {
 
-SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, bool is_reshaped,
-                          Bits reserved) {
-    const auto taken = [&](std::size_t index) {
-        return blocks_[index].used | (index == 0 ? reserved : 0);
-    };
-    std::size_t index =
-        blocks_.empty() || ~taken(0) != 0 ? 0 : std::max<std::size_t>(first_vacancy_, 1);
-    while (index < blocks_.size() && ~taken(index) == 0) {
+std::size_t SlotTable::find_vacancy(Bits reserved) const {
+    if (blocks_.empty() || ~(blocks_[0].used | reserved) != 0) {
+        return 0;
+    }
+    std::size_t index = std::max<std::size_t>(first_vacancy_, 1);
+    while (index < blocks_.size() && ~blocks_[index].used == 0) {
         ++index;
     }
+    return index;
+}
+
+SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, bool is_reshaped,
+                          Bits reserved) {
+    const std::size_t index = find_vacancy(reserved);
     first_vacancy_ = index > 0 ? index : first_vacancy_;
     if (index == blocks_.size()) {
         blocks_.emplace_back();
@@ -19,7 +23,7 @@ SlotIndex SlotTable::open(EntityIndex entity, SnapshotNumber snapshot, bool is_r
         slots_.resize(entities_.size());
     }
     Block& block = blocks_[index];
-    const SlotIndex slot = lowest_slot(index, ~taken(index));
+    const SlotIndex slot = lowest_slot(index, ~(block.used | (index == 0 ? reserved : 0)));
     for (Bits* bits : {&block.used, &block.maybe_changed, &block.must_send, &block.spawn_unacked}) {
         *bits |= bit_of(slot);
     }
@@ -245,12 +249,17 @@ void SlotTable::end_transfer(SlotIndex slot, bool removal) {
     removal ? release(slot) : confirm_spawn(slot);
 }
 
-void SlotTable::prefetch_open() const {
+void SlotTable::prefetch_vacancy() const {
     base::prefetch(blocks_.data());
-    base::prefetch(blocks_.data() + std::min(first_vacancy_, blocks_.size()), sizeof(Block));
+    base::prefetch(blocks_.data() + std::min(first_vacancy_, blocks_.size()), 2 * sizeof(Block));
 }
 
-void SlotTable::prefetch_close(SlotIndex slot) const {
+SlotIndex SlotTable::likely_vacancy() const {
+    const std::size_t index = find_vacancy(0);
+    return lowest_slot(index, index < blocks_.size() ? ~blocks_[index].used : 1);
+}
+
+void SlotTable::prefetch_slot(SlotIndex slot) const {
     base::prefetch_object(blocks_[slot / 64]);
     base::prefetch(&entities_[slot]);
     base::prefetch(&slots_[slot]);

@@ -10,7 +10,7 @@ namespace entangle::server {
 inline constexpr std::uint8_t max_lost_pieces = 16;
 
 /// What is rarely needed of a slot.
-struct Slot {
+struct alignas(32) Slot {
     /// `unsent` also follows the loss of a spawn.
     enum class Status : std::uint8_t { free, unsent, spawning, spawned, despawning };
 
@@ -118,13 +118,17 @@ public:
     [[nodiscard]] std::uint32_t initial_total() const { return initial_total_; }
     [[nodiscard]] std::uint32_t initial_remaining() const { return initial_remaining_; }
 
-    /// These start loading what `open` and `close` read.
-    void prefetch_open() const;
-    void prefetch_close(SlotIndex slot) const;
+    /// Starts loading what `likely_vacancy` reads.
+    void prefetch_vacancy() const;
+    /// The slot that `open` would most likely take. It may be one past the end.
+    [[nodiscard]] SlotIndex likely_vacancy() const;
+    void prefetch_slot(SlotIndex slot) const;
 
     void validate() const;
 
 private:
+    /// The first block with a free slot, which may be one past the end.
+    [[nodiscard]] std::size_t find_vacancy(Bits reserved) const;
     void release(SlotIndex slot);
     void refresh_bits(SlotIndex slot);
     Bits find_slow_due(std::size_t block, Bits slots, const SnapshotHistory& history);

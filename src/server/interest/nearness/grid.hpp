@@ -72,7 +72,9 @@ public:
     }
     [[nodiscard]] const Place& place_of(EntityIndex entity) const { return places_[entity]; }
     void prefetch_place(EntityIndex entity) const {
-        base::prefetch(places_.data() + std::min<std::size_t>(entity, places_.size()));
+        if (entity < places_.size()) {
+            base::prefetch_object(places_[entity]);
+        }
     }
 
     /// The position with every coordinate finite, and 0 on the axes that do not count.
