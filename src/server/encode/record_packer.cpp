@@ -38,6 +38,7 @@ Bits RecordPacker::select_due(std::size_t block, std::size_t& ops) {
         }
     }
     shared &= shared == 0 ? 0 : ~records_.take_shared(block, shared);
+    is_all_shared_ &= shared == singles;
     const Bits turns = bits.slow == 0 ? 0 : records_.take_shared_turns(block);
     const Bits own = scope.find_ready(block, singles & ~shared & ~turns, context_->history);
     selected_[block] = {shared | turns | own, shared == singles};
@@ -47,9 +48,11 @@ Bits RecordPacker::select_due(std::size_t block, std::size_t& ops) {
 bool RecordPacker::pack_all(const BitBudget& budget) {
     records_.begin(*context_);
     selected_.resize(context_->scope.blocks().size());
+    is_all_shared_ = false;
     if (is_scattered()) {
         return pack_scattered(budget);
     }
+    is_all_shared_ = groups().empty();
     AddressingChooser addressing;
     std::size_t ops = 0;
     std::size_t batched = 0;

@@ -18,6 +18,9 @@ public:
     /// Packs all that is due, or returns false if that does not fit.
     bool pack_all(const BitBudget& budget);
 
+    /// After `pack_all`: whether every record came from the client's usual table.
+    [[nodiscard]] bool is_all_shared() const { return is_all_shared_; }
+
     /// Starts over with nothing selected. Groups are then packed at once, and single slots last.
     void restart(const BitBudget& budget, Addressing addressing);
     /// Encodes a group's records, and returns a bound on their size with addresses.
@@ -69,6 +72,7 @@ private:
     AtomicGroups groups_;
     EncodedRecords records_;
     std::vector<Selected> selected_;
+    bool is_all_shared_ = false;
     SlotList listed_;
     SlotList unshared_;
     wire::BitWriter list_;

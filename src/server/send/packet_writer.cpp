@@ -99,6 +99,31 @@ void PacketWriter::note_demand(const ClientScope& scope) {
     }
 }
 
+const ChunkWriter& PacketWriter::pack(Session& session, const BitBudget& budget,
+                                      bool& over_budget) {
+    // A client that was over its budget in the last send most likely is again.
+    ClientScope& scope = (*scopes_)[session.viewer];
+    const bool try_all = !scope.priorities().over_budget;
+    if (try_all) {
+        note_demand(scope);
+    }
+    const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope};
+    packer_.begin(context);
+    over_budget = false;
+    if (const ChunkWriter* list =
+            try_all && packer_.groups().empty() ? lists_.find(context, budget) : nullptr) {
+        return *list;
+    }
+    const bool has_all = try_all && packer_.pack_all(budget);
+    over_budget = !has_all && !selector_.pack_best(context, packer_, budget,
+                                                   session.connection.outbox(), demand_);
+    packer_.chunks().finish();
+    if (has_all && packer_.is_all_shared()) {
+        lists_.keep(context, budget, packer_.chunks());
+    }
+    return packer_.chunks();
+}
+
 void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time now) {
     const std::size_t header_bits = empty_payload_bound(header) - 1;
     const std::size_t used = out_.size() - start_ + header_bits;
@@ -108,22 +133,9 @@ void PacketWriter::write_records(Session& session, SnapshotHeader& header, Time 
     const BitBudget budget{std::min(less(max_datagram_ * 8, used), total),
                            max_datagram_ * 8 - further, total, further + 7};
 
-    // A client that was over its budget in the last send most likely is again. Then its records are
-    // selected by priority, and are not shared.
     ClientScope& scope = (*scopes_)[session.viewer];
-    const bool try_all = !scope.priorities().over_budget;
-    if (try_all) {
-        note_demand(scope);
-    }
-    const EncodeContext context{*history_, *scopes_, *shared_, session.viewer, scope};
-    packer_.begin(context);
-    header.over_budget =
-        !(try_all && packer_.pack_all(budget)) &&
-        !selector_.pack_best(context, packer_, budget, session.connection.outbox(), demand_);
+    const ChunkWriter& chunks = pack(session, budget, header.over_budget);
     header.in_transfer = !scope.transfers().empty();
-
-    ChunkWriter& chunks = packer_.chunks();
-    chunks.finish();
     for (bool first = true; const ChunkWriter::Chunk& chunk : chunks.chunks()) {
         if (!std::exchange(first, false)) {
             begin_packet(session, 0, now);

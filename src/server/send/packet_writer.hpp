@@ -2,6 +2,7 @@
 
 #include "protocol/snapshot_header.hpp"
 #include "server/select/budget_selector.hpp"
+#include "server/send/shared_lists.hpp"
 #include "server/sessions/session.hpp"
 
 namespace entangle::server {
@@ -29,6 +30,8 @@ private:
     void begin_packet(Session& session, std::size_t max_bits, Time now);
     void end_packet(Session& session, std::span<const SlotMask> masks, Time now);
     void end_without_records(Session& session, const SnapshotHeader& header, Time now);
+    /// The chunks last until the next call.
+    const ChunkWriter& pack(Session& session, const BitBudget& budget, bool& over_budget);
     void write_records(Session& session, SnapshotHeader& header, Time now);
     void write_leftover_messages(Session& session, const SnapshotHeader& header, Time now);
     [[nodiscard]] SnapshotHeader begin_snapshot(Session& session);
@@ -42,6 +45,7 @@ private:
         static_cast<float>(static_cast<double>(history_->catalog().tick_rate) /
                            history_->cadence().ticks_per_snapshot);
     RecordPacker packer_;
+    SharedLists lists_;
     BudgetSelector selector_{sends_per_second_};
     Demand demand_;
 
