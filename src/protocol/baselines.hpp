@@ -68,8 +68,8 @@ ENTANGLE_INLINE wire::Ages choose_baselines(AckedSnapshots acked, const Baseline
     return {age, age + second, age + nearest_from(bits, second + third_gap, second)};
 }
 
-/// The same without a branch, for a slot that has three baselines in range. For any other, the third
-/// is out of range.
+/// The same without a branch, for a slot that has three baselines in range. For any other, the
+/// third is out of range.
 ENTANGLE_INLINE wire::Ages usual_baselines(AckedSnapshots acked, SnapshotNumber now) {
     const auto nearest = [&](std::uint32_t least) {
         return least + static_cast<std::uint32_t>(

@@ -14,8 +14,9 @@ ENTANGLE_INLINE double mix(const Scalar& scalar, double from, double to, double 
 void blend_scalar(const Scalar& scalar, const std::byte* from, const std::byte* to, double fraction,
                   std::byte* out) {
     if (scalar.kind == Scalar::Kind::rotation) {
-        store_rotation(scalar, out,
-                       glm::slerp(load_rotation(scalar, from), load_rotation(scalar, to), fraction));
+        store_rotation(
+            scalar, out,
+            glm::slerp(load_rotation(scalar, from), load_rotation(scalar, to), fraction));
     } else if (scalar.blends()) {
         scalar.store_real(out, mix(scalar, scalar.load_real(from), scalar.load_real(to), fraction));
     }

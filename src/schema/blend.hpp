@@ -15,8 +15,8 @@ void blend(const Type& type, const std::byte* from, const std::byte* to, double 
 
 /// The same as to dequantise two rows and blend them, into an object whose other members stay.
 /// `scratch` is a spare object.
-void blend_rows(const Type& type, const wire::Lane* from, const wire::Lane* to,
-                                double fraction, std::byte* out, std::byte* scratch);
+void blend_rows(const Type& type, const wire::Lane* from, const wire::Lane* to, double fraction,
+                std::byte* out, std::byte* scratch);
 
 /// Rounds the numbers inside a vector, an optional or a long array.
 void round_parcel(const Node& node, std::byte* enclosing);

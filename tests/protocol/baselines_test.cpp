@@ -38,6 +38,21 @@ TEST(Baselines, StayInTheWindowButForTheFirst) {
     EXPECT_EQ(ages_of({2, 3, 4, 5, 6, 7, 8, 9}, 900), (wire::Ages{891, 891, 891}));
 }
 
+TEST(Baselines, AreTheUsualOnesWheneverThoseAreInRange) {
+    std::mt19937 random{2};
+    int in_range = 0;
+    for (std::uint32_t round = 0; round < 5000; ++round) {
+        const auto bits = static_cast<std::uint32_t>(random() & random() & random());
+        const AckedSnapshots acked{100, bits | 1U};
+        const SnapshotNumber now = 101 + round % 20;
+        if (const wire::Ages usual = usual_baselines(acked, now); usual[2] < 32) {
+            ASSERT_EQ(choose_baselines(acked, {now, 0, 32}), usual);
+            ++in_range;
+        }
+    }
+    EXPECT_GT(in_range, 1000);
+}
+
 TEST(Baselines, NeverDependOnWhatWasOnceIrrelevant) {
     std::mt19937 random{1};
     const auto below = [&](std::uint32_t count) {

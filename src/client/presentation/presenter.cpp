@@ -387,8 +387,8 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
 /// Returns false for any other.
 bool Presenter::glide(entt::entity entity, ShownComponent& component, double view_tick) {
     if (!component.is_all_lanes || component.predicted || component.source_changed ||
-        !component.offset.is_clear() || !component.steps.is_constant() ||
-        component.track.empty() || view_tick >= component.track.last_tick()) {
+        !component.offset.is_clear() || !component.steps.is_constant() || component.track.empty() ||
+        view_tick >= component.track.last_tick()) {
         return false;
     }
     std::byte* visible = value_in(*component.presented, entity);

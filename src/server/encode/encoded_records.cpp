@@ -15,7 +15,7 @@ void EncodedRecords::begin(const EncodeContext& context) {
         context.scope.pacing().intervals(), turn_tables_.begin(), [&](std::uint8_t interval) {
             return context.shared.find(context.scope.acks().steady_ages(
                                            history.newest(), history.cadence().window, interval),
-                                       interval);
+                                       {interval});
         });
 }
 

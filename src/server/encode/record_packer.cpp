@@ -80,7 +80,8 @@ bool RecordPacker::pack_all(const BitBudget& budget) {
 
 bool RecordPacker::is_scattered() const {
     const std::span<const Block> blocks = context_->scope.blocks();
-    const std::size_t most = std::min(SlotList::capacity, SlotList::usual_per_block * blocks.size());
+    const std::size_t most =
+        std::min(SlotList::capacity, SlotList::usual_per_block * blocks.size());
     std::size_t count = 0;
     for (const Block& block : blocks) {
         if (count += wire::count_bits(block.singles()); count > most) {

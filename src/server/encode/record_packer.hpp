@@ -51,7 +51,8 @@ private:
         bool is_packed = false;
     };
 
-    /// Whether few slots may be due, for the number of blocks, as in a world that is mostly at rest.
+    /// Whether few slots may be due, for the number of blocks, as in a world that is mostly at
+    /// rest.
     [[nodiscard]] bool is_scattered() const;
     /// `pack_all` for such a scope, which goes through lists of slots and not block by block.
     bool pack_scattered(const BitBudget& budget);

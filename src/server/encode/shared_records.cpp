@@ -14,7 +14,7 @@ void Demand::add(const Entry& entry) {
     if (const auto found = std::ranges::find_if(entries_,
                                                 [&](const Entry& each) {
                                                     return each.ages == entry.ages &&
-                                                           each.interval == entry.interval;
+                                                           each.subset == entry.subset;
                                                 });
         found != entries_.end()) {
         found->slots += entry.slots;
@@ -35,7 +35,7 @@ void Demand::fade() {
 SharedRecords::SharedRecords(const SnapshotHistory& history, Executor& executor)
     : history_{&history}, encoders_{executor, TableEncoder{history}} {
     targets_.reserve(max_tables);
-    intervals_.reserve(max_tables);
+    subsets_.reserve(max_tables);
     for (std::size_t part = 0; part < encoders_.size(); ++part) {
         encoders_[part] = TableEncoder{history, first_place + part};
     }
@@ -47,13 +47,13 @@ void SharedRecords::choose_tables(Demand& demand) {
     const std::uint32_t depth = std::min(history_->cadence().window, history_->newest());
     const std::span<Demand::Entry> all = demand.entries();
     const auto unpaid = std::ranges::partition(all, [&](const Demand::Entry& entry) {
-        return entry.slots * entry.interval * table_gain > lasting && entry.ages[2] < depth;
+        return entry.slots * entry.subset.interval * table_gain > lasting && entry.ages[2] < depth;
     });
     std::span chosen = all.first(all.size() - unpaid.size());
     std::ranges::sort(chosen, std::greater{}, &Demand::Entry::slots);
     chosen = chosen.first(std::min(chosen.size(), max_tables));
     std::ranges::sort(chosen, {}, [](const Demand::Entry& entry) {
-        return std::pair{entry.interval, ~entry.slots};
+        return std::pair{entry.subset, ~entry.slots};
     });
 
     lines_.resize(std::max(lines_.size(), (chosen.size() + line_tables - 1) / line_tables));
@@ -62,11 +62,11 @@ void SharedRecords::choose_tables(Demand& demand) {
         lines[0].records.fill({0, 0});
     }
     targets_.clear();
-    intervals_.clear();
+    subsets_.clear();
     for (const Demand::Entry& entry : chosen) {
         const std::size_t number = targets_.size();
         targets_.push_back({{lines_[number / line_tables].data(), number}, entry.ages});
-        intervals_.push_back(entry.interval);
+        subsets_.push_back(entry.subset);
     }
 }
 
@@ -87,19 +87,22 @@ void SharedRecords::build(Demand& demand) {
         encoders_[part].long_records().clear();
     }
     for (std::size_t first = 0, count = 0; first < targets_.size(); first += count) {
-        count = static_cast<std::size_t>(std::ranges::count(intervals_, intervals_[first]));
-        encode(std::span{targets_}.subspan(first, count), intervals_[first]);
+        count = static_cast<std::size_t>(std::ranges::count(subsets_, subsets_[first]));
+        encode(std::span{targets_}.subspan(first, count), subsets_[first]);
     }
 }
 
-void SharedRecords::encode(std::span<const TableEncoder::Target> targets, std::uint32_t interval) {
+void SharedRecords::encode(std::span<const TableEncoder::Target> targets, Subset subset) {
     std::span<const EntityIndex> entities = history_->changed();
-    if (interval > 1) {
+    if (subset.interval > 1) {
         turns_.clear();
         turns_.reserve(history_->extent());
         std::ranges::copy_if(entities, std::back_inserter(turns_),
-                             [&, phase = built_ % interval](EntityIndex entity) {
-                                 return entity % interval == phase;
+                             [&, now = built_ % subset.interval](EntityIndex entity) {
+                                 const std::uint32_t phase =
+                                     subset.by_beat ? history_->priority_inputs(entity).phase
+                                                    : entity;
+                                 return phase % subset.interval == now;
                              });
         entities = turns_;
     }
@@ -109,13 +112,13 @@ void SharedRecords::encode(std::span<const TableEncoder::Target> targets, std::u
                   });
 }
 
-RecordTable SharedRecords::find(const wire::Ages& ages, std::uint32_t interval) const {
+RecordTable SharedRecords::find(const wire::Ages& ages, Subset subset) const {
     ENTANGLE_ASSERT(built_ == 0 || built_ == history_->newest(),
                     "records are shared before packets are written");
     for (std::size_t index = 0; index < targets_.size(); ++index) {
         const wire::Ages& own = targets_[index].ages;
         if (own[0] == ages[0] && own[1] == ages[1] && own[2] == ages[2] &&
-            intervals_[index] == interval) {
+            subsets_[index] == subset) {
             return targets_[index].table;
         }
     }

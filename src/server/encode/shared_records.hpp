@@ -5,14 +5,22 @@
 
 namespace entangle::server {
 
+/// Which of the changed entities a table has: one in `interval`. They are those whose turn it is
+/// (see `Pacing`), or those that have at least this beat.
+struct Subset {
+    std::uint32_t interval = 1;
+    bool by_beat = false;
+
+    auto operator<=>(const Subset&) const = default;
+};
+
 /// How many slots could use shared records, by the ages of their baselines.
 class Demand {
 public:
     struct Entry {
         wire::Ages ages{};
         std::size_t slots = 0;
-        /// Above 1, the slots need only the entities whose turn it is; see `Pacing`.
-        std::uint32_t interval = 1;
+        Subset subset;
     };
 
     Demand() { entries_.reserve(max_entries); }
@@ -45,11 +53,11 @@ public:
     /// client's delay changes little. Once it has been called, it must be called for every
     /// snapshot.
     void build(Demand& demand);
-    [[nodiscard]] RecordTable find(const wire::Ages& ages, std::uint32_t interval = 1) const;
-    /// Calls `visit(target, interval)` for each table.
+    [[nodiscard]] RecordTable find(const wire::Ages& ages, Subset subset = {}) const;
+    /// Calls `visit(target, subset)` for each table.
     void each_table(const auto& visit) const {
         for (std::size_t index = 0; index < targets_.size(); ++index) {
-            visit(targets_[index], intervals_[index]);
+            visit(targets_[index], subsets_[index]);
         }
     }
     /// Finds a long record that came from a table.
@@ -61,17 +69,17 @@ private:
     static constexpr std::size_t line_tables = RecordTable::stride;
 
     void choose_tables(Demand& demand);
-    /// Fills the tables of one interval.
-    void encode(std::span<const TableEncoder::Target> targets, std::uint32_t interval);
+    /// Fills the tables of one subset.
+    void encode(std::span<const TableEncoder::Target> targets, Subset subset);
 
     const SnapshotHistory* history_;
     SnapshotNumber built_ = 0;
-    /// The tables, and the interval of each. Those of one interval stand together.
+    /// The tables, and the subset of each. Those of one subset stand together.
     std::vector<TableEncoder::Target> targets_;
-    std::vector<std::uint32_t> intervals_;
+    std::vector<Subset> subsets_;
     /// One vector for every eight tables.
     std::vector<std::vector<RecordLine>> lines_;
-    /// The changed entities that have their turn with an interval.
+    /// The changed entities of a subset.
     std::vector<EntityIndex> turns_;
     base::Workers<TableEncoder> encoders_;
 };

@@ -112,7 +112,7 @@ EntityIndex SnapshotHistory::add(entt::entity entity, NetRef ref, const Layout& 
                     .reshaped = newest_,
                     .concerned = {newest_, newest_}};
     allocate_lanes(rows_[index]);
-    priority_inputs_[index] = {};
+    priority_inputs_[index] = {.phase = static_cast<std::uint32_t>(to_number(ref.id))};
     infos_[index] = {.ref = ref, .entity = entity, .added = newest_};
     infos_[index].parcels.resize(layout.parcels.size());
     subjects_[index] = layout.singleton ? entt::null : entity;

@@ -9,7 +9,10 @@ bool is_shareable(const Block& block, SlotIndex slot) {
     return ((block.unshareable | block.spawn_unacked) & bit_of(slot)) == 0;
 }
 
-ENTANGLE_INLINE std::uint32_t common_beat(std::uint32_t phase, const wire::Ages& ages) {
+/// The beat that the entity has both now and at each baseline.
+ENTANGLE_INLINE std::uint32_t common_beat(const SnapshotHistory& history, EntityIndex entity,
+                                          const wire::Ages& ages) {
+    const std::uint32_t phase = history.newest() - history.priority_inputs(entity).phase;
     return beat_of(phase | ages[0] | ages[1] | ages[2]);
 }
 
@@ -27,11 +30,11 @@ void BeatRecords::index_tables(const EncodeContext& context) {
     places_.fill(0);
     sources_[0] = {&no_record, 0};
     std::uint8_t place = 0;
-    context.shared.each_table([&](const TableEncoder::Target& target, std::uint32_t interval) {
-        if (const Key key = key_of(target.ages, interval); key != 0 && beat_of(interval) == interval) {
+    context.shared.each_table([&](const TableEncoder::Target& target, Subset subset) {
+        if ((subset.by_beat || subset.interval == 1) && key_of(target.ages, 1) != 0) {
             sources_[++place] = {target.table.first(), RecordTable::stride};
             // The table has the entities with a longer beat too.
-            for (std::uint32_t beat = interval; beat <= beat_of(0); beat *= 2) {
+            for (std::uint32_t beat = subset.interval; beat <= beat_of(0); beat *= 2) {
                 places_[key_of(target.ages, beat)] = place;
             }
         }
@@ -54,9 +57,12 @@ void BeatRecords::encode(const EncodeContext& context, std::span<const SlotIndex
         for (std::size_t index = 0; const SlotIndex slot : slots) {
             const Block& block = blocks[slot / 64];
             const wire::Ages ages = usual_baselines(acks.of(block, slot), now);
-            const Key key = key_of(ages, common_beat(now - entities[slot], ages));
-            const Source& source = sources_[places_[key * unsigned{is_shareable(block, slot)}]];
-            base::prefetch(found[index++] = source.first + source.stride * entities[slot]);
+            // A slot that is despawning has no entity.
+            const std::uint32_t mask = 0U - std::uint32_t{is_shareable(block, slot)};
+            const EntityIndex entity = entities[slot] & mask;
+            const Key key = key_of(ages, common_beat(context.history, entity, ages));
+            const Source& source = sources_[places_[key & mask]];
+            base::prefetch(found[index++] = source.first + source.stride * entity);
         }
     });
     std::size_t count = 0;
@@ -77,9 +83,9 @@ void BeatRecords::note_demand(const EncodeContext& context, std::span<const Slot
     for (unsampled_ += slots.size(); unsampled_ >= sampling; unsampled_ -= sampling) {
         const SlotIndex slot = slots[unsampled_ - sampling];
         const wire::Ages ages = usual_baselines(scope.acked(slot), now);
-        const std::uint32_t beat = common_beat(now - scope.entities()[slot], ages);
-        if (is_shareable(scope.blocks()[slot / 64], slot) && key_of(ages, beat) != 0) {
-            demand.add({ages, sampling, beat});
+        if (is_shareable(scope.blocks()[slot / 64], slot) && key_of(ages, 1) != 0) {
+            const std::uint32_t beat = common_beat(context.history, scope.entities()[slot], ages);
+            demand.add({ages, sampling, {beat, beat > 1}});
         }
     }
 }

@@ -4,12 +4,6 @@
 
 namespace entangle::server {
 
-/// The longest of the intervals 1, 2 and 4 that divides a number. An entity's *beat* in a snapshot
-/// is this of the difference of their numbers.
-constexpr std::uint32_t beat_of(std::uint32_t number) {
-    return (number | 4U) & (0U - (number | 4U));
-}
-
 /// Finds shared records for the slots of a client that is over its budget.
 ///
 /// Each such slot has baselines of its own. But ranking favours an entity on its beats, for all

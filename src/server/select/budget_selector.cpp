@@ -22,7 +22,8 @@ bool is_group(std::uint32_t item) {
 } // namespace
 
 bool BudgetSelector::pack_best(const EncodeContext& context, RecordPacker& packer,
-                               const BitBudget& budget, connection::Outbox& outbox, Demand& demand) {
+                               const BitBudget& budget, connection::Outbox& outbox,
+                               Demand& demand) {
     context_ = &context;
     packer_ = &packer;
     outbox_ = &outbox;

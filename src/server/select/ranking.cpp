@@ -10,9 +10,10 @@ constexpr float unsent_seconds = 16;
 /// `PriorityState` keeps only the bits of a closeness's weight from this one up.
 constexpr unsigned closeness_shift = 16;
 
-/// An entity counts twice in every second snapshot, and four times in every fourth. So clients get
-/// it in the same snapshots and share its records; see `BeatRecords`.
-constexpr std::array<std::int32_t, 4> beat_weights{2 << 23, 0, 1 << 23, 0};
+using BeatWeights = std::array<std::int32_t, 4>;
+/// Under a lasting budget, an entity counts twice in every second snapshot, and four times in every
+/// fourth. So clients get it in the same snapshots and share its records; see `BeatRecords`.
+constexpr BeatWeights beat_weights{2 << 23, 0, 1 << 23, 0};
 
 /// A logarithm to base 2 with 23 binary places, straight between powers of two.
 std::int32_t weight_of(float factor) {
@@ -134,18 +135,18 @@ void Ranking::add_unhurried(std::size_t block, Bits slots) {
         const SnapshotHistory& history = context_->history;
         const SnapshotNumber now = history.newest();
         const auto threshold = context_->scope.priorities().threshold;
+        const BeatWeights beats = scope.priorities().over_budget ? beat_weights : BeatWeights{};
         Entry* upper = &upper_.entries[upper_.count];
         Entry* lower = &lower_.entries[lower_.count];
         each_slot(block, slots, [&](SlotIndex slot) {
             const PriorityState state = scope.priorities()[slot];
-            const EntityIndex entity = scope.entities()[slot];
-            const PriorityInputs& inputs = history.priority_inputs(entity);
+            const PriorityInputs& inputs = history.priority_inputs(scope.entities()[slot]);
             const std::uint32_t travel =
                 (inputs.travel - state.travel) & PriorityState::travel_mask;
             const auto level = level_for(
                 wait_weights_[std::min<std::size_t>(now - state.waiting_since, max_wait)] +
                 change_weights_[wire::bits_for(2 * travel + 1) - 1] + weight_of(inputs.importance) +
-                (state.closeness << closeness_shift) + beat_weights[(now - entity) % 4]);
+                (state.closeness << closeness_shift) + beats[(now - inputs.phase) % 4]);
             // Written to both bands and counted in one: a branch would go either way at random.
             *upper = {slot, level};
             *lower = {slot, level};

@@ -94,7 +94,7 @@ void PacketWriter::note_demand(const ClientScope& scope) {
     }
     for (std::size_t which = 0; const std::uint8_t interval : scope.pacing().intervals()) {
         if (const std::size_t slots = scope.count_turns(which++, now); slots > 0) {
-            demand_.add({scope.acks().steady_ages(now, window, interval), slots, interval});
+            demand_.add({scope.acks().steady_ages(now, window, interval), slots, {interval}});
         }
     }
 }

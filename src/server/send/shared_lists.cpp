@@ -16,7 +16,8 @@ const ChunkWriter* SharedLists::find(const EncodeContext& context, const BitBudg
     };
     const bool fits = context.table && list.snapshot == context.history.newest() &&
                       budget.first == list.budget.first && budget.further == list.budget.further &&
-                      budget.overhead == list.budget.overhead && budget.total >= list.budget.total &&
+                      budget.overhead == list.budget.overhead &&
+                      budget.total >= list.budget.total &&
                       std::ranges::equal(context.scope.blocks(), list.slots, wants) &&
                       has_same_slots(context, list.viewer);
     return fits ? &list.chunks : nullptr;

@@ -1,6 +1,9 @@
+#include "schema/blend.hpp"
 #include "support/match.hpp"
 
 #include <glm/gtc/quaternion.hpp>
+
+#include <random>
 
 namespace entangle::test {
 namespace {
@@ -217,6 +220,47 @@ TEST_F(Interpolation, CanBeTurnedOff) {
     match.set_speed(mover, 6);
     const std::vector<float> frames = film(1s);
     EXPECT_EQ(frames.back(), guest.get<Position>(mover).value.x);
+}
+
+TEST(Blending, RowsGivesTheBitsThatBlendingTheirValuesDoes) {
+    struct Mixed {
+        float open = 0;
+        float angle = 0;
+        double bounded = 0;
+        glm::quat rotation{1, 0, 0, 0};
+        float exact = 0;
+        std::int32_t count = 0;
+    };
+    SchemaBuilder types;
+    types.component<Mixed>(1, "Mixed")
+        .field("open", &Mixed::open, precision(0.01F))
+        .field("angle", &Mixed::angle, angle(9))
+        .field("bounded", &Mixed::bounded, precision(0.1F), range(-50, 50))
+        .field("rotation", &Mixed::rotation, rotation(10))
+        .field("exact", &Mixed::exact)
+        .field("count", &Mixed::count);
+    const Result<Schema> schema = types.build();
+    ASSERT_TRUE(schema);
+    const schema::Type& type =
+        *schema::find(detail::catalog_of(*schema).components, entt::type_hash<Mixed>::value());
+    using Raw = std::array<std::byte, sizeof(Mixed)>;
+    std::mt19937 random{1};
+    for (int round = 0; round < 500; ++round) {
+        std::array<std::vector<wire::Lane>, 2> rows;
+        std::array<Raw, 2> values{};
+        for (std::size_t end = 0; end < 2; ++end) {
+            for (const wire::LaneFormat format : type.lanes) {
+                rows[end].push_back(wire::wrap(static_cast<wire::Lane>(random()), format));
+            }
+            type.dequantise(rows[end].data(), values[end].data());
+        }
+        const double fraction = round / 499.0;
+        schema::blend(type, values[0].data(), values[1].data(), fraction, values[0].data());
+        Raw out{};
+        schema::blend_rows(type, rows[0].data(), rows[1].data(), fraction, out.data(),
+                           values[1].data());
+        ASSERT_EQ(out, values[0]) << round;
+    }
 }
 
 TEST(InterpolatedRotation, TurnsTheShortWayAtAnEvenPace) {

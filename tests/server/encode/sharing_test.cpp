@@ -103,6 +103,34 @@ TEST(SharedRecords, AreThereForClientsWhoseDelayGoesBackAndForth) {
     }
 }
 
+TEST(SharedRecords, ServeClientsThatAreOverTheirBudget) {
+    Match match{{.budget = 150}};
+    std::vector<const Guest*> guests;
+    while (guests.size() < 8) {
+        guests.push_back(&match.join(LinkFaults::symmetric(50ms)));
+        match.camera(*guests.back(), 0, 1e6F);
+    }
+    std::vector<entt::entity> movers(300);
+    std::ranges::generate(movers, [&] { return match.place(0); });
+    ASSERT_TRUE(match.catch_up());
+    std::mt19937 random{4};
+    std::size_t beat_tables = 0;
+    for (int tick = 0; tick < 120; ++tick) {
+        for (const entt::entity mover : movers) {
+            match.x(mover) += static_cast<float>(random() % 100) / 100;
+        }
+        match.run();
+        detail::host_of(match.server).shared.each_table([&](const auto&, server::Subset subset) {
+            beat_tables += subset.by_beat ? 1U : 0U;
+        });
+    }
+    EXPECT_GT(beat_tables, 100U);
+    EXPECT_TRUE(match.catch_up());
+    for (const Guest* guest : guests) {
+        EXPECT_EQ(match.statistics(*guest).connection.datagrams_lost, 0U);
+    }
+}
+
 TEST(SharedRecords, ThatAreLongerThanAWordReachEveryClient) {
     Match match;
     for (int count = 0; count < 12; ++count) {

@@ -72,6 +72,41 @@ TEST(Threads, TheBytesSentDoNotDependOnTheirNumber) {
     }
 }
 
+/// The same where all see all, so that a thread gives one client's list of records to the next.
+std::vector<std::vector<std::byte>> traffic_of_spectators(Executor* executor) {
+    std::vector<std::vector<std::byte>> traffic(8);
+    Match match{{.executor = executor}};
+    std::vector<entt::entity> movers(600);
+    std::ranges::generate(movers, [&] { return match.place(0); });
+    std::vector<ClientId> clients;
+    for (std::vector<std::byte>& bytes : traffic) {
+        const Guest& guest = match.join(LinkFaults::symmetric(0ms, clients.size() == 5 ? 0.1 : 0));
+        clients.push_back(guest.id());
+        match.camera(guest, 0, 1e6F);
+        guest.downlink().script = [&bytes](Time, Bytes datagram) {
+            bytes.insert(bytes.end(), datagram.begin(), datagram.end());
+            return Duration{};
+        };
+    }
+    std::mt19937 random{3};
+    for (std::size_t tick = 0; tick < 150; ++tick) {
+        for (const entt::entity mover : movers) {
+            match.x(mover) += static_cast<float>(random() % 1000) / 100;
+        }
+        EXPECT_TRUE(match.server.set_budget(clients[3], tick < 100 ? 0 : 4000 - 25 * tick));
+        EXPECT_TRUE(match.server.send(clients[tick % 8], Chat{{1}}));
+        match.run();
+    }
+    return traffic;
+}
+
+TEST(Threads, NorDoTheyWhereAllSeeAll) {
+    ThreadPerPart one_for_each_client{8};
+    const auto alone = traffic_of_spectators(nullptr);
+    EXPECT_GT(alone.back().size(), 100'000U);
+    EXPECT_TRUE(traffic_of_spectators(&one_for_each_client) == alone);
+}
+
 /// The same for a world so large that capture, sweeps and shared records are split too.
 std::vector<std::vector<std::byte>> traffic_of_a_large_world(ThreadPerPart* executor) {
     constexpr std::size_t ticks = 40;
