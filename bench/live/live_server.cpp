@@ -40,7 +40,7 @@ void LiveServer::tick(Meter& meter) {
     const entangle::Tick before = server.tick();
     meter.measure([&] { server.update(real_time(), steer); });
     for (entangle::Tick tick = before + 1; tick <= server.tick(); tick += 1) {
-        past_.record(tick, crowd.truth());
+        past.record(tick, crowd.truth());
     }
     // The crowd makes up for a late update's further ticks.
     for (std::int64_t behind = server.tick() - before; behind > 1; --behind) {
@@ -50,6 +50,7 @@ void LiveServer::tick(Meter& meter) {
     std::this_thread::sleep_for(server.next_tick_time() - real_time() - own_work_);
     // The benchmark's own work comes last, so that it does not compete with the server's threads.
     const Time start = real_time();
+    finishing.measure([&] { server.finish_send(); });
     for (const entangle::ClientId client : server.clients()) {
         short_sends += must(server.statistics(client)).waiting_entities > 0 ? 1U : 0U;
     }
@@ -87,7 +88,7 @@ void LiveServer::update_checked_clients() {
     turn_ = (turn_ + 1) % checked_.size();
     if (const entangle::Client& client = checked_[turn_].client;
         client.id() != entangle::ClientId::none) {
-        past_.check(turn_, crowd.truth(), crowd.sight(index_of(client.id())), client, tally);
+        past.check(turn_, crowd.truth(), crowd.sight(index_of(client.id())), client, tally);
     }
 }
 

@@ -43,6 +43,10 @@ public:
     std::size_t losses = 0;
     std::string last_loss;
     Tally tally;
+    LagCheck past;
+    /// The end of each overlapping send, which runs on this thread if the executor has not begun
+    /// it.
+    Meter finishing;
 
 private:
     struct CheckedClient {
@@ -59,7 +63,6 @@ private:
 
     bool has_players_;
     std::deque<CheckedClient> checked_;
-    LagCheck past_;
     std::size_t turn_ = 0;
     /// How long the last tick's counting and checking took.
     Duration own_work_{};

@@ -77,7 +77,10 @@ public:
             transforms.get<Transform>(server_.resolve(refs_[index])) = states[index] =
                 transform_of(field_.bodies()[index]);
         }
-        meter.measure([&] { server_.update(now_); });
+        // Every second tick sends. The others take next to no time, and would unsettle the median.
+        const std::uint64_t sends = server_.statistics().sends;
+        has_just_sent_ ? server_.update(now_) : meter.measure([&] { server_.update(now_); });
+        has_just_sent_ = server_.statistics().sends > sends;
         // The link takes a datagram in at one poll and lets it out at another, so it needs many.
         for (const Time next = server_.next_tick_time(); now_ < next;
              now_ = std::min(now_ + 2ms, next)) {
@@ -117,6 +120,7 @@ private:
     Time now_{};
     entangle::Server server_{
         server_registry_, schema_, network_.server(), {.ticks_per_send = asteroid_ticks_per_send}};
+    bool has_just_sent_ = false;
 };
 
 } // namespace

@@ -137,8 +137,8 @@ Report run_sockets(const RealTimeOptions& options) {
     const auto socket = must(entangle::UdpServer::listen({.threads = options.threads}));
     // One thread, which only encodes while the game's goes on.
     entangle::TbbExecutor encoder{{.threads = 1}};
-    LiveServer live{scene, *socket,
-                    options.threads > 0 && !options.no_overlap ? &encoder : nullptr};
+    const bool overlaps = options.threads > 0 && !options.no_overlap;
+    LiveServer live{scene, *socket, overlaps ? &encoder : nullptr};
     const std::size_t load_clients =
         options.clients - std::min(options.clients, live.checked_clients());
     ClientProcess clients{scene, live, load_clients, *socket};
@@ -164,6 +164,8 @@ Report run_sockets(const RealTimeOptions& options) {
 
     Meter steady;
     live.short_sends = 0;
+    live.finishing = {};
+    live.past.forget_waits();
     const std::uint64_t skipped = live.server.statistics().sends_skipped;
     live.server.finish_send();
     const entangle::UdpStatistics before = socket->statistics();
@@ -184,11 +186,12 @@ Report run_sockets(const RealTimeOptions& options) {
     report.add("join_seconds", in_seconds(join_time));
     report.add("worst_join_tick_ms", joining.wall_ms(1));
     report.add("threads", options.threads);
+    report.add("overlap", overlaps ? 1U : 0U);
     report.add("ticks", steady.calls());
     // Transport threads mostly work between the updates.
-    report.add("cpu_ms_per_tick",
-               steady.thread_cpu_ms() + (options.threads > 0 ? other_threads_ms : 0));
-    report.add("game_thread_ms_per_tick", steady.thread_cpu_ms());
+    const double game_thread_ms = steady.thread_cpu_ms() + live.finishing.mean_thread_cpu_ms();
+    report.add("cpu_ms_per_tick", game_thread_ms + (options.threads > 0 ? other_threads_ms : 0));
+    report.add("game_thread_ms_per_tick", game_thread_ms);
     report.add("wall_ms_per_tick", steady.wall_ms());
     report.add("p99_ms_per_tick", steady.wall_ms(0.99));
     report.add("allocations", steady.allocations());
@@ -207,6 +210,10 @@ Report run_sockets(const RealTimeOptions& options) {
     }
     if (ratio(live.short_sends, client_ticks) > 0.01) {
         report.failures.emplace_back("more than 1% of sends left changes out");
+    }
+    report.add("longest_wait_ms", 1000 * ratio(live.past.longest_wait(), scene_rate));
+    if (live.past.longest_wait() >= scene_rate) {
+        report.failures.emplace_back("a visible entity went a second without an update");
     }
     if (options.input) {
         report_steering(live, report);

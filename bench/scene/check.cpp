@@ -137,20 +137,25 @@ const std::vector<State>* LagCheck::states_at(entangle::Tick tick) const {
 
 void LagCheck::check(std::size_t index, const Truth& truth, Sight sight,
                      const entangle::Client& client, Tally& tally) {
-    absences_.resize(std::max(absences_.size(), index + 1));
-    std::vector<std::int32_t>& absences = absences_[index];
-    absences.resize(truth.refs.size());
+    last_right_.resize(std::max(last_right_.size(), index + 1));
+    std::vector<entangle::Tick>& last_right = last_right_[index];
+    last_right.resize(truth.refs.size(), now_ - 1);
 
     Inspection inspection{client, tally};
     for (std::size_t at = 0; at < truth.refs.size(); ++at) {
         const entangle::NetRef ref = truth.refs[at];
-        const bool inside =
-            squared_distance(sight, truth.states[at]) <= sight.radius * sight.radius;
+        const double distance = std::sqrt(squared_distance(sight, truth.states[at]));
+        const bool inside = distance <= sight.radius;
         const entt::entity entity = inspection.find(ref);
-        absences[at] = inside && entity == entt::null ? absences[at] + 1 : 0;
-        longest_wait_ = std::max<std::int64_t>(longest_wait_, absences[at]);
+        if (entity == entt::null ? !inside : distance <= sight.radius * outer_radii) {
+            last_right[at] = now_;
+        }
         if (entity == entt::null) {
+            longest_wait_ = std::max(longest_wait_, now_ - last_right[at]);
             continue;
+        }
+        if (now_ - last_right[at] > std::int64_t{scene_rate}) {
+            inspection.fail(ref, "has been out of range for a second");
         }
         const std::optional<entangle::Tick> tick = client.confirmed_tick(entity);
         if (const std::vector<State>* states = tick ? states_at(*tick) : nullptr) {
@@ -183,6 +188,11 @@ void ShotCheck::check(const Shots& shots, Sight sight, const entangle::Client& c
         if (const auto tick = client.confirmed_tick(entity); tick && shot.flies_at(*tick)) {
             inspection.compare(shot.ref, client.registry().get<Position>(entity),
                                shot.position_at(*tick));
+            // The viewpoint has moved on since that tick, by less than a tenth of its radius.
+            if (std::sqrt(squared_distance(sight, {shot.position_at(*tick)})) >
+                sight.radius * (outer_radii + 0.1)) {
+                inspection.fail(shot.ref, "was sent from out of range");
+            }
         } else {
             inspection.fail(shot.ref, "shows a tick at which it did not fly");
         }

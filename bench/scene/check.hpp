@@ -25,7 +25,7 @@ void check_view(const Truth& truth, Sight sight, const entangle::Client& client,
 
 /// Checks clients on a budget or a link, which may lag: each entity that they hold must be as it
 /// was at its `confirmed_tick`. Every entity must change in every tick, so that an old tick means a
-/// wait.
+/// wait. None may be held for a second beyond 1.1 radii.
 class LagCheck {
 public:
     /// Call it after each of the server's ticks.
@@ -36,6 +36,7 @@ public:
 
     /// The most ticks that an entity inside a radius went without an update, or without arriving.
     [[nodiscard]] std::int64_t longest_wait() const { return longest_wait_; }
+    void forget_waits() { longest_wait_ = 0; }
     /// Null unless the tick is among the last 64.
     [[nodiscard]] const std::vector<State>* states_at(entangle::Tick tick) const;
 
@@ -44,13 +45,13 @@ private:
 
     entangle::Tick now_{};
     std::vector<std::vector<State>> history_{ticks_kept};
-    /// For each client and entity, the ticks that the entity has been inside the radius but absent.
-    std::vector<std::vector<std::int32_t>> absences_;
+    /// For each client and entity, the last tick at which it was rightly held, or rightly absent.
+    std::vector<std::vector<entangle::Tick>> last_right_;
     std::int64_t longest_wait_ = 0;
 };
 
-/// Checks that each shot that a client holds is as it was at its `confirmed_tick`, and that none
-/// lingers a second after its end.
+/// Checks that each shot that a client holds is as it was at its `confirmed_tick`, and was in
+/// range then, and that none lingers a second after its end.
 class ShotCheck {
 public:
     /// `sight` is where the client looked from at its `server_tick`.

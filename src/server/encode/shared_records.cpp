@@ -75,10 +75,13 @@ void SharedRecords::build(Demand& demand) {
                     "records are shared once for each snapshot, after its capture");
     built_ = history_->newest();
     choose_tables(demand);
+    const bool has_beats = std::ranges::any_of(subsets_, &Subset::by_beat);
     for (std::vector<RecordLine>& lines : lines_) {
         // The lines of entities that have stopped changing would otherwise keep their last records.
+        // A table by beat is asked for entities that are not in it, so all lines are cleared for
+        // one.
         for (const EntityIndex entity : history_->changed_before()) {
-            if (!history_->flags(entity).concerns_others()) {
+            if (has_beats || !history_->flags(entity).concerns_others()) {
                 lines[entity + 1] = {};
             }
         }

@@ -21,6 +21,8 @@ void Pacing::announce(SlotTable& slots, SlotIndex slot, std::uint8_t interval, S
     }
     slots.announce(slot, interval, now);
     if (is_shown && interval > present) {
+        // A ramp ends on a writer's thread, which must not use the pool that all scopes share.
+        make_room_for(slot);
         ramps_.push_back({slot, now + protocol::lag_slew * (interval - present)});
     } else {
         apply(slots, slot, interval);
@@ -36,7 +38,11 @@ double Pacing::lag_at(const SlotTable& slots, SlotIndex slot, double snapshot) c
                                static_cast<double>(slews_[slot].from), wanted);
 }
 
-void Pacing::grow(std::size_t blocks) {
+void Pacing::make_room_for(SlotIndex slot) {
+    const std::size_t blocks = slot / 64 + 1;
+    if (blocks <= streaks_.size()) {
+        return;
+    }
     std::pmr::vector<Bits> wider(phases_ * blocks, turns_.get_allocator());
     for (std::size_t place = 0; place < turns_.size(); ++place) {
         wider[place / streaks_.size() * blocks + place % streaks_.size()] = turns_[place];
@@ -51,9 +57,7 @@ void Pacing::apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval) {
             const auto which =
                 static_cast<std::size_t>(std::ranges::find(intervals_, each) - intervals_.begin());
             ENTANGLE_ASSERT(which < intervals_.size(), "a slot has one of the schema's intervals");
-            if (slot / 64 >= streaks_.size()) {
-                grow(slot / 64 + 1);
-            }
+            make_room_for(slot);
             turns_[place_of(which, slots.entities()[slot]) * streaks_.size() + slot / 64] ^=
                 bit_of(slot);
         }

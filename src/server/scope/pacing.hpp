@@ -105,7 +105,7 @@ private:
         }
         return place;
     }
-    void grow(std::size_t blocks);
+    void make_room_for(SlotIndex slot);
     void announce(SlotTable& slots, SlotIndex slot, std::uint8_t interval, SnapshotNumber now);
     void apply(SlotTable& slots, SlotIndex slot, std::uint8_t interval);
 

@@ -9,19 +9,17 @@ bool is_shareable(const Block& block, SlotIndex slot) {
     return ((block.unshareable | block.spawn_unacked) & bit_of(slot)) == 0;
 }
 
-/// The beat that the entity has both now and at each baseline.
-ENTANGLE_INLINE std::uint32_t common_beat(const SnapshotHistory& history, EntityIndex entity,
-                                          const wire::Ages& ages) {
-    const std::uint32_t phase = history.newest() - history.priority_inputs(entity).phase;
-    return beat_of(phase | ages[0] | ages[1] | ages[2]);
+/// Slots with such baselines are mostly sent on this beat.
+ENTANGLE_INLINE std::uint32_t common_beat(const wire::Ages& ages) {
+    return beat_of(ages[0] | ages[1] | ages[2]);
 }
 
 } // namespace
 
-ENTANGLE_INLINE BeatRecords::Key BeatRecords::key_of(const wire::Ages& ages, std::uint32_t beat) {
+ENTANGLE_INLINE BeatRecords::Key BeatRecords::key_of(const wire::Ages& ages) {
     const std::uint32_t second = ages[1] - ages[0] - 1;
     const std::uint32_t third = ages[2] - ages[1] - third_gap;
-    const std::uint32_t key = ages[0] << 8U | second << 5U | third << 2U | beat >> 1U;
+    const std::uint32_t key = ages[0] << 6U | second << 3U | third;
     return static_cast<Key>(key & (0U - std::uint32_t{(ages[0] >> 1U | second | third) < 8}));
 }
 
@@ -31,12 +29,11 @@ void BeatRecords::index_tables(const EncodeContext& context) {
     sources_[0] = {&no_record, 0};
     std::uint8_t place = 0;
     context.shared.each_table([&](const TableEncoder::Target& target, Subset subset) {
-        if ((subset.by_beat || subset.interval == 1) && key_of(target.ages, 1) != 0) {
-            sources_[++place] = {target.table.first(), RecordTable::stride};
-            // The table has the entities with a longer beat too.
-            for (std::uint32_t beat = subset.interval; beat <= beat_of(0); beat *= 2) {
-                places_[key_of(target.ages, beat)] = place;
-            }
+        // Of two tables with the same ages, the first has more entities.
+        if (const Key key = key_of(target.ages);
+            (subset.by_beat || subset.interval == 1) && key != 0 && places_[key] == 0) {
+            places_[key] = ++place;
+            sources_[place] = {target.table.first(), RecordTable::stride};
         }
     });
 }
@@ -57,12 +54,9 @@ void BeatRecords::encode(const EncodeContext& context, std::span<const SlotIndex
         for (std::size_t index = 0; const SlotIndex slot : slots) {
             const Block& block = blocks[slot / 64];
             const wire::Ages ages = usual_baselines(acks.of(block, slot), now);
-            // A slot that is despawning has no entity.
-            const std::uint32_t mask = 0U - std::uint32_t{is_shareable(block, slot)};
-            const EntityIndex entity = entities[slot] & mask;
-            const Key key = key_of(ages, common_beat(context.history, entity, ages));
-            const Source& source = sources_[places_[key & mask]];
-            base::prefetch(found[index++] = source.first + source.stride * entity);
+            const unsigned key = key_of(ages) * unsigned{is_shareable(block, slot)};
+            const Source& source = sources_[places_[key]];
+            base::prefetch(found[index++] = source.first + source.stride * entities[slot]);
         }
     });
     std::size_t count = 0;
@@ -83,8 +77,8 @@ void BeatRecords::note_demand(const EncodeContext& context, std::span<const Slot
     for (unsampled_ += slots.size(); unsampled_ >= sampling; unsampled_ -= sampling) {
         const SlotIndex slot = slots[unsampled_ - sampling];
         const wire::Ages ages = usual_baselines(scope.acked(slot), now);
-        if (is_shareable(scope.blocks()[slot / 64], slot) && key_of(ages, 1) != 0) {
-            const std::uint32_t beat = common_beat(context.history, scope.entities()[slot], ages);
+        if (is_shareable(scope.blocks()[slot / 64], slot) && key_of(ages) != 0) {
+            const std::uint32_t beat = common_beat(ages);
             demand.add({ages, sampling, {beat, beat > 1}});
         }
     }

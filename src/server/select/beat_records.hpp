@@ -19,10 +19,10 @@ public:
                      Demand& demand);
 
 private:
-    /// The first baseline's age, the two gaps and the beat, each in a few bits. 0 stands for all
-    /// that do not fit, and has no table.
+    /// The first baseline's age and the two gaps, each in a few bits. 0 stands for all that do not
+    /// fit, and has no table.
     using Key = std::uint16_t;
-    static constexpr std::size_t key_count = 1U << 12U;
+    static constexpr std::size_t key_count = 1U << 10U;
 
     struct Source {
         const RecordBits* first = nullptr;
@@ -30,7 +30,7 @@ private:
         std::size_t stride = 0;
     };
 
-    static Key key_of(const wire::Ages& ages, std::uint32_t beat);
+    static Key key_of(const wire::Ages& ages);
     void index_tables(const EncodeContext& context);
 
     SnapshotNumber indexed_ = 0;

@@ -12,7 +12,8 @@ constexpr unsigned closeness_shift = 16;
 
 using BeatWeights = std::array<std::int32_t, 4>;
 /// Under a lasting budget, an entity counts twice in every second snapshot, and four times in every
-/// fourth. So clients get it in the same snapshots and share its records; see `BeatRecords`.
+/// fourth. So clients get it in the same snapshots and share its records; see `BeatRecords`. One
+/// that has let all four pass counts four times in any, or its wait would double.
 constexpr BeatWeights beat_weights{2 << 23, 0, 1 << 23, 0};
 
 /// A logarithm to base 2 with 23 binary places, straight between powers of two.
@@ -143,10 +144,12 @@ void Ranking::add_unhurried(std::size_t block, Bits slots) {
             const PriorityInputs& inputs = history.priority_inputs(scope.entities()[slot]);
             const std::uint32_t travel =
                 (inputs.travel - state.travel) & PriorityState::travel_mask;
-            const auto level = level_for(
-                wait_weights_[std::min<std::size_t>(now - state.waiting_since, max_wait)] +
-                change_weights_[wire::bits_for(2 * travel + 1) - 1] + weight_of(inputs.importance) +
-                (state.closeness << closeness_shift) + beats[(now - inputs.phase) % 4]);
+            const std::size_t waited = now - state.waiting_since;
+            const std::size_t beat = (now - inputs.phase) % 4 * std::size_t{waited < 4};
+            const auto level = level_for(wait_weights_[std::min(waited, max_wait)] +
+                                         change_weights_[wire::bits_for(2 * travel + 1) - 1] +
+                                         weight_of(inputs.importance) +
+                                         (state.closeness << closeness_shift) + beats[beat]);
             // Written to both bands and counted in one: a branch would go either way at random.
             *upper = {slot, level};
             *lower = {slot, level};

@@ -15,6 +15,7 @@ const ChunkWriter* SharedLists::find(const EncodeContext& context, const BitBudg
         return block.singles() == slots && block.shareable() == slots;
     };
     const bool fits = context.table && list.snapshot == context.history.newest() &&
+                      list.is_paced == context.scope.pacing().is_in_use() &&
                       budget.first == list.budget.first && budget.further == list.budget.further &&
                       budget.overhead == list.budget.overhead &&
                       budget.total >= list.budget.total &&
@@ -35,6 +36,7 @@ void SharedLists::keep(const EncodeContext& context, const BitBudget& budget,
     List& list = lists_[context.table.number()];
     list.snapshot = context.history.newest();
     list.viewer = context.viewer;
+    list.is_paced = context.scope.pacing().is_in_use();
     list.budget = budget;
     list.budget.total -= chunks.remaining() - budget.further;
     list.slots.resize(context.scope.blocks().size());

@@ -22,6 +22,8 @@ private:
         ViewerIndex viewer = none;
         /// `total` is the least for which the list is sure to be packed in the same way.
         BitBudget budget;
+        /// A scope with send intervals is packed in another way.
+        bool is_paced = false;
         /// By block.
         std::vector<Bits> slots;
         ChunkWriter chunks;

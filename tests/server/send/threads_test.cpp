@@ -150,6 +150,24 @@ TEST(Threads, NorDoTheyWhenEveryStageIsSplit) {
     EXPECT_EQ(executor.most_in_a_tick, 6U);
 }
 
+// Under ThreadSanitizer, this fails if a writer takes memory from the pool that all scopes share.
+TEST(Threads, StartLongerIntervalsForManyClientsAtOnce) {
+    ThreadPerPart executor{4};
+    Match match{{.executor = &executor}, game_schema([](SchemaBuilder& types) {
+                    types.archetype(Kind::extra, "Deer").updates<Position>().send_interval(3, 100);
+                })};
+    while (match.players.size() < 4) {
+        match.camera(match.join(), 0, 1000);
+    }
+    const entt::entity deer = match.place(0, Kind::extra);
+    ASSERT_TRUE(match.catch_up());
+    for (int tick = 0; tick < 30; ++tick) {
+        match.x(deer) = static_cast<float>(200 + tick);
+        match.run();
+    }
+    EXPECT_TRUE(match.catch_up());
+}
+
 TEST(Threads, NeverRunTheGamesSerializerEvenForAMeter) {
     struct Packed {
         std::byte value{};
