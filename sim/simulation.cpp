@@ -195,8 +195,14 @@ void Simulation::follow_link(Participant& participant, bool on_schedule) {
                         !participant.is_parting && fixture_.sessions.contains(client.id()) &&
                         (client.state() == entangle::ClientState::playing ||
                          client.state() == entangle::ClientState::syncing);
+    // A departing client gets its messages between sends too, under the budget of that moment.
+    std::size_t budget = participant.budget_at_send;
+    if (const std::size_t present = fixture_.budget_of(participant);
+        budget != 0 && fixture_.draining.contains(client.id())) {
+        budget = present == 0 ? 0 : std::max(budget, present);
+    }
     try {
-        participant.traffic.check(steady, participant.budget_at_send);
+        participant.traffic.check(steady, budget);
     } catch (const Violation& violation) {
         fixture_.findings.add(violation);
     }

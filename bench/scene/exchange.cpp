@@ -188,7 +188,9 @@ void Exchange::end_tick() {
     outbox_.clear();
     inbox_in(0).clear();
     ++tick_;
-    std::ranges::stable_sort(inbox_in(0).packets, {}, &Packet::arrival);
+    std::ranges::sort(inbox_in(0).packets, {}, [](const Packet& packet) {
+        return std::pair{packet.arrival, packet.offset};
+    });
 }
 
 void Exchange::reset_counts() {

@@ -54,13 +54,13 @@ TEST(Exchange, ALinkDelaysEachWayByHalfTheRoundTripAndUpToTwiceTheJitter) {
     exchange.dispatch();
     for (const auto& [time, expected] : {std::pair{49ms, 0}, {60ms, 450}, {70ms, 900}}) {
         end->poll(Time{time}, client);
-        EXPECT_NEAR(client.datagrams, expected, expected / 10);
+        EXPECT_NEAR(client.datagrams, expected, expected * 0.1);
     }
     // The server polls after 33, 67 and 100 ms.
     for (const int expected : {0, 750, 900}) {
         exchange.end_tick();
         exchange.poll({}, server);
-        EXPECT_NEAR(server.datagrams, expected, expected / 10);
+        EXPECT_NEAR(server.datagrams, expected, expected * 0.1);
     }
 }
 

@@ -42,7 +42,10 @@ TEST(Baselines, AreTheUsualOnesWheneverThoseAreInRange) {
     std::mt19937 random{2};
     int in_range = 0;
     for (std::uint32_t round = 0; round < 5000; ++round) {
-        const auto bits = static_cast<std::uint32_t>(random() & random() & random());
+        std::uint32_t bits = ~0U;
+        for (std::uint32_t thinning = 0; thinning <= round % 3; ++thinning) {
+            bits &= static_cast<std::uint32_t>(random());
+        }
         const AckedSnapshots acked{100, bits | 1U};
         const SnapshotNumber now = 101 + round % 20;
         if (const wire::Ages usual = usual_baselines(acked, now); usual[2] < 32) {

@@ -107,7 +107,8 @@ Bits EncodedRecords::take_shared(std::size_t block, Bits slots) {
             return missing;
         }
         for (std::size_t at = 0; at < 64; ++at) {
-            if (!(records[at] = table[entities[at]])) [[unlikely]] {
+            records[at] = table[entities[at]];
+            if (!records[at]) [[unlikely]] {
                 missing |= bit_of(static_cast<SlotIndex>(at));
                 base::keep_branch();
             }
