@@ -38,8 +38,10 @@ void InputCheck::note_given(const entangle::Client& client, entt::entity pawn,
 
 void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
     // After a jump back, the client gives its present input for earlier ticks too.
-    const bool went_back =
-        !step.replaying() && std::exchange(stepped_[client], step.tick()) >= step.tick();
+    const Tick before = stepped_[client];
+    stepped_[client] = step.replaying() ? before : step.tick();
+    const bool went_back = !step.replaying() && before >= step.tick();
+    const bool went_ahead = !step.replaying() && before + 1 < step.tick();
     if (went_back && !first_ticks_.empty()) {
         stamp_at_jump_[client] = first_ticks_.rbegin()->first.first;
     }
@@ -56,6 +58,10 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
         given_.emplace(step.tick(), identity_of(step.registry(), pawn).id, command.stamp);
         if (went_back) {
             first_ticks_[{command.stamp, command.author}] = Tick{};
+        } else if (const auto first = first_ticks_.find({command.stamp, command.author});
+                   went_ahead && first != first_ticks_.end() && first->second > before) {
+            // The tick that the input was given for was skipped, so this one takes its press.
+            first->second = step.tick();
         }
     }
     if (step.replaying()) {
