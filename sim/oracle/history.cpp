@@ -106,6 +106,16 @@ void History::note_texts(const entangle::Server& server, Watermark before) {
     note(&Rumour::word);
 }
 
+void History::note_places_of_texts(const entangle::Server& server) {
+    for (auto text = texts_.rbegin();
+         text != texts_.rend() && text->second.written == server.tick(); ++text) {
+        const entt::entity entity = server.resolve(text->second.ref);
+        if (entity != entt::null && server.registry().all_of<Position>(entity)) {
+            text->second.place = server.registry().get<Position>(entity).value;
+        }
+    }
+}
+
 std::optional<std::pair<NetRef, std::size_t>> History::holder_of(Watermark mark) const {
     const auto found = texts_.find(mark);
     return found == texts_.end() ? std::nullopt

@@ -86,6 +86,8 @@ public:
     /// Call after writing texts with watermarks above `before`. An entity that ends before the tick
     /// does may take them to its clients, as its last state.
     void note_texts(const entangle::Server& server, Watermark before);
+    /// Call after each operation. Such a last state has the position that was written last.
+    void note_places_of_texts(const entangle::Server& server);
     /// Call before `registry.destroy`.
     void note_destroyed(NetRef ref) { destroyed_[ref] = empty() ? Tick{} : latest().tick; }
     [[nodiscard]] bool was_destroyed(NetRef ref) const { return destroyed_.contains(ref); }
@@ -122,6 +124,11 @@ public:
 
     /// The entity and the part that a text was written to, if the entity was replicated.
     [[nodiscard]] std::optional<std::pair<NetRef, std::size_t>> holder_of(Watermark mark) const;
+    /// Where that entity was left, if the text was written after the record of this tick.
+    [[nodiscard]] std::optional<glm::vec3> place_after(Tick tick, Watermark mark) const {
+        const Text& text = texts_.at(mark);
+        return text.written >= tick ? text.place : std::nullopt;
+    }
 
     /// Whether the client had to see the entity at every tick from `first` to `last`.
     [[nodiscard]] bool always_seen(ClientId client, NetRef ref, Tick first, Tick last) const;
@@ -137,6 +144,8 @@ private:
         Tick written{};
         NetRef ref;
         std::size_t part = 0;
+        /// Where the operations of that tick left the entity.
+        std::optional<glm::vec3> place;
     };
 
     std::map<Watermark, Text> texts_;

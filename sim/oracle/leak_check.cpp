@@ -50,13 +50,15 @@ bool LeakCheck::is_of_last_state(Watermark mark) const {
         return false;
     }
     // The range is judged by where the viewpoints and parents were at the last send.
-
     const auto send = context_.history.at(context_.plan.last_send(last->tick));
+    const auto is_in_range = [&](glm::vec3 place) {
+        const entangle::InterestSettings& interest = context_.plan.harness.server.interest;
+        return (by_distance(send->spheres, interest, place, entry.range).may & send->bit(client)) !=
+               0;
+    };
+    const std::optional<glm::vec3> moved = context_.history.place_after(last->tick, mark);
     const auto was_in_range = [&] {
-        return entry.above || (by_distance(send->spheres, context_.plan.harness.server.interest,
-                                           place_in(*entry.state), entry.range)
-                                   .may &
-                               send->bit(client)) != 0;
+        return entry.above || is_in_range(place_in(*entry.state)) || (moved && is_in_range(*moved));
     };
     return last->may_see(client, entry.ref) ||
            ((entry.sight.allowed & last->bit(client)) != 0 && send &&

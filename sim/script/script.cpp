@@ -151,6 +151,7 @@ void Script::perform(double mean_count) {
         if (fixture_.watermark != before) {
             fixture_.history.note_texts(fixture_.server, before);
         }
+        fixture_.history.note_places_of_texts(fixture_.server);
     }
 }
 
