@@ -130,18 +130,22 @@ private:
         return {work_.data(), work};
     }
 
+    /// No lambda, which might not be inlined: with and without AVX2, a pack is returned
+    /// differently.
+    template <bool AnyLarge>
+    ENTANGLE_INLINE static Pack large_of(const Work& work) {
+        return AnyLarge ? Extrapolator::where_large(work.recent, work.earlier) : Pack{};
+    }
+
     template <bool AnyLarge>
     ENTANGLE_INLINE static void find_errors(std::span<Work> moving) {
-        const auto large = [](const Work& work) {
-            return AnyLarge ? Extrapolator::where_large(work.recent, work.earlier) : Pack{};
-        };
         for (Work& work : moving) {
-            work.trend =
-                Extrapolator::trend(work.job->terms, work.recent, work.earlier, large(work));
+            work.trend = Extrapolator::trend(work.job->terms, work.recent, work.earlier,
+                                             large_of<AnyLarge>(work));
         }
         for (Work& work : moving) {
             const Extrapolator::Guesses guesses =
-                Extrapolator::guess(work.job->terms, work.trend, large(work));
+                Extrapolator::guess(work.job->terms, work.trend, large_of<AnyLarge>(work));
             work.error = errors_of(work.change, guesses, work.spare);
             work.order = guesses.order;
         }

@@ -58,10 +58,9 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
         given_.emplace(step.tick(), identity_of(step.registry(), pawn).id, command.stamp);
         if (went_back) {
             first_ticks_[{command.stamp, command.author}] = Tick{};
-        } else if (const auto first = first_ticks_.find({command.stamp, command.author});
-                   went_ahead && first != first_ticks_.end() && first->second > before) {
+        } else if (went_ahead && command.fire) {
             // The tick that the input was given for was skipped, so this one takes its press.
-            first->second = step.tick();
+            put_off_[{command.stamp, command.author}] = step.tick();
         }
     }
     if (step.replaying()) {
@@ -119,8 +118,10 @@ void InputCheck::check_applied(const entangle::Step& step) {
 
 /// A press does not wait for its tick if its clock has run far ahead, or has jumped back since.
 void InputCheck::check_not_early(NetRef pawn, const Command& command, const entangle::Step& step) {
+    const Tick first = std::exchange(first_ticks_[{command.stamp, command.author}], Tick{});
+    const auto put_off = put_off_.extract({command.stamp, command.author});
     const std::int64_t early =
-        std::exchange(first_ticks_[{command.stamp, command.author}], Tick{}) - step.tick();
+        (put_off && first != Tick{} ? put_off.mapped() : first) - step.tick();
     if (early > 0 && static_cast<float>(early) * step.dt() < 0.5F &&
         command.stamp > stamp_at_jump_[command.author]) {
         findings_.add(promise::presses,
@@ -190,6 +191,7 @@ bool InputCheck::is_owed(const Press& press) const {
 void InputCheck::forget() {
     presses_.clear();
     first_ticks_.clear();
+    put_off_.clear();
     stepped_.clear();
     highest_stepped_.clear();
     stamp_at_jump_.clear();

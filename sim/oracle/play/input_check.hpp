@@ -61,6 +61,8 @@ private:
     std::set<std::tuple<Tick, entangle::NetId, std::uint32_t>> given_;
     /// By stamp and author: the first tick that an input was given for.
     std::map<std::pair<std::uint32_t, ClientId>, Tick> first_ticks_;
+    /// The same key: the tick that took an input's press, after a jump ahead.
+    std::map<std::pair<std::uint32_t, ClientId>, Tick> put_off_;
     /// The last tick that each client has stepped, outside replays.
     std::map<ClientId, Tick> stepped_;
     std::map<ClientId, Tick> highest_stepped_;
