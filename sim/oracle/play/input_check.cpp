@@ -45,7 +45,6 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
     if (went_back && !first_ticks_.empty()) {
         stamp_at_jump_[client] = first_ticks_.rbegin()->first.first;
     }
-    const bool is_repeat = step.tick() <= highest_stepped_[client];
     std::set<NetRef> driven;
     std::set<NetRef> fired;
     for (const auto [pawn, command] : step.registry().view<const Command>().each()) {
@@ -63,12 +62,17 @@ void InputCheck::note_predicted(const entangle::Step& step, ClientId client) {
             put_off_[{command.stamp, command.author}] = step.tick();
         }
     }
-    if (step.replaying()) {
-        return;
+    if (!step.replaying()) {
+        take_presses(step, client, driven, fired);
     }
+}
+
+/// A tick takes one press of each entity's, unless it had one before a jump back. The client drops
+/// those of an entity that it has lost.
+void InputCheck::take_presses(const entangle::Step& step, ClientId client,
+                              const std::set<NetRef>& driven, const std::set<NetRef>& fired) {
+    const bool is_repeat = step.tick() <= highest_stepped_[client];
     highest_stepped_[client] = std::max(highest_stepped_[client], step.tick());
-    // A tick takes one press of each entity's, unless it had one before a jump back. The client
-    // drops those of an entity that it has lost.
     for (auto& [id, presses] : presses_) {
         bool has_taken = false;
         for (Press& press : presses) {

@@ -49,6 +49,8 @@ private:
         bool is_doubtful = false;
     };
 
+    void take_presses(const entangle::Step& step, ClientId client, const std::set<NetRef>& driven,
+                      const std::set<NetRef>& fired);
     void check_not_early(NetRef pawn, const Command& command, const entangle::Step& step);
     void check_held(entt::handle pawn, const Command& command, Tick tick);
     void check_press(NetRef pawn, const Command& command);
