@@ -69,6 +69,7 @@ void LossLimit::begin(Phase phase, Time now) {
 }
 
 void LossLimit::delivered(std::size_t bytes, Time sent) {
+    ++since_loss_;
     if (sent < since_) {
         return;
     }
@@ -85,6 +86,7 @@ void LossLimit::delivered(std::size_t bytes, Time sent) {
 }
 
 void LossLimit::lost(Time sent) {
+    since_loss_ = 0;
     if (sent >= since_) {
         suspicion_ += if_lost_;
         tally_.clean_run = 0;
@@ -202,6 +204,12 @@ void LossLimit::begin_probing(Time now) {
     begin(Phase::probing, now);
 }
 
+/// After a clean run that the noise would hardly allow, there is none to hide a step's loss.
+bool LossLimit::may_hide_loss() const {
+    return tally_.packets < probe_packets * noise_ &&
+           since_loss_ * -std::log1p(-noise_) < alarming_odds;
+}
+
 void LossLimit::probe(Duration round_trip, Time now) {
     if (suspicion_ > alarming_odds) {
         // A step may have passed only because the bottleneck lets a burst through.
@@ -209,7 +217,7 @@ void LossLimit::probe(Duration round_trip, Time now) {
         const bool was_far_too_low = probe_steps_ > 1 && trust_ == max_trust;
         next_probe_ = now + rest_after_probe(round_trip) / (was_far_too_low ? 4 : 1);
         settle(now);
-    } else if (tally_.span() < min_probe_span || tally_.packets < probe_packets * noise_ ||
+    } else if (tally_.span() < min_probe_span || may_hide_loss() ||
                suspicion_ > alarming_odds / 3) {
         return;
     } else if (++probe_steps_ < max_probe_steps) {

@@ -64,6 +64,7 @@ private:
     void measure(Time now);
     void judge_trial(Duration round_trip, Time now);
     void probe(Duration round_trip, Time now);
+    [[nodiscard]] bool may_hide_loss() const;
     void accept_noise(double loss, Time now);
     void begin_probing(Time now);
 
@@ -74,6 +75,8 @@ private:
     /// The loss that does not depend on the rate, and when to check that again.
     double noise_ = 0;
     Time recheck_ = Time::max();
+    /// The packets delivered since the last loss, in any phase.
+    double since_loss_ = 0;
 
     Phase phase_ = Phase::watching;
     Time since_ = Time::min();
