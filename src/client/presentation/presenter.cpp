@@ -173,8 +173,7 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         const auto parcels = part != nullptr ? std::span{mirror.parcels}.subspan(part->first_parcel,
                                                                                  part->parcel_count)
                                              : std::span<const schema::Value>{};
-        const bool is_same = part != nullptr && parcels.empty() && component.steps.is_constant();
-        if (newest && !is_same && component.steps.add(tick, part != nullptr, parcels)) {
+        if (newest && component.steps.add(tick, part != nullptr, parcels)) {
             shown.last_step = tick;
             component.steps.forget_before(too_old);
         }

@@ -43,8 +43,7 @@ bool Track::is_at_rest() const {
 
 void Track::bridge_to(double tick, double rested_until, const FrameTiming& frame,
                       const wire::Lane* shown) {
-    if (states_.empty() || cut_pending_ || tick <= last_tick() ||
-        std::max(frame.view_tick, rested_until) <= last_tick()) {
+    if (!follows_on(tick) || !has_gap(rested_until, frame.view_tick)) {
         return;
     }
     const std::size_t newest = states_.size() - 1;

@@ -15,8 +15,7 @@ public:
     /// Adds a state that is the one after the newest, and comes in time, as most do. Returns false
     /// for any other, which needs `bridge_to` and `add`.
     bool try_append(double tick, double rested_until, double view_tick, const wire::Lane* lanes) {
-        if (empty() || cut_pending_ || tick <= last_tick() ||
-            std::max(view_tick, rested_until) > last_tick()) {
+        if (!follows_on(tick) || has_gap(rested_until, view_tick)) {
             return false;
         }
         append(tick, lanes);
@@ -56,6 +55,14 @@ private:
 
     [[nodiscard]] const wire::Lane* row(std::size_t index) const {
         return lanes_.data() + index * type_->lanes.size();
+    }
+    /// Whether a state of this tick would be blended with the present newest.
+    [[nodiscard]] bool follows_on(double tick) const {
+        return !empty() && !cut_pending_ && tick > last_tick();
+    }
+    /// Whether the view, or a rest, has gone past the newest state.
+    [[nodiscard]] bool has_gap(double rested_until, double view_tick) const {
+        return std::max(view_tick, rested_until) > last_tick();
     }
     void append(double tick, const wire::Lane* lanes) {
         // For so few lanes, a call to `memmove` costs more than the copy.

@@ -182,12 +182,9 @@ bool ChunkWriter::add_all(std::span<const SlotIndex> slots, const EncodedRecords
     }
     const std::size_t start = stream_.size();
     const std::size_t room = remaining_here();
-    base::with_simd([&, addressing = addressing_] {
-        for (SlotIndex next = next_; const SlotIndex slot : slots) {
-            addressing.put_address(stream_, std::exchange(next, slot + 1), slot);
-            Splice::put(stream_, records.by_slot()[slot], addressing.terse,
+    base::with_simd([&] {
+        Splice::put_all(stream_, addressing_, next_, slots, records.by_slot(),
                         [&](RecordBits record) { return records.locate(record); });
-        }
     });
     if (stream_.size() - start > room) {
         stream_.truncate(start);

@@ -79,6 +79,9 @@ bool RecordPacker::pack_all(const BitBudget& budget) {
 }
 
 bool RecordPacker::is_scattered() const {
+    if (context_->scope.pacing().is_in_use()) {
+        return false;
+    }
     const std::span<const Block> blocks = context_->scope.blocks();
     const std::size_t most =
         std::min(SlotList::capacity, SlotList::usual_per_block * blocks.size());
@@ -88,7 +91,7 @@ bool RecordPacker::is_scattered() const {
             return false;
         }
     }
-    return !context_->scope.pacing().is_in_use();
+    return true;
 }
 
 bool RecordPacker::pack_scattered(const BitBudget& budget) {
@@ -178,11 +181,8 @@ void RecordPacker::write_list(std::span<const SlotIndex> slots, wire::BitWriter&
     }
     const Addressing addressing = chooser.best(ops);
     put_opening(out, addressing);
-    for (SlotIndex next = 0; const SlotIndex slot : slots) {
-        addressing.put_address(out, std::exchange(next, slot + 1), slot);
-        Splice::put(out, records_.by_slot()[slot], addressing.terse,
+    Splice::put_all(out, addressing, 0, slots, records_.by_slot(),
                     [&](RecordBits record) { return records_.locate(record); });
-    }
     addressing.put_end(out);
 }
 

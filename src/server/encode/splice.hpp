@@ -38,6 +38,17 @@ public:
         }
     }
 
+    /// Writes the records of slots that are in rising order, each after its address. `records` is
+    /// by slot, and `next` is the slot that the first address counts from.
+    ENTANGLE_INLINE static void put_all(wire::BitWriter& stream, Addressing addressing,
+                                        SlotIndex next, std::span<const SlotIndex> slots,
+                                        const RecordBits* records, const auto& locate) {
+        for (const SlotIndex slot : slots) {
+            addressing.put_address(stream, std::exchange(next, slot + 1), slot);
+            put(stream, records[slot], addressing.terse, locate);
+        }
+    }
+
 private:
     /// With fewer slots taken, it is quicker to visit only those.
     static constexpr int min_paired = 24;

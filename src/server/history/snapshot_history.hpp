@@ -56,12 +56,6 @@ struct PriorityInputs {
     std::uint32_t phase = 0;
 };
 
-/// The longest of the intervals 1, 2 and 4 that divides a number. An entity's *beat* in a snapshot
-/// is this of the snapshot's number less its phase.
-constexpr std::uint32_t beat_of(std::uint32_t number) {
-    return (number | 4U) & (0U - (number | 4U));
-}
-
 /// What has happened to an entity in the newest snapshot.
 struct SnapshotFlags {
     std::uint8_t changed : 1 = 0;

@@ -9,9 +9,10 @@ bool is_shareable(const Block& block, SlotIndex slot) {
     return ((block.unshareable | block.spawn_unacked) & bit_of(slot)) == 0;
 }
 
-/// Slots with such baselines are mostly sent on this beat.
+/// Slots with such baselines are mostly sent on this beat: the longest of the intervals 1, 2 and 4
+/// that divides all three ages.
 ENTANGLE_INLINE std::uint32_t common_beat(const wire::Ages& ages) {
-    return beat_of(ages[0] | ages[1] | ages[2]);
+    return 1U << std::countr_zero(ages[0] | ages[1] | ages[2] | 4U);
 }
 
 } // namespace
