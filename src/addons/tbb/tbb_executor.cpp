@@ -29,8 +29,7 @@ public:
         }
         running_.push_back(job);
         lock.unlock();
-        // While the job waits for its own parts, it must not take up a task that waits for the job.
-        tbb::this_task_arena::isolate([&] { job->run(0); });
+        job->run(0);
         lock.lock();
         std::erase(running_, job);
         done_.notify_all();
@@ -76,9 +75,13 @@ std::size_t TbbExecutor::concurrency() const {
 
 void TbbExecutor::run(Job& job, std::size_t parts) {
     state_->arena.execute([&] {
-        tbb::parallel_for(
-            std::size_t{0}, parts, [&](std::size_t part) { job.run(part); },
-            tbb::simple_partitioner{});
+        // A thread that waits for these parts must not take up a task that waits for its caller.
+        // `execute` lifts any isolation from further out.
+        tbb::this_task_arena::isolate([&] {
+            tbb::parallel_for(
+                std::size_t{0}, parts, [&](std::size_t part) { job.run(part); },
+                tbb::simple_partitioner{});
+        });
     });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <thread>
 #include <vector>
 
 namespace entangle {
@@ -58,6 +59,43 @@ TEST(TbbExecutor, FinishesJobsThoughEveryThreadIsFinishingOne) {
     job.executor.run(job, job.inner.size());
     EXPECT_TRUE(
         std::ranges::all_of(job.inner, [](const CountingJob& each) { return each.runs[0] == 1; }));
+}
+
+/// Such a job might be waiting for the one whose parts these are.
+TEST(TbbExecutor, TakesUpNoOtherJobWhileItWaitsForParts) {
+    struct Noting final : Executor::Job {
+        void run(std::size_t /*part*/) override { thread = std::this_thread::get_id(); }
+
+        std::atomic<std::thread::id> thread;
+    };
+    struct Lopsided final : Executor::Job {
+        /// The caller's part ends as soon as the other thread's has started the other job.
+        void run(std::size_t /*part*/) override {
+            if (std::this_thread::get_id() == caller) {
+                has_started.wait(false);
+                return;
+            }
+            if (!has_started) {
+                executor.start_job(other);
+                has_started = true;
+                has_started.notify_one();
+            }
+            for (int turn = 0; turn < 20'000 && other.thread == std::thread::id{}; ++turn) {
+                std::this_thread::yield();
+            }
+        }
+
+        TbbExecutor executor{{.threads = 2}};
+        std::thread::id caller = std::this_thread::get_id();
+        std::atomic<bool> has_started = false;
+        Noting other;
+    } job;
+    if (job.executor.concurrency() < 2) {
+        GTEST_SKIP() << "needs two cores";
+    }
+    job.executor.run(job, 2);
+    EXPECT_NE(job.other.thread.load(), job.caller);
+    job.executor.finish_job(job.other);
 }
 
 TEST(TbbExecutor, HasTheThreadsAskedForOrOneForEachCore) {
