@@ -13,8 +13,16 @@ public:
             job.run(part);
         }
     }
-    void start_job(Job& /*job*/) override {}
-    void finish_job(Job& job) override { job.run(0); }
+    void start_job(Job& /*job*/) override { is_holding_ = true; }
+    void finish_job(Job& job) override {
+        is_holding_ = false;
+        job.run(0);
+    }
+
+    [[nodiscard]] bool is_holding() const { return is_holding_; }
+
+private:
+    bool is_holding_ = false;
 };
 
 } // namespace sim

@@ -67,6 +67,9 @@ struct Fixture {
     Watermark watermark{};
     /// When the server's stall ends.
     Time hitch_until{};
+    /// In this stall the server goes on, but every second update is late, and its send is still
+    /// under way when the next begins.
+    bool hitch_is_slow_sends = false;
     /// What the simulation does in each step of a client's, and after each frame.
     std::function<void(Participant&, entangle::Step&)> on_step;
     std::function<void(Participant&)> on_frame;

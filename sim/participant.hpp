@@ -51,6 +51,8 @@ struct Participant {
     std::optional<Tick> checked;
     /// The budget at the last snapshot. A late update may run ticks after its send.
     std::size_t budget_at_send = 0;
+    /// The budget of an update that came just before this tick's time, if there was one.
+    std::optional<std::size_t> budget_of_late_update;
     /// No frame since the last tick has had an event that changes the connection.
     bool stayed_connected = false;
 

@@ -62,7 +62,7 @@ Simulation::Simulation(Plan plan, Tally& tally, bool traced)
     // A late update runs several ticks. The server reads its clock as each ends, and a game has no
     // other way to see the registry at that moment.
     fixture_.server.set_clock([this] {
-        if (std::exchange(tick_is_unrecorded_, false)) {
+        if (phases_until_capture_ > 0 && --phases_until_capture_ == 0) {
             guarded([&] { record_tick(); });
         }
         return fixture_.harness.now();
@@ -107,6 +107,24 @@ void Simulation::advance() {
     for (Participant& participant : fixture_.participants) {
         follow_link(participant, tick() == before + 1);
     }
+    if (fixture_.harness.server_frozen && fixture_.hitch_is_slow_sends) {
+        start_slow_send();
+    }
+}
+
+void Simulation::start_slow_send() {
+    {
+        const Meddler::Scope meddling{fixture_, script_.is_operating()};
+        fixture_.server.update(fixture_.harness.now(), fixture_.harness.systems);
+    }
+    if (fixture_.executor.is_holding()) {
+        fixture_.findings.count("sends that outlast their tick");
+        fixture_.messages.note_send();
+    }
+    for (Participant& participant : fixture_.participants) {
+        participant.budget_of_late_update = budget_of_update(participant);
+    }
+    guarded([&] { follow_server_events(); });
 }
 
 void Simulation::validate() const {
@@ -119,6 +137,7 @@ void Simulation::validate() const {
 
 void Simulation::step_server(entangle::Step& step) {
     fixture_.findings.set_tick(step.tick());
+    receives_late_ = receives_late_ || fixture_.executor.is_holding();
     for (const auto [pawn, command] : step.view<const Command>().each()) {
         if (command.fire) {
             fixture_.trace("server: {} has the press in input {}", name(fixture_.server.ref(pawn)),
@@ -130,7 +149,9 @@ void Simulation::step_server(entangle::Step& step) {
     script_.during_step(step);
     fixture_.history.note_disturbances(fixture_.server);
     play(step);
-    tick_is_unrecorded_ = true;
+    // An update that began beside a send waits for that and receives before it captures.
+    const bool is_snapshot = fixture_.plan.last_send(step.tick()) == step.tick();
+    phases_until_capture_ = is_snapshot && std::exchange(receives_late_, false) ? 3 : 1;
 }
 
 void Simulation::record_tick() {
@@ -162,6 +183,11 @@ void Simulation::follow_server() {
             participant.timeline.follow_send();
         }
     }
+    follow_server_events();
+}
+
+void Simulation::follow_server_events() {
+    receives_late_ = false;
     for (const entangle::Event& event : fixture_.server.events()) {
         if (changes_connection(event.kind)) {
             fixture_.trace("server: event {} for client {} {}", number(event.kind),
@@ -180,6 +206,16 @@ void Simulation::follow_server() {
     }
 }
 
+/// A departing client gets its messages between sends too, under the budget of that moment.
+std::size_t Simulation::budget_of_update(const Participant& participant) const {
+    const std::size_t at_send = participant.budget_at_send;
+    if (at_send == 0 || !fixture_.draining.contains(participant.player.client.id())) {
+        return at_send;
+    }
+    const std::size_t present = fixture_.budget_of(participant);
+    return present == 0 ? 0 : std::max(at_send, present);
+}
+
 void Simulation::follow_link(Participant& participant, bool on_schedule) {
     for (const TrafficCheck::Datagram& datagram : participant.traffic.take_datagrams()) {
         participant.leaks.check(datagram, fixture_.watermark);
@@ -195,11 +231,9 @@ void Simulation::follow_link(Participant& participant, bool on_schedule) {
                         !participant.is_parting && fixture_.sessions.contains(client.id()) &&
                         (client.state() == entangle::ClientState::playing ||
                          client.state() == entangle::ClientState::syncing);
-    // A departing client gets its messages between sends too, under the budget of that moment.
-    std::size_t budget = participant.budget_at_send;
-    if (const std::size_t present = fixture_.budget_of(participant);
-        budget != 0 && fixture_.draining.contains(client.id())) {
-        budget = present == 0 ? 0 : std::max(budget, present);
+    std::size_t budget = budget_of_update(participant);
+    if (const auto earlier = std::exchange(participant.budget_of_late_update, std::nullopt)) {
+        budget = budget == 0 || *earlier == 0 ? 0 : budget + *earlier;
     }
     try {
         participant.traffic.check(steady, budget);

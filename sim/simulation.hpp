@@ -37,7 +37,12 @@ private:
 
     void step_server(entangle::Step& step);
     void record_tick();
+    /// Updates the server, and leaves its send under way, which the harness never does.
+    void start_slow_send();
     void follow_server();
+    void follow_server_events();
+    /// The most that the server's last update may have sent a client, or 0 for no limit.
+    [[nodiscard]] std::size_t budget_of_update(const Participant& participant) const;
     void follow_link(Participant& participant, bool on_schedule);
     void step_client(Participant& participant, entangle::Step& step);
     void follow_frame(Participant& participant);
@@ -46,8 +51,9 @@ private:
     Fixture fixture_;
     Script script_;
     std::exception_ptr deferred_;
-    /// Set from the end of the server's systems until the tick is in the history.
-    bool tick_is_unrecorded_ = false;
+    /// Counts down from the end of the server's systems, and the tick goes into the history at 0.
+    int phases_until_capture_ = 0;
+    bool receives_late_ = false;
     std::uint64_t sends_ = 0;
     std::uint64_t digest_ = 0;
 };

@@ -22,6 +22,7 @@ struct Operation {
 [[nodiscard]] std::vector<Operation> player_operations();
 [[nodiscard]] std::vector<Operation> mover_operations();
 [[nodiscard]] std::vector<Operation> rich_operations();
+[[nodiscard]] std::vector<Operation> overlap_operations();
 
 /// One of the server's entities, or a null handle if it has none.
 [[nodiscard]] entt::handle pick_entity(Fixture& fixture);

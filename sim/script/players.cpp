@@ -81,6 +81,15 @@ bool stall_server(Fixture& fixture) {
         return false;
     }
     fixture.hitch_until = end_of_trouble(fixture, fixture.random.one_of({100, 200, 600, 3000}));
+    fixture.hitch_is_slow_sends = false;
+    return true;
+}
+
+bool slow_down_sends(Fixture& fixture) {
+    if (!stall_server(fixture)) {
+        return false;
+    }
+    fixture.hitch_is_slow_sends = true;
     return true;
 }
 
@@ -236,6 +245,10 @@ std::vector<Operation> player_operations() {
             {"give pawn", 8, give_pawn},
             {"predict unowned", 10, predict_unowned, false},
             {"drive from server", 10, drive_from_server, false}};
+}
+
+std::vector<Operation> overlap_operations() {
+    return {{"slow down sends", 20, slow_down_sends, false}};
 }
 
 } // namespace sim

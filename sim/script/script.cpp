@@ -13,6 +13,9 @@ Script::Script(Fixture& fixture)
     if (fixture.plan.is_rich) {
         std::ranges::copy(rich_operations(), std::back_inserter(operations_));
     }
+    if (fixture.plan.harness.server.overlap_sends) {
+        std::ranges::copy(overlap_operations(), std::back_inserter(operations_));
+    }
     for (std::size_t index = 0; index < operations_.size(); ++index) {
         if (weighted_.empty() || fixture.random.chance(fixture.plan.variety)) {
             weighted_.insert(weighted_.end(), static_cast<std::size_t>(operations_[index].weight),
@@ -45,7 +48,9 @@ void Script::before_tick() {
     if (operating_) {
         perform(fixture_.plan.operations_per_tick * 0.7);
     }
-    fixture_.harness.server_frozen = fixture_.harness.now() < fixture_.hitch_until;
+    bool& frozen = fixture_.harness.server_frozen;
+    frozen =
+        fixture_.harness.now() < fixture_.hitch_until && !(frozen && fixture_.hitch_is_slow_sends);
     end_migrations(fixture_, fixture_.server.tick());
     for (Participant& participant : fixture_.participants) {
         tend(participant);

@@ -126,8 +126,8 @@ void InputCheck::check_not_early(NetRef pawn, const Command& command, const enta
     const auto put_off = put_off_.extract({command.stamp, command.author});
     const std::int64_t early =
         (put_off && first != Tick{} ? put_off.mapped() : first) - step.tick();
-    if (early > 0 && static_cast<float>(early) * step.dt() < 0.5F &&
-        command.stamp > stamp_at_jump_[command.author]) {
+    const std::int64_t longest_wait = std::max(std::lround(1 / step.dt()), 16L);
+    if (early > 0 && early <= longest_wait && command.stamp > stamp_at_jump_[command.author]) {
         findings_.add(promise::presses,
                       "entity {} has the press in input {} of client {} {} ticks early", name(pawn),
                       command.stamp, number(command.author), early);

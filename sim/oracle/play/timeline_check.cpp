@@ -33,7 +33,11 @@ void TimelineCheck::follow_send() {
     const entangle::ConnectionStatistics& connection = session->connection;
     const std::uint64_t bytes =
         connection.bytes_sent - std::exchange(bytes_sent_, connection.bytes_sent);
-    if (session->waiting_entities > 0 || bytes + room > connection.budget ||
+    // A late update sends only its last snapshot.
+    const Tick sent = context_.plan.last_send(context_.harness.server.tick());
+    const bool has_skipped =
+        sent > std::exchange(last_sent_, sent) + context_.plan.ticks_per_send();
+    if (has_skipped || session->waiting_entities > 0 || bytes + room > connection.budget ||
         bytes * 10 >= connection.budget * 7 || has_transfer()) {
         note_gap();
     }

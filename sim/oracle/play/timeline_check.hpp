@@ -85,6 +85,7 @@ private:
     /// The client has had every snapshot after this tick, whole and before its view came to it.
     Tick whole_after_{};
     std::uint64_t bytes_sent_ = 0;
+    Tick last_sent_{};
     std::uint64_t drawn_count_ = 0;
     std::uint64_t exact_count_ = 0;
     State drawn_;
