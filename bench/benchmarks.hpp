@@ -43,6 +43,8 @@ struct RealTimeOptions {
     bool input = false;
     /// For `sockets`: with threads, the game's thread still encodes.
     bool no_overlap = false;
+    /// For `sockets`: see `ClientSettings::ticks_per_send`.
+    std::uint32_t client_ticks_per_send = 1;
 };
 Report run_swarm(const RealTimeOptions& options);
 Report run_sockets(const RealTimeOptions& options);

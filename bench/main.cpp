@@ -58,6 +58,11 @@ private:
         sockets.add_flag("--no-overlap", sockets_.no_overlap,
                          "With threads, still encode on the game's");
         sockets.add_flag("--input", sockets_.input, "Every client also drives a player");
+        sockets
+            .add_option("--client-ticks-per-send", sockets_.client_ticks_per_send,
+                        "Clients send only every so many ticks")
+            ->check(CLI::Range(1, 3))
+            ->capture_default_str();
     }
 
     void add_small_games() {

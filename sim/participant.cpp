@@ -22,7 +22,8 @@ Conditions random_conditions(const Plan& plan, Random& random) {
     return {.path = plan.longest_path / random.one_of({2, 2, 2, 5}),
             .frame = frame,
             .unevenness = std::min(random.one_of({0.0, 0.0, 0.3, 0.9}), most_uneven),
-            .send_interval = plan.span_of(plan.ticks_per_send())};
+            .send_interval = plan.span_of(plan.ticks_per_send()),
+            .hold = plan.client_hold()};
 }
 
 } // namespace

@@ -99,6 +99,7 @@ Plan random_plan(std::uint64_t seed, bool plain) {
         interest.max_entries =
             random.one_of<std::size_t>({1, 4, interest.max_entries, interest.max_entries});
     }
+    plan.client.ticks_per_send = !plain && seed % 11 == 3 ? random.one_of({2U, 3U, 100U}) : 1;
     return plan;
 }
 
@@ -117,7 +118,7 @@ std::string Plan::describe() const {
     const entangle::ServerSettings& server = harness.server;
     return fmt::format(
         "{} Hz, ticks_per_send {}, budget {}, datagram {}, trip {} ms, start tick {}, "
-        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}{}{}{}",
+        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}{}{}{}{}",
         tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
         longest_path / milliseconds{1}, number(server.start_tick), number(server.first_id),
         max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity,
@@ -125,7 +126,10 @@ std::string Plan::describe() const {
         meddling > 0 ? ", with listeners" : "",
         is_rich ? fmt::format(", rich, max_entries {}", server.interest.max_entries) : "",
         intervals == Intervals::on ? ", with intervals" : "",
-        server.overlap_sends ? ", overlapping" : "");
+        server.overlap_sends ? ", overlapping" : "",
+        client.ticks_per_send > 1
+            ? fmt::format(", clients' ticks_per_send {}", client.ticks_per_send)
+            : "");
 }
 
 } // namespace sim

@@ -55,6 +55,10 @@ struct Plan {
         return Duration{std::chrono::seconds{ticks}} / tick_rate;
     }
     [[nodiscard]] std::int64_t ticks_per_send() const { return harness.server.ticks_per_send; }
+    /// How much longer than a tick a client may hold back what it has to send.
+    [[nodiscard]] Duration client_hold() const {
+        return span_of(std::min(client.ticks_per_send, tick_rate / 10) - 1);
+    }
     /// Whether a client that predicts the entity gets all that the server steps it with.
     [[nodiscard]] bool is_predictable(ClientId by, ClientId owner) const {
         return prediction == Prediction::as_sent || owner == ClientId::none || owner == by;

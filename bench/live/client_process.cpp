@@ -26,8 +26,10 @@ namespace {
     std::vector<entangle::testing::LoadClient> clients;
     for (std::size_t index = 0; index < count; ++index) {
         ends.push_back(dial(socket, {.connect_timeout = join_patience}));
-        clients.emplace_back(live.schema, *ends.back(),
-                             entangle::ClientSettings{.connect_timeout = join_patience});
+        clients.emplace_back(
+            live.schema, *ends.back(),
+            entangle::ClientSettings{.connect_timeout = join_patience,
+                                     .ticks_per_send = live.client_ticks_per_send});
     }
     for (Time next = real_time();; std::this_thread::sleep_until(next)) {
         // A little slow, so that the clients pass through every phase of the server's tick.

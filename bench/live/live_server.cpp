@@ -20,8 +20,9 @@ Wheel wheel_of(entangle::ClientId client, Time now) {
 }
 
 LiveServer::LiveServer(const Scene& scene, entangle::UdpServer& socket,
-                       entangle::Executor* executor)
+                       entangle::Executor* executor, std::uint32_t clients_send_every)
     : schema{scene.schema()},
+      client_ticks_per_send{clients_send_every},
       server{registry,
              schema,
              socket,
@@ -31,7 +32,7 @@ LiveServer::LiveServer(const Scene& scene, entangle::UdpServer& socket,
       crowd{scene, server},
       has_players_{scene.has_players} {
     while (checked_.size() < std::min(max_checked_clients, scene.clients)) {
-        checked_.emplace_back(schema, socket);
+        checked_.emplace_back(schema, socket, client_ticks_per_send);
     }
 }
 

@@ -26,13 +26,16 @@ public:
     static constexpr std::size_t max_checked_clients = 4;
 
     /// With an executor, sends overlap the game.
-    LiveServer(const Scene& scene, entangle::UdpServer& socket, entangle::Executor* executor);
+    LiveServer(const Scene& scene, entangle::UdpServer& socket, entangle::Executor* executor,
+               std::uint32_t clients_send_every);
 
     /// Returns when the next tick is due.
     void tick(Meter& meter);
     [[nodiscard]] std::size_t checked_clients() const { return checked_.size(); }
 
     entangle::Schema schema;
+    /// For all clients.
+    std::uint32_t client_ticks_per_send;
     entt::registry registry;
     entangle::Server server;
     Crowd crowd;
@@ -50,8 +53,10 @@ public:
 
 private:
     struct CheckedClient {
-        CheckedClient(const entangle::Schema& types, const entangle::UdpServer& socket)
-            : end{dial(socket)}, client{registry, types, *end} {}
+        CheckedClient(const entangle::Schema& types, const entangle::UdpServer& socket,
+                      std::uint32_t ticks_per_send)
+            : end{dial(socket)},
+              client{registry, types, *end, {.ticks_per_send = ticks_per_send}} {}
 
         std::unique_ptr<entangle::UdpClient> end;
         entt::registry registry;

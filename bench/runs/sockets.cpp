@@ -138,7 +138,7 @@ Report run_sockets(const RealTimeOptions& options) {
     // One thread, which only encodes while the game's goes on.
     entangle::TbbExecutor encoder{{.threads = 1}};
     const bool overlaps = options.threads > 0 && !options.no_overlap;
-    LiveServer live{scene, *socket, overlaps ? &encoder : nullptr};
+    LiveServer live{scene, *socket, overlaps ? &encoder : nullptr, options.client_ticks_per_send};
     const std::size_t load_clients =
         options.clients - std::min(options.clients, live.checked_clients());
     ClientProcess clients{scene, live, load_clients, *socket};

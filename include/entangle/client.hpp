@@ -55,6 +55,10 @@ struct ClientSettings {
     /// Raises EnTT's `on_update` whenever the server's state overwrites a component, as `patch`
     /// would. `on_construct` and `on_destroy` are raised in any case.
     bool signal_updates = false;
+    /// Sends inputs, messages and acknowledgements only every so many ticks, so that the server
+    /// reads fewer datagrams. They wait for up to that long, but never over a tenth of a second,
+    /// and inputs go sooner if they would not fit.
+    std::uint32_t ticks_per_send = 1;
 };
 
 enum class ClientState : std::uint8_t {

@@ -128,7 +128,7 @@ public:
     LoadClient& operator=(LoadClient&& other) noexcept;
     ~LoadClient();
 
-    /// Receives, and acknowledges at once.
+    /// Receives, and acknowledges at once unless `ClientSettings::ticks_per_send` is above 1.
     void update(Time now);
     /// Drives an entity that the server has given this client, until it is called again. That costs
     /// the server what a player does, but for presses, which do not count. References are null.

@@ -21,6 +21,8 @@ struct Conditions {
     /// Each frame is longer or shorter by up to this share.
     double unevenness = 0;
     Duration send_interval{};
+    /// See `Plan::client_hold`.
+    Duration hold{};
     Link link = Link::faulty;
     /// When the last trouble ended, and the datagrams that it delayed have landed.
     Time trouble_until{};
@@ -30,7 +32,7 @@ struct Conditions {
     }
     /// From a send to the first that knows its outcome, at worst, on a clean link.
     [[nodiscard]] Duration round_trip() const {
-        return 2 * path + longest_frame() + 2 * send_interval;
+        return 2 * path + longest_frame() + hold + 2 * send_interval;
     }
     /// Every datagram that the client is still to get will come, and in order.
     [[nodiscard]] bool is_settled(Time now) const {

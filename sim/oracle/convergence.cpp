@@ -128,7 +128,7 @@ Time convergence_deadline(const ClientContext& context, const MessageCheck& mess
     // A client's messages share its packets with its inputs, and keep to the server's limit.
     const std::size_t bytes_up = messages.bytes_outstanding(client, true);
     const Duration up =
-        time_for(bytes_up, std::max(conditions.frame, context.plan.span_of(1)),
+        time_for(bytes_up, std::max(conditions.frame, context.plan.span_of(1)) + conditions.hold,
                  context.plan.harness.max_datagram) +
         Duration{1s} * static_cast<std::int64_t>(messages.count_outstanding(client)) /
             static_cast<std::int64_t>(context.plan.harness.server.limits.max_messages_per_second);

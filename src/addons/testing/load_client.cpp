@@ -37,18 +37,32 @@ struct LoadClient::State final : client::ClientSession::Listener {
         return accepted;
     }
 
-    /// With inputs for a round trip and three ticks past the server's tick as it shows here.
+    /// With inputs for a round trip, a send and two ticks past the server's tick as it shows here.
     const wire::BitWriter& payload() {
-        const Duration tick = world::TickRate{detail::catalog_of(schema).tick_rate}.span_of(1);
-        const std::int64_t lead = session.connection()->statistics().round_trip / tick + 3;
+        const std::int64_t lead =
+            session.connection()->statistics().round_trip / tick + ticks_per_send + 2;
         const Tick seen =
             session.welcome()->cadence.tick_of(newest) + (session.now() - newest_arrival) / tick;
         return driver.payload(seen + lead, lead);
     }
 
+    void send(Time now) {
+        if (now < next_send) {
+            return;
+        }
+        if (ticks_per_send > 1) {
+            next_send = now + tick * ticks_per_send - tick / 2;
+        }
+        newest > 0 ? session.send(payload()) : session.send({});
+    }
+
     Schema schema;
     ClientSettings settings;
+    Duration tick = world::TickRate{detail::catalog_of(schema).tick_rate}.span_of(1);
+    std::int64_t ticks_per_send =
+        client::ticks_per_send(settings, detail::catalog_of(schema).tick_rate);
     client::ClientSession session;
+    Time next_send = Time::min();
     protocol::SnapshotNumber newest = 0;
     Time newest_arrival{};
     LoadDriver driver;
@@ -66,7 +80,7 @@ void LoadClient::update(Time now) {
     if (state_->session.state() == client::ClientSession::State::connected) {
         // It keeps no world, so it has nothing to wait for.
         state_->session.take_progress({}, 0);
-        state_->newest > 0 ? state_->session.send(state_->payload()) : state_->session.send({});
+        state_->send(now);
     }
 }
 

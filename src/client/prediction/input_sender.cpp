@@ -211,7 +211,9 @@ std::uint64_t InputSender::write(wire::BitWriter& out, std::int64_t ticks, std::
     const std::size_t start = out.size();
     auto count = static_cast<std::uint32_t>(
         empty() ? 0 : std::clamp<std::int64_t>(ticks, 1, max_input_ticks(entities_->catalog())));
-    for (; count > 0; count = count * 2 / 3) {
+    // The inputs may have become smaller.
+    ++ticks_that_fit_;
+    for (; count > 0; ticks_that_fit_ = count = count * 2 / 3) {
         // To fit, older ticks are given up first, and only then whole streams.
         write_ticks(out, count, count == 1 ? max_bits : ~std::size_t{0});
         if (out.size() <= max_bits) {

@@ -33,6 +33,8 @@ public:
     /// Writes the commands and then up to `ticks` of the latest ticks, as far as `out` stays within
     /// `max_bits`. Returns the payload's mark for `CommandOutbox::delivered`.
     std::uint64_t write(wire::BitWriter& out, std::int64_t ticks, std::size_t max_bits);
+    /// About how many ticks of input fit in a payload, going by the last that was too long.
+    [[nodiscard]] std::int64_t ticks_that_fit() const { return ticks_that_fit_; }
 
     /// What the player saw when giving a recent tick's input.
     [[nodiscard]] const Sight& sight_at(Tick tick) const { return sights_[place_of(tick)]; }
@@ -103,6 +105,7 @@ private:
     CommandOutbox commands_;
     /// How often the clock has jumped back.
     std::uint32_t rewinds_ = 0;
+    std::int64_t ticks_that_fit_ = std::numeric_limits<std::int32_t>::max();
     /// A payload's sights and one stream's inputs, newest first.
     std::vector<Sight> written_sights_;
     std::vector<const schema::Value*> written_values_;

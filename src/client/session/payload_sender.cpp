@@ -25,11 +25,20 @@ void PayloadSender::take_deliveries(Time now) {
         timeline_->server_tick() - static_cast<std::int64_t>(history_depth(entities_->catalog())));
 }
 
+/// Inputs do not gather beyond half of what fits, so that the next packet can repeat them.
+bool PayloadSender::are_inputs_due() const {
+    const std::int64_t gathered = entities_->tick() - last_tick_;
+    return !inputs_->empty() && gathered != 0 &&
+           (gathered < 0 || timeline_->is_send_due(gathered) ||
+            2 * gathered >= inputs_->ticks_that_fit());
+}
+
 void PayloadSender::send(Time now) {
     const Tick tick = entities_->tick();
     const Duration length = world::TickRate{entities_->catalog().tick_rate}.span_of(1);
-    const Duration wait = inputs_->empty() ? length - length / 16 : 2 * length;
-    if (last_send_ && now - *last_send_ < wait && (tick == last_tick_ || inputs_->empty())) {
+    const Duration interval = length * timeline_->ticks_per_send();
+    const Duration wait = inputs_->empty() ? interval - length / 16 : interval + length;
+    if (last_send_ && now - *last_send_ < wait && !are_inputs_due()) {
         return;
     }
     last_send_ = now;

@@ -16,7 +16,8 @@ public:
     /// Starts over on a new server.
     void start();
     void take_deliveries(Time now);
-    /// Inputs go out the moment they exist. A client with no inputs sends about once a tick.
+    /// Inputs go out the moment that a send's worth of them exists. A client with no inputs sends
+    /// about as often, by the time.
     void send(Time now);
 
 private:
@@ -28,6 +29,8 @@ private:
         /// From `CommandOutbox::write`.
         std::uint64_t commands = 0;
     };
+
+    [[nodiscard]] bool are_inputs_due() const;
 
     const world::EntityTable* entities_;
     ClientSession* session_;

@@ -75,7 +75,7 @@ std::int64_t ClientTimeline::max_catch_up() const {
 }
 
 ClientTimeline::DueTicks ClientTimeline::advance_input(Time now, double loss, Tick tick) {
-    const bool jumped = input_clock_.advance(local(now), loss, ticks_per_update_);
+    const bool jumped = input_clock_.advance(local(now), loss, packet_interval());
     const Tick target{static_cast<std::int64_t>(std::floor(input_clock_.at(local(now))))};
     const std::int64_t due = std::max<std::int64_t>(target - tick, 0);
     if (!jumped && due > 0) {
@@ -112,7 +112,7 @@ std::optional<std::uint16_t> ClientTimeline::stamp(Time now, Tick first_new) con
 }
 
 std::int64_t ClientTimeline::ticks_to_repeat(Tick tick) const {
-    const double in_time = std::max({input_clock_.slack() + 2, 3 * ticks_per_update_, 12.0});
+    const double in_time = std::max({input_clock_.slack() + 2, 3 * packet_interval(), 12.0});
     return std::min(static_cast<std::int64_t>(in_time), tick - server_tick());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/session/send_pace.hpp"
 #include "client/timeline/input_clock.hpp"
 #include "client/timeline/view_clock.hpp"
 #include "client/types.hpp"
@@ -52,6 +53,7 @@ public:
           warnings_{&warnings},
           statistics_{&statistics},
           rate_{catalog.tick_rate},
+          ticks_per_send_{client::ticks_per_send(settings, catalog.tick_rate)},
           runs_ahead_{!catalog.inputs.empty() || catalog.has_prediction()} {}
 
     /// Starts over on a new server.
@@ -69,6 +71,12 @@ public:
     /// The stamp for a packet sent now, if this game needs the server to report on stamps.
     /// `first_new` is the oldest tick that no earlier packet had.
     [[nodiscard]] std::optional<std::uint16_t> stamp(Time now, Tick first_new) const;
+    /// Whether inputs that have gathered for so many ticks are not to wait for another update.
+    [[nodiscard]] bool is_send_due(std::int64_t ticks) const {
+        return static_cast<double>(ticks) + ticks_per_update_ >
+               static_cast<double>(ticks_per_send_) + 0.5;
+    }
+    [[nodiscard]] std::int64_t ticks_per_send() const { return ticks_per_send_; }
     /// How many of the latest ticks a packet should hold: all that could still arrive in time.
     [[nodiscard]] std::int64_t ticks_to_repeat(Tick tick) const;
 
@@ -108,6 +116,10 @@ public:
     [[nodiscard]] Sight sight() const;
 
 private:
+    /// The usual number of ticks from one of the client's packets to the next.
+    [[nodiscard]] double packet_interval() const {
+        return std::max(ticks_per_update_, static_cast<double>(ticks_per_send_));
+    }
     [[nodiscard]] double max_added_delay() const;
     [[nodiscard]] std::int64_t max_catch_up() const;
     /// Local time, in ticks since the first update.
@@ -121,6 +133,7 @@ private:
     world::Warnings* warnings_;
     PredictionStatistics* statistics_;
     world::TickRate rate_;
+    std::int64_t ticks_per_send_;
     /// Whether the game has inputs or prediction. If not, the input clock follows the snapshots.
     bool runs_ahead_;
     /// How far back the server can judge a shot.

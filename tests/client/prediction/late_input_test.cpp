@@ -44,6 +44,63 @@ TEST(SlowFrames, LoseNoPressAndNoHeldInput) {
     }
 }
 
+TEST(FewerSends, LoseNoPressAndNoHeldInput) {
+    struct Case {
+        std::uint32_t setting;
+        int frames;
+        double datagrams;
+    };
+    for (const auto [setting, frames, datagrams] :
+         {Case{0, 144, 60}, {2, 144, 30}, {3, 60, 20}, {3, 30, 30}, {1000, 60, 10}, {6, 12, 12}}) {
+        SCOPED_TRACE(::testing::Message{} << setting << " ticks, " << frames << " frames a second");
+        const Duration frame = Duration{1s} / frames;
+        Shooter game{60, {}, {.ticks_per_send = setting}};
+        game.play_for(3s, frame);
+        const SessionStatistics before = game.match.statistics(game.guest);
+        const std::uint64_t rollbacks = game.guest.rollbacks();
+        press_often(game, 4, frames / 4, frame);
+        game.give({.run = 1});
+        game.play_for(1s, frame);
+        const SessionStatistics after = game.match.statistics(game.guest);
+        EXPECT_EQ(game.shots, first_numbers(4));
+        EXPECT_EQ(after.inputs.missing, before.inputs.missing);
+        EXPECT_EQ(game.guest.rollbacks(), rollbacks);
+        EXPECT_NEAR(static_cast<double>(after.connection.datagrams_received -
+                                        before.connection.datagrams_received),
+                    2 * datagrams, 4);
+    }
+}
+
+TEST(FewerSends, ComeSoonerIfTheInputsWouldNotFit) {
+    struct Wide {
+        std::array<double, 12> values{};
+    };
+    Match match{{}, game_schema([](SchemaBuilder& types) {
+                    types.tick_rate(128);
+                    types.input<Wide>(100, "Wide").field("values", &Wide::values);
+                })};
+    const Guest& guest = match.join(LinkFaults::symmetric(50ms), {.ticks_per_send = 12});
+    const entt::entity pawn = match.pawn(guest);
+    std::uint64_t missing = 0;
+    for (int tick = 0; tick < 600; ++tick) {
+        Wide wide;
+        std::iota(wide.values.begin(), wide.values.end(), tick / 7.0);
+        ASSERT_TRUE(guest.client.set_input(guest.copy_of(pawn), wide));
+        match.run();
+        missing = tick < 300 ? match.statistics(guest).inputs.missing : missing;
+    }
+    EXPECT_EQ(match.statistics(guest).inputs.missing, missing);
+}
+
+TEST(FewerSends, AlsoSpaceTheAcknowledgementsOfAClientWithNoInput) {
+    Match match;
+    const Guest& guest = match.join({}, {.ticks_per_send = 3});
+    match.set_speed(match.place(0, Kind::ball), 1);
+    const std::uint64_t before = match.statistics(guest).connection.datagrams_received;
+    match.run(120);
+    EXPECT_EQ(match.statistics(guest).connection.datagrams_received - before, 40U);
+}
+
 TEST(SlowFrames, BeyondMaxCatchUpStillDriveAndAreWarnedOf) {
     std::vector<std::string> warnings;
     Shooter game{60, {}, {.max_catch_up = 2, .on_warning = [&](std::string_view text) {

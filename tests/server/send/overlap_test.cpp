@@ -125,8 +125,15 @@ TEST_F(Overlapped, CallsThatNeedTheSendWaitForIt) {
         [&] { EXPECT_TRUE(match.server.statistics(guest.id())); },
         [&] { EXPECT_TRUE(match.server.set_budget(guest.id(), 500)); },
         [&] { EXPECT_TRUE(match.server.join_room(guest.id(), RoomId{1})); },
+        [&] { EXPECT_TRUE(match.server.leave_room(guest.id(), RoomId{1})); },
+        [&] { EXPECT_TRUE(match.server.start_level(guest.id())); },
+        [&] { EXPECT_TRUE(match.server.measure(guest.id())); },
+        [&] { EXPECT_FALSE(match.server.admit(guest.id())); },
+        [&] { EXPECT_FALSE(match.server.refuse(guest.id(), "")); },
         [&] { static_cast<void>(match.server.explain(guest.id(), nobody)); },
         [&] { match.server.reconsider(nobody); },
+        [&] { EXPECT_TRUE(match.server.reconsider(guest.id())); },
+        [&] { EXPECT_TRUE(match.server.kick(guest.id(), "bye", 10s)); },
         [&] { match.server.stop(); }};
     for (const std::function<void()>& call : calls) {
         run_overlapped(match);
