@@ -62,14 +62,20 @@ void CommandOutbox::delivered(std::uint64_t mark, Tick server_tick) {
         if (command.kind != Command::Kind::press) {
             continue;
         }
-        // The server applies presses in order, and those of different ticks in different ticks.
-        Tick applied = std::max(command.tick, server_tick + 1);
-        if (!deadlines_.empty()) {
-            const Deadline& last = deadlines_.back();
-            applied = std::max(applied, last.applied + (last.given == command.tick ? 0 : 1));
-        }
-        deadlines_.push({command.tick, applied});
+        const Tick applied = std::max(server_tick + 1, first_free_tick(command));
+        deadlines_.push({command.ref, command.type, command.tick, applied});
     }
+}
+
+/// The server applies the presses of each entity and input in order, one in a tick.
+Tick CommandOutbox::first_free_tick(const Command& press) const {
+    for (std::size_t index = deadlines_.size(); index-- > 0;) {
+        if (const Deadline& last = deadlines_[index];
+            last.ref == press.ref && last.type == press.type) {
+            return std::max(press.tick, last.applied + 1);
+        }
+    }
+    return press.tick;
 }
 
 bool CommandOutbox::may_apply_later(Tick tick, Tick confirmed) const {

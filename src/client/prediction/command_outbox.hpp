@@ -39,10 +39,13 @@ private:
 
     /// A press that the server has, and the tick by which it will have applied it.
     struct Deadline {
+        NetRef ref;
+        const schema::Type* type = nullptr;
         Tick given{};
         Tick applied{};
     };
 
+    [[nodiscard]] Tick first_free_tick(const Command& press) const;
     /// Writes the range's undelivered commands while they fit, and returns how far it got.
     Range write_range(wire::BitWriter& out, Range range, std::size_t max_bits,
                       std::optional<std::uint64_t>& previous) const;
