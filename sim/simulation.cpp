@@ -121,6 +121,7 @@ void Simulation::start_slow_send() {
         fixture_.findings.count("sends that outlast their tick");
         fixture_.messages.note_send();
     }
+    // The links see this update's datagrams together with the next one's. Each has a budget.
     for (Participant& participant : fixture_.participants) {
         participant.budget_of_late_update = budget_of_update(participant);
     }
@@ -149,7 +150,8 @@ void Simulation::step_server(entangle::Step& step) {
     script_.during_step(step);
     fixture_.history.note_disturbances(fixture_.server);
     play(step);
-    // An update that began beside a send waits for that and receives before it captures.
+    // The phase `simulate` ends now. If the update began beside a send, `encode` (the wait for
+    // that) and `receive` follow before the capture.
     const bool is_snapshot = fixture_.plan.last_send(step.tick()) == step.tick();
     phases_until_capture_ = is_snapshot && std::exchange(receives_late_, false) ? 3 : 1;
 }

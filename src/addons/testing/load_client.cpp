@@ -51,7 +51,7 @@ struct LoadClient::State final : client::ClientSession::Listener {
             return;
         }
         if (ticks_per_send > 1) {
-            next_send = now + tick * ticks_per_send - tick / 2;
+            next_send = now + tick * ticks_per_send - tick / 16;
         }
         newest > 0 ? session.send(payload()) : session.send({});
     }
@@ -60,7 +60,8 @@ struct LoadClient::State final : client::ClientSession::Listener {
     ClientSettings settings;
     Duration tick = world::TickRate{detail::catalog_of(schema).tick_rate}.span_of(1);
     std::int64_t ticks_per_send =
-        client::ticks_per_send(settings, detail::catalog_of(schema).tick_rate);
+        std::min(client::ticks_per_send(settings, detail::catalog_of(schema).tick_rate),
+                 LoadDriver::max_ticks);
     client::ClientSession session;
     Time next_send = Time::min();
     protocol::SnapshotNumber newest = 0;

@@ -7,6 +7,9 @@ namespace entangle::testing {
 /// Writes the payloads of a client that drives one entity, and keeps no clock of its own.
 class LoadDriver {
 public:
+    /// In one payload: as many as a real client repeats at most, at a usual frame rate.
+    static constexpr std::int64_t max_ticks = 12;
+
     void set(NetRef entity, const schema::Type& type, const void* input) {
         if (std::exchange(entity_, entity) != entity || type_ != &type) {
             sent_.clear();
@@ -46,9 +49,6 @@ public:
     }
 
 private:
-    /// As many as a real client repeats at most, at a usual frame rate.
-    static constexpr std::int64_t max_ticks = 12;
-
     NetRef entity_;
     const schema::Type* type_ = nullptr;
     schema::Codec codec_;

@@ -206,14 +206,23 @@ void InputSender::apply(Tick tick) {
     }
 }
 
-std::uint64_t InputSender::write(wire::BitWriter& out, std::int64_t ticks, std::size_t max_bits) {
+std::uint32_t InputSender::within_payload(std::int64_t ticks) const {
+    return static_cast<std::uint32_t>(
+        empty() ? 0 : std::clamp<std::int64_t>(ticks, 1, max_input_ticks(entities_->catalog())));
+}
+
+std::size_t InputSender::bits_for(std::int64_t ticks) {
+    trial_.clear();
+    write_ticks(trial_, within_payload(ticks), ~std::size_t{0});
+    return trial_.size();
+}
+
+std::uint64_t InputSender::write(wire::BitWriter& out, Ticks ticks, std::size_t max_bits) {
     const std::uint64_t mark = commands_.write(out, max_bits / 2);
     const std::size_t start = out.size();
-    auto count = static_cast<std::uint32_t>(
-        empty() ? 0 : std::clamp<std::int64_t>(ticks, 1, max_input_ticks(entities_->catalog())));
-    // The inputs may have become smaller.
-    ++ticks_that_fit_;
-    for (; count > 0; ticks_that_fit_ = count = count * 2 / 3) {
+    const std::uint32_t unsent = within_payload(ticks.unsent);
+    for (std::uint32_t count = within_payload(ticks.wanted); count > 0;
+         count = std::max(count * 2 / 3, count > unsent ? unsent : 0)) {
         // To fit, older ticks are given up first, and only then whole streams.
         write_ticks(out, count, count == 1 ? max_bits : ~std::size_t{0});
         if (out.size() <= max_bits) {

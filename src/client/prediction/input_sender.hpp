@@ -30,11 +30,16 @@ public:
     void jump(Tick to, Tick confirmed, const Sight& sight);
     /// Puts a tick's inputs on their entities, decoded as the server will decode them.
     void apply(Tick tick);
-    /// Writes the commands and then up to `ticks` of the latest ticks, as far as `out` stays within
+    /// How many of the latest ticks a payload should hold, and how many of those none has held.
+    struct Ticks {
+        std::int64_t wanted = 0;
+        std::int64_t unsent = 0;
+    };
+    /// Writes the commands and then the latest ticks, as far as `out` stays within
     /// `max_bits`. Returns the payload's mark for `CommandOutbox::delivered`.
-    std::uint64_t write(wire::BitWriter& out, std::int64_t ticks, std::size_t max_bits);
-    /// About how many ticks of input fit in a payload, going by the last that was too long.
-    [[nodiscard]] std::int64_t ticks_that_fit() const { return ticks_that_fit_; }
+    std::uint64_t write(wire::BitWriter& out, Ticks ticks, std::size_t max_bits);
+    /// What so many of the latest ticks would take of a payload. There must be inputs.
+    [[nodiscard]] std::size_t bits_for(std::int64_t ticks);
 
     /// What the player saw when giving a recent tick's input.
     [[nodiscard]] const Sight& sight_at(Tick tick) const { return sights_[place_of(tick)]; }
@@ -87,6 +92,7 @@ private:
     [[nodiscard]] std::size_t place_of(Tick tick) const {
         return static_cast<std::size_t>(tick) % sights_.size();
     }
+    [[nodiscard]] std::uint32_t within_payload(std::int64_t ticks) const;
     void write_ticks(wire::BitWriter& out, std::uint32_t ticks, std::size_t max_bits);
 
     world::EntityTable* entities_;
@@ -105,7 +111,7 @@ private:
     CommandOutbox commands_;
     /// How often the clock has jumped back.
     std::uint32_t rewinds_ = 0;
-    std::int64_t ticks_that_fit_ = std::numeric_limits<std::int32_t>::max();
+    wire::BitWriter trial_;
     /// A payload's sights and one stream's inputs, newest first.
     std::vector<Sight> written_sights_;
     std::vector<const schema::Value*> written_values_;

@@ -25,19 +25,24 @@ void PayloadSender::take_deliveries(Time now) {
         timeline_->server_tick() - static_cast<std::int64_t>(history_depth(entities_->catalog())));
 }
 
-/// Inputs do not gather beyond half of what fits, so that the next packet can repeat them.
+/// Inputs do not gather beyond a third of their room, which leaves some for presses and repeats.
 bool PayloadSender::are_inputs_due() const {
     const std::int64_t gathered = entities_->tick() - last_tick_;
     return !inputs_->empty() && gathered != 0 &&
            (gathered < 0 || timeline_->is_send_due(gathered) ||
-            2 * gathered >= inputs_->ticks_that_fit());
+            inputs_->bits_for(gathered) > max_bits() / 3);
 }
 
 void PayloadSender::send(Time now) {
     const Tick tick = entities_->tick();
     const Duration length = world::TickRate{entities_->catalog().tick_rate}.span_of(1);
     const Duration interval = length * timeline_->ticks_per_send();
-    const Duration wait = inputs_->empty() ? interval - length / 16 : interval + length;
+    // Without inputs, it sends if the next update would be too late, but at most once a tick.
+    const Duration frame = now - std::exchange(last_update_, now);
+    const Duration leeway = length / 16;
+    const Duration wait =
+        inputs_->empty() ? std::clamp(interval + leeway - frame, length - leeway, interval - leeway)
+                         : interval + length;
     if (last_send_ && now - *last_send_ < wait && !are_inputs_due()) {
         return;
     }
@@ -49,7 +54,7 @@ void PayloadSender::send(Time now) {
         std::max(timeline_->ticks_to_repeat(tick),
                  std::min(tick - first_new + 1, tick - timeline_->server_tick()));
     sent_.push(
-        {first_new, tick, inputs_->write(payload_, ticks, session_->max_datagram() * 8 * 2 / 3)});
+        {first_new, tick, inputs_->write(payload_, {ticks, tick - first_new + 1}, max_bits())});
     session_->send(payload_, first_mark_ + sent_.size() - 1);
 }
 

@@ -31,12 +31,14 @@ private:
     };
 
     [[nodiscard]] bool are_inputs_due() const;
+    [[nodiscard]] std::size_t max_bits() const { return session_->max_datagram() * 8 * 2 / 3; }
 
     const world::EntityTable* entities_;
     ClientSession* session_;
     ClientTimeline* timeline_;
     InputSender* inputs_;
     std::optional<Time> last_send_;
+    Time last_update_{};
     Tick last_tick_{};
     /// The session's mark for the first of `sent_`.
     std::uint64_t first_mark_ = 1;

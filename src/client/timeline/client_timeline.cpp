@@ -108,7 +108,9 @@ std::optional<std::uint16_t> ClientTimeline::stamp(Time now, Tick first_new) con
         ticking_ ? input_clock_.at(local(now)) - static_cast<double>(first_new) : 0;
     const double late =
         waited > std::max(0.15 * rate_.per_second(), 2.0) ? 0 : std::max(waited, 0.0);
-    return runs_ahead_ ? std::optional{stamp_of(local(now) - late)} : std::nullopt;
+    // Inputs that went early may be followed by some that wait for a whole send.
+    const auto held = static_cast<double>(ticks_per_send_ - 1);
+    return runs_ahead_ ? std::optional{stamp_of(local(now) - std::max(late, held))} : std::nullopt;
 }
 
 std::int64_t ClientTimeline::ticks_to_repeat(Tick tick) const {

@@ -80,9 +80,8 @@ TEST(TbbExecutor, TakesUpNoOtherJobWhileItWaitsForParts) {
                 has_started = true;
                 has_started.notify_one();
             }
-            for (int turn = 0; turn < 20'000 && other.thread == std::thread::id{}; ++turn) {
-                std::this_thread::yield();
-            }
+            // This leaves the caller time to go wrong.
+            std::this_thread::sleep_for(std::chrono::milliseconds{20});
         }
 
         TbbExecutor executor{{.threads = 2}};

@@ -82,9 +82,10 @@ TEST(FewerSends, ComeSoonerIfTheInputsWouldNotFit) {
     const Guest& guest = match.join(LinkFaults::symmetric(50ms), {.ticks_per_send = 12});
     const entt::entity pawn = match.pawn(guest);
     std::uint64_t missing = 0;
-    for (int tick = 0; tick < 600; ++tick) {
+    for (int tick = 0; tick < 1200; ++tick) {
+        // The player rests and moves by turns.
         Wide wide;
-        std::iota(wide.values.begin(), wide.values.end(), tick / 7.0);
+        std::iota(wide.values.begin(), wide.values.end(), tick / 300 % 2 * tick / 7.0);
         ASSERT_TRUE(guest.client.set_input(guest.copy_of(pawn), wide));
         match.run();
         missing = tick < 300 ? match.statistics(guest).inputs.missing : missing;
@@ -96,9 +97,13 @@ TEST(FewerSends, AlsoSpaceTheAcknowledgementsOfAClientWithNoInput) {
     Match match;
     const Guest& guest = match.join({}, {.ticks_per_send = 3});
     match.set_speed(match.place(0, Kind::ball), 1);
-    const std::uint64_t before = match.statistics(guest).connection.datagrams_received;
-    match.run(120);
-    EXPECT_EQ(match.statistics(guest).connection.datagrams_received - before, 40U);
+    for (const auto& [ticks_per_frame, datagrams] : {std::pair{1, 40}, {2, 60}}) {
+        guest.player.frame_length = [length = tick_length * ticks_per_frame] { return length; };
+        const std::uint64_t before = match.statistics(guest).connection.datagrams_received;
+        match.run(120);
+        const std::uint64_t after = match.statistics(guest).connection.datagrams_received;
+        EXPECT_NEAR(static_cast<double>(after - before), datagrams, 1);
+    }
 }
 
 TEST(SlowFrames, BeyondMaxCatchUpStillDriveAndAreWarnedOf) {
