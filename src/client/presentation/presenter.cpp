@@ -150,12 +150,27 @@ void Presenter::set_predicted(entt::entity entity, ShownComponent& component, bo
     }
 }
 
+/// Entities are mostly visited in the order in which they were first shown. The tracks are loaded
+/// later than the components, which hold their addresses.
+ENTANGLE_INLINE void Presenter::prefetch_after(ShownEntities::const_iterator place) const {
+    constexpr std::ptrdiff_t ahead = 4;
+    if (shown_.cend() - place <= 2 * ahead) {
+        return;
+    }
+    const std::span later{place[2 * ahead].second.components};
+    base::prefetch(later.data(), later.size_bytes());
+    for (const ShownComponent& component : place[ahead].second.components) {
+        component.track.prefetch();
+    }
+}
+
 void Presenter::add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes,
                           bool newest, const Cadence& cadence) {
     const auto found = shown_.find(mirror.entity);
     if (found == shown_.end() || tick < found->second.last_step) {
         return;
     }
+    prefetch_after(found);
     ShownEntity& shown = found->second;
     wake(mirror.entity, shown);
     // The gap up to this state is of the interval before it.
@@ -173,7 +188,9 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         const auto parcels = part != nullptr ? std::span{mirror.parcels}.subspan(part->first_parcel,
                                                                                  part->parcel_count)
                                              : std::span<const schema::Value>{};
-        if (newest && component.steps.add(tick, part != nullptr, parcels)) {
+        // Most components have no step but their first, and for those the call is worth saving.
+        const bool is_same = part != nullptr && parcels.empty() && component.steps.is_constant();
+        if (newest && !is_same && component.steps.add(tick, part != nullptr, parcels)) {
             shown.last_step = tick;
             component.steps.forget_before(too_old);
         }
@@ -460,6 +477,7 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
         if (found == shown_.end()) {
             return true;
         }
+        prefetch_after(found);
         ShownEntity& shown = found->second;
         const double wanted = frame.interpolates ? shown.extra_interval : 0;
         const double slewing = std::min(elapsed, frame.view_tick - shown.slews_from);

@@ -95,6 +95,8 @@ private:
         double last_step = -std::numeric_limits<double>::infinity();
     };
 
+    using ShownEntities = entt::dense_map<entt::entity, ShownEntity>;
+
     struct PendingEnd {
         double tick = 0;
         entt::entity entity = entt::null;
@@ -104,6 +106,7 @@ private:
     /// Calls `visit(entity, component, object)` for each predicted component that is there.
     void each_predicted(const auto& visit);
     void each_predicted_of(entt::entity entity, const auto& visit);
+    void prefetch_after(ShownEntities::const_iterator place) const;
     /// Makes `object` the value of a tick ago.
     static void blend_from(ShownComponent& component, const std::byte* object);
     void add_component(ShownEntity& shown, const schema::Type& type, bool once);
@@ -131,7 +134,7 @@ private:
 
     world::EntityTable* entities_;
     ClientLifecycle* lifecycle_;
-    entt::dense_map<entt::entity, ShownEntity> shown_;
+    ShownEntities shown_;
     /// Those of `shown_` that are predicted.
     entt::dense_set<entt::entity> predicted_;
     std::vector<PendingEnd> pending_ends_;

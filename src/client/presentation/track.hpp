@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/prefetch.hpp"
 #include "client/timeline/client_timeline.hpp"
 
 namespace entangle::client {
@@ -34,6 +35,13 @@ public:
                 std::byte* scratch) const;
     /// Drops the states that the view tick no longer needs.
     void forget_before(double view_tick);
+
+    void prefetch() const {
+        base::prefetch(states_.data(),
+                       std::min<std::size_t>(states_.size() + 1, 12) * sizeof(State));
+        base::prefetch(lanes_.data(),
+                       std::min<std::size_t>(lanes_.size() + 1, 48) * sizeof(wire::Lane));
+    }
 
     /// Whether `sample` gives the newest state from this view tick on.
     [[nodiscard]] bool is_settled(double view_tick, const Extrapolation& limits) const;
