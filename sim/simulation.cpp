@@ -62,7 +62,7 @@ Simulation::Simulation(Plan plan, Tally& tally, bool traced)
     // A late update runs several ticks. The server reads its clock as each ends, and a game has no
     // other way to see the registry at that moment.
     fixture_.server.set_clock([this] {
-        if (phases_until_capture_ > 0 && --phases_until_capture_ == 0) {
+        if (std::exchange(phases_until_capture_, std::max(phases_until_capture_ - 1, 0)) == 1) {
             guarded([&] { record_tick(); });
         }
         return fixture_.harness.now();
