@@ -1,6 +1,6 @@
 #include "addons/testing/load_driver.hpp"
 #include "client/session/client_session.hpp"
-#include "world/tick_rate.hpp"
+#include "client/timeline/client_timeline.hpp"
 
 #include <entangle/testing.hpp>
 

@@ -3,15 +3,7 @@
 #include "base/allowance.hpp"
 #include "protocol/handshake.hpp"
 
-#include <entangle/client.hpp>
-
 namespace entangle::client {
-
-/// `ClientSettings::ticks_per_send`, within its range: the clocks and rate control allow for a
-/// sender that is as slow as a client at 10 frames a second.
-inline std::int64_t ticks_per_send(const ClientSettings& settings, std::uint32_t tick_rate) {
-    return std::clamp(settings.ticks_per_send, 1U, std::max(tick_rate / 10, 1U));
-}
 
 /// Keeps what a client sends within the rates that its server allows. It uses only part of the
 /// server's burst of one second, and leaves the rest for datagrams that the path bunches up.

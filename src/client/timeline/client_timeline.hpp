@@ -1,6 +1,5 @@
 #pragma once
 
-#include "client/session/send_pace.hpp"
 #include "client/timeline/input_clock.hpp"
 #include "client/timeline/view_clock.hpp"
 #include "client/types.hpp"
@@ -11,6 +10,12 @@
 #include <entangle/client.hpp>
 
 namespace entangle::client {
+
+/// `ClientSettings::ticks_per_send`, within its range: the clocks and rate control allow for a
+/// sender that is as slow as a client at 10 frames a second.
+inline std::int64_t ticks_per_send(const ClientSettings& settings, std::uint32_t tick_rate) {
+    return std::clamp(settings.ticks_per_send, 1U, std::max(tick_rate / 10, 1U));
+}
 
 /// How entities are carried on past their newest state.
 struct Extrapolation {
