@@ -2,6 +2,7 @@
 
 #include "crash_report.hpp"
 #include "diagnostics/validate.hpp"
+#include "server/server_host.hpp"
 
 namespace sim {
 namespace {
@@ -33,6 +34,18 @@ bool changes_connection(EventKind kind) {
            kind == EventKind::resumed || kind == EventKind::disconnected;
 }
 
+/// A late update runs several ticks, and a game has no way to see the registry as each ends.
+class TickWatcher final : public entangle::world::Observer {
+public:
+    explicit TickWatcher(std::function<void()> on_tick) : on_tick_{std::move(on_tick)} {}
+    virtual ~TickWatcher() = default;
+
+    void tick_ended() override { on_tick_(); }
+
+private:
+    std::function<void()> on_tick_;
+};
+
 } // namespace
 
 template <typename Check>
@@ -59,14 +72,8 @@ Simulation::Simulation(Plan plan, Tally& tally, bool traced)
     fixture_.on_frame = [this](Participant& participant) {
         guarded([&] { follow_frame(participant); });
     };
-    // A late update runs several ticks. The server reads its clock as each ends, and a game has no
-    // other way to see the registry at that moment.
-    fixture_.server.set_clock([this] {
-        if (std::exchange(phases_until_capture_, std::max(phases_until_capture_ - 1, 0)) == 1) {
-            guarded([&] { record_tick(); });
-        }
-        return fixture_.harness.now();
-    });
+    tick_watcher_ = std::make_shared<TickWatcher>([this] { guarded([&] { record_tick(); }); });
+    entangle::detail::host_of(fixture_.server).observers.add(tick_watcher_);
 }
 
 void Simulation::run(std::int64_t ticks) {
@@ -138,7 +145,6 @@ void Simulation::validate() const {
 
 void Simulation::step_server(entangle::Step& step) {
     fixture_.findings.set_tick(step.tick());
-    receives_late_ = receives_late_ || fixture_.executor.is_holding();
     for (const auto [pawn, command] : step.view<const Command>().each()) {
         if (command.fire) {
             fixture_.trace("server: {} has the press in input {}", name(fixture_.server.ref(pawn)),
@@ -150,10 +156,6 @@ void Simulation::step_server(entangle::Step& step) {
     script_.during_step(step);
     fixture_.history.note_disturbances(fixture_.server);
     play(step);
-    // The phase `simulate` ends now. If the update began beside a send, `encode` (the wait for
-    // that) and `receive` follow before the capture.
-    const bool is_snapshot = fixture_.plan.last_send(step.tick()) == step.tick();
-    phases_until_capture_ = is_snapshot && std::exchange(receives_late_, false) ? 3 : 1;
 }
 
 void Simulation::record_tick() {
@@ -189,7 +191,6 @@ void Simulation::follow_server() {
 }
 
 void Simulation::follow_server_events() {
-    receives_late_ = false;
     for (const entangle::Event& event : fixture_.server.events()) {
         if (changes_connection(event.kind)) {
             fixture_.trace("server: event {} for client {} {}", number(event.kind),

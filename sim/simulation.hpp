@@ -1,6 +1,7 @@
 #pragma once
 
 #include "script/script.hpp"
+#include "world/observer.hpp"
 
 namespace sim {
 
@@ -51,9 +52,7 @@ private:
     Fixture fixture_;
     Script script_;
     std::exception_ptr deferred_;
-    /// Counts down from the end of the server's systems, and the tick goes into the history at 0.
-    int phases_until_capture_ = 0;
-    bool receives_late_ = false;
+    std::shared_ptr<entangle::world::Observer> tick_watcher_;
     std::uint64_t sends_ = 0;
     std::uint64_t digest_ = 0;
 };

@@ -17,11 +17,13 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         // Simulate: the game's systems run one tick, with its inputs.
         step.run(systems);
         timer.end(&PhaseTimes::simulate);
-        if (!history.cadence().is_snapshot_tick(step.tick())) {
-            continue;
-        }
-        if (!std::exchange(has_received, true)) {
+        const bool is_snapshot = history.cadence().is_snapshot_tick(step.tick());
+        if (is_snapshot && !std::exchange(has_received, true)) {
             receive(now);
+        }
+        observers.notify(&world::Observer::tick_ended);
+        if (!is_snapshot) {
+            continue;
         }
 
         // Capture: what has changed in the registry becomes a snapshot in the history.

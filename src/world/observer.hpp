@@ -11,6 +11,8 @@ namespace entangle::world {
 class Observer {
 public:
     virtual void update_ended(Time /*now*/) {}
+    /// The server has stepped a tick, and its registry is as a snapshot would capture it.
+    virtual void tick_ended() {}
     /// The server's history, or the client's mirrors, hold all that they will of the newest
     /// snapshot.
     virtual void snapshot_ended() {}

@@ -72,7 +72,7 @@ void RateCheck::sample_inputs(const InputCheck& inputs, bool has_budget) {
     };
     // Inputs that do not fit a datagram take turns. A long frame's take more room.
     const std::size_t bytes_per_pawn =
-        context_.plan.ticks_in(context_.conditions.frame + context_.conditions.hold) > 16 ? 96 : 64;
+        context_.plan.ticks_in(context_.conditions.frame) > 16 ? 96 : 64;
     if (std::cmp_greater(std::ranges::count_if(latest.entries, is_own_pawn),
                          context_.plan.harness.max_datagram / bytes_per_pawn)) {
         return;

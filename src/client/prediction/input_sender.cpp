@@ -1,6 +1,14 @@
 #include "client/prediction/input_sender.hpp"
 
 namespace entangle::client {
+namespace {
+
+/// The ticks to try when `count` did not fit. All repeats are given up before any unsent tick.
+std::uint32_t fewer_ticks(std::uint32_t count, std::uint32_t unsent) {
+    return std::max(count * 2 / 3, count > unsent ? unsent : 0);
+}
+
+} // namespace
 
 void InputSender::start() {
     commands_ = {};
@@ -222,7 +230,7 @@ std::uint64_t InputSender::write(wire::BitWriter& out, Ticks ticks, std::size_t 
     const std::size_t start = out.size();
     const std::uint32_t unsent = within_payload(ticks.unsent);
     for (std::uint32_t count = within_payload(ticks.wanted); count > 0;
-         count = std::max(count * 2 / 3, count > unsent ? unsent : 0)) {
+         count = fewer_ticks(count, unsent)) {
         // To fit, older ticks are given up first, and only then whole streams.
         write_ticks(out, count, count == 1 ? max_bits : ~std::size_t{0});
         if (out.size() <= max_bits) {

@@ -26,11 +26,12 @@ void PayloadSender::take_deliveries(Time now) {
 }
 
 /// Inputs do not gather beyond a third of their room, which leaves some for presses and repeats.
-bool PayloadSender::are_inputs_due() const {
+bool PayloadSender::are_inputs_due() {
     const std::int64_t gathered = entities_->tick() - last_tick_;
     return !inputs_->empty() && gathered != 0 &&
            (gathered < 0 || timeline_->is_send_due(gathered) ||
-            inputs_->bits_for(gathered) > max_bits() / 3);
+            (std::exchange(measured_, entities_->tick()) != entities_->tick() &&
+             inputs_->bits_for(gathered) > max_bits() / 3));
 }
 
 void PayloadSender::send(Time now) {

@@ -30,7 +30,7 @@ private:
         std::uint64_t commands = 0;
     };
 
-    [[nodiscard]] bool are_inputs_due() const;
+    [[nodiscard]] bool are_inputs_due();
     [[nodiscard]] std::size_t max_bits() const { return session_->max_datagram() * 8 * 2 / 3; }
 
     const world::EntityTable* entities_;
@@ -40,6 +40,8 @@ private:
     std::optional<Time> last_send_;
     Time last_update_{};
     Tick last_tick_{};
+    /// The newest tick whose gathered inputs have been measured.
+    Tick measured_{};
     /// The session's mark for the first of `sent_`.
     std::uint64_t first_mark_ = 1;
     base::Ring<Sent> sent_;
