@@ -9,10 +9,13 @@ using namespace sim;
 using namespace std::chrono_literals;
 using entangle::Event;
 
-entangle::ServerSettings server_settings(Setup setup) {
+entangle::ServerSettings server_settings(Setup setup, const entangle::Schema& schema) {
     entangle::ServerSettings settings{.ticks_per_send = setup.slow_sends() ? 2U : 1U,
                                       .max_catch_up = 2,
                                       .manual_admission = setup.manual_admission()};
+    if (schema.tick_rate() == tick_rate) {
+        settings.allows_schema = [](std::uint64_t /*hash*/) { return true; };
+    }
     if (setup.low_limits()) {
         settings.limits = {.max_clients = 2,
                            .max_pending_joins = 2,
@@ -30,8 +33,9 @@ entangle::ClientSettings client_settings(Setup setup) {
             .timeout = 400ms,
             .max_catch_up = 2,
             .smoothing = {.prediction = !setup.plain_view(), .interpolation = !setup.plain_view()},
-            .limits = setup.low_limits() ? entangle::ClientLimits{6, 4, 500}
-                                         : entangle::ClientLimits{1000, 1000, 100'000},
+            .limits = setup.low_limits()
+                          ? entangle::ClientLimits{6, 4, 500, 20'000, 20'000}
+                          : entangle::ClientLimits{1000, 1000, 100'000, 100'000, 4'000'000},
             .on_rollback = [](const entangle::RollbackReport&) {}};
 }
 
@@ -120,7 +124,7 @@ void add_random_components(entt::handle entity, entt::entity other, Random& rand
 }
 
 ServerEnd::ServerEnd(entangle::Transport& transport, Setup setup, const entangle::Schema& schema)
-    : server{registry, schema, transport, server_settings(setup)}, random_{setup.bits} {
+    : server{registry, schema, transport, server_settings(setup, schema)}, random_{setup.bits} {
     for (const Kind kind : {Kind::prop, Kind::statue, Kind::placeless}) {
         require(server.spawn(kind), "Server::spawn");
     }

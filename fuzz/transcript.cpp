@@ -95,6 +95,15 @@ std::vector<Input> record_sessions(Side fed) {
                                           game_schema()));
     }
     sessions.push_back(record_session(fed, {}, 16, sim::make_schema(tick_rate + 1)));
+    for (const unsigned bits : {0U, 3U, 9U, 12U, 24U, 33U}) {
+        const auto prediction = bits % 2 == 0 ? sim::Prediction::finer : sim::Prediction::as_sent;
+        const auto patch = bits < 10 ? sim::Patch::current : sim::Patch::ahead;
+        if (fed == Side::client) {
+            sessions.push_back(
+                record_session(fed, {bits}, 40,
+                               sim::make_schema(tick_rate, prediction, sim::Intervals::on, patch)));
+        }
+    }
     return sessions;
 }
 
@@ -114,7 +123,8 @@ void ScriptedPeer::make(const Move& move) {
             *end_, *peer_,
             protocol::Join{.schema_hash = welcome_->schema_hash,
                            .token = welcome_->token,
-                           .ticket = {move.datagram.begin(), move.datagram.end()}});
+                           .ticket = {move.datagram.begin(), move.datagram.end()},
+                           .signature = welcome_->signature});
     }
 }
 

@@ -28,7 +28,7 @@ struct Move {
 enum class Side : std::uint8_t { server, client };
 
 /// Transcripts of what one side was sent in real sessions: clean, lossy, resumed, and with another
-/// schema.
+/// schema that is refused or adapted to.
 [[nodiscard]] std::vector<Input> record_sessions(Side fed);
 
 /// A peer that makes the moves of a transcript.

@@ -7,7 +7,7 @@ Fixture::Fixture(Plan chosen, Tally& counts, bool traced)
       findings{counts},
       tracing{traced},
       random{~plan.seed},
-      schema{make_schema(plan.tick_rate, plan.prediction, plan.intervals)},
+      schema{plan.schema(Patch::current)},
       harness{schema, settings()},
       history{settings().server.interest},
       messages{history, findings, plan.ticks_per_send()} {
@@ -28,6 +28,13 @@ entangle::testing::HarnessSettings Fixture::settings() {
         };
     }
     return chosen;
+}
+
+entangle::Schema Fixture::next_players_schema() {
+    constexpr std::array patches{Patch::behind, Patch::ahead, Patch::current};
+    const Patch patch = patches.at((plan.seed / 4 + players_added_++) % patches.size());
+    findings.count("players of another patch", plan.is_patched && patch != Patch::current ? 1 : 0);
+    return plan.is_patched ? plan.schema(patch) : schema;
 }
 
 void Fixture::add_player() {

@@ -20,6 +20,7 @@ struct Fixture {
 
     /// Adds a player behind a random link.
     void add_player();
+    [[nodiscard]] entangle::Schema next_players_schema();
     /// Gives the player's link new faults, or none.
     void draw_link(Participant& participant);
     /// What the game has set for the player's session; 0 is no cap.
@@ -59,6 +60,8 @@ struct Fixture {
     /// In the order of the harness's players.
     std::deque<Participant> participants;
     std::vector<Migration> migrations;
+    /// The entities that a save has left out, each with the tick of that.
+    std::vector<std::pair<NetRef, Tick>> unsaved;
     /// Kicked with patience: the server takes no more messages for these.
     std::set<ClientId> draining;
     /// The last number given to an input or to a component's insertion.
@@ -79,6 +82,8 @@ struct Fixture {
 
 private:
     [[nodiscard]] entangle::testing::HarnessSettings settings();
+
+    std::uint64_t players_added_ = 0;
 };
 
 } // namespace sim

@@ -29,7 +29,8 @@ Conditions random_conditions(const Plan& plan, Random& random) {
 } // namespace
 
 Participant::Participant(Fixture& fixture)
-    : player{fixture.harness.add_player({}, settings_for(fixture.plan, *this))},
+    : player{fixture.harness.add_player({}, settings_for(fixture.plan, *this),
+                                        fixture.next_players_schema())},
       conditions{random_conditions(fixture.plan, fixture.random)},
       context{player.client, conditions,      fixture.harness,
               fixture.plan,  fixture.history, fixture.findings},

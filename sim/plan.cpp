@@ -100,6 +100,10 @@ Plan random_plan(std::uint64_t seed, bool plain) {
             random.one_of<std::size_t>({1, 4, interest.max_entries, interest.max_entries});
     }
     plan.client.ticks_per_send = !plain && seed % 11 == 3 ? random.one_of({2U, 3U, 100U}) : 1;
+    plan.is_patched = !plain && seed % 4 == 1;
+    if (plan.is_patched) {
+        plan.harness.server.allows_schema = [](std::uint64_t /*hash*/) { return true; };
+    }
     return plan;
 }
 
@@ -118,14 +122,14 @@ std::string Plan::describe() const {
     const entangle::ServerSettings& server = harness.server;
     return fmt::format(
         "{} Hz, ticks_per_send {}, budget {}, datagram {}, trip {} ms, start tick {}, "
-        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}{}{}{}{}",
+        "first id {}, {} entities, {} crowd of {}, {} players, severity {}{}{}{}{}{}{}{}",
         tick_rate, server.ticks_per_send, server.budget, harness.max_datagram,
         longest_path / milliseconds{1}, number(server.start_tick), number(server.first_id),
         max_entities, crowd_is_owned ? "an owned" : "a", crowd, most_players, severity,
         prediction == Prediction::finer ? ", finer prediction" : "",
         meddling > 0 ? ", with listeners" : "",
         is_rich ? fmt::format(", rich, max_entries {}", server.interest.max_entries) : "",
-        intervals == Intervals::on ? ", with intervals" : "",
+        intervals == Intervals::on ? ", with intervals" : "", is_patched ? ", patched" : "",
         server.overlap_sends ? ", overlapping" : "",
         client.ticks_per_send > 1
             ? fmt::format(", clients' ticks_per_send {}", client.ticks_per_send)

@@ -40,6 +40,10 @@ struct Plan {
     bool is_rich = false;
     Intervals intervals = Intervals::off;
 
+    /// The server runs `Patch::current`, and its players each of the three patches in turn. The
+    /// script also saves the world, and loads it in each.
+    bool is_patched = false;
+
     /// How many movers travel as one: in a `Group`, or else as the first player's own.
     std::size_t crowd = 0;
     bool crowd_is_owned = false;
@@ -48,6 +52,9 @@ struct Plan {
     /// If set, there are entities that nobody may see, and this seeds their values and no others.
     std::optional<std::uint64_t> hidden_seed;
 
+    [[nodiscard]] entangle::Schema schema(Patch patch) const {
+        return make_schema(tick_rate, prediction, intervals, is_patched ? patch : Patch::none);
+    }
     [[nodiscard]] std::int64_t ticks_in(Duration span) const {
         return span * tick_rate / std::chrono::seconds{1};
     }
@@ -77,7 +84,7 @@ struct Plan {
     [[nodiscard]] std::string describe() const;
 };
 
-/// Half of all plans are rich, unless `plain`.
+/// Half of all plans are rich and a quarter patched, unless `plain`.
 [[nodiscard]] Plan random_plan(std::uint64_t seed, bool plain = false);
 [[nodiscard]] std::size_t random_budget(const Plan& plan, Random& random);
 

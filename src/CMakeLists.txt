@@ -1,4 +1,4 @@
-set(core_folders base wire schema connection protocol world server client migration diagnostics
+set(core_folders base wire schema mapping connection protocol world server client migration diagnostics
     transports/memory transports/faulty addons/testing)
 list(TRANSFORM core_folders APPEND /*.cpp)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_folders})

@@ -92,7 +92,7 @@ endif()
 
 if(TARGET arena_game)
     entangle_tests(kit_tests addons/kit arena)
-    target_link_libraries(kit_tests PRIVATE arena_game entangle::recording)
+    target_link_libraries(kit_tests PRIVATE arena_game)
 elseif(ENTANGLE_KIT)
     entangle_tests(kit_tests addons/kit)
     target_link_libraries(kit_tests PRIVATE entangle::kit)

@@ -25,19 +25,21 @@ function(check_includes where)
     set(checked ${checked} ${sources} PARENT_SCOPE)
 endfunction()
 
-set(formats base wire schema connection protocol)
+set(formats base wire schema mapping connection protocol)
 set(common ${formats} world)
 set(core ${common} server client migration diagnostics)
 
 check_includes(src/base)
 check_includes(src/wire base)
 check_includes(src/schema base wire)
+check_includes(src/mapping base wire schema)
 check_includes(src/connection base wire)
 check_includes(src/protocol base wire schema connection)
 check_includes(src/world ${formats})
 check_includes(src/server ${common})
 check_includes(src/client ${common})
 check_includes(src/migration ${common} server/server_host)
+check_includes(src/migration/archive ${common})
 check_includes(src/diagnostics ${common} server client)
 
 # Each folder of the server knows only those before it here.

@@ -1,4 +1,5 @@
-add_library(command_parts STATIC dump.cpp info.cpp printable.cpp profile.cpp schema_diff.cpp)
+add_library(command_parts STATIC dump.cpp info.cpp printable.cpp profile.cpp saves.cpp
+    schema_diff.cpp)
 entangle_configure(command_parts)
 target_include_directories(command_parts PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_link_libraries(command_parts PUBLIC entangle::recording fmt::fmt nlohmann_json::nlohmann_json)

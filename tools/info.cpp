@@ -34,6 +34,10 @@ std::string source_of(const Reader& reader) {
 
 } // namespace
 
+void print_row(std::ostream& out, std::string_view name, std::string_view text) {
+    out << fmt::format("{:10}{}\n", name, text);
+}
+
 void print_info(Reader& reader, std::ostream& out, const Progress& progress) {
     Totals totals;
     while (const std::optional<Tick> tick = reader.upcoming()) {
@@ -46,7 +50,7 @@ void print_info(Reader& reader, std::ostream& out, const Progress& progress) {
 
     const schema::Catalog& catalog = reader.catalog();
     const auto row = [&](std::string_view name, const std::string& text) {
-        out << fmt::format("{:10}{}\n", name, text);
+        print_row(out, name, text);
     };
     row("holds", source_of(reader));
     row("file", fmt::format("{} bytes, format {}, from a build with protocol {}",

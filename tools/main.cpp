@@ -1,3 +1,6 @@
+#include "addons/recording/saves/whole_file.hpp"
+#include "migration/archive/format.hpp"
+#include "schema/stored/foreign_schema.hpp"
 #include "tools/commands.hpp"
 
 #include <entangle/recording.hpp>
@@ -11,6 +14,7 @@
 #include <unistd.h>
 #endif
 
+#include <fstream>
 #include <iostream>
 
 namespace entangle::tools {
@@ -53,6 +57,7 @@ Progress show_progress() {
 struct Options {
     std::string file;
     std::string other_file;
+    std::string schema_file;
     TickRange ticks;
     int round_trip_ms = 100;
     std::size_t max_mebibytes = PlaybackSettings{}.max_bytes >> 20U;
@@ -90,7 +95,65 @@ int read_match(const Options& options, bool needs_snapshots,
     return status || reader->is_cut_off() ? 0 : trouble;
 }
 
+bool is_save(const std::string& file) {
+    std::array<char, 4> start{};
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(file, ignored) &&
+           std::ifstream{file, std::ios::binary}.read(start.data(), start.size()) &&
+           migration::is_archive(std::as_bytes(std::span{start}));
+}
+
+Result<OpenedSave> open_save(const Options& options) {
+    const std::size_t max_bytes = options.max_mebibytes << 20U;
+    std::shared_ptr<const schema::Catalog> known;
+    if (!options.schema_file.empty()) {
+        const auto reader = Reader::open(options.schema_file, max_bytes);
+        const Result<> sound =
+            reader ? schema::check_for_values((*reader)->catalog()) : reader.error();
+        if (!sound) {
+            return sound.error();
+        }
+        known = (*reader)->shared_catalog();
+    }
+    const auto bytes = recording::read_file(options.file, max_bytes, "the memory allowed");
+    if (!bytes) {
+        return bytes.error();
+    }
+    Result<migration::Archive> archive = migration::read_archive(*bytes, known);
+    if (!archive) {
+        const bool needs_schema = archive.error().cause == Cause::schema_mismatch;
+        return Error{archive.error().cause,
+                     options.file + (needs_schema
+                                         ? " is an export of format 1; give the schema file of "
+                                           "the build that made it with --schema"
+                                         : ": " + archive.error().message)};
+    }
+    return OpenedSave{*std::move(archive), bytes->size(), migration::version_of(*bytes)};
+}
+
+/// `work` returns whether all is well.
+int read_save(const Options& options, const std::function<Result<bool>(OpenedSave&)>& work) {
+    Result<OpenedSave> save = open_save(options);
+    const Result<bool> is_well = save ? work(*save) : save.error();
+    if (!is_well) {
+        complain(is_well.error());
+        return trouble;
+    }
+    return *is_well ? 0 : schemas_differ;
+}
+
 int compare_files(const Options& options) {
+    if (is_save(options.other_file)) {
+        say(options.other_file +
+            " is a save; name it first, and then the schema that is to load it");
+        return trouble;
+    }
+    if (is_save(options.file)) {
+        const std::unique_ptr<Reader> build = open_file(options.other_file, options);
+        return !build ? trouble : read_save(options, [&](OpenedSave& save) {
+            return try_load(std::move(save), *build, options.max_mebibytes << 20U, std::cout);
+        });
+    }
     const std::unique_ptr<Reader> first = open_file(options.file, options);
     const std::unique_ptr<Reader> second = open_file(options.other_file, options);
     if (!first || !second) {
@@ -101,20 +164,26 @@ int compare_files(const Options& options) {
 
 int run(int argc, char** argv) {
     Options options;
-    CLI::App app{"Looks into Entangle's recordings and schema files, with no need of the game.",
-                 "entangle"};
+    CLI::App app{
+        "Looks into Entangle's recordings, saves and schema files, with no need of the game.",
+        "entangle"};
     app.require_subcommand(0, 1)->set_version_flag("--version", ENTANGLE_VERSION);
-    app.footer("The exit status is 1 if schemas differ, and 2 for any trouble but a cut-off file.");
+    app.footer("The exit status is 1 if schemas differ or a save would lose something, and 2 for "
+               "any trouble but a cut-off recording.");
     const auto command = [&](CLI::App& parent, const char* name, const char* purpose) {
         CLI::App* added = parent.add_subcommand(name, purpose);
-        added->add_option("FILE", options.file, "A recording or a schema file")->required();
+        added->add_option("FILE", options.file, "A recording, a save, an export or a schema file")
+            ->required();
+        added->add_option("--schema", options.schema_file,
+                          "For an export of format 1: the schema file of the build that made it");
         added->add_option("--max-memory", options.max_mebibytes, "MiB for the state of the match")
             ->check(CLI::Range(1, 1 << 20))
             ->capture_default_str();
         return added;
     };
     const CLI::App* info = command(app, "info", "Check a file, and say what it holds");
-    CLI::App* lines = command(app, "dump", "Print every change and message as a line of JSON");
+    CLI::App* lines =
+        command(app, "dump", "Print every change and message, or saved entity, as a line of JSON");
     const CLI::Range any_tick{std::int64_t{0}, std::int64_t{1} << 48};
     lines->add_option("--from", options.ticks.from, "The first tick")->check(any_tick);
     lines->add_option("--to", options.ticks.to, "The last tick")->check(any_tick);
@@ -123,7 +192,7 @@ int run(int argc, char** argv) {
         ->check(CLI::Range(0, 1000))
         ->capture_default_str();
     CLI::App& schemas = *app.add_subcommand("schema", "Compare schemas")->require_subcommand(1);
-    command(schemas, "diff", "List all that keeps two builds from playing together")
+    command(schemas, "diff", "List how two builds differ, and what play or a load would lose")
         ->add_option("OTHER", options.other_file, "The same of another build")
         ->required();
 
@@ -143,6 +212,16 @@ int run(int argc, char** argv) {
     }
     if (schemas.parsed()) {
         return compare_files(options);
+    }
+    if (is_save(options.file)) {
+        return read_save(options, [&](const OpenedSave& save) -> Result<bool> {
+            if (bytes->parsed()) {
+                return Error{Cause::invalid_argument,
+                             options.file + " is a save, and has no traffic to profile"};
+            }
+            info->parsed() ? print_info(save, std::cout) : dump(save, std::cout);
+            return true;
+        });
     }
     return read_match(options, !info->parsed(), [&](Reader& reader) {
         if (info->parsed()) {

@@ -1,88 +1,18 @@
 // The formats that stand alone. The first byte picks one.
 
-#include "ends.hpp"
 #include "report.hpp"
-#include "schema/description.hpp"
 #include "target.hpp"
 #include "transports/udp/identity.hpp"
 #include "transports/udp/session.hpp"
+#include "wire/codes.hpp"
 
 #include <entangle/ticket.hpp>
 
 namespace fuzz {
 namespace {
 
-namespace schema = entangle::schema;
 namespace udp = entangle::udp;
 namespace wire = entangle::wire;
-
-struct LoneServer {
-    entangle::MemoryNetwork network;
-    entt::registry registry;
-    entangle::Server server{registry, game_schema(), network.server()};
-};
-
-constexpr std::size_t checksum_bytes = 8;
-
-/// The input lacks the checksum, which no mutation would get right.
-bool adopt_export(Bytes body) {
-    wire::BitWriter sealed;
-    sealed.append(body);
-    wire::put_wide(sealed, wire::fingerprint(body), 64);
-    LoneServer host;
-    const auto adopted = host.server.adopt(sealed.bytes());
-    if (!adopted && !host.registry.storage<entangle::Identity>().empty()) {
-        sim::fail(sim::promise::hostile_peers, "a refused export has left an entity behind");
-    }
-    if (adopted) {
-        const auto client_end = host.network.client();
-        ClientEnd watcher{*client_end, {}};
-        for (int tick = 0; tick < 4; ++tick) {
-            watcher.update(Time{tick * tick_length});
-            host.server.update(Time{tick * tick_length});
-        }
-        if (watcher.client.statistics().connection.datagrams_malformed != 0) {
-            sim::fail(sim::promise::hostile_peers, "what was adopted cannot be replicated");
-        }
-    }
-    return static_cast<bool>(adopted);
-}
-
-std::vector<Input> export_seeds() {
-    std::vector<Input> seeds;
-    LoneServer host;
-    for (sim::Random random{1}; seeds.size() < 12;) {
-        const entangle::NetRef leader = *host.server.spawn(random.between<sim::Kind>(1, 4));
-        const entangle::NetRef member = *host.server.spawn(random.between<sim::Kind>(1, 4));
-        host.server.commit_spawns();
-        const std::array both{host.server.resolve(leader), host.server.resolve(member)};
-        host.registry.emplace<entangle::Group>(both[1], both[0]);
-        add_random_components({host.registry, both[0]}, both[1], random);
-        add_random_components({host.registry, both[1]}, both[0], random);
-        seeds.push_back(*host.server.export_entities(both));
-        seeds.back().resize(seeds.back().size() - checksum_bytes);
-    }
-    return seeds;
-}
-
-const schema::Description& our_description() {
-    static const schema::Description ours =
-        schema::describe(entangle::detail::catalog_of(game_schema()));
-    return ours;
-}
-
-bool compare_description(Bytes input) {
-    wire::BitReader in{input};
-    const schema::Description theirs = schema::read_description(in);
-    return !schema::differences({&theirs, "there"}, {&our_description(), "here"}).empty() &&
-           in.finished();
-}
-
-std::vector<Input> description_seeds() {
-    wire::BitWriter out;
-    schema::write(out, {our_description().begin(), our_description().begin() + 12});
-    return {{out.bytes().begin(), out.bytes().end()}};
-}
 
 entangle::TicketKey ticket_key() {
     return {.secret = Input(32, std::byte{1}), .audience = "fuzz"};
@@ -163,9 +93,7 @@ std::vector<Input> fingerprint_seeds() {
     return {{bytes.begin(), bytes.end()}};
 }
 
-constexpr std::array<Target, 5> formats{{{adopt_export, export_seeds},
-                                         {compare_description, description_seeds},
-                                         {redeem_ticket, ticket_seeds},
+constexpr std::array<Target, 3> formats{{{redeem_ticket, ticket_seeds},
                                          {split_records, record_seeds},
                                          {trust_fingerprint, fingerprint_seeds}}};
 

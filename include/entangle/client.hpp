@@ -2,6 +2,7 @@
 
 #include <entangle/events.hpp>
 #include <entangle/explanation.hpp>
+#include <entangle/loss.hpp>
 #include <entangle/schema.hpp>
 #include <entangle/statistics.hpp>
 #include <entangle/step.hpp>
@@ -30,6 +31,10 @@ struct ClientLimits {
     std::size_t max_references = 1'000'000;
     /// Large values and messages that are partly here, or held for their turn.
     std::size_t max_buffered_bytes = 32 * std::size_t{1024} * 1024;
+    /// The schema of a server of another patch, as it is sent.
+    std::size_t max_schema_bytes = 1024 * std::size_t{1024};
+    /// The state that is kept in the form of that schema, roughly.
+    std::size_t max_foreign_bytes = 512 * std::size_t{1024} * 1024;
 };
 
 struct ClientSettings {
@@ -161,6 +166,10 @@ public:
     /// The same for one entity. It is earlier if the entity has a `send_interval`.
     [[nodiscard]] double view_tick_of(entt::entity entity) const;
 
+    /// On a server or a recording of another patch: what cannot be carried between the two schemas,
+    /// in either direction. What the client's schema lacks is listed from the join on, and
+    /// anything else once it has happened.
+    [[nodiscard]] std::vector<Loss> losses() const;
     [[nodiscard]] ClientStatistics statistics() const;
     /// Why the entity or one of its components is missing here, as far as a client can tell.
     [[nodiscard]] Explanation explain(NetRef ref) const;

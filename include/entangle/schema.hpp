@@ -34,8 +34,9 @@ private:
     std::shared_ptr<const schema::Catalog> catalog_;
 };
 
-/// Collects a game's types. Each kind of type has its own ids. Names serve messages and tools;
-/// neither they nor the order of registration affect the wire or the hash.
+/// Collects a game's types. Each kind of type has its own ids. Neither names nor the order of
+/// registration affect the wire or the hash. After a patch, types are matched by id and fields by
+/// name.
 ///
 /// Registered types must be default-constructible and copyable.
 class SchemaBuilder {
@@ -61,6 +62,15 @@ public:
                              detail::value_access<T>, &detail::storage_access<T>);
         type.behaviour.singleton = true;
         return ComponentBuilder<T>{type};
+    }
+
+    /// A component that saves and exports hold, on an entity of any archetype, but that no client
+    /// is sent or told of. It is not hashed. It shares its ids with the other components, so that a
+    /// patch can turn one into the other.
+    template <detail::Plain T>
+    SavedBuilder<T> saved(ComponentId id, std::string name) {
+        return SavedBuilder<T>{declare(detail::Category::saved, id.value, std::move(name),
+                                       detail::value_access<T>, &detail::storage_access<T>)};
     }
 
     /// A struct that is a field of other types. Components can be fields without this.

@@ -4,6 +4,7 @@
 #include <entangle/executor.hpp>
 #include <entangle/explanation.hpp>
 #include <entangle/recipients.hpp>
+#include <entangle/save.hpp>
 #include <entangle/schema.hpp>
 #include <entangle/statistics.hpp>
 #include <entangle/step.hpp>
@@ -94,6 +95,9 @@ struct ServerSettings {
     /// The executor writes and sends each snapshot while the game goes on, into its next step if
     /// need be. Use the transport only after `Server::finish_send`, and let it throw nothing.
     bool overlap_sends = false;
+    /// Decides whether a client of another patch may join, by its `Schema::hash`. That client then
+    /// adapts to this server's schema. Without this function, the hashes must be equal.
+    std::function<bool(std::uint64_t hash)> allows_schema{};
 };
 
 /// The authority: steps the game's registry at a fixed rate and replicates it to clients.
@@ -177,17 +181,31 @@ public:
     /// `export_entities` takes, in its order. Fails if one that is named is not replicated.
     [[nodiscard]] Result<std::vector<entt::entity>>
     family(std::span<const entt::entity> entities) const;
-    /// Saves the replicated fields of the entities' `family`, at full precision, with who may see
-    /// them and how long they live, but not their owners. The entities stay: despawn the family
-    /// once another server has adopted it. Fails, naming the entity and the field, for a number
-    /// that is not finite, an integer out of range, or a value past its bound.
+    /// Encodes the replicated and `saved` components of the entities' `family`, at full precision,
+    /// with who may see them and how long they live, but not their owners. The entities stay:
+    /// despawn the family once another server has adopted it. Fails, naming the entity and the
+    /// field, for a number that is not finite, an integer out of range, or a value past its bound.
     [[nodiscard]] Result<std::vector<std::byte>>
     export_entities(std::span<const entt::entity> entities) const;
     /// Spawns exported entities at once, with the same ids and higher epochs; not inside a step.
     /// Returns them, those named in the export first. Each replaces an earlier life of itself, but
     /// an id that another entity has here is refused. A reference to an entity that is neither
-    /// among them nor here is null, until that is adopted too. On an error nothing has changed.
+    /// among them nor here is null, until that is adopted too. An export of another patch is
+    /// refused if it would lose anything. On an error nothing has changed.
     Result<std::vector<entt::entity>> adopt(Bytes exported);
+
+    /// Copies the world: the tick, the last ids given out, and each entity that is replicated or
+    /// has a local archetype, with all its registered components and rules, but not its owner.
+    /// Queued spawns are made first, and what has been despawned is left out. It fails inside a
+    /// step. The server keeps the copy's memory for the next.
+    [[nodiscard]] Result<Save> save();
+    /// The same for these entities, their children and their groups, such as one character.
+    [[nodiscard]] Result<Save> save(std::span<const entt::entity> entities);
+    /// Spawns the entities of a save or an export, of this patch or another, at once; not inside a
+    /// step. It ends and changes no entity that is here, except that before the first update a
+    /// saved singleton replaces the default one. A world that keeps its ids then also sets the
+    /// tick. On an error nothing has changed.
+    Result<Loaded> load(Bytes saved, const LoadSettings& settings = {});
 
     [[nodiscard]] ServerStatistics statistics() const;
     [[nodiscard]] Result<SessionStatistics> statistics(ClientId client) const;

@@ -94,6 +94,8 @@ protected:
         server_ = server;
     }
 
+    void set_dt(float dt) { dt_ = dt; }
+
     void begin(Tick tick, bool replaying) {
         tick_ = tick;
         replaying_ = replaying;

@@ -26,6 +26,17 @@ public:
         return self();
     }
 
+    /// Gives a name that the last field had in another patch, since fields are matched by name.
+    /// Types go by their ids, and need none.
+    ///
+    ///     .field("points", &Health::points).formerly("hp")
+    Self formerly(std::string name) {
+        if (!type_->fields.empty()) {
+            type_->fields.back().former_names.push_back(std::move(name));
+        }
+        return self();
+    }
+
     /// Sends the whole struct as the bytes that `write` appends, in place of fields. `read` gets
     /// untrusted bytes, and returns false to reject them. Raise `version` when the bytes change.
     Self serializer(std::uint32_t version, std::size_t max_bytes,
@@ -63,11 +74,50 @@ public:
     using FieldBuilder<T, StructBuilder>::FieldBuilder;
 };
 
+/// Describes a type that has an id, and so can be told from its other versions.
+template <typename T, typename Self>
+class VersionedBuilder : public FieldBuilder<T, Self> {
+public:
+    using FieldBuilder<T, Self>::FieldBuilder;
+
+    /// Raise it from 1 when the meaning of a field changes. It enters the hash. Values of another
+    /// version are carried over only by `upgrade_from`.
+    Self version(std::uint32_t number) {
+        this->type().version = number;
+        return this->self();
+    }
+
+    /// Carries over the values of one earlier version. `Old` is a registered `structure` with the
+    /// old fields that the function needs, or `T` itself. The function gets a `T` whose fields have
+    /// been carried over by name, and sets those whose meaning has changed. The entities in both
+    /// are stand-ins, which it may only copy and compare.
+    ///
+    ///     .version(2).upgrade_from<Health>(1, [](const Health& old, Health& health) {
+    ///         health.points = old.points * 10;
+    ///     })
+    template <detail::Plain Old, std::invocable<const Old&, T&> Function>
+    Self upgrade_from(std::uint32_t number, Function function) {
+        this->type().upgrades.push_back(
+            {number, &detail::value_access<Old>,
+             [function = std::move(function)](const void* old, void* value) mutable {
+                 function(*static_cast<const Old*>(old), *static_cast<T*>(value));
+             }});
+        return this->self();
+    }
+};
+
+/// Describes a component that is saved, but never sent.
+template <typename T>
+class SavedBuilder : public VersionedBuilder<T, SavedBuilder<T>> {
+public:
+    using VersionedBuilder<T, SavedBuilder>::VersionedBuilder;
+};
+
 /// Describes a component.
 template <typename T>
-class ComponentBuilder : public FieldBuilder<T, ComponentBuilder<T>> {
+class ComponentBuilder : public VersionedBuilder<T, ComponentBuilder<T>> {
 public:
-    using FieldBuilder<T, ComponentBuilder>::FieldBuilder;
+    using VersionedBuilder<T, ComponentBuilder>::VersionedBuilder;
 
     /// Like `field`, and turns on interest by distance: an entity that has this 2- or 3-vector is
     /// seen only near a client's `Viewpoint`. A schema has at most one.
@@ -112,9 +162,9 @@ public:
 
 /// Describes a message. By default messages arrive once, in the order sent.
 template <typename T>
-class MessageBuilder : public FieldBuilder<T, MessageBuilder<T>> {
+class MessageBuilder : public VersionedBuilder<T, MessageBuilder<T>> {
 public:
-    using FieldBuilder<T, MessageBuilder>::FieldBuilder;
+    using VersionedBuilder<T, MessageBuilder>::VersionedBuilder;
 
     /// It arrives once, without waiting for earlier messages.
     MessageBuilder unordered() { return this->choose(&detail::Behaviour::ordered, false); }
@@ -134,9 +184,9 @@ public:
 /// When a tick's input is missing, the last one is repeated for `ServerSettings::input_repeat`.
 /// After that the entity gets a default-constructed one.
 template <typename T>
-class InputBuilder : public FieldBuilder<T, InputBuilder<T>> {
+class InputBuilder : public VersionedBuilder<T, InputBuilder<T>> {
 public:
-    using FieldBuilder<T, InputBuilder>::FieldBuilder;
+    using VersionedBuilder<T, InputBuilder>::VersionedBuilder;
 
     /// Like `field`, for a key that has just gone down. However frames and ticks fall, and whatever
     /// is lost, a `true` given to `set_input` is seen by one tick: its own, or the next free one if

@@ -154,6 +154,8 @@ public:
 
     /// The tick being stepped, or between steps the last one.
     [[nodiscard]] Tick tick() const;
+    /// The schema's, except that a client of another patch takes its server's.
+    [[nodiscard]] std::uint32_t tick_rate() const;
     [[nodiscard]] entt::registry& registry() const;
 
 protected:

@@ -9,47 +9,86 @@ using entangle::precision;
 using entangle::range;
 using entangle::SchemaBuilder;
 
+/// An input that is never given.
+struct Lever {
+    bool down = false;
+};
+
 /// The options are none, or how finely an owner predicts a position, a rotation and an angle.
-void declare_movement(SchemaBuilder& types, const auto&... finer) {
+void declare_movement(SchemaBuilder& types, Patch patch, const auto&... finer) {
+    const float step = position_step * (patch == Patch::behind  ? 3
+                                        : patch == Patch::ahead ? 0.4F
+                                                                : 1);
+    const unsigned fewer_bits = patch == Patch::behind ? 2 : 0;
     types.component<Position>(1, "Position")
-        .interest_position("value", &Position::value, precision(position_step), finer[0]...)
+        .interest_position("value", &Position::value, precision(step), finer[0]...)
         .predicted()
         .interpolated();
-    types.component<Motion>(15, "Motion")
-        .field("velocity", &Motion::velocity, precision(position_step))
-        .field("rotation", &Motion::rotation, entangle::rotation(rotation_bits), finer[1]...)
-        .field("yaw", &Motion::yaw, entangle::angle(yaw_bits), finer[2]...)
-        .predicted();
+    auto motion = types.component<Motion>(15, "Motion").predicted();
+    const auto add_yaw = [&] {
+        motion.field("yaw", &Motion::yaw, entangle::angle(yaw_bits - fewer_bits), finer[2]...);
+    };
+    if (patch == Patch::ahead) {
+        motion.field("rolls", &Motion::rolls);
+        add_yaw();
+    }
+    motion.field("velocity", &Motion::velocity, precision(step))
+        .field("rotation", &Motion::rotation, entangle::rotation(rotation_bits - fewer_bits),
+               finer[1]...);
+    if (patch != Patch::ahead) {
+        add_yaw();
+    }
 }
 
-void declare_values(SchemaBuilder& types) {
+void declare_stats(SchemaBuilder& types, Patch patch) {
+    auto stats = types.component<Stats>(3, "Stats");
+    if (patch >= Patch::current) {
+        stats.field("mass", &Stats::mass).field("seniority", &Stats::seniority);
+    }
+    stats.field(patch >= Patch::current ? "awake" : "alert", &Stats::alert);
+    if (patch >= Patch::current) {
+        stats.formerly("alert");
+    }
+    const int wider = patch == Patch::behind || patch == Patch::ahead ? 200 : 0;
+    stats.field("level", &Stats::level, range(lowest_level - wider, highest_level + wider))
+        .field("balance", &Stats::balance)
+        .field("token", &Stats::token)
+        .field("mood", &Stats::mood, range(Mood::calm, Mood::angry))
+        .field("ratio", &Stats::ratio);
+    if (patch < Patch::current) {
+        stats.field("mass", &Stats::mass);
+    }
+    stats.field("extent", &Stats::extent);
+}
+
+void declare_values(SchemaBuilder& types, Patch patch) {
+    const std::size_t longer = patch == Patch::ahead ? 3 : 1;
     types.component<Pose>(2, "Pose")
         .field("yaw", &Pose::yaw, entangle::angle(yaw_bits))
         .field("rotation", &Pose::rotation, entangle::rotation(rotation_bits))
         .field("aim", &Pose::aim, precision(aim_step), range(-aim_limit, aim_limit))
         .interpolated();
-    types.component<Stats>(3, "Stats")
-        .field("alert", &Stats::alert)
-        .field("level", &Stats::level, range(lowest_level, highest_level))
-        .field("balance", &Stats::balance)
-        .field("token", &Stats::token)
-        .field("mood", &Stats::mood, range(Mood::calm, Mood::angry))
-        .field("ratio", &Stats::ratio)
-        .field("mass", &Stats::mass)
-        .field("extent", &Stats::extent);
-    types.structure<Item>("Item").field("count", &Item::count).field("maker", &Item::maker);
-    types.component<Cargo>(4, "Cargo")
-        .field("label", &Cargo::label, entangle::max_length(longest_label))
-        .field("items", &Cargo::items, entangle::max_size(most_items))
-        .field("price", &Cargo::price)
-        .field("slots", &Cargo::slots);
+    auto item = types.structure<Item>("Item");
+    if (patch >= Patch::current) {
+        item.field("wear", &Item::wear);
+    }
+    item.field("count", &Item::count).field("maker", &Item::maker);
+    auto cargo = types.component<Cargo>(4, "Cargo")
+                     .field("label", &Cargo::label, entangle::max_length(longest_label))
+                     .field("items", &Cargo::items, entangle::max_size(most_items))
+                     .field("price", &Cargo::price)
+                     .field("slots", &Cargo::slots);
+    if (patch == Patch::ahead) {
+        cargo.version(2).upgrade_from<Cargo>(
+            1, [](const Cargo& old, Cargo& now) { now.items = old.items; });
+    }
     types.component<Hoard>(17, "Hoard")
         .field("shelf", &Hoard::shelf, entangle::max_size(most_hoarded))
         .field("tiles", &Hoard::tiles)
-        .field("notes", &Hoard::notes, entangle::max_size(most_hoarded),
-               entangle::max_length(longest_label))
+        .field("notes", &Hoard::notes, entangle::max_size(most_hoarded * longer),
+               entangle::max_length(longest_label * longer))
         .field("perks", &Hoard::perks, entangle::max_size(most_hoarded))
-        .field("grudges", &Hoard::grudges, entangle::max_size(most_hoarded))
+        .field("grudges", &Hoard::grudges, entangle::max_size(most_hoarded * longer))
         .field("held", &Hoard::held);
     types.component<Blob>(5, "Blob").serializer(
         1, largest_value,
@@ -72,13 +111,31 @@ void declare_values(SchemaBuilder& types) {
         .interpolated();
 }
 
-void declare_behaviours(SchemaBuilder& types) {
+void declare_behaviours(SchemaBuilder& types, Patch patch) {
     types.component<Link>(7, "Link").field("target", &Link::target);
     types.component<Tether>(8, "Tether").field("ends", &Tether::ends).waits_for_references();
-    types.component<Secret>(9, "Secret")
-        .field("value", &Secret::value)
-        .field("word", &Secret::word, entangle::max_length(longest_label))
-        .owner_only();
+    auto secret = types.component<Secret>(9, "Secret")
+                      .field("value", &Secret::value)
+                      .field("word", &Secret::word, entangle::max_length(longest_label));
+    // What a client's schema says must get it nothing.
+    if (patch != Patch::ahead) {
+        secret.owner_only();
+    }
+    if (patch == Patch::current) {
+        types.saved<Dossier>(18, "Dossier")
+            .field("word", &Dossier::word, entangle::max_length(longest_label));
+    } else if (patch != Patch::none) {
+        types.component<Dossier>(18, "Dossier")
+            .field("word", &Dossier::word, entangle::max_length(longest_label));
+    }
+    // The lowest ids, so that every index differs.
+    if (patch >= Patch::current) {
+        types.component<Dents>(0, "Dents")
+            .field("by", &Dents::by, entangle::max_size(most_items))
+            .field("depth", &Dents::depth, precision(aim_step));
+        types.archetype(0, "Reserved");
+        types.input<Lever>(0, "Lever").field("down", &Lever::down);
+    }
     types.component<Rumour>(10, "Rumour")
         .field("value", &Rumour::value)
         .field("word", &Rumour::word, entangle::max_length(longest_label))
@@ -90,8 +147,11 @@ void declare_behaviours(SchemaBuilder& types) {
     types.component<Origin>(12, "Origin").field("value", &Origin::value);
     types.component<Flag>(13, "Flag");
     types.singleton<Score>(14, "Score").field("value", &Score::value);
-    types.input<Command>(1, "Command")
-        .field("author", &Command::author)
+    auto command = types.input<Command>(1, "Command");
+    if (patch >= Patch::current) {
+        command.field("stance", &Command::stance, range(0, 9));
+    }
+    command.field("author", &Command::author)
         .field("stamp", &Command::stamp)
         .field("east", &Command::east, range(-1, 1))
         .field("north", &Command::north, range(-1, 1))
@@ -100,21 +160,31 @@ void declare_behaviours(SchemaBuilder& types) {
 }
 
 template <Channel channel>
-auto declare_note(SchemaBuilder& types, std::string title) {
+auto declare_note(SchemaBuilder& types, std::string title, Patch patch) {
     using Message = Note<channel>;
-    return types.message<Message>(channel, std::move(title))
-        .field("serial", &Message::serial)
+    auto note = types.message<Message>(channel, std::move(title));
+    if (patch >= Patch::current) {
+        note.field("witness", &Message::witness);
+    }
+    return note.field("serial", &Message::serial)
         .field("about", &Message::about)
         .field("text", &Message::text, entangle::max_length(largest_value));
 }
 
-entangle::ArchetypeBuilder declare_kind(SchemaBuilder& types, Kind kind, std::string title,
+entangle::ArchetypeBuilder declare_kind(SchemaBuilder& types, Patch patch, Kind kind,
+                                        std::string title,
                                         entangle::ArchetypeSettings settings = {}) {
     auto archetype = types.archetype(kind, std::move(title), settings);
     types.recipe(kind, [](entt::handle entity, entangle::Role) -> entangle::Result<> {
         entity.emplace_or_replace<Scripted>();
         return {};
     });
+    if (patch >= Patch::current) {
+        archetype.may_have<Dents>();
+    }
+    if (patch == Patch::behind || patch == Patch::ahead) {
+        archetype.may_have<Dossier>();
+    }
     return archetype
         .may_have<Cargo, Blob, Link, Tether, Secret, Rumour, Birthmark, Flag, Badge, Hoard>();
 }
@@ -154,6 +224,7 @@ void walk(entangle::Step& step) {
 void roll(entangle::Step& step) {
     for (auto [ball, position, motion] : step.view<Position, Motion>().each()) {
         position.value += motion.velocity * step.dt();
+        ++motion.rolls;
         if (glm::length(position.value) > world_edge &&
             glm::dot(position.value, motion.velocity) > 0) {
             motion.velocity = -motion.velocity;
@@ -176,41 +247,47 @@ void fly(entangle::Step& step) {
 
 } // namespace
 
-entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction, Intervals intervals) {
+entangle::Schema make_schema(std::uint32_t tick_rate, Prediction prediction, Intervals intervals,
+                             Patch patch) {
     SchemaBuilder types;
-    types.tick_rate(tick_rate);
-    if (prediction == Prediction::finer) {
+    types.tick_rate(patch == Patch::behind ? tick_rate / 2 : tick_rate);
+    if ((prediction == Prediction::finer) != (patch == Patch::ahead)) {
         using entangle::predicted_at;
-        declare_movement(types, std::array{predicted_at(precision(fine_position_step)),
-                                           predicted_at(entangle::rotation(rotation_bits + 4)),
-                                           predicted_at(entangle::angle(yaw_bits + 4))});
+        declare_movement(types, patch,
+                         std::array{predicted_at(precision(fine_position_step)),
+                                    predicted_at(entangle::rotation(rotation_bits + 4)),
+                                    predicted_at(entangle::angle(yaw_bits + 4))});
     } else {
-        declare_movement(types);
+        declare_movement(types, patch);
     }
-    declare_values(types);
-    declare_behaviours(types);
+    declare_stats(types, patch);
+    declare_values(types, patch);
+    declare_behaviours(types, patch);
 
-    declare_note<Channel::ordered>(types, "Ordered");
-    declare_note<Channel::timed>(types, "Timed").on_timeline();
-    declare_note<Channel::unordered>(types, "Unordered").unordered();
-    declare_note<Channel::unreliable>(types, "Unreliable").unreliable();
+    declare_note<Channel::ordered>(types, "Ordered", patch);
+    declare_note<Channel::timed>(types, "Timed", patch).on_timeline();
+    declare_note<Channel::unordered>(types, "Unordered", patch).unordered();
+    declare_note<Channel::unreliable>(types, "Unreliable", patch).unreliable();
 
-    declare_kind(types, Kind::pawn, "Pawn").updates<Position, Stats>().may_have<Pose, Motion>();
-    declare_kind(types, Kind::prop, "Prop", {.predictable = true})
+    declare_kind(types, patch, Kind::pawn, "Pawn")
+        .updates<Position, Stats>()
+        .may_have<Pose, Motion>();
+    declare_kind(types, patch, Kind::prop, "Prop", {.predictable = true})
         .updates<Position, Pose>()
         .at_spawn<Origin>()
         .may_have<Stats, Motion>();
-    auto statue = declare_kind(types, Kind::statue, "Statue", {.freeze_out_of_view = true})
+    auto statue = declare_kind(types, patch, Kind::statue, "Statue", {.freeze_out_of_view = true})
                       .updates<Position>()
                       .may_have<Pose, Stats, Motion>();
-    auto placeless = declare_kind(types, Kind::placeless, "Placeless", {.signals_only = true})
-                         .updates<Stats>()
-                         .may_have<Pose>();
+    auto placeless =
+        declare_kind(types, patch, Kind::placeless, "Placeless", {.signals_only = true})
+            .updates<Stats>()
+            .may_have<Pose>();
     if (intervals == Intervals::on) {
         statue.send_interval(2, 10).send_interval(longest_interval, 30);
         placeless.send_interval(3);
     }
-    declare_kind(types, Kind::rocket, "Rocket", {.lifetime = 40})
+    declare_kind(types, patch, Kind::rocket, "Rocket", {.lifetime = 40})
         .updates<Position, Flight>()
         .may_have<Pose, Stats, Motion>();
     types.archetype(Kind::bullet, "Bullet").updates<Position, Flight>();

@@ -56,6 +56,8 @@ struct Motion {
     glm::vec3 velocity{};
     glm::quat rotation{1, {0, 0, 0}};
     float yaw = 0;
+    /// Only `Patch::ahead` has it. Its step changes it, which must cause no rollback.
+    std::uint32_t rolls = 0;
 };
 
 /// Interpolated, though none of its fields can be blended.
@@ -83,11 +85,15 @@ struct Stats {
     float ratio = 0;
     double mass = 0;
     Extent extent;
+    /// From `Patch::current` on.
+    std::uint32_t seniority = 0;
 };
 
 struct Item {
     std::uint8_t count = 0;
     entt::entity maker = entt::null;
+    /// From `Patch::current` on.
+    std::uint16_t wear = 77;
 };
 
 struct Cargo {
@@ -153,6 +159,17 @@ struct Flight {
     std::uint8_t fuse = 0;
 };
 
+/// From `Patch::current` on.
+struct Dents {
+    std::vector<entt::entity> by;
+    float depth = 0;
+};
+
+/// A server of `Patch::current` saves it and never sends it, whatever its clients' schemas say.
+struct Dossier {
+    std::string word;
+};
+
 /// The singleton.
 struct Score {
     std::uint32_t value = 0;
@@ -167,6 +184,8 @@ struct Command {
     std::uint8_t shots = 0;
     /// A press.
     bool fire = false;
+    /// From `Patch::current` on. The server must see this default from a client that lacks it.
+    std::uint8_t stance = 5;
 
     auto operator<=>(const Command&) const = default;
 };
@@ -179,6 +198,8 @@ struct Note {
     std::uint32_t serial = 0;
     entt::entity about = entt::null;
     std::string text;
+    /// From `Patch::current` on.
+    entt::entity witness = entt::null;
 };
 
 /// Calls `function` with an empty note of the channel's type.
@@ -243,9 +264,15 @@ enum class Prediction : std::uint8_t { as_sent, finer };
 /// Whether statues, and entities that have no place, are sent less often.
 enum class Intervals : bool { off, on };
 
+/// The game as it is, or one of three builds that play together. Those differ in their fields,
+/// names, order, ranges, precision and tick rate, but all have what the oracle reads.
+enum class Patch : std::uint8_t { none, behind, current, ahead };
+
+/// The tick rate and the prediction are those of `Patch::current`.
 [[nodiscard]] entangle::Schema make_schema(std::uint32_t tick_rate,
                                            Prediction prediction = Prediction::as_sent,
-                                           Intervals intervals = Intervals::off);
+                                           Intervals intervals = Intervals::off,
+                                           Patch patch = Patch::none);
 
 /// The systems that the server runs and clients predict.
 void play(entangle::Step& step);

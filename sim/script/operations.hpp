@@ -22,6 +22,7 @@ struct Operation {
 [[nodiscard]] std::vector<Operation> player_operations();
 [[nodiscard]] std::vector<Operation> mover_operations();
 [[nodiscard]] std::vector<Operation> rich_operations();
+[[nodiscard]] std::vector<Operation> patch_operations();
 [[nodiscard]] std::vector<Operation> overlap_operations();
 
 /// One of the server's entities, or a null handle if it has none.
@@ -77,5 +78,7 @@ void offer_crowd(Fixture& fixture, ClientId client);
 void stir_movers(Fixture& fixture);
 /// Adopts the entities that are due back from another server.
 void end_migrations(Fixture& fixture, Tick due);
+/// Fails if an entity that a save has left out has outlived the next tick.
+void check_unsaved(Fixture& fixture);
 
 } // namespace sim

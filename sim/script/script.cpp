@@ -13,6 +13,9 @@ Script::Script(Fixture& fixture)
     if (fixture.plan.is_rich) {
         std::ranges::copy(rich_operations(), std::back_inserter(operations_));
     }
+    if (fixture.plan.is_patched) {
+        std::ranges::copy(patch_operations(), std::back_inserter(operations_));
+    }
     if (fixture.plan.harness.server.overlap_sends) {
         std::ranges::copy(overlap_operations(), std::back_inserter(operations_));
     }
@@ -52,6 +55,7 @@ void Script::before_tick() {
     frozen =
         fixture_.harness.now() < fixture_.hitch_until && !(frozen && fixture_.hitch_is_slow_sends);
     end_migrations(fixture_, fixture_.server.tick());
+    check_unsaved(fixture_);
     for (Participant& participant : fixture_.participants) {
         tend(participant);
     }

@@ -12,6 +12,7 @@ struct Access {
     }
 
     static auto& catalog(const auto& schema) { return *schema.catalog_; }
+    static auto& shared_catalog(const auto& schema) { return schema.catalog_; }
     static auto& entities(const auto& world) { return *world.entities_; }
     static auto& host(auto& side) { return *side.host_; }
     static const auto& host(const auto& side) { return *side.host_; }

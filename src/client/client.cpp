@@ -10,7 +10,7 @@ ClientHost::ClientHost(entt::registry& registry, const Schema& schema, Transport
                        ClientSettings given)
     : settings{std::move(given)},
       entities{registry, schema, warnings},
-      session{transport, entities.catalog(), settings, *this} {}
+      session{transport, schema, settings, *this} {}
 
 /// The client's whole update.
 void ClientHost::update(Time now, const Systems& systems) {
@@ -65,6 +65,9 @@ void ClientHost::update(Time now, const Systems& systems) {
 
     // 7. Show the game what has happened.
     forget_destroyed();
+    if (adaptation_ && adaptation_->losses().total() != losses_counted_) {
+        warn_of_losses();
+    }
     events.publish(now);
     simulation.free_spares(now);
     lifecycle.end_update();
@@ -109,7 +112,11 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
     observers.notify(&world::Observer::snapshot_ended);
     simulation.refuse_spawns();
     presenter.end_until(std::numeric_limits<double>::infinity());
-    replica.start(welcome.cadence);
+    replica.stop();
+    if (adaptation_ != session.adaptation()) {
+        change_schema();
+    }
+    replica.start(welcome.cadence, adaptation_.get());
     id_ = welcome.token.client;
     timeline.start(welcome.cadence, welcome.max_rewind_ticks);
     inputs.start();
@@ -118,6 +125,33 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
     messages.start();
 
     events.add(Event::Kind::joined, id_);
+}
+
+void ClientHost::change_schema() {
+    adaptation_ = session.adaptation();
+    entities.set_schema(adaptation_ ? Access::make<Schema>(adaptation_->adapted())
+                                    : entities.own_schema());
+    timeline = {entities.catalog(), settings, statistics, warnings};
+    inputs.change_schema(adaptation_.get());
+    simulation.change_schema();
+    losses_told_.clear();
+    if (adaptation_) {
+        for (const std::string& guess : adaptation_->inbound().guesses()) {
+            warnings.say(guess);
+        }
+        warn_of_losses();
+    }
+}
+
+void ClientHost::warn_of_losses() {
+    losses_counted_ = adaptation_->losses().total();
+    if (adaptation_->losses().count_certain() == losses_told_.size()) {
+        return;
+    }
+    std::vector<Loss> news = adaptation_->losses().certain();
+    std::erase_if(news,
+                  [&](const Loss& loss) { return !losses_told_.insert(loss.message).second; });
+    warnings.say(mapping::summarise(news) + "; see Client::losses");
 }
 
 void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
@@ -299,6 +333,11 @@ double Client::view_tick() const {
 
 double Client::view_tick_of(entt::entity entity) const {
     return view_tick() - host_->presenter.lag_of(entity);
+}
+
+std::vector<Loss> Client::losses() const {
+    const auto& adaptation = host_->session.adaptation();
+    return adaptation ? adaptation->losses().certain() : std::vector<Loss>{};
 }
 
 ClientStatistics Client::statistics() const {

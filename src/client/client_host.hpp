@@ -54,6 +54,15 @@ public:
 
 private:
     void clear_dead_references();
+    /// Has every part run on the schema that suits the server which has just been joined.
+    void change_schema();
+    void warn_of_losses();
+
+    /// The session's, as of the last join. The replica and the inputs point into it.
+    std::shared_ptr<mapping::Adaptation> adaptation_;
+    /// The losses that have been warned of, and all that had been counted by then.
+    std::set<std::string> losses_told_;
+    std::uint64_t losses_counted_ = 0;
 
     void joined(const protocol::Welcome& welcome) override;
     bool packet_received(Bytes datagram) override { return receiver.take_packet(datagram); }

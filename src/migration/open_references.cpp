@@ -6,8 +6,8 @@ namespace {
 /// The component's references, in order; none if the game has set any since the adoption.
 std::vector<entt::entity*> untouched(const detail::ServerHost& host, entt::entity holder,
                                      const OpenReferences::Fields& fields) {
-    std::vector<entt::entity*> places =
-        places_in(*fields.type, host.entities.column(*fields.type).find(holder));
+    const world::Column column{host.entities.registry(), *fields.type};
+    std::vector<entt::entity*> places = places_in(*fields.type, column.find(holder));
     // The library too replaces handles, but only those that are dead.
     const auto is_as_set = [&](const entt::entity* place, entt::entity held) {
         return *place == held || (held != entt::null && !host.entities.registry().valid(held));
@@ -47,8 +47,9 @@ void list_as_waiting(detail::ServerHost& host, entt::entity holder, const OpenRe
 
 entt::entity find_here(const detail::ServerHost& host, const Named& named) {
     const entt::entity entity = host.entities.directory().find(named.ref.id).entity;
-    return entity != entt::null && origin_of(host, entity) == named.lineage.origin ? entity
-                                                                                   : entt::null;
+    return entity != entt::null && Origin{host.lifecycle.run_of(entity)} == named.lineage.origin
+               ? entity
+               : entt::null;
 }
 
 std::vector<entt::entity*> places_in(const schema::Type& type, std::byte* object) {

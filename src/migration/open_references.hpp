@@ -1,6 +1,7 @@
 #pragma once
 
-#include "migration/origin.hpp"
+#include "migration/archive/archive.hpp"
+#include "server/server_host.hpp"
 
 namespace entangle::migration {
 
@@ -10,10 +11,15 @@ struct Named {
     Lineage lineage;
 };
 
+/// Of an entity that has an identity here.
+[[nodiscard]] inline Lineage lineage_of(const detail::ServerHost& host, entt::entity entity) {
+    return {Origin{host.lifecycle.run_of(entity)}, &host.entities.archetype_of(entity)};
+}
+
 /// The life of that entity which is on this server, or null.
 [[nodiscard]] entt::entity find_here(const detail::ServerHost& host, const Named& named);
 
-/// On an adopted entity that names some which were not here. They may come in later exports.
+/// On an entity that came naming some which were not here. They may come in later saves or exports.
 struct OpenReferences {
     /// All the references of one component, in the order of `places_in`.
     struct Fields {

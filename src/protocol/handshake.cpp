@@ -31,6 +31,7 @@ struct ControlWriter {
         out.put(join_magic, 32);
         out.put(join.version, 16);
         wire::put_wide(out, join.schema_hash, 64);
+        wire::put_wide(out, join.signature, 64);
         out.flag(join.token.has_value());
         if (join.token) {
             put(out, *join.token);
@@ -54,6 +55,21 @@ struct ControlWriter {
         out.put(welcome.max_datagrams_per_second, 32);
         out.put(welcome.max_messages_per_second, 32);
         out.put(welcome.max_rewind_ticks, 16);
+        wire::put_wide(out, welcome.signature, 64);
+    }
+
+    void operator()(const SchemaPiece& piece) {
+        wire::put_wide(out, piece.signature, 64);
+        out.flag(piece.may_adapt);
+        for (const std::uint32_t number : {piece.total_bytes, piece.piece_bytes, piece.index}) {
+            out.put(number, 32);
+        }
+        wire::put_blob(out, piece.bytes);
+    }
+
+    void operator()(const SchemaRequest& request) {
+        out.put(request.first, 32);
+        out.put(request.wanted, 32);
     }
 
     void operator()(const Farewell& farewell) {
@@ -72,6 +88,7 @@ Join get_join(wire::BitReader& in) {
         return join;
     }
     join.schema_hash = wire::get_wide(in, 64);
+    join.signature = wire::get_wide(in, 64);
     join.token = in.flag() ? std::optional{get_token(in)} : std::nullopt;
     join.resume_only = join.token && in.flag();
     join.ticket = wire::get_blob<std::vector<std::byte>>(in);
@@ -88,11 +105,29 @@ Welcome get_welcome(wire::BitReader& in) {
     welcome.max_datagrams_per_second = static_cast<std::uint32_t>(in.get(32));
     welcome.max_messages_per_second = static_cast<std::uint32_t>(in.get(32));
     welcome.max_rewind_ticks = static_cast<std::uint16_t>(in.get(16));
+    welcome.signature = wire::get_wide(in, 64);
     if (start < 0 || start > max_start_tick || welcome.token.client == ClientId::none ||
         welcome.max_datagrams_per_second == 0 || welcome.max_messages_per_second == 0) {
         in.fail();
     }
     return welcome;
+}
+
+SchemaPiece get_piece(wire::BitReader& in) {
+    const auto word = [&] { return static_cast<std::uint32_t>(in.get(32)); };
+    SchemaPiece piece{wire::get_wide(in, 64),
+                      in.flag(),
+                      word(),
+                      word(),
+                      word(),
+                      wire::get_blob<std::vector<std::byte>>(in)};
+    const std::uint64_t start = std::uint64_t{piece.index} * piece.piece_bytes;
+    if (piece.piece_bytes < SchemaPiece::min_piece_bytes || start >= piece.total_bytes ||
+        piece.bytes.size() !=
+            std::min<std::uint64_t>(piece.piece_bytes, piece.total_bytes - start)) {
+        in.fail();
+    }
+    return piece;
 }
 
 } // namespace
@@ -137,6 +172,13 @@ std::optional<Control> read_control(Bytes datagram) {
         break;
     case 3:
         control = Farewell{{static_cast<Cause>(in.get(8)), wire::get_blob<std::string>(in)}};
+        break;
+    case 4:
+        control = get_piece(in);
+        break;
+    case 5:
+        control = SchemaRequest{static_cast<std::uint32_t>(in.get(32)),
+                                static_cast<std::uint32_t>(in.get(32))};
         break;
     default:
         in.fail();

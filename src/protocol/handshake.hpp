@@ -32,6 +32,8 @@ struct Join {
     std::vector<std::byte> ticket;
     /// With a token: if its session is over, the client does not want a new one yet.
     bool resume_only = false;
+    /// Of the schema that the client can read: its own, or a server's that it has adapted to.
+    std::uint64_t signature = 0;
 };
 
 /// The most bytes that a `Join` takes beyond its ticket.
@@ -51,6 +53,7 @@ struct Welcome {
     std::uint32_t max_datagrams_per_second = 1;
     std::uint32_t max_messages_per_second = 1;
     std::uint16_t max_rewind_ticks = 0;
+    std::uint64_t signature = 0;
 };
 
 /// From either side: the session is over.
@@ -58,7 +61,30 @@ struct Farewell {
     Error reason;
 };
 
-using Control = std::variant<Join, Wait, Welcome, Farewell>;
+/// From the server, to a client that cannot read its schema: a piece of that.
+struct SchemaPiece {
+    std::uint64_t signature = 0;
+    /// If not, the schema only lets the client say what differs.
+    bool may_adapt = false;
+    std::uint32_t total_bytes = 0;
+    /// Of each piece but the last.
+    std::uint32_t piece_bytes = 0;
+    std::uint32_t index = 0;
+    std::vector<std::byte> bytes;
+
+    /// The most bytes that a piece's datagram takes beyond `bytes`.
+    static constexpr std::size_t overhead = 32;
+    static constexpr std::uint32_t min_piece_bytes = 32;
+};
+
+/// From a client, repeated until it has all the pieces.
+struct SchemaRequest {
+    /// The first piece that is missing, and a bit for each that is, from that one on.
+    std::uint32_t first = 0;
+    std::uint32_t wanted = 0;
+};
+
+using Control = std::variant<Join, Wait, Welcome, Farewell, SchemaPiece, SchemaRequest>;
 
 /// The first byte of an interim packet: a server's packet that belongs to no snapshot. An envelope
 /// and an `InterimHeader` follow. It takes the next number after the kinds of `Control`.

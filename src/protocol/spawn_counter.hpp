@@ -17,7 +17,7 @@ public:
 
     void clear() { counts_.clear(); }
     SpawnKey next(Tick tick, std::uint32_t source, const schema::Archetype& archetype) {
-        const std::uint64_t series = std::uint64_t{archetype.index} << 32U | source;
+        const std::uint64_t series = std::uint64_t{archetype.id.value} << 32U | source;
         return {tick, digest(series, counts_[series]++)};
     }
 

@@ -1,12 +1,17 @@
 // Turns the declarations of a `SchemaBuilder` into a `Catalog`, or says what is wrong with them.
 
 #include "schema/compile_type.hpp"
-#include "schema/description.hpp"
+#include "schema/hash.hpp"
 
 #include <map>
 
 namespace entangle::schema {
 namespace {
+
+/// The category whose ids a type shares.
+Category ids_of(Category category) {
+    return category == Category::saved ? Category::component : category;
+}
 
 /// Checks that the type clashes with no earlier one, and that its options fit together.
 Result<> check_declaration(const detail::TypeDeclaration& type, const Draft& draft) {
@@ -15,11 +20,14 @@ Result<> check_declaration(const detail::TypeDeclaration& type, const Draft& dra
         if (&other == &type) {
             break;
         }
-        if (numbered && other.category == type.category && other.id == type.id) {
+        if (numbered && ids_of(other.category) == ids_of(type.category) && other.id == type.id) {
             return invalid(other.name + " and " + type.name + " have the same id, " +
                            std::to_string(type.id));
         }
-        const bool share_storage = other.storage != nullptr && type.storage != nullptr;
+        // A client may roll back what a server saves.
+        const bool share_storage = other.storage != nullptr && type.storage != nullptr &&
+                                   std::minmax({other.category, type.category}) !=
+                                       std::pair{Category::local, Category::saved};
         if (other.value->type == type.value->type &&
             (other.category == type.category || share_storage)) {
             return invalid(other.name + " and " + type.name + " register the same C++ type");
@@ -44,7 +52,8 @@ Result<> add_types(Catalog& catalog, const Draft& draft) {
     const std::map<Category, std::vector<Type>*> lists{{Category::component, &catalog.components},
                                                        {Category::message, &catalog.messages},
                                                        {Category::input, &catalog.inputs},
-                                                       {Category::local, &catalog.locals}};
+                                                       {Category::local, &catalog.locals},
+                                                       {Category::saved, &catalog.saved}};
     for (const detail::TypeDeclaration& declaration : draft.types) {
         if (Result<> checked = check_declaration(declaration, draft); !checked) {
             return checked;
@@ -66,28 +75,8 @@ Result<> add_types(Catalog& catalog, const Draft& draft) {
     return {};
 }
 
-/// Refinements come after all other components, so that a search by C++ type finds the game's own.
-Result<> add_refinements(Catalog& catalog, const Draft& /*draft*/) {
-    const auto declared = static_cast<std::uint32_t>(catalog.components.size());
-    for (std::uint32_t index = 0; index < declared; ++index) {
-        Result<std::optional<Type>> compiled = compile_refinement(catalog.components[index]);
-        if (!compiled) {
-            return compiled.error();
-        }
-        if (std::optional<Type>& fine = *compiled) {
-            // The last ids are the library's, but a game may have taken some all the same.
-            const Type& last = catalog.components.back();
-            if (last.id == ~std::uint32_t{0}) {
-                return invalid(last.name + " has an id that belongs to the library");
-            }
-            fine->id = std::max(last.id + 1, first_reserved_id + 0x8000);
-            fine->index = last.index + 1;
-            fine->refines = index;
-            catalog.components[index].refinement = fine->index;
-            catalog.components.push_back(*std::move(fine));
-        }
-    }
-    return {};
+Result<> refine_components(Catalog& catalog, const Draft& /*draft*/) {
+    return add_refinements(catalog);
 }
 
 Result<> set_position(Catalog& catalog, const Type& type, const Node& field) {
@@ -287,13 +276,13 @@ Result<Schema> SchemaBuilder::build() const {
     }
     auto catalog = std::make_shared<schema::Catalog>();
     catalog->tick_rate = draft_->tick_rate;
-    for (const auto step : {schema::add_types, schema::add_refinements, schema::find_position,
+    for (const auto step : {schema::add_types, schema::refine_components, schema::find_position,
                             schema::add_archetypes, schema::add_intervals}) {
         if (Result<> done = step(*catalog, *draft_); !done) {
             return done.error();
         }
     }
-    catalog->hash = schema::hash_of(schema::describe(*catalog));
+    schema::set_hashes(*catalog);
     return detail::Access::make<Schema>(std::move(catalog));
 }
 

@@ -17,6 +17,11 @@ const Type* find(const std::vector<Type>& types, entt::id_type type) {
     return found == types.end() ? nullptr : &*found;
 }
 
+const Type* find_by_id(const std::vector<Type>& types, std::uint32_t id) {
+    const auto found = std::ranges::lower_bound(types, id, {}, &Type::id);
+    return found == types.end() || found->id != id || found->refines ? nullptr : &*found;
+}
+
 Error not_registered(std::string_view type_name, std::string_view what) {
     return {Cause::unknown_type,
             std::string{type_name} + " is not registered as " + std::string{what}};

@@ -20,6 +20,15 @@ struct Leaf {
     std::string path;
 };
 
+/// The game's function for the values of an earlier version of a type.
+struct Upgrade {
+    std::uint32_t version = 0;
+    /// The struct that the function reads.
+    Node old;
+    /// Empty in a schema that was read from a file.
+    std::function<void(const void* old, void* value)> function;
+};
+
 /// A registered component, message or input.
 struct Type {
     Category category{};
@@ -29,6 +38,8 @@ struct Type {
     std::string name;
     detail::Behaviour behaviour;
     Node root;
+    std::uint32_t version = 1;
+    std::vector<Upgrade> upgrades;
 
     /// A component's fields again, split in two. Leaves fill lanes, which are coded against
     /// baselines. Parcels are references and values of variable size, which are coded apart.
@@ -130,11 +141,15 @@ struct PositionField {
 struct Catalog {
     std::uint32_t tick_rate = 0;
     std::uint64_t hash = 0;
+    /// Like `hash`, but it also covers the names of the fields.
+    std::uint64_t signature = 0;
     std::vector<Type> components;
     std::vector<Type> messages;
     std::vector<Type> inputs;
     /// Components that are rolled back but never sent.
     std::vector<Type> locals;
+    /// Components that are saved but never sent.
+    std::vector<Type> saved;
     /// The first `sent_archetypes` are sent. The last of those is `marked()`, which stands for
     /// entities with no archetype and may have any component.
     std::vector<Archetype> archetypes;
@@ -152,6 +167,10 @@ struct Catalog {
 
 /// The type in `types` with this EnTT hash, if any.
 [[nodiscard]] const Type* find(const std::vector<Type>& types, entt::id_type type);
+
+/// The type with this id, if any. `types` must be one of a catalog's lists. A refinement is passed
+/// over, since its id is not the game's.
+[[nodiscard]] const Type* find_by_id(const std::vector<Type>& types, std::uint32_t id);
 
 /// The error for a declaration that cannot be built.
 [[nodiscard]] inline Error invalid(std::string why) {

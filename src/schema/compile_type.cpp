@@ -130,6 +130,7 @@ public:
         if (depth_ == max_nesting) {
             return at_field(node.path, "structs nest more than 16 deep, or contain themselves");
         }
+        node.access = declaration.value;
         if (declaration.serializer) {
             if (!declaration.fields.empty()) {
                 return at_field(node.path, "it has both fields and a serializer");
@@ -138,7 +139,6 @@ public:
             node.serializer = declaration.serializer;
             node.version = declaration.serializer->version;
             node.count = declaration.serializer->max_bytes;
-            node.access = declaration.value;
         }
         ++depth_;
         for (const detail::FieldDeclaration& field : declaration.fields) {
@@ -151,6 +151,7 @@ public:
             if (Result<> added = add_child(node, field.member, path, option); !added) {
                 return added;
             }
+            node.children.back().former_names = field.former_names;
             if (const char* name = useless_option(field.member, option)) {
                 return at_field(path, std::string{name} + "() does not apply to its type");
             }
@@ -167,13 +168,27 @@ public:
         return {};
     }
 
+    /// Null unless the game has registered the type.
+    [[nodiscard]] const detail::TypeDeclaration* find_declaration(entt::id_type type) const {
+        for (const Category category : {Category::structure, Category::component, Category::message,
+                                        Category::input, Category::saved}) {
+            for (const detail::TypeDeclaration& declaration : draft_->types) {
+                if (declaration.category == category && declaration.value->type == type) {
+                    return &declaration;
+                }
+            }
+        }
+        return nullptr;
+    }
+
 private:
     Result<> add_child(Node& parent, const Member& member, const std::string& path,
                        const detail::FieldChoices& option) {
         Node& node = parent.children.emplace_back();
         node.path = path;
         node.offset = member.offset;
-        if (const detail::TypeDeclaration* declaration = find_declaration(member)) {
+        if (const detail::TypeDeclaration* declaration =
+                member.type_name.empty() ? nullptr : find_declaration(member.type)) {
             return structure(node, *declaration);
         }
         switch (member.shape) {
@@ -281,20 +296,6 @@ private:
         return {};
     }
 
-    /// Null unless the member is of a type that the game has registered.
-    [[nodiscard]] const detail::TypeDeclaration* find_declaration(const Member& member) const {
-        for (const Category category :
-             {Category::structure, Category::component, Category::message, Category::input}) {
-            for (const detail::TypeDeclaration& declaration : draft_->types) {
-                if (declaration.category == category && !member.type_name.empty() &&
-                    declaration.value->type == member.type) {
-                    return &declaration;
-                }
-            }
-        }
-        return nullptr;
-    }
-
     const Draft* draft_;
     std::size_t depth_ = 0;
 };
@@ -345,8 +346,30 @@ void collect_fine(Node& root, const Node& node, std::size_t base, const std::str
     }
 }
 
-} // namespace
+Result<> compile_upgrades(Type& type, const detail::TypeDeclaration& declaration,
+                          const Draft& draft) {
+    for (const auto& [version, old, function] : declaration.upgrades) {
+        if (version >= type.version ||
+            std::ranges::count(type.upgrades, version, &Upgrade::version) > 0) {
+            return at_field(type.name, "upgrade_from() takes each version below its own once");
+        }
+        NodeCompiler compiler{draft};
+        const detail::TypeDeclaration* described =
+            old->type == type.value->type ? &declaration : compiler.find_declaration(old->type);
+        if (described == nullptr) {
+            return at_field(type.name, not_registered(old->type_name, "a structure").message);
+        }
+        Node root{.path = type.name};
+        if (Result<> compiled = compiler.structure(root, *described); !compiled) {
+            return compiled;
+        }
+        root.measure();
+        type.upgrades.push_back({version, std::move(root), function});
+    }
+    return {};
+}
 
+/// The component's refinement, with no id or index yet, if it needs one. Sets its `fine_leaves`.
 Result<std::optional<Type>> compile_refinement(Type& type) {
     if (!type.behaviour.predicted || !has_fine(type.root)) {
         return std::optional<Type>{};
@@ -380,11 +403,37 @@ Result<std::optional<Type>> compile_refinement(Type& type) {
     return std::optional{std::move(fine)};
 }
 
+} // namespace
+
+Result<> add_refinements(Catalog& catalog) {
+    const auto declared = static_cast<std::uint32_t>(catalog.components.size());
+    for (std::uint32_t index = 0; index < declared; ++index) {
+        Result<std::optional<Type>> compiled = compile_refinement(catalog.components[index]);
+        if (!compiled) {
+            return compiled.error();
+        }
+        if (std::optional<Type>& fine = *compiled) {
+            // The last ids are the library's, but a game may have taken some all the same.
+            const Type& last = catalog.components.back();
+            if (last.id == ~std::uint32_t{0}) {
+                return invalid(last.name + " has an id that belongs to the library");
+            }
+            fine->id = std::max(last.id + 1, first_reserved_id + 0x8000);
+            fine->index = last.index + 1;
+            fine->refines = index;
+            catalog.components[index].refinement = fine->index;
+            catalog.components.push_back(*std::move(fine));
+        }
+    }
+    return {};
+}
+
 Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draft& draft) {
     Type type{.category = declaration.category,
               .id = declaration.id,
               .name = declaration.name,
               .behaviour = declaration.behaviour,
+              .version = declaration.version,
               .value = declaration.value,
               .storage = declaration.storage,
               .presented = declaration.presented};
@@ -399,6 +448,9 @@ Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draf
     }
     if (Result<> split = split_type(type); !split) {
         return split.error();
+    }
+    if (Result<> upgraded = compile_upgrades(type, declaration, draft); !upgraded) {
+        return upgraded.error();
     }
     return type;
 }

@@ -12,7 +12,8 @@ namespace entangle::schema {
 /// Whether the node is sent whole and not in lanes. A node inside a parcel just goes with it.
 [[nodiscard]] bool is_parcel(const Node& node);
 
-/// The component's refinement, with no id or index yet, if it needs one. Sets its `fine_leaves`.
-[[nodiscard]] Result<std::optional<Type>> compile_refinement(Type& type);
+/// Adds the refinement of each component that needs one. They come after all other components, so
+/// that a search by C++ type finds the game's own.
+[[nodiscard]] Result<> add_refinements(Catalog& catalog);
 
 } // namespace entangle::schema

@@ -59,6 +59,12 @@ void add_parts(Layout& layout, const Catalog& catalog) {
     layout.parcels.shrink_to_fit();
 }
 
+std::size_t bytes_of(const Layout& layout) {
+    constexpr std::size_t lane_bytes = 32;
+    return layout.lanes.size() * lane_bytes + std::span{layout.parts}.size_bytes() +
+           std::span{layout.parcels}.size_bytes() + std::span{layout.part_of}.size_bytes();
+}
+
 } // namespace
 
 const Layout& Layouts::get(const Archetype& archetype, const Selection& selection) {
@@ -74,6 +80,7 @@ const Layout& Layouts::get(const Archetype& archetype, const Selection& selectio
         quiet_calls_ = 0;
         layout.selection = selection;
         add_parts(layout, *catalog_);
+        bytes_ += bytes_of(layout);
         layout.for_others = layout.for_owner = {&layout};
         if (shares_ == Shares::by_audience) {
             layout.for_others = share_without(layout, Audience::owner);
@@ -111,8 +118,10 @@ void Layouts::keep(const Layout* layout) {
 
 void Layouts::drop_unkept() {
     for (auto& layouts : by_archetype_) {
-        size_ -= static_cast<std::uint32_t>(std::erase_if(
-            layouts, [](const auto& entry) { return !std::exchange(entry.second.kept_, false); }));
+        size_ -= static_cast<std::uint32_t>(std::erase_if(layouts, [&](const auto& entry) {
+            bytes_ -= entry.second.kept_ ? 0 : bytes_of(entry.second);
+            return !std::exchange(entry.second.kept_, false);
+        }));
     }
     swept_size_ = size_;
 }

@@ -100,6 +100,8 @@ public:
 
     const Layout& get(const Archetype& archetype, const Selection& selection);
     [[nodiscard]] std::size_t size() const { return size_; }
+    /// Roughly the memory that the layouts take.
+    [[nodiscard]] std::size_t bytes() const { return bytes_; }
     /// Asserts that no sweep has dropped any of the layouts, null aside, that are still `held`.
     void validate(std::vector<const Layout*> held) const;
 
@@ -123,6 +125,7 @@ private:
     const Catalog* catalog_;
     Shares shares_;
     std::vector<std::map<Selection, Layout>> by_archetype_{catalog_->archetypes.size()};
+    std::size_t bytes_ = 0;
     std::uint32_t size_ = 0;
     std::uint32_t swept_size_ = 0;
     /// Calls of `sweep` since the last layout was made.

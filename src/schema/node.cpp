@@ -58,11 +58,13 @@ bool is_verbatim_node(const Node& node) {
 void Node::measure() {
     kinds = 1U << static_cast<unsigned>(kind);
     rounds = kind == Kind::scalar && scalar.is_rounded();
+    has_reals = kind == Kind::scalar && scalar.blends();
     std::optional<Extent> inside = Extent{};
     for (Node& child : children) {
         child.measure();
         kinds |= child.kinds;
         rounds |= child.rounds;
+        has_reals |= child.has_reals;
         inside = inside && child.fixed ? std::optional{*inside + *child.fixed} : std::nullopt;
     }
     fixed.reset();

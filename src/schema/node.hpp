@@ -47,10 +47,16 @@ struct Node {
     std::size_t stride = 0;
     const detail::ContainerAccess* container = nullptr;
     const detail::KeyedAccess* keyed = nullptr;
-    /// These three describe a custom value, which the game's serializer encodes.
+    /// These two describe a custom value, which the game's serializer encodes.
     std::uint32_t version = 0;
     std::shared_ptr<const detail::Serializer> serializer;
+    /// Set for a struct that the game has registered.
     const detail::ValueAccess* access = nullptr;
+    /// What a field was called in other patches.
+    std::vector<std::string> former_names;
+    /// In a schema from a server: the field's default as `put_value` writes it, unless that is
+    /// zero.
+    std::vector<std::byte> stored_default;
     /// A group's members, a variant's alternatives, or the one element of a sequence. A map's
     /// element is a group of its key and its value.
     std::vector<Node> children;
@@ -62,6 +68,8 @@ struct Node {
     std::optional<Extent> fixed;
     /// The value holds a number that loses precision on the wire.
     bool rounds = false;
+    /// The value holds a float or a rotation.
+    bool has_reals = false;
     /// The size on the wire is fixed, and any bits of that size are a sound value.
     bool is_total = false;
     /// The bits on the wire are the value's first bytes, so they are simply copied.
@@ -94,6 +102,10 @@ struct Node {
     [[nodiscard]] bool has_verbatim_elements() const {
         return children[0].is_verbatim && children[0].offset == 0 &&
                children[0].fixed->bits == stride * 8;
+    }
+    /// A member's name, if this is a group.
+    [[nodiscard]] std::string_view name_of(const Node& member) const {
+        return std::string_view{member.path}.substr(path.size() + 1);
     }
     /// Of a map or set.
     [[nodiscard]] const Node& key() const {

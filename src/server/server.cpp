@@ -111,13 +111,11 @@ detail::ServerHost::ServerHost(entt::registry& registry, const Schema& schema, T
 }
 
 Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputPacket& packet) {
-    if (session.has_joined()) {
-        for (std::size_t index = 0; index < packet.values.size(); ++index) {
-            scopes.hide_unseen(session.viewer, packet.values[index]);
-        }
-        if (inputs.take(session.id(), packet)) {
-            session.connection.acknowledge_soon();
-        }
+    for (std::size_t index = 0; index < packet.values.size(); ++index) {
+        scopes.hide_unseen(session.viewer, packet.values[index]);
+    }
+    if (inputs.take(session.id(), packet)) {
+        session.connection.acknowledge_soon();
     }
     messages.receive(session);
     return {};
@@ -128,8 +126,8 @@ void detail::ServerHost::left(const server::Session& session) {
     inputs.forget(session.id());
 }
 
-// The rest passes `Server`'s calls on to the parts. Those that export and adopt are in migration/,
-// and those that explain and measure in diagnostics/.
+// The rest passes `Server`'s calls on to the parts. Those that save, load, export and adopt are in
+// migration/, and those that explain and measure in diagnostics/.
 
 namespace {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/tape.hpp"
 #include "server/phase_timer.hpp"
 #include "server/send/departures.hpp"
 #include "server/settings.hpp"
@@ -58,6 +59,8 @@ public:
     server::PhaseTimer timer;
     /// The adopted entities that name others which have not come yet.
     world::WaitList open_references;
+    /// For copies of the world. Null until a game saves.
+    std::shared_ptr<base::ChunkPool> save_memory;
 
 private:
     void receive(Time now);

@@ -28,6 +28,15 @@ void Directory::forget_all() {
     expiries_.clear();
 }
 
+NetRef Directory::next_life(NetRef ref) const {
+    const auto found = tombstones_.find(ref.id);
+    if (found == tombstones_.end() || found->second.epoch < ref.epoch) {
+        return ref;
+    }
+    ref.epoch = Epoch{to_number(found->second.epoch) + 1};
+    return ref.epoch == Epoch{} ? NetRef{} : ref;
+}
+
 SpawnStatus Directory::status_of(NetRef ref, Tick tick) const {
     if (const auto found = tombstones_.find(ref.id); found != tombstones_.end()) {
         const Tombstone& stone = found->second;

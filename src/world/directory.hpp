@@ -64,6 +64,9 @@ public:
 
     /// Classifies a spawn that was announced at `tick`.
     [[nodiscard]] SpawnStatus status_of(NetRef ref, Tick tick) const;
+    /// This life if no tombstone stops it, or else the first that none does; invalid if there is
+    /// none.
+    [[nodiscard]] NetRef next_life(NetRef ref) const;
     [[nodiscard]] std::size_t tombstones() const { return tombstones_.size(); }
 
 private:

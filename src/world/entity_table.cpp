@@ -43,7 +43,7 @@ EntityTable::EntityTable(entt::registry& registry, Schema schema, Warnings& warn
     registry.on_destroy<Identity>().connect<&EntityTable::unindex>(*this);
     storage_check_.add_watched<Identity>();
     storage_check_.add<Group>();
-    for (const auto* types : {&catalog().components, &catalog().inputs}) {
+    for (const auto* types : {&catalog().components, &catalog().inputs, &catalog().saved}) {
         for (const schema::Type& type : *types) {
             storage_check_.add(type.storage->storage(registry));
         }
@@ -82,6 +82,11 @@ void EntityTable::add_client_storages() {
 EntityTable::~EntityTable() {
     registry_->ctx().erase<InUse>();
     registry_->on_destroy<Identity>().disconnect(this);
+}
+
+void EntityTable::set_schema(Schema schema) {
+    former_schema_ = std::exchange(schema_, std::move(schema));
+    columns_ = columns_of(*registry_, catalog().components);
 }
 
 entt::entity EntityTable::create(const SpawnSpec& spec) {

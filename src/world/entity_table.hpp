@@ -138,6 +138,12 @@ public:
     /// Runs that check on only the storages that a spawn of the archetype writes to.
     void check_storages(const schema::Archetype& archetype) const;
 
+    /// For a client that joins a server of another patch, or leaves one. The schema must have this
+    /// table's own archetypes and C++ types, at their indices; only the refinements may differ.
+    void set_schema(Schema schema);
+    /// The game's, whatever `set_schema` has been given.
+    [[nodiscard]] const Schema& own_schema() const { return own_schema_; }
+
     [[nodiscard]] Tick tick() const { return tick_; }
     void set_tick(Tick tick) { tick_ = tick; }
 
@@ -146,6 +152,9 @@ private:
 
     entt::registry* registry_;
     Schema schema_;
+    Schema own_schema_ = schema_;
+    /// Queued spawns and events may point into it until the next update.
+    Schema former_schema_ = schema_;
     Tick tick_{};
     std::vector<Column> columns_ = columns_of(*registry_, catalog().components);
     Capacity capacity_{*registry_};

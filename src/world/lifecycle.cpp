@@ -116,6 +116,21 @@ std::vector<NetId> Lifecycle::promised_ids() {
     return ids;
 }
 
+entt::sparse_set Lifecycle::queued_despawns() {
+    const std::scoped_lock lock{mutex_};
+    entt::sparse_set queued;
+    const auto add = [&](entt::entity entity) {
+        if (entities_->registry().valid(entity) && !queued.contains(entity)) {
+            queued.push(entity);
+        }
+    };
+    std::ranges::for_each(despawns_, add);
+    for (const NetRef ref : despawn_refs_) {
+        add(entities_->directory().resolve(ref));
+    }
+    return queued;
+}
+
 void Lifecycle::drop_dead_despawns() {
     const std::scoped_lock lock{mutex_};
     for (std::vector<entt::entity>* list : {&despawns_, &retired_}) {

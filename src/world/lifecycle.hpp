@@ -65,6 +65,9 @@ public:
     void queue_despawn(entt::entity entity);
     void queue_despawn(NetRef ref);
 
+    /// The live entities that the next step will end.
+    [[nodiscard]] entt::sparse_set queued_despawns();
+
     /// Spawns at once. `initial` gets the new entity before its recipes do.
     template <typename Initial>
     Result<entt::entity> spawn(const SpawnSpec& spec, const Initial& initial) {

@@ -22,7 +22,7 @@ void narrow_to_references(schema::Node& node) {
 
 References::References(entt::registry& registry, const schema::Catalog& catalog)
     : registry_{&registry} {
-    for (const auto* types : {&catalog.components, &catalog.inputs}) {
+    for (const auto* types : {&catalog.components, &catalog.inputs, &catalog.saved}) {
         for (const schema::Type& type : *types) {
             if (type.root.has_references()) {
                 const Column column{registry, type};

@@ -24,6 +24,13 @@ public:
         once(literal, nullptr, [&] { return literal; });
     }
 
+    /// For a caller that sees to it that it does not repeat itself.
+    void say(std::string_view text) const {
+        if (listener_) {
+            listener_(text);
+        }
+    }
+
     /// Counts a value that was clamped, and warns once for its field. `path` must be the catalog's
     /// own string, since its address identifies the field.
     void misfit(const std::string& path) {

@@ -149,6 +149,10 @@ Tick World::tick() const {
     return entities_->tick();
 }
 
+std::uint32_t World::tick_rate() const {
+    return entities_->catalog().tick_rate;
+}
+
 entt::registry& World::registry() const {
     return entities_->registry();
 }

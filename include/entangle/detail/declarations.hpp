@@ -12,7 +12,7 @@
 
 namespace entangle::detail {
 
-enum class Category : std::uint8_t { component, message, input, structure, local };
+enum class Category : std::uint8_t { component, message, input, structure, local, saved };
 enum class Audience : std::uint8_t { others, everyone, owner };
 
 struct FieldDeclaration {
@@ -20,6 +20,13 @@ struct FieldDeclaration {
     std::vector<FieldOption> options;
     bool is_position = false;
     bool is_press = false;
+    std::vector<std::string> former_names{};
+};
+
+struct UpgradeDeclaration {
+    std::uint32_t version = 0;
+    const ValueAccess* old = nullptr;
+    std::function<void(const void* old, void* value)> function;
 };
 
 struct Serializer {
@@ -55,6 +62,8 @@ struct TypeDeclaration {
     Behaviour behaviour;
     std::vector<FieldDeclaration> fields;
     std::shared_ptr<const Serializer> serializer;
+    std::uint32_t version = 1;
+    std::vector<UpgradeDeclaration> upgrades{};
 };
 
 using Recipe = std::function<Result<>(entt::handle entity, Role role)>;

@@ -8,6 +8,7 @@ namespace detail {
 struct Access;
 class ClientHost;
 class Meter;
+class SaveSource;
 class ServerHost;
 } // namespace detail
 namespace schema {

@@ -24,6 +24,8 @@ private:
     [[nodiscard]] std::string text_of(const schema::Node& node, const std::byte* object);
 
     const world::EntityTable& entities_;
+    /// What `names_` points into. A client changes its own as it joins a server of another patch.
+    Schema schema_ = entities_.frozen_schema();
     /// The string fields that are short enough to be names.
     std::vector<std::pair<const schema::Type*, const schema::Node*>> names_;
     schema::Codec codec_;

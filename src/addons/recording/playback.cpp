@@ -1,8 +1,11 @@
+#include "addons/recording/follower.hpp"
 #include "addons/recording/playback_server.hpp"
-#include "schema/description.hpp"
+#include "mapping/adaptation.hpp"
 
 #include <entangle/link.hpp>
 #include <entangle/recording.hpp>
+
+#include <sstream>
 
 namespace entangle {
 namespace {
@@ -20,7 +23,39 @@ constexpr double max_speed = 64;
 
 /// A `PlaybackServer` behind a network in memory, and the clock that the game's client runs on.
 struct Playback::State {
+    static Result<std::unique_ptr<Playback>> play(Result<std::unique_ptr<recording::Reader>> opened,
+                                                  const Schema& schema,
+                                                  const PlaybackSettings& settings) {
+        if (!opened) {
+            return opened.error();
+        }
+        recording::Reader& reader = **opened;
+        // The client will find the same as it joins, but could only disconnect.
+        if (const auto& own = detail::Access::shared_catalog(schema);
+            reader.catalog().signature != own->signature) {
+            if (const auto adapted = mapping::Adaptation::create(
+                    reader.shared_catalog(), own, {"in " + reader.name(), "in this game"});
+                !adapted) {
+                return adapted.error();
+            }
+        }
+        if (const Result<> playable = reader.require_match(); !playable) {
+            return playable.error();
+        }
+        auto state = std::make_unique<State>(*std::move(opened));
+        if (settings.follow_at && reader.is_cut_off()) {
+            state->target = state->follower.emplace(reader, *settings.follow_at).last_tick();
+        }
+        return std::unique_ptr<Playback>{new Playback{std::move(state)}};
+    }
+
     explicit State(std::unique_ptr<recording::Reader> opened) : reader{std::move(opened)} {}
+
+    /// Whether the next snapshot is one that a follower may not have yet.
+    [[nodiscard]] bool must_wait() const {
+        return follower && server &&
+               follower->is_ahead(server->tick() + std::int64_t{reader->ticks_per_snapshot()});
+    }
 
     void play_due(Time now) {
         const Duration tolerance = tick_length / 64;
@@ -31,6 +66,9 @@ struct Playback::State {
         for (int count = 0; now + tolerance >= *due; ++count) {
             if ((seeking && server->tick() >= target) || count == max_snapshots_per_poll) {
                 due = now + snapshot_length;
+                break;
+            }
+            if (must_wait()) {
                 break;
             }
             server->play(seeking);
@@ -46,6 +84,7 @@ struct Playback::State {
     std::unique_ptr<Transport> end = network.client();
     /// A new one for each connection, and so for each seek.
     std::optional<recording::PlaybackServer> server;
+    std::optional<recording::Follower> follower;
     PeerId peer{};
 
     std::optional<Time> last_now;
@@ -65,23 +104,16 @@ struct Playback::State {
 Result<std::unique_ptr<Playback>> Playback::open(const std::filesystem::path& file,
                                                  const Schema& schema,
                                                  const PlaybackSettings& settings) {
-    auto opened = recording::Reader::open(file, settings.max_bytes);
-    if (!opened) {
-        return opened.error();
-    }
-    recording::Reader& reader = **opened;
-    const schema::Description theirs = schema::describe(reader.catalog());
-    const schema::Description ours = schema::describe(detail::catalog_of(schema));
-    const std::vector<std::string> found =
-        schema::differences({&theirs, "in the recording"}, {&ours, "in this game"});
-    if (!found.empty()) {
-        return Error{Cause::schema_mismatch,
-                     reader.name() + " was made with another schema: " + schema::summarise(found)};
-    }
-    if (const Result<> playable = reader.require_match(); !playable) {
-        return playable.error();
-    }
-    return std::unique_ptr<Playback>{new Playback{std::make_unique<State>(*std::move(opened))}};
+    return State::play(recording::Reader::open(file, settings.max_bytes), schema, settings);
+}
+
+Result<std::unique_ptr<Playback>> Playback::from_memory(Bytes recording, const Schema& schema,
+                                                        const PlaybackSettings& settings) {
+    auto bytes = std::make_unique<std::istringstream>(
+        std::string{reinterpret_cast<const char*>(recording.data()), recording.size()});
+    return State::play(
+        recording::Reader::open(std::move(bytes), "the recording", settings.max_bytes), schema,
+        settings);
 }
 
 Playback::Playback(std::unique_ptr<State> state) : state_{std::move(state)} {}
@@ -91,9 +123,12 @@ Time Playback::clock(Time now) {
     State& state = *state_;
     const Duration elapsed =
         std::clamp(now - std::exchange(state.last_now, now).value_or(now), {}, max_clock_step);
+    if (state.follower) {
+        state.follower->update(now);
+    }
     if (state.seeking) {
         state.clock += state.tick_length;
-    } else if (!state.paused) {
+    } else if (!state.paused && !(state.must_wait() && state.due && state.clock >= *state.due)) {
         state.clock += std::chrono::round<Duration>(elapsed * state.speed);
     }
     return state.clock;
@@ -134,7 +169,7 @@ Tick Playback::first_tick() const {
 }
 
 Tick Playback::last_tick() const {
-    return state_->reader->last_tick();
+    return state_->follower ? state_->follower->last_tick() : state_->reader->last_tick();
 }
 
 ClientId Playback::recorded_by() const {
@@ -142,7 +177,7 @@ ClientId Playback::recorded_by() const {
 }
 
 Result<> Playback::status() const {
-    return state_->reader->status();
+    return state_->follower && state_->reader->is_cut_off() ? Result<>{} : state_->reader->status();
 }
 
 void Playback::connect() {

@@ -20,6 +20,7 @@ ServerSettings playback_settings(const Reader& reader, const Transport& transpor
     settings.join_timeout = settings.timeout = never;
     settings.start_tick = start;
     settings.on_warning = {};
+    settings.allows_schema = [](std::uint64_t /*hash*/) { return true; };
     settings.interest.max_entries = plenty;
     settings.limits.max_message_bytes = settings.limits.max_queued_bytes = plenty;
     settings.limits.max_datagrams_per_second = settings.limits.max_messages_per_second = plenty;

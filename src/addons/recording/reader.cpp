@@ -49,9 +49,27 @@ bool Reader::fetch(std::uint64_t offset, void* bytes, std::size_t count) {
     return file_->read(static_cast<char*>(bytes), static_cast<std::streamsize>(count)).good();
 }
 
-Result<> Reader::check_preamble() {
+void Reader::measure_file() {
+    file_->clear();
     file_bytes_ = static_cast<std::uint64_t>(
         std::max<std::streamoff>(file_->seekg(0, std::ios::end).tellg(), 0));
+}
+
+void Reader::refresh() {
+    ENTANGLE_ASSERT(blocks_.size() > 1 || !cut_off_,
+                    "a file is followed only from its first snapshot");
+    if (std::exchange(cut_off_, false)) {
+        error_.reset();
+        measure_file();
+        // Damage further on does not touch the block being read.
+        const NumberReader reading = in_;
+        list_blocks();
+        in_ = reading;
+    }
+}
+
+Result<> Reader::check_preamble() {
+    measure_file();
     if (file_bytes_ == 0) {
         return Error{Cause::bad_data, name_ + " is empty"};
     }
@@ -77,6 +95,10 @@ bool Reader::follows_on(const BlockHeader& header) const {
     if (blocks_.empty() || header.kind == BlockKind::end) {
         return blocks_.empty() == (header.kind == BlockKind::schema);
     }
+    // A client that records learns the server's schema only as it joins.
+    if (header.kind == BlockKind::schema) {
+        return blocks_.size() == 1 && version_ > 1;
+    }
     const BlockHeader& before = blocks_.back().header;
     const std::int64_t step = header.ticks_per_snapshot;
     const bool opens = blocks_.size() == 1;
@@ -93,7 +115,8 @@ bool Reader::follows_on(const BlockHeader& header) const {
 
 void Reader::list_blocks() {
     BlockHeader header;
-    for (std::uint64_t offset = sizeof(Preamble); fetch(offset, &header, sizeof header);) {
+    while (fetch(listed_bytes_, &header, sizeof header)) {
+        const std::uint64_t offset = listed_bytes_;
         const bool intact = header.header_checksum == header.checksum_at(offset);
         if (!intact || !follows_on(header)) {
             damaged(blocks_.size(), offset,
@@ -111,25 +134,26 @@ void Reader::list_blocks() {
         if (end > file_bytes_) {
             break;
         }
-        blocks_.push_back({header, std::exchange(offset, end)});
+        blocks_.resize(header.kind == BlockKind::schema ? 0 : blocks_.size());
+        blocks_.push_back({header, std::exchange(listed_bytes_, end)});
         if (blocks_.size() == 2) {
             ticks_per_snapshot_ = header.ticks_per_snapshot;
             first_tick_ = header.first;
         }
     }
-    stop_at(blocks_.size(), Cause::bad_data, "is cut off, or still being written");
+    error_ = Error{Cause::bad_data, name_ + " is cut off, or still being written"};
     cut_off_ = true;
 }
 
 Result<> Reader::load_schema() {
     if (!blocks_.empty() && load(0, max_bytes_ / schema_growth)) {
-        if (std::optional<StoredSchema> stored = read_schema(raw_, max_bytes_)) {
+        if (std::optional<StoredSchema> stored = read_schema(raw_, version_, max_bytes_)) {
             schema_ = *std::move(stored);
-
+            decoder_.emplace(*schema_.catalog, max_bytes_);
             in_ = NumberReader{};
             return {};
         }
-        damaged(0, sizeof(Preamble), "its schema makes no sense, or is too large");
+        damaged(0, blocks_[0].offset, "its schema makes no sense, or is too large");
     }
     return status();
 }
@@ -153,8 +177,8 @@ bool Reader::load(std::size_t block, std::size_t max_bytes) {
 }
 
 bool Reader::decode(std::size_t block, SnapshotListener& listener) {
-    decoder_.read(in_, listener);
-    if (decoder_.too_large()) {
+    decoder_->read(in_, listener);
+    if (decoder_->too_large()) {
         return too_large(block);
     }
     return !in_.failed() ||
@@ -224,7 +248,7 @@ void Reader::read(SnapshotListener& listener) {
 /// Starts from the last readable keyframe before `tick`, or else from the start, and reads on.
 void Reader::seek(Tick tick) {
     SnapshotListener nobody;
-    decoder_.clear();
+    decoder_->clear();
     next_block_ = 1;
     for (std::size_t block = blocks_.size(); block-- > 1 && next_block_ == 1;) {
         const BlockHeader header = blocks_[block].header;
@@ -234,7 +258,7 @@ void Reader::seek(Tick tick) {
         if (load(block, max_bytes_) && decode(block, nobody)) {
             next_block_ = block + 1;
         } else {
-            decoder_.clear();
+            decoder_->clear();
         }
     }
     in_ = NumberReader{};

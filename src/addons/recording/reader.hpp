@@ -18,6 +18,8 @@ public:
     static Result<std::unique_ptr<Reader>> open(std::unique_ptr<std::istream> file,
                                                 std::string name, std::size_t max_bytes);
 
+    /// Takes in the blocks that have been added to a file that was cut off.
+    void refresh();
     /// Fails if the file holds no snapshot. Call it before reading any.
     Result<> require_match();
     /// The tick of the next snapshot, unless all have been read.
@@ -27,10 +29,11 @@ public:
     /// Goes to just before the first snapshot at or after `tick`.
     void seek(Tick tick);
     /// The entities as of the last snapshot read.
-    [[nodiscard]] const SnapshotDecoder::Entities& entities() const { return decoder_.entities(); }
+    [[nodiscard]] const SnapshotDecoder::Entities& entities() const { return decoder_->entities(); }
 
     [[nodiscard]] const std::string& name() const { return name_; }
-    [[nodiscard]] const schema::Catalog& catalog() const { return schema_.catalog; }
+    [[nodiscard]] const schema::Catalog& catalog() const { return *schema_.catalog; }
+    [[nodiscard]] const auto& shared_catalog() const { return schema_.catalog; }
     [[nodiscard]] Source source() const { return schema_.source; }
     [[nodiscard]] std::uint32_t version() const { return version_; }
     [[nodiscard]] std::uint64_t protocol() const { return schema_.protocol; }
@@ -58,6 +61,7 @@ private:
         : file_{std::move(file)}, name_{std::move(name)}, max_bytes_{max_bytes} {}
 
     bool fetch(std::uint64_t offset, void* bytes, std::size_t count);
+    void measure_file();
     Result<> check_preamble();
     void list_blocks();
     /// Whether a block with this header may come after the blocks listed so far.
@@ -75,6 +79,8 @@ private:
     std::string name_;
     std::size_t max_bytes_;
     std::uint64_t file_bytes_ = 0;
+    /// The end of the last block listed.
+    std::uint64_t listed_bytes_ = sizeof(Preamble);
     std::uint32_t version_ = 0;
     std::vector<Entry> blocks_;
     std::optional<Error> error_;
@@ -83,7 +89,7 @@ private:
     std::uint32_t ticks_per_snapshot_ = 0;
     Tick first_tick_{};
 
-    SnapshotDecoder decoder_{schema_.catalog, max_bytes_};
+    std::optional<SnapshotDecoder> decoder_;
     /// The block after the one that `in_` is reading.
     std::size_t next_block_ = 1;
     Buffer stored_;

@@ -11,6 +11,8 @@ class RecordingSource {
 public:
     virtual ~RecordingSource() = default;
 
+    /// A client's changes as it joins a server of another patch.
+    [[nodiscard]] virtual const Schema& schema() const = 0;
     /// 0 before the first.
     [[nodiscard]] virtual protocol::SnapshotNumber newest_snapshot() const = 0;
     [[nodiscard]] virtual const protocol::Cadence& cadence() const = 0;
@@ -33,6 +35,7 @@ public:
     [[nodiscard]] const protocol::Cadence& cadence() const override {
         return host_->history.cadence();
     }
+    [[nodiscard]] const Schema& schema() const override { return host_->entities.frozen_schema(); }
     [[nodiscard]] ClientId client() const override { return ClientId::none; }
     [[nodiscard]] bool left_view(NetRef /*ref*/) const override { return false; }
 
@@ -74,6 +77,7 @@ public:
     [[nodiscard]] const protocol::Cadence& cadence() const override {
         return host_->timeline.cadence();
     }
+    [[nodiscard]] const Schema& schema() const override { return host_->entities.frozen_schema(); }
     [[nodiscard]] ClientId client() const override { return host_->id(); }
     [[nodiscard]] bool left_view(NetRef ref) const override {
         constexpr Tick never{std::numeric_limits<std::int64_t>::max()};

@@ -11,7 +11,7 @@ struct LoadClient::State final : client::ClientSession::Listener {
     State(Schema types, Transport& transport, ClientSettings given)
         : schema{std::move(types)},
           settings{std::move(given)},
-          session{transport, detail::catalog_of(schema), settings, *this} {}
+          session{transport, schema, settings, *this} {}
 
     void joined(const protocol::Welcome& /*welcome*/) override { newest = 0; }
     void state_changed(Event::Kind /*kind*/, const Error& /*reason*/) override {}
@@ -53,7 +53,7 @@ struct LoadClient::State final : client::ClientSession::Listener {
         if (ticks_per_send > 1) {
             next_send = now + tick * ticks_per_send - tick / 16;
         }
-        newest > 0 ? session.send(payload()) : session.send({});
+        newest > 0 && !session.adaptation() ? session.send(payload()) : session.send({});
     }
 
     Schema schema;
@@ -90,6 +90,9 @@ Result<> LoadClient::set_input_erased(NetRef entity, detail::AnyValue input) {
     if (type == nullptr || !entity) {
         return Error{Cause::invalid_argument,
                      "a load client drives an entity with a registered input"};
+    }
+    if (state_->session.adaptation()) {
+        return Error{Cause::schema_mismatch, "a load client of another patch drives nothing"};
     }
     state_->driver.set(entity, *type, input.data);
     return {};

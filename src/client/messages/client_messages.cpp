@@ -17,6 +17,11 @@ Result<> ClientMessages::send(detail::AnyValue message) {
         !result) {
         return result;
     }
+    if (const auto& adaptation = session_->adaptation()) [[unlikely]] {
+        if (Result<> adapted = adapt_leaving(*adaptation, terms.max_message_bytes); !adapted) {
+            return adapted;
+        }
+    }
     encoded_.tick = {};
     encoded_.write(out_);
     connection::Outbox& outbox = session_->connection()->outbox();
@@ -32,9 +37,55 @@ Result<> ClientMessages::send(detail::AnyValue message) {
     return {};
 }
 
+Result<> ClientMessages::adapt_leaving(mapping::Adaptation& adaptation, std::size_t max_bytes) {
+    const mapping::TypeMapping& mapping = adaptation.leaving(*encoded_.type);
+    const std::string& name = encoded_.type->name;
+    if (mapping.to == nullptr) {
+        adaptation.losses().count(mapping.loss);
+        return Error{Cause::schema_mismatch, "the server's patch has no message like " + name};
+    }
+    const bool fits = adaptation.outbound().convert(mapping, encoded_.value, adapted_);
+    std::swap(encoded_.value, adapted_);
+    encoded_.type = mapping.to;
+    if (!fits || encoded_.max_bytes() > max_bytes) {
+        return Error{Cause::limit_exceeded,
+                     name + " does not fit the server's patch; see Client::losses"};
+    }
+    return {};
+}
+
+bool ClientMessages::adapt_arriving(mapping::Adaptation& adaptation) {
+    const mapping::TypeMapping& mapping = adaptation.arriving(*encoded_.type);
+    if (mapping.to == nullptr) {
+        adaptation.losses().count(mapping.loss);
+        return false;
+    }
+    adaptation.inbound().convert(mapping, encoded_.value, adapted_);
+    std::swap(encoded_.value, adapted_);
+    encoded_.type = mapping.to;
+
+    // The references may have moved, and what each awaits goes with it.
+    awaited_.clear();
+    for (std::size_t index = 0; index < encoded_.awaited.size(); ++index) {
+        awaited_.emplace_back(adapted_.refs[index], encoded_.awaited[index]);
+    }
+    std::ranges::sort(awaited_);
+    encoded_.awaited.resize(awaited_.empty() ? 0 : encoded_.value.refs.size());
+    for (std::size_t index = 0; index < encoded_.awaited.size(); ++index) {
+        const auto same = std::ranges::equal_range(awaited_, encoded_.value.refs[index], {},
+                                                   &decltype(awaited_)::value_type::first);
+        encoded_.awaited[index] = same.empty() ? 0 : same.back().second;
+    }
+    return true;
+}
+
 Result<> ClientMessages::receive(Bytes bytes) {
-    if (!encoded_.read(bytes, entities_->catalog(), codec_)) {
+    const auto& adaptation = session_->adaptation();
+    if (!encoded_.read(bytes, adaptation ? adaptation->server() : entities_->catalog(), codec_)) {
         session_->connection()->count_malformed();
+        return {};
+    }
+    if (adaptation && !adapt_arriving(*adaptation)) {
         return {};
     }
     observers_->notify(&world::Observer::message, encoded_, ClientId::none);

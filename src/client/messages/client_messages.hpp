@@ -34,6 +34,10 @@ public:
 
 private:
     void deliver_all() override;
+    /// These two put `encoded_` into the other side's schema. The second returns false if the
+    /// client has no such message.
+    Result<> adapt_leaving(mapping::Adaptation& adaptation, std::size_t max_bytes);
+    bool adapt_arriving(mapping::Adaptation& adaptation);
     [[nodiscard]] bool has_named_states(const EncodedMessage& message) const;
     void deliver(EncodedMessage& message) {
         events_->add_message(*message.type, ClientId::none, message.value);
@@ -48,6 +52,8 @@ private:
     DeferredMessages deferred_;
     /// The message being sent or received. It is a member so that its buffers are reused.
     EncodedMessage encoded_;
+    schema::Value adapted_;
+    std::vector<std::pair<NetRef, SnapshotNumber>> awaited_;
     schema::Codec codec_;
     wire::BitWriter out_;
 };

@@ -23,14 +23,32 @@ ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle
       inputs_{&inputs},
       self_{&self},
       guard_{entities, warnings, replica} {
-    for (const schema::Type& type : entities.catalog().components) {
+    list_columns();
+    for (const schema::Type& type : entities.catalog().locals) {
+        entities.storage_check().add(type.storage->storage(registry()));
+    }
+}
+
+void ClientSimulation::list_columns() {
+    columns_.clear();
+    for (const schema::Type& type : entities_->catalog().components) {
         if (type.behaviour.predicted && !type.refines) {
-            columns_.push_back(entities.column(type));
+            columns_.push_back(entities_->column(type));
         }
     }
-    for (const schema::Type& type : entities.catalog().locals) {
-        entities.storage_check().add(columns_.emplace_back(registry(), type).storage());
+    for (const schema::Type& type : entities_->catalog().locals) {
+        columns_.emplace_back(registry(), type);
     }
+}
+
+void ClientSimulation::change_schema() {
+    ENTANGLE_ASSERT(predicted_.empty(), "no history outlives the columns that it saves");
+    const schema::Catalog& catalog = entities_->catalog();
+    set_dt(world::TickRate{catalog.tick_rate}.dt());
+    spare_histories_.clear();
+    list_columns();
+    layouts_ = schema::Layouts{catalog};
+    locals_.reset(history_depth(catalog));
 }
 
 void ClientSimulation::advance(const detail::Systems& systems) {

@@ -49,6 +49,8 @@ public:
                      Presenter& presenter, InputSender& inputs, const ClientId& self);
 
     using Step::bind;
+    /// Follows `EntityTable::set_schema`. Nothing may be predicted.
+    void change_schema();
     /// Runs the next tick, whose inputs have been sampled, between the barriers.
     void advance(const detail::Systems& systems);
     /// Runs one tick without the barriers, as a replay needs.
@@ -93,6 +95,7 @@ private:
                           detail::Initialiser initial) override;
     bool rewind(entt::entity viewer, entt::entity target, entt::id_type type, void* value) override;
 
+    void list_columns();
     PredictedEntity* find(entt::entity entity);
     PredictedEntity* find(const schema::Archetype& archetype, SpawnKey key);
     PredictedEntity& add(entt::entity entity);

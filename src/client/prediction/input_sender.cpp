@@ -16,6 +16,21 @@ void InputSender::start() {
     presses_.clear();
 }
 
+void InputSender::change_schema(mapping::Adaptation* adaptation) {
+    drop_lost_streams();
+    streams_.clear();
+    adaptation_ = adaptation;
+    sights_.assign(history_depth(entities_->catalog()), {});
+    presses_ = PressLog{sights_.size()};
+}
+
+void InputSender::adapt(const Stream& stream, Sample& sample) {
+    if (adaptation_ != nullptr) [[unlikely]] {
+        adaptation_->outbound().convert(adaptation_->leaving(*stream.type), sample.value,
+                                        sample.adapted);
+    }
+}
+
 bool InputSender::is_owned(entt::entity entity) const {
     return entities_->owner_of(entity) == *self_ && *self_ != ClientId::none &&
            entities_->ref(entity);
@@ -41,7 +56,17 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, const Sig
     if (codec_.too_long() != nullptr) {
         return schema::misfit_error(*codec_.too_long());
     }
-    if (wire::bytes_for(value_.bits.size()) + value_.refs.size() * 12 > max_bytes) {
+    if (adaptation_ != nullptr) [[unlikely]] {
+        const mapping::TypeMapping& mapping = adaptation_->leaving(*type);
+        if (mapping.to == nullptr) {
+            // A game sets its inputs in every frame, and could do nothing about an error.
+            adaptation_->losses().count(mapping.loss);
+            return {};
+        }
+        adaptation_->outbound().convert(mapping, value_, adapted_);
+    }
+    if (const schema::Extent size = (adaptation_ != nullptr ? adapted_ : value_).size();
+        wire::bytes_for(size.bits) + size.refs * 12 > max_bytes) {
         return Error{Cause::limit_exceeded,
                      type->name +
                          " is larger than a quarter of a datagram, the limit for an input"};
@@ -107,6 +132,7 @@ void InputSender::sample(Tick tick, const Sight& sight) {
         } else {
             encode(*stream.type, stream.latest[0], sample.value);
         }
+        adapt(stream, sample);
         stream.type->release_presses(stream.latest[0]);
         if (const NetRef ref =
                 stream.unnamed.empty() ? NetRef{} : entities_->shared_ref(stream.entity)) {
@@ -121,7 +147,7 @@ void InputSender::sample(Tick tick, const Sight& sight) {
                 presses_.add(tick);
             }
             sample.pressed = true;
-            send_press(stream, tick, sample.value);
+            send_press(stream, tick, sent_value(sample));
         }
     }
 }
@@ -136,7 +162,7 @@ void InputSender::send_press(Stream& stream, Tick tick, const schema::Value& inp
     }
     const Command command{Command::Kind::press,
                           entities_->shared_ref(stream.entity),
-                          stream.type,
+                          &sent_type(stream),
                           tick,
                           rewinds_,
                           sight_at(tick),
@@ -187,7 +213,9 @@ void InputSender::jump(Tick to, Tick confirmed, const Sight& sight) {
     for (Tick tick = first; tick <= to; tick += 1) {
         sights_[place_of(tick)] = sight.rounded_for(tick);
         for (Stream& stream : streams_) {
-            encode(*stream.type, stream.latest[0], begin_sample(stream, tick).value);
+            Sample& sample = begin_sample(stream, tick);
+            encode(*stream.type, stream.latest[0], sample.value);
+            adapt(stream, sample);
         }
     }
 }
@@ -258,12 +286,12 @@ void InputSender::write_ticks(wire::BitWriter& out, std::uint32_t ticks, std::si
         written_values_.clear();
         for (Tick tick = newest;
              tick > newest - ticks && stream.samples[place_of(tick)].tick == tick; tick -= 1) {
-            written_values_.push_back(&stream.samples[place_of(tick)].value);
+            written_values_.push_back(&sent_value(stream.samples[place_of(tick)]));
         }
         const std::size_t before = out.size();
         if (const NetRef ref = entities_->shared_ref(stream.entity);
             ref && !written_values_.empty()) {
-            put_input_stream(out, ref, *stream.type, written_values_, ticks);
+            put_input_stream(out, ref, sent_type(stream), written_values_, ticks);
         }
         if (out.size() >= max_bits) {
             out.truncate(before);

@@ -2,6 +2,7 @@
 
 #include "client/prediction/command_outbox.hpp"
 #include "client/prediction/press_log.hpp"
+#include "mapping/adaptation.hpp"
 #include "world/entity_table.hpp"
 #include "world/press_latch.hpp"
 
@@ -20,6 +21,8 @@ public:
 
     /// Starts over on a new server.
     void start();
+    /// Follows `EntityTable::set_schema`. The adaptation is null for the game's own schema.
+    void change_schema(mapping::Adaptation* adaptation);
     /// Sets the input of the coming ticks. `sight` is what the player is looking at.
     Result<> set(entt::entity entity, detail::AnyValue input, const Sight& sight,
                  std::size_t max_bytes);
@@ -60,6 +63,8 @@ private:
         std::optional<Tick> tick;
         bool pressed = false;
         schema::Value value;
+        /// With an adaptation: `value` in the server's schema.
+        schema::Value adapted;
     };
 
     /// One type of input for one entity.
@@ -88,6 +93,14 @@ private:
     Sample& begin_sample(Stream& stream, Tick tick);
     void send_press(Stream& stream, Tick tick, const schema::Value& input);
     void encode(const schema::Type& type, const void* input, schema::Value& value);
+    /// The input's type in the server's schema, which must have one.
+    [[nodiscard]] const schema::Type& sent_type(const Stream& stream) const {
+        return adaptation_ != nullptr ? *adaptation_->leaving(*stream.type).to : *stream.type;
+    }
+    [[nodiscard]] const schema::Value& sent_value(const Sample& sample) const {
+        return adaptation_ != nullptr ? sample.adapted : sample.value;
+    }
+    void adapt(const Stream& stream, Sample& sample);
     [[nodiscard]] bool is_owned(entt::entity entity) const;
     [[nodiscard]] std::size_t place_of(Tick tick) const {
         return static_cast<std::size_t>(tick) % sights_.size();
@@ -98,6 +111,7 @@ private:
     world::EntityTable* entities_;
     world::Warnings* warnings_;
     const ClientId* self_;
+    mapping::Adaptation* adaptation_ = nullptr;
     std::vector<world::Column> columns_ =
         world::columns_of(entities_->registry(), entities_->catalog().inputs);
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().inputs);
@@ -117,6 +131,7 @@ private:
     std::vector<const schema::Value*> written_values_;
     schema::Codec codec_;
     schema::Value value_;
+    schema::Value adapted_;
     entt::scoped_connection on_sweep_ =
         entities_->references().on_sweep().connect<&InputSender::null_dead_references>(*this);
 };

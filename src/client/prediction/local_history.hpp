@@ -13,6 +13,12 @@ public:
           columns_{world::columns_of(entities.registry(), entities.catalog().locals)},
           depth_{depth} {}
 
+    /// Forgets all, and keeps so many ticks from now on.
+    void reset(std::size_t depth) {
+        depth_ = depth;
+        entries_.clear();
+    }
+
     // Around each step, or replay, of a tick.
     void before_step(Tick tick);
     void after_step(Tick tick);

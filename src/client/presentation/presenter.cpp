@@ -27,7 +27,7 @@ Presenter::Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle)
     : entities_{&entities}, lifecycle_{&lifecycle} {
     for (const schema::Type& type : entities.catalog().components) {
         scratch_.emplace_back(type, 2);
-        lanes_.resize(std::max(lanes_.size(), type.lanes.size()));
+        lanes_.reserve(type.lanes.size());
         if (type.presented != nullptr) {
             entities.storage_check().add(type.presented->storage(entities.registry()));
         }
@@ -217,6 +217,7 @@ void Presenter::add_lanes(entt::entity entity, ShownComponent& component, const 
     if (extrapolated) {
         const world::Objects& scratch = scratch_[component.type->index];
         component.track.sample(frame.view_tick, frame.extrapolation, scratch[0], scratch[1]);
+        lanes_.resize(component.type->lanes.size());
         component.type->quantise(scratch[0], lanes_.data(), [](const schema::Leaf&) {});
     }
     component.track.bridge_to(tick, rested_until, frame, extrapolated ? lanes_.data() : nullptr);

@@ -3,10 +3,11 @@
 namespace entangle::client {
 
 Decoder::Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities,
-                 const MirrorTable& mirrors)
+                 FindMirror find_mirror, std::size_t max_bytes)
     // Slots whose removal is not yet acknowledged are in use too.
     : catalog_{&catalog},
-      mirrors_{&mirrors},
+      find_mirror_{std::move(find_mirror)},
+      max_bytes_{max_bytes},
       cadence_{cadence},
       max_slots_{std::min<std::size_t>(max_entities, 1U << 28U) * 4 + 1024},
       layouts_{catalog} {}
@@ -225,8 +226,7 @@ void Decoder::parse_parcel(wire::BitReader& in, Record& record, std::uint32_t in
     const protocol::ParcelForm form = protocol::get_form(in, node);
     protocol::HeldParcel held;
     if (form == protocol::ParcelForm::edits) {
-        const MirrorIndex place = mirrors_->in_slot(record.slot);
-        const Mirror* mirror = place == no_mirror ? nullptr : &mirrors_->all()[place];
+        const Mirror* mirror = find_mirror_(record.slot);
         const bool is_newer = mirror != nullptr && source_.snapshot > mirror->snapshot;
         held = is_newer ? protocol::HeldParcel{mirror->find_parcel(node), mirror->snapshot} : held;
         if (record.op == Op::spawn || (is_newer && held.value == nullptr)) {
@@ -240,14 +240,38 @@ void Decoder::parse_parcel(wire::BitReader& in, Record& record, std::uint32_t in
 }
 
 bool Decoder::make_parcels(Bytes bytes) {
+    std::size_t made = 0;
     for (const auto& [index, checked] : checked_) {
         DecodedParcel& parcel = parcels_.push_recycled();
         parcel.index = index;
-        if (!parcel_reader_.make(checked, bytes, parcel.value)) {
+        if (made > max_bytes_ || !parcel_reader_.make(checked, bytes, parcel.value)) {
             return false;
         }
+        made += parcel.value.bytes();
     }
     return true;
+}
+
+Decoder::Record Decoder::restate(const Record& record, const Layout& layout) {
+    Record restated = record;
+    restated.layout = &layout;
+    add_row(restated);
+    // The next restated record takes the same room.
+    lane_count_ = restated.first_lane;
+    while (parcels_.size() > checked_.size()) {
+        parcels_.pop_back();
+    }
+    restated.first_parcel = static_cast<std::uint32_t>(parcels_.size());
+    restated.parcel_count = 0;
+    return restated;
+}
+
+schema::Value& Decoder::add_parcel(Record& restated, std::uint32_t index) {
+    ++restated.parcel_count;
+    DecodedParcel& parcel = parcels_.push_recycled();
+    parcel.index = index;
+    parcel.value.clear();
+    return parcel.value;
 }
 
 Lane* Decoder::add_row(Record& record) {

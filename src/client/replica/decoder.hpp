@@ -1,6 +1,7 @@
 #pragma once
 
-#include "client/replica/mirror_table.hpp"
+#include "base/prefetch.hpp"
+#include "client/replica/mirror.hpp"
 #include "client/replica/slot_history.hpp"
 #include "protocol/parcels/parcel_reader.hpp"
 
@@ -26,7 +27,9 @@ public:
     static constexpr std::size_t max_layouts = 65'536;
     [[nodiscard]] static Error layouts_exceeded() {
         return {Cause::limit_exceeded, "a client's entities have more than the limit of 65,536 "
-                                       "combinations of components; turn some tags into fields"};
+                                       "combinations of components, or than "
+                                       "ClientLimits::max_foreign_bytes allows; turn some tags "
+                                       "into fields"};
     }
 
     /// What a spawn or reshape says before its lanes. A last state has one too.
@@ -63,9 +66,13 @@ public:
         std::uint32_t head = 0;
     };
 
-    /// Edits are applied to copies of the parcels in `mirrors`, so a record's parcels are whole.
+    /// Gives a slot's newest state in the decoder's own catalog, or null.
+    using FindMirror = std::function<const Mirror*(SlotIndex)>;
+
+    /// Edits are applied to copies of the mirrors' parcels, so a record's parcels are whole.
+    /// `max_bytes` bounds the layouts and one list's parcels, where the catalog does not.
     Decoder(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities,
-            const MirrorTable& mirrors);
+            FindMirror find_mirror, std::size_t max_bytes = SIZE_MAX);
 
     Parsed parse(wire::BitReader& in, const Source& source);
 
@@ -92,6 +99,14 @@ public:
     [[nodiscard]] const DecodedParcel& parcel(const Record& record, std::size_t index) const {
         return parcels_[record.first_parcel + index];
     }
+    /// A record like the one being applied, in another layout. The next two give it its state. It
+    /// lasts until the next call.
+    [[nodiscard]] Record restate(const Record& record, const Layout& layout);
+    void set_lanes(const Record& restated, std::span<const Lane> lanes) {
+        std::ranges::copy(lanes, lanes_.data() + restated.first_lane);
+    }
+    [[nodiscard]] schema::Value& add_parcel(Record& restated, std::uint32_t index);
+
     [[nodiscard]] SnapshotNumber max_lateness() const { return max_lateness_; }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }
 
@@ -122,7 +137,9 @@ public:
         layouts_.sweep(list_all, at_once);
     }
     /// While this holds, no list that states a shape is sound.
-    [[nodiscard]] bool has_too_many_layouts() const { return layouts_.size() > max_layouts; }
+    [[nodiscard]] bool has_too_many_layouts() const {
+        return layouts_.size() > max_layouts || layouts_.bytes() > max_bytes_;
+    }
 
 private:
     struct Slot {
@@ -166,7 +183,8 @@ private:
     ENTANGLE_OUT_OF_LINE bool commit_shape(const Record& record, Slot& slot) const;
 
     const schema::Catalog* catalog_;
-    const MirrorTable* mirrors_;
+    FindMirror find_mirror_;
+    std::size_t max_bytes_;
     Cadence cadence_;
     SnapshotNumber max_lateness_ = cadence_.max_lateness(catalog_->tick_rate);
     std::size_t max_slots_;

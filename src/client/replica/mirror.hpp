@@ -41,6 +41,24 @@ struct alignas(64) Mirror {
     [[nodiscard]] Role role() const {
         return owned || prediction_requested ? Role::autonomous : Role::simulated;
     }
+    /// Moves to another layout, and keeps the components that the two have in common. Returns the
+    /// parcels of those that are gone, among blanks.
+    std::vector<schema::Value> move_to(const Layout& next) {
+        const auto old_lanes = std::exchange(lanes, std::vector<Lane>(next.lanes.size()));
+        auto old_parcels = std::exchange(parcels, std::vector<schema::Value>(next.parcels.size()));
+        for (const Layout::Part& part : next.parts) {
+            if (const Layout::Part* kept = layout->find(*part.type)) {
+                std::copy_n(old_lanes.data() + kept->first_lane, part.lane_count,
+                            lanes.data() + part.first_lane);
+                schema::Value* first = old_parcels.data() + kept->first_parcel;
+                std::swap_ranges(first, first + part.parcel_count,
+                                 parcels.data() + part.first_parcel);
+            }
+        }
+        layout = &next;
+        return old_parcels;
+    }
+
     /// Null if the mirror's layout has no such parcel.
     [[nodiscard]] const schema::Value* find_parcel(const schema::Node& node) const {
         const auto found = std::ranges::find(layout->parcels, &node, &Layout::ParcelFormat::node);

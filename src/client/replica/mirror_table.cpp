@@ -49,22 +49,7 @@ void MirrorTable::freeze(MirrorIndex index) {
 }
 
 void MirrorTable::set_layout(MirrorIndex index, const Layout& layout) {
-    Mirror& mirror = mirrors_[index];
-    const auto old_lanes = std::exchange(mirror.lanes, std::vector<Lane>(layout.lanes.size()));
-    auto old_parcels =
-        std::exchange(mirror.parcels, std::vector<schema::Value>(layout.parcels.size()));
-    for (const Layout::Part& part : layout.parts) {
-        if (const Layout::Part* kept = mirror.layout->find(*part.type)) {
-            std::copy_n(old_lanes.data() + kept->first_lane, part.lane_count,
-                        mirror.lanes.data() + part.first_lane);
-            schema::Value* first = old_parcels.data() + kept->first_parcel;
-            std::swap_ranges(first, first + part.parcel_count,
-                             mirror.parcels.data() + part.first_parcel);
-        }
-    }
-    // The swaps have left only the parcels of the components that are gone.
-    drop_references(index, old_parcels);
-    mirror.layout = &layout;
+    drop_references(index, mirrors_[index].move_to(layout));
 }
 
 void MirrorTable::set_parcel(MirrorIndex index, std::uint32_t place, const schema::Value& value) {

@@ -2,17 +2,31 @@
 
 namespace entangle::client {
 
-void Replica::start(const Cadence& cadence) {
+void Replica::stop() {
     const SafePoints::Hold hold{lifecycle_->safe_points()};
     for (const Mirror& mirror : mirrors()) {
         if (mirror.entity != entt::null) {
             dismiss(mirror.entity, Event::Kind::forgotten);
         }
     }
+}
+
+void Replica::start(const Cadence& cadence, mapping::Adaptation* adaptation) {
     ENTANGLE_ASSERT(mirrors_.size() == 0, "no mirror outlives the decoder that owns its layout");
     came_or_went_.clear();
     entities_->directory().forget_all();
-    decoder_.emplace(entities_->catalog(), cadence, max_entities_.value, mirrors_);
+    if (adaptation != nullptr) {
+        translator_ = std::make_unique<Translator>(*adaptation);
+        decoder_.emplace(
+            adaptation->server(), cadence, max_entities_.value,
+            [this](SlotIndex slot) { return translator_->find(slot); }, max_foreign_.value);
+        return;
+    }
+    translator_.reset();
+    decoder_.emplace(entities_->catalog(), cadence, max_entities_.value, [this](SlotIndex slot) {
+        const MirrorIndex index = mirrors_.in_slot(slot);
+        return index == no_mirror ? nullptr : &mirrors_[index];
+    });
 }
 
 Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& source) {
@@ -30,11 +44,16 @@ Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& sourc
 }
 
 void Replica::sweep_layouts(bool at_once) {
-    decoder_->sweep_layouts(at_once, [&](auto keep) {
+    const auto list_mirrors = [&](auto keep) {
         for (const Mirror& mirror : mirrors()) {
             keep(mirror.entity != entt::null ? mirror.layout : nullptr);
         }
-    });
+    };
+    if (translator_) {
+        translator_->sweep_layouts(at_once, *decoder_, list_mirrors);
+    } else {
+        decoder_->sweep_layouts(at_once, list_mirrors);
+    }
 }
 
 Result<> Replica::apply(Horizon oldest) {
@@ -47,7 +66,9 @@ Result<> Replica::apply(Horizon oldest) {
 
     decoder_->commit(
         oldest, [this](SlotIndex slot, bool lanes) { mirrors_.prefetch(slot, lanes); },
-        [this](const Decoder::Record& record) { apply_record(record); });
+        [this](const Decoder::Record& record) {
+            translator_ ? apply_foreign(record) : apply_record(record);
+        });
     fill_in_references();
     sweep_layouts(false);
     // Older tombstones guard against nothing, since a packet that old is dropped as too late.
@@ -60,6 +81,15 @@ Result<> Replica::apply(Horizon oldest) {
         return max_references_.exceeded();
     }
     return {};
+}
+
+void Replica::apply_foreign(const Decoder::Record& record) {
+    if (const auto restated = translator_->translate(*decoder_, record, snapshot_)) {
+        apply_record(*restated);
+    }
+    if (room_ && translator_->bytes() > max_foreign_.value) {
+        room_ = max_foreign_.exceeded();
+    }
 }
 
 void Replica::apply_record(const Decoder::Record& record) {
@@ -437,7 +467,9 @@ void Replica::validate() const {
         }
     }
     // The layouts are checked first, since the table's check reads them.
-    if (decoder_) {
+    if (translator_) {
+        translator_->validate(*decoder_, std::move(held));
+    } else if (decoder_) {
         decoder_->validate(std::move(held));
     }
     mirrors_.validate();

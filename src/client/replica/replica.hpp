@@ -4,6 +4,7 @@
 #include "client/replica/decoder.hpp"
 #include "client/replica/mirror_table.hpp"
 #include "client/replica/mirror_writer.hpp"
+#include "client/replica/translator.hpp"
 #include "connection/inbox.hpp"
 
 #include <entangle/client.hpp>
@@ -41,10 +42,14 @@ public:
           listener_{&listener},
           max_entities_{settings.limits.max_entities, "ClientLimits::max_entities"},
           max_references_{settings.limits.max_references, "ClientLimits::max_references"},
+          max_foreign_{settings.limits.max_foreign_bytes, "ClientLimits::max_foreign_bytes"},
           writer_{entities, events, settings.signal_updates} {}
 
-    /// Starts on a server, and forgets every entity of any earlier one.
-    void start(const Cadence& cadence);
+    /// Forgets every entity of the server's.
+    void stop();
+    /// Starts on a server, with no entity of any earlier one. If its schema is another, the table
+    /// must have the adapted one, and the adaptation must last until the next start.
+    void start(const Cadence& cadence, mapping::Adaptation* adaptation = nullptr);
     /// Reads a list of records, and changes no entity.
     Decoder::Parsed parse(wire::BitReader& in, const Decoder::Source& source);
     /// Applies the records that `parse` has just found sound. `oldest` is the earliest horizon that
@@ -70,6 +75,7 @@ public:
 
 private:
     void apply_record(const Decoder::Record& record);
+    ENTANGLE_OUT_OF_LINE void apply_foreign(const Decoder::Record& record);
     void apply_state(MirrorIndex index, const Decoder::Record& record);
     void apply_spawn(const Decoder::Record& record);
     void apply_shape(MirrorIndex index, const Decoder::Record& record, bool returned);
@@ -95,6 +101,7 @@ private:
     Listener* listener_;
     connection::Limit max_entities_;
     connection::Limit max_references_;
+    connection::Limit max_foreign_;
     MirrorWriter writer_;
     MirrorTable mirrors_;
 
@@ -112,6 +119,7 @@ private:
     Result<> room_;
 
     std::optional<Decoder> decoder_;
+    std::unique_ptr<Translator> translator_;
     std::array<entt::scoped_connection, 2> signals_{
         lifecycle_->safe_points().on_end().connect<&Replica::drop_mirror>(*this),
         entities_->on_unindex().connect<&Replica::entity_unindexed>(*this)};

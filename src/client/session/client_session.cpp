@@ -1,6 +1,5 @@
 #include "client/session/client_session.hpp"
 
-#include "schema/description.hpp"
 #include "world/tick_rate.hpp"
 
 namespace entangle::client {
@@ -13,13 +12,13 @@ constexpr Duration retry_interval = 500ms;
 
 } // namespace
 
-ClientSession::ClientSession(Transport& transport, const schema::Catalog& catalog,
+ClientSession::ClientSession(Transport& transport, const Schema& schema,
                              const ClientSettings& settings, Listener& listener)
     : transport_{&transport},
-      catalog_{&catalog},
       settings_{&settings},
+      schemas_{schema, settings.limits},
       listener_{&listener},
-      listening_{world::TickRate{catalog.tick_rate}.span_of(1)} {}
+      listening_{world::TickRate{schema.tick_rate()}.span_of(1)} {}
 
 void ClientSession::update(Time now) {
     now_ = now;
@@ -32,11 +31,6 @@ void ClientSession::update(Time now) {
     const Duration silence = listening_.now() - last_heard_;
     if (is_handshaking()) {
         continue_handshake();
-    } else if (state_ == State::mismatched && silence > settings_->connect_timeout) {
-        close({Cause::schema_mismatch, "the server's schema differs from this client's"});
-    } else if (state_ == State::mismatched) {
-        // Acknowledgements keep the server's schema coming.
-        send({});
     } else if (state_ == State::connected && silence > settings_->timeout) {
         interrupt({Cause::timed_out, "the server has been silent for ClientSettings::timeout"});
     } else if (state_ == State::connected && connection_->exhausted()) {
@@ -61,6 +55,7 @@ void ClientSession::start_attempt() {
     next_attempt_.reset();
     peer_.reset();
     offered_.reset();
+    schemas_.pause();
     last_heard_ = listening_.now();
     transport_->disable_timeout();
     transport_->connect();
@@ -87,16 +82,22 @@ void ClientSession::continue_handshake() {
 void ClientSession::send_join() {
     // At a fixed interval, every join could meet the same periodic loss.
     next_join_ = now_ + join_interval + joins_sent_++ % 8 * 7ms;
+    if (schemas_.is_fetching()) {
+        send_control(*transport_, *peer_, schemas_.next_request());
+        next_join_ += join_interval * schemas_.patience();
+        return;
+    }
     if (!offered_) {
         offered_ = settings_->ticket;
     }
     // A game that has withdrawn its ticket, or is leaving, has no use for a new session.
     const bool withdrawn = settings_->ticket.empty() && !joined_with_.empty();
     send_control(*transport_, *peer_,
-                 Join{.schema_hash = catalog_->hash,
+                 Join{.schema_hash = schemas_.own().hash,
                       .token = welcome_ ? std::optional{welcome_->token} : std::nullopt,
                       .ticket = settings_->ticket,
-                      .resume_only = withdrawn || drain_});
+                      .resume_only = withdrawn || drain_,
+                      .signature = schemas_.signature()});
 }
 
 void ClientSession::connected(PeerId peer) {
@@ -138,8 +139,6 @@ void ClientSession::received(PeerId peer, Bytes datagram) {
         } else if (connection_) {
             connection_->count_malformed();
         }
-    } else if (state_ == State::mismatched) {
-        take_server_schema(datagram);
     } else if (state_ == State::connected && listener_->packet_received(datagram)) {
         last_heard_ = listening_.now();
         sender_->heard();
@@ -198,12 +197,15 @@ void ClientSession::take_farewell(Error reason) {
 void ClientSession::take_control(const Control& control) {
     if (const auto* farewell = std::get_if<Farewell>(&control)) {
         take_farewell(farewell->reason);
-    } else if (!is_handshaking() || std::holds_alternative<Join>(control)) {
+    } else if (!is_handshaking() || std::holds_alternative<Join>(control) ||
+               std::holds_alternative<SchemaRequest>(control)) {
         if (connection_) {
             connection_->count_stale();
         }
     } else if (const auto* welcome = std::get_if<Welcome>(&control)) {
         take_welcome(*welcome);
+    } else if (const auto* piece = std::get_if<SchemaPiece>(&control)) {
+        take_piece(*piece);
     } else {
         // A `Wait`: the server's game has yet to decide.
         last_heard_ = listening_.now();
@@ -219,18 +221,21 @@ void ClientSession::take_welcome(const Welcome& welcome) {
         listener_->state_changed(Event::Kind::resumed, {});
         return;
     }
+    const Result<std::shared_ptr<mapping::Adaptation>> adaptation =
+        schemas_.adaptation_for(welcome);
+    if (!adaptation) {
+        close(adaptation.error());
+        return;
+    }
+    adaptation_ = *adaptation;
     const connection::Limit buffered{settings_->limits.max_buffered_bytes,
                                      "ClientLimits::max_buffered_bytes"};
     interim_after_ = 0;
-    const Duration tick = world::TickRate{catalog_->tick_rate}.span_of(1);
+    const Duration tick = world::TickRate{tick_rate()}.span_of(1);
     connection_.emplace(
         connection::Connection::Settings{tick, {}, {buffered, buffered}, max_datagram(), tick});
-    sender_.emplace(*transport_, *connection_, welcome, catalog_->tick_rate);
+    sender_.emplace(*transport_, *connection_, welcome, tick_rate());
     joined_with_ = offered_.value_or(settings_->ticket);
-    if (welcome.schema_hash != catalog_->hash) {
-        state_ = State::mismatched;
-        return;
-    }
     state_ = State::connected;
     welcome_ = welcome;
     listener_->joined(welcome);
@@ -239,27 +244,14 @@ void ClientSession::take_welcome(const Welcome& welcome) {
     level_ = level_since_ = 0;
 }
 
-/// The server's schema comes as one message. Once it is whole, the session closes with an error
-/// that lists the differences.
-void ClientSession::take_server_schema(Bytes datagram) {
-    wire::BitReader in{datagram};
-    const auto arrival = connection_->open(in);
-    if (!arrival || !in.finished() || !connection_->accept(*arrival, datagram, 0, now_)) {
-        return;
-    }
+void ClientSession::take_piece(const SchemaPiece& piece) {
     last_heard_ = listening_.now();
-    sender_->heard();
-    if (connection_->inbox().deliveries().empty()) {
-        return;
+    const Result<bool> may_go_on = schemas_.take(piece);
+    if (!may_go_on) {
+        close(may_go_on.error());
+    } else if (*may_go_on) {
+        next_join_ = now_;
     }
-    wire::BitReader text{connection_->inbox().deliveries().front().bytes};
-    const schema::Description theirs = schema::read_description(text);
-    const schema::Description ours = schema::describe(*catalog_);
-    const std::vector<std::string> found =
-        schema::differences({&theirs, "on the server"}, {&ours, "on the client"});
-    std::string message = "the schemas differ";
-    message += found.empty() || text.failed() ? "" : ": " + schema::summarise(found);
-    close({Cause::schema_mismatch, std::move(message)});
 }
 
 void ClientSession::take_progress(const SnapshotHeader& header, protocol::SnapshotNumber snapshot) {

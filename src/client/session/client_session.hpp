@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/session/packet_sender.hpp"
+#include "client/session/schema_fetcher.hpp"
 #include "client/types.hpp"
 #include "protocol/snapshot_header.hpp"
 
@@ -41,17 +42,15 @@ public:
 
     enum class State : std::uint8_t {
         joining,
-        /// The schemas differ, and the server's is on its way so that the error can say how.
-        mismatched,
         connected,
         /// The server was lost, and the client is trying to resume.
         interrupted,
         closed,
     };
 
-    /// Every argument must outlive the session.
-    ClientSession(Transport& transport, const schema::Catalog& catalog,
-                  const ClientSettings& settings, Listener& listener);
+    /// The other arguments must outlive the session.
+    ClientSession(Transport& transport, const Schema& schema, const ClientSettings& settings,
+                  Listener& listener);
     /// Without one, messages in interim packets are dropped.
     void set_message_listener(MessageListener& listener) { messages_ = &listener; }
 
@@ -90,6 +89,14 @@ public:
     [[nodiscard]] std::size_t max_datagram() const { return transport_->max_datagram(); }
     /// The server's terms and the connection. Both are set once the client has joined.
     [[nodiscard]] const std::optional<Welcome>& welcome() const { return welcome_; }
+    /// Null unless the client has joined a server of another schema.
+    [[nodiscard]] const std::shared_ptr<mapping::Adaptation>& adaptation() const {
+        return adaptation_;
+    }
+    /// The server's, once the client has joined.
+    [[nodiscard]] std::uint32_t tick_rate() const {
+        return (adaptation_ ? adaptation_->server() : schemas_.own()).tick_rate;
+    }
     [[nodiscard]] std::optional<connection::Connection>& connection() { return connection_; }
     [[nodiscard]] const auto& connection() const { return connection_; }
 
@@ -109,7 +116,7 @@ private:
     }
     void take_control(const Control& control);
     void take_welcome(const Welcome& welcome);
-    void take_server_schema(Bytes datagram);
+    void take_piece(const SchemaPiece& piece);
     void take_farewell(Error reason);
     bool take_interim(Bytes datagram);
     void continue_handshake();
@@ -123,8 +130,9 @@ private:
     void end(const Error& reason);
 
     Transport* transport_;
-    const schema::Catalog* catalog_;
     const ClientSettings* settings_;
+    SchemaFetcher schemas_;
+    std::shared_ptr<mapping::Adaptation> adaptation_;
     Listener* listener_;
     MessageListener* messages_ = nullptr;
     State state_ = State::joining;

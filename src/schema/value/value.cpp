@@ -45,40 +45,44 @@ std::string read_as_text(const Node& node, wire::BitReader& in, std::span<const 
     }
 }
 
-} // namespace
-
-std::size_t skip_bits(const Node& node, wire::BitReader& in) {
-    if (node.fixed) {
-        in.skip(node.fixed->bits);
-        return node.fixed->refs;
-    }
+std::size_t skip_one(const Node& node, wire::BitReader& in, Fidelity fidelity) {
     std::size_t refs = 0;
     switch (node.kind) {
     case Node::Kind::scalar:
-        static_cast<void>(get_lanes(in, node));
+        if (const unsigned parts = full_parts(node.scalar, fidelity); parts > 0) {
+            in.skip(std::size_t{parts} * 64);
+        } else {
+            static_cast<void>(get_lanes(in, node));
+        }
         return 0;
     case Node::Kind::text:
     case Node::Kind::custom:
         in.skip(get_byte_count(in, node) * 8);
         return 0;
     case Node::Kind::variant:
-        return skip_bits(node.children[get_alternative(in, node)], in);
+        return skip_bits(node.children[get_alternative(in, node)], in, fidelity);
     case Node::Kind::group:
         for (const Node& child : node.children) {
-            refs += skip_bits(child, in);
+            refs += skip_bits(child, in, fidelity);
         }
         return refs;
     default:
-        std::size_t size = get_size(in, node);
-        if (const std::optional<Extent>& each = node.children[0].fixed) {
-            in.skip(each->bits * size);
-            return each->refs * size;
-        }
-        for (; size > 0; --size) {
-            refs += skip_bits(node.children[0], in);
-        }
-        return refs;
+        return skip_bits(node.children[0], in, fidelity, get_size(in, node));
     }
+}
+
+} // namespace
+
+std::size_t skip_bits(const Node& node, wire::BitReader& in, Fidelity fidelity, std::size_t count) {
+    if (node.fixed && (fidelity == Fidelity::wire || !node.has_reals)) {
+        in.skip(node.fixed->bits * count);
+        return node.fixed->refs * count;
+    }
+    std::size_t refs = 0;
+    for (; count > 0; --count) {
+        refs += skip_one(node, in, fidelity);
+    }
+    return refs;
 }
 
 std::string to_text(const Node& node, const Value& value) {

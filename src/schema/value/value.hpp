@@ -17,6 +17,10 @@ struct Value {
     std::vector<NetRef> refs;
 
     [[nodiscard]] Extent size() const { return {bits.size(), refs.size()}; }
+    /// Roughly its memory.
+    [[nodiscard]] std::size_t bytes() const {
+        return bits.size() / 8 + refs.size() * sizeof(NetRef);
+    }
     [[nodiscard]] bool is_blank() const { return size() == Extent{}; }
 
     void clear() {
@@ -29,6 +33,14 @@ struct Value {
         wire::trim(bits);
         wire::trim(refs);
     }
+
+    /// Appends the part of another value that lies between two places.
+    void append(const Value& other, Extent from, Extent to) {
+        bits.append(other.bits.padded_bytes(), from.bits, to.bits - from.bits);
+        const auto taken = std::span{other.refs}.subspan(from.refs, to.refs - from.refs);
+        refs.insert(refs.end(), taken.begin(), taken.end());
+    }
+    void append(const Value& other) { append(other, {}, other.size()); }
 
     bool operator==(const Value& other) const {
         return bits.size() == other.bits.size() && refs == other.refs &&
@@ -135,7 +147,9 @@ template <typename Reader>
     return lanes;
 }
 
-/// Passes over the bits of a sound value at wire fidelity, and returns how many references it has.
-std::size_t skip_bits(const Node& node, wire::BitReader& in);
+/// Passes over the bits of so many sound values in a row, and returns how many references they
+/// have.
+std::size_t skip_bits(const Node& node, wire::BitReader& in, Fidelity fidelity = Fidelity::wire,
+                      std::size_t count = 1);
 
 } // namespace entangle::schema

@@ -86,7 +86,8 @@ template <typename Reader>
 void ValueChecker::walk_sequence(const Node& node, Reader& in) {
     const std::size_t size = get_size(in, node);
     if (const Node& element = node.children[0];
-        element.is_total && !node.is_keyed() && fidelity_ == Fidelity::wire) {
+        element.is_total && !node.is_keyed() &&
+        (fidelity_ == Fidelity::wire || !element.has_reals)) {
         const std::uint64_t bits = std::uint64_t{size} * element.fixed->bits;
         bits <= in.remaining() ? in.skip(static_cast<std::size_t>(bits)) : in.fail();
         return;

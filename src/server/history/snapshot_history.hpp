@@ -281,6 +281,11 @@ public:
     /// Whether any entity has ever had a parcel.
     [[nodiscard]] bool has_parcels() const { return has_parcels_; }
     [[nodiscard]] bool is_writing() const { return writing_; }
+    /// Moves the tick that snapshots count from, for a world that has been loaded.
+    void start_at(Tick tick) {
+        ENTANGLE_ASSERT(newest_ == 0, "the start moves only before the first snapshot");
+        cadence_.start = tick;
+    }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }
     [[nodiscard]] const schema::Catalog& catalog() const { return *catalog_; }
     [[nodiscard]] std::size_t size() const { return rows_.size() - free_.size() - ended_count_; }

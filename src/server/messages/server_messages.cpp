@@ -229,7 +229,7 @@ void ServerMessages::receive(Session& session) {
     for (auto& inbox = session.connection.inbox(); !inbox.deliveries().empty();
          inbox.pop_delivery()) {
         const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
-        if (!session.has_joined() || delivery.channel == connection::Channel::bulk ||
+        if (delivery.channel == connection::Channel::bulk ||
             !received_.read(delivery.bytes, entities_->catalog(), codec_) ||
             !received_.awaited.empty()) {
             session.connection.count_malformed();

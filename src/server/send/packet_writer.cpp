@@ -35,11 +35,6 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
     ENTANGLE_ASSERT(scopes_->is_up_to_date(), "packets are written after the scopes are updated");
     Connection& connection = session.connection;
     budget_ = budget;
-    if (!session.has_joined()) {
-        begin_packet(session, std::min(budget, max_datagram_) * 8, now);
-        end_packet(session, {}, now);
-        return;
-    }
     SnapshotHeader header = begin_snapshot(session);
     const std::size_t spacer_bytes =
         connection.dither().wants_spacer()
@@ -223,11 +218,8 @@ void PacketWriter::end_packet(Session& session, std::span<const SlotMask> masks,
     }
     session.last_sent = now;
     session.connection.end_packet(packet.size(), now);
-    if (session.has_joined()) {
-        (*scopes_)[session.viewer].sent(history_->newest(), masks);
-    }
-    ENTANGLE_ASSERT(!session.has_joined() || (*scopes_)[session.viewer].acks().in_flight() ==
-                                                 session.connection.in_flight(),
+    (*scopes_)[session.viewer].sent(history_->newest(), masks);
+    ENTANGLE_ASSERT((*scopes_)[session.viewer].acks().in_flight() == session.connection.in_flight(),
                     "each packet of a joined session is recorded once in its scope");
     packets_.emplace_back(*session.peer, packet.size());
     budget_ = less(budget_, packet.size());

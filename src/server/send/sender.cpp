@@ -104,14 +104,9 @@ void Sender::send_interim(std::span<Session* const> sessions, Transport& transpo
         }
         take_outcomes(*session, *scopes_);
         // The game's budget is for each snapshot, so messages wait for one unless the end is near.
-        const bool has_messages = session->departure || !session->has_joined();
         const std::size_t budget =
-            has_messages ? session->connection.begin_send(session->budget, now) : 0;
-        if (session->has_joined()) {
-            interim_writer_.write_interim(*session, budget, now);
-        } else {
-            interim_writer_.write(*session, budget, now);
-        }
+            session->departure ? session->connection.begin_send(session->budget, now) : 0;
+        interim_writer_.write_interim(*session, budget, now);
     }
     bytes_sent_ += interim_writer_.flush(transport);
 }

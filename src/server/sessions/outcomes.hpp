@@ -8,7 +8,6 @@ namespace entangle::server {
 /// Passes what the client has acknowledged to its outbox and its scope.
 inline void take_outcomes(Session& session, Scopes& scopes) {
     if (!session.has_joined()) {
-        session.connection.take_outcomes([](bool) {});
         return;
     }
     ClientScope& scope = scopes[session.viewer];

@@ -4,6 +4,7 @@
 #include "connection/connection.hpp"
 #include "protocol/handshake.hpp"
 #include "server/interest/indices.hpp"
+#include "server/sessions/schema_sender.hpp"
 #include "server/types.hpp"
 #include "world/observer.hpp"
 
@@ -14,8 +15,8 @@ struct Session {
     enum class State : std::uint8_t {
         /// The game has yet to admit the client.
         asking,
-        /// The client's schema differs. It is being sent the server's, so that it can say how.
-        mismatched,
+        /// The client is being sent the server's schema, to adapt to it or to say how it differs.
+        describing,
         playing,
         interrupted,
     };
@@ -62,7 +63,10 @@ struct Session {
     /// The token that the client is resuming with. It stays good until the client has answered the
     /// new welcome.
     std::optional<ResumeToken> resuming;
-    bool same_schema = false;
+    /// Whether the game allows the client's schema, and whether the client can read the server's.
+    bool may_adapt = false;
+    bool can_read = false;
+    SchemaSender::Progress described;
     /// Kept until the client has joined.
     std::vector<std::byte> ticket;
     /// When the client asked to join or was interrupted, and when it was last heard. Both

@@ -1,7 +1,5 @@
 #include "server/sessions/session_table.hpp"
 
-#include "schema/description.hpp"
-
 namespace entangle::server {
 namespace {
 
@@ -43,11 +41,17 @@ void SessionTable::check_timeouts(Session& session) {
         // No farewell: if the client is still there, it should join afresh.
         remove(session, {Cause::timed_out, "the client fell silent and did not resume in time"});
     } else if (!session.has_joined() && listening_.now() - session.since > settings.join_timeout) {
-        expel(session,
-              session.state == Session::State::asking
-                  ? Error{Cause::timed_out,
-                          "the join was not answered within ServerSettings::join_timeout"}
-                  : Error{Cause::schema_mismatch, "the client's schema differs from the server's"});
+        if (session.state == Session::State::asking) {
+            expel(session, {Cause::timed_out,
+                            "the join was not answered within ServerSettings::join_timeout"});
+        } else if (session.may_adapt) {
+            // No farewell, so that a client which is trying to get back goes on trying.
+            remove(session, {Cause::timed_out, "the client did not get the schema within "
+                                               "ServerSettings::join_timeout"});
+        } else {
+            expel(session,
+                  {Cause::schema_mismatch, "the client's schema differs from the server's"});
+        }
     }
 }
 
@@ -143,20 +147,38 @@ void SessionTable::from_session(Session& session, Bytes datagram) {
     if (!charge(session, session.datagrams, 1, {limit, "ServerLimits::max_datagrams_per_second"})) {
         return;
     }
-    if (!connection::is_control(datagram) && session.state != Session::State::asking) [[likely]] {
+    if (!connection::is_control(datagram) && session.has_joined()) [[likely]] {
         take_packet(session, datagram);
-        return;
-    }
-    const std::optional<Control> control = read_control(datagram);
-    if (const Farewell* farewell = control ? std::get_if<Farewell>(&*control) : nullptr) {
-        remove(session, farewell->reason);
-    } else if (!control || !std::holds_alternative<Join>(*control)) {
+    } else if (const std::optional<Control> control = read_control(datagram)) {
+        take_control(session, *control);
+    } else {
         session.connection.count_malformed();
-    } else if (session.answered) {
+    }
+}
+
+void SessionTable::take_control(Session& session, const Control& control) {
+    const Join* join = std::get_if<Join>(&control);
+    const SchemaRequest* request = std::get_if<SchemaRequest>(&control);
+    const bool is_describing = session.state == Session::State::describing;
+    if (const Farewell* farewell = std::get_if<Farewell>(&control)) {
+        remove(session, farewell->reason);
+    } else if (join == nullptr && request == nullptr) {
+        session.connection.count_malformed();
+    } else if (session.answered || (request != nullptr && !is_describing)) {
         session.connection.count_stale();
+    } else if (request != nullptr) {
+        describe(session, *request);
+    } else if (is_describing && session.may_adapt && can_read(*join)) {
+        static_cast<void>(begin_play(session));
     } else {
         answer(session);
     }
+}
+
+/// Where clients adapt, even the names count: fields of one kind can swap places under one hash.
+bool SessionTable::can_read(const Join& join) const {
+    return join.signature == catalog_->signature ||
+           (join.schema_hash == catalog_->hash && !settings_->allows_schema);
 }
 
 void SessionTable::take_packet(Session& session, Bytes datagram) {
@@ -212,7 +234,7 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
                            listening_.now());
         return;
     }
-    if (join.token && join.schema_hash == catalog_->hash && resume(peer, *join.token)) {
+    if (join.token && can_read(join) && resume(peer, *join.token)) {
         return;
     }
     if (join.resume_only && !stopped_) {
@@ -231,14 +253,16 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
     Session& session =
         *(by_id_[id] = std::make_unique<Session>(
               id, connection::Connection::Settings{
-                      world::TickRate{catalog_->tick_rate}.span_of(cadence_.ticks_per_snapshot),
+                      world::TickRate{catalog_->tick_rate}.span_of(cadence_->ticks_per_snapshot),
                       server_ack_interval,
                       {{limits.max_message_bytes, "ServerLimits::max_message_bytes"},
                        {limits.max_queued_bytes, "ServerLimits::max_queued_bytes"}},
                       transport_->max_datagram(),
                       world::TickRate{catalog_->tick_rate}.span_of(1)}));
     sessions_.push_back(&session);
-    session.same_schema = join.schema_hash == catalog_->hash;
+    session.can_read = can_read(join);
+    session.may_adapt = join.schema_hash == catalog_->hash ||
+                        (settings_->allows_schema && settings_->allows_schema(join.schema_hash));
     session.budget = settings_->budget;
     session.since = listening_.now();
     session.ticket = join.ticket;
@@ -291,25 +315,40 @@ void SessionTable::detach(Session& session) {
     }
 }
 
+void SessionTable::count_handshake(Session& session, std::size_t bytes) {
+    session.handshake_bytes += static_cast<std::uint32_t>(bytes);
+    ++session.handshake_datagrams;
+    session.observers.notify(&world::Observer::handshake_sent, bytes);
+}
+
+void SessionTable::describe(Session& session, const SchemaRequest& request) {
+    const std::uint32_t held = session.described.held;
+    schema_.send(*session.peer, session.may_adapt, request, session.described,
+                 [&](std::size_t bytes) { count_handshake(session, bytes); });
+    // A large schema takes a while on a bad link, so the time counts from the last progress.
+    session.since = session.described.held > held ? listening_.now() : session.since;
+}
+
 void SessionTable::answer(Session& session) {
+    if (session.state == Session::State::describing) {
+        describe(session, {.wanted = 1});
+        return;
+    }
     const ServerLimits& limits = settings_->limits;
     const std::int64_t rewind =
         world::TickRate{catalog_->tick_rate}.whole_ticks_in(settings_->max_rewind);
     const Welcome welcome{catalog_->hash,
                           session.token,
                           session.resuming.has_value(),
-                          cadence_,
+                          *cadence_,
                           static_cast<std::uint32_t>(limits.max_message_bytes),
                           static_cast<std::uint32_t>(limits.max_queued_bytes),
                           static_cast<std::uint32_t>(limits.max_datagrams_per_second),
                           static_cast<std::uint32_t>(limits.max_messages_per_second),
-                          static_cast<std::uint16_t>(std::min<std::int64_t>(rewind, UINT16_MAX))};
-    const std::size_t bytes =
-        send_control(*transport_, *session.peer,
-                     session.state == Session::State::asking ? Control{Wait{}} : Control{welcome});
-    session.handshake_bytes += static_cast<std::uint32_t>(bytes);
-    ++session.handshake_datagrams;
-    session.observers.notify(&world::Observer::handshake_sent, bytes);
+                          static_cast<std::uint16_t>(std::min<std::int64_t>(rewind, UINT16_MAX)),
+                          catalog_->signature};
+    const Control reply = session.has_joined() ? Control{welcome} : Control{Wait{}};
+    count_handshake(session, send_control(*transport_, *session.peer, reply));
 }
 
 Result<> SessionTable::admit(ClientId client) {
@@ -317,24 +356,28 @@ Result<> SessionTable::admit(ClientId client) {
     if (!found) {
         return found.error();
     }
-    Session* session = *found;
+    Session& session = **found;
+    if ((session.may_adapt && session.can_read) ||
+        clients_.size() >= settings_->limits.max_clients) {
+        return begin_play(session);
+    }
+    session.state = Session::State::describing;
+    session.since = listening_.now();
+    answer(session);
+    return {};
+}
+
+Result<> SessionTable::begin_play(Session& session) {
     if (clients_.size() >= settings_->limits.max_clients) {
-        expel(*session, full());
+        expel(session, full());
         return full();
     }
-    session->heard = session->since = listening_.now();
-    if (session->same_schema) {
-        session->state = Session::State::playing;
-        clients_.push_back(client);
-        session->viewer = listener_->joined(client);
-        events_->add_join(Event::Kind::joined, client, std::exchange(session->ticket, {}));
-    } else {
-        session->state = Session::State::mismatched;
-        wire::BitWriter out;
-        schema::write(out, schema::describe(*catalog_));
-        session->connection.outbox().push(connection::Channel::bulk, out.bytes(), now_);
-    }
-    answer(*session);
+    session.heard = session.since = listening_.now();
+    session.state = Session::State::playing;
+    clients_.push_back(session.id());
+    session.viewer = listener_->joined(session.id());
+    events_->add_join(Event::Kind::joined, session.id(), std::exchange(session.ticket, {}));
+    answer(session);
     return {};
 }
 

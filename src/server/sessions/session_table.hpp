@@ -31,14 +31,14 @@ public:
         ~Listener() = default;
     };
 
-    /// Clients get the ids above `last_client`.
+    /// Clients get the ids above `last_client`. Every reference must outlive the table.
     SessionTable(Transport& transport, const schema::Catalog& catalog,
                  const ServerSettings& settings, const Cadence& cadence, world::EventLog& events,
                  Listener& listener, ClientId last_client = {})
         : transport_{&transport},
           catalog_{&catalog},
           settings_{&settings},
-          cadence_{cadence},
+          cadence_{&cadence},
           events_{&events},
           listener_{&listener},
           last_client_{to_number(last_client)} {
@@ -59,6 +59,10 @@ public:
     /// Closes the peers that were kept in case they missed their farewell.
     void close_all() { pending_.close_all(); }
 
+    /// Keeps the ids up to this one from being given to clients.
+    void reserve(ClientId last) { last_client_ = std::max(last_client_, to_number(last)); }
+
+    [[nodiscard]] ClientId last_client() const { return ClientId{last_client_}; }
     [[nodiscard]] Session* find(ClientId client) const;
     [[nodiscard]] Result<Session*> find_joined(ClientId client) const;
     /// In the order of their ids.
@@ -87,7 +91,13 @@ private:
     /// Returns false if the session has passed the limit, and is gone.
     bool charge(Session& session, base::Allowance& allowance, std::size_t amount,
                 const connection::Limit& limit);
+    void take_control(Session& session, const Control& control);
     void take_packet(Session& session, Bytes datagram);
+    [[nodiscard]] bool can_read(const Join& join) const;
+    /// Lets an admitted client play, unless the server has filled up.
+    Result<> begin_play(Session& session);
+    void describe(Session& session, const SchemaRequest& request);
+    static void count_handshake(Session& session, std::size_t bytes);
     /// Refuses a join, resumes a session, or starts a new one.
     void take_join(PeerId peer, const Join& join);
     bool resume(PeerId peer, const ResumeToken& token);
@@ -103,7 +113,7 @@ private:
     Transport* transport_;
     const schema::Catalog* catalog_;
     const ServerSettings* settings_;
-    Cadence cadence_;
+    const Cadence* cadence_;
     world::EventLog* events_;
     Listener* listener_;
     Tick tick_{};
@@ -120,6 +130,7 @@ private:
     std::vector<Session*> sessions_;
     std::vector<ClientId> clients_;
     base::Ring<Expulsion> expulsions_;
+    SchemaSender schema_{*transport_, *catalog_};
     ArrivalQueue arrivals_;
     InputPacket inputs_;
 };

@@ -33,13 +33,20 @@ public:
     /// Notes that another run gave out the id which the entity now has.
     void set_run_of(entt::entity entity, std::uint64_t run);
 
-private:
     /// It no longer holds if the entity is marked again under another id.
     struct AdoptedAs {
         NetId id{};
         std::uint64_t run = 0;
     };
 
+    [[nodiscard]] std::uint64_t run_number() const { return run_number_; }
+    [[nodiscard]] const entt::dense_map<entt::entity, AdoptedAs>& adopted() const {
+        return adopted_;
+    }
+    /// One below the first id, if none has been given out.
+    [[nodiscard]] NetId last_given_id() const { return NetId{std::min(next_id_ - 1, last_id_)}; }
+
+private:
     Result<NetRef> allocate_shared(const schema::Archetype& archetype) override;
     void commit_spawns() override;
     Result<> replicate_marked(entt::entity entity);

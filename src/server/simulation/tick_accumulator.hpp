@@ -24,6 +24,7 @@ public:
         return std::min(due, max_catch_up_);
     }
 
+    [[nodiscard]] bool has_started() const { return taken_ > 0; }
     [[nodiscard]] Time next_due() const { return origin_ + rate_.span_of(taken_); }
     [[nodiscard]] std::int64_t skipped() const { return skipped_; }
 

@@ -2,7 +2,7 @@
 
 // The outside of a file, as docs/recording.md describes it: a preamble, then checksummed blocks.
 
-#include "addons/recording/format/numbers.hpp"
+#include "base/numbers.hpp"
 
 #include <entangle/ids.hpp>
 
@@ -10,6 +10,8 @@
 #include <bit>
 
 namespace entangle::recording {
+
+using base::Buffer, base::NumberReader, base::put_change, base::put_number;
 
 inline constexpr std::uint32_t format_version = 2;
 

@@ -3,7 +3,7 @@
 // The records of a snapshot, as docs/recording.md describes them: what the encoder and the decoder
 // share.
 
-#include "addons/recording/format/numbers.hpp"
+#include "addons/recording/format/blocks.hpp"
 #include "addons/recording/format/words.hpp"
 
 namespace entangle::recording {

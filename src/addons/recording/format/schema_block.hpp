@@ -13,12 +13,13 @@ struct StoredSchema {
     Source source{};
     /// The version of the wire protocol that the writer spoke.
     std::uint64_t protocol = 0;
-    /// The catalog knows no C++ types: an empty struct stands in for each of the game's.
-    schema::Catalog catalog;
+    std::shared_ptr<const schema::Catalog> catalog;
 };
 
+/// A schema alone also has what only a server knows, so that tools can judge its saves.
 [[nodiscard]] Block schema_block(const schema::Catalog& catalog, Source source);
 /// Returns nothing if the bytes are invalid, or the schema would need more than `max_bytes`.
-[[nodiscard]] std::optional<StoredSchema> read_schema(Bytes raw, std::size_t max_bytes);
+[[nodiscard]] std::optional<StoredSchema> read_schema(Bytes raw, std::uint32_t file_version,
+                                                      std::size_t max_bytes);
 
 } // namespace entangle::recording

@@ -1,4 +1,4 @@
-#include "addons/recording/writer.hpp"
+#include "addons/recording/sinks/writer.hpp"
 
 #include "base/assert.hpp"
 

@@ -1,12 +1,12 @@
 #pragma once
 
-// The numbers inside a block. They share no code with the wire, which is free to change.
+// The numbers of the stored formats. They share no code with the wire, which is free to change.
 
 #include <entangle/transport.hpp>
 
 #include <vector>
 
-namespace entangle::recording {
+namespace entangle::base {
 
 using Buffer = std::vector<std::byte>;
 
@@ -23,6 +23,11 @@ template <std::unsigned_integral T>
 void put_change(Buffer& out, T from, T to) {
     const T change = to - from;
     put_number(out, change << 1U ^ (T{0} - (change >> (sizeof(T) * 8 - 1))));
+}
+
+inline void put_bytes(Buffer& out, Bytes bytes) {
+    put_number(out, bytes.size());
+    out.insert(out.end(), bytes.begin(), bytes.end());
 }
 
 /// Reads numbers from untrusted bytes. After a failure it reads zeros, so callers may check once.
@@ -60,6 +65,9 @@ public:
         return taken;
     }
 
+    /// Reads what `put_bytes` wrote.
+    Bytes bytes() { return take(size(remaining())); }
+
     /// Fails the reader unless the condition holds. Returns false if the reader has ever failed.
     bool require(bool condition) {
         if (!condition) {
@@ -77,4 +85,4 @@ private:
     bool failed_ = false;
 };
 
-} // namespace entangle::recording
+} // namespace entangle::base

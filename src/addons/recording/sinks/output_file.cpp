@@ -1,4 +1,4 @@
-#include "addons/recording/output_file.hpp"
+#include "addons/recording/sinks/output_file.hpp"
 
 #include "base/path_text.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "addons/recording/output_file.hpp"
+#include "addons/recording/sinks/block_sink.hpp"
+#include "addons/recording/sinks/output_file.hpp"
 
 #include <condition_variable>
 #include <deque>
@@ -10,20 +11,18 @@
 namespace entangle::recording {
 
 /// Compresses and writes blocks on a thread of its own, so that the game never waits for the disk.
-class Writer {
+class Writer final : public BlockSink {
 public:
     explicit Writer(OutputFile file);
-    Writer(const Writer&) = delete;
-    Writer& operator=(const Writer&) = delete;
-    ~Writer() { static_cast<void>(finish()); }
+    ~Writer() override { static_cast<void>(finish()); }
 
-    void push(Block block);
+    void push(Block block) override;
     /// The size of the blocks that have been pushed but not yet written.
-    [[nodiscard]] std::size_t waiting_bytes() const;
+    [[nodiscard]] std::size_t waiting_bytes() const override;
     /// The first failure. Nothing is written after it.
-    Result<> status() const;
+    Result<> status() const override;
     /// Writes the queued blocks and closes the file. Blocks until that is done.
-    Result<> finish();
+    Result<> finish() override;
 
 private:
     void run(OutputFile file);
