@@ -10,11 +10,11 @@ file(GLOB game_sources CONFIGURE_DEPENDS game/*.cpp)
 add_library(arena_game STATIC ${game_sources})
 entangle_configure(arena_game)
 target_include_directories(arena_game PUBLIC .)
-target_link_libraries(arena_game PUBLIC entangle::kit)
+target_link_libraries(arena_game PUBLIC entangle::kit entangle::recording)
 
 file(GLOB program_sources CONFIGURE_DEPENDS main.cpp commands/*.cpp window/*.cpp)
 entangle_program(arena ${program_sources})
-target_link_libraries(arena PRIVATE arena_game entangle::inspector entangle::recording entangle::udp
+target_link_libraries(arena PRIVATE arena_game entangle::inspector entangle::udp
     CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json SDL2::SDL2 PkgConfig::imgui Threads::Threads)
 if(NOT MSVC)
     # Optimising the option parser takes longer than compiling the whole game.

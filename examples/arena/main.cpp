@@ -65,6 +65,11 @@ void add_server(CLI::App& command, ServerOptions& options) {
         ->check(CLI::Range(0, 256));
     command.add_option("--max-clients", options.match.max_clients, "Joins beyond this are refused")
         ->check(CLI::Range(1, 1024));
+    CLI::Option* world = command.add_option("--world", options.world,
+                                            "Carry on from this file, and keep the world in it");
+    command.add_option("--save-every", options.save_seconds, "Seconds from one save to the next")
+        ->check(CLI::Range(0.01, 1e7).description("POSITIVE"))
+        ->needs(world);
     add_inspect(command, options.inspect);
     add_record(command, options.record);
     add_seconds(command, options.seconds);
@@ -94,6 +99,7 @@ int run(int argc, char** argv) {
     DemoOptions demo;
     FileOptions saved;
     double seconds = 0;
+    std::optional<double> behind;
     bool json = false;
     int status = 0;
 
@@ -118,8 +124,10 @@ int run(int argc, char** argv) {
         ->default_str("");
     add_join(bots, joining);
     auto& play = command("play", "Watch a recording in a window",
-                         [&] { return run_playback(saved.file, seconds); });
+                         [&] { return run_playback(saved.file, seconds, behind); });
     play.add_option("FILE", saved.file, "As made by --record")->required();
+    play.add_option("--behind", behind, "Follow a running match, this many seconds behind")
+        ->check(CLI::Range(0, 1'000'000));
     add_seconds(play, seconds);
     auto& schema = command("schema", "Save the schema, for `entangle schema diff`",
                            [&] { return run_schema(saved); });

@@ -40,6 +40,9 @@ struct ServerOptions {
     MatchSettings match;
     InspectorPort inspect;
     FileOptions record;
+    /// The file that the world is kept in, if any.
+    std::string world;
+    double save_seconds = 10;
     /// 0 is until interrupted.
     double seconds = 0;
 };
@@ -73,7 +76,8 @@ int run_client(const JoinOptions& options);
 int run_bots(const JoinOptions& options);
 int run_demo(const DemoOptions& options);
 int run_pile(bool json);
-int run_playback(const std::string& file, double seconds);
+/// With `behind`, it follows a file that is still being written, by so many seconds.
+int run_playback(const std::string& file, double seconds, std::optional<double> behind);
 int run_schema(const FileOptions& options);
 
 /// Shows the message in a window, if there is a screen.

@@ -1,6 +1,7 @@
 #include "commands/loop.hpp"
 #include "commands/parts.hpp"
 #include "commands/recording.hpp"
+#include "commands/world_keeper.hpp"
 #include "window/window.hpp"
 
 #include <fmt/format.h>
@@ -112,18 +113,22 @@ void show_failure(std::string_view message) {
 
 int run_server(const ServerOptions& options) {
     const auto socket = require(entangle::UdpServer::listen(options.udp));
-    GameServer game{*socket, options.match};
+    WorldKeeper world{options};
+    GameServer game{*socket, options.match, world.file()};
+    world.begin(game.network());
     const auto inspector = inspect(game.network(), options.inspect);
     Recording recording{game.network(), options.record};
     print_join_command(options, *socket);
     LiveLine line;
     repeat(server_update_rate, options.seconds, [&](Time now) {
         game.update(now);
+        world.update(game.network(), now);
         recording.check();
         line.update(game.network(), now);
         return true;
     });
     game.network().stop(interrupted ? "the server was stopped with Ctrl-C" : "the match is over");
+    world.end(game.network());
     return 0;
 }
 

@@ -21,9 +21,24 @@ void Recording::check() {
     }
 }
 
-int run_playback(const std::string& file, double seconds) {
-    const auto playback = require(entangle::Playback::open(file, require(shared_types().build())));
-    Cinema cinema{*playback};
+int run_playback(const std::string& file, double seconds, std::optional<double> behind) {
+    entangle::PlaybackSettings settings;
+    if (behind) {
+        settings.follow_at = std::chrono::round<Duration>(std::chrono::duration<double>{*behind});
+    }
+    const entangle::Schema schema = require(shared_types().build());
+    auto opened = entangle::Playback::open(file, schema, settings);
+    // A match that has only just begun has written no snapshot yet.
+    repeat(10, 2, [&](Time /*now*/) {
+        const bool may_come =
+            behind && !opened && opened.error().cause == entangle::Cause::bad_data;
+        if (may_come) {
+            opened = entangle::Playback::open(file, schema, settings);
+        }
+        return may_come;
+    });
+    const auto playback = require(std::move(opened));
+    Cinema cinema{*playback, behind.has_value()};
     repeat(max_frame_rate, seconds, [&](Time now) { return cinema.frame(now); });
     if (const entangle::Result<> whole = playback->status(); !whole) {
         fmt::print(stderr, "arena: {}\n", whole.error().message);
@@ -32,8 +47,7 @@ int run_playback(const std::string& file, double seconds) {
 }
 
 int run_schema(const FileOptions& options) {
-    require(
-        entangle::save_schema(require(shared_types().build()), options.file, options.if_exists()));
+    require(entangle::save_schema(server_schema(), options.file, options.if_exists()));
     return 0;
 }
 

@@ -20,18 +20,14 @@ constexpr std::int64_t respawn_ticks = 2 * tick_rate;
 /// A controller that lives on the server alone. Clients see only the fighter that it drives.
 struct Bot {
     entt::entity fighter = entt::null;
-    Brain brain;
+    std::uint32_t number = 0;
+    /// Not saved: after a restart the bot thinks afresh.
+    Brain brain{};
 };
 
 struct Respawn {
     entangle::Tick tick{};
 };
-
-entangle::Schema server_schema() {
-    entangle::SchemaBuilder types = shared_types();
-    types.local_archetype(Kind::bot, "Bot");
-    return require(types.build());
-}
 
 Team smaller_team(const entt::registry& registry) {
     int red_lead = 0;
@@ -43,7 +39,20 @@ Team smaller_team(const entt::registry& registry) {
 
 } // namespace
 
-GameServer::GameServer(entangle::Transport& transport, const MatchSettings& settings)
+entangle::Schema server_schema() {
+    entangle::SchemaBuilder types = shared_types();
+    types.saved<Bot>(100, "Bot").field("fighter", &Bot::fighter).field("number", &Bot::number);
+    types.saved<Respawn>(101, "Respawn").field("tick", &Respawn::tick);
+    types.local_archetype(Kind::bot, "Bot");
+    types.recipe(Kind::bot, [](entt::handle entity, entangle::Role) {
+        Bot& bot = entity.get_or_emplace<Bot>();
+        bot.brain = Brain{bot.number};
+    });
+    return require(types.build());
+}
+
+GameServer::GameServer(entangle::Transport& transport, const MatchSettings& settings,
+                       const entangle::SaveFile* world)
     : server_{registry_,
               server_schema(),
               transport,
@@ -51,18 +60,59 @@ GameServer::GameServer(entangle::Transport& transport, const MatchSettings& sett
                .interest = {.axes = entangle::Axes::xz},
                .limits = {.max_clients = settings.max_clients}}} {
     build_level(registry_);
+    if (world != nullptr && world->exists()) {
+        require(world->load(server_));
+        dismiss_players();
+    } else {
+        stock_level();
+    }
+    set_bot_count(settings.bots);
+    server_.commit_spawns();
+}
+
+void GameServer::stock_level() {
     require(server_.spawn(Kind::turret, kit::Transform{turret_position}));
     for (const glm::vec3 position : crate_positions()) {
         require(server_.spawn(kit::prop, kit::Transform{position},
                               kit::Collider{kit::Shape::box(glm::vec3{crate_size})}));
     }
-    for (std::uint32_t seed = 0; seed < settings.bots; ++seed) {
-        server_.spawn_prefab([this, seed](entangle::Prefab& prefab) {
-            const Name name{"Bot " + std::to_string(seed + 1)};
-            prefab.add(Kind::bot, Bot{add_fighter(prefab, name), Brain{seed}});
-        });
+}
+
+/// The arena has no accounts, so nobody could claim the fighters of the last run's clients.
+void GameServer::dismiss_players() {
+    entt::sparse_set driven;
+    for (const auto [entity, bot] : registry_.view<Bot>().each()) {
+        if (registry_.valid(bot.fighter) && !driven.contains(bot.fighter)) {
+            driven.push(bot.fighter);
+        } else {
+            registry_.destroy(entity);
+        }
     }
-    server_.commit_spawns();
+    for (const entt::entity fighter : server_.entities(kit::player)) {
+        if (!driven.contains(fighter)) {
+            server_.despawn(fighter);
+        }
+    }
+}
+
+void GameServer::set_bot_count(std::uint32_t count) {
+    std::vector<bool> is_here(count);
+    for (const auto [entity, bot] : registry_.view<Bot>().each()) {
+        if (bot.number < count) {
+            is_here[bot.number] = true;
+        } else {
+            server_.despawn(bot.fighter);
+            server_.despawn(entity);
+        }
+    }
+    for (std::uint32_t number = 0; number < count; ++number) {
+        if (!is_here[number]) {
+            server_.spawn_prefab([this, number](entangle::Prefab& prefab) {
+                const Name name{"Bot " + std::to_string(number + 1)};
+                prefab.add(Kind::bot, Bot{add_fighter(prefab, name), number});
+            });
+        }
+    }
 }
 
 void GameServer::update(Time now) {

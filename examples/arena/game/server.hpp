@@ -2,7 +2,7 @@
 
 #include "game/rules.hpp"
 
-#include <entangle/server.hpp>
+#include <entangle/save_file.hpp>
 
 namespace arena {
 
@@ -12,10 +12,15 @@ struct MatchSettings {
     std::size_t max_clients = 128;
 };
 
+/// The shared types, and those that only a server has.
+[[nodiscard]] entangle::Schema server_schema();
+
 /// Runs the match: the shared rules, and all that only the authority decides.
 class GameServer final : Consequences {
 public:
-    GameServer(entangle::Transport& transport, const MatchSettings& settings);
+    /// It carries on from `world`, if that is given and exists.
+    GameServer(entangle::Transport& transport, const MatchSettings& settings,
+               const entangle::SaveFile* world = nullptr);
 
     void update(Time now);
     /// Goes on replicating a world that stands still, so that clients can be compared with it.
@@ -24,6 +29,9 @@ public:
     [[nodiscard]] entangle::Server& network() { return server_; }
 
 private:
+    void stock_level();
+    void dismiss_players();
+    void set_bot_count(std::uint32_t count);
     void handle(const entangle::Event& event);
     entt::entity add_fighter(entangle::Prefab& prefab, const Name& name);
 

@@ -28,6 +28,10 @@ bool Cinema::frame(Time now) {
     }
     const Time time = playback_->clock(now);
     game_.update(time);
+    if (last_tick_ != playback_->last_tick()) {
+        last_tick_ = playback_->last_tick();
+        grown_ = now;
+    }
     // A seek takes a few updates, in which there is nothing new to draw.
     if (!playback_->seeking() || game_.network().state() == entangle::ClientState::disconnected) {
         if (followed() == entt::null) {
@@ -135,9 +139,12 @@ void Cinema::draw_controls(const Pen& pen) const {
 
     if (game_.network().state() == entangle::ClientState::disconnected) {
         pen.banner(why_disconnected(game_.network()));
-    } else if (played == length) {
+    } else if (played == length &&
+               (!is_following_ || last_frame_ - grown_ > std::chrono::seconds{1})) {
         const entangle::Result<> whole = playback.status();
-        pen.banner(whole ? "The end" : whole.error().message);
+        pen.banner(!whole          ? whole.error().message
+                   : is_following_ ? "Waiting for the match"
+                                   : "The end");
     }
 }
 

@@ -11,7 +11,8 @@ namespace arena {
 /// Shows a recording. The game's client is the ordinary one, with a playback for its transport.
 class Cinema {
 public:
-    explicit Cinema(entangle::Playback& playback) : playback_{&playback}, game_{playback} {}
+    Cinema(entangle::Playback& playback, bool is_following)
+        : playback_{&playback}, is_following_{is_following}, game_{playback} {}
 
     /// Plays and draws one frame. Returns false once the window has been closed.
     bool frame(Time now);
@@ -26,6 +27,10 @@ private:
     void draw_controls(const Pen& pen) const;
 
     entangle::Playback* playback_;
+    bool is_following_;
+    /// The last tick that could be shown, and since when.
+    entangle::Tick last_tick_{};
+    Time grown_{};
     Display display_;
     Canvas canvas_;
     GameClient game_;

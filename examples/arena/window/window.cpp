@@ -25,7 +25,12 @@ bool Window::frame(Time now) {
         tapped_ = {};
     }
     overlay_.measure(game_.network(), now);
-    draw(now);
+    kill_cam_.update(now);
+    if (const GameClient* replay = kill_cam_.replay()) {
+        draw_kill_cam(*replay);
+    } else {
+        draw(now);
+    }
     return true;
 }
 
@@ -119,6 +124,19 @@ void Window::draw(Time now) {
     if (const std::string words = status(); !words.empty()) {
         pen.banner(words);
     }
+    display_.show(canvas_.finish());
+}
+
+void Window::draw_kill_cam(const GameClient& replay) {
+    if (const auto victim = replay.shown(kill_cam_.victim())) {
+        focus_ = victim->position;
+    }
+    canvas_.begin(focus_, 20);
+    draw_solids(canvas_, replay);
+    const Pen pen{display_.begin()};
+    draw_effects(pen, canvas_.camera(), replay, kill_cam_.time());
+    pen.rectangle({0, 0}, {Canvas::size.x, 56}, colours::ink, 0.85F);
+    pen.centred({Canvas::size.x / 2, 15}, "Kill-cam", colours::white, 2);
     display_.show(canvas_.finish());
 }
 

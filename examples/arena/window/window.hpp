@@ -1,5 +1,6 @@
 #pragma once
 
+#include "game/kill_cam.hpp"
 #include "window/display.hpp"
 #include "window/overlay.hpp"
 
@@ -24,6 +25,7 @@ private:
     [[nodiscard]] Orders read_orders(glm::vec3 muzzle) const;
     [[nodiscard]] glm::vec3 aim_point() const;
     void draw(Time now);
+    void draw_kill_cam(const GameClient& replay);
     [[nodiscard]] std::string status() const;
 
     Display display_;
@@ -32,6 +34,7 @@ private:
     Switches switches_;
     entangle::FaultyTransport link_;
     GameClient game_{link_};
+    KillCam kill_cam_{game_};
     /// What the server was last asked for.
     std::uint32_t budget_kbit_ = default_budget_kbit;
     /// Keys and buttons pressed since the last tick, so that none is too brief to count.
