@@ -13,11 +13,12 @@ entangle_configure(bench_parts)
 target_include_directories(bench_parts PUBLIC .)
 target_link_libraries(bench_parts PUBLIC entangle::core fmt::fmt PkgConfig::xxhash)
 
-file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp costs/*.cpp live/*.cpp survival/*.cpp)
+file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp costs/*.cpp live/*.cpp survival/*.cpp
+    town/*.cpp)
 entangle_program(entangle-bench commands.cpp main.cpp meter.cpp report.cpp scene/runner.cpp ${runs})
 target_link_libraries(entangle-bench PRIVATE
-    bench_parts entangle::inspector entangle::kit entangle::tbb entangle::udp CLI11::CLI11
-    entangle_needs::httplib nlohmann_json::nlohmann_json)
+    bench_parts entangle::inspector entangle::kit entangle::recording entangle::tbb entangle::udp
+    CLI11::CLI11    entangle_needs::httplib nlohmann_json::nlohmann_json)
 
 # Most of each file's compile time is EnTT's, so they are compiled together.
 set_target_properties(bench_parts entangle-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

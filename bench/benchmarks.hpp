@@ -68,6 +68,9 @@ inline const std::vector<std::string> premium_cases{"edits",     "resting",   "i
                                                     "predicate", "viewpoint", "gathering"};
 Report run_premiums(const std::string& only);
 Report run_survival(std::size_t ticks);
+/// Of a world of so many entities, and of one ten times as large.
+Report run_saves(std::size_t entities);
+Report run_patches(std::size_t ticks);
 Report run_rollback();
 Report run_decode(std::size_t ticks);
 Report run_congestion();

@@ -105,11 +105,22 @@ private:
                  [this] { return run_premiums(only_case_); })
             .add_option("--case", only_case_, "Run only this one")
             ->check(CLI::IsMember(premium_cases));
+        commands_
+            .add("saves", "What a save costs the game's thread, at two sizes of the world",
+                 [this] { return run_saves(saved_entities_); })
+            .add_option("--entities", saved_entities_, "In the smaller world")
+            ->check(CLI::Range(1000, 100'000))
+            ->capture_default_str();
+        CLI::App& patches = commands_.add("patches", "What clients of other patches cost a server",
+                                          [this] { return run_patches(patch_ticks_); });
+        Commands::add_ticks(patches, patch_ticks_)->capture_default_str();
     }
 
     Commands& commands_;
     std::string only_case_;
     std::size_t decode_ticks_ = 300;
+    std::size_t saved_entities_ = 100'000;
+    std::size_t patch_ticks_ = 600;
     std::size_t survival_ticks_ = 1800;
     RealTimeOptions swarm_{.clients = 32, .seconds = 10};
     RealTimeOptions sockets_{.clients = 1000, .seconds = 60};
