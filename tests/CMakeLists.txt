@@ -16,7 +16,7 @@ endfunction()
 
 find_package(Threads REQUIRED)
 entangle_tests(core_tests
-    support base wire schema connection protocol world server server/* client/* migration
+    support base wire schema connection protocol world server server/* client/* mapping migration
     diagnostics transports/memory)
 target_link_libraries(core_tests PRIVATE Threads::Threads)
 find_package(rapidcheck)

@@ -1,4 +1,5 @@
 #include "game/client.hpp"
+#include "game/kill_cam.hpp"
 #include "game/level.hpp"
 #include "game/server.hpp"
 
@@ -136,6 +137,50 @@ TEST_F(Arena, AKillScoresAndTheVictimRespawns) {
     run(150);
     EXPECT_FALSE(is_down(target.registry(), target.fighter()));
     EXPECT_GT(std::abs(target.shown(target.fighter())->position.x), 22);
+}
+
+TEST_F(Arena, TheKillCamShowsTheVictimAliveAndThenHitUntilItRespawns) {
+    KillCam camera{target};
+    std::vector<bool> shown_down;
+    for (int tick = 0; tick < 300; ++tick) {
+        tick % 40 == 0 && tick < 120 ? rail_the_target() : run(1);
+        camera.update(now);
+        if (const GameClient* replay = camera.replay()) {
+            ASSERT_TRUE(is_down(target.registry(), target.fighter()));
+            shown_down.push_back(is_down(replay->registry(), camera.victim()));
+        }
+    }
+    EXPECT_TRUE(std::ranges::is_sorted(shown_down));
+    EXPECT_GT(std::ranges::count(shown_down, false), 60);
+    EXPECT_GT(std::ranges::count(shown_down, true), 10);
+    EXPECT_EQ(camera.replay(), nullptr);
+}
+
+TEST_F(Arena, ANewServerCarriesOnWithTheScoreTheCratesAndTheBots) {
+    const std::string path = ::testing::TempDir() + "arena-world-" + std::to_string(getpid());
+    entangle::SaveFile file{path};
+    server.network().singleton<Score>()->red = 7;
+    const auto restart = [&](GameServer& old, entangle::MemoryNetwork& wires) {
+        file.write(require(old.network().save()));
+        require(file.finish());
+        auto next = std::make_unique<GameServer>(wires.server(), MatchSettings{.bots = 3}, &file);
+        EXPECT_EQ(next->network().tick(), old.network().tick());
+        next->update(now);
+        next->update(now + std::chrono::milliseconds{100});
+        return next;
+    };
+    std::array<entangle::MemoryNetwork, 2> wires;
+    const auto with_bots = restart(server, wires[0]);
+    const auto last = restart(*with_bots, wires[1]);
+    std::filesystem::remove(path);
+
+    entangle::Server& world = last->network();
+    EXPECT_EQ(world.singleton<Score>()->red, 7U);
+    EXPECT_EQ(world.entities(kit::prop).size(), crate_positions().size());
+    ASSERT_EQ(world.entities(kit::player).size(), 3U);
+    for (const entt::entity fighter : world.entities(kit::player)) {
+        EXPECT_TRUE(with_bots->network().resolve(world.ref(fighter)) != entt::null);
+    }
 }
 
 TEST_F(Arena, TheServerGrantsABudgetAndRemovesAFighterThatLeaves) {

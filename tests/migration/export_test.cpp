@@ -148,9 +148,16 @@ TEST_F(Export, DamageIsRefusedAndChangesNothing) {
     EXPECT_TRUE(destination.server.adopt(saved));
 }
 
-TEST_F(Export, AnotherSchemaIsRefused) {
-    Match other{{}, game_schema([](SchemaBuilder& types) { types.archetype(Kind::extra, "New"); })};
-    EXPECT_TRUE(fails(other.server.adopt(save(source.crate())), Cause::schema_mismatch));
+TEST_F(Export, AnotherPatchAdoptsItUnlessSomethingWouldBeLost) {
+    Match patched{{.first_id = NetId{1000}}, game_schema([](SchemaBuilder& types) {
+                      types.saved<Trail>(100, "Trail").field("length", &Trail::length);
+                      types.archetype(Kind::extra, "New");
+                  })};
+    const entt::entity crate = patched.server.adopt(save(source.crate(7)))->at(0);
+    EXPECT_EQ(patched.health(crate), 7);
+    patched.registry.emplace<Trail>(crate);
+    EXPECT_TRUE(fails(destination.server.adopt(*patched.server.export_entities(std::array{crate})),
+                      Cause::schema_mismatch, "Trail"));
 }
 
 TEST_F(Export, AnEntityThatIsNotReplicatedIsRefused) {

@@ -1,3 +1,4 @@
+#include "schema/value/codec.hpp"
 #include "server/history/stored_parcel.hpp"
 #include "support/heap.hpp"
 #include "support/observer.hpp"

@@ -52,8 +52,8 @@ TEST_F(Golden, SchemaHash) {
 TEST_F(Golden, Handshake) {
     ASSERT_TRUE(server.kick(client.id(), "bye"));
     run(5);
-    EXPECT_EQ(digest_of(tap.incoming), 1454893013912346465U);
-    EXPECT_EQ(digest_of(tap.outgoing), 12912104110539323527U);
+    EXPECT_EQ(digest_of(tap.incoming), 18043054121876454073U);
+    EXPECT_EQ(digest_of(tap.outgoing), 9476146681157520081U);
 }
 
 TEST_F(Golden, EveryKindOfField) {
@@ -92,7 +92,7 @@ TEST_F(Golden, EntitiesThatComeChangeShapeAndGo) {
     run(30);
     EXPECT_TRUE(in_sync());
     EXPECT_EQ(digest_of(tap.incoming), 3421220913002092741U);
-    EXPECT_EQ(digest_of(tap.outgoing), 12148489371470877291U);
+    EXPECT_EQ(digest_of(tap.outgoing), 3461588519621335453U);
 }
 
 TEST_F(Golden, Messages) {
@@ -108,8 +108,8 @@ TEST_F(Golden, Messages) {
     run(30);
     EXPECT_EQ(events.count(On::message), 5U);
     EXPECT_EQ(guest.events.count(On::message), 5U);
-    EXPECT_EQ(digest_of(tap.incoming), 11009888481519966410U);
-    EXPECT_EQ(digest_of(tap.outgoing), 15024927230981102106U);
+    EXPECT_EQ(digest_of(tap.incoming), 17500909263995367410U);
+    EXPECT_EQ(digest_of(tap.outgoing), 10879035556290757860U);
 }
 
 TEST_F(Golden, InputsAndPredictedSpawns) {
@@ -124,8 +124,8 @@ TEST_F(Golden, InputsAndPredictedSpawns) {
     EXPECT_EQ(guest.events.count(On::spawn_confirmed), 1U);
     expect_intact(registry.get<specimen::Orders>(pawn).numbers, 7);
     EXPECT_EQ(registry.get<specimen::Orders>(pawn).target, pawn);
-    EXPECT_EQ(digest_of(tap.incoming), 4627125573764705576U);
-    EXPECT_EQ(digest_of(tap.outgoing), 14560771762690395002U);
+    EXPECT_EQ(digest_of(tap.incoming), 7894114676892253856U);
+    EXPECT_EQ(digest_of(tap.outgoing), 14675766090841853928U);
 }
 
 } // namespace

@@ -21,6 +21,7 @@ struct Layout {
     int strongest = 1;
     std::uint32_t serializer = 1;
     std::uint32_t tick_rate = 60;
+    std::uint32_t meaning = 1;
 
     [[nodiscard]] Schema build() const {
         return schema_of([this](SchemaBuilder& types) { describe(types); });
@@ -32,6 +33,7 @@ struct Layout {
                             .field("value", &Velocity::value, precision(step));
         auto health =
             types.component<Health>(2, "Health").field("points", &Health::points, range(0, most));
+        health.version(meaning);
         types.component<Ammo>(3, "Ammo").serializer(
             serializer, 4, [](const Ammo&, std::vector<std::byte>&) {},
             [](Ammo&, Bytes) { return true; });
@@ -59,7 +61,8 @@ std::vector<std::pair<Layout, std::string_view>> variations() {
             {{.owner_only = true}, "Health"}, {{.predicted = true}, "Velocity"},
             {{.version = 2}, "Crate"},        {{.updated = false}, "Crate"},
             {{.ordered = false}, "Label"},    {{.strongest = 2}, "Controls.run"},
-            {{.serializer = 2}, "Ammo"},      {{.tick_rate = 30}, "tick rate"}};
+            {{.serializer = 2}, "Ammo"},      {{.tick_rate = 30}, "tick rate"},
+            {{.meaning = 2}, "Health"}};
 }
 
 TEST(SchemaHash, CoversEveryChoiceOfLayout) {
@@ -203,6 +206,7 @@ TEST(SchemaHash, LeavesOutWhatIsLocal) {
         types.local_archetype(Kind::extra, "Brain").updates<Health>();
         types.recipe(Kind::crate, [](entt::handle, Role) { return Result<>{}; });
         types.rolls_back<Trail>();
+        types.saved<Words>(100, "Words").field("number", &Words::number).formerly("count");
     });
     EXPECT_EQ(with_local_parts.hash(), game_schema().hash());
 }

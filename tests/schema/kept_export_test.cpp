@@ -1,7 +1,5 @@
-#include "migration/export_format.hpp"
 #include "schema/specimen.hpp"
-#include "support/match.hpp"
-#include "wire/codes.hpp"
+#include "support/saves.hpp"
 
 namespace entangle::test {
 namespace {
@@ -21,21 +19,17 @@ constexpr std::string_view export_1 =
 /// Two exports in format version 2, as lasting: a hero, and a sword that it names, which came from
 /// another server.
 constexpr std::string_view hero_2 =
-    "454e545802006df3e8e2ec8fe1a21a06c817a80cd101000040000500000000000008800000000000000000000000"
-    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
-    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
-    "00000000000000e07f00000000000000000000000000000000000000000000000000000000000000000000000000"
-    "000000000000000000e07f0000000000000200800000000000000000000000000000000000000000000000000000"
-    "000000000000000000000000000000000000000000000000000000000000000000000020008700f2052ac2221c02"
-    "c817a8e804207fea39423640a0cad07e9839daddf6cd679542ab7a3cc2";
+    "454e54580200f600000000000000ede6a397cefde3f0a20102009c013c020601000000000101010001054c656173"
+    "680600000000010c4c656173682e656e746974790100000000000100000a01000000000001010001064865616c74"
+    "680600000000010d4865616c74682e706f696e7473000000010401000080808080f8ffffffff01ffffffff0f8080"
+    "8080808080f83f80808080808080f83f00010000000001ffffffff0f066d61726b65640100020000010100010000"
+    "0186c8afa0250103d1c7ddf8e6c9a8907b010303e2a1eea4ffc0e3eece0100010006c300f9021501010100024500"
+    "04010004010080186e24162725d0764b";
 constexpr std::string_view sword_2 =
-    "454e545802006df3e8e2ec8fe1a21a02c817a8282080020000000000000440000000000000000000000000000000"
-    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
-    "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
-    "000000f03f0000000000000000000000000000000000000000000000000000000000000000000000000000000000"
-    "0000000000f03f000000000000010040000000000000000000000000000000000000000000000000000000000000"
-    "00000000000000000000000000000000000000000000000000000000000000100038a41040be40452700f953cf11"
-    "b20100b5a92e39eb191f82";
+    "454e54580200a700000000000000ede6a397cefde3f0a20102006c3c010a01000000000001010001064865616c74"
+    "680600000000010d4865616c74682e706f696e7473000000010401000080808080f8ffffffff01ffffffff0f8080"
+    "8080808080f83f80808080808080f83f00010000000001ffffffff0f066d61726b656401000100000100000182c8"
+    "afa0250203e2a1eea4ffc0e3eece01000001000143226627b5126eb8ea";
 
 std::vector<std::byte> from_hex(std::string_view text) {
     std::vector<std::byte> bytes;
@@ -44,14 +38,6 @@ std::vector<std::byte> from_hex(std::string_view text) {
         bytes.push_back(static_cast<std::byte>(std::stoi(digits, nullptr, 16)));
     }
     return bytes;
-}
-
-/// Adds the checksum.
-std::vector<std::byte> sealed(Bytes body) {
-    wire::BitWriter out;
-    out.append(body);
-    wire::put_wide(out, wire::fingerprint(body), 64);
-    return {out.bytes().begin(), out.bytes().end()};
 }
 
 struct KeptExport : ::testing::Test {
@@ -94,8 +80,8 @@ TEST_F(KeptExport, IsAdoptedWhole) {
 }
 
 TEST_F(KeptExport, InVersion2IsAdoptedWithItsOrigins) {
-    const entt::handle hero{match.registry, match.server.adopt(from_hex(hero_2))->at(0)};
-    const entt::handle sword{match.registry, match.server.adopt(from_hex(sword_2))->at(0)};
+    const entt::handle hero{match.registry, must(match.server.adopt(from_hex(hero_2))).at(0)};
+    const entt::handle sword{match.registry, must(match.server.adopt(from_hex(sword_2))).at(0)};
     EXPECT_EQ(match.server.ref(hero), (NetRef{NetId{5'000'000'001}, Epoch{2}}));
     EXPECT_EQ(match.server.ref(sword), (NetRef{NetId{5'000'000'000}, Epoch{3}}));
     EXPECT_EQ(hero.get<Health>().points, 9);
@@ -104,29 +90,6 @@ TEST_F(KeptExport, InVersion2IsAdoptedWithItsOrigins) {
     EXPECT_EQ(hero.get<Leash>().entity, sword.entity());
     // The older sample has an entity with the sword's id.
     EXPECT_TRUE(fails(match.server.adopt(bytes), Cause::not_permitted, "5000000000"));
-}
-
-/// An export of version 1 with one crate, which names the crate `named` unless that is 0.
-std::vector<std::byte> crate_in_version_1(std::uint64_t id, std::uint64_t named, int health) {
-    Match source{{.first_id = NetId{named != 0 ? named : id}}};
-    const entt::entity target = named != 0 ? source.crate() : nobody;
-    const entt::entity crate = make(source.server, Kind::crate, Health{health}, Target{target});
-    EXPECT_EQ(source.server.ref(crate).id, NetId{id});
-    const std::vector<std::byte> saved = *source.server.export_entities(std::array{crate});
-    // Version 1 ends where the lineages begin, which is the one cut that reads without an error.
-    for (std::size_t bits = 64; bits < saved.size() * 8; ++bits) {
-        wire::BitWriter out;
-        out.append(saved);
-        out.truncate(bits);
-        out.pad_to_byte();
-        std::vector<std::byte> cut{out.bytes().begin(), out.bytes().end()};
-        cut.at(4) = std::byte{1};
-        if (cut = sealed(cut); migration::read_export(cut, detail::catalog_of(game_schema()))) {
-            return cut;
-        }
-    }
-    ADD_FAILURE() << "no cut gives version 1";
-    return {};
 }
 
 TEST(ExportOfVersion1, CountsAsOneRunWithAllOthers) {
@@ -151,10 +114,14 @@ TEST(ExportOfVersion1, NamesAnEntityOfAnotherInEitherOrder) {
     }
 }
 
+TEST_F(KeptExport, InVersion1NamesWhatAPatchedGameNeeds) {
+    Match patched;
+    EXPECT_TRUE(fails(patched.server.load(bytes), Cause::schema_mismatch, "upgrade_export"));
+}
+
 TEST_F(KeptExport, InALaterVersionIsRefusedByName) {
     bytes.at(4) = std::byte{200};
-    EXPECT_TRUE(fails(match.server.adopt(sealed(Bytes{bytes}.first(bytes.size() - 8))),
-                      Cause::version_mismatch, "200"));
+    EXPECT_TRUE(fails(match.server.adopt(resealed(bytes)), Cause::version_mismatch, "200"));
 }
 
 } // namespace

@@ -194,8 +194,11 @@ private:
     /// A rule has no mapping.
     SavedColumn convert(SavedColumn& column, const TypeMapping* type) {
         if (type != nullptr && type->to == nullptr) {
-            if (!column.holders.empty()) {
-                losses_->count(type->loss, column.holders.size());
+            const auto is_kept = [&](std::uint32_t holder) {
+                return places_[holder] != lost || type->from->behaviour.singleton;
+            };
+            if (const auto count = std::ranges::count_if(column.holders, is_kept); count > 0) {
+                losses_->count(type->loss, static_cast<std::uint64_t>(count));
             }
             return {};
         }

@@ -36,3 +36,10 @@ expect 0 'can play together' schema diff good cut
 expect 1 'cannot play together' schema diff good "$kept/fields-1.entrec"
 expect 2 'No such file' schema diff good missing
 expect 2 'see --help' dump good --from 9 --to 3
+
+cp "$kept/world-2.save" world
+head -c -10 world >short
+expect 0 'a saved world' info world
+expect 0 '"Trail":{"length":12}' dump world
+expect 1 'Depot is not in' schema diff world "$kept/fields-1.entrec"
+expect 2 'is cut off' info short

@@ -2,6 +2,8 @@
 #include "support/stash.hpp"
 #include "tools/commands.hpp"
 
+#include <entangle/save_file.hpp>
+
 #include <nlohmann/json.hpp>
 
 namespace entangle::test {
@@ -48,6 +50,15 @@ Schema slow_depots() {
     return schema_of([](SchemaBuilder& types) {
         describe_stash(types);
         types.archetype(Kind::extra, "Slow").updates<Stash>().send_interval(2);
+    });
+}
+
+Schema lasting_depots() {
+    return schema_of([](SchemaBuilder& types) {
+        describe_stash(types);
+        describe_everything(types);
+        types.saved<Trail>(1, "Trail").field("length", &Trail::length).formerly("size").version(2);
+        types.local_archetype(Kind::decal, "Decal");
     });
 }
 
@@ -205,7 +216,11 @@ TEST(SchemaDiff, ListsEveryDifferenceBetweenASavedSchemaAndARecording) {
     EXPECT_FALSE(tools::diff_schemas(*reader_of(recorded.path), *reader_of(other.path), out));
     EXPECT_THAT(lines_of(out.str()),
                 ElementsAre(HasSubstr("the tick rate is 60 in " + recorded.path.string()),
-                            HasSubstr("Shield (component 5)"), HasSubstr("cannot play")));
+                            HasSubstr("Shield (component 5)"), HasSubstr("may lose:"),
+                            HasSubstr("Everything.blob"), HasSubstr("may lose:"),
+                            HasSubstr("Shield is not in"), HasSubstr("Everything.blob"),
+                            HasSubstr("A save of"), HasSubstr("Everything.blob"),
+                            HasSubstr("unless the server allows it")));
     EXPECT_TRUE(tools::diff_schemas(*reader_of(recorded.path), *reader_of(same.path), out));
 }
 
@@ -224,6 +239,39 @@ TEST(KeptRecordings, EveryKindOfFieldStillPlays) {
     EXPECT_EQ(held.text, "text 7");
     EXPECT_EQ(held.bag.at(2).maker, hoard);
     EXPECT_EQ(held.blob.bytes, "\xAB\xAB");
+}
+
+TEST(KeptSaves, AWorldStillLoadsWhole) {
+    Match match{{}, lasting_depots()};
+    const Loaded loaded = must(SaveFile{kept_folder / "world-2.save"}.load(match.server));
+    EXPECT_THAT(loaded.losses, IsEmpty());
+    EXPECT_EQ(match.server.tick(), Tick{100});
+    const entt::handle hoard{match.registry, match.server.resolve({NetId{1}, Epoch::first})};
+    const entt::handle holder{match.registry, match.server.resolve({NetId{2}, Epoch::first})};
+    EXPECT_TRUE(holder.get<Stash>() == stash_sample(7, hoard));
+    EXPECT_EQ(holder.get<Group>().leader, holder.get<Parent>().entity);
+    const Everything& held = hoard.get<Everything>();
+    EXPECT_EQ(held.turn, sample(7, holder).turn);
+    EXPECT_EQ(held.bag.at(2).maker, holder.entity());
+    EXPECT_EQ(held.blob.bytes, "\xAB\xAB");
+    EXPECT_TRUE((hoard.all_of<OwnerOnly, AlwaysRelevant>()));
+    EXPECT_THAT(hoard.get<Rooms>().ids, ElementsAre(RoomId{7}));
+    EXPECT_EQ(hoard.get<Expiry>().tick, Tick{140});
+    EXPECT_THAT((std::array{hoard.get<Importance>().weight, hoard.get<VisibleRange>().distance,
+                            hoard.get<RoomViewpoint>().radius}),
+                ElementsAre(2, 9, 4));
+    EXPECT_EQ(match.registry.get<Trail>(*match.server.entities(Kind::decal).begin()).length, 12);
+    EXPECT_EQ(match.server.ref(*match.server.spawn_now(depot)).id, NetId{4});
+    EXPECT_EQ(match.join().id(), ClientId{2});
+}
+
+TEST(KeptRecordings, OneOfVersion1PlaysInAPatchedGame) {
+    PlaybackClient watcher{kept_folder / "fields-1.entrec", lasting_depots()};
+    watcher.seek(Tick{7});
+    const entt::entity hoard = watcher.client.resolve({NetId{1}, Epoch::first});
+    EXPECT_EQ(watcher.registry.get<Everything>(hoard).bag.at(2).maker, hoard);
+    EXPECT_EQ(watcher.registry.get<Everything>(hoard).blob.bytes, "\xAB\xAB");
+    EXPECT_THAT(watcher.client.losses(), IsEmpty());
 }
 
 TEST(KeptRecordings, CollectionsAndIntervalsStillPlay) {

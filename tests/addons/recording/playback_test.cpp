@@ -312,10 +312,11 @@ TEST_F(Remote, MessagesComeOnceEachFromTheTickSought) {
     }
 }
 
-TEST_F(Remote, AnotherSchemaIsRefusedWithTheDifference) {
-    const Schema other = game_schema([](SchemaBuilder& types) { types.tick_rate(30); });
-    EXPECT_TRUE(fails(Playback::open(file.path, other), Cause::schema_mismatch,
-                      "the tick rate is 60 in the recording, but 30 in this game"));
+TEST_F(Remote, AnotherGameIsRefused) {
+    const Schema other =
+        schema_of([](SchemaBuilder& types) { types.component<Shield>(3, "Rank"); });
+    EXPECT_TRUE(
+        fails(Playback::open(file.path, other), Cause::schema_mismatch, "no type in common"));
 }
 
 TEST(ClientPlayback, HasTheMessagesThatItReceivedAndNoOthers) {

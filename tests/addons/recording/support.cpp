@@ -81,7 +81,10 @@ Picture picture_of(const Client& client, bool with_once) {
 }
 
 PlaybackClient::PlaybackClient(const std::filesystem::path& file, const Schema& schema)
-    : playback{must(Playback::open(file, schema))}, client{registry, schema, *playback} {}
+    : PlaybackClient{must(Playback::open(file, schema)), schema} {}
+
+PlaybackClient::PlaybackClient(std::unique_ptr<Playback> opened, const Schema& schema)
+    : playback{std::move(opened)}, client{registry, schema, *playback} {}
 
 void PlaybackClient::run(int ticks) {
     for (; ticks > 0; --ticks) {

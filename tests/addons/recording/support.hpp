@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/match.hpp"
+#include "support/saves.hpp"
 
 #include <entangle/recording.hpp>
 
@@ -24,14 +24,6 @@ public:
     std::filesystem::path path;
 };
 
-template <typename T>
-T must(Result<T> result) {
-    if (!result) {
-        throw std::logic_error{result.error().message};
-    }
-    return *std::move(result);
-}
-
 /// Each entity's owner and exact values: on a server as they would arrive, and on a client as they
 /// last did. Of a component that is sent once, a server's has no value to go by.
 using Picture = std::map<NetRef, std::string>;
@@ -42,6 +34,7 @@ Picture picture_of(const Client& client, bool with_once = true);
 struct PlaybackClient {
     explicit PlaybackClient(const std::filesystem::path& file,
                             const Schema& schema = game_schema());
+    PlaybackClient(std::unique_ptr<Playback> opened, const Schema& schema);
 
     /// Lets this many ticks of real time pass.
     void run(int ticks = 1);
