@@ -37,4 +37,22 @@ void watch(const entangle::Schema& schema) {
     }
 }
 
+void show_kill_cam(entangle::Client& client, const entangle::Schema& schema) {
+    const auto recorder = entangle::Recorder::start_in_memory(client, std::chrono::seconds{5});
+
+    const auto clip = recorder.clip();
+    auto replay = clip ? entangle::Playback::from_memory(*clip, schema) : clip.error();
+    if (!replay) {
+        report(replay.error());
+    }
+}
+
+void spectate(const entangle::Schema& schema) {
+    using namespace std::chrono_literals;
+    auto opened = entangle::Playback::open("match.entrec", schema, {.follow_at = 30s});
+    if (!opened) {
+        report(opened.error());
+    }
+}
+
 } // namespace manual
