@@ -21,6 +21,8 @@ bool keep_playing();
 bool is_time_to_save();
 entangle::Time read_clock();
 void build_new_world(entangle::Server& server);
+void back_up(const std::filesystem::path& file);
+void give_first_sword(entangle::Server& server, entt::entity player);
 void store(std::string_view account, entangle::Bytes bytes);
 std::vector<std::byte> fetch(std::string_view account);
 
@@ -38,6 +40,15 @@ void describe(entangle::SchemaBuilder& types) {
             1, [](const OldPurse& old, Purse& purse) { purse.gold = old.silver / 10; });
 }
 
+void finish_players(entangle::SchemaBuilder& types, entangle::Server& server) {
+    types.recipe(Kind::player, [&](entt::handle player, entangle::Role role) {
+        if (role == entangle::Role::authority && !player.all_of<entangle::Restored>()) {
+            player.emplace<Errand>();
+            give_first_sword(server, player);
+        }
+    });
+}
+
 void keep_world(entangle::Server& server) {
     entangle::SaveFile file{"world.save"};
     if (!file.exists()) {
@@ -45,6 +56,8 @@ void keep_world(entangle::Server& server) {
     } else if (const auto loaded = file.load(server); !loaded) {
         report(loaded.error());
         return; // A new world would overwrite the file.
+    } else if (!loaded->losses.empty()) {
+        back_up("world.save"); // The next save will lack what a patch has lost.
     }
     while (keep_playing()) {
         server.update(read_clock());
@@ -64,7 +77,7 @@ void log_out(entangle::Server& server, entt::entity hero, std::string_view accou
 
 void log_in(entangle::Server& server, entangle::ClientId client, std::string_view account) {
     const auto loaded = server.load(fetch(account), {.ids = entangle::Ids::fresh});
-    if (loaded && !loaded->entities.empty()) {
+    if (loaded && server.entities(Kind::player).contains(loaded->entities.front())) {
         server.registry().emplace<entangle::Owner>(loaded->entities.front(), client);
     }
 }

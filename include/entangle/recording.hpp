@@ -35,7 +35,7 @@ public:
                                   const RecorderSettings& settings = {});
 
     /// Like `start`, but keeps only the last `span` of the match, in memory, as for a kill-cam. It
-    /// starts over if its client joins another server.
+    /// starts over if its client joins a server of another patch, or whose ticks do not follow on.
     static Recorder start_in_memory(Server& server, Duration span,
                                     const RecorderSettings& settings = {});
     static Recorder start_in_memory(Client& client, Duration span,
@@ -50,7 +50,7 @@ public:
     Result<> status() const;
     /// What a recorder in memory holds now, as the bytes of a recording: for
     /// `Playback::from_memory`, or for a file. It has up to a quarter more than the span, or a
-    /// second.
+    /// second. It fails once the recorder has stopped.
     [[nodiscard]] Result<std::vector<std::byte>> clip() const;
     /// Stops, waits for the disk, and closes the file. Fails if any of the match is missing.
     Result<> finish();

@@ -16,6 +16,7 @@ struct EncodedSave {
     /// They describe their own schema, and end with a checksum.
     std::vector<std::byte> bytes;
     /// Integers outside their range, and strings and collections past their bound, were cut to fit.
+    /// A reference to a live entity that cannot be saved has become null.
     std::vector<Loss> losses;
 };
 
@@ -34,6 +35,10 @@ private:
     std::shared_ptr<const detail::SaveSource> source_;
 };
 
+/// An entity has this tag while it is being loaded or adopted, so that its recipes can tell: it
+/// already has its saved components and children.
+struct Restored {};
+
 /// The ids that loaded entities get.
 enum class Ids : std::uint8_t {
     keep,  ///< Their own. The load fails if an entity that is here has one of them.
@@ -42,7 +47,8 @@ enum class Ids : std::uint8_t {
 
 struct LoadSettings {
     Ids ids = Ids::keep;
-    /// Fails with `schema_mismatch`, and changes nothing, if a patch would lose anything.
+    /// Fails with `schema_mismatch`, and changes nothing, if a patch would lose anything. It lets
+    /// other losses pass, such as a reference to an entity that is not here.
     bool refuse_losses = false;
     /// The largest save. It also bounds, roughly, what the loaded components take in memory.
     std::size_t max_bytes = std::size_t{1} << 30U;

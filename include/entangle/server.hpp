@@ -199,7 +199,8 @@ public:
     /// Queued spawns are made first, and what has been despawned is left out. It fails inside a
     /// step. The server keeps the copy's memory for the next.
     [[nodiscard]] Result<Save> save();
-    /// The same for these entities, their children and their groups, such as one character.
+    /// The same for these entities, their children and their groups, such as one character. Those
+    /// that are named are saved even if they have been despawned.
     [[nodiscard]] Result<Save> save(std::span<const entt::entity> entities);
     /// Spawns the entities of a save or an export, of this patch or another, at once; not inside a
     /// step. It ends and changes no entity that is here, except that before the first update a

@@ -19,7 +19,8 @@ struct Comparison {
 
 /// Checks that the client has exactly the entities that the server shows it, with the present
 /// values of all that it is sent as updates. Expect that only once the world has been still for a
-/// round trip. Predicted components are compared as last confirmed.
+/// round trip. Predicted components are compared as last confirmed. A client whose schema has
+/// another hash never matches.
 [[nodiscard]] Comparison compare(const Server& server, const Client& client);
 
 struct HarnessSettings {

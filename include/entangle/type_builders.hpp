@@ -27,13 +27,13 @@ public:
     }
 
     /// Gives a name that the last field had in another patch, since fields are matched by name.
-    /// Types go by their ids, and need none.
+    /// Before any field, it gives one of the struct itself: only a variant's alternative needs
+    /// that.
     ///
     ///     .field("points", &Health::points).formerly("hp")
     Self formerly(std::string name) {
-        if (!type_->fields.empty()) {
-            type_->fields.back().former_names.push_back(std::move(name));
-        }
+        (type_->fields.empty() ? type_->former_names : type_->fields.back().former_names)
+            .push_back(std::move(name));
         return self();
     }
 

@@ -36,21 +36,7 @@ public:
         }
     }
 
-    /// Makes sure that so many bytes can be taken, and have been written to before.
-    void prepare(std::size_t bytes) {
-        while (spare() * chunk_bytes < bytes) {
-            Chunk chunk = std::make_unique<std::byte[]>(chunk_bytes);
-            const std::scoped_lock lock{mutex_};
-            spare_.push_back(std::move(chunk));
-        }
-    }
-
 private:
-    std::size_t spare() {
-        const std::scoped_lock lock{mutex_};
-        return spare_.size();
-    }
-
     std::mutex mutex_;
     std::vector<Chunk> spare_;
 };

@@ -100,13 +100,28 @@ void Adaptation::map_types() {
         arriving_.push_back(inbound_.map(theirs, find_by_id(own_->messages, theirs.id)));
     }
     for (const Type& own : own_->messages) {
-        leaving_.push_back(outbound_.map(own, find_by_id(server_->messages, own.id)));
+        leaving_.push_back(map_leaving(own, server_->messages));
     }
     for (const Type& own : own_->inputs) {
-        const Type* theirs = find_by_id(server_->inputs, own.id);
-        // The adapted input has already lost the fields that the server lacks.
-        static_cast<void>(outbound_.map(own, theirs));
-        inputs_.push_back(outbound_.map(adapted_->inputs[own.index], theirs));
+        given_inputs_.push_back(map_leaving(own, server_->inputs));
+        inputs_.push_back(map_leaving(adapted_->inputs[own.index], server_->inputs));
+    }
+}
+
+/// A server runs no upgrade, and a client has none that leads back.
+TypeMapping Adaptation::map_leaving(const Type& own, const std::vector<Type>& candidates) {
+    const Type* theirs = find_by_id(candidates, own.id);
+    return theirs != nullptr && theirs->version != own.version
+               ? outbound_.drop(own, "has another version")
+               : outbound_.map(own, theirs);
+}
+
+void Adaptation::count_losses(const Type& input, const void* object) {
+    if (const TypeMapping& mapping = given_inputs_[input.index]; mapping.to == nullptr) {
+        losses_.count(mapping.loss);
+    } else if (!mapping.is_copy()) {
+        encoder_.encode(mapping.from->root, object, given_, [](entt::entity) { return NetRef{}; });
+        outbound_.convert(mapping, given_, converted_);
     }
 }
 
@@ -164,18 +179,22 @@ void Adaptation::map_archetype(const Archetype& theirs) {
             find_listing(theirs, source) != nullptr ? &components_[source->index] : nullptr;
         Source& added = mapping.sources.emplace_back();
         added.component = found != nullptr && found->to != nullptr ? found : nullptr;
+        added.has_default = added.component == nullptr || (!type.refines && !listing.optional &&
+                                                           find_listing(theirs, source)->optional);
         if (type.refines && added.component != nullptr) {
             added.fine_leaves = fine_sources(*found);
         }
     }
     for (const Listing& listing : theirs.listings) {
         const TypeMapping& component = components_[listing.component];
-        if (component.from != nullptr && find_listing(*mapping.to, component.to) == nullptr) {
+        const Listing* own = find_listing(*mapping.to, component.to);
+        if (component.from != nullptr && (own == nullptr || (own->once && !listing.once))) {
             mapping.losses.emplace_back(
-                component.from, component.to == nullptr
-                                    ? component.loss
-                                    : inbound_.add_loss(theirs.name + "'s " + component.from->name,
-                                                        "is not listed"));
+                component.from,
+                component.to == nullptr
+                    ? component.loss
+                    : inbound_.add_loss(theirs.name + "'s " + component.from->name,
+                                        own == nullptr ? "is not listed" : "is not updated"));
         }
     }
 }

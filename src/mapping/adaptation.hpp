@@ -14,8 +14,10 @@ class Adaptation {
 public:
     /// Where one listing of an adapted archetype gets its state.
     struct Source {
-        /// Null if the server does not send the component. It then has its default.
+        /// Null if the server does not send the component.
         const TypeMapping* component = nullptr;
+        /// Whether an entity that comes without the component gets a default one.
+        bool has_default = false;
         /// For a refinement: the leaf of the server's refinement that gives each of its own.
         std::vector<std::uint32_t> fine_leaves{};
     };
@@ -59,6 +61,8 @@ public:
         return (own.category == schema::Category::input ? inputs_ : leaving_)[own.index];
     }
     [[nodiscard]] Mapping& outbound() { return outbound_; }
+    /// Counts what the server will not get of an input. The adapted type would drop that unseen.
+    void count_losses(const Type& input, const void* object);
 
     [[nodiscard]] LossList& losses() { return losses_; }
 
@@ -68,6 +72,7 @@ private:
 
     void rebind_types(schema::Catalog& adapted) const;
     void map_types();
+    TypeMapping map_leaving(const Type& own, const std::vector<Type>& candidates);
     void adapt_archetype(schema::Archetype& archetype, const schema::Catalog& adapted);
     void map_archetype(const schema::Archetype& theirs);
 
@@ -84,6 +89,11 @@ private:
     /// By the client's.
     std::vector<TypeMapping> leaving_;
     std::vector<TypeMapping> inputs_;
+    /// From the inputs as the game has registered them.
+    std::vector<TypeMapping> given_inputs_;
+    schema::ValueEncoder encoder_;
+    Value given_;
+    Value converted_;
 };
 
 } // namespace entangle::mapping

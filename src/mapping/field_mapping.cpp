@@ -15,12 +15,26 @@ bool is_optional(const Node& node) {
     return node.kind == Node::Kind::optional;
 }
 
+/// How many sequences are one inside the other.
+int levels_of(const Node& node) {
+    return node.is_sequence() ? 1 + levels_of(node.children[0]) : 0;
+}
+
 Kind kind_of(const Node& from, const Node& to) {
     if (from.is_sequence() && to.is_sequence()) {
+        if (is_optional(to) && levels_of(to) > levels_of(from)) {
+            return Kind::wrap;
+        }
+        if (is_optional(from) && levels_of(from) > levels_of(to)) {
+            return Kind::unwrap;
+        }
         return !to.is_keyed() || from.kind == to.kind ? Kind::sequence : Kind::fresh;
     }
     if (from.kind != to.kind) {
         return is_optional(to) ? Kind::wrap : is_optional(from) ? Kind::unwrap : Kind::fresh;
+    }
+    if (from.type_version != to.type_version && to.type_version != 0) {
+        return Kind::fresh;
     }
     switch (to.kind) {
     case Node::Kind::scalar:
@@ -38,25 +52,54 @@ Kind kind_of(const Node& from, const Node& to) {
     }
 }
 
-/// Whether the two are of one kind throughout, with the same names.
-bool looks_alike(const Node& one, const Node& other) {
-    const auto is_alike = [&](const Node& mine, const Node& theirs) {
-        return looks_alike(mine, theirs) &&
-               (one.kind != Node::Kind::group || one.name_of(mine) == other.name_of(theirs));
-    };
-    return one.kind == other.kind && one.scalar.kind == other.scalar.kind &&
-           std::ranges::equal(one.children, other.children, is_alike);
+/// How near two alternatives that are no structs are: 2 if their numbers have the same sizes
+/// throughout, 1 if only the same kinds, and otherwise 0.
+int likeness(const Node& one, const Node& other) {
+    if (one.kind != other.kind || one.scalar.kind != other.scalar.kind ||
+        one.children.size() != other.children.size()) {
+        return 0;
+    }
+    int least =
+        one.scalar.bytes == other.scalar.bytes && one.scalar.is_signed == other.scalar.is_signed
+            ? 2
+            : 1;
+    for (std::size_t place = 0; place < one.children.size(); ++place) {
+        const Node& mine = one.children[place];
+        const Node& theirs = other.children[place];
+        const bool is_renamed =
+            one.kind == Node::Kind::group && one.name_of(mine) != other.name_of(theirs);
+        least = std::min(least, is_renamed ? 0 : likeness(mine, theirs));
+    }
+    return least;
 }
 
-bool has_member(const Node& group, std::string_view name) {
-    return std::ranges::any_of(group.children,
-                               [&](const Node& member) { return group.name_of(member) == name; });
+bool has_name(const Node& alternative, const Node& other) {
+    return !other.type_names.empty() &&
+           std::ranges::count(alternative.type_names, other.type_names[0]) > 0;
 }
 
-/// Whether `member` of `group` is what `other` has under the former name `name`.
+const Node* find_member(const Node& group, std::string_view name) {
+    const auto found = std::ranges::find(group.children, name,
+                                         [&](const Node& member) { return group.name_of(member); });
+    return found != group.children.end() ? &*found : nullptr;
+}
+
+bool had_name(const Node& member, std::string_view name) {
+    return std::ranges::count(member.former_names, name) > 0;
+}
+
+/// Whether `member` of `group` is what `other` has under the former name `name`. A namesake in
+/// `other` rules that out, unless `other` is from before the namesake was itself renamed.
 bool was_called(const Node& group, const Node& member, const Node& other, std::string_view name) {
-    return std::ranges::count(member.former_names, name) > 0 &&
-           !has_member(other, group.name_of(member));
+    if (!had_name(member, name)) {
+        return false;
+    }
+    const std::string_view now = group.name_of(member);
+    const Node* namesake = find_member(other, now);
+    return namesake == nullptr || (!had_name(*namesake, name) &&
+                                   std::ranges::any_of(group.children, [&](const Node& sibling) {
+                                       return had_name(sibling, now);
+                                   }));
 }
 
 bool is_copy(const FieldMapping& mapping) {
@@ -144,7 +187,7 @@ FieldMapping FieldMatcher::match(const Node& from, const Node& to,
     if (needs_fallback) {
         put_default(to, enclosing, terms_->fidelities.to, mapping.fallback);
     }
-    if (mapping.kind >= Kind::group && is_copy(mapping)) {
+    if (mapping.kind >= Kind::group && mapping.kind < Kind::wrap && is_copy(mapping)) {
         mapping.kind = Kind::copy;
     }
     excused_depth_ -= is_excused;
@@ -200,13 +243,13 @@ std::vector<std::uint32_t> FieldMatcher::pair_members(const Node& from, const No
     });
     pair_if([&](const Node& old, const Node& now) { return from.name_of(old) == to.name_of(now); });
     if (terms_->has_same_hash) {
-        pair_if([&](const Node& old, const Node& now) {
-            const bool is_in_place = &old - from.children.data() == &now - to.children.data();
-            if (is_in_place) {
-                guesses_.emplace_back(old.path, now.path);
+        for (std::uint32_t place = 0; place < std::min(sources.size(), is_taken.size()); ++place) {
+            if (sources[place] == nowhere && !is_taken[place] &&
+                can_match(from.children[place], to.children[place])) {
+                sources[place] = place;
+                guesses_.emplace_back(from.children[place].path, to.children[place].path);
             }
-            return is_in_place;
-        });
+        }
     }
     return sources;
 }
@@ -230,37 +273,66 @@ void FieldMatcher::match_members(FieldMapping& mapping, const schema::Sample& in
     for (std::size_t source = 0; source < is_taken.size(); ++source) {
         const Node& member = from.children[source];
         if (!is_taken[source]) {
-            const char* why =
-                has_member(to, from.name_of(member)) ? "is of another kind " : "is not ";
+            const char* why = find_member(to, from.name_of(member)) != nullptr
+                                  ? "is of another kind or version "
+                                  : "is not ";
             mapping.dropped.push_back(
                 {&member, add_loss(member, why + terms_->destination, terms_->odds)});
         }
     }
 }
 
-/// Alternatives have no names. Each goes to one that looks like it, or else to the one in its
-/// place.
+/// A struct goes to the struct of its name. Any other alternative goes to the one that is most like
+/// it, or else to the one in its place.
+std::vector<std::uint32_t> FieldMatcher::pair_alternatives(const Node& from, const Node& to) {
+    const std::vector<Node>& olds = from.children;
+    const std::vector<Node>& nows = to.children;
+    std::vector<std::uint32_t> targets(olds.size(), nowhere);
+    std::vector<bool> is_taken(nows.size());
+    const auto try_pair = [&](std::size_t source, std::size_t target, const auto& is_pair) {
+        const bool pairs = source < olds.size() && targets[source] == nowhere &&
+                           !is_taken[target] && is_pair(olds[source], nows[target]) &&
+                           can_match(olds[source], nows[target]);
+        if (pairs) {
+            targets[source] = static_cast<std::uint32_t>(target);
+            is_taken[target] = true;
+        }
+        return pairs;
+    };
+    const auto pair_if = [&](const auto& is_pair) {
+        for (std::size_t place = 0; place < nows.size(); ++place) {
+            try_pair(place, place, is_pair);
+        }
+        for (std::size_t pair = 0; pair < nows.size() * olds.size(); ++pair) {
+            try_pair(pair % olds.size(), pair / olds.size(), is_pair);
+        }
+    };
+    const auto are_plain = [](const Node& old, const Node& now) {
+        return old.type_names.empty() && now.type_names.empty();
+    };
+    pair_if(
+        [](const Node& old, const Node& now) { return has_name(old, now) && has_name(now, old); });
+    pair_if(
+        [](const Node& old, const Node& now) { return has_name(old, now) || has_name(now, old); });
+    for (const int least : {2, 1}) {
+        pair_if([&](const Node& old, const Node& now) {
+            return are_plain(old, now) && likeness(old, now) >= least;
+        });
+    }
+    for (std::size_t place = 0; place < nows.size(); ++place) {
+        if (!try_pair(place, place, are_plain) &&
+            try_pair(place, place,
+                     [&](const Node&, const Node&) { return terms_->has_same_hash; })) {
+            guesses_.emplace_back(olds[place].path, nows[place].path);
+        }
+    }
+    return targets;
+}
+
 void FieldMatcher::match_alternatives(FieldMapping& mapping) {
     const std::vector<Node>& olds = mapping.from->children;
     const std::vector<Node>& nows = mapping.to->children;
-    std::vector<std::uint32_t> targets(olds.size(), nowhere);
-    std::vector<bool> is_taken(nows.size());
-    const auto pair_if = [&](const auto& is_pair) {
-        for (std::uint32_t target = 0; target < nows.size(); ++target) {
-            for (std::size_t source = 0; source < olds.size() && !is_taken[target]; ++source) {
-                if (targets[source] == nowhere && is_pair(source, target) &&
-                    can_match(olds[source], nows[target])) {
-                    targets[source] = target;
-                    is_taken[target] = true;
-                }
-            }
-        }
-    };
-    pair_if([&](std::size_t old, std::size_t now) {
-        return old == now && (terms_->has_same_hash || looks_alike(olds[old], nows[now]));
-    });
-    pair_if([&](std::size_t old, std::size_t now) { return looks_alike(olds[old], nows[now]); });
-    pair_if(std::equal_to<std::size_t>{});
+    const std::vector<std::uint32_t> targets = pair_alternatives(*mapping.from, *mapping.to);
     for (std::size_t source = 0; source < olds.size(); ++source) {
         const Node& old = olds[source];
         if (targets[source] == nowhere) {

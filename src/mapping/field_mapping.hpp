@@ -54,7 +54,7 @@ struct Terms {
     Fidelities fidelities;
     /// Ends a sentence such as "Health.shield is not in this game".
     std::string destination;
-    /// The two schemas have one hash, so they differ only in their names.
+    /// The two schemas have one hash, so the types that it covers differ only in their names.
     bool has_same_hash = false;
     /// Of the loss of a whole field or type. It is certain unless such values may never come.
     LossList::Odds odds = LossList::Odds::certain;
@@ -82,6 +82,8 @@ private:
     /// For each member of `to`, the place of its source, or `nowhere`.
     std::vector<std::uint32_t> pair_members(const Node& from, const Node& to);
     void match_members(FieldMapping& mapping, const schema::Sample& inside);
+    /// For each alternative of `from`, the place of its target, or `nowhere`.
+    std::vector<std::uint32_t> pair_alternatives(const Node& from, const Node& to);
     void match_alternatives(FieldMapping& mapping);
     FieldMapping match_entry(const Node& from_map, const Node& to_map);
     void match_leaf(FieldMapping& mapping);

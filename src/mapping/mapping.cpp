@@ -50,6 +50,7 @@ FieldMapping Mapping::match(const Node& from, const Node& to, Fidelity fidelity,
                             std::vector<const Node*> excused) {
     Terms terms = terms_;
     terms.fidelities.to = fidelity;
+    terms.has_same_hash &= is_hashed_;
     FieldMatcher matcher{terms, *losses_};
     matcher.excuse(std::move(excused));
     FieldMapping mapping{.to = &to};
@@ -69,6 +70,7 @@ TypeMapping Mapping::map(const Type& from, const Type* to) {
     if (to == nullptr) {
         return drop(from, "is not");
     }
+    is_hashed_ = from.category != schema::Category::saved && to->category == from.category;
     if (from.version == to->version) {
         return FieldMatcher::can_match(from.root, to->root)
                    ? TypeMapping{&from,

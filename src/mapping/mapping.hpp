@@ -61,6 +61,8 @@ private:
 
     Terms terms_;
     LossList* losses_;
+    /// Whether the hash covers both of the types being mapped.
+    bool is_hashed_ = false;
     std::vector<std::string> guesses_;
     Converter converter_{*losses_};
     schema::ValueDecoder decoder_{Fidelity::full};

@@ -28,9 +28,8 @@ Result<Archive> open_archive(detail::ServerHost& host, Bytes bytes, const LoadSe
         return Error{Cause::schema_mismatch,
                      "the save is of another patch: " + mapping::summarise(losses.met())};
     }
-    if (!patched->guesses.empty()) {
-        host.warnings.once(&host.open_references, nullptr,
-                           [&] { return patched->guesses.front(); });
+    for (const std::string& guess : patched->guesses) {
+        host.warnings.say(guess);
     }
     return std::move(patched->archive);
 }
@@ -119,7 +118,17 @@ Result<> Arrival::spawn_all() {
     for (const auto& [holder, references] : open) {
         leave_open(*host_, spawned_[holder], references);
     }
-    return transaction.commit(world::Lifecycle::Transaction::IfDestroyed::fail);
+    entt::sparse_set& restored = table_->registry().storage<Restored>();
+    for (const entt::entity entity : spawned_) {
+        world::ensure(table_->registry(), restored, entity);
+    }
+    Result<> committed = transaction.commit(world::Lifecycle::Transaction::IfDestroyed::fail);
+    for (const entt::entity entity : spawned_) {
+        if (entity != entt::null) {
+            restored.remove(entity);
+        }
+    }
+    return committed;
 }
 
 void Arrival::restore(const SavedColumn& saved, std::map<std::uint32_t, OpenReferences>& open) {
@@ -133,12 +142,18 @@ void Arrival::restore(const SavedColumn& saved, std::map<std::uint32_t, OpenRefe
             return true;
         }
         bool awaits = false;
+        names_stranger_ = false;
         type.value->assign(objects[1], objects[0]);
         decoder.decode(type.root, value, objects[1], [&](NetRef ref) {
             const entt::entity target = resolve(ref);
             awaits |= ref && target == entt::null;
             return target;
         });
+        if (names_stranger_) {
+            losses_->count(losses_->add(
+                type.name, "names an entity of another run, and now the one that has its id here",
+                mapping::LossList::Odds::possible));
+        }
         if (&type == &rule_type<Expiry>()) {
             Tick& tick = reinterpret_cast<Expiry*>(objects[1])->tick;
             tick = expiry_of(tick);
@@ -194,7 +209,7 @@ Named Arrival::named(NetRef ref) const {
 /// A map's order in memory need not be that of the archive, so the value is decoded once more, in
 /// place, to learn where each reference goes.
 OpenReferences::Fields Arrival::find_open(const schema::Type& type, const schema::Value& value,
-                                          std::byte* object) const {
+                                          std::byte* object) {
     schema::ValueDecoder decoder{schema::Fidelity::full};
     decoder.decode(type.root, value, object, [&](NetRef ref) { return resolve(ref); });
     entt::dense_map<const entt::entity*, NetRef> by_place;
@@ -216,7 +231,7 @@ OpenReferences::Fields Arrival::find_open(const schema::Type& type, const schema
     return fields;
 }
 
-entt::entity Arrival::resolve(NetRef ref) const {
+entt::entity Arrival::resolve(NetRef ref) {
     if (const auto found = by_saved_id_.find(ref.id); found != by_saved_id_.end()) {
         return found->second;
     }
@@ -234,9 +249,11 @@ entt::entity Arrival::resolve(NetRef ref) const {
         (archetype != nullptr && archetype != &table_->archetype_of(alike))) {
         return entt::null;
     }
-    host_->warnings.once("an adopted entity names one of another run, and now names the one that "
-                         "has the same id here; unless that is meant, give each run its own "
-                         "ServerSettings::first_id");
+    names_stranger_ = true;
+    host_->warnings.once(
+        "a loaded or adopted entity names one of another run, and now names the one that "
+        "has the same id here; unless that is meant, give each run its own "
+        "ServerSettings::first_id");
     return alike;
 }
 

@@ -39,12 +39,12 @@ private:
     Result<> spawn_all();
     void restore(const SavedColumn& saved, std::map<std::uint32_t, OpenReferences>& open);
     void restore_rules();
-    [[nodiscard]] OpenReferences::Fields
-    find_open(const schema::Type& type, const schema::Value& value, std::byte* object) const;
+    [[nodiscard]] OpenReferences::Fields find_open(const schema::Type& type,
+                                                   const schema::Value& value, std::byte* object);
     [[nodiscard]] Tick expiry_of(Tick saved) const;
     void end_replaced();
     [[nodiscard]] Named named(NetRef ref) const;
-    [[nodiscard]] entt::entity resolve(NetRef ref) const;
+    [[nodiscard]] entt::entity resolve(NetRef ref);
 
     detail::ServerHost* host_;
     world::EntityTable* table_;
@@ -54,6 +54,8 @@ private:
     /// By place; null for one that is skipped.
     std::vector<entt::entity> spawned_;
     entt::dense_map<NetId, entt::entity> by_saved_id_;
+    /// Set when `resolve` takes an entity of another run for the one that is named.
+    bool names_stranger_ = false;
 };
 
 } // namespace entangle::migration

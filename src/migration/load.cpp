@@ -8,21 +8,21 @@ namespace {
 using migration::Archive;
 using migration::Arrival;
 
-/// Until its first update, a server's singletons are only defaults.
+/// Until its first update, a server's singletons are only defaults, unless they have been loaded.
 void plan_singletons(const detail::ServerHost& host, const Archive& archive, Arrival& arrival,
                      mapping::LossList& losses) {
-    if (!host.ticks.has_started()) {
-        arrival.replaced = arrival.find_singletons();
-        return;
-    }
     for (const auto& [here, place] : arrival.find_singletons()) {
-        arrival.skipped.emplace(place, here);
+        if (host.ticks.has_started() || std::ranges::count(host.loaded_singletons, here) > 0) {
+            arrival.skipped.emplace(place, here);
+        } else {
+            arrival.replaced.emplace(here, place);
+        }
     }
     for (const migration::SavedColumn& column : archive.components) {
         for (const auto& [place, here] : arrival.skipped) {
             if (std::ranges::count(column.holders, place) > 0) {
                 losses.count(losses.add(column.type->name,
-                                        "is not loaded, as this server is running with its own",
+                                        "is not loaded, as this server has its own",
                                         mapping::LossList::Odds::certain));
             }
         }
@@ -103,6 +103,11 @@ Result<Loaded> Server::load(Bytes saved, const LoadSettings& settings) {
         keeps_ids && archive->world ? carry_on(*host_, *archive, arrival) : arrival.perform();
     if (!spawned) {
         return spawned.error();
+    }
+    if (!host_->ticks.has_started()) {
+        for (const auto& [here, place] : arrival.find_singletons()) {
+            host_->loaded_singletons.push_back(here);
+        }
     }
     Loaded loaded{*std::move(spawned), losses.met()};
     if (!loaded.losses.empty()) {

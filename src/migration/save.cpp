@@ -16,9 +16,11 @@ NetRef ref_for(Purpose purpose, const world::EntityTable& table, entt::entity en
     return purpose == Purpose::to_save ? table.ref(entity) : table.shared_ref(entity);
 }
 
-/// The entities, then their children and their groups, and theirs in turn.
+/// The entities, then their children and their groups, and theirs in turn, unless those are
+/// `ending`.
 Result<entt::sparse_set> family_of(const world::EntityTable& table,
-                                   std::span<const entt::entity> entities, Purpose purpose) {
+                                   std::span<const entt::entity> entities, Purpose purpose,
+                                   const entt::sparse_set& ending = entt::sparse_set{}) {
     table.storage_check().run();
     entt::sparse_set family;
     for (const entt::entity entity : entities) {
@@ -46,7 +48,7 @@ Result<entt::sparse_set> family_of(const world::EntityTable& table,
         }
         for (const entt::entity relative : relatives) {
             if (ref_for(purpose, table, relative) && !family.contains(relative) &&
-                !registry.all_of<Despawning>(relative)) {
+                !registry.all_of<Despawning>(relative) && !ending.contains(relative)) {
                 family.push(relative);
             }
         }
@@ -57,7 +59,8 @@ Result<entt::sparse_set> family_of(const world::EntityTable& table,
 /// Some entities, encoded at once.
 class PartCopy final : public detail::SaveSource {
 public:
-    PartCopy(const detail::ServerHost& host, const entt::sparse_set& family, Purpose purpose)
+    PartCopy(const detail::ServerHost& host, const entt::sparse_set& family, Purpose purpose,
+             const entt::sparse_set& ending = entt::sparse_set{})
         : archive_{migration::empty_archive(host)} {
         const world::EntityTable& table = host.entities;
         const std::span members{family.data(), family.size()};
@@ -66,7 +69,10 @@ public:
         }
         const auto ref_of = [&](entt::entity named) {
             const bool is_member = named != entt::null && family.contains(named);
-            const NetRef ref = is_member ? table.ref(named) : table.shared_ref(named);
+            const NetRef ref = is_member ? table.ref(named)
+                               : named != entt::null && ending.contains(named)
+                                   ? NetRef{}
+                                   : table.shared_ref(named);
             if (ref && !is_member) {
                 archive_.outsiders[ref.id] = migration::lineage_of(host, named);
             }
@@ -83,6 +89,9 @@ public:
                     (purpose == Purpose::to_save || is_exported(column, holder))) {
                     saved.add(holder, encoder.encode(column, members[holder]));
                     note_misfits(encoder.encoder(), holder, is_rule);
+                    if (encoder.names_unsaved(ending)) {
+                        migration::count_unsaved(column.type(), losses_);
+                    }
                 }
             }
             if (!saved.holders.empty()) {
@@ -165,11 +174,14 @@ Result<Save> Server::save(std::span<const entt::entity> entities) {
         return inside_a_step();
     }
     commit_spawns();
-    const Result<entt::sparse_set> all = family_of(host_->entities, entities, Purpose::to_save);
+    const entt::sparse_set ending = host_->lifecycle.queued_despawns();
+    const Result<entt::sparse_set> all =
+        family_of(host_->entities, entities, Purpose::to_save, ending);
     if (!all) {
         return all.error();
     }
-    return detail::Access::make<Save>(std::make_shared<PartCopy>(*host_, *all, Purpose::to_save));
+    return detail::Access::make<Save>(
+        std::make_shared<PartCopy>(*host_, *all, Purpose::to_save, ending));
 }
 
 } // namespace entangle

@@ -189,6 +189,11 @@ private:
         node.offset = member.offset;
         if (const detail::TypeDeclaration* declaration =
                 member.type_name.empty() ? nullptr : find_declaration(member.type)) {
+            node.type_version = declaration->version;
+            if (parent.kind == Node::Kind::variant) {
+                node.type_names = declaration->former_names;
+                node.type_names.insert(node.type_names.begin(), declaration->name);
+            }
             return structure(node, *declaration);
         }
         switch (member.shape) {
@@ -346,6 +351,11 @@ void collect_fine(Node& root, const Node& node, std::size_t base, const std::str
     }
 }
 
+void take_any_version(Node& node) {
+    node.type_version = 0;
+    std::ranges::for_each(node.children, take_any_version);
+}
+
 Result<> compile_upgrades(Type& type, const detail::TypeDeclaration& declaration,
                           const Draft& draft) {
     for (const auto& [version, old, function] : declaration.upgrades) {
@@ -363,6 +373,7 @@ Result<> compile_upgrades(Type& type, const detail::TypeDeclaration& declaration
         if (Result<> compiled = compiler.structure(root, *described); !compiled) {
             return compiled;
         }
+        take_any_version(root);
         root.measure();
         type.upgrades.push_back({version, std::move(root), function});
     }

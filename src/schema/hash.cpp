@@ -88,8 +88,10 @@ private:
         for (std::size_t index = 0; const Node& child : node.children) {
             const std::string child_key = key + "/" + to_string(index++);
             add_node(child_key, child);
+            add_if(child.type_version != 1, ", version " + to_string(child.type_version));
             text_ += "\n";
-            names_.append(child.path, node.path.size()) += "\n";
+            names_.append(child.path, node.path.size()) +=
+                child.type_names.empty() ? "\n" : " " + child.type_names[0] + "\n";
             add_children(child_key, child);
         }
     }

@@ -54,6 +54,10 @@ struct Node {
     const detail::ValueAccess* access = nullptr;
     /// What a field was called in other patches.
     std::vector<std::string> former_names;
+    /// For a struct that is a variant's alternative: its name, and then its former ones.
+    std::vector<std::string> type_names;
+    /// For a field that is of a type with a `version`. 0 takes any, as an upgrade's input does.
+    std::uint32_t type_version = 1;
     /// In a schema from a server: the field's default as `put_value` writes it, unless that is
     /// zero.
     std::vector<std::byte> stored_default;

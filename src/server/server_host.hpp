@@ -61,6 +61,8 @@ public:
     world::WaitList open_references;
     /// For copies of the world. Null until a game saves.
     std::shared_ptr<base::ChunkPool> save_memory;
+    /// The holders of those that were loaded before the first update.
+    std::vector<entt::entity> loaded_singletons;
 
 private:
     void receive(Time now);

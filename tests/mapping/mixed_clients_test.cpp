@@ -267,6 +267,101 @@ TEST(MixedClients, OneStaysThroughRestartsIntoAnotherPatchAndBack) {
     }
 }
 
+TEST(MixedClients, WhatAServerSentDoesNotOutliveAPatchThatIsTakenBack) {
+    std::array<MemoryNetwork, 2> networks;
+    Switchboard switchboard;
+    switchboard.end = networks[0].client();
+    entt::registry registry;
+    Client client{registry, game_at(2), switchboard, {.on_warning = {}}};
+    Time now{};
+    for (int patch = 2; MemoryNetwork & network : networks) {
+        entt::registry served;
+        Server server{served, game_at(patch), network.server(), tolerant()};
+        const NetRef crate = server.ref(make(server, Kind::crate, Vitals{.armour = 77}));
+        switchboard.end = patch == 1 ? network.client() : std::move(switchboard.end);
+        for (int frame = 0; frame < 400; ++frame) {
+            server.update(now += tick_length);
+            client.update(now);
+        }
+        EXPECT_EQ(registry.get<Vitals>(client.resolve(crate)).armour, patch-- == 2 ? 77 : 25);
+    }
+}
+
+Schema crates_with(const std::function<void(ArchetypeBuilder)>& list) {
+    return schema_of([&](SchemaBuilder& types) {
+        types.component<Vitals>(2, "Vitals").field("armour", &Vitals::armour);
+        list(types.archetype(Kind::crate, "Crate"));
+    });
+}
+
+TEST(MixedClients, AComponentThatOnlyTheClientRequiresIsAlwaysThere) {
+    Match match{tolerant(), crates_with([](auto crate) { crate.template may_have<Vitals>(); })};
+    const entt::entity crate = make(match.server, Kind::crate);
+    const Guest& guest =
+        match.connect({}, {}, crates_with([](auto kind) { kind.template updates<Vitals>(); }));
+    match.run(30);
+    EXPECT_EQ(guest.get<Vitals>(crate).armour, 25);
+    match.registry.emplace<Vitals>(crate).armour = 3;
+    match.run(5);
+    EXPECT_EQ(guest.get<Vitals>(crate).armour, 3);
+    match.registry.remove<Vitals>(crate);
+    match.run(5);
+    EXPECT_EQ(guest.get<Vitals>(crate).armour, 25);
+}
+
+TEST(MixedClients, UpdatesOfWhatTheClientTakesOnlyAtSpawnAreALoss) {
+    Match match{tolerant(), crates_with([](auto crate) { crate.template updates<Vitals>(); })};
+    make(match.server, Kind::crate);
+    const Guest& guest =
+        match.connect({}, {}, crates_with([](auto kind) { kind.template at_spawn<Vitals>(); }));
+    match.run(30);
+    EXPECT_THAT(tally(guest.client.losses()), ElementsAre("Crate's Vitals x1"));
+}
+
+TEST(MixedClients, WhatAnInputLosesIsReported) {
+    const auto steered = [](int patch) {
+        return schema_of([=](SchemaBuilder& types) {
+            auto input = types.input<Steering>(1, "Steering");
+            input.field("run", &Steering::run, range(-patch, patch)).version(patch == 3 ? 2 : 1);
+            if (patch > 1) {
+                input.field("gear", &Steering::gear);
+            }
+            types.archetype(Kind::crate, "Crate");
+        });
+    };
+    for (const int patch : {2, 3}) {
+        Match match{tolerant(), steered(1)};
+        Guest& guest = match.connect({}, {}, steered(patch));
+        match.run(30);
+        const entt::entity crate = make(match.server, Kind::crate, Owner{guest.id()});
+        match.run(5);
+        EXPECT_THAT(guest.client.losses(), IsEmpty());
+        ASSERT_TRUE(guest.client.set_input(guest.copy_of(crate), Steering{.run = 2}));
+        if (patch == 2) {
+            EXPECT_THAT(tally(guest.client.losses()),
+                        UnorderedElementsAre("Steering.run x1", "Steering.gear x1"));
+        } else {
+            EXPECT_EQ(guest.client.losses().at(0).message,
+                      "Steering has another version on the server");
+        }
+    }
+}
+
+TEST(MixedClients, OneThatIsAdmittedHasJoinedLikeAnyOther) {
+    ServerSettings settings = tolerant();
+    settings.manual_admission = true;
+    Match match{settings, game_schema()};
+    const Guest& guest = match.connect(typical_link(), {}, game_schema([](SchemaBuilder& types) {
+                                           types.message<Shield>(100, "Wave");
+                                       }));
+    match.run(60);
+    const ClientId client = match.events.only(On::join_requested).client;
+    ASSERT_TRUE(match.server.admit(client));
+    ASSERT_TRUE(match.server.send(client, Chat{{7}}));
+    match.run(120);
+    EXPECT_THAT(guest.events.numbers(), ElementsAre(7));
+}
+
 TEST(MixedClients, OneOfAnotherGameOrPastItsLimitLeavesWithTheCause) {
     Match match{tolerant(), game_at(2)};
     const Guest& frugal = match.connect({}, {.limits = {.max_schema_bytes = 100}}, game_at(1));

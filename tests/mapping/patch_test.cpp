@@ -114,6 +114,15 @@ TEST(PatchedContainers, ListsArraysAndOptionalsBecomeEachOther) {
     EXPECT_EQ(carried<int>(std::optional{4}), whole(4));
 }
 
+TEST(PatchedContainers, AListMayBecomeOptionalAndRequiredAgain) {
+    using List = std::vector<int>;
+    using Maybe = std::optional<List>;
+    const Describe list = one<List>(max_size(3));
+    const Describe maybe = one<Maybe>(max_size(3));
+    EXPECT_EQ(carried<Maybe>(List{1, 2}, list, maybe), whole(Maybe{{1, 2}}));
+    EXPECT_EQ(carried<List>(Maybe{{1, 2}}, maybe, list), whole(List{1, 2}));
+}
+
 TEST(PatchedContainers, AKeyThatNoLongerFitsTakesItsEntryWithIt) {
     using Old = std::map<int, int>;
     using New = std::map<std::uint8_t, std::int64_t>;
@@ -130,6 +139,51 @@ TEST(PatchedContainers, AVariantsAlternativesMayMoveComeAndGo) {
     EXPECT_EQ(carried<New>(Old{0.5F}), whole(New{0.5F}));
     EXPECT_EQ(carried<New>(Old{}), whole(New{std::monostate{}}));
     EXPECT_EQ(carried<Short>(Old{0.5F}), lossy(Short{}));
+}
+
+TEST(PatchedContainers, AlternativesOfOneSizeMaySwap) {
+    using Old = std::variant<std::int8_t, std::int64_t>;
+    using New = std::variant<std::int64_t, std::int8_t>;
+    EXPECT_EQ(carried<New>(Old{std::int8_t{7}}), whole(New{std::int8_t{7}}));
+}
+
+/// Structs that only their names tell apart.
+template <char Name>
+struct Mood {
+    bool operator==(const Mood&) const = default;
+};
+template <char... Names>
+using Moods = std::variant<Mood<Names>...>;
+
+/// 'R' was once called 'B'.
+template <char... Names>
+Describe moods() {
+    return [](SchemaBuilder& types) {
+        const auto describe = [](auto mood, char name) { name == 'R' ? mood.formerly("B") : mood; };
+        (describe(types.structure<Mood<Names>>(std::string{Names}), Names), ...);
+        one<Moods<Names...>>()(types);
+    };
+}
+
+template <char... Names>
+auto mood_b_in() {
+    return carried<Moods<Names...>>(Moods<'A', 'B'>{Mood<'B'>{}}, moods<'A', 'B'>(),
+                                    moods<Names...>());
+}
+
+TEST(PatchedContainers, AStructInAVariantGoesByItsName) {
+    EXPECT_EQ((mood_b_in<'B', 'A'>()), whole(Moods<'B', 'A'>{Mood<'B'>{}}));
+    EXPECT_EQ((mood_b_in<'A', 'C', 'B'>()), whole(Moods<'A', 'C', 'B'>{Mood<'B'>{}}));
+    EXPECT_EQ((mood_b_in<'A', 'C', 'R'>()), whole(Moods<'A', 'C', 'R'>{Mood<'R'>{}}));
+    EXPECT_EQ((mood_b_in<'A', 'C', 'D'>()), lossy(Moods<'A', 'C', 'D'>{}));
+}
+
+TEST(MixedVariants, AClientSeesASwapThoughTheHashStays) {
+    Match match{tolerant(), schema_of(moods<'A', 'B'>())};
+    const entt::entity crate = make(match.server, Kind::crate, One<Moods<'A', 'B'>>{Mood<'B'>{}});
+    const Guest& guest = match.connect({}, {}, schema_of(moods<'B', 'A'>()));
+    match.run(30);
+    EXPECT_EQ((guest.get<One<Moods<'B', 'A'>>>(crate).value.index()), 0U);
 }
 
 TEST(PatchedContainers, AFieldOfAnotherKindTakesItsDefault) {
@@ -191,6 +245,39 @@ TEST(PatchedFields, ARenameThatIsNotDeclaredIsALossUnlessTheHashStays) {
     Patching same{purse({"coins"}), purse({"gold"}, false)};
     EXPECT_THAT(load_purse(same), ElementsAre(1, 0, 42));
     EXPECT_THAT(same.warnings, ElementsAre(HasSubstr("formerly()")));
+}
+
+TEST(PatchedFields, NothingIsGuessedOfAComponentThatTheHashLeavesOut) {
+    const auto saved_with = [](const char* name) {
+        return [=](SchemaBuilder& types) {
+            types.saved<Purse>(1, "Purse").field(name, &Purse::gold);
+            types.archetype(Kind::crate, "Crate");
+        };
+    };
+    Patching game{saved_with("gold"), saved_with("days_banned")};
+    EXPECT_THAT(load_purse(game), ElementsAre(0, 0, 42));
+    EXPECT_THAT(tally(game.losses), ElementsAre("Purse.gold x1"));
+}
+
+TEST(PatchedFields, OneMayTakeTheNameThatAnotherHasGivenUp) {
+    const Describe plain = [](SchemaBuilder& types) {
+        types.saved<Purse>(1, "Purse").field("a", &Purse::gold).field("b", &Purse::silver);
+        types.archetype(Kind::crate, "Crate");
+    };
+    const Describe shifted = [](SchemaBuilder& types) {
+        types.saved<Purse>(1, "Purse")
+            .field("b", &Purse::gold)
+            .formerly("a")
+            .field("c", &Purse::silver)
+            .formerly("b");
+        types.archetype(Kind::crate, "Crate");
+    };
+    for (const auto& [from, to] :
+         {std::pair{plain, shifted}, {shifted, plain}, {shifted, shifted}}) {
+        Patching game{from, to};
+        EXPECT_THAT(load_purse(game), ElementsAre(1, 2, 42));
+        EXPECT_THAT(game.losses, IsEmpty());
+    }
 }
 
 TEST(PatchedFields, ALossCanBeRefused) {
@@ -259,6 +346,32 @@ TEST(Upgrades, WithoutAFunctionAnotherVersionIsNotMisread) {
     EXPECT_THAT(game.losses[0].message, HasSubstr("has no upgrade_from() to version 2"));
 }
 
+/// A component that is also the field of another, whose version 2 has a function.
+Describe bank(std::uint32_t health_version, std::uint32_t bank_version) {
+    return [=](SchemaBuilder& types) {
+        using Bank = One<Health>;
+        types.component<Health>(1, "Health")
+            .field("points", &Health::points)
+            .version(health_version);
+        auto outer =
+            types.saved<Bank>(2, "Bank").field("value", &Bank::value).version(bank_version);
+        if (bank_version == 2) {
+            outer.upgrade_from<Bank>(
+                1, [](const Bank& old, Bank& now) { now.value.points = old.value.points / 10; });
+        }
+        types.archetype(Kind::crate, "Crate");
+    };
+}
+
+TEST(Upgrades, AFieldWhoseTypeHasAnotherVersionIsNotMisread) {
+    for (const std::uint32_t version : {1U, 2U}) {
+        Patching game{bank(1, 1), bank(2, version)};
+        make(game.before.server, Kind::crate, One<Health>{{100}});
+        EXPECT_EQ(game.load().get<One<Health>>().value.points, version == 2 ? 10 : 0);
+        EXPECT_EQ(game.losses.size(), version == 2 ? 0U : 1U);
+    }
+}
+
 TEST(Upgrades, ServeAClientOfAnOlderServerToo) {
     Match match{tolerant(), schema_of(describe_old_purse)};
     const entt::entity lender = make(match.server, Kind::crate);
@@ -293,6 +406,17 @@ TEST(PatchedArchetypes, OneThatIsGoneTakesItsEntitiesAndHidesTheirChildren) {
     const Guest& guest = game.after.join();
     game.after.run(20);
     EXPECT_FALSE(guest.has(crate));
+}
+
+TEST(PatchedArchetypes, ASaveOfWhichNothingIsLeftIsRefused) {
+    Patching game{[](SchemaBuilder& types) {
+                      describe_health(types);
+                      types.archetype(Kind::crate, "Crate").updates<Health>();
+                  },
+                  describe_health};
+    game.before.crate();
+    EXPECT_TRUE(fails(game.after.server.load(save_of(game.before.server)), Cause::schema_mismatch,
+                      "Crate is not in this game"));
 }
 
 TEST(PatchedArchetypes, ANewComponentComesWithItsDefault) {

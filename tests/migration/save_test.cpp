@@ -168,6 +168,80 @@ TEST_F(Saves, ACharacterThatHasLeftComesBackUnderItsIdAndReachesClients) {
     EXPECT_EQ(guest.count(Kind::crate), 2U);
 }
 
+TEST_F(Saves, AnItemThatACharacterHasDroppedIsNotSavedWithIt) {
+    const entt::entity hero = before.crate();
+    const entt::entity item = make(before.server, Kind::crate, Parent{hero});
+    before.registry.emplace<Target>(hero, item);
+    before.server.despawn(item);
+    const EncodedSave saved = must(before.server.save(std::array{hero})).encode();
+    const Loaded loaded = must(after.server.load(saved.bytes, {.ids = Ids::fresh}));
+    EXPECT_EQ(loaded.entities.size(), 1U);
+    EXPECT_TRUE(saved.losses.empty() && loaded.losses.empty());
+}
+
+TEST_F(Saves, AReferenceToAnEntityThatCannotBeSavedIsReported) {
+    const entt::entity gone = before.registry.create();
+    const entt::entity crate =
+        make(before.server, Kind::crate, Target{before.registry.create()}, Diary{"", gone});
+    before.registry.destroy(gone);
+    for (const Save& save : {*before.server.save(), *before.server.save(std::array{crate})}) {
+        EXPECT_THAT(tally(save.encode().losses), ElementsAre("Target x1"));
+    }
+}
+
+TEST_F(Saves, AReferenceThatComesToNameAnEntityOfAnotherRunIsReported) {
+    const entt::entity pet = before.crate();
+    const Buffer hero = save_of(before.server, make(before.server, Kind::crate, Target{pet}));
+    after.crate();
+    EXPECT_THAT(tally(must(after.server.load(hero, {.ids = Ids::fresh})).losses),
+                ElementsAre("Target x1"));
+}
+
+TEST_F(Saves, ASecondLoadLeavesTheSingletonOfTheFirst) {
+    before.server.singleton<Weather>()->wind = 12;
+    ASSERT_TRUE(after.server.load(save_of(before.server)));
+    before.server.singleton<Weather>()->wind = 13;
+    const Loaded second = must(after.server.load(save_of(before.server), {.ids = Ids::fresh}));
+    EXPECT_THAT(tally(second.losses), ElementsAre("Weather x1"));
+    EXPECT_EQ(after.server.singleton<Weather>()->wind, 12);
+}
+
+TEST(Save, WhatContainersTakeInMemoryCountsTowardsTheLimit) {
+    struct Shelves {
+        std::vector<std::optional<std::array<double, 32>>> slots;
+    };
+    const Schema schema = game_schema([](SchemaBuilder& types) {
+        types.saved<Shelves>(100, "Shelves").field("slots", &Shelves::slots, max_size(4000));
+    });
+    Match match{{}, schema};
+    match.registry.emplace<Shelves>(match.crate()).slots.resize(4000);
+    const Buffer saved = save_of(match.server);
+    EXPECT_TRUE(fails(match.server.load(saved, {.ids = Ids::fresh, .max_bytes = 1'000'000}),
+                      Cause::limit_exceeded));
+    EXPECT_TRUE(match.server.load(saved, {.ids = Ids::fresh, .max_bytes = 1'100'000}));
+}
+
+TEST(Save, ARecipeCanTellThatItsEntityIsRestored) {
+    Server* server = nullptr;
+    const Schema schema = game_schema([&](SchemaBuilder& types) {
+        types.recipe(Kind::crate, [&](entt::handle crate, Role) {
+            if (!crate.all_of<Restored>()) {
+                EXPECT_TRUE(server->spawn(Kind::mover, Parent{crate.entity()}));
+            }
+        });
+    });
+    Match before{{}, schema};
+    Match after{{}, schema};
+    server = &before.server;
+    before.crate();
+    const Buffer saved = save_of(before.server);
+    server = &after.server;
+    ASSERT_TRUE(after.server.load(saved));
+    after.run(2);
+    EXPECT_EQ(after.server.entities(Kind::mover).size(), 1U);
+    EXPECT_TRUE(after.registry.view<Restored>().empty());
+}
+
 TEST_F(Saves, AnIdThatIsTakenFailsTheWholeLoad) {
     before.run(10);
     before.crates(3);

@@ -115,7 +115,7 @@ int run_server(const ServerOptions& options) {
     const auto socket = require(entangle::UdpServer::listen(options.udp));
     WorldKeeper world{options};
     GameServer game{*socket, options.match, world.file()};
-    world.begin(game.network());
+    world.begin(game.network(), game.losses());
     const auto inspector = inspect(game.network(), options.inspect);
     Recording recording{game.network(), options.record};
     print_join_command(options, *socket);

@@ -12,7 +12,12 @@ WorldKeeper::WorldKeeper(const ServerOptions& options)
     }
 }
 
-void WorldKeeper::begin(entangle::Server& server) {
+void WorldKeeper::begin(entangle::Server& server, std::span<const entangle::Loss> losses) {
+    if (!losses.empty()) {
+        const std::string backup = fmt::format("{}.tick-{}", name_, to_number(server.tick()));
+        std::filesystem::copy_file(name_, backup, std::filesystem::copy_options::skip_existing);
+        fmt::print("Not all of the world could be loaded. The old file is kept as {}.\n", backup);
+    }
     if (file_) {
         file_->write(require(server.save()));
         require(file_->finish());

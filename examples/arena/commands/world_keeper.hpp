@@ -13,7 +13,8 @@ public:
     [[nodiscard]] const entangle::SaveFile* file() const { return file_ ? &*file_ : nullptr; }
 
     /// Saves at once, so that a file which cannot be written stops the server before anyone plays.
-    void begin(entangle::Server& server);
+    /// If the load had losses, the old file is kept under another name.
+    void begin(entangle::Server& server, std::span<const entangle::Loss> losses);
     /// Saves now and then. A failure is told, and does not end the game.
     void update(entangle::Server& server, Time now);
     void end(entangle::Server& server);

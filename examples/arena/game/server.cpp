@@ -61,7 +61,7 @@ GameServer::GameServer(entangle::Transport& transport, const MatchSettings& sett
                .limits = {.max_clients = settings.max_clients}}} {
     build_level(registry_);
     if (world != nullptr && world->exists()) {
-        require(world->load(server_));
+        losses_ = require(world->load(server_)).losses;
         dismiss_players();
     } else {
         stock_level();

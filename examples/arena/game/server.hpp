@@ -27,6 +27,8 @@ public:
     void pause() { paused_ = true; }
 
     [[nodiscard]] entangle::Server& network() { return server_; }
+    /// What the saved world has lost to a patch.
+    [[nodiscard]] const std::vector<entangle::Loss>& losses() const { return losses_; }
 
 private:
     void stock_level();
@@ -48,6 +50,7 @@ private:
     entt::registry registry_;
     kit::Physics physics_{registry_};
     entangle::Server server_;
+    std::vector<entangle::Loss> losses_;
     std::uint32_t spawns_ = 0;
     bool paused_ = false;
 };

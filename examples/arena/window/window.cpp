@@ -131,7 +131,7 @@ void Window::draw_kill_cam(const GameClient& replay) {
     if (const auto victim = replay.shown(kill_cam_.victim())) {
         focus_ = victim->position;
     }
-    canvas_.begin(focus_, 20);
+    canvas_.begin(focus_, 40);
     draw_solids(canvas_, replay);
     const Pen pen{display_.begin()};
     draw_effects(pen, canvas_.camera(), replay, kill_cam_.time());

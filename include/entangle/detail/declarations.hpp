@@ -64,6 +64,7 @@ struct TypeDeclaration {
     std::shared_ptr<const Serializer> serializer;
     std::uint32_t version = 1;
     std::vector<UpgradeDeclaration> upgrades{};
+    std::vector<std::string> former_names{};
 };
 
 using Recipe = std::function<Result<>(entt::handle entity, Role role)>;

@@ -62,7 +62,7 @@ public:
         if (recent_ == nullptr) {
             return Error{Cause::not_permitted, "only a recorder in memory makes clips"};
         }
-        return recent_->clip(block_);
+        return stopped_ ? *stopped_ : recent_->clip(block_);
     }
 
     Result<> finish() {
@@ -125,8 +125,10 @@ private:
         encoder_->end_snapshot([this](NetRef ref) { return source_->left_view(ref); }, block_.raw);
 
         const recording::BlockHeader& span = block_.header;
-        const bool keyframe_due = static_cast<double>(span.last - keyframe_) >=
-                                  world::TickRate{catalog().tick_rate}.ticks_in(keyframe_interval_);
+        const bool keyframe_due =
+            static_cast<double>(span.last - keyframe_) >=
+                world::TickRate{catalog().tick_rate}.ticks_in(keyframe_interval_) ||
+            (recent_ != nullptr && recent_->needs_keyframe(block_));
         if (keyframe_due || block_.raw.size() >= block_bytes ||
             span.last - span.first + span.ticks_per_snapshot >= catalog().tick_rate) {
             end_block();

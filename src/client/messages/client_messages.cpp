@@ -42,7 +42,8 @@ Result<> ClientMessages::adapt_leaving(mapping::Adaptation& adaptation, std::siz
     const std::string& name = encoded_.type->name;
     if (mapping.to == nullptr) {
         adaptation.losses().count(mapping.loss);
-        return Error{Cause::schema_mismatch, "the server's patch has no message like " + name};
+        return Error{Cause::schema_mismatch,
+                     name + " is not on the server, or has another version there"};
     }
     const bool fits = adaptation.outbound().convert(mapping, encoded_.value, adapted_);
     std::swap(encoded_.value, adapted_);

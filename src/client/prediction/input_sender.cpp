@@ -58,9 +58,9 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, const Sig
     }
     if (adaptation_ != nullptr) [[unlikely]] {
         const mapping::TypeMapping& mapping = adaptation_->leaving(*type);
+        adaptation_->count_losses(*type, input.data);
         if (mapping.to == nullptr) {
             // A game sets its inputs in every frame, and could do nothing about an error.
-            adaptation_->losses().count(mapping.loss);
             return {};
         }
         adaptation_->outbound().convert(mapping, value_, adapted_);

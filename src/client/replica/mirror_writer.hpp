@@ -13,6 +13,8 @@ public:
     MirrorWriter(const world::EntityTable& entities, world::EventLog& events, bool signal_updates)
         : entities_{&entities}, events_{&events}, signal_updates_{signal_updates} {}
 
+    /// Forgets the last server's values, since the next may send fewer fields.
+    void start() { blanks_ = world::one_of_each(entities_->catalog().components); }
     /// Overwrites or adds one component, or removes it if it `is_waiting`. `announce` raises the
     /// event for whichever happened.
     ENTANGLE_INLINE void write(const Mirror& mirror, const Layout::Part& part, bool announce) {

@@ -15,6 +15,7 @@ void Replica::start(const Cadence& cadence, mapping::Adaptation* adaptation) {
     ENTANGLE_ASSERT(mirrors_.size() == 0, "no mirror outlives the decoder that owns its layout");
     came_or_went_.clear();
     entities_->directory().forget_all();
+    writer_.start();
     if (adaptation != nullptr) {
         translator_ = std::make_unique<Translator>(*adaptation);
         decoder_.emplace(

@@ -100,8 +100,8 @@ void Translator::reshape(Slot& slot, const Layout& theirs, bool owned) {
     for (std::uint32_t place = 0; place < listings.size(); ++place) {
         const schema::Type& type = adaptation_->adapted()->components[listings[place].component];
         const Source& source = archetype.sources[place];
-        if (source.component != nullptr ? source_of(theirs, source, type) != nullptr
-                                        : type.is_sent_to(owned)) {
+        if (source_of(theirs, source, type) != nullptr ||
+            (source.has_default && type.is_sent_to(owned))) {
             selection_.push_back(place);
         }
     }

@@ -3,7 +3,8 @@
 namespace entangle::migration {
 
 const std::vector<schema::Type>& rule_types() {
-    static const Schema rules = [] {
+    // Never destroyed, since a static `SaveFile` finishes its last save as the program exits.
+    static const Schema* const rules = [] {
         SchemaBuilder types;
         types.saved<OwnerOnly>(0, "OwnerOnly");
         types.saved<AlwaysRelevant>(1, "AlwaysRelevant");
@@ -15,9 +16,9 @@ const std::vector<schema::Type>& rule_types() {
         types.saved<RoomViewpoint>(7, "RoomViewpoint")
             .field("room", &RoomViewpoint::room)
             .field("radius", &RoomViewpoint::radius);
-        return types.build().value();
+        return new Schema{types.build().value()};
     }();
-    return detail::catalog_of(rules).saved;
+    return detail::catalog_of(*rules).saved;
 }
 
 SavedColumn& rule_column(Archive& archive, const schema::Type& rule) {

@@ -1,6 +1,7 @@
 #include "migration/archive/patch.hpp"
 
 #include "mapping/mapping.hpp"
+#include "migration/archive/footprint.hpp"
 #include "schema/description.hpp"
 
 #include <entt/container/dense_set.hpp>
@@ -94,6 +95,11 @@ public:
         });
         for (SavedColumn& column : from_.rules) {
             to_.rules.push_back(convert(column, nullptr));
+        }
+        for (const SavedColumn& column : to_.components) {
+            const double bytes = is_full_ ? 0 : footprint_of(column);
+            is_full_ = is_full_ || bytes > static_cast<double>(room_);
+            room_ -= is_full_ ? room_ : std::min(room_, static_cast<std::size_t>(bytes));
         }
         hide(orphans);
         add_required();
@@ -276,15 +282,19 @@ Result<Patched> patch_archive(Archive archive, std::shared_ptr<const Catalog> ca
                               LossList& losses) {
     if (archive.schema_hash != catalog->hash && !mapping::are_related(*archive.catalog, *catalog)) {
         return Error{Cause::schema_mismatch,
-                     "the save is of another game: it has no type in common with those " +
-                         destination};
+                     "the save is of another game: none of its types is " + destination};
     }
+    const bool has_entities = !archive.entities.empty();
     std::optional<Patched> patched =
         Patcher{std::move(archive), std::move(catalog), destination, max_bytes, losses}.run();
     if (!patched) {
         return Error{Cause::limit_exceeded, "the save's components need more than the limit of " +
                                                 std::to_string(max_bytes) +
                                                 " bytes (LoadSettings::max_bytes)"};
+    }
+    if (has_entities && patched->archive.entities.empty() && losses.total() > 0) {
+        return Error{Cause::schema_mismatch,
+                     "nothing of the save would be left: " + mapping::summarise(losses.met())};
     }
     return *std::move(patched);
 }
@@ -303,7 +313,11 @@ std::vector<Loss> foresee_losses(const Catalog& from, const Catalog& to,
             }
         }
     }
-    return losses.possible();
+    std::vector<Loss> foreseen = losses.possible();
+    for (const std::string& guess : mapping.guesses()) {
+        foreseen.push_back({guess.substr(0, guess.find(' ')), guess});
+    }
+    return foreseen;
 }
 
 } // namespace entangle::migration

@@ -14,12 +14,12 @@ struct Patched {
 };
 
 /// `destination` ends each loss's sentence, as "in this game" does. Fails if the archive is of
-/// another game, or if its components would take more than `max_bytes`.
+/// another game, if no entity is left, or if its components would take more than `max_bytes`.
 Result<Patched> patch_archive(Archive archive, std::shared_ptr<const schema::Catalog> catalog,
                               const std::string& destination, std::size_t max_bytes,
                               mapping::LossList& losses);
 
-/// All that a save of the first schema could lose, whatever it holds.
+/// All that a save of the first schema could lose, whatever it holds, and the guesses.
 [[nodiscard]] std::vector<Loss> foresee_losses(const schema::Catalog& from,
                                                const schema::Catalog& to,
                                                const std::string& destination);

@@ -14,6 +14,19 @@ void count_cuts(const schema::ValueEncoder& encoder, mapping::LossList& losses) 
     }
 }
 
+void count_unsaved(const schema::Type& type, mapping::LossList& losses) {
+    losses.count(losses.add(type.name, "names an entity that is not saved",
+                            mapping::LossList::Odds::possible));
+}
+
+bool LiveEncoder::names_unsaved(const entt::sparse_set& ending) const {
+    const world::EntityTable& table = host_->entities;
+    return std::ranges::any_of(encoder_.named(), [&](entt::entity named) {
+        return table.registry().valid(named) && !ending.contains(named) &&
+               !table.registry().all_of<Despawning>(named) && !ref_of_(named);
+    });
+}
+
 const schema::Value& LiveEncoder::encode(const world::Column& column, entt::entity entity) {
     const std::byte* object = column.find(entity);
     // A tag has no object, and nothing to read from one.

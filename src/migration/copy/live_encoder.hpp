@@ -8,6 +8,9 @@ namespace entangle::migration {
 /// Counts what the last `encode` had to cut. A float is kept whatever it holds.
 void count_cuts(const schema::ValueEncoder& encoder, mapping::LossList& losses);
 
+/// Counts a value of the type that has lost a reference to a live entity.
+void count_unsaved(const schema::Type& type, mapping::LossList& losses);
+
 /// Encodes components in full, straight from a server's registry.
 class LiveEncoder {
 public:
@@ -19,6 +22,8 @@ public:
     /// A reference that is still open stays so. The value lasts until the next call.
     const schema::Value& encode(const world::Column& column, entt::entity entity);
     [[nodiscard]] const schema::ValueEncoder& encoder() const { return encoder_; }
+    /// Whether the last value names a live entity that has no reference, and is not `ending`.
+    [[nodiscard]] bool names_unsaved(const entt::sparse_set& ending) const;
 
 private:
     const detail::ServerHost* host_;

@@ -42,12 +42,12 @@ WorldCopy::WorldCopy(detail::ServerHost& host)
         Column& column = columns_.emplace_back(Column{&live.type(), place >= storages.first_rule});
         copy_entities(live.storage());
         if (root.contains(schema::Node::Kind::custom)) {
-            encode_now(live, column, live.storage(), encoder);
+            encode_now(live, column, live.storage(), ending, encoder);
             continue;
         }
         copy_objects(live, column.copier.emplace(root));
         if (open != nullptr && root.has_references()) {
-            encode_now(live, column, *open, encoder);
+            encode_now(live, column, *open, ending, encoder);
         }
     }
 }
@@ -59,6 +59,9 @@ void WorldCopy::copy_entities(const entt::sparse_set& storage) {
 
 void WorldCopy::copy_identities(detail::ServerHost& host, const entt::sparse_set& ending) {
     entt::registry& registry = host.entities.registry();
+    const auto& all = registry.storage<entt::entity>();
+    tape_.put(all.free_list());
+    tape_.write(all.data(), all.free_list() * sizeof(entt::entity));
     copy_entities(registry.storage<Replicated>());
     copy_entities(registry.storage<Despawning>());
     copy_entities(ending);
@@ -87,13 +90,17 @@ void WorldCopy::copy_objects(const world::Column& column, const FlatCopier& copi
 }
 
 void WorldCopy::encode_now(const world::Column& live, Column& column,
-                           const entt::sparse_set& holders, LiveEncoder& encoder) {
+                           const entt::sparse_set& holders, const entt::sparse_set& ending,
+                           LiveEncoder& encoder) {
     for (const entt::entity entity : holders) {
         if (entity != entt::tombstone && live.has(entity)) {
             const schema::Extent start = encoded_.size();
             encoded_.append(encoder.encode(live, entity));
             column.encoded.emplace(entity, std::pair{start, encoded_.size()});
             count_cuts(encoder.encoder(), losses_);
+            if (encoder.names_unsaved(ending)) {
+                count_unsaved(live.type(), losses_);
+            }
         }
     }
 }
@@ -130,10 +137,10 @@ private:
 
     void read_identities() {
         entt::sparse_set replicated;
-        entt::sparse_set ending;
+        add_entities(alive_);
         add_entities(replicated);
-        add_entities(ending);
-        add_entities(ending);
+        add_entities(ending_);
+        add_entities(ending_);
         const schema::Catalog& catalog = *archive_.catalog;
         const schema::Archetype* archetype = &catalog.marked();
         const std::vector<entt::entity> entities = read_entities();
@@ -145,7 +152,7 @@ private:
                 archetype->id == identity.archetype ? archetype : catalog.find(identity.archetype);
             archetype = archetype != nullptr ? archetype : &catalog.marked();
             // An earlier server on this registry may have left identities behind.
-            if (!ending.contains(entity) && archetype->local == world::is_local(identity.ref) &&
+            if (!ending_.contains(entity) && archetype->local == world::is_local(identity.ref) &&
                 (archetype->local || replicated.contains(entity)) &&
                 ids.insert(identity.ref.id).second) {
                 saved_.push(entity);
@@ -167,10 +174,17 @@ private:
                    : NetRef{};
     }
 
+    [[nodiscard]] bool is_unsaved(entt::entity entity) const {
+        return entity != entt::null && !saved_.contains(entity) && alive_.contains(entity) &&
+               !ending_.contains(entity);
+    }
+
     SavedColumn read_column(const Column& column) {
         const schema::Type& type = *column.type;
         SavedColumn saved{&type};
         const world::Objects object{type};
+        // Without assertions, EnTT lets a game add a component twice. No load would take that.
+        std::vector<bool> is_held(saved_.size());
         for (const entt::entity entity : read_entities()) {
             if (entity == entt::tombstone) {
                 continue;
@@ -178,9 +192,10 @@ private:
             if (column.copier) {
                 column.copier->restore(tape_, object[0], 1, type.value->size);
             }
-            if (!saved_.contains(entity)) {
+            if (!saved_.contains(entity) || is_held[saved_.index(entity)]) {
                 continue;
             }
+            is_held[saved_.index(entity)] = true;
             if (const auto found =
                     column.encoded.empty() ? column.encoded.end() : column.encoded.find(entity);
                 found != column.encoded.end()) {
@@ -190,6 +205,10 @@ private:
                 encoder_.encode(type.root, object[0], value_,
                                 [&](entt::entity named) { return ref_of(named); });
                 count_cuts(encoder_, losses_);
+                if (std::ranges::any_of(encoder_.named(),
+                                        [&](entt::entity named) { return is_unsaved(named); })) {
+                    count_unsaved(type, losses_);
+                }
             }
             saved.add(static_cast<std::uint32_t>(saved_.index(entity)), value_);
         }
@@ -200,6 +219,8 @@ private:
     base::Tape::Reader tape_;
     Archive archive_ = copy_->head_;
     mapping::LossList losses_ = copy_->losses_;
+    entt::sparse_set alive_;
+    entt::sparse_set ending_;
     /// In the order of the archive's entities.
     entt::sparse_set saved_;
     schema::ValueEncoder encoder_{schema::Fidelity::full};

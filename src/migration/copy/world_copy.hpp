@@ -29,7 +29,7 @@ private:
     void copy_identities(detail::ServerHost& host, const entt::sparse_set& ending);
     void copy_objects(const world::Column& column, const FlatCopier& copier);
     void encode_now(const world::Column& live, Column& column, const entt::sparse_set& holders,
-                    LiveEncoder& encoder);
+                    const entt::sparse_set& ending, LiveEncoder& encoder);
 
     /// It has no entities and no columns.
     Archive head_;

@@ -114,7 +114,8 @@ void transfer_node(auto& io, auto& node) {
     io(node.path, node.kind);
     if (io.version != StoredVersion::first) {
         io.each(node.former_names, [&](auto& name) { io(name); });
-        io(node.stored_default);
+        io.each(node.type_names, [&](auto& name) { io(name); });
+        io(node.type_version, node.stored_default);
     }
     if (node.kind != Node::Kind::scalar) {
         io(node.count, node.version);

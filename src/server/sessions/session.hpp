@@ -15,8 +15,8 @@ struct Session {
     enum class State : std::uint8_t {
         /// The game has yet to admit the client.
         asking,
-        /// The client is being sent the server's schema, to adapt to it or to say how it differs.
-        describing,
+        /// The client is being sent the server's schema, only to say how its own differs.
+        mismatched,
         playing,
         interrupted,
     };
@@ -40,6 +40,10 @@ struct Session {
         : token{id}, connection{settings} {}
 
     [[nodiscard]] ClientId id() const { return token.client; }
+    /// A client of another patch joins at once, but is welcomed only when it has the schema.
+    [[nodiscard]] bool wants_schema() const {
+        return state == State::mismatched || (state == State::playing && !can_read);
+    }
     [[nodiscard]] bool has_joined() const { return viewer != interest::none; }
     /// Whether the client is sent packets.
     [[nodiscard]] bool is_reachable() const {

@@ -30,8 +30,14 @@ void SessionTable::update(Time now, Tick tick) {
 
 void SessionTable::check_timeouts(Session& session) {
     const ServerSettings& settings = *settings_;
-    if (session.state == Session::State::playing &&
-        listening_.now() - session.heard > settings.timeout) {
+    if (session.state == Session::State::playing && !session.can_read) {
+        if (listening_.now() - session.heard > settings.join_timeout) {
+            // No farewell, so that a client which is trying to get back goes on trying.
+            remove(session, {Cause::timed_out, "the client did not get the schema within "
+                                               "ServerSettings::join_timeout"});
+        }
+    } else if (session.state == Session::State::playing &&
+               listening_.now() - session.heard > settings.timeout) {
         interrupt(session,
                   {Cause::timed_out, "the client has been silent for ServerSettings::timeout"});
     } else if (session.connection.exhausted()) {
@@ -44,10 +50,6 @@ void SessionTable::check_timeouts(Session& session) {
         if (session.state == Session::State::asking) {
             expel(session, {Cause::timed_out,
                             "the join was not answered within ServerSettings::join_timeout"});
-        } else if (session.may_adapt) {
-            // No farewell, so that a client which is trying to get back goes on trying.
-            remove(session, {Cause::timed_out, "the client did not get the schema within "
-                                               "ServerSettings::join_timeout"});
         } else {
             expel(session,
                   {Cause::schema_mismatch, "the client's schema differs from the server's"});
@@ -147,7 +149,7 @@ void SessionTable::from_session(Session& session, Bytes datagram) {
     if (!charge(session, session.datagrams, 1, {limit, "ServerLimits::max_datagrams_per_second"})) {
         return;
     }
-    if (!connection::is_control(datagram) && session.has_joined()) [[likely]] {
+    if (!connection::is_control(datagram) && session.has_joined() && session.can_read) [[likely]] {
         take_packet(session, datagram);
     } else if (const std::optional<Control> control = read_control(datagram)) {
         take_control(session, *control);
@@ -159,18 +161,19 @@ void SessionTable::from_session(Session& session, Bytes datagram) {
 void SessionTable::take_control(Session& session, const Control& control) {
     const Join* join = std::get_if<Join>(&control);
     const SchemaRequest* request = std::get_if<SchemaRequest>(&control);
-    const bool is_describing = session.state == Session::State::describing;
     if (const Farewell* farewell = std::get_if<Farewell>(&control)) {
         remove(session, farewell->reason);
     } else if (join == nullptr && request == nullptr) {
         session.connection.count_malformed();
-    } else if (session.answered || (request != nullptr && !is_describing)) {
+    } else if (session.answered || (request != nullptr && !session.wants_schema())) {
         session.connection.count_stale();
     } else if (request != nullptr) {
         describe(session, *request);
-    } else if (is_describing && session.may_adapt && can_read(*join)) {
-        static_cast<void>(begin_play(session));
     } else {
+        if (session.wants_schema() && session.may_adapt && can_read(*join)) {
+            session.can_read = true;
+            session.heard = listening_.now();
+        }
         answer(session);
     }
 }
@@ -326,11 +329,13 @@ void SessionTable::describe(Session& session, const SchemaRequest& request) {
     schema_.send(*session.peer, session.may_adapt, request, session.described,
                  [&](std::size_t bytes) { count_handshake(session, bytes); });
     // A large schema takes a while on a bad link, so the time counts from the last progress.
-    session.since = session.described.held > held ? listening_.now() : session.since;
+    if (session.described.held > held) {
+        session.since = session.heard = listening_.now();
+    }
 }
 
 void SessionTable::answer(Session& session) {
-    if (session.state == Session::State::describing) {
+    if (session.wants_schema()) {
         describe(session, {.wanted = 1});
         return;
     }
@@ -357,20 +362,15 @@ Result<> SessionTable::admit(ClientId client) {
         return found.error();
     }
     Session& session = **found;
-    if ((session.may_adapt && session.can_read) ||
-        clients_.size() >= settings_->limits.max_clients) {
-        return begin_play(session);
-    }
-    session.state = Session::State::describing;
-    session.since = listening_.now();
-    answer(session);
-    return {};
-}
-
-Result<> SessionTable::begin_play(Session& session) {
     if (clients_.size() >= settings_->limits.max_clients) {
         expel(session, full());
         return full();
+    }
+    if (!session.may_adapt) {
+        session.state = Session::State::mismatched;
+        session.since = listening_.now();
+        answer(session);
+        return {};
     }
     session.heard = session.since = listening_.now();
     session.state = Session::State::playing;

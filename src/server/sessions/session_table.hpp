@@ -94,8 +94,6 @@ private:
     void take_control(Session& session, const Control& control);
     void take_packet(Session& session, Bytes datagram);
     [[nodiscard]] bool can_read(const Join& join) const;
-    /// Lets an admitted client play, unless the server has filled up.
-    Result<> begin_play(Session& session);
     void describe(Session& session, const SchemaRequest& request);
     static void count_handshake(Session& session, std::size_t bytes);
     /// Refuses a join, resumes a session, or starts a new one.

@@ -68,6 +68,22 @@ TEST_F(Live, MemoryStaysLevelAndUnderItsLimit) {
     EXPECT_EQ(watch(tight).playback->last_tick(), match.server.tick());
 }
 
+TEST_F(Live, ALongSpanInLittleMemoryKeepsFewerSeconds) {
+    const auto noisy = make(match.server, Kind::crate, Label{});
+    const RecorderSettings little{.max_buffered_bytes = 50'000};
+    const Recorder recorder = Recorder::start_in_memory(match.server, 60s, little);
+    for (std::uint32_t tick = 1; tick <= 600; ++tick) {
+        match.registry.get<Label>(noisy).text = noise(500, tick);
+        match.run();
+    }
+    EXPECT_TRUE(recorder.status());
+    EXPECT_EQ(watch(recorder).playback->last_tick(), match.server.tick());
+
+    match.registry.get<Label>(noisy).text = noise(90'000);
+    match.run(2);
+    EXPECT_TRUE(fails(recorder.clip(), Cause::limit_exceeded, "max_buffered_bytes"));
+}
+
 TEST(ClientOfAnotherPatch, RecordsWhatItsServerSent) {
     const Schema newer = game_schema([](SchemaBuilder& types) {
         types.tick_rate(30);

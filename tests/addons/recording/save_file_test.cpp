@@ -64,6 +64,24 @@ TEST_F(SaveFiles, HoldTheLastOfManySaves) {
     EXPECT_EQ(std::distance(fs::directory_iterator{file.path.parent_path()}, {}), 1);
 }
 
+TEST(StaticSaveFile, FinishesAsTheProgramExits) {
+    // In a new process, the library's own statics are made after the file, and destroyed before it.
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    const auto run = [] {
+        static const ScratchFile scratch;
+        static SaveFile file{scratch.path};
+        {
+            Match match;
+            for (const entt::entity crate : match.crates(3000)) {
+                match.registry.emplace<Rooms>(crate, std::vector{RoomId{1}});
+            }
+            file.write(must(match.server.save()));
+        }
+        std::exit(0);
+    };
+    EXPECT_EXIT(run(), ::testing::ExitedWithCode(0), "");
+}
+
 TEST_F(SaveFiles, KeepTheirPermissionsAndLinks) {
     ASSERT_TRUE(write(1));
     const fs::perms secret = fs::perms::owner_read | fs::perms::owner_write;

@@ -15,10 +15,11 @@ void RecentBlocks::push(Block block) {
     if (block.header.kind == BlockKind::schema) {
         schema_ = std::move(block);
         blocks_.clear();
-        bytes_ = 0;
+        bytes_ = since_keyframe_ = 0;
         return;
     }
     bytes_ += block.raw.size();
+    since_keyframe_ = is_keyframe(block) ? 0 : since_keyframe_ + block.raw.size();
     blocks_.push_back(std::move(block));
     drop_old();
 }

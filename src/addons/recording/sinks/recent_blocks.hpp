@@ -18,6 +18,10 @@ public:
     void push(Block block) override;
     [[nodiscard]] std::size_t waiting_bytes() const override { return bytes_; }
 
+    /// Blocks can be dropped only up to a keyframe, so one must come before memory runs short.
+    [[nodiscard]] bool needs_keyframe(const Block& unfinished) const {
+        return since_keyframe_ + unfinished.raw.size() > max_bytes_ / 4;
+    }
     /// The bytes of a whole recording, which ends with the block that is still being filled.
     [[nodiscard]] Result<Buffer> clip(const Block& unfinished) const;
 
@@ -30,6 +34,7 @@ private:
     Block schema_;
     std::deque<Block> blocks_;
     std::size_t bytes_ = 0;
+    std::size_t since_keyframe_ = 0;
     /// The recording client, as of the last block of snapshots that was dropped.
     std::uint32_t client_ = 0;
 };
