@@ -15,25 +15,37 @@ namespace entangle::detail {
 /// Reaches into a `std::vector` or `std::optional`, whose elements lie `Member::stride` apart. For
 /// a `std::variant` the size is the index of its alternative.
 struct ContainerAccess {
-    std::size_t (*size)(const void* container);
-    const void* (*data)(const void* container);
-    void* (*resize)(void* container, std::size_t size);
+    std::size_t (*do_size)(const ContainerAccess& context, const void* container);
+    const void* (*do_data)(const ContainerAccess& context, const void* container);
+    void* (*do_resize)(const ContainerAccess& context, void* container, std::size_t size);
+
+    std::size_t size(const void* container) const { return do_size(*this, container); }
+    const void* data(const void* container) const { return do_data(*this, container); }
+    void* resize(void* container, std::size_t count) const {
+        return do_resize(*this, container, count);
+    }
 };
 
 template <typename T>
 inline constexpr ContainerAccess list_access{
-    [](const void* list) { return static_cast<const T*>(list)->size(); },
-    [](const void* list) -> const void* { return static_cast<const T*>(list)->data(); },
-    [](void* list, std::size_t size) -> void* {
+    [](const ContainerAccess&, const void* list) { return static_cast<const T*>(list)->size(); },
+    [](const ContainerAccess&, const void* list) -> const void* {
+        return static_cast<const T*>(list)->data();
+    },
+    [](const ContainerAccess&, void* list, std::size_t size) -> void* {
         static_cast<T*>(list)->resize(size);
         return static_cast<T*>(list)->data();
     }};
 
 template <typename T>
 inline constexpr ContainerAccess optional_access{
-    [](const void* held) -> std::size_t { return static_cast<const T*>(held)->has_value(); },
-    [](const void* held) -> const void* { return std::addressof(**static_cast<const T*>(held)); },
-    [](void* held, std::size_t size) -> void* {
+    [](const ContainerAccess&, const void* held) -> std::size_t {
+        return static_cast<const T*>(held)->has_value();
+    },
+    [](const ContainerAccess&, const void* held) -> const void* {
+        return std::addressof(**static_cast<const T*>(held));
+    },
+    [](const ContainerAccess&, void* held, std::size_t size) -> void* {
         T& optional = *static_cast<T*>(held);
         if (size == 0) {
             optional.reset();
@@ -66,12 +78,14 @@ void* select_alternative(void* held, std::size_t index) {
 
 template <typename T>
 inline constexpr ContainerAccess variant_access{
-    [](const void* held) { return variant_or_default<T>(held).index(); },
-    [](const void* held) {
+    [](const ContainerAccess&, const void* held) { return variant_or_default<T>(held).index(); },
+    [](const ContainerAccess&, const void* held) {
         return std::visit([](const auto& each) -> const void* { return std::addressof(each); },
                           variant_or_default<T>(held));
     },
-    &select_alternative<T>};
+    [](const ContainerAccess&, void* held, std::size_t index) {
+        return select_alternative<T>(held, index);
+    }};
 
 /// Supplies the entries of a map or set in turn.
 class EntrySource {
@@ -92,11 +106,20 @@ struct KeyedAccess {
 
     std::size_t key_bytes;
     std::size_t value_bytes;
-    void (*each)(const void* container, const Visit& visit);
+    void (*do_each)(const KeyedAccess& context, const void* container, const Visit& visit);
     /// An entry whose key stays keeps its address, and the members that are not sent.
-    void (*assign)(void* container, std::size_t count, EntrySource& source);
+    void (*do_assign)(const KeyedAccess& context, void* container, std::size_t count,
+                      EntrySource& source);
     /// Lets keys that are entities be changed, and drops the entries whose keys become null.
-    void (*rename)(void* container, const Rename& change);
+    void (*do_rename)(const KeyedAccess& context, void* container, const Rename& change);
+
+    void each(const void* container, const Visit& visit) const { do_each(*this, container, visit); }
+    void assign(void* container, std::size_t count, EntrySource& source) const {
+        do_assign(*this, container, count, source);
+    }
+    void rename(void* container, const Rename& change) const {
+        do_rename(*this, container, change);
+    }
 };
 
 template <typename T>
@@ -112,7 +135,8 @@ const auto& key_in(const typename T::value_type& entry) {
 }
 
 template <typename T>
-void each_entry(const void* container, const KeyedAccess::Visit& visit) {
+void each_entry(const KeyedAccess& /*context*/, const void* container,
+                const KeyedAccess::Visit& visit) {
     for (const auto& entry : *static_cast<const T*>(container)) {
         if constexpr (Mapping<T>) {
             visit(std::addressof(entry.first), std::addressof(entry.second));
@@ -123,7 +147,8 @@ void each_entry(const void* container, const KeyedAccess::Visit& visit) {
 }
 
 template <typename T>
-void assign_entries(void* container, std::size_t count, EntrySource& source) {
+void assign_entries(const KeyedAccess& /*context*/, void* container, std::size_t count,
+                    EntrySource& source) {
     T& entries = *static_cast<T*>(container);
     T old = std::move(entries);
     entries.clear(); // NOLINT(bugprone-use-after-move): this makes it usable again.
@@ -142,7 +167,7 @@ void assign_entries(void* container, std::size_t count, EntrySource& source) {
 }
 
 template <typename T>
-void rename_keys([[maybe_unused]] void* container,
+void rename_keys(const KeyedAccess& /*context*/, [[maybe_unused]] void* container,
                  [[maybe_unused]] const KeyedAccess::Rename& change) {
     if constexpr (std::is_same_v<typename T::key_type, entt::entity>) {
         T& entries = *static_cast<T*>(container);

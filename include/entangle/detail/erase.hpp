@@ -45,26 +45,42 @@ protected:
     ~StorageWatcher() = default;
 };
 
+// An operation is given its own table as a context, unless it has a storage to go by. A type that
+// is described at run time can then derive from the table, and keep its description there.
+
 struct ValueAccess {
     entt::id_type type;
     std::string_view type_name;
     std::size_t size;
     bool trivially_copyable;
     bool empty;
-    std::shared_ptr<void> (*make_array)(std::size_t count);
-    void (*assign)(void* to, const void* from);
+    std::shared_ptr<void> (*do_make_array)(const ValueAccess& context, std::size_t count);
+    void (*do_assign)(const ValueAccess& context, void* to, const void* from);
+
+    [[nodiscard]] std::shared_ptr<void> make_array(std::size_t count) const {
+        return do_make_array(*this, count);
+    }
+    void assign(void* to, const void* from) const { do_assign(*this, to, from); }
 };
 
 struct StorageAccess {
     /// Elements in a page; 0 for a tag, which has none.
     std::size_t page_size;
-    entt::sparse_set& (*storage)(entt::registry& registry);
+    entt::sparse_set& (*do_storage)(const StorageAccess& context, entt::registry& registry);
     void* (*page)(entt::sparse_set& storage, std::size_t number);
-    void (*watch)(entt::registry& registry, StorageWatcher& watcher, bool connect);
+    void (*do_watch)(const StorageAccess& context, entt::registry& registry,
+                     StorageWatcher& watcher, bool connect);
     /// False if any of the storage's three signals has no listener.
     bool (*is_watched)(entt::sparse_set& storage);
     /// Raises `on_update`.
     void (*patch)(entt::sparse_set& storage, entt::entity entity);
+
+    entt::sparse_set& storage(entt::registry& registry) const {
+        return do_storage(*this, registry);
+    }
+    void watch(entt::registry& registry, StorageWatcher& watcher, bool connect) const {
+        do_watch(*this, registry, watcher, connect);
+    }
 };
 
 using StorageGetter = entt::sparse_set& (*)(entt::registry&);
@@ -81,10 +97,12 @@ inline constexpr ValueAccess value_access{
     sizeof(T),
     std::is_trivially_copyable_v<T>,
     std::is_empty_v<T>,
-    [](std::size_t count) -> std::shared_ptr<void> {
+    [](const ValueAccess&, std::size_t count) -> std::shared_ptr<void> {
         return {new T[count]{}, [](void* array) { delete[] static_cast<T*>(array); }};
     },
-    [](void* to, const void* from) { *static_cast<T*>(to) = *static_cast<const T*>(from); }};
+    [](const ValueAccess&, void* to, const void* from) {
+        *static_cast<T*>(to) = *static_cast<const T*>(from);
+    }};
 
 template <typename T>
 void* page_of([[maybe_unused]] entt::sparse_set& storage, [[maybe_unused]] std::size_t number) {
@@ -96,7 +114,8 @@ void* page_of([[maybe_unused]] entt::sparse_set& storage, [[maybe_unused]] std::
 }
 
 template <typename T>
-void watch_storage(entt::registry& registry, StorageWatcher& watcher, bool connect) {
+void watch_storage(const StorageAccess& /*context*/, entt::registry& registry,
+                   StorageWatcher& watcher, bool connect) {
     if (connect) {
         registry.on_construct<T>().template connect<&StorageWatcher::added_or_removed>(watcher);
         registry.on_destroy<T>().template connect<&StorageWatcher::added_or_removed>(watcher);
@@ -121,11 +140,14 @@ void patch_in(entt::sparse_set& storage, entt::entity entity) {
 }
 
 template <typename T>
-inline constexpr StorageAccess storage_access{entt::component_traits<T>::page_size,
-                                              &storage_of<T>,
-                                              &page_of<T>,
-                                              &watch_storage<T>,
-                                              &is_watched<T>,
-                                              &patch_in<T>};
+inline constexpr StorageAccess storage_access{
+    entt::component_traits<T>::page_size,
+    [](const StorageAccess&, entt::registry& registry) -> entt::sparse_set& {
+        return registry.storage<T>();
+    },
+    &page_of<T>,
+    &watch_storage<T>,
+    &is_watched<T>,
+    &patch_in<T>};
 
 } // namespace entangle::detail
