@@ -41,11 +41,11 @@ public:
         rollbacks_before_ = all_rollbacks();
     }
 
-    void run(std::size_t ticks) {
-        for (; ticks > 0; --ticks) {
-            on_clients.measure([&] { play_clients(); });
-            on_server.measure([&] { town_.tick(); });
-        }
+    void tick_clients() {
+        on_clients.measure([&] { play_clients(); });
+    }
+    void tick_server() {
+        on_server.measure([&] { town_.tick(); });
     }
 
     [[nodiscard]] std::uint64_t bytes() const {
@@ -116,22 +116,25 @@ private:
 } // namespace
 
 Report run_patches(std::size_t ticks) {
-    constexpr std::size_t turn = 10;
     PlayedTown same{false};
     PlayedTown mixed{true};
-    for (std::size_t done = 0; done < ticks; done += turn) {
-        same.run(turn);
-        mixed.run(turn);
+    // Each server runs after the same clients, and as often first, so both find the same caches.
+    for (std::array towns{&same, &mixed}; ticks > 0; --ticks) {
+        std::ranges::for_each(towns, &PlayedTown::tick_clients);
+        std::ranges::for_each(towns, &PlayedTown::tick_server);
+        std::swap(towns[0], towns[1]);
     }
-    const double rise = ratio(mixed.on_server.cpu_ms(), same.on_server.cpu_ms());
+    const double rise =
+        ratio(mixed.on_server.mean_thread_cpu_ms(), same.on_server.mean_thread_cpu_ms());
     Report report;
-    report.add("server_ms", same.on_server.cpu_ms());
-    report.add("mixed_server_ms", mixed.on_server.cpu_ms());
+    report.add("server_ms", same.on_server.mean_thread_cpu_ms());
+    report.add("mixed_server_ms", mixed.on_server.mean_thread_cpu_ms());
     report.add("server_ratio", rise);
     report.add("bytes_ratio", ratio(mixed.bytes(), same.bytes()));
     // Two thirds of the mixed clients adapt.
-    report.add("adapting_client_ratio",
-               1.5 * ratio(mixed.on_clients.cpu_ms(), same.on_clients.cpu_ms()) - 0.5);
+    report.add("adapting_client_ratio", 1.5 * ratio(mixed.on_clients.mean_thread_cpu_ms(),
+                                                    same.on_clients.mean_thread_cpu_ms()) -
+                                            0.5);
     report.add("rollbacks", same.rollbacks());
     report.add("mixed_rollbacks", mixed.rollbacks());
     if (same.count_astray() + mixed.count_astray() > 0) {

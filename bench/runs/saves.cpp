@@ -1,4 +1,5 @@
 #include "benchmarks.hpp"
+#include "costs/rig.hpp"
 #include "meter.hpp"
 #include "town/town.hpp"
 
@@ -17,6 +18,8 @@ namespace {
 /// The median of one world's saves, in milliseconds.
 struct SaveCost {
     double game_thread = 0;
+    /// With empty caches, since they would hold much of a small world and little of a large one.
+    double cold = 0;
     double in_all = 0;
     double load = 0;
 };
@@ -72,6 +75,13 @@ SaveCost measure_saves(std::size_t entities, Report& report) {
             must(file.finish());
         });
     }
+    std::vector<double> colds;
+    for (int save = 0; save < saves; ++save) {
+        world.run(2);
+        colds.push_back(costs::time_of([&] { file.write(must(world.town.server.save())); }));
+        must(file.finish());
+    }
+    const double cold = quantile(colds, 0.5);
     town::Town next;
     Meter load;
     entangle::Loaded loaded;
@@ -84,6 +94,7 @@ SaveCost measure_saves(std::size_t entities, Report& report) {
     add("tick_ms", ticks.thread_cpu_ms());
     add("first_save_ms", first.thread_cpu_ms());
     add("save_ms", later.thread_cpu_ms());
+    add("cold_save_ms", cold);
     add("first_save_in_ticks", ratio(first.thread_cpu_ms(), ticks.thread_cpu_ms()));
     add("save_in_ticks", ratio(later.thread_cpu_ms(), ticks.thread_cpu_ms()));
     add("save_on_all_threads_ms", in_all.cpu_ms());
@@ -95,10 +106,10 @@ SaveCost measure_saves(std::size_t entities, Report& report) {
         loaded.entities.size() != world.town.server.statistics().entities) {
         report.failures.emplace_back("the loaded world differs from the saved one");
     }
-    if (later.thread_cpu_ms() > 2 * ticks.thread_cpu_ms()) {
+    if (std::max(later.thread_cpu_ms(), cold) > 2 * ticks.thread_cpu_ms()) {
         report.failures.emplace_back("a save costs the game's thread more than two ticks");
     }
-    return {later.thread_cpu_ms(), in_all.cpu_ms(), load.cpu_ms()};
+    return {later.thread_cpu_ms(), cold, in_all.cpu_ms(), load.cpu_ms()};
 }
 
 } // namespace
@@ -108,9 +119,10 @@ Report run_saves(std::size_t entities) {
     const SaveCost small = measure_saves(entities, report);
     const SaveCost large = measure_saves(10 * entities, report);
     report.add("game_thread_growth", ratio(large.game_thread, small.game_thread));
+    report.add("cold_growth", ratio(large.cold, small.cold));
     report.add("all_threads_growth", ratio(large.in_all, small.in_all));
     report.add("load_growth", ratio(large.load, small.load));
-    if (large.game_thread > 12 * small.game_thread) {
+    if (large.cold > 12 * small.cold) {
         report.failures.emplace_back("ten times the world costs more than twelve times as much");
     }
     return report;

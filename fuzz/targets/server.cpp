@@ -65,8 +65,11 @@ bool feed_server(Bytes input) {
             pass(move.wait);
         }
         if (const auto first = end.server.statistics(entangle::ClientId{1})) {
-            understood = first->connection.datagrams_received > 0 &&
-                         first->connection.datagrams_malformed == 0;
+            // A client that was refused has sent no packet, and only a needless request for the
+            // schema.
+            const entangle::ConnectionStatistics& seen = first->connection;
+            understood =
+                seen.datagrams_received + seen.datagrams_stale > 0 && seen.datagrams_malformed == 0;
         }
     }
     return understood;
