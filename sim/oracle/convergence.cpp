@@ -17,8 +17,12 @@ std::string position_divergence(const entangle::Client& client, entt::entity ent
     if (!confirmed) {
         return stepped || drawn ? "a position outlasts the server's" : "";
     }
-    if (stepped == nullptr || stepped->value != confirmed->value) {
-        return "the predicted position is not the confirmed one";
+    if (stepped == nullptr) {
+        return "the confirmed position is not in the registry";
+    }
+    if (stepped->value != confirmed->value) {
+        return fmt::format("the predicted position is {} from the confirmed one",
+                           glm::distance(stepped->value, confirmed->value));
     }
     if (drawn == nullptr || glm::distance(drawn->value.value, confirmed->value) > position_step) {
         return drawn == nullptr ? "the position is not presented"

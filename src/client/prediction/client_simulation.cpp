@@ -172,6 +172,11 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion moti
         for (const world::Column& column : columns_) {
             entry->announced.push_back(column.has(mirror.entity));
         }
+    } else if (predicted && !mirror.owned && !entry->requested) {
+        // The client owned it until now. No comparison would find the owner's finer digits, so the
+        // prediction starts over without them.
+        entry->history.clear();
+        entry->is_guess = has_started_ = true;
     }
     if (entry == nullptr) {
         return;

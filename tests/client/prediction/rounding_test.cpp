@@ -204,6 +204,19 @@ TEST(Rounding, ClampsAPredictedInteger) {
     EXPECT_EQ(match.registry.get<Ammo>(gun).rounds, 10);
 }
 
+TEST(Rounding, TheFinerDigitsGoWithOwnershipThoughPredictionGoesOn) {
+    Match match{{.on_warning = {}}, walker_schema(predicted_at(precision(0.0001F)), angle(8))};
+    const Guest& guest = match.join(LinkFaults::symmetric(100ms), {.on_warning = {}});
+    const entt::entity walker =
+        make(match.server, Kind::extra, Owner{guest.id()}, Spot{{1.2345F, 0, 0}});
+    match.run(60);
+    EXPECT_FLOAT_EQ(guest.get<Spot>(walker).value.x, 1.2345F);
+    ASSERT_TRUE(guest.client.predict(guest.copy_of(walker)));
+    match.registry.replace<Owner>(walker, ClientId{99});
+    match.run(60);
+    EXPECT_FLOAT_EQ(guest.get<Spot>(walker).value.x, 1.23F);
+}
+
 TEST(Rounding, AnExportKeepsTheFieldsThatAreNotRefined) {
     const Schema schema = walker_schema(predicted_at(precision(0.0001F)), angle(8));
     Match from{{}, schema};
