@@ -30,7 +30,7 @@ endif()
 
 # The few tests that `./dev platforms smoke` builds.
 if(ENTANGLE_KIT AND CMAKE_CROSSCOMPILING)
-    set(sources support/game support/match support/observer support/pair
+    set(sources support/game support/match support/saves support/observer support/pair
         schema/golden_test schema/kept_export_test server/encode/sharing_test
         world/registry_limits_test addons/kit/engine_test)
     list(TRANSFORM sources REPLACE "(.+)" "../\\1.cpp")
