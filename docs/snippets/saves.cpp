@@ -77,7 +77,8 @@ void log_out(entangle::Server& server, entt::entity hero, std::string_view accou
 
 void log_in(entangle::Server& server, entangle::ClientId client, std::string_view account) {
     const auto loaded = server.load(fetch(account), {.ids = entangle::Ids::fresh});
-    if (loaded && server.entities(Kind::player).contains(loaded->entities.front())) {
+    if (loaded && !loaded->entities.empty() &&
+        server.entities(Kind::player).contains(loaded->entities.front())) {
         server.registry().emplace<entangle::Owner>(loaded->entities.front(), client);
     }
 }

@@ -50,7 +50,7 @@ public:
     Result<> status() const;
     /// What a recorder in memory holds now, as the bytes of a recording: for
     /// `Playback::from_memory`, or for a file. It has up to a quarter more than the span, or a
-    /// second. It fails once the recorder has stopped.
+    /// second. It fails if `status` does.
     [[nodiscard]] Result<std::vector<std::byte>> clip() const;
     /// Stops, waits for the disk, and closes the file. Fails if any of the match is missing.
     Result<> finish();

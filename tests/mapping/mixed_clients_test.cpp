@@ -362,6 +362,47 @@ TEST(MixedClients, OneThatIsAdmittedHasJoinedLikeAnyOther) {
     EXPECT_THAT(guest.events.numbers(), ElementsAre(7));
 }
 
+/// A server's transport that reports a failure of the first connection when told to.
+struct FailingEnd final : Transport, TransportListener {
+    void connect() override {}
+    void poll(Time now, TransportListener& listener) override {
+        server = &listener;
+        network.server().poll(now, *this);
+        if (std::exchange(fails, false)) {
+            listener.disconnected(first, {Cause::io_failure, "the network has changed"});
+        }
+    }
+    void send(PeerId peer, Bytes datagram) override { network.server().send(peer, datagram); }
+    void close(PeerId peer) override { network.server().close(peer); }
+    [[nodiscard]] std::size_t max_datagram() const override { return 1200; }
+    void connected(PeerId peer) override { server->connected(first = peer); }
+    void received(PeerId peer, Bytes datagram) override { server->received(peer, datagram); }
+    void disconnected(PeerId peer, const Error& why) override { server->disconnected(peer, why); }
+
+    MemoryNetwork network;
+    TransportListener* server = nullptr;
+    PeerId first{};
+    bool fails = false;
+};
+
+TEST(MixedClients, OneThatIsCutOffBeforeItsWelcomeIsNotWaitedFor) {
+    FailingEnd failing;
+    const auto end = failing.network.client();
+    entt::registry registry;
+    Client client{registry, game_at(1), *end};
+    entt::registry served;
+    Server server{served, game_at(2), failing, tolerant()};
+    Time now{};
+    for (; server.clients().empty() && now < Time{1s}; now += tick_length) {
+        client.update(now);
+        server.update(now);
+    }
+    ASSERT_EQ(server.clients().size(), 1U);
+    failing.fails = true;
+    server.update(now);
+    EXPECT_THAT(server.clients(), IsEmpty());
+}
+
 TEST(MixedClients, OneOfAnotherGameOrPastItsLimitLeavesWithTheCause) {
     Match match{tolerant(), game_at(2)};
     const Guest& frugal = match.connect({}, {.limits = {.max_schema_bytes = 100}}, game_at(1));

@@ -77,7 +77,8 @@ void SessionTable::disconnected(PeerId peer, const Error& reason) {
         Session& session = *found->second;
         by_peer_.erase(found);
         session.peer.reset();
-        if (!session.has_joined() || reason.cause == Cause::closed ||
+        // A client that has yet to get the schema has no token to resume with.
+        if (!session.has_joined() || !session.can_read || reason.cause == Cause::closed ||
             reason.cause == Cause::limit_exceeded) {
             remove(session, reason);
         } else if (session.state == Session::State::playing) {
