@@ -122,7 +122,7 @@ Report run_saves(std::size_t entities) {
     report.add("cold_growth", ratio(large.cold, small.cold));
     report.add("all_threads_growth", ratio(large.in_all, small.in_all));
     report.add("load_growth", ratio(large.load, small.load));
-    if (large.cold > 12 * small.cold) {
+    if (large.game_thread > 12 * small.game_thread || large.cold > 12 * small.cold) {
         report.failures.emplace_back("ten times the world costs more than twelve times as much");
     }
     return report;

@@ -1,8 +1,31 @@
 #include "migration/copy/flat_copier.hpp"
 
+#include "base/prefetch.hpp"
+
 namespace entangle::migration {
 
 using schema::Node;
+
+namespace {
+
+/// Two cache lines, since even a short block may lie across the end of one.
+ENTANGLE_INLINE void prefetch_head(const void* block) {
+    base::prefetch(block, 128);
+}
+
+/// A set or map cannot name its nodes without waiting for each, but its own first words point to
+/// some. So each word is taken for an address: to prefetch a false one does no harm.
+ENTANGLE_INLINE void prefetch_nodes(std::span<const std::byte> container) {
+    constexpr std::size_t most_words = 6;
+    const std::size_t words = std::min(container.size() / sizeof(void*), most_words);
+    for (std::size_t word = 0; word < words; ++word) {
+        const void* address = nullptr;
+        std::memcpy(static_cast<void*>(&address), &container[word * sizeof(void*)], sizeof(void*));
+        prefetch_head(address);
+    }
+}
+
+} // namespace
 
 class FlatCopier::Entries final : public detail::EntrySource {
 public:
@@ -69,6 +92,22 @@ void FlatCopier::add(const Node& node, std::size_t base) {
     }
 }
 
+ENTANGLE_INLINE void FlatCopier::prefetch_owned(const std::byte* object, std::size_t size) const {
+    for (const Step& step : steps_) {
+        const std::byte* value = object + step.offset;
+        if (step.node == nullptr) {
+            continue;
+        }
+        if (step.node->kind == Node::Kind::text) {
+            prefetch_head(reinterpret_cast<const std::string*>(value)->data());
+        } else if (step.node->kind == Node::Kind::list) {
+            prefetch_head(step.node->container->data(value));
+        } else if (step.node->is_keyed()) {
+            prefetch_nodes({value, size - step.offset});
+        }
+    }
+}
+
 ENTANGLE_INLINE void FlatCopier::copy_one(const std::byte* object, base::Tape& tape) const {
     for (const Step& step : steps_) {
         const std::byte* value = object + step.offset;
@@ -90,7 +129,11 @@ void FlatCopier::copy(const std::byte* objects, std::size_t count, std::size_t s
         tape.write(objects, count * stride);
         return;
     }
+    constexpr std::size_t lead = 16;
     for (std::size_t index = 0; index < count; ++index) {
+        if (index + lead < count) {
+            prefetch_owned(objects + (index + lead) * stride, stride);
+        }
         copy_one(objects + index * stride, tape);
     }
 }
