@@ -385,7 +385,7 @@ struct FailingEnd final : Transport, TransportListener {
     bool fails = false;
 };
 
-TEST(MixedClients, OneThatIsCutOffBeforeItsWelcomeIsNotWaitedFor) {
+TEST(MixedClients, OneThatIsCutOffBeforeItHasTheSchemaIsNotWaitedFor) {
     FailingEnd failing;
     const auto end = failing.network.client();
     entt::registry registry;

@@ -8,6 +8,12 @@ struct Diary {
     std::string entry;
     entt::entity about = entt::null;
 };
+/// Its storage keeps a gap where one is removed.
+struct Ledger {
+    static constexpr bool in_place_delete = true;
+    static constexpr std::size_t page_size = 32;
+    std::map<int, int> debts;
+};
 struct Weather {
     int wind = 0;
 };
@@ -118,6 +124,31 @@ TEST_F(Saves, ASaveIsOfItsMomentWhateverTheGameDoesNext) {
     ASSERT_TRUE(after.server.load(first.encode().bytes));
     EXPECT_TRUE(twin(holder).get<Stash>() == stash_sample(3, twin(holder)));
     EXPECT_EQ(second.encode().bytes, expected);
+}
+
+TEST(Save, OfAStorageWithGapsHasEachValueOnItsEntity) {
+    const Schema schema = game_schema([](SchemaBuilder& types) {
+        types.saved<Ledger>(120, "Ledger").field("debts", &Ledger::debts, max_size(4));
+    });
+    Match before{{}, schema};
+    const std::vector<entt::entity> crates = before.crates(120);
+    for (int number = 0; const entt::entity crate : crates) {
+        before.registry.emplace<Ledger>(crate).debts = {{number, 1}, {number + 500, 2}};
+        ++number;
+    }
+    // At both ends of the storage, side by side, and at the end and the start of a page.
+    for (const std::size_t gap : {0U, 5U, 6U, 31U, 64U, 119U}) {
+        before.registry.erase<Ledger>(crates[gap]);
+    }
+    ASSERT_EQ(before.registry.storage<Ledger>().size(), crates.size());
+
+    Match after{{}, schema};
+    ASSERT_TRUE(after.server.load(save_of(before.server)));
+    EXPECT_EQ(after.registry.storage<Ledger>().size(), 114U);
+    for (const auto [crate, ledger] : before.registry.view<Ledger>().each()) {
+        const entt::entity twin = after.server.resolve(before.server.ref(crate));
+        EXPECT_EQ(after.registry.get<Ledger>(twin).debts, ledger.debts);
+    }
 }
 
 TEST(Save, OutlivesItsServer) {

@@ -104,6 +104,7 @@ struct KeyedAccess {
     using Visit = std::function<void(const void* key, const void* value)>;
     using Rename = std::function<void(entt::entity& key)>;
 
+    std::size_t container_bytes;
     std::size_t key_bytes;
     std::size_t value_bytes;
     void (*do_each)(const KeyedAccess& context, const void* container, const Visit& visit);
@@ -202,7 +203,8 @@ constexpr std::size_t mapped_bytes() {
 }
 
 template <typename T>
-inline constexpr KeyedAccess keyed_access{sizeof(typename T::key_type), mapped_bytes<T>(),
-                                          &each_entry<T>, &assign_entries<T>, &rename_keys<T>};
+inline constexpr KeyedAccess keyed_access{sizeof(T),          sizeof(typename T::key_type),
+                                          mapped_bytes<T>(),  &each_entry<T>,
+                                          &assign_entries<T>, &rename_keys<T>};
 
 } // namespace entangle::detail

@@ -16,9 +16,7 @@ ENTANGLE_INLINE void prefetch_head(const void* block) {
 /// A set or map cannot name its nodes without waiting for each, but its own first words point to
 /// some. So each word is taken for an address: to prefetch a false one does no harm.
 ENTANGLE_INLINE void prefetch_nodes(std::span<const std::byte> container) {
-    constexpr std::size_t most_words = 6;
-    const std::size_t words = std::min(container.size() / sizeof(void*), most_words);
-    for (std::size_t word = 0; word < words; ++word) {
+    for (std::size_t word = 0; word < container.size() / sizeof(void*); ++word) {
         const void* address = nullptr;
         std::memcpy(static_cast<void*>(&address), &container[word * sizeof(void*)], sizeof(void*));
         prefetch_head(address);
@@ -92,7 +90,7 @@ void FlatCopier::add(const Node& node, std::size_t base) {
     }
 }
 
-ENTANGLE_INLINE void FlatCopier::prefetch_owned(const std::byte* object, std::size_t size) const {
+ENTANGLE_INLINE void FlatCopier::prefetch_owned(const std::byte* object) const {
     for (const Step& step : steps_) {
         const std::byte* value = object + step.offset;
         if (step.node == nullptr) {
@@ -103,7 +101,7 @@ ENTANGLE_INLINE void FlatCopier::prefetch_owned(const std::byte* object, std::si
         } else if (step.node->kind == Node::Kind::list) {
             prefetch_head(step.node->container->data(value));
         } else if (step.node->is_keyed()) {
-            prefetch_nodes({value, size - step.offset});
+            prefetch_nodes({value, step.node->keyed->container_bytes});
         }
     }
 }
@@ -132,7 +130,7 @@ void FlatCopier::copy(const std::byte* objects, std::size_t count, std::size_t s
     constexpr std::size_t lead = 16;
     for (std::size_t index = 0; index < count; ++index) {
         if (index + lead < count) {
-            prefetch_owned(objects + (index + lead) * stride, stride);
+            prefetch_owned(objects + (index + lead) * stride);
         }
         copy_one(objects + index * stride, tape);
     }

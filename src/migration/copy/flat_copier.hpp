@@ -38,7 +38,7 @@ private:
     void add(const schema::Node& node, std::size_t base);
     void add_bytes(std::size_t offset, std::size_t size);
     /// What a large world's objects own is scattered, and waiting for it would take most of a copy.
-    void prefetch_owned(const std::byte* object, std::size_t size) const;
+    void prefetch_owned(const std::byte* object) const;
     void copy_one(const std::byte* object, base::Tape& tape) const;
     static void copy_node(const Step& step, const std::byte* value, base::Tape& tape);
     static void restore_node(const Step& step, base::Tape::Reader& tape, std::byte* value);

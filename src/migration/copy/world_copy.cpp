@@ -11,8 +11,14 @@ std::shared_ptr<base::ChunkPool> pool_of(detail::ServerHost& host) {
                host.save_memory ? host.save_memory : std::make_shared<base::ChunkPool>();
 }
 
-bool has_gaps(const entt::sparse_set& storage) {
-    return storage.policy() == entt::deletion_policy::in_place;
+/// How many objects lie side by side from `first` on, up to a gap or the end of their page.
+std::size_t run_at(const entt::sparse_set& storage, std::size_t first, std::size_t page_size) {
+    const std::size_t most = std::min(page_size - first % page_size, storage.size() - first);
+    std::size_t count = storage.policy() == entt::deletion_policy::in_place ? 0 : most;
+    while (count < most && storage.data()[first + count] != entt::tombstone) {
+        ++count;
+    }
+    return count;
 }
 
 } // namespace
@@ -81,11 +87,12 @@ void WorldCopy::copy_identities(detail::ServerHost& host, const entt::sparse_set
 void WorldCopy::copy_objects(const world::Column& column, const FlatCopier& copier) {
     const entt::sparse_set& storage = column.storage();
     const std::size_t size = column.type().value->size;
-    const std::size_t run = has_gaps(storage) ? 1 : column.page_size();
-    for (std::size_t first = 0; !column.is_tag() && first < storage.size(); first += run) {
-        if (storage.data()[first] != entt::tombstone) {
-            copier.copy(column.at(first), std::min(run, storage.size() - first), size, tape_);
+    for (std::size_t first = 0; !column.is_tag() && first < storage.size();) {
+        const std::size_t count = run_at(storage, first, column.page_size());
+        if (count > 0) {
+            copier.copy(column.at(first), count, size, tape_);
         }
+        first += std::max<std::size_t>(count, 1);
     }
 }
 
