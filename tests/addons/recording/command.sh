@@ -43,3 +43,5 @@ expect 0 'a saved world' info world
 expect 0 '"Trail":{"length":12}' dump world
 expect 1 'Depot is not in' schema diff world "$kept/fields-1.entrec"
 expect 2 'is cut off' info short
+expect 0 'some saved or exported entities' info "$kept/hero-2.export"
+expect 0 '"Health":{"points":9}' dump "$kept/hero-2.export"
