@@ -31,16 +31,15 @@ ENTANGLE_INLINE void prefetch_object(const T& object) {
     prefetch(reinterpret_cast<const char*>(&object) + sizeof object - 1);
 }
 
-/// Calls every stage, in order, with each index below `count`. A stage runs four indices behind the
-/// one before it, which gives a prefetch time to arrive.
-template <typename... Stages>
+/// Calls every stage, in order, with each index below `count`. A stage runs `Spacing` indices
+/// behind the one before it, which gives a prefetch time to arrive. Quick stages need more.
+template <std::size_t Spacing = 4, typename... Stages>
 void pipeline(std::size_t count, const Stages&... stages) {
-    constexpr std::size_t spacing = 4;
-    for (std::size_t head = 0; count > 0 && head < count + spacing * (sizeof...(Stages) - 1);
+    for (std::size_t head = 0; count > 0 && head < count + Spacing * (sizeof...(Stages) - 1);
          ++head) {
         // An index below zero wraps to a huge one, and is skipped like those past the end.
-        std::size_t index = head + spacing;
-        (((index -= spacing) < count ? stages(index) : void()), ...);
+        std::size_t index = head + Spacing;
+        (((index -= Spacing) < count ? stages(index) : void()), ...);
     }
 }
 

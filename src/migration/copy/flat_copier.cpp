@@ -127,13 +127,9 @@ void FlatCopier::copy(const std::byte* objects, std::size_t count, std::size_t s
         tape.write(objects, count * stride);
         return;
     }
-    constexpr std::size_t lead = 16;
-    for (std::size_t index = 0; index < count; ++index) {
-        if (index + lead < count) {
-            prefetch_owned(objects + (index + lead) * stride);
-        }
-        copy_one(objects + index * stride, tape);
-    }
+    base::pipeline<16>(
+        count, [&](std::size_t index) { prefetch_owned(objects + index * stride); },
+        [&](std::size_t index) { copy_one(objects + index * stride, tape); });
 }
 
 void FlatCopier::copy_node(const Step& step, const std::byte* value, base::Tape& tape) {
