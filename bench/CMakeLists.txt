@@ -14,7 +14,7 @@ target_include_directories(bench_parts PUBLIC .)
 target_link_libraries(bench_parts PUBLIC entangle::core fmt::fmt PkgConfig::xxhash)
 
 file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp costs/*.cpp live/*.cpp survival/*.cpp
-    town/*.cpp)
+    town/*.cpp football/*.cpp)
 entangle_program(entangle-bench commands.cpp main.cpp meter.cpp report.cpp scene/runner.cpp ${runs})
 target_link_libraries(entangle-bench PRIVATE
     bench_parts entangle::inspector entangle::kit entangle::recording entangle::tbb entangle::udp

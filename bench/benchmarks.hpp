@@ -56,6 +56,13 @@ struct PredictOptions {
 };
 Report run_predict(const PredictOptions& options);
 
+struct FootballOptions {
+    std::size_t ticks = 10'800;
+    std::uint32_t seed = 0;
+    bool match_only = false;
+};
+Report run_football(const FootballOptions& options);
+
 struct GrowthOptions {
     std::string folder = ".";
     std::size_t ticks = 100;

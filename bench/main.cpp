@@ -114,6 +114,12 @@ private:
         CLI::App& patches = commands_.add("patches", "What clients of other patches cost a server",
                                           [this] { return run_patches(patch_ticks_); });
         Commands::add_ticks(patches, patch_ticks_)->capture_default_str();
+        CLI::App& football = commands_.add("football", "Predicted physics: four cars and a ball",
+                                           [this] { return run_football(football_); });
+        Commands::add_ticks(football, football_.ticks)->capture_default_str();
+        football.add_option("--seed", football_.seed, "Varies the bots and the links")
+            ->capture_default_str();
+        football.add_flag("--match-only", football_.match_only, "Leave out the other studies");
     }
 
     Commands& commands_;
@@ -126,6 +132,7 @@ private:
     RealTimeOptions sockets_{.clients = 1000, .seconds = 60};
     PredictOptions predict_;
     GrowthOptions growth_;
+    FootballOptions football_;
 };
 
 } // namespace

@@ -21,6 +21,18 @@ struct SmoothingSettings {
     Duration max_added_delay = std::chrono::milliseconds{300};
     /// A correction's visible error halves in this time.
     Duration correction_half_life = std::chrono::milliseconds{60};
+    /// The most entities that are predicted for their `ArchetypeSettings::predicted_within`. The
+    /// nearest go first, and a warning names one that is left out. 0 predicts none.
+    std::size_t max_predicted_nearby = 32;
+};
+
+/// Lets state outside the registry, such as a physics world, roll back with the components.
+struct ExternalState {
+    /// Called after each tick, also in a replay. It appends the state to an empty buffer.
+    std::function<void(std::vector<std::byte>& out)> save{};
+    /// Called before a replay, with what was saved after the tick that the replay goes on from. The
+    /// predicted components hold the server's values of that tick by then.
+    std::function<void(Bytes saved)> restore{};
 };
 
 /// Bounds on what a server can cost. Passing one disconnects, with an error that names it.
@@ -64,6 +76,7 @@ struct ClientSettings {
     /// reads fewer datagrams. They wait for up to that long, but never over a tenth of a second,
     /// and inputs go sooner if they would not fit.
     std::uint32_t ticks_per_send = 1;
+    ExternalState external_state{};
 };
 
 enum class ClientState : std::uint8_t {

@@ -57,6 +57,25 @@ constexpr FieldOption predicted_at(const FieldOption& finer) {
                         .has_fine = true}};
 }
 
+/// A prediction of this float counts as right while it is within `most` of the server's value. For
+/// a quaternion, `most` is an angle in radians. It is for a step that does not repeat exactly, and
+/// is not hashed.
+constexpr FieldOption tolerance(float most) {
+    return FieldOption{{.tolerance = most}};
+}
+
+/// The float runs from `low` up to `high` and then starts again, as an animation's phase does, so
+/// it blends the short way round. It is not hashed.
+constexpr FieldOption wraps(double low, double high) {
+    return FieldOption{{.wrap_low = low, .wrap_high = high}};
+}
+
+/// The float or quaternion is never blended: it changes at its tick, as an integer does. It is not
+/// hashed.
+constexpr FieldOption discrete() {
+    return FieldOption{{.is_discrete = true}};
+}
+
 /// Bounds a `std::string`, in bytes. Every string needs one.
 constexpr FieldOption max_length(std::size_t bytes) {
     return FieldOption{{.max_length = bytes}};

@@ -1,7 +1,7 @@
 #pragma once
 
 // Physics, and two ready archetypes: a Player that is predicted and a Prop that tumbles.
-// Link `entangle::kit`.
+// <entangle/kit_dynamics.hpp> adds predicted bodies. Link `entangle::kit`.
 
 #include <entangle/kit_engine.hpp>
 #include <entangle/schema.hpp>
@@ -57,12 +57,22 @@ inline constexpr ArchetypeId player{first_reserved_id + 0x100};
 /// A rigid body with `Transform`, `Collider` and `RigidBody`. Its `Motion` stays on the server.
 inline constexpr ArchetypeId prop{first_reserved_id + 0x101};
 
-/// How finely the kit's components are sent. These enter the schema's hash.
+/// How far a prediction may be off without a rollback. Bullet needs none between two machines that
+/// run one build.
+struct Tolerance {
+    float position = 0;
+    /// In radians.
+    float rotation = 0;
+    float velocity = 0;
+};
+
+/// How finely the kit's components are sent. All but the tolerance enter the schema's hash.
 struct Precision {
     float position = 0.001F;
     /// For each of a quaternion's three smallest parts.
     unsigned rotation_bits = 12;
     float velocity = 0.01F;
+    Tolerance tolerance{};
 };
 
 /// Lets a game list components of its own in the kit's archetypes.
@@ -85,26 +95,28 @@ struct Hit {
 /// Keeps a body for each entity that has a `Transform` and a `Collider`, replicated or not.
 ///
 /// The server and each client have their own. Rigid bodies are simulated where they have the
-/// `Authority` tag, and are obstacles elsewhere. Each step takes in what the game has written to
-/// their components, and queries find bodies as of then. An entity has no body while one of those
-/// numbers is not finite.
+/// `Authority` tag or are predicted, and are obstacles elsewhere. Each step takes in what the game
+/// has written to their components, and queries find bodies as of then. An entity has no body while
+/// one of those numbers is not finite.
 class Physics {
 public:
     /// The registry must outlive this, keep its storages, and have no other `Physics`.
-    explicit Physics(entt::registry& registry, std::unique_ptr<Engine> engine = bullet_engine());
+    explicit Physics(entt::registry& registry, std::unique_ptr<Engine> engine = bullet_engine(),
+                     OnWarning on_warning = print_warning);
     Physics(const Physics&) = delete;
     Physics& operator=(const Physics&) = delete;
     ~Physics();
 
-    /// Moves the step's characters, then the rigid bodies. Call it once in each step, on both
-    /// sides.
+    /// Moves the step's characters, then the rigid bodies and the platforms. Call it once in each
+    /// step, on both sides.
     void step(Step& step);
 
     /// Applies an impulse at a point of the world. Does nothing unless the body is simulated
     /// here, and the numbers are finite.
     void push(entt::entity entity, glm::vec3 impulse, glm::vec3 point);
 
-    /// The first body on the ray, of those that `accept` (if given) returns true for.
+    /// The first body on the ray, of those that `accept` (if given) returns true for. A mesh, a
+    /// height field and a hull count as surfaces, with nothing inside.
     [[nodiscard]] std::optional<Hit> cast(const Ray& ray,
                                           const std::function<bool(entt::entity)>& accept = {});
 

@@ -32,6 +32,39 @@ struct BodyDefinition {
     std::optional<RigidBody> dynamics{};
 };
 
+/// What an engine must know of a body that clients predict, or that is not a `Shape`.
+struct BodyDetails {
+    enum class Kind : std::uint8_t {
+        plain,
+        /// A dynamic body that clients predict. It must not sleep, as the kit makes it a fixed body
+        /// for that. A step should move it by the bodies' present states alone, with nothing kept
+        /// from earlier steps. If not, give `Precision` a tolerance.
+        predicted,
+        /// The same, and it passes through characters, which step aside by themselves.
+        vehicle,
+        /// The kit moves it by `place`. What rests on it should feel its `Motion`.
+        platform,
+        character,
+        /// Only `find` sees it.
+        intangible,
+    };
+
+    Kind kind = Kind::plain;
+    /// Sorts the predicted bodies alike on every machine.
+    std::uint64_t order = 0;
+    /// The share of its speed with which a predicted body rebounds.
+    float bounce = 0;
+    /// At most one is set, and replaces the definition's shape. It is sound, and valid for the
+    /// call.
+    const TriangleMesh* mesh = nullptr;
+    const HeightField* height_field = nullptr;
+    const ConvexHull* hull = nullptr;
+
+    [[nodiscard]] bool is_predicted() const {
+        return kind == Kind::predicted || kind == Kind::vehicle;
+    }
+};
+
 /// A rigid-body simulator, with one body for each entity. Implement it to bind another engine.
 ///
 /// It knows nothing of the registry or the network, and need not be deterministic: characters and
@@ -55,6 +88,17 @@ public:
     virtual void step(float dt, std::vector<BodyState>& moved) = 0;
     /// Appends at least the bodies that reach into this box, in any order.
     virtual void find(glm::vec3 low, glm::vec3 high, std::vector<entt::entity>& found) = 0;
+
+    /// The kit adds every body through this.
+    virtual void add_detailed(const BodyDefinition& definition, const BodyDetails& /*details*/) {
+        add(definition);
+    }
+    /// Like `step`, for a tick that a client runs again. Only predicted bodies should move.
+    virtual void replay(float dt, std::vector<BodyState>& moved) { step(dt, moved); }
+    /// For a mesh, a height field or a hull: appends at least the triangles that reach into this
+    /// box, in the world's axes.
+    virtual void find_triangles(entt::entity /*entity*/, glm::vec3 /*low*/, glm::vec3 /*high*/,
+                                std::vector<Triangle>& /*found*/) {}
 };
 
 struct BulletSettings {
@@ -68,6 +112,9 @@ struct BulletSettings {
     /// second. 0 keeps all awake.
     float sleep_speed = 0.1F;
     float sleep_spin = 0.2F;
+    /// In place of `solver_iterations` around predicted bodies. They need more, as each step solves
+    /// their contacts from nothing.
+    int predicted_iterations = 30;
 };
 
 [[nodiscard]] std::unique_ptr<Engine> bullet_engine(const BulletSettings& settings = {});

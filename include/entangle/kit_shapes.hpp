@@ -3,7 +3,10 @@
 #include <glm/gtc/quaternion.hpp>
 #include <glm/vec3.hpp>
 
+#include <array>
+#include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace entangle::kit {
 
@@ -41,6 +44,36 @@ struct Shape {
     [[nodiscard]] bool is_capsule() const { return half_extents.x == 0 && half_extents.z == 0; }
     bool operator==(const Shape&) const = default;
 };
+
+// Each of the next three components makes an entity with a `Transform` solid, in place of any
+// `Collider`. Change one through `patch` or `replace`. One that is unsound gives the entity no
+// body, and a warning that names it.
+
+/// A surface that both sides of each triangle collide with. It is never a `RigidBody`.
+struct TriangleMesh {
+    std::vector<glm::vec3> vertices{};
+    /// Three for each triangle.
+    std::vector<std::uint32_t> indices{};
+};
+
+/// Ground as a grid of heights, whose middle is at the entity. It is never a `RigidBody`.
+struct HeightField {
+    /// Row after row. A row runs along X, and the rows follow each other along Z.
+    std::vector<float> heights{};
+    std::uint32_t row_length = 0;
+    /// Between neighbouring heights.
+    float spacing = 1;
+};
+
+/// The smallest convex solid that holds these points. Its centre of mass is at the entity.
+struct ConvexHull {
+    /// The most that are sent. A hull that each side builds for itself may have more.
+    static constexpr std::size_t max_sent_points = 64;
+
+    std::vector<glm::vec3> points{};
+};
+
+using Triangle = std::array<glm::vec3, 3>;
 
 /// How a point lies to a shape.
 struct Separation {

@@ -17,6 +17,12 @@ struct ArchetypeSettings {
     bool predictable = false;
     /// Entities get an `Expiry` this many ticks after their spawn; 0 is none.
     std::uint32_t lifetime = 0;
+    /// A client predicts the entities that are within this distance of one that it drives, or of
+    /// one of such an archetype that it owns. It implies `predictable`, and is not hashed.
+    float predicted_within = 0;
+    /// A correction moves the drawn `interest_position` at most this far in a second, unless that
+    /// would take over ten times as long as `correction_half_life` says. 0 is no limit.
+    float max_correction_speed = 0;
 };
 
 /// The frozen description of all that a game synchronises. Copies are cheap and share it.
@@ -92,6 +98,19 @@ public:
         return InputBuilder<T>{declare(detail::Category::input, id.value, std::move(name),
                                        detail::value_access<T>, &detail::storage_access<T>)};
     }
+
+    /// Sends an input on to the other clients that see its entity, as the component with this id,
+    /// so that they can predict the entity. They get the newest input that the server has applied,
+    /// without its presses. An archetype lists it with `may_have`.
+    template <detail::Plain Input>
+    void share_input(ComponentId id) {
+        declare(detail::Category::component, id.value, std::string{entt::type_name<Input>::value()},
+                detail::value_access<Input>, &detail::storage_access<Input>)
+            .twin = detail::Twin::shared_input;
+    }
+
+    /// Lets the server call `Server::set_time_scale`. It adds a singleton, so it changes the hash.
+    void allow_time_scale();
 
     /// A component that is never sent, but is put back with the rest when a client rolls back: on
     /// the entities that it predicts, and on its local ones.

@@ -177,6 +177,12 @@ public:
     /// Like `Step::teleport`, between steps.
     void teleport(entt::entity entity);
 
+    /// Slows the game, or with 0 pauses it; 1 is full speed. Ticks go on as ever, but `Step::dt` is
+    /// multiplied by the scale, in thousandths, and lifetimes run that slowly. It starts at the
+    /// tick returned, which no client will have predicted when it hears of it: at most a second
+    /// from now. The schema needs `allow_time_scale`.
+    Result<Tick> set_time_scale(float scale);
+
     /// These entities, then their children and their groups, and theirs in turn: all that
     /// `export_entities` takes, in its order. Fails if one that is named is not replicated.
     [[nodiscard]] Result<std::vector<entt::entity>>

@@ -18,8 +18,10 @@ public:
     Step& operator=(const Step&) = delete;
 
     [[nodiscard]] Tick tick() const { return tick_; }
-    /// The length of a tick in seconds.
-    [[nodiscard]] float dt() const { return dt_; }
+    /// The game's time that this tick covers, in seconds: the tick's length times `time_scale()`.
+    [[nodiscard]] float dt() const { return dt_ * time_scale_; }
+    /// 0 in a pause, and 1 at full speed. See `Server::set_time_scale`.
+    [[nodiscard]] float time_scale() const { return time_scale_; }
     /// A client is running this tick again after a correction: skip sounds and other one-shots.
     [[nodiscard]] bool replaying() const { return replaying_; }
     [[nodiscard]] entt::registry& registry() const { return *registry_; }
@@ -63,7 +65,7 @@ public:
     /// The entity has jumped in this tick: it is shown at its new place without a glide.
     virtual void teleport(entt::entity entity) = 0;
 
-    /// For a tick in which the game is paused: no entity comes nearer to its `Expiry`.
+    /// No entity comes nearer to its `Expiry` in this tick. A time scale sees to that by itself.
     void hold_lifetimes();
 
     /// Lag compensation: `target`'s interpolated component, or its `Parent`, as the owner of
@@ -79,7 +81,7 @@ public:
             return std::nullopt;
         }
         Component seen = *present;
-        if (!rewind(viewer, target, entt::type_hash<Component>::value(), &seen)) {
+        if (!rewind_attached(viewer, target, entt::type_hash<Component>::value(), &seen)) {
             return std::nullopt;
         }
         return seen;
@@ -96,12 +98,12 @@ protected:
 
     void set_dt(float dt) { dt_ = dt; }
 
-    void begin(Tick tick, bool replaying) {
-        tick_ = tick;
-        replaying_ = replaying;
-    }
+    void begin(Tick tick, bool replaying);
 
 private:
+    /// Like `rewind`, but it places an attached target on its parent.
+    bool rewind_attached(entt::entity viewer, entt::entity target, entt::id_type type, void* value,
+                         int depth = 0);
     virtual Result<> spawn_erased(entt::entity source, ArchetypeId archetype,
                                   std::span<const detail::AnyValue> values,
                                   detail::Initialiser initial) = 0;
@@ -112,6 +114,7 @@ private:
     const World* world_ = nullptr;
     Server* server_ = nullptr;
     float dt_;
+    float time_scale_ = 1;
     Tick tick_{};
     bool replaying_ = false;
 };

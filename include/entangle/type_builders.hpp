@@ -158,6 +158,33 @@ public:
     ComponentBuilder waits_for_references() {
         return this->choose(&detail::Behaviour::waits, true);
     }
+
+    /// The entity's owner decides the value, by plain writes between its updates. The server keeps
+    /// it within the fields' ranges, and passes it on. It travels as the input with this id.
+    ComponentBuilder written_by_owner(InputId id) {
+        this->type().twin = detail::Twin::written_by_owner;
+        this->type().twin_id = id.value;
+        return *this;
+    }
+
+    /// An entity that has this component is drawn on the one that `parent` names, whether each is
+    /// predicted or interpolated: its `Presented<Pose>` is `place(the parent's, this component)`.
+    /// So is what `Step::as_seen_by` gives. Both components must be `interpolated`.
+    ///
+    ///     .attaches<Position>(&Seat::vehicle, [](const Position& vehicle, const Seat& seat) {
+    ///         return Position{vehicle.value + seat.offset};
+    ///     })
+    template <detail::Plain Pose, std::invocable<const Pose&, const T&> Function>
+    ComponentBuilder attaches(entt::entity T::* parent, Function place) {
+        const auto sample = std::make_unique<T>();
+        this->type().attachment = detail::Attachment{
+            &detail::value_access<Pose>, detail::offset_in(*sample, (*sample).*parent),
+            [place = std::move(place)](const void* on, const void* attachment, void* pose) {
+                *static_cast<Pose*>(pose) =
+                    place(*static_cast<const Pose*>(on), *static_cast<const T*>(attachment));
+            }};
+        return *this;
+    }
 };
 
 /// Describes a message. By default messages arrive once, in the order sent.
@@ -194,6 +221,27 @@ public:
     InputBuilder press(std::string name, bool T::* member) {
         this->field(std::move(name), member);
         this->type().fields.back().is_press = true;
+        return *this;
+    }
+
+    /// The tick that sees the last `press` gets this field as it was when the key went down, and
+    /// lag compensation goes by the frame of that moment. Call it once for each such field.
+    ///
+    ///     .field("aim", &Controls::aim).press("fire", &Controls::fire).latching(&Controls::aim)
+    template <typename Value, typename Holder>
+        requires std::derived_from<T, Holder>
+    InputBuilder latching(Value Holder::* member) {
+        std::vector<detail::FieldDeclaration>& fields = this->type().fields;
+        if (fields.empty() || !fields.back().is_press) {
+            this->type().has_stray_latch = true;
+            return *this;
+        }
+        const auto sample = std::make_unique<T>();
+        fields.back().latches.push_back(
+            {detail::offset_in(*sample, (*sample).*member), [member](void* to, const void* from) {
+                 detail::copy_member(static_cast<T*>(to)->*member,
+                                     static_cast<const T*>(from)->*member);
+             }});
         return *this;
     }
 

@@ -156,6 +156,8 @@ public:
     [[nodiscard]] Tick tick() const;
     /// The schema's, except that a client of another patch takes its server's.
     [[nodiscard]] std::uint32_t tick_rate() const;
+    /// That of `tick()`. See `Server::set_time_scale`.
+    [[nodiscard]] float time_scale() const;
     [[nodiscard]] entt::registry& registry() const;
 
 protected:

@@ -37,7 +37,12 @@ void ClientHost::update(Time now, const Systems& systems) {
             rollback.jump_to(*due.jump_to);
         }
 
+        inputs.take_written(sight(), max_input_bytes());
+
         // 3. Reconcile: compare the prediction with the server's state, and replay if it was wrong.
+        if (due.count > 0) {
+            choose_nearby();
+        }
         rollback.reconcile(timeline, systems);
 
         // 4. Step the ticks that are due.
@@ -46,7 +51,11 @@ void ClientHost::update(Time now, const Systems& systems) {
             ++statistics.ticks;
             simulation.advance(systems);
         }
+        inputs.put_back_written();
         replica.fill_in_references();
+        if (due.count > 0) {
+            nearby.lapse_resting();
+        }
         presenter.end_update();
     } else {
         // Local entities come and go even before there is a server to keep time with.
@@ -121,6 +130,7 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
     timeline.start(welcome.cadence, welcome.max_rewind_ticks);
     inputs.start();
     rollback.start();
+    simulation.external().clear();
     payloads.start();
     messages.start();
 
@@ -157,20 +167,34 @@ void ClientHost::warn_of_losses() {
 void ClientHost::mirror_reshaped(Mirror& mirror, Motion motion) {
     const bool predicted = settings.smoothing.prediction && mirror.layout->predicted &&
                            mirror.role() == Role::autonomous && mirror.in_view();
+    // A former owner's input is blanked now, before the replica writes the shared one.
+    if (!mirror.owned && inputs.drives(mirror.entity)) {
+        inputs.drop_lost_streams();
+    }
     simulation.set_predicted(mirror, predicted, motion);
-    presenter.show(mirror.entity, *mirror.layout, predicted, motion);
+    presenter.show(mirror.entity, *mirror.layout, predicted, mirror.owned, motion);
+}
+
+void ClientHost::apply_role(entt::entity entity) {
+    if (Mirror* mirror = replica.find(entity)) {
+        entities.set_role(entity, mirror->role());
+        mirror_reshaped(*mirror, Motion::continuous);
+    }
+}
+
+void ClientHost::choose_nearby() {
+    for (const entt::entity entity : nearby.choose()) {
+        apply_role(entity);
+        lifecycle.safe_points().end_destroyed();
+    }
 }
 
 // The game may call these two from a listener, while it is destroying an entity that they would
 // change. They then wait for the next update.
 
 void ClientHost::choose_role(entt::entity entity) {
-    lifecycle.safe_points().when_safe(entities.is_copy_in_destroy(entity), [this, entity] {
-        if (Mirror* mirror = replica.find(entity)) {
-            entities.set_role(entity, mirror->role());
-            mirror_reshaped(*mirror, Motion::continuous);
-        }
-    });
+    lifecycle.safe_points().when_safe(entities.is_copy_in_destroy(entity),
+                                      [this, entity] { apply_role(entity); });
 }
 
 void ClientHost::switch_prediction() {
@@ -227,11 +251,15 @@ void Client::present(Time now) {
     const client::SafePoints::Hold hold{host_->lifecycle.safe_points()};
     if (host_->timeline.newest_snapshot() != 0) {
         host_->advance_view(now);
-        const client::FrameTiming frame = host_->timeline.begin_frame(now, tick());
+        client::FrameTiming frame = host_->timeline.begin_frame(now, tick());
+        if (const schema::TimeScale* scale = host_->entities.time_scale()) {
+            frame.extrapolation.slowed_after = scale->slowed_after(frame.view_tick);
+        }
         const Tick reconciled = host_->timeline.cadence().tick_of(host_->rollback.reconciled());
         const auto newest = static_cast<double>(server_tick());
         host_->presenter.present(
             frame, std::min(newest, host_->simulation.oldest_rewind(reconciled).value_or(newest)));
+        host_->attacher.present(frame);
         host_->timeline.end_frame(frame);
         host_->forget_destroyed();
     }
@@ -274,7 +302,7 @@ Result<> Client::send_erased(detail::AnyValue message) {
 }
 
 Result<> Client::set_input_erased(entt::entity entity, detail::AnyValue input) {
-    return host_->inputs.set(entity, input, host_->sight(), host_->session.max_datagram() / 4);
+    return host_->inputs.set(entity, input, host_->sight(), host_->max_input_bytes());
 }
 
 Result<> Client::predict(entt::entity entity, bool enabled) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "client/prediction/nearby_chooser.hpp"
 #include "client/prediction/rollback.hpp"
+#include "client/presentation/attacher.hpp"
 #include "client/session/payload_sender.hpp"
 #include "client/session/receiver.hpp"
 
@@ -28,6 +30,7 @@ public:
     void switch_prediction();
     /// What the player is looking at.
     [[nodiscard]] protocol::Sight sight() const;
+    [[nodiscard]] std::size_t max_input_bytes() const { return session.max_datagram() / 4; }
     [[nodiscard]] ClientId id() const { return id_; }
 
     ClientSettings settings;
@@ -41,11 +44,16 @@ public:
     client::Replica replica{entities, lifecycle, events, warnings, settings, *this};
     client::ClientTimeline timeline{entities.catalog(), settings, statistics, warnings};
     client::Presenter presenter{entities, lifecycle};
+    client::Attacher attacher{entities, presenter};
     client::InputSender inputs{entities, warnings, id_};
-    client::ClientSimulation simulation{entities, lifecycle, events, warnings,
-                                        replica,  presenter, inputs, id_};
-    client::Rollback rollback{entities, lifecycle,  warnings,  replica,  presenter,
-                              inputs,   simulation, observers, settings, statistics};
+    client::ClientSimulation simulation{entities, lifecycle, events,
+                                        warnings, replica,   presenter,
+                                        inputs,   id_,       settings.external_state};
+    client::Comparer comparer{entities, replica, simulation};
+    client::NearbyChooser nearby{entities,   warnings, replica,           inputs,
+                                 simulation, comparer, settings.smoothing};
+    client::Rollback rollback{entities,   lifecycle, warnings,  replica,  presenter, inputs,
+                              simulation, comparer,  observers, settings, statistics};
 
     client::ClientSession session;
     client::ClientMessages messages{entities, events, observers, replica, session, settings.limits};
@@ -54,6 +62,8 @@ public:
 
 private:
     void clear_dead_references();
+    void choose_nearby();
+    void apply_role(entt::entity entity);
     /// Has every part run on the schema that suits the server which has just been joined.
     void change_schema();
     void warn_of_losses();

@@ -4,7 +4,7 @@ namespace entangle::mapping {
 namespace {
 
 using wire::Scalar;
-using Kind = Scalar::Kind;
+using ScalarKind = Scalar::Kind;
 
 /// Any integer of up to 64 bits, signed or not. The members compare in the order of the numbers.
 struct Whole {
@@ -44,7 +44,7 @@ struct Range {
 };
 
 Range<Whole> whole_range(const Scalar& scalar) {
-    if (scalar.kind == Kind::boolean) {
+    if (scalar.kind == ScalarKind::boolean) {
         return {{}, {true, 1}};
     }
     const auto low = static_cast<std::uint64_t>(scalar.low);
@@ -61,7 +61,7 @@ Range<double> real_range(const Scalar& scalar, Fidelity fidelity) {
     if (!scalar.blends()) {
         return {whole_range(scalar).low.real(), whole_range(scalar).high.real()};
     }
-    if (scalar.kind != Kind::stepped || (!scalar.bounded && fidelity == Fidelity::full)) {
+    if (scalar.kind != ScalarKind::stepped || (!scalar.bounded && fidelity == Fidelity::full)) {
         return {-largest(scalar), largest(scalar)};
     }
     const auto low = static_cast<double>(scalar.low);
@@ -124,7 +124,7 @@ private:
 double within_new_range(double value, const Scalar& from, const Scalar& to) {
     const Range<double> old = real_range(from, Fidelity::full);
     const Range<double> now = real_range(to, Fidelity::full);
-    const double slack = to.kind == Kind::stepped ? to.step / 2 : 0;
+    const double slack = to.kind == ScalarKind::stepped ? to.step / 2 : 0;
     if (value < now.low - slack && now.low > old.low) {
         return now.low;
     }
@@ -191,7 +191,7 @@ bool convert_number(const schema::Node& from, const schema::Node& to, Fidelities
         const Whole kept = std::max(range.low, std::min(wanted, range.high));
         now.set_whole(kept);
         is_kept = from.scalar.blends() ? kept.real() == old.real() : kept == wanted;
-    } else if (to.scalar.kind == Kind::rotation) {
+    } else if (to.scalar.kind == ScalarKind::rotation) {
         for (unsigned part = 0; part < 4; ++part) {
             now.set_real(old.real(part), part);
             is_kept &=
@@ -215,7 +215,7 @@ void convert_lanes(const Scalar& from, const wire::Lane* in, const Scalar& to, w
     Held old{from};
     Held now{to};
     old.dequantise(in);
-    for (unsigned part = 0; part < (to.kind == Kind::rotation ? 4U : 1U); ++part) {
+    for (unsigned part = 0; part < (to.kind == ScalarKind::rotation ? 4U : 1U); ++part) {
         now.set_real(old.real(part), part);
     }
     now.quantise(out);
@@ -223,9 +223,9 @@ void convert_lanes(const Scalar& from, const wire::Lane* in, const Scalar& to, w
 
 Scalar rounded_like(const Scalar& own, const Scalar& theirs) {
     const auto is_plain_real = [](const Scalar& scalar) {
-        return scalar.kind == Kind::exact || scalar.kind == Kind::stepped;
+        return scalar.kind == ScalarKind::exact || scalar.kind == ScalarKind::stepped;
     };
-    if (own.kind == Kind::integer && theirs.kind == Kind::integer) {
+    if (own.kind == ScalarKind::integer && theirs.kind == ScalarKind::integer) {
         return narrowed_integer(own, theirs);
     }
     if (own.kind != theirs.kind && !(is_plain_real(own) && is_plain_real(theirs))) {
@@ -241,7 +241,7 @@ Scalar rounded_like(const Scalar& own, const Scalar& theirs) {
             std::max(std::round(real_range(own, {}).low * theirs.steps_per_unit), first);
         const double high = std::min(std::round(real_range(own, {}).high * theirs.steps_per_unit),
                                      first + static_cast<double>(theirs.span));
-        if (theirs.kind != Kind::stepped || low > high) {
+        if (theirs.kind != ScalarKind::stepped || low > high) {
             return own;
         }
         like.bounded = true;

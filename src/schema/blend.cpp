@@ -6,19 +6,23 @@ using wire::Scalar;
 
 namespace {
 
-ENTANGLE_INLINE double mix(const Scalar& scalar, double from, double to, double fraction) {
-    const double change = wrapped(scalar, to - from);
-    return change == 0 ? from : wrapped(scalar, from + change * fraction);
+ENTANGLE_INLINE double mix(const Leaf& leaf, double from, double to, double fraction) {
+    const double change = way_between(leaf, from, to);
+    return change == 0 ? from : moved_by(leaf, from, change * fraction);
 }
 
-void blend_scalar(const Scalar& scalar, const std::byte* from, const std::byte* to, double fraction,
-                  std::byte* out) {
+void blend_leaf(const Leaf& leaf, const std::byte* from, const std::byte* to, double fraction,
+                std::byte* out) {
+    const Scalar& scalar = leaf.scalar;
+    if (leaf.options.is_discrete) {
+        return;
+    }
     if (scalar.kind == Scalar::Kind::rotation) {
         store_rotation(
             scalar, out,
             glm::slerp(load_rotation(scalar, from), load_rotation(scalar, to), fraction));
     } else if (scalar.blends()) {
-        scalar.store_real(out, mix(scalar, scalar.load_real(from), scalar.load_real(to), fraction));
+        scalar.store_real(out, mix(leaf, scalar.load_real(from), scalar.load_real(to), fraction));
     }
 }
 
@@ -40,6 +44,16 @@ void store_rotation(const Scalar& scalar, std::byte* object, const glm::dquat& r
     }
 }
 
+double distance_in(const Leaf& leaf, const std::byte* one, const std::byte* other) {
+    const Scalar& scalar = leaf.scalar;
+    if (scalar.kind != Scalar::Kind::rotation) {
+        return std::abs(way_between(leaf, scalar.load_real(one), scalar.load_real(other)));
+    }
+    const glm::dquat turn =
+        load_rotation(scalar, one) * glm::conjugate(load_rotation(scalar, other));
+    return 2 * std::atan2(std::hypot(turn.x, turn.y, turn.z), std::abs(turn.w));
+}
+
 void round_parcel(const Node& node, std::byte* enclosing) {
     if (!node.has_rounded_numbers()) {
         return;
@@ -56,7 +70,7 @@ void round_parcel(const Node& node, std::byte* enclosing) {
 void blend(const Type& type, const std::byte* from, const std::byte* to, double fraction,
            std::byte* out) {
     for (const Leaf& leaf : type.leaves) {
-        blend_scalar(leaf.scalar, from, to, fraction, out);
+        blend_leaf(leaf, from, to, fraction, out);
     }
 }
 
@@ -64,13 +78,13 @@ void blend_rows(const Type& type, const wire::Lane* from, const wire::Lane* to, 
                 std::byte* out, std::byte* scratch) {
     for (const Leaf& leaf : type.leaves) {
         const Scalar& scalar = leaf.scalar;
-        if (scalar.is_in_steps()) [[likely]] {
-            scalar.store_real(out, mix(scalar, scalar.real_of(from[leaf.first_lane]),
+        if (scalar.is_in_steps() && !leaf.options.is_discrete) [[likely]] {
+            scalar.store_real(out, mix(leaf, scalar.real_of(from[leaf.first_lane]),
                                        scalar.real_of(to[leaf.first_lane]), fraction));
         } else {
             scalar.dequantise(from + leaf.first_lane, out);
             scalar.dequantise(to + leaf.first_lane, scratch);
-            blend_scalar(scalar, out, scratch, fraction, out);
+            blend_leaf(leaf, out, scratch, fraction, out);
         }
     }
 }

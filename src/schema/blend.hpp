@@ -9,7 +9,8 @@
 namespace entangle::schema {
 
 /// Sets the floats, angles and rotations of `out` to `fraction` of the way from `from` to `to`, or
-/// beyond for a fraction above 1. Other members are left alone. `out` may be `from` or `to`.
+/// beyond for a fraction above 1. Other members, and discrete ones, are left alone. `out` may be
+/// `from` or `to`.
 void blend(const Type& type, const std::byte* from, const std::byte* to, double fraction,
            std::byte* out);
 
@@ -53,5 +54,22 @@ void store_rotation(const wire::Scalar& scalar, std::byte* object, const glm::dq
                ? std::remainder(value, 2 * std::numbers::pi)
                : value;
 }
+
+/// What to add to `from` to reach `to`, the short way round if the leaf wraps or is an angle.
+[[nodiscard]] inline double way_between(const Leaf& leaf, double from, double to) {
+    return leaf.options.period == 0 ? wrapped(leaf.scalar, to - from)
+                                    : std::remainder(to - from, leaf.options.period);
+}
+
+/// The sum, brought back into the range of a leaf that wraps or is an angle.
+[[nodiscard]] inline double moved_by(const Leaf& leaf, double value, double change) {
+    const auto& [tolerance, low, period, is_discrete] = leaf.options;
+    const double sum = value + change;
+    return period == 0 ? wrapped(leaf.scalar, sum)
+                       : sum - period * std::floor((sum - low) / period);
+}
+
+/// How far apart two objects are in a leaf that blends. For a rotation that is an angle.
+[[nodiscard]] double distance_in(const Leaf& leaf, const std::byte* one, const std::byte* other);
 
 } // namespace entangle::schema

@@ -2,6 +2,8 @@
 
 #include "schema/compile_type.hpp"
 #include "schema/hash.hpp"
+#include "schema/time_scale.hpp"
+#include "schema/twins.hpp"
 
 #include <map>
 
@@ -29,7 +31,7 @@ Result<> check_declaration(const detail::TypeDeclaration& type, const Draft& dra
                                    std::minmax({other.category, type.category}) !=
                                        std::pair{Category::local, Category::saved};
         if (other.value->type == type.value->type &&
-            (other.category == type.category || share_storage)) {
+            (other.category == type.category || (share_storage && !are_twins(other, type)))) {
             return invalid(other.name + " and " + type.name + " register the same C++ type");
         }
     }
@@ -113,6 +115,37 @@ Result<> find_position(Catalog& catalog, const Draft& draft) {
     return {};
 }
 
+Result<> find_attachments(Catalog& catalog, const Draft& /*draft*/) {
+    for (Type& type : catalog.components) {
+        if (!type.attachment) {
+            continue;
+        }
+        const Type* pose = find(catalog.components, type.attachment->pose->type);
+        if (pose == nullptr || pose == &type || !pose->behaviour.interpolated ||
+            !type.behaviour.interpolated) {
+            return invalid(type.name + ": attaches() needs this component and another, " +
+                           std::string{type.attachment->pose->type_name} +
+                           ", to be interpolated()");
+        }
+        if (std::ranges::none_of(type.parcels, [&](const Node& parcel) {
+                return parcel.kind == Node::Kind::reference &&
+                       parcel.offset == type.attachment->parent_offset;
+            })) {
+            return invalid(type.name + ": attaches() takes a member that is a field()");
+        }
+        type.pose = pose->index;
+        catalog.attachments.push_back(type.index);
+    }
+    return {};
+}
+
+Result<> find_time_scale(Catalog& catalog, const Draft& /*draft*/) {
+    if (const Type* type = find(catalog.components, entt::type_hash<TimeScale>::value())) {
+        catalog.time_scale = type->index;
+    }
+    return {};
+}
+
 Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declaration,
                                     const Catalog& catalog) {
     Archetype archetype{.id = declaration.id,
@@ -121,6 +154,12 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
                         .settings = declaration.settings,
                         .role_components = declaration.contents.role_components,
                         .intervals = declaration.contents.intervals};
+    const float within = archetype.settings.predicted_within;
+    if (within != 0 && !(within > 0 && catalog.position)) {
+        return invalid(declaration.name + ": predicted_within takes a positive distance, and needs "
+                                          "a component with an interest_position()");
+    }
+    archetype.settings.predictable |= within > 0;
     const auto lists = [&](const Type& type) {
         return std::ranges::count(archetype.listings, type.index, &Listing::component) > 0;
     };
@@ -133,6 +172,11 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
         if (lists(*type) || type->behaviour.singleton) {
             return invalid(declaration.name + " lists " + type->name +
                            (lists(*type) ? " twice" : ", which is a singleton"));
+        }
+        if (type->twin != Twin::none && (archetype.settings.signals_only || !listing.updated)) {
+            return invalid(
+                declaration.name + " lists " + type->name +
+                ", which changes by input, so neither at_spawn nor signals_only will do");
         }
         archetype.listings.push_back(
             {type->index, !listing.updated || type->behaviour.once, listing.optional});
@@ -147,7 +191,7 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
     }
     std::ranges::sort(archetype.listings, {}, &Listing::component);
     for (const Type& type : catalog.components) {
-        if (!lists(type) && !type.refines &&
+        if (!lists(type) && !type.refines && type.twin != Twin::shared_input &&
             std::ranges::count(declaration.contents.kept_local, type.value->type) == 0 &&
             std::ranges::count(archetype.role_components, type.value->type,
                                &detail::RoleComponent::type) == 0) {
@@ -246,6 +290,22 @@ void SchemaBuilder::tick_rate(std::uint32_t hertz) {
     draft_->tick_rate = hertz;
 }
 
+void SchemaBuilder::allow_time_scale() {
+    using schema::TimeScale;
+    const auto is_it = [](const detail::TypeDeclaration& type) {
+        return type.value->type == entt::type_hash<TimeScale>::value();
+    };
+    if (std::ranges::any_of(draft_->types, is_it)) {
+        return;
+    }
+    structure<TimeScale::Change>("TimeScale::Change")
+        .field("tick", &TimeScale::Change::tick)
+        .field("thousandths", &TimeScale::Change::thousandths, range(0, TimeScale::full_speed));
+    singleton<TimeScale>(first_reserved_id + 1, "TimeScale")
+        .field("changes", &TimeScale::changes, max_size(TimeScale::max_changes))
+        .field("countdown", &TimeScale::countdown);
+}
+
 ArchetypeBuilder SchemaBuilder::archetype(ArchetypeId id, std::string name,
                                           ArchetypeSettings settings) {
     draft_->archetypes.push_back({.id = id, .name = std::move(name), .settings = settings});
@@ -274,11 +334,16 @@ Result<Schema> SchemaBuilder::build() const {
     if (draft_->tick_rate < 1 || draft_->tick_rate > 1000) {
         return schema::invalid("the tick rate must be from 1 to 1000");
     }
+    schema::Draft draft = *draft_;
+    if (Result<> completed = schema::complete_twins(draft); !completed) {
+        return completed.error();
+    }
     auto catalog = std::make_shared<schema::Catalog>();
     catalog->tick_rate = draft_->tick_rate;
     for (const auto step : {schema::add_types, schema::refine_components, schema::find_position,
+                            schema::find_attachments, schema::find_time_scale,
                             schema::add_archetypes, schema::add_intervals}) {
-        if (Result<> done = step(*catalog, *draft_); !done) {
+        if (Result<> done = step(*catalog, draft); !done) {
             return done.error();
         }
     }

@@ -5,6 +5,8 @@
 
 #include <entangle/schema.hpp>
 
+#include <glm/vec3.hpp>
+
 #include <deque>
 
 namespace entangle::schema {
@@ -12,12 +14,20 @@ namespace entangle::schema {
 using detail::Audience;
 using detail::Category;
 using detail::Recipe;
+using detail::Twin;
 
 /// A scalar that travels in a component's lanes. Its offsets count from the start of the component.
 struct Leaf {
     wire::Scalar scalar;
     std::uint32_t first_lane = 0;
+    LocalOptions options;
     std::string path;
+};
+
+/// A flag of an input that only one tick may act on.
+struct Press {
+    std::size_t offset = 0;
+    std::vector<detail::Latch> latches;
 };
 
 /// The game's function for the values of an earlier version of a type.
@@ -55,8 +65,12 @@ struct Type {
     /// With a refinement: `leaves`, each as finely as the owner has it.
     std::vector<Leaf> fine_leaves;
 
-    /// The offsets of an input's presses: flags that only one tick may act on.
-    std::vector<std::size_t> presses;
+    std::vector<Press> presses;
+    /// Set on the component of a shared input, and on both sides of one that its owner writes.
+    Twin twin = Twin::none;
+    std::optional<detail::Attachment> attachment;
+    /// With an attachment: the index of the component that it sets.
+    std::uint32_t pose = 0;
 
     const detail::ValueAccess* value = nullptr;
     const detail::StorageAccess* storage = nullptr;
@@ -64,6 +78,12 @@ struct Type {
 
     [[nodiscard]] bool is_sent_to(bool owner) const {
         return behaviour.audience != (owner ? Audience::others : Audience::owner);
+    }
+
+    [[nodiscard]] bool is_written_by_owner() const { return twin == Twin::written_by_owner; }
+    /// For an object of a type that has an `attachment`.
+    [[nodiscard]] entt::entity parent_in(const std::byte* object) const {
+        return wire::load_unaligned<entt::entity>(object + attachment->parent_offset);
     }
 
     /// A field's path without the type's name in front. Empty for the type itself.
@@ -83,8 +103,8 @@ struct Type {
     }
 
     void release_presses(std::byte* object) const {
-        for (const std::size_t offset : presses) {
-            object[offset] = std::byte{0};
+        for (const Press& press : presses) {
+            object[press.offset] = std::byte{0};
         }
     }
 
@@ -128,6 +148,9 @@ struct Archetype {
     }
 };
 
+/// A chain of attached entities is followed this far, which also ends a circle.
+inline constexpr int max_attachment_depth = 8;
+
 /// The longest interval between an entity's sends.
 inline constexpr std::uint32_t max_interval = 64;
 
@@ -135,6 +158,15 @@ inline constexpr std::uint32_t max_interval = 64;
 struct PositionField {
     std::uint32_t component = 0;
     std::vector<wire::Scalar> axes;
+
+    [[nodiscard]] glm::vec3 read(const std::byte* object) const {
+        const auto axis = [&](std::size_t index) {
+            const wire::Scalar& scalar = axes[index];
+            return static_cast<float>(scalar.blends() ? scalar.load_real(object)
+                                                      : scalar.load_whole(object));
+        };
+        return {axis(0), axis(1), axes.size() > 2 ? axis(2) : 0};
+    }
 };
 
 /// A checked schema, in an order that does not depend on the order of registration.
@@ -159,6 +191,10 @@ struct Catalog {
     /// above 0 at which they change.
     std::vector<std::uint8_t> intervals;
     std::vector<float> boundaries;
+    /// The indices of the components that have an `attachment`.
+    std::vector<std::uint32_t> attachments;
+    /// The index of the `TimeScale` singleton, if the game allows one.
+    std::optional<std::uint32_t> time_scale;
 
     [[nodiscard]] const Archetype& marked() const { return archetypes[sent_archetypes - 1]; }
     [[nodiscard]] const Archetype* find(ArchetypeId id) const;

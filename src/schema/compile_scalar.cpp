@@ -103,6 +103,26 @@ Result<Scalar> compile_rotation(const detail::Member& member, const detail::Fiel
 
 } // namespace
 
+Result<LocalOptions> compile_local_options(const Scalar& scalar,
+                                           const detail::FieldChoices& option) {
+    if (!scalar.blends()) {
+        return LocalOptions{};
+    }
+    LocalOptions options{.tolerance = option.tolerance.value_or(0),
+                         .is_discrete = option.is_discrete};
+    if (!std::isfinite(options.tolerance) || options.tolerance < 0) {
+        return invalid("its tolerance must be a number from 0 up");
+    }
+    if (option.wrap_low && scalar.kind != Scalar::Kind::rotation) {
+        options.low = *option.wrap_low;
+        options.period = *option.wrap_high - options.low;
+        if (!std::isnormal(options.period) || options.period < 0 || option.angle_bits) {
+            return invalid("wraps() takes a low end and a higher one, and an angle needs none");
+        }
+    }
+    return options;
+}
+
 Result<Scalar> compile_scalar(const detail::Member& member, const detail::FieldChoices& option) {
     const Scalar scalar{.bytes = static_cast<std::uint8_t>(member.bytes),
                         .is_signed = member.is_signed};

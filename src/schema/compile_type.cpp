@@ -37,6 +37,10 @@ detail::FieldChoices merge(const std::vector<FieldOption>& options) {
         take(merged.fine_angle_bits, option.fine_angle_bits);
         take(merged.fine_rotation_bits, option.fine_rotation_bits);
         merged.has_fine |= option.has_fine;
+        take(merged.tolerance, option.tolerance);
+        take(merged.wrap_low, option.wrap_low);
+        take(merged.wrap_high, option.wrap_high);
+        merged.is_discrete |= option.is_discrete;
     }
     return merged;
 }
@@ -51,7 +55,11 @@ bool contains(const Member& member, Shape shape) {
 /// The name of an option that nothing in the member could use, or null.
 const char* useless_option(const Member& member, const detail::FieldChoices& option) {
     const bool real = contains(member, Shape::real);
-    const std::array<std::pair<bool, const char*>, 6> options{{
+    const bool blends = real || contains(member, Shape::rotation);
+    const std::array<std::pair<bool, const char*>, 9> options{{
+        {option.tolerance && !blends, "tolerance"},
+        {option.wrap_low && !real, "wraps"},
+        {option.is_discrete && !blends, "discrete"},
         {option.precision && !real, "precision"},
         {option.angle_bits && !real, "angle"},
         {option.min && !real && !contains(member, Shape::integer), "range"},
@@ -67,6 +75,10 @@ const char* useless_option(const Member& member, const detail::FieldChoices& opt
 
 bool has_fine(const Node& node) {
     return node.fine || std::ranges::any_of(node.children, has_fine);
+}
+
+bool has_tolerance(const Node& node) {
+    return node.options.tolerance > 0 || std::ranges::any_of(node.children, has_tolerance);
 }
 
 /// The scalar with the option's `predicted_at` in force, if that applies to its kind.
@@ -163,6 +175,10 @@ public:
                 !declaration.behaviour.predicted) {
                 return at_field(path, "predicted_at() needs a component that is predicted()");
             }
+            if (option.tolerance && declaration.category != Category::structure &&
+                !declaration.behaviour.predicted) {
+                return at_field(path, "tolerance() needs a component that is predicted()");
+            }
         }
         --depth_;
         return {};
@@ -173,7 +189,8 @@ public:
         for (const Category category : {Category::structure, Category::component, Category::message,
                                         Category::input, Category::saved}) {
             for (const detail::TypeDeclaration& declaration : draft_->types) {
-                if (declaration.category == category && declaration.value->type == type) {
+                if (declaration.category == category && declaration.value->type == type &&
+                    declaration.twin != Twin::shared_input) {
                     return &declaration;
                 }
             }
@@ -219,19 +236,29 @@ private:
             return at_field(path, std::string{member.type_name} +
                                       " is not registered; use structure<T>() or an Adapter");
         default:
-            const Result<wire::Scalar> scalar = compile_scalar(member, option);
-            if (!scalar) {
-                return at_field(path, scalar.error().message);
-            }
-            const auto fine = refine(*scalar, member, option);
-            if (!fine) {
-                return at_field(path, fine.error().message);
-            }
-            node.kind = Node::Kind::scalar;
-            node.scalar = *scalar;
-            node.fine = *fine;
-            return {};
+            const Result<> compiled = number(node, member, option);
+            return compiled ? compiled : at_field(path, compiled.error().message);
         }
+    }
+
+    static Result<> number(Node& node, const Member& member, const detail::FieldChoices& option) {
+        const Result<wire::Scalar> scalar = compile_scalar(member, option);
+        if (!scalar) {
+            return scalar.error();
+        }
+        const auto fine = refine(*scalar, member, option);
+        if (!fine) {
+            return fine.error();
+        }
+        const Result<LocalOptions> options = compile_local_options(*scalar, option);
+        if (!options) {
+            return options.error();
+        }
+        node.kind = Node::Kind::scalar;
+        node.scalar = *scalar;
+        node.fine = *fine;
+        node.options = *options;
+        return {};
     }
 
     Result<> sequence(Node& node, const Member& member, const detail::FieldChoices& option) {
@@ -310,7 +337,7 @@ void split_node(Type& type, const Node& node, std::size_t base, const std::strin
     const std::size_t offset = base + node.offset;
     if (node.kind == Node::Kind::scalar) {
         Leaf& leaf = type.leaves.emplace_back(
-            Leaf{node.scalar, static_cast<std::uint32_t>(type.lanes.size()), path});
+            Leaf{node.scalar, static_cast<std::uint32_t>(type.lanes.size()), node.options, path});
         for (std::uint32_t& part : leaf.scalar.offsets) {
             part += static_cast<std::uint32_t>(offset);
         }
@@ -337,8 +364,11 @@ void split_node(Type& type, const Node& node, std::size_t base, const std::strin
 void collect_fine(Node& root, const Node& node, std::size_t base, const std::string& path) {
     const std::size_t offset = base + node.offset;
     if (node.fine) {
-        root.children.push_back(
-            {.kind = Node::Kind::scalar, .path = path, .offset = offset, .scalar = *node.fine});
+        root.children.push_back({.kind = Node::Kind::scalar,
+                                 .path = path,
+                                 .offset = offset,
+                                 .scalar = *node.fine,
+                                 .options = node.options});
     } else if (node.kind == Node::Kind::group) {
         for (const Node& child : node.children) {
             collect_fine(root, child, offset, path + child.path.substr(node.path.size()));
@@ -376,6 +406,26 @@ Result<> compile_upgrades(Type& type, const detail::TypeDeclaration& declaration
         take_any_version(root);
         root.measure();
         type.upgrades.push_back({version, std::move(root), function});
+    }
+    return {};
+}
+
+Result<> list_presses(Type& type, const detail::TypeDeclaration& declaration) {
+    if (declaration.has_stray_latch) {
+        return at_field(type.name, "latching() must follow a press()");
+    }
+    for (const detail::FieldDeclaration& field : declaration.fields) {
+        for (const detail::Latch& latch : field.latches) {
+            if (std::ranges::none_of(declaration.fields, [&](const detail::FieldDeclaration& each) {
+                    return each.member.offset == latch.offset && !each.is_press;
+                })) {
+                return at_field(type.name + "." + field.member.name,
+                                "latching() takes a member that is a field(), and no press");
+            }
+        }
+        if (field.is_press) {
+            type.presses.push_back({field.member.offset, field.latches});
+        }
     }
     return {};
 }
@@ -445,20 +495,25 @@ Result<Type> compile_type(const detail::TypeDeclaration& declaration, const Draf
               .name = declaration.name,
               .behaviour = declaration.behaviour,
               .version = declaration.version,
+              .twin = declaration.twin,
+              .attachment = declaration.attachment,
               .value = declaration.value,
               .storage = declaration.storage,
               .presented = declaration.presented};
     type.root.path = declaration.name;
-    for (const detail::FieldDeclaration& field : declaration.fields) {
-        if (field.is_press) {
-            type.presses.push_back(field.member.offset);
-        }
+    if (Result<> listed = list_presses(type, declaration); !listed) {
+        return listed.error();
     }
     if (Result<> compiled = NodeCompiler{draft}.structure(type.root, declaration); !compiled) {
         return compiled.error();
     }
     if (Result<> split = split_type(type); !split) {
         return split.error();
+    }
+    if (const auto parcel = std::ranges::find_if(type.parcels, has_tolerance);
+        parcel != type.parcels.end() && type.behaviour.predicted) {
+        return at_field(parcel->path, "tolerance() does not apply inside a vector, an optional "
+                                      "or an array of over 16, nor inside a map or variant");
     }
     if (Result<> upgraded = compile_upgrades(type, declaration, draft); !upgraded) {
         return upgraded.error();

@@ -17,6 +17,15 @@ struct Extent {
     Extent operator*(std::size_t times) const { return {bits * times, refs * times}; }
 };
 
+/// The options of a float or rotation that leave its bits alone, and so are not hashed or stored.
+struct LocalOptions {
+    double tolerance = 0;
+    /// Of a value that wraps: where it starts, and after how much it starts again. Otherwise 0.
+    double low = 0;
+    double period = 0;
+    bool is_discrete = false;
+};
+
 /// One value in a type's tree of fields: where it is in its struct, and how it is encoded.
 struct Node {
     enum class Kind : std::uint8_t {
@@ -41,6 +50,7 @@ struct Node {
     wire::Scalar scalar;
     /// The scalar as `predicted_at` refines it.
     std::optional<wire::Scalar> fine;
+    LocalOptions options;
     /// An array's length, a variant's number of alternatives, or the most bytes or elements that a
     /// bounded value holds.
     std::size_t count = 0;

@@ -16,6 +16,7 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
     for (std::int64_t due = ticks.take_due(now); due > 0; --due) {
         // Simulate: the game's systems run one tick, with its inputs.
         step.run(systems);
+        time_scaler.end_tick();
         timer.end(&PhaseTimes::simulate);
         const bool is_snapshot = history.cadence().is_snapshot_tick(step.tick());
         if (is_snapshot && !std::exchange(has_received, true)) {
@@ -264,6 +265,11 @@ Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
 
 void Server::teleport(entt::entity entity) {
     host_->step.teleport(entity);
+}
+
+Result<Tick> Server::set_time_scale(float scale) {
+    finish_send();
+    return host_->time_scaler.set(scale, host_->inputs.furthest_tick(), host_->sessions.all());
 }
 
 ServerStatistics Server::statistics() const {

@@ -6,6 +6,7 @@
 #include "server/settings.hpp"
 #include "server/simulation/authority_step.hpp"
 #include "server/simulation/tick_accumulator.hpp"
+#include "server/simulation/time_scaler.hpp"
 #include "world/changes/wait_list.hpp"
 
 namespace entangle::detail {
@@ -49,6 +50,7 @@ public:
                                settings.limits.max_driven_entities};
     server::AuthorityStep step{entities, warnings, lifecycle, capture,
                                scopes,   inputs,   requests,  rate.ticks_in(settings.max_rewind)};
+    server::TimeScaler time_scaler{entities, settings.ticks_per_send};
 
     server::SessionTable sessions{
         transport, entities.catalog(), settings, history.cadence(), events, *this};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schema/layout.hpp"
+#include "schema/time_scale.hpp"
 #include "world/capacity.hpp"
 #include "world/directory.hpp"
 #include "world/references.hpp"
@@ -108,6 +109,17 @@ public:
     }
     /// The entity of a singleton, or null.
     [[nodiscard]] entt::entity holder_of(const Column& singleton) const;
+    /// Null unless the game allows a time scale and, on a client, that has arrived.
+    [[nodiscard]] schema::TimeScale* time_scale() const {
+        return catalog().time_scale ? registry_->try_get<schema::TimeScale>(
+                                          holder_of(columns_[*catalog().time_scale]))
+                                    : nullptr;
+    }
+    /// For a message, as in "entity 12 (Crate)".
+    [[nodiscard]] std::string name_of(entt::entity entity) const {
+        return "entity " + std::to_string(to_number(ref(entity).id)) + " (" +
+               archetype_of(entity).name + ")";
+    }
     /// `marked()` for an entity that has none, or is gone.
     [[nodiscard]] const schema::Archetype& archetype_of(entt::entity entity) const;
     /// Lists those of the archetype's components that the entity has.

@@ -56,6 +56,7 @@ public:
         }
     }
 
+    [[nodiscard]] bool empty() const { return observers_.empty(); }
     [[nodiscard]] bool any(bool (Observer::*test)() const) const {
         return std::ranges::any_of(observers_, [&](const std::weak_ptr<Observer>& entry) {
             const std::shared_ptr<Observer> observer = entry.lock();

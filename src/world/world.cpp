@@ -153,15 +153,13 @@ std::uint32_t World::tick_rate() const {
     return entities_->catalog().tick_rate;
 }
 
-entt::registry& World::registry() const {
-    return entities_->registry();
+float World::time_scale() const {
+    const schema::TimeScale* scale = entities_->time_scale();
+    return scale != nullptr ? scale->at(tick()) : 1;
 }
 
-// Not inline: an EnTT view in the public header would double the time that including it takes.
-void Step::hold_lifetimes() {
-    for (auto [entity, expiry] : registry_->view<Expiry>().each()) {
-        expiry.tick += replaying_ ? 0 : 1;
-    }
+entt::registry& World::registry() const {
+    return entities_->registry();
 }
 
 } // namespace entangle

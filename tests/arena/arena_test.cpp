@@ -8,6 +8,8 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
+
 namespace arena {
 namespace {
 
@@ -120,6 +122,61 @@ TEST_F(Arena, ABlastThrowsCrates) {
     EXPECT_GT(fastest, 4);
 }
 
+TEST_F(Arena, TheFirstToBoardDrivesTheSecondRidesAndTheCarOutlastsThem) {
+    for (GameClient* client : {&shooter, &target}) {
+        on_server<kit::Transform>(*client).position = car_positions[0] + glm::vec3{-2, 0.3F, 0};
+        client->give({.trigger = {.board = true}});
+        run(40);
+    }
+    const entt::entity car = shooter.network().find_own<kit::Vehicle>();
+    ASSERT_TRUE(car != entt::null);
+    EXPECT_TRUE(target.network().find_own<kit::Vehicle>() == entt::null);
+    shooter.give({.driving = {.throttle = 1}});
+    run(60);
+    const kit::Transform drawn = *shooter.shown(car);
+    EXPECT_LT(drawn.position.z, car_positions[0].z - 3);
+    EXPECT_LT(distance(shooter.shown(target_for_shooter())->position,
+                       drawn.position + drawn.rotation * kit::Vehicle{}.seats[1]),
+              0.001);
+
+    shooter.network().disconnect();
+    target.give({.trigger = {.board = true}});
+    run(60);
+    EXPECT_FALSE(target.registry().all_of<kit::Seated>(target.fighter()));
+    EXPECT_EQ(server.network().entities(kit::vehicle).size(), car_positions.size());
+}
+
+TEST(ArenaBots, UseTheCarsTheBallTheLiftsAndTheHills) {
+    entangle::MemoryNetwork network;
+    GameServer server{network.server(), {.bots = 12}};
+    const entt::registry& registry = server.network().registry();
+    std::set<std::string> seen;
+    for (int tick = 0; tick < 120 * 60 && seen.size() < 5; ++tick) {
+        server.update(Time{tick * Duration{std::chrono::seconds{1}} / tick_rate});
+        for (const auto [bot, fighter, pose, motion] :
+             registry.view<Fighter, kit::Transform, kit::Motion>().each()) {
+            const auto [seated, on] = registry.try_get<kit::Seated, kit::Attachment>(bot);
+            const auto is_on_hill = [&, place = pose.position](glm::vec3 hill) {
+                return distance(place, hill) < 2.5F && place.y > 1.5F;
+            };
+            if (seated != nullptr && length(motion.linear) > 4) {
+                seen.insert(seated->seat == 0 ? "driver" : "passenger");
+            } else if (seated == nullptr && on != nullptr && pose.position.y > 3) {
+                seen.insert("lift");
+            } else if (std::ranges::any_of(hill_positions, is_on_hill)) {
+                seen.insert("hill");
+            }
+        }
+        for (const auto [body, material, pose] :
+             registry.view<kit::Material, kit::Transform>().each()) {
+            if (material.bounce > 0 && distance(pose.position, ball_position) > 5) {
+                seen.insert("ball");
+            }
+        }
+    }
+    EXPECT_EQ(seen, (std::set<std::string>{"ball", "driver", "hill", "lift", "passenger"}));
+}
+
 TEST_F(Arena, OnlyTheOwnerKnowsItsAmmunition) {
     EXPECT_EQ(shooter.registry().view<Fighter>().size(), 2U);
     EXPECT_FALSE(shooter.registry().all_of<Ammunition>(target_for_shooter()));
@@ -176,9 +233,10 @@ TEST_F(Arena, ANewServerCarriesOnWithTheScoreTheCratesAndTheBots) {
 
     entangle::Server& world = last->network();
     EXPECT_EQ(world.singleton<Score>()->red, 7U);
-    EXPECT_EQ(world.entities(kit::prop).size(), crate_positions().size());
-    ASSERT_EQ(world.entities(kit::player).size(), 3U);
-    for (const entt::entity fighter : world.entities(kit::player)) {
+    EXPECT_EQ(world.entities(kit::body).size(), crate_positions().size() + 1);
+    EXPECT_EQ(world.entities(kit::vehicle).size(), car_positions.size());
+    ASSERT_EQ(world.entities(kit::character).size(), 3U);
+    for (const entt::entity fighter : world.entities(kit::character)) {
         EXPECT_TRUE(with_bots->network().resolve(world.ref(fighter)) != entt::null);
     }
 }

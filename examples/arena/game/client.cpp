@@ -17,7 +17,11 @@ entangle::Schema client_schema() {
 } // namespace
 
 GameClient::GameClient(entangle::Transport& transport)
-    : client_{registry_, client_schema(), transport, {.reconnect_for = std::chrono::seconds{10}}} {
+    : client_{registry_,
+              client_schema(),
+              transport,
+              {.reconnect_for = std::chrono::seconds{10},
+               .smoothing = {.max_predicted_nearby = max_predicted_nearby}}} {
     build_level(registry_);
 }
 
@@ -49,6 +53,9 @@ void GameClient::give(const Orders& orders) {
         require(client_.set_input(self, orders.controls));
         require(client_.set_input(self, orders.trigger));
     }
+    if (const entt::entity car = client_.find_own<kit::Vehicle>(); car != entt::null) {
+        require(client_.set_input(car, orders.driving));
+    }
 }
 
 entt::entity GameClient::fighter() const {
@@ -61,7 +68,7 @@ std::optional<kit::Transform> GameClient::shown(entt::entity entity) const {
 }
 
 std::optional<kit::Hit> GameClient::pick(const kit::Ray& ray) const {
-    return trace(registry_, ray, [&](entt::entity entity) {
+    return trace(registry_, physics_, ray, [&](entt::entity entity) {
         const bool is_unseen = !registry_.any_of<Scenery, entangle::Identity>(entity);
         return is_unseen || entity == fighter() ? std::nullopt : shown(entity);
     });
@@ -80,14 +87,14 @@ void GameClient::rocket_hit(entangle::Step& /*step*/, entt::entity /*rocket*/,
 
 void GameClient::show_shot(const kit::Ray& ray, entt::entity shooter) {
     // Another's beam arrives cut short at any fighter that it hit.
-    const auto hit = trace(registry_, ray, [&](entt::entity entity) {
+    const auto hit = trace(registry_, physics_, ray, [&](entt::entity entity) {
         const bool passes =
             entity == shooter || (shooter == entt::null && registry_.all_of<Fighter>(entity));
         return passes ? std::nullopt : shown(entity);
     });
     const glm::vec3 end = ray.at(hit ? hit->distance : ray.length);
     require(client_.spawn(Kind::beam, Beam{ray.origin, end}, Effect{now_}));
-    if (hit && registry_.any_of<Scenery, kit::RigidBody>(hit->entity)) {
+    if (hit && registry_.any_of<Scenery, kit::TriangleMesh, kit::RigidBody>(hit->entity)) {
         const kit::Transform pose = *shown(hit->entity);
         const glm::quat undo = conjugate(pose.rotation);
         require(client_.spawn(

@@ -47,7 +47,8 @@ private:
     void show_shot(const kit::Ray& ray, entt::entity shooter);
 
     entt::registry registry_;
-    kit::Physics physics_{registry_};
+    /// A cast uses its scratch lists.
+    mutable kit::Physics physics_{registry_};
     entangle::Client client_;
     Name name_;
     Time now_{};

@@ -35,6 +35,29 @@ private:
     glm::quat turn_;
 };
 
+/// Two humps, which sink into the floor all around.
+void build_hill(entt::registry& registry, glm::vec3 centre) {
+    constexpr std::uint32_t cells = 18;
+    kit::TriangleMesh mesh;
+    for (std::uint32_t row = 0; row <= cells; ++row) {
+        for (std::uint32_t column = 0; column <= cells; ++column) {
+            const glm::vec2 across = glm::vec2{column, row} / float{cells};
+            const glm::vec2 swell = glm::sin(across * glm::pi<float>());
+            const float humps = 1.1F + 0.35F * std::cos(11 * across.y + 3 * across.x);
+            mesh.vertices.emplace_back(
+                10 * across.x - 5, humps * swell.x * swell.x * swell.y - 0.02F, 12 * across.y - 6);
+            const std::uint32_t here = row * (cells + 1) + column;
+            if (const std::uint32_t below = here + cells + 1; row < cells && column < cells) {
+                mesh.indices.insert(mesh.indices.end(),
+                                    {here, below, here + 1, here + 1, below, below + 1});
+            }
+        }
+    }
+    const entt::entity hill = registry.create();
+    registry.emplace<kit::Transform>(hill, centre);
+    registry.emplace<kit::TriangleMesh>(hill, std::move(mesh));
+}
+
 void build_half(Mason mason) {
     constexpr float edge = arena_reach + 0.5F;
     mason.block(0, edge, {2 * edge + 1, 1, 1});
@@ -65,6 +88,9 @@ void build_level(entt::registry& registry) {
     mason.block(0, 0, {0.8F, turret_position.y - 0.3F, 0.8F});
     build_half(mason);
     build_half({registry, half_turn});
+    for (const glm::vec3 centre : hill_positions) {
+        build_hill(registry, centre);
+    }
 }
 
 std::vector<glm::vec3> crate_positions() {

@@ -1,5 +1,7 @@
 #include "game/rules.hpp"
 
+#include "game/level.hpp"
+
 namespace arena {
 
 namespace {
@@ -59,9 +61,34 @@ void fly_rockets(entangle::Step& step, kit::Physics& physics, Consequences& cons
     }
 }
 
+/// A lift makes for the top for four seconds, and then for the floor.
+void run_lifts(entangle::Step& step) {
+    constexpr float speed = 1.5F;
+    const float goal = step.tick() % (8 * tick_rate) < 4 * tick_rate ? lift_rise : 0;
+    for (auto [lift, pose, motion] :
+         step.view<kit::Platform, kit::Transform, kit::Motion>().each()) {
+        motion.linear.y = std::clamp((goal - pose.position.y) / step.dt(), -speed, speed);
+    }
+}
+
+/// The throttle rolls a car that has turned over back onto its wheels.
+void right_cars(entangle::Step& step) {
+    for (auto [car, driving, pose, motion] :
+         step.view<kit::Driving, kit::Transform, kit::Motion>().each()) {
+        if (driving.throttle != 0 && (pose.rotation * glm::vec3{0, 1, 0}).y < 0.5F) {
+            motion.angular += pose.rotation * glm::vec3{0, 0, 40 * step.dt()};
+        }
+    }
+}
+
 } // namespace
 
 void play_tick(entangle::Step& step, kit::Physics& physics, Consequences& consequences) {
+    if (step.time_scale() == 0) {
+        return;
+    }
+    run_lifts(step);
+    right_cars(step);
     physics.step(step);
     fly_rockets(step, physics, consequences);
     fire_weapons(step, consequences);
@@ -74,6 +101,13 @@ glm::vec3 muzzle_of(const kit::Transform& fighter) {
 bool is_down(const entt::registry& registry, entt::entity entity) {
     const auto* health = registry.try_get<kit::Health>(entity);
     return health != nullptr && health->points == 0;
+}
+
+entt::entity car_driven_by(const entt::registry& registry, entt::entity fighter) {
+    const auto* seated = registry.try_get<kit::Seated>(fighter);
+    return seated != nullptr && seated->seat == 0 && registry.valid(seated->vehicle)
+               ? seated->vehicle
+               : entt::entity{entt::null};
 }
 
 void Orders::aim_along(glm::vec3 direction) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The rules that the server runs for everyone, and that a client runs ahead for its own fighter
-// and rockets. Nothing here asks which side it is on.
+// The rules that the server runs for everyone, and that a client runs ahead for its own fighter,
+// car and rockets, and for what is near them. Nothing here asks which side it is on.
 
 #include "game/types.hpp"
 
@@ -28,10 +28,17 @@ void play_tick(entangle::Step& step, kit::Physics& physics, Consequences& conseq
 /// A fighter that is down is no target. All else that is solid is.
 [[nodiscard]] bool is_down(const entt::registry& registry, entt::entity entity);
 
-/// The first thing on the ray. `pose_of` says where each is, or nothing to let the ray pass.
+/// The car that the fighter is at the wheel of, or null.
+[[nodiscard]] entt::entity car_driven_by(const entt::registry& registry, entt::entity fighter);
+
+/// The first thing on the ray. `pose_of` says where each collider is, or nothing to let the ray
+/// pass. The hills never move, so the physics finds those.
 template <typename PoseOf>
-std::optional<kit::Hit> trace(const entt::registry& registry, kit::Ray ray, PoseOf pose_of) {
-    std::optional<kit::Hit> first;
+std::optional<kit::Hit> trace(const entt::registry& registry, kit::Physics& physics, kit::Ray ray,
+                              PoseOf pose_of) {
+    std::optional<kit::Hit> first = physics.cast(
+        ray, [&](entt::entity entity) { return registry.all_of<kit::TriangleMesh>(entity); });
+    ray.length = first ? first->distance : ray.length;
     for (const auto [entity, collider] : registry.view<kit::Collider>().each()) {
         const std::optional<kit::Transform> pose =
             is_down(registry, entity) ? std::nullopt : pose_of(entity);

@@ -10,6 +10,7 @@ using entangle::range;
 entangle::SchemaBuilder shared_types() {
     entangle::SchemaBuilder types;
     types.tick_rate(tick_rate);
+    types.allow_time_scale();
 
     types.component<Fighter>(1, "Fighter")
         .field("team", &Fighter::team, range(Team::red, Team::blue));
@@ -27,7 +28,8 @@ entangle::SchemaBuilder shared_types() {
     types.input<Trigger>(1, "Trigger")
         .field("pitch", &Trigger::pitch, angle(14))
         .field("rocket", &Trigger::rocket)
-        .field("rail", &Trigger::rail);
+        .field("rail", &Trigger::rail)
+        .press("board", &Trigger::board);
 
     // Effects are released when the interpolated view reaches their tick, so that a blast is seen
     // together with the crates that it throws.
@@ -44,8 +46,10 @@ entangle::SchemaBuilder shared_types() {
         .field("kbit_per_second", &BudgetRequest::kbit_per_second, range(64, 8192));
     types.message<Name>(4, "Name").field("text", &Name::text, max_length(Name::max_bytes));
 
-    kit::register_types(types, {.position = 0.002F, .rotation_bits = 9})
-        .player.at_spawn<Fighter>()
+    // In recordings of release 1.0, a fighter is the kit's Player.
+    kit::register_types(types).player.at_spawn<Fighter>().updates<Ammunition, Name>();
+    kit::register_dynamics(types, {.body = 5})
+        .character.at_spawn<Fighter>()
         .updates<Ammunition, Name>();
     types.archetype(Kind::rocket, "Rocket", {.lifetime = 3 * tick_rate})
         .updates<kit::Transform, kit::Motion>()

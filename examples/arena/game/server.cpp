@@ -2,6 +2,7 @@
 
 #include "game/bot.hpp"
 #include "game/level.hpp"
+#include "game/seats.hpp"
 
 namespace arena {
 
@@ -73,8 +74,19 @@ GameServer::GameServer(entangle::Transport& transport, const MatchSettings& sett
 void GameServer::stock_level() {
     require(server_.spawn(Kind::turret, kit::Transform{turret_position}));
     for (const glm::vec3 position : crate_positions()) {
-        require(server_.spawn(kit::prop, kit::Transform{position},
+        require(server_.spawn(kit::body, kit::Transform{position},
                               kit::Collider{kit::Shape::box(glm::vec3{crate_size})}));
+    }
+    require(server_.spawn(kit::body, kit::Transform{ball_position},
+                          kit::Collider{kit::Shape::sphere(ball_radius)}, kit::RigidBody{.mass = 8},
+                          kit::Material{.bounce = 0.6F}));
+    for (const glm::vec3 position : car_positions) {
+        require(
+            server_.spawn(kit::vehicle, kit::Transform{position}, kit::Vehicle{.top_speed = 16}));
+    }
+    for (const glm::vec3 position : lift_positions) {
+        require(server_.spawn(kit::platform, kit::Transform{position},
+                              kit::Collider{kit::Shape::box(lift_size)}));
     }
 }
 
@@ -88,7 +100,7 @@ void GameServer::dismiss_players() {
             registry_.destroy(entity);
         }
     }
-    for (const entt::entity fighter : server_.entities(kit::player)) {
+    for (const entt::entity fighter : registry_.view<Fighter>()) {
         if (!driven.contains(fighter)) {
             server_.despawn(fighter);
         }
@@ -133,7 +145,9 @@ void GameServer::handle(const Event& event) {
         server_.commit_spawns();
     } else if (event.kind == Event::Kind::disconnected) {
         for (const entt::entity entity : server_.owned_by(event.client)) {
-            server_.despawn(entity);
+            if (!registry_.all_of<kit::Vehicle>(entity)) {
+                server_.despawn(entity);
+            }
         }
     } else if (const auto wanted = event.message<Name>()) {
         for (auto [entity, name, owner] : registry_.view<Name, entangle::Owner>().each()) {
@@ -149,15 +163,15 @@ void GameServer::handle(const Event& event) {
 
 entt::entity GameServer::add_fighter(entangle::Prefab& prefab, const Name& name) {
     const Team team = smaller_team(registry_);
-    return prefab.add(kit::player, Fighter{team}, name,
+    return prefab.add(kit::character, Fighter{team}, name,
                       kit::Transform{spawn_point(team, ++spawns_)});
 }
 
 void GameServer::tick(Step& step) {
-    if (paused_) {
-        step.hold_lifetimes();
+    if (step.time_scale() == 0) {
         return;
     }
+    change_seats(step);
     play_tick(step, physics_, *this);
     respawn_fighters(step);
     aim_turrets(step);
@@ -169,6 +183,9 @@ void GameServer::drive_bots(Step& step) {
         const Orders orders = bot.brain.think(registry_, bot.fighter);
         require(server_.set_input(bot.fighter, orders.controls));
         require(server_.set_input(bot.fighter, orders.trigger));
+        if (const entt::entity car = car_driven_by(registry_, bot.fighter); car != entt::null) {
+            require(server_.set_input(car, orders.driving));
+        }
     }
 }
 
@@ -205,7 +222,7 @@ void GameServer::respawn_fighters(Step& step) {
 
 void GameServer::rail_fired(Step& step, entt::entity shooter, const kit::Ray& ray) {
     // Lag compensation: the shot meets everything where the shooter saw it.
-    const auto hit = trace(registry_, ray, [&](entt::entity target) {
+    const auto hit = trace(registry_, physics_, ray, [&](entt::entity target) {
         if (!registry_.all_of<entangle::Replicated>(target)) {
             return std::optional{registry_.get<kit::Transform>(target)};
         }
@@ -239,9 +256,11 @@ void GameServer::knock(entt::entity entity, glm::vec3 velocity, glm::vec3 point)
     if (registry_.all_of<kit::Character>(entity)) {
         registry_.get<kit::Motion>(entity).linear += velocity;
     } else if (const auto* body = registry_.try_get<kit::RigidBody>(entity)) {
-        // A little off centre, so that it tumbles.
+        // A little off centre, so that it tumbles. A car is only rocked.
         const glm::vec3 centre = registry_.get<kit::Transform>(entity).position;
-        physics_.push(entity, velocity * body->mass, mix(centre, point, 0.1F));
+        constexpr float most_thrown = 300;
+        physics_.push(entity, velocity * std::min(body->mass, most_thrown),
+                      mix(centre, point, 0.1F));
     }
 }
 

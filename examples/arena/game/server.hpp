@@ -24,7 +24,7 @@ public:
 
     void update(Time now);
     /// Goes on replicating a world that stands still, so that clients can be compared with it.
-    void pause() { paused_ = true; }
+    void pause() { require(server_.set_time_scale(0)); }
 
     [[nodiscard]] entangle::Server& network() { return server_; }
     /// What the saved world has lost to a patch.
@@ -52,7 +52,6 @@ private:
     entangle::Server server_;
     std::vector<entangle::Loss> losses_;
     std::uint32_t spawns_ = 0;
-    bool paused_ = false;
 };
 
 } // namespace arena

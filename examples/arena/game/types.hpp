@@ -2,7 +2,7 @@
 
 // What the server and its clients say to each other. schema.cpp tells Entangle about it.
 
-#include <entangle/kit.hpp>
+#include <entangle/kit_dynamics.hpp>
 
 #include <stdexcept>
 
@@ -14,9 +14,11 @@ using entangle::Time;
 
 inline constexpr std::uint32_t tick_rate = 60;
 inline constexpr float view_radius = 30;
+/// Enough for the largest pile of crates.
+inline constexpr std::size_t max_predicted_nearby = 64;
 inline constexpr std::uint32_t default_budget_kbit = 512;
 
-/// The arena's archetypes. Fighters and crates are the kit's Player and Prop.
+/// The arena's archetypes. Fighters, crates, the ball, cars and lifts are the kit's.
 enum class Kind : std::uint8_t { rocket = 1, turret, bot, decal, blast, beam };
 
 enum class Team : std::uint8_t { red, blue };
@@ -60,12 +62,16 @@ struct Trigger {
     float pitch = 0;
     bool rocket = false;
     bool rail = false;
+    /// Gets into the nearest car, or out again.
+    bool board = false;
 };
 
 /// All that a person or a bot asks of a fighter.
 struct Orders {
     kit::Controls controls;
     Trigger trigger;
+    /// It counts while the fighter is at the wheel.
+    kit::Driving driving;
 
     void aim_along(glm::vec3 direction);
 };

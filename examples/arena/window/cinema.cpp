@@ -88,7 +88,7 @@ entt::entity Cinema::followed() const {
 // The recording client's own fighter comes first.
 void Cinema::follow_next() {
     std::set<entangle::NetRef> fighters;
-    for (const entt::entity fighter : game_.network().entities(kit::player)) {
+    for (const entt::entity fighter : game_.registry().view<Fighter>()) {
         const auto* owner = game_.registry().try_get<entangle::Owner>(fighter);
         if (!followed_ && owner != nullptr && owner->client == playback_->recorded_by()) {
             followed_ = game_.network().ref(fighter);

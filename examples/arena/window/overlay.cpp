@@ -129,7 +129,8 @@ void Overlay::draw(const Pen& pen, const GameClient& game, const Switches& switc
     const glm::vec2 window{Canvas::size};
     pen.rectangle({0, window.y - 24}, {window.x, 24}, colours::ink, 0.85F);
     pen.centred({window.x / 2, window.y - 19},
-                "W A S D run    Space jump    mouse aim    left button or F rocket    "
+                "W A S D run, drive    Space jump, brake    Q get in, out    mouse aim    "
+                "left button or F rocket    "
                 "right button or E rail gun    Esc quit",
                 colours::white);
     draw_standing(pen, game, game.fighter());

@@ -11,6 +11,8 @@ using Shown = entangle::Presented<kit::Transform>;
 constexpr glm::vec3 floor_colour{0.35F, 0.4F, 0.46F};
 constexpr glm::vec3 scenery_colour{0.62F, 0.67F, 0.73F};
 constexpr glm::vec3 crate_colour{0.87F, 0.66F, 0.38F};
+constexpr glm::vec3 hill_colour{0.4F, 0.6F, 0.38F};
+constexpr glm::vec3 car_colour{0.72F, 0.42F, 0.85F};
 constexpr glm::vec3 metal_colour{0.22F, 0.24F, 0.29F};
 
 kit::Transform offset(const kit::Transform& pose, glm::vec3 local) {
@@ -41,6 +43,63 @@ void draw_fighter(Canvas& canvas, kit::Transform pose, const kit::Shape& shape, 
     canvas.capsule(pose, shape, colour);
     canvas.box(offset(pose, {0, 0.52F, -0.28F}), {0.26F, 0.1F, 0.15F}, colours::white);
     canvas.box(offset(pose, {0, 0.1F, -0.6F}), {0.09F, 0.09F, 0.4F}, metal_colour);
+}
+
+void draw_hill(Canvas& canvas, const kit::Transform& pose, const kit::TriangleMesh& mesh) {
+    for (std::size_t first = 0; first < mesh.indices.size(); first += 3) {
+        const auto corner = [&](std::size_t index) {
+            return offset(pose, mesh.vertices[mesh.indices[first + index]]).position;
+        };
+        canvas.patch(std::array{corner(0), corner(1), corner(2)}, hill_colour);
+    }
+}
+
+void draw_car(Canvas& canvas, const kit::Transform& pose, const kit::Shape& chassis,
+              const kit::Vehicle& car, float steer) {
+    const glm::vec3 half = chassis.half_extents;
+    canvas.box(pose, half, car_colour);
+    canvas.box(offset(pose, {0, half.y + 0.2F, -0.7F}), {half.x - 0.1F, 0.2F, 0.05F},
+               colours::cyan);
+    for (const kit::Wheel& wheel : car.wheels) {
+        kit::Transform hub = offset(pose, wheel.position * glm::vec3{1.1F, 1, 1} -
+                                              glm::vec3{0, car.travel * 0.7F, 0});
+        hub.rotation *=
+            glm::angleAxis(wheel.steers ? steer * car.max_steer : 0, glm::vec3{0, 1, 0});
+        for (const float turn : {0.0F, 0.52F, 1.05F}) {
+            canvas.box({hub.position, hub.rotation * glm::angleAxis(turn, glm::vec3{1, 0, 0})},
+                       {0.14F, car.wheel_radius * 0.75F, car.wheel_radius * 0.75F}, metal_colour);
+        }
+    }
+}
+
+/// Studs show how it turns.
+void draw_ball(Canvas& canvas, const kit::Transform& pose, const kit::Shape& shape) {
+    canvas.capsule(pose, shape, colours::white);
+    for (int axis = 0; axis < 3; ++axis) {
+        glm::vec3 half{shape.radius / 5};
+        half[axis] = shape.radius;
+        canvas.box(pose, half, colours::ink);
+    }
+}
+
+void draw_bodies(Canvas& canvas, const GameClient& game) {
+    const entt::registry& registry = game.registry();
+    for (const auto [entity, body, collider, shown] :
+         registry.view<kit::RigidBody, kit::Collider, Shown>().each()) {
+        if (const auto [car, driving] = registry.try_get<kit::Vehicle, kit::Driving>(entity); car) {
+            draw_car(canvas, shown.value, collider.shape, *car, driving ? driving->steer : 0);
+        } else if (collider.shape.radius > 0) {
+            draw_ball(canvas, shown.value, collider.shape);
+        } else {
+            const auto grain = static_cast<std::uint64_t>(game.network().ref(entity).id) * 7 % 5;
+            canvas.box(shown.value, collider.shape.half_extents,
+                       crate_colour * (0.9F + 0.04F * static_cast<float>(grain)));
+        }
+    }
+    for (const auto [entity, collider, shown] :
+         registry.view<kit::Platform, kit::Collider, Shown>().each()) {
+        canvas.box(shown.value, collider.shape.half_extents, colours::yellow);
+    }
 }
 
 void draw_decal(Canvas& canvas, const Decal& decal, const kit::Transform& on) {
@@ -95,12 +154,11 @@ void draw_solids(Canvas& canvas, const GameClient& game) {
          registry.view<Scenery, kit::Transform, kit::Collider>().each()) {
         canvas.box(pose, collider.shape.half_extents, scenery_colour);
     }
-    for (const auto [entity, body, collider, shown] :
-         registry.view<kit::RigidBody, kit::Collider, Shown>().each()) {
-        const auto grain = static_cast<std::uint64_t>(game.network().ref(entity).id) * 7 % 5;
-        canvas.box(shown.value, collider.shape.half_extents,
-                   crate_colour * (0.9F + 0.04F * static_cast<float>(grain)));
+    for (const auto [entity, pose, mesh] :
+         registry.view<kit::Transform, kit::TriangleMesh>().each()) {
+        draw_hill(canvas, pose, mesh);
     }
+    draw_bodies(canvas, game);
     for (const auto [entity, fighter, collider, shown] :
          registry.view<Fighter, kit::Collider, Shown>().each()) {
         draw_fighter(canvas, shown.value, collider.shape, colours::of(fighter.team),

@@ -21,6 +21,8 @@ bool Window::frame(Time now) {
     }
     const entangle::Tick before = game_.network().tick();
     game_.update(now);
+    // The library keeps a press until a tick has taken it.
+    tapped_.trigger.board = false;
     if (game_.network().tick() != before) {
         tapped_ = {};
     }
@@ -49,6 +51,7 @@ bool Window::read_events() {
             tapped_.controls.jump |= key == SDL_SCANCODE_SPACE;
             tapped_.trigger.rocket |= key == SDL_SCANCODE_F;
             tapped_.trigger.rail |= key == SDL_SCANCODE_E;
+            tapped_.trigger.board |= key == SDL_SCANCODE_Q;
             switches_.press(key);
         } else if (event.type == SDL_QUIT) {
             return false;
@@ -61,8 +64,9 @@ void Window::apply_switches() {
     entangle::Client& client = game_.network();
     link_.faults() = entangle::LinkFaults::symmetric(
         std::chrono::milliseconds{switches_.round_trip_ms}, switches_.loss_percent / 100.0);
-    client.set_smoothing(
-        {.prediction = switches_.prediction, .interpolation = switches_.interpolation});
+    client.set_smoothing({.prediction = switches_.prediction,
+                          .interpolation = switches_.interpolation,
+                          .max_predicted_nearby = max_predicted_nearby});
     if (client.state() == ClientState::syncing) {
         budget_kbit_ = default_budget_kbit;
     } else if (budget_kbit_ != switches_.budget_kbit &&
@@ -86,6 +90,9 @@ Orders Window::read_orders(glm::vec3 muzzle) const {
     orders.controls.jump |= held[SDL_SCANCODE_SPACE] != 0;
     orders.trigger.rocket |= held[SDL_SCANCODE_F] != 0 || (buttons & SDL_BUTTON_LMASK) != 0;
     orders.trigger.rail |= held[SDL_SCANCODE_E] != 0 || (buttons & SDL_BUTTON_RMASK) != 0;
+    orders.driving = {.throttle = axis(SDL_SCANCODE_W, SDL_SCANCODE_S),
+                      .steer = axis(SDL_SCANCODE_A, SDL_SCANCODE_D),
+                      .brake = held[SDL_SCANCODE_SPACE] != 0};
     orders.aim_along(aim_point() - muzzle);
     return orders;
 }

@@ -13,7 +13,34 @@
 namespace entangle::detail {
 
 enum class Category : std::uint8_t { component, message, input, structure, local, saved };
+/// Why a C++ type is both a component and an input, over one storage.
+enum class Twin : std::uint8_t { none, shared_input, written_by_owner };
 enum class Audience : std::uint8_t { others, everyone, owner };
+
+/// A member that a press holds at the value which it had when the key went down.
+struct Latch {
+    std::size_t offset = 0;
+    std::function<void(void* to, const void* from)> copy;
+};
+
+/// Like `=`, which a built-in array lacks.
+template <typename Value>
+void copy_member(Value& to, const Value& from) {
+    if constexpr (std::is_array_v<Value>) {
+        for (std::size_t index = 0; index < std::extent_v<Value>; ++index) {
+            copy_member(to[index], from[index]);
+        }
+    } else {
+        to = from;
+    }
+}
+
+/// How a component places its entity on another.
+struct Attachment {
+    const ValueAccess* pose = nullptr;
+    std::size_t parent_offset = 0;
+    std::function<void(const void* parent, const void* attachment, void* pose)> place;
+};
 
 struct FieldDeclaration {
     Member member;
@@ -21,6 +48,7 @@ struct FieldDeclaration {
     bool is_position = false;
     bool is_press = false;
     std::vector<std::string> former_names{};
+    std::vector<Latch> latches{};
 };
 
 struct UpgradeDeclaration {
@@ -65,6 +93,12 @@ struct TypeDeclaration {
     std::uint32_t version = 1;
     std::vector<UpgradeDeclaration> upgrades{};
     std::vector<std::string> former_names{};
+    Twin twin = Twin::none;
+    /// For a component that its owner writes: the id of its input.
+    std::uint32_t twin_id = 0;
+    std::optional<Attachment> attachment{};
+    /// `latching` was called with no press before it.
+    bool has_stray_latch = false;
 };
 
 using Recipe = std::function<Result<>(entt::handle entity, Role role)>;

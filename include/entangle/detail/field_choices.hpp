@@ -30,6 +30,11 @@ struct FieldChoices {
     std::optional<unsigned> fine_angle_bits{};
     std::optional<unsigned> fine_rotation_bits{};
     bool has_fine = false;
+    std::optional<float> tolerance{};
+    // From `wraps`.
+    std::optional<double> wrap_low{};
+    std::optional<double> wrap_high{};
+    bool is_discrete = false;
 };
 
 template <typename Number>

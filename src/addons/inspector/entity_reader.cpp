@@ -1,7 +1,5 @@
 #include "addons/inspector/entity_reader.hpp"
 
-#include "server/capture/lane_reader.hpp"
-
 namespace entangle::inspector {
 namespace {
 
@@ -39,8 +37,7 @@ std::optional<glm::vec3> EntityReader::position(entt::entity entity) const {
         catalog.position
             ? entities_.column(catalog.components[catalog.position->component]).find(entity)
             : nullptr;
-    return object != nullptr ? std::optional{server::position_in(*catalog.position, object)}
-                             : std::nullopt;
+    return object != nullptr ? std::optional{catalog.position->read(object)} : std::nullopt;
 }
 
 std::string EntityReader::label(entt::entity entity) {

@@ -6,9 +6,15 @@ namespace entangle::kit {
 
 namespace {
 
+using BodyKind = BodyDetails::Kind;
+
 /// How far a character may move before its body follows. Moving a body wakes the props nearby, so a
 /// character that followed every tremor of the prop under it would keep that prop awake.
 constexpr float character_slack = 0.01F;
+/// A body that is further than this from where the engine left it was moved by the game.
+constexpr float max_rounding = 0.05F;
+/// As many ticks as a replay can reach back at 60 Hz.
+constexpr std::int64_t restless_ticks = 180;
 
 template <typename... Vectors>
 bool are_finite(const Vectors&... vectors) {
@@ -16,81 +22,212 @@ bool are_finite(const Vectors&... vectors) {
 }
 
 /// A body that is not finite would spread NaN to all that it touches, and hide others from queries.
-bool is_finite(const BodyDefinition& body) {
-    const auto& [entity, pose, motion] = body.state;
-    const RigidBody dynamics = body.dynamics.value_or(RigidBody{});
+bool is_finite(const BodyDefinition& definition) {
+    const auto& [entity, pose, motion] = definition.state;
+    const RigidBody dynamics = definition.dynamics.value_or(RigidBody{});
     return are_finite(pose.position, pose.rotation, motion.linear, motion.angular,
-                      body.shape.half_extents, body.shape.radius, dynamics.mass,
+                      definition.shape.half_extents, definition.shape.radius, dynamics.mass,
                       dynamics.friction) &&
            std::isnormal(glm::dot(pose.rotation, pose.rotation));
 }
 
+Result<Bounds> measure(const Shape& shape, const BodyDetails& details) {
+    if (details.mesh != nullptr) {
+        return measure(*details.mesh);
+    }
+    if (details.height_field != nullptr) {
+        return measure(*details.height_field);
+    }
+    if (details.hull != nullptr) {
+        return measure(*details.hull);
+    }
+    return Bounds{-shape.half_extents, shape.half_extents}.grown(shape.radius);
+}
+
+template <typename Storage>
+const Storage::value_type* find_in(const Storage& storage, entt::entity entity) {
+    return storage.contains(entity) ? &storage.get(entity) : nullptr;
+}
+
+template <typename... Components>
+std::vector<world::Shadow> shadows_of(entt::registry& registry) {
+    return {world::Shadow::of<Components>(registry)...};
+}
+
+/// Calls `visit(sink)` for each signal after which an entity's body is to be made anew.
+void each_remaking_signal(entt::registry& registry, const auto& visit) {
+    visit(registry.on_destroy<Collider>());
+    visit(registry.on_destroy<Transform>());
+    [&]<typename... Geometry>(entt::type_list<Geometry...>) {
+        (visit(registry.on_construct<Geometry>()), ...);
+        (visit(registry.on_update<Geometry>()), ...);
+        (visit(registry.on_destroy<Geometry>()), ...);
+    }(entt::type_list<TriangleMesh, HeightField, ConvexHull>{});
+}
+
 } // namespace
 
-Bodies::Bodies(entt::registry& registry, std::unique_ptr<Engine> engine)
+Bodies::Bodies(entt::registry& registry, std::unique_ptr<Engine> engine, OnWarning on_warning)
     : registry_{registry},
       engine_{std::move(engine)},
-      shadows_{world::Shadow::of<Transform>(registry),  world::Shadow::of<Collider>(registry),
-               world::Shadow::of<RigidBody>(registry),  world::Shadow::of<Motion>(registry),
-               world::Shadow::of<Character>(registry),  world::Shadow::of<Authority>(registry),
-               world::Shadow::of<Despawning>(registry), world::Shadow::of<OutOfView>(registry)} {
+      on_warning_{std::move(on_warning)},
+      shadows_{shadows_of<Transform, Collider, RigidBody, Motion, Character, Authority, Despawning,
+                          OutOfView, Active, Rest, Material, Platform, Seated>(registry)} {
     registry_.on_destroy<Binding>().connect<&Bodies::release>(*this);
-    registry_.on_destroy<Collider>().connect<&Bodies::unbind>(*this);
-    registry_.on_destroy<Transform>().connect<&Bodies::unbind>(*this);
+    each_remaking_signal(registry_,
+                         [&](auto sink) { sink.template connect<&Bodies::unbind>(*this); });
 }
 
 Bodies::~Bodies() {
     registry_.on_destroy<Binding>().disconnect(this);
-    registry_.on_destroy<Collider>().disconnect(this);
-    registry_.on_destroy<Transform>().disconnect(this);
+    each_remaking_signal(registry_, [&](auto sink) { sink.disconnect(this); });
     registry_.clear<Binding>();
 }
 
 void Bodies::release(entt::registry& /*registry*/, entt::entity entity) {
+    // A body that only falls asleep or wakes is remade in its place.
+    if (entity != remaking_) {
+        note_disturbance(bindings_.get(entity));
+    }
+    awake_.erase(entity);
     engine_->remove(entity);
 }
 
 void Bodies::unbind(entt::registry& /*registry*/, entt::entity entity) {
     registry_.remove<Binding>(entity);
+    rejected_.erase(entity);
     touched_.push_back(entity);
 }
 
-/// Only the authority simulates a body. Elsewhere the body is static, and follows its `Transform`.
-BodyDefinition Bodies::definition_of(entt::entity entity) const {
-    BodyDefinition body{{entity, transforms_.get(entity)}, colliders_.get(entity).shape};
-    if (authorities_.contains(entity) && rigid_bodies_.contains(entity) &&
-        has_mass(&rigid_bodies_.get(entity))) {
-        body.dynamics = rigid_bodies_.get(entity);
-        body.state.motion = motions_.contains(entity) ? motions_.get(entity) : Motion{};
+/// A client cannot tell the game's writes from a rollback's, so it leaves waking to the server.
+void Bodies::note_disturbance(const Binding& binding) {
+    if (is_server_ && !rests_.empty()) {
+        disturbed_.push_back(binding.bounds.at(binding.known.state.transform));
     }
-    return body;
 }
 
-bool Bodies::has_moved(const BodyState& known, const BodyState& wanted) const {
-    if (known.motion != wanted.motion) {
+void Bodies::warn(entt::entity entity, const std::string& what) const {
+    if (!on_warning_) {
+        return;
+    }
+    const auto* identity = registry_.try_get<Identity>(entity);
+    const bool is_shared = identity != nullptr &&
+                           (!authorities_.contains(entity) || registry_.all_of<Replicated>(entity));
+    on_warning_((is_shared ? "entity " + std::to_string(to_number(identity->ref.id))
+                           : "local entity " + std::to_string(entt::to_integral(entity))) +
+                what);
+}
+
+bool Bodies::has_shape(entt::entity entity) const {
+    return transforms_.contains(entity) &&
+           (colliders_.contains(entity) || meshes_.contains(entity) ||
+            height_fields_.contains(entity) || hulls_.contains(entity));
+}
+
+bool Bodies::is_predicted(entt::entity entity) const {
+    return rests_.contains(entity) && active_.contains(entity) && motions_.contains(entity) &&
+           has_mass(find_in(rigid_bodies_, entity)) && !meshes_.contains(entity) &&
+           !height_fields_.contains(entity);
+}
+
+BodyKind Bodies::kind_of(entt::entity entity) const {
+    if (characters_.contains(entity)) {
+        return registry_.all_of<Seated>(entity) ? BodyKind::intangible : BodyKind::character;
+    }
+    if (platforms_.contains(entity) && active_.contains(entity) && motions_.contains(entity)) {
+        return BodyKind::platform;
+    }
+    if (!is_predicted(entity) ||
+        (rests_.get(entity).is_asleep() && motions_.get(entity) == Motion{})) {
+        return BodyKind::plain;
+    }
+    return registry_.all_of<Vehicle>(entity) ? BodyKind::vehicle : BodyKind::predicted;
+}
+
+/// A body that is neither predicted nor this side's own is fixed, and follows its `Transform`. So
+/// is a predicted one while it sleeps.
+Bodies::Wanted Bodies::wanted_of(entt::entity entity) const {
+    Wanted wanted{{{entity, transforms_.get(entity)}}, {kind_of(entity)}};
+    auto& [definition, details] = wanted;
+    if (meshes_.contains(entity)) {
+        details.mesh = &meshes_.get(entity);
+    } else if (height_fields_.contains(entity)) {
+        details.height_field = &height_fields_.get(entity);
+    } else if (hulls_.contains(entity)) {
+        details.hull = &hulls_.get(entity);
+    } else {
+        definition.shape = colliders_.get(entity).shape;
+    }
+    const bool is_prop = authorities_.contains(entity) && !is_predicted(entity) &&
+                         has_mass(find_in(rigid_bodies_, entity)) && details.mesh == nullptr &&
+                         details.height_field == nullptr && details.kind != BodyKind::platform;
+    if (is_prop || details.is_predicted()) {
+        definition.dynamics = rigid_bodies_.get(entity);
+    }
+    if ((definition.dynamics || details.kind == BodyKind::platform) && motions_.contains(entity)) {
+        definition.state.motion = motions_.get(entity);
+    }
+    if (details.is_predicted()) {
+        const auto* material = registry_.try_get<Material>(entity);
+        details.order = order_of(registry_, entity);
+        details.bounce =
+            material != nullptr && material->bounce > 0 ? std::min(material->bounce, 1.0F) : 0;
+    }
+    return wanted;
+}
+
+bool Bodies::has_moved(const Binding& binding, const BodyState& wanted) const {
+    const BodyState& known = binding.known.state;
+    if (binding.needs_placing || known.motion != wanted.motion) {
         return true;
     }
+    // A predicted body must meet a character at the very same place on both sides.
+    const float slack = awake_.empty() ? character_slack : 0;
     // Turning on the spot changes nothing about an upright capsule.
     return known.transform != wanted.transform &&
-           (!registry_.all_of<Character>(known.entity) ||
-            distance(known.transform.position, wanted.transform.position) > character_slack ||
+           (!characters_.contains(known.entity) ||
+            distance(known.transform.position, wanted.transform.position) > slack ||
             !are_finite(wanted.transform.position));
 }
 
-/// A component that is put back as it was at the last update shows in no shadow. So each body that
-/// has changed since then is visited too.
-void Bodies::update() {
+/// Comparing every collider would make a rollback cost as much as the level is large. So after its
+/// first tick, a replay looks only at what it can be expected to move.
+void Bodies::take_changes(const Step& step) {
+    const bool goes_on = was_replaying_ && step.replaying() && step.tick() == tick_ + 1;
+    was_replaying_ = step.replaying();
+    tick_ = step.tick();
+    is_server_ = step.server() != nullptr;
+    if (goes_on) {
+        touched_.insert(touched_.end(), active_.data(), active_.data() + active_.size());
+        for (const auto [entity, tick] : restless_) {
+            touched_.push_back(entity);
+        }
+        return;
+    }
     for (world::Shadow& shadow : shadows_) {
         shadow.take_changes(touched_);
     }
-    std::erase_if(touched_, [&](entt::entity entity) {
-        return !colliders_.contains(entity) || !transforms_.contains(entity);
-    });
+    for (auto entry = restless_.begin(); entry != restless_.end();) {
+        entry =
+            std::abs(tick_ - entry->second) > restless_ticks ? restless_.erase(entry) : entry + 1;
+    }
+}
+
+/// A component that is put back as it was at the last comparison shows in no shadow. So each body
+/// that has changed since then is visited too.
+void Bodies::update(const Step& step) {
+    take_changes(step);
+    std::erase_if(touched_, [&](entt::entity entity) { return !has_shape(entity); });
     // In the order of a view, which does not depend on what has changed.
-    std::ranges::sort(touched_, std::greater{},
-                      [&](entt::entity entity) { return colliders_.index(entity); });
-    visited_.assign(touched_.begin(), std::ranges::unique(touched_).begin());
-    touched_.clear();
+    std::ranges::sort(touched_, std::greater{}, [&](entt::entity entity) {
+        return colliders_.contains(entity) ? colliders_.index(entity)
+                                           : colliders_.size() + transforms_.index(entity);
+    });
+    touched_.erase(std::ranges::unique(touched_).begin(), touched_.end());
+    visited_ = touched_;
+    std::erase_if(touched_, [&](entt::entity entity) {
+        return !step.replaying() || !(active_.contains(entity) || restless_.contains(entity));
+    });
     for (const entt::entity entity : visited_) {
         follow_components(entity);
     }
@@ -98,8 +235,10 @@ void Bodies::update() {
 }
 
 void Bodies::update(entt::entity entity) {
-    touched_.push_back(entity);
-    follow_components(entity);
+    if (has_shape(entity)) {
+        touched_.push_back(entity);
+        follow_components(entity);
+    }
 }
 
 /// Outside any loop over the registry, since the game's listeners may destroy any entity.
@@ -115,48 +254,112 @@ void Bodies::add_motions() {
 
 /// A body that only moved is placed anew. Any other change removes the body and adds a new one.
 void Bodies::follow_components(entt::entity entity) {
-    const BodyDefinition wanted = definition_of(entity);
+    const Wanted wanted = wanted_of(entity);
+    const auto& [definition, details] = wanted;
     const bool solid = !despawning_.contains(entity) && !out_of_view_.contains(entity);
     if (solid && bindings_.contains(entity)) {
-        BodyDefinition& known = bindings_.get(entity).known;
-        if (known.shape == wanted.shape && known.dynamics == wanted.dynamics) {
-            if (!has_moved(known.state, wanted.state)) {
-                return;
-            }
-            if (is_finite(wanted)) {
-                engine_->place(known.state = wanted.state);
-                return;
-            }
+        Binding& binding = bindings_.get(entity);
+        BodyDefinition& known = binding.known;
+        const bool is_alike = known.shape == definition.shape &&
+                              known.dynamics == definition.dynamics &&
+                              binding.kind == details.kind && binding.bounce == details.bounce;
+        if (is_alike && !has_moved(binding, definition.state)) {
+            return;
         }
+        if (is_alike && is_finite(definition)) {
+            move(binding, definition.state);
+            return;
+        }
+        const bool stays = known.shape == definition.shape && is_finite(definition) &&
+                           distance(known.state.transform.position,
+                                    definition.state.transform.position) < max_rounding;
+        remaking_ = stays ? entity : entt::null;
     }
     bindings_.remove(entity);
-    if (solid && is_finite(wanted)) {
-        if (wanted.dynamics && !motions_.contains(entity)) {
-            lacking_motion_.push_back(entity);
-        }
-        engine_->add(wanted);
-        bindings_.emplace(entity, wanted);
+    remaking_ = entt::null;
+    if (solid && is_finite(definition) && !rejected_.contains(entity)) {
+        add(wanted);
     }
 }
 
+void Bodies::move(Binding& binding, const BodyState& state) {
+    const bool is_obstacle = binding.kind == BodyKind::plain && !binding.known.dynamics;
+    const bool has_jumped =
+        binding.known.dynamics &&
+        distance(binding.known.state.transform.position, state.transform.position) > max_rounding;
+    const bool disturbs = is_obstacle || has_jumped || binding.kind == BodyKind::platform;
+    const bool is_elsewhere = disturbs && binding.known.state.transform != state.transform;
+    if (is_elsewhere) {
+        note_disturbance(binding);
+    }
+    binding.known.state = state;
+    binding.needs_placing = false;
+    if (is_elsewhere) {
+        note_disturbance(binding);
+    }
+    if (is_obstacle && !is_server_ &&
+        !registry_.any_of<SimulatedProxy, AutonomousProxy>(state.entity)) {
+        restless_.insert_or_assign(state.entity, tick_);
+    }
+    engine_->place(state);
+}
+
+void Bodies::add(Wanted wanted) {
+    auto& [definition, details] = wanted;
+    const entt::entity entity = definition.state.entity;
+    const Result<Bounds> bounds = measure(definition.shape, details);
+    if (!bounds) {
+        rejected_.insert(entity);
+        warn(entity, " has no body: " + bounds.error().message);
+        return;
+    }
+    const std::optional<TriangleMesh> mended =
+        details.mesh != nullptr ? without_slivers(*details.mesh) : std::nullopt;
+    if (mended) {
+        const std::size_t count = (details.mesh->indices.size() - mended->indices.size()) / 3;
+        warn(entity, ": " + std::to_string(count) +
+                         " of its TriangleMesh's triangles have no area, and are left out");
+        details.mesh = &*mended;
+    }
+    if (definition.dynamics && !motions_.contains(entity)) {
+        lacking_motion_.push_back(entity);
+    }
+    if (details.is_predicted()) {
+        awake_.insert(entity);
+    }
+    engine_->add_detailed(definition, details);
+    const bool has_triangles =
+        details.mesh != nullptr || details.height_field != nullptr || details.hull != nullptr;
+    bindings_.emplace(entity, definition, details.kind, details.bounce, *bounds, has_triangles);
+}
+
 void Bodies::push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) {
-    if (!are_finite(impulse, point) || !registry_.all_of<Collider, Transform>(entity)) {
+    if (!are_finite(impulse, point) || !has_shape(entity)) {
         return;
     }
     update(entity);
-    if (bindings_.contains(entity) && bindings_.get(entity).known.dynamics) {
+    if (const Binding* binding = find_in(bindings_, entity); binding && is_predicted(entity)) {
+        binding->inertia(rigid_bodies_.get(entity).mass)
+            .apply(transforms_.get(entity), motions_.get(entity), impulse, point);
+        update(entity);
+    } else if (binding != nullptr && binding->known.dynamics) {
         engine_->push(entity, impulse, point);
     }
     add_motions();
 }
 
-void Bodies::simulate(float dt) {
+void Bodies::simulate(const Step& step) {
     moved_.clear();
-    engine_->step(dt, moved_);
+    if (!step.replaying()) {
+        engine_->step(step.dt(), moved_);
+    } else if (!awake_.empty()) {
+        engine_->replay(step.dt(), moved_);
+    }
     for (const BodyState& state : moved_) {
         // A listener may have destroyed the entity, or taken its body away.
         if (bindings_.contains(state.entity)) {
             bindings_.get(state.entity).known.state = state;
+            bindings_.get(state.entity).needs_placing = awake_.contains(state.entity);
             touched_.push_back(state.entity);
             detail::put({registry_, state.entity}, state.transform);
             detail::put({registry_, state.entity}, state.motion);
@@ -164,9 +367,14 @@ void Bodies::simulate(float dt) {
     }
 }
 
-void Bodies::find(glm::vec3 low, glm::vec3 high, std::vector<entt::entity>& found) {
+void Bodies::find(const Bounds& box, std::vector<entt::entity>& found) {
     found.clear();
-    engine_->find(low - character_slack, high + character_slack, found);
+    engine_->find(box.low - character_slack, box.high + character_slack, found);
+}
+
+void Bodies::find_triangles(entt::entity entity, const Bounds& box, std::vector<Triangle>& found) {
+    found.clear();
+    engine_->find_triangles(entity, box.low, box.high, found);
 }
 
 } // namespace entangle::kit

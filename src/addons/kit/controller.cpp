@@ -25,13 +25,13 @@ glm::vec2 at_most(glm::vec2 vector, float limit) {
 } // namespace
 
 Controller::Controller(const Gait& gait, const Shape& capsule, Transform& pose, Motion& motion,
-                       Character& character)
+                       Character& state)
     : gait_{gait},
       radius_{capsule.radius},
       half_height_{capsule.half_extents.y + capsule.radius},
       pose_{pose},
       velocity_{motion.linear},
-      grounded_{character.grounded} {}
+      grounded_{state.grounded} {}
 
 void Controller::steer(const Controls& controls, float dt) {
     pose_.rotation = glm::angleAxis(controls.yaw, up);
@@ -74,7 +74,7 @@ Controller::Contact Controller::contact_with(Obstacle& obstacle) const {
     Separation nearest;
     for (int i = 0; i < axis_bisections; ++i) {
         const float middle = (low + high) / 2;
-        nearest = separation(obstacle.shape, obstacle.pose, pose_.position + up * middle);
+        nearest = obstacle.separation_of(pose_.position + up * middle);
         if (nearest.distance - (high - middle) > radius_) {
             return {};
         }
@@ -124,40 +124,49 @@ void Controller::resolve(Contact contact) {
     velocity_ += contact.normal * std::max(closing, 0.0F);
 }
 
-/// How far below the feet there is ground to stand on; negative if it is above them.
-std::optional<float> Controller::drop_at(std::span<const Obstacle> obstacles,
-                                         glm::vec3 offset) const {
-    // Reaching further while on the ground keeps the feet on a ramp or stairs that lead down.
-    const Ray leg{pose_.position + offset, -up, half_height_ + (grounded_ ? gait_.step_height : 0)};
-    std::optional<float> least;
+Controller::Footing Controller::footing_at(std::span<const Obstacle> obstacles, glm::vec3 offset,
+                                           float reach) const {
+    const Ray leg{pose_.position + offset, -up, half_height_ + reach};
+    Footing highest;
     for (const Obstacle& obstacle : obstacles) {
-        const auto hit = cast(obstacle.shape, obstacle.pose, leg);
+        const auto hit = obstacle.touch_of(leg);
         if (!hit || hit->normal.y < gait_.min_ground_normal) {
             continue;
         }
         const float drop = hit->distance - half_height_;
-        if (drop >= -gait_.step_height - radius_ / 2) {
-            least = std::min(drop, least.value_or(drop));
+        const bool is_higher = highest.obstacle == nullptr || drop < highest.drop ||
+                               (drop == highest.drop && obstacle.carries);
+        if (drop >= -gait_.step_height - radius_ / 2 && is_higher) {
+            highest = {drop, &obstacle};
         }
     }
-    return least;
+    return highest;
+}
+
+Controller::Footing Controller::footing(std::span<const Obstacle> obstacles, float reach) const {
+    // The outer legs serve when the middle one is over an edge or a gap.
+    const float spread = radius_ * 0.6F;
+    Footing found;
+    for (const glm::vec3 offset :
+         {glm::vec3{0}, {spread, 0, 0}, {-spread, 0, 0}, {0, 0, spread}, {0, 0, -spread}}) {
+        found = found.obstacle != nullptr ? found : footing_at(obstacles, offset, reach);
+    }
+    return found;
+}
+
+const Obstacle* Controller::ground(std::span<const Obstacle> obstacles) const {
+    return footing(obstacles, gait_.step_height).obstacle;
 }
 
 /// Finds the ground under the capsule, and moves the feet toward it at a limited speed.
 void Controller::stand(std::span<const Obstacle> obstacles, float dt) {
-    std::optional<float> drop;
-    if (velocity_.y <= 0) {
-        // The outer legs serve when the middle one is over an edge or a gap.
-        const float spread = radius_ * 0.6F;
-        for (const glm::vec3 offset :
-             {glm::vec3{0}, {spread, 0, 0}, {-spread, 0, 0}, {0, 0, spread}, {0, 0, -spread}}) {
-            drop = drop ? drop : drop_at(obstacles, offset);
-        }
-    }
-    grounded_ = drop.has_value();
+    // Reaching further while on the ground keeps the feet on a ramp or stairs that lead down.
+    const Footing found =
+        velocity_.y <= 0 ? footing(obstacles, grounded_ ? gait_.step_height : 0) : Footing{};
+    grounded_ = found.obstacle != nullptr;
     if (grounded_) {
         const float limit = gait_.speed * climb_rate * dt - velocity_.y * dt;
-        pose_.position.y -= std::max(-limit, std::min(*drop, limit));
+        pose_.position.y -= std::max(-limit, std::min(found.drop, limit));
         velocity_.y = 0;
     }
 }

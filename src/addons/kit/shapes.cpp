@@ -1,13 +1,10 @@
-#include <entangle/kit_shapes.hpp>
+#include "addons/kit/geometry.hpp"
 
 #include <glm/glm.hpp>
 
 namespace entangle::kit {
 
 namespace {
-
-constexpr float touching_distance = 1e-4F;
-constexpr int max_cast_iterations = 16;
 
 Separation separation_from_box(glm::vec3 half_extents, glm::vec3 point) {
     const glm::vec3 outside = point - glm::clamp(point, -half_extents, half_extents);
@@ -30,22 +27,8 @@ Separation separation(const Shape& shape, const Transform& pose, glm::vec3 point
     return {core.distance - shape.radius, pose.rotation * core.normal};
 }
 
-// A convex shape lies wholly behind its nearest tangent plane, so the ray can skip to that plane.
 std::optional<Touch> cast(const Shape& shape, const Transform& pose, const Ray& ray) {
-    float travelled = 0;
-    for (int i = 0; i < max_cast_iterations && travelled <= ray.length; ++i) {
-        const Separation gap = separation(shape, pose, ray.at(travelled));
-        const float clearance = gap.distance - ray.radius;
-        if (clearance <= touching_distance) {
-            return Touch{travelled, gap.normal};
-        }
-        const float approach = -glm::dot(gap.normal, ray.direction);
-        if (approach <= 0) {
-            break;
-        }
-        travelled += clearance / approach;
-    }
-    return std::nullopt;
+    return cast_at_convex(ray, [&](glm::vec3 point) { return separation(shape, pose, point); });
 }
 
 } // namespace entangle::kit

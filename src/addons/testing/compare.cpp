@@ -65,8 +65,10 @@ private:
                 due && !listing.once) {
                 const bool predicted =
                     type.behaviour.predicted && client_->registry().all_of<AutonomousProxy>(copy);
-                // The registry may rightly hold a prediction, or lack a component that waits.
-                const bool from_mirror = predicted || type.behaviour.waits || type.refines;
+                // The registry may rightly hold a prediction or its owner's own value, or lack a
+                // component that waits.
+                const bool from_mirror = predicted || type.behaviour.waits || type.refines ||
+                                         (type.is_written_by_owner() && owner == client_->id());
                 if (from_mirror ||
                     expect(copies_->column(type).has(copy), type.name + " is missing")) {
                     compare_values(type, originals_->column(type).find(entity),

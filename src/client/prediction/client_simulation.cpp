@@ -12,7 +12,7 @@ bool is_confirmed(const Mirror& mirror, const schema::Type& type) {
 ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle& lifecycle,
                                    world::EventLog& events, world::Warnings& warnings,
                                    Replica& replica, Presenter& presenter, InputSender& inputs,
-                                   const ClientId& self)
+                                   const ClientId& self, const ExternalState& external)
     : Step{entities.registry(), world::TickRate{entities.catalog().tick_rate}.dt()},
       entities_{&entities},
       lifecycle_{&lifecycle},
@@ -22,7 +22,8 @@ ClientSimulation::ClientSimulation(world::EntityTable& entities, ClientLifecycle
       presenter_{&presenter},
       inputs_{&inputs},
       self_{&self},
-      guard_{entities, warnings, replica} {
+      guard_{entities, warnings, replica},
+      external_{external} {
     list_columns();
     for (const schema::Type& type : entities.catalog().locals) {
         entities.storage_check().add(type.storage->storage(registry()));
@@ -116,6 +117,7 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
         }
     }
     teleported_.clear();
+    external_.save(tick, history_depth(entities_->catalog()));
 }
 
 // Which entities are predicted.
@@ -172,7 +174,7 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion moti
         for (const world::Column& column : columns_) {
             entry->announced.push_back(column.has(mirror.entity));
         }
-    } else if (predicted && !mirror.owned && !entry->requested) {
+    } else if (predicted && !mirror.owned && !entry->requested && !entry->has_lapsed) {
         // The client owned it until now. No comparison would find the owner's finer digits, so the
         // prediction starts over without them.
         entry->history.clear();
@@ -183,7 +185,7 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion moti
     }
     // The server forgets a request when the entity leaves view, which the client may never hear of.
     if (const NetRef wanted = predicted && !mirror.owned ? mirror.ref : NetRef{};
-        wanted != entry->requested || motion == Motion::jumped) {
+        wanted != entry->requested || motion == Motion::jumped || entry->has_lapsed) {
         request(*entry, wanted);
     }
     if (!predicted) {
@@ -197,12 +199,21 @@ void ClientSimulation::set_predicted(Mirror& mirror, bool predicted, Motion moti
 
 void ClientSimulation::request(PredictedEntity& predicted, NetRef ref) {
     const NetRef before = std::exchange(predicted.requested, ref);
+    predicted.has_lapsed = false;
+    predicted.still_since.reset();
     requests_ += ref ? 1U : 0U;
     requests_ -= before ? 1U : 0U;
     if (ref) {
         inputs_->commands().add({.kind = Command::Kind::predict, .ref = ref});
     } else if (before) {
         inputs_->commands().add({.kind = Command::Kind::stop_predicting, .ref = before});
+    }
+}
+
+void ClientSimulation::set_lapsed(PredictedEntity& predicted, bool lapsed) {
+    if (predicted.has_lapsed != lapsed) {
+        request(predicted, lapsed ? NetRef{} : entities_->ref(predicted.entity));
+        predicted.has_lapsed = lapsed;
     }
 }
 
@@ -323,7 +334,7 @@ void ClientSimulation::commit_spawn(const QueuedSpawn& spawn) {
         added.of_press = spawn.of_press;
         schema::Selection selection;
         entities_->select(*entity, *spawn.archetype, selection);
-        presenter_->show(*entity, layouts_.get(*spawn.archetype, selection), true,
+        presenter_->show(*entity, layouts_.get(*spawn.archetype, selection), true, true,
                          Motion::continuous);
         events_->add(Event::Kind::spawned, *entity);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/usage.hpp"
+#include "client/prediction/external_history.hpp"
 #include "client/prediction/input_sender.hpp"
 #include "client/prediction/local_history.hpp"
 #include "client/prediction/step_guard.hpp"
@@ -31,6 +32,10 @@ struct PredictedEntity {
     /// Set while the server is asked to send the entity, which the client does not own, in every
     /// snapshot.
     NetRef requested;
+    /// For a nearby entity: since when its prediction has equalled the server's last state.
+    std::optional<Tick> still_since;
+    /// The request is withdrawn for as long as the entity rests.
+    bool has_lapsed = false;
     /// By column: whether the game was last told that the server has the component. Empty until the
     /// spawn is confirmed.
     std::vector<bool> announced;
@@ -46,7 +51,8 @@ class ClientSimulation final : public Step {
 public:
     ClientSimulation(world::EntityTable& entities, ClientLifecycle& lifecycle,
                      world::EventLog& events, world::Warnings& warnings, Replica& replica,
-                     Presenter& presenter, InputSender& inputs, const ClientId& self);
+                     Presenter& presenter, InputSender& inputs, const ClientId& self,
+                     const ExternalState& external);
 
     using Step::bind;
     /// Follows `EntityTable::set_schema`. Nothing may be predicted.
@@ -58,6 +64,8 @@ public:
 
     /// Starts or stops predicting an entity that the server has sent.
     void set_predicted(Mirror& mirror, bool predicted, Motion motion);
+    /// Withdraws or renews the request for an entity that the client does not own.
+    void set_lapsed(PredictedEntity& predicted, bool lapsed);
     /// Raises the events for predicted components that the server has added or removed.
     void announce_components(PredictedEntity& predicted, const Mirror& mirror);
     /// Overwrites the entity's predicted components with what the server last sent.
@@ -72,6 +80,7 @@ public:
     bool take_started() { return std::exchange(has_started_, false); }
     void free_spares(Time now) { history_usage_.trim(spare_histories_, now); }
     [[nodiscard]] LocalHistory& locals() { return locals_; }
+    [[nodiscard]] ExternalHistory& external() { return external_; }
     [[nodiscard]] bool predicts_unowned() const { return requests_ > 0; }
     /// The oldest view tick that `as_seen_by` may yet be asked about. Replays count only once the
     /// game has used it.
@@ -125,6 +134,7 @@ private:
     schema::Layouts layouts_{entities_->catalog()};
     entt::registry scratch_;
     LocalHistory locals_{*entities_, history_depth(entities_->catalog())};
+    ExternalHistory external_;
     /// How many of `predicted_` are `requested`.
     std::size_t requests_ = 0;
     bool has_started_ = false;

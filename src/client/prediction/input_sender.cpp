@@ -52,13 +52,22 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, const Sig
         return Error{Cause::not_permitted,
                      "this client does not own the entity that it gave " + type->name};
     }
-    encode(*type, input.data, value_);
+    if (type->is_written_by_owner()) {
+        return Error{Cause::not_permitted,
+                     type->name + " is written by its owner: write the component itself"};
+    }
+    return take(entity, *type, input.data, sight, max_bytes);
+}
+
+Result<> InputSender::take(entt::entity entity, const schema::Type& type, const void* input,
+                           const Sight& sight, std::size_t max_bytes) {
+    encode(type, input, value_);
     if (codec_.too_long() != nullptr) {
         return schema::misfit_error(*codec_.too_long());
     }
     if (adaptation_ != nullptr) [[unlikely]] {
-        const mapping::TypeMapping& mapping = adaptation_->leaving(*type);
-        adaptation_->count_losses(*type, input.data);
+        const mapping::TypeMapping& mapping = adaptation_->leaving(type);
+        adaptation_->count_losses(type, input);
         if (mapping.to == nullptr) {
             // A game sets its inputs in every frame, and could do nothing about an error.
             return {};
@@ -68,31 +77,64 @@ Result<> InputSender::set(entt::entity entity, detail::AnyValue input, const Sig
     if (const schema::Extent size = (adaptation_ != nullptr ? adapted_ : value_).size();
         wire::bytes_for(size.bits) + size.refs * 12 > max_bytes) {
         return Error{Cause::limit_exceeded,
-                     type->name +
-                         " is larger than a quarter of a datagram, the limit for an input"};
+                     type.name + " is larger than a quarter of a datagram, the limit for an input"};
     }
     auto stream = std::ranges::find_if(
-        streams_, [&](const Stream& s) { return s.entity == entity && s.type == type; });
+        streams_, [&](const Stream& s) { return s.entity == entity && s.type == &type; });
     if (stream == streams_.end()) {
         stream =
-            streams_.insert(stream, {entity, type, columns_[type->index].has(entity),
-                                     world::Objects{*type}, std::vector<Sample>(sights_.size())});
+            streams_.insert(stream, {entity, &type, columns_[type.index].has(entity),
+                                     world::Objects{type}, std::vector<Sample>(sights_.size())});
     }
-    type->value->assign(stream->latest[0], input.data);
+    type.value->assign(stream->latest[0], input);
     // By the tick, a reference's target may be confirmed or gone.
     stream->encoded_is_current = value_.refs.empty();
     std::swap(stream->encoded, value_);
-    stream->presses.add(*type, input.data);
-    type->release_presses(stream->latest[0]);
+    stream->presses.add(type, input, sight);
+    type.release_presses(stream->latest[0]);
     sight_ = sight;
     warnings_->misfits(codec_);
     return {};
 }
 
-/// An entity that is no longer this client's is left with a blank input.
+void InputSender::take_written(const Sight& sight, std::size_t max_bytes) {
+    for (const world::Column& column : columns_) {
+        if (!column.type().is_written_by_owner()) {
+            continue;
+        }
+        for (const entt::entity entity : entities_->registry().view<AutonomousProxy>()) {
+            const std::byte* written = is_owned(entity) ? column.find(entity) : nullptr;
+            if (const Result<> taken = written != nullptr
+                                           ? take(entity, column.type(), written, sight, max_bytes)
+                                           : Result<>{};
+                !taken) {
+                warnings_->once(&column, nullptr, [&] {
+                    return entities_->name_of(entity) + " is not updated: " + taken.error().message;
+                });
+                std::erase_if(streams_, [&](const Stream& stream) {
+                    return stream.entity == entity && stream.type == &column.type();
+                });
+            }
+        }
+    }
+}
+
+void InputSender::put_back_written() {
+    for (const Stream& stream : streams_) {
+        if (std::byte* written = stream.type->is_written_by_owner()
+                                     ? columns_[stream.type->index].find(stream.entity)
+                                     : nullptr) {
+            stream.type->value->assign(written, stream.latest[0]);
+        }
+    }
+}
+
 void InputSender::drop_lost_streams() {
     std::erase_if(streams_, [&](const Stream& stream) {
         const bool lost = !is_owned(stream.entity);
+        if (stream.type->is_written_by_owner()) {
+            return lost || !columns_[stream.type->index].has(stream.entity);
+        }
         if (std::byte* input = lost ? columns_[stream.type->index].find(stream.entity) : nullptr) {
             stream.type->value->assign(input, blanks_[stream.type->index][0]);
         }
@@ -102,9 +144,13 @@ void InputSender::drop_lost_streams() {
 
 void InputSender::null_dead_references() {
     for (const Stream& stream : streams_) {
-        world::each_reference(stream.type->root, stream.latest[0], [&](entt::entity& named) {
-            entities_->references().null_if_dead(named);
-        });
+        const auto null_in = [&](std::byte* input) {
+            world::each_reference(stream.type->root, input, [&](entt::entity& named) {
+                entities_->references().null_if_dead(named);
+            });
+        };
+        null_in(stream.latest[0]);
+        stream.presses.each_kept(null_in);
     }
 }
 
@@ -126,19 +172,27 @@ void InputSender::sample(Tick tick, const Sight& sight) {
     for (Stream& stream : streams_) {
         Sample& sample = begin_sample(stream, tick);
         const bool waits = had_press && stream.presses.skip_tick();
-        const bool pressed = !waits && stream.presses.move_into(*stream.type, stream.latest[0]);
+        std::byte* input = stream.latest[0];
+        if (stream.presses.is_waiting()) {
+            input = pressed_[stream.type->index][0];
+            stream.type->value->assign(input, stream.latest[0]);
+        }
+        const auto [pressed, latched_sight] =
+            waits ? world::PressLatch::Taken{} : stream.presses.move_into(*stream.type, input);
+        if (latched_sight) {
+            sights_[place_of(tick)] = latched_sight->rounded_for(tick);
+        }
         if (std::exchange(stream.encoded_is_current, false) && !waits && !pressed) {
             std::swap(sample.value, stream.encoded);
         } else {
-            encode(*stream.type, stream.latest[0], sample.value);
+            encode(*stream.type, input, sample.value);
         }
         adapt(stream, sample);
-        stream.type->release_presses(stream.latest[0]);
         if (const NetRef ref =
                 stream.unnamed.empty() ? NetRef{} : entities_->shared_ref(stream.entity)) {
-            for (auto& [command, input] : std::exchange(stream.unnamed, {})) {
+            for (auto& [command, value] : std::exchange(stream.unnamed, {})) {
                 command.ref = ref;
-                commands_.add(command, input);
+                commands_.add(command, value);
             }
         }
         stream.press_run = pressed ? stream.press_run + 1 : 0;
@@ -147,6 +201,11 @@ void InputSender::sample(Tick tick, const Sight& sight) {
                 presses_.add(tick);
             }
             sample.pressed = true;
+        }
+    }
+    // Only now is the tick's sight known, which each press carries.
+    for (Stream& stream : streams_) {
+        if (const Sample& sample = stream.samples[place_of(tick)]; sample.pressed) {
             send_press(stream, tick, sent_value(sample));
         }
     }
@@ -226,6 +285,14 @@ void InputSender::apply(Tick tick) {
         const Stream& stream = streams_[index];
         const schema::Type& type = *stream.type;
         const world::Column& column = columns_[type.index];
+        const Sample& sample = stream.samples[place_of(tick)];
+        const auto resolve = [&](NetRef ref) { return entities_->directory().resolve(ref); };
+        if (type.is_written_by_owner()) {
+            if (std::byte* written = column.find(stream.entity); written && sample.tick == tick) {
+                codec_.decode(type.root, sample.value, written, resolve);
+            }
+            continue;
+        }
         if (!stream.had_component && (!stream.first_tick || tick < *stream.first_tick)) {
             column.storage().remove(stream.entity);
             continue;
@@ -234,9 +301,8 @@ void InputSender::apply(Tick tick) {
         std::byte* held = column.find(stream.entity);
         std::byte* input = held != nullptr ? held : firsts_[type.index][0];
         type.value->assign(input, blanks_[type.index][0]);
-        if (const Sample& sample = stream.samples[place_of(tick)]; sample.tick == tick) {
-            codec_.decode(type.root, sample.value, input,
-                          [&](NetRef ref) { return entities_->directory().resolve(ref); });
+        if (sample.tick == tick) {
+            codec_.decode(type.root, sample.value, input, resolve);
         }
         column.ensure(stream.entity, input);
     }

@@ -4,7 +4,7 @@
 #include "client/prediction/press_log.hpp"
 #include "mapping/adaptation.hpp"
 #include "world/entity_table.hpp"
-#include "world/press_latch.hpp"
+#include "world/step/press_latch.hpp"
 
 namespace entangle::client {
 
@@ -26,6 +26,12 @@ public:
     /// Sets the input of the coming ticks. `sight` is what the player is looking at.
     Result<> set(entt::entity entity, detail::AnyValue input, const Sight& sight,
                  std::size_t max_bytes);
+    /// Takes the components that this client writes as their owner, as `set` does an input.
+    void take_written(const Sight& sight, std::size_t max_bytes);
+    /// Puts those back as the game wrote them, since steps are given each tick's own.
+    void put_back_written();
+    /// Ends the inputs of the entities that are no longer this client's, and blanks them.
+    void drop_lost_streams();
     /// Fixes the inputs of a new tick. `sight` counts if no input was set since the last.
     void sample(Tick tick, const Sight& sight);
     /// The clock jumps from the present tick to `to`. The ticks up to there that the server may yet
@@ -57,6 +63,9 @@ public:
     [[nodiscard]] std::optional<std::uint32_t> press_for(entt::entity entity, Tick tick) const;
     [[nodiscard]] CommandOutbox& commands() { return commands_; }
     [[nodiscard]] bool empty() const { return streams_.empty(); }
+    [[nodiscard]] bool drives(entt::entity entity) const {
+        return std::ranges::count(streams_, entity, &Stream::entity) > 0;
+    }
 
 private:
     struct Sample {
@@ -88,7 +97,8 @@ private:
         std::uint32_t press_run = 0;
     };
 
-    void drop_lost_streams();
+    Result<> take(entt::entity entity, const schema::Type& type, const void* input,
+                  const Sight& sight, std::size_t max_bytes);
     void null_dead_references();
     Sample& begin_sample(Stream& stream, Tick tick);
     void send_press(Stream& stream, Tick tick, const schema::Value& input);
@@ -116,6 +126,8 @@ private:
         world::columns_of(entities_->registry(), entities_->catalog().inputs);
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().inputs);
     std::vector<world::Objects> firsts_ = world::one_of_each(entities_->catalog().inputs);
+    /// An input with its presses, and the fields that they latch.
+    std::vector<world::Objects> pressed_ = world::one_of_each(entities_->catalog().inputs);
     std::vector<Stream> streams_;
     /// By tick.
     std::vector<Sight> sights_ = std::vector<Sight>(history_depth(entities_->catalog()));

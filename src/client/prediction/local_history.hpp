@@ -1,7 +1,7 @@
 #pragma once
 
 #include "world/entity_table.hpp"
-#include "world/tick_history.hpp"
+#include "world/step/tick_history.hpp"
 
 namespace entangle::client {
 

@@ -1,15 +1,6 @@
 #include "client/prediction/rollback.hpp"
 
 namespace entangle::client {
-namespace {
-
-RollbackReport presence_report(std::string what, bool predicted) {
-    return {.field = std::move(what),
-            .predicted = predicted ? "present" : "absent",
-            .confirmed = predicted ? "absent" : "present"};
-}
-
-} // namespace
 
 void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& systems) {
     // The server sends a client its predicted entities together, in every snapshot. A snapshot
@@ -36,6 +27,8 @@ void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& 
     }
     reconciled_ = snapshot;
     const Tick confirmed = timeline.cadence().tick_of(snapshot);
+    // A replay for a newly predicted entity may start at an earlier snapshot, if packets are late.
+    simulation_->external().forget_before(confirmed - entities_->catalog().tick_rate / 4);
     // The server has stepped the tick of these spawns, and has not made them.
     simulation_->refuse_spawns([&](const PredictedEntity& spawn) {
         return spawn.key->tick <= confirmed &&
@@ -61,21 +54,29 @@ bool Rollback::check(Tick confirmed) {
         if (!is_current(*replica_->find(predicted.entity))) {
             continue;
         }
-        std::optional<RollbackReport> report = find_mismatch(predicted, confirmed);
+        const bool holds = comparer_->matches(predicted, confirmed);
         if (std::exchange(predicted.is_guess, false)) {
-            all_hold = all_hold && !report;
-        } else if (report) {
-            report->entity = predicted.entity;
-            report->tick = confirmed;
+            all_hold = all_hold && holds;
+        } else if (!holds) {
             ++statistics_->rollbacks;
-            if (settings_->on_rollback) {
-                settings_->on_rollback(*report);
-            }
-            observers_->notify(&world::Observer::rolled_back, *report);
+            report(predicted, confirmed);
             return false;
         }
     }
     return all_hold;
+}
+
+/// A game that predicts other players rolls back in most ticks, so no text is made for nobody.
+void Rollback::report(const PredictedEntity& predicted, Tick tick) {
+    if (!settings_->on_rollback && observers_->empty()) {
+        return;
+    }
+    RollbackReport mismatch{.entity = predicted.entity, .tick = tick};
+    comparer_->matches(predicted, tick, &mismatch);
+    if (settings_->on_rollback) {
+        settings_->on_rollback(mismatch);
+    }
+    observers_->notify(&world::Observer::rolled_back, mismatch);
 }
 
 void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
@@ -107,6 +108,7 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
         entities_->set_tick(std::max(present, confirmed));
     } else if (!simulation_->predicted().empty()) {
         simulation_->locals().restore(confirmed);
+        simulation_->external().restore(confirmed);
         for (Tick tick = confirmed + 1; tick <= present; tick = tick + 1) {
             simulation_->run(tick, true, systems);
             ++statistics_->ticks_replayed;
@@ -173,78 +175,6 @@ void Rollback::jump_to(Tick tick) {
         }
     }
     entities_->set_tick(tick);
-}
-
-/// The first difference between the entity's history at the tick and its mirror.
-std::optional<RollbackReport> Rollback::find_mismatch(const PredictedEntity& predicted, Tick tick) {
-    ENTANGLE_ASSERT(replica_->find(predicted.entity) != nullptr,
-                    "a predicted entity has a mirror once its spawn is confirmed");
-    const Mirror& mirror = *replica_->find(predicted.entity);
-    if (predicted.despawned_at && *predicted.despawned_at < tick) {
-        return presence_report(mirror.layout->archetype->name, false);
-    }
-    for (std::size_t index = 0; index < simulation_->columns().size(); ++index) {
-        const schema::Type& type = simulation_->columns()[index].type();
-        if (!is_confirmed(mirror, type)) {
-            continue;
-        }
-        const Layout::Part* part = mirror.layout->find(type);
-        const bool had = predicted.history.had(index, tick);
-        if (had != replica_->writer().has(mirror, type)) {
-            return presence_report(type.name, had);
-        }
-        if (auto report =
-                had ? compare(predicted.history.value(index, tick), mirror, *part) : std::nullopt) {
-            return report;
-        }
-    }
-    return std::nullopt;
-}
-
-/// The first field in which a predicted component differs from the mirror's.
-std::optional<RollbackReport> Rollback::compare(const std::byte* object, const Mirror& mirror,
-                                                const Layout::Part& part) {
-    for (const schema::Leaf& leaf : part.type->leaves) {
-        std::array<Lane, wire::Scalar::max_lanes> lanes{};
-        leaf.scalar.quantise(object, lanes.data());
-        const Lane* confirmed = &mirror.lanes[part.first_lane + leaf.first_lane];
-        if (!std::equal(confirmed, confirmed + leaf.scalar.lane_count(), lanes.begin())) {
-            return RollbackReport{.field = leaf.path,
-                                  .predicted = leaf.scalar.to_text(lanes.data()),
-                                  .confirmed = leaf.scalar.to_text(confirmed)};
-        }
-    }
-    if (const Layout::Part* fine = mirror.layout->refinement_of(part)) {
-        if (std::optional<RollbackReport> report = compare(object, mirror, *fine)) {
-            report->field = part.type->name + report->field.substr(fine->type->name.size());
-            return report;
-        }
-    }
-    // A reference to an entity that is not here matches null, as the game would hold it.
-    const auto resolve = [&](NetRef ref) { return entities_->directory().resolve(ref); };
-    for (std::uint32_t place = part.first_parcel; place < part.first_parcel + part.parcel_count;
-         ++place) {
-        const schema::Node& node = *mirror.layout->parcels[place].node;
-        const schema::Value& confirmed = mirror.parcels[place];
-        const auto ref_of = [&](entt::entity entity) { return entities_->ref(entity); };
-        const auto matches = [&](const schema::Value& other) {
-            return std::ranges::equal(value_.bits.bytes(), other.bits.bytes()) &&
-                   std::ranges::equal(value_.refs, other.refs, {}, resolve, resolve);
-        };
-        // Nor would the game hold an entry whose key is such an entity.
-        const auto as_held = [&]() -> const schema::Value& {
-            codec_.decode(node, confirmed, blanks_[part.type->index][0], resolve);
-            codec_.encode(node, blanks_[part.type->index][0], held_, ref_of);
-            return held_;
-        };
-        codec_.encode(node, object, value_, ref_of);
-        if (!matches(confirmed) && !(node.has_keys() && matches(as_held()))) {
-            return RollbackReport{.field = node.path,
-                                  .predicted = schema::to_text(node, value_),
-                                  .confirmed = schema::to_text(node, confirmed)};
-        }
-    }
-    return std::nullopt;
 }
 
 } // namespace entangle::client

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "client/prediction/client_simulation.hpp"
+#include "client/prediction/comparer.hpp"
 #include "world/observer.hpp"
 
 namespace entangle::client {
 
-/// Corrects a client's prediction. It compares a predicted tick with the server's state at wire
-/// precision; if they differ, it takes every predicted entity back to that tick and replays.
+/// Corrects a client's prediction. If a predicted tick differs from the server's state, it
+/// takes every predicted entity back to that tick and replays.
 class Rollback {
 public:
     Rollback(world::EntityTable& entities, const ClientLifecycle& lifecycle,
              world::Warnings& warnings, Replica& replica, Presenter& presenter,
-             const InputSender& inputs, ClientSimulation& simulation,
+             const InputSender& inputs, ClientSimulation& simulation, Comparer& comparer,
              const world::Observers& observers, const ClientSettings& settings,
              PredictionStatistics& statistics)
         : entities_{&entities},
@@ -21,6 +21,7 @@ public:
           presenter_{&presenter},
           inputs_{&inputs},
           simulation_{&simulation},
+          comparer_{&comparer},
           observers_{&observers},
           settings_{&settings},
           statistics_{&statistics} {}
@@ -48,9 +49,7 @@ private:
     }
     /// Whether the prediction of the tick is known to hold. Reports the first mismatch, if any.
     bool check(Tick confirmed);
-    std::optional<RollbackReport> find_mismatch(const PredictedEntity& predicted, Tick tick);
-    std::optional<RollbackReport> compare(const std::byte* object, const Mirror& mirror,
-                                          const Layout::Part& part);
+    void report(const PredictedEntity& predicted, Tick tick);
     void roll_back(Tick confirmed, const detail::Systems& systems);
     void restore(PredictedEntity& predicted, Tick tick);
     void restore_spawn(PredictedEntity& spawn, Tick tick);
@@ -62,6 +61,7 @@ private:
     Presenter* presenter_;
     const InputSender* inputs_;
     ClientSimulation* simulation_;
+    Comparer* comparer_;
     const world::Observers* observers_;
     const ClientSettings* settings_;
     PredictionStatistics* statistics_;
@@ -74,11 +74,6 @@ private:
     SnapshotNumber resting_before_ = 0;
     /// The clock has jumped, so the registry does not hold the present tick.
     bool jumped_ = false;
-    schema::Codec codec_;
-    schema::Value value_;
-    schema::Value held_;
-    /// By component index.
-    std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
 };
 
 } // namespace entangle::client

@@ -24,7 +24,7 @@ void StepGuard::note(entt::entity entity) {
         const schema::Type& type = entities_->catalog().components[listing.component];
         // A component that is sent once may change on either side without the other knowing.
         if (!(type.behaviour.predicted && mirror->predicted) && !listing.once && !type.refines &&
-            type.is_sent_to(mirror->owned)) {
+            type.is_sent_to(mirror->owned) && !(type.is_written_by_owner() && mirror->owned)) {
             read(entity, type);
             noted_.push_recycled() = latest_;
         }

@@ -21,12 +21,24 @@ bool is_all_lanes(const schema::Type& type) {
     return type.value->trivially_copyable && type.parcels.empty() && bytes == type.value->size;
 }
 
+/// The factor by which an offset fades in the frame, if its speed limit gives it so many seconds.
+double fade_of(double seconds_left, const FrameTiming& frame) {
+    return seconds_left > 0 ? std::max(frame.fade, std::min(1 - frame.seconds / seconds_left,
+                                                            std::pow(frame.fade, 0.1)))
+                            : frame.fade;
+}
+
+/// True also for a type that attaches nothing.
+bool have_one_parent(const schema::Type& type, const std::byte* one, const std::byte* other) {
+    return !type.attachment || type.parent_in(one) == type.parent_in(other);
+}
+
 } // namespace
 
 Presenter::Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle)
     : entities_{&entities}, lifecycle_{&lifecycle} {
     for (const schema::Type& type : entities.catalog().components) {
-        scratch_.emplace_back(type, 2);
+        scratch_.emplace_back(type, 4);
         lanes_.reserve(type.lanes.size());
         if (type.presented != nullptr) {
             entities.storage_check().add(type.presented->storage(entities.registry()));
@@ -92,7 +104,8 @@ void Presenter::add_component(ShownEntity& shown, const schema::Type& type, bool
     }
 }
 
-void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, Motion motion) {
+void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, bool owned,
+                     Motion motion) {
     if (!layout.interpolated && !predicted && !shown_.contains(entity)) {
         return;
     }
@@ -122,6 +135,7 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
         set_predicted(entity, component,
                       behaviour.interpolated ? predicted && (behaviour.predicted || component.once)
                                              : predicts_any);
+        component.is_written_here = owned && component.type->is_written_by_owner();
         if (motion == Motion::jumped) {
             component.track.cut();
             component.source_changed = false;
@@ -192,6 +206,10 @@ void Presenter::add_state(const Mirror& mirror, double tick, double rested_until
         const bool is_same = part != nullptr && parcels.empty() && component.steps.is_constant();
         if (newest && !is_same && component.steps.add(tick, part != nullptr, parcels)) {
             shown.last_step = tick;
+            // Places on two different parents do not blend.
+            if (component.type->attachment) {
+                component.track.cut();
+            }
             component.steps.forget_before(too_old);
         }
         if (part == nullptr) {
@@ -281,6 +299,14 @@ void Presenter::blend_from(ShownComponent& component, const std::byte* object) {
     component.type->value->assign(component.saved[previous_tick], object);
 }
 
+void Presenter::blend_ticks(const ShownComponent& component, const std::byte* object,
+                            std::byte* out) const {
+    const std::byte* previous = component.saved[previous_tick];
+    const bool blends =
+        component.had_previous && have_one_parent(*component.type, previous, object);
+    blend(*component.type, blends ? previous : object, object, frame_.tick_fraction, out);
+}
+
 void Presenter::teleported(entt::entity entity) {
     if (!predicted_.contains(entity)) {
         return;
@@ -289,6 +315,7 @@ void Presenter::teleported(entt::entity entity) {
                       [&](entt::entity, ShownComponent& component, const std::byte* object) {
                           blend_from(component, object);
                           component.offset.clear();
+                          component.handover.clear();
                           shown_.at(entity).jumped = true;
                       });
 }
@@ -296,8 +323,8 @@ void Presenter::teleported(entt::entity entity) {
 void Presenter::before_correction() {
     each_predicted([&](entt::entity, ShownComponent& component, const std::byte* object) {
         std::byte* visible = component.saved[before_correcting];
-        blend(*component.type, component.had_previous ? component.saved[previous_tick] : object,
-              object, frame_.tick_fraction, visible);
+        component.type->value->assign(visible, object);
+        blend_ticks(component, object, visible);
         component.offset.apply(*component.type, visible);
         component.correcting = true;
     });
@@ -308,18 +335,37 @@ void Presenter::after_correction() {
         std::byte* actual = scratch_[component.type->index][0];
         if (shown_.at(entity).jumped || !component.presented->contains(entity)) {
             component.offset.clear();
+            component.handover.clear();
+        } else if (!have_one_parent(*component.type, component.saved[before_correcting], object)) {
+            component.offset.clear();
         } else if (component.correcting) {
-            blend(*component.type, component.had_previous ? component.saved[previous_tick] : object,
-                  object, frame_.tick_fraction, actual);
-            component.offset.set(*component.type, component.saved[before_correcting], actual);
+            component.type->value->assign(actual, object);
+            blend_ticks(component, object, actual);
+            start_correction(entity, component, actual);
         }
         component.correcting = false;
     });
 }
 
+void Presenter::start_correction(entt::entity entity, ShownComponent& component,
+                                 const std::byte* actual) {
+    const std::byte* visible = component.saved[before_correcting];
+    component.offset.set(*component.type, visible, actual);
+    const std::optional<schema::PositionField>& position = entities_->catalog().position;
+    const float speed = entities_->archetype_of(entity).settings.max_correction_speed;
+    component.offset_seconds =
+        speed > 0 && position && position->component == component.type->index
+            ? glm::distance(position->read(visible), position->read(actual)) / speed
+            : 0;
+}
+
 void Presenter::end_update() {
     for (const entt::entity entity : predicted_) {
-        shown_.at(entity).jumped = false;
+        if (ShownEntity& shown = shown_.at(entity); std::exchange(shown.jumped, false)) {
+            for (ShownComponent& component : shown.components) {
+                component.jump_frame = frames_ + 1;
+            }
+        }
     }
 }
 
@@ -341,9 +387,11 @@ bool Presenter::evaluate(entt::entity entity, const ShownEntity& shown, ShownCom
         type.value->assign(out, blanks_[type.index][0]);
     }
     if (component.predicted) {
-        blend(type, component.had_previous ? component.saved[previous_tick] : object, object,
-              frame.tick_fraction, out);
+        blend_ticks(component, object, out);
         return true;
+    }
+    if (component.is_written_here) {
+        return object != nullptr;
     }
     if (component.steps.empty()) {
         return true;
@@ -391,7 +439,8 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
     }
     const ShownEntity& shown = found->second;
     const auto component = std::ranges::find(shown.components, &type, &ShownComponent::type);
-    if (component == shown.components.end() || component->predicted || component->steps.empty()) {
+    if (component == shown.components.end() || component->predicted || component->is_written_here ||
+        component->steps.empty()) {
         return true;
     }
     view_tick -= shown.lag;
@@ -404,8 +453,9 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
 /// Returns false for any other.
 bool Presenter::glide(entt::entity entity, ShownComponent& component, double view_tick) {
     if (!component.is_all_lanes || component.predicted || component.source_changed ||
-        !component.offset.is_clear() || !component.steps.is_constant() || component.track.empty() ||
-        view_tick >= component.track.last_tick()) {
+        component.is_written_here || !component.offset.is_clear() ||
+        !component.handover.is_clear() || !component.steps.is_constant() ||
+        component.track.empty() || view_tick >= component.track.last_tick()) {
         return false;
     }
     std::byte* visible = value_in(*component.presented, entity);
@@ -413,6 +463,40 @@ bool Presenter::glide(entt::entity entity, ShownComponent& component, double vie
         component.track.sample(view_tick, {}, visible, scratch_[component.type->index][1]);
     }
     return visible != nullptr;
+}
+
+void Presenter::hand_over(const ShownEntity& shown, ShownComponent& component, std::byte* visible,
+                          const std::byte* value) {
+    const schema::Type& type = *component.type;
+    // The entity goes on as its received states do, or it would stand still for this frame.
+    if (!component.track.empty() && std::isfinite(elapsed_) && !type.attachment) {
+        const FrameTiming& frame = frame_of(shown);
+        const world::Objects& scratch = scratch_[type.index];
+        component.track.sample(frame.view_tick, frame.extrapolation, scratch[2], scratch[1]);
+        component.track.sample(frame.view_tick - elapsed_, frame.extrapolation, scratch[3],
+                               scratch[1]);
+        component.offset.set(type, scratch[2], scratch[3]);
+        component.offset.apply(type, visible);
+    }
+    component.offset.clear();
+    if (have_one_parent(type, visible, value)) {
+        component.handover.set(type, visible, value);
+    }
+}
+
+bool Presenter::has_jumped(entt::entity entity, const schema::Type& type) const {
+    const auto found = shown_.find(entity);
+    if (found == shown_.end()) {
+        return false;
+    }
+    const ShownEntity& shown = found->second;
+    const auto component = std::ranges::find(shown.components, &type, &ShownComponent::type);
+    if (component == shown.components.end()) {
+        return false;
+    }
+    const double since_cut = frame_.view_tick - shown.lag - component->track.last_cut_tick();
+    return component->jump_frame == frames_ ||
+           (!component->predicted && since_cut >= 0 && since_cut <= elapsed_);
 }
 
 bool Presenter::draw(entt::entity entity, const ShownEntity& shown, ShownComponent& component) {
@@ -426,18 +510,22 @@ bool Presenter::draw(entt::entity entity, const ShownEntity& shown, ShownCompone
     if (!evaluate(entity, shown, component, frame, value)) {
         component.presented->remove(entity);
         component.offset.clear();
+        component.handover.clear();
         return is_settled;
     }
     std::byte* visible = value_in(*component.presented, entity);
     if (std::exchange(component.source_changed, false) && visible != nullptr) {
-        component.offset.set(type, visible, value);
+        hand_over(shown, component, visible, value);
     }
-    component.offset.fade(frame.fade);
+    component.offset.fade(fade_of(component.offset.strength() * component.offset_seconds, frame));
     component.offset.apply(type, value);
-    const bool has_faded = component.offset.is_clear();
+    component.handover.wear(frame.handover);
+    component.handover.apply(type, value);
+    const bool has_faded = component.offset.is_clear() && component.handover.is_clear();
     if (visible != nullptr) {
         type.value->assign(visible, value);
     } else {
+        component.jump_frame = frames_;
         world::ensure(entities_->registry(), *component.presented, entity, value);
     }
     return is_settled && has_faded;
@@ -467,6 +555,8 @@ void Presenter::present(const FrameTiming& frame, double keep_from) {
         }
     }
     frame_ = frame;
+    elapsed_ = elapsed;
+    ++frames_;
     // While all are awake, nothing needs watching.
     const bool is_watching = asleep_ > 0;
     if (is_watching) {

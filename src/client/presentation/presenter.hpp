@@ -20,7 +20,7 @@ public:
     Presenter(world::EntityTable& entities, ClientLifecycle& lifecycle);
 
     /// Shows the entity's interpolated components that are in this layout, and no others.
-    void show(entt::entity entity, const Layout& layout, bool predicted, Motion motion);
+    void show(entt::entity entity, const Layout& layout, bool predicted, bool owned, Motion motion);
     /// Takes a received state. `rested_until` is as `ClientTimeline` gives it. Only the `newest`
     /// state has its parcels in the mirror.
     void add_state(const Mirror& mirror, double tick, double rested_until, const Lane* lanes,
@@ -48,6 +48,10 @@ public:
     /// Sets `out`, which holds the entity's component, to what a frame at that view tick shows,
     /// less any correction. Returns false if it shows none.
     bool sample(entt::entity entity, const schema::Type& type, double view_tick, std::byte* out);
+    /// Whether the last frame drew the entity's component for the first time, or after a teleport.
+    [[nodiscard]] bool has_jumped(entt::entity entity, const schema::Type& type) const;
+    /// Has the next frame set the entity's `Presented` components anew.
+    void wake(entt::entity entity);
     /// How many ticks behind the view tick the entity is shown.
     [[nodiscard]] double lag_of(entt::entity entity) const {
         const auto found = shown_.find(entity);
@@ -63,11 +67,20 @@ private:
         /// The component is sent once, so its one parcel is the whole of it.
         bool once = false;
         bool is_all_lanes = false;
+        /// This client writes the component as its owner, so it is drawn as it is.
+        bool is_written_here = false;
         /// Whether the component was there a tick ago, for prediction.
         bool had_previous = false;
         /// For prediction: the value a tick ago, and what was shown before a correction.
         world::Objects saved;
         FadingOffset offset;
+        /// How long the whole offset would take at the archetype's `max_correction_speed`, or 0.
+        double offset_seconds = 0;
+        /// The two timelines are far apart for a fast entity. So the gap that a change of source
+        /// leaves is closed at an even speed, and not at a correction's pace.
+        FadingOffset handover;
+        /// The last frame that drew the component with no link to the one before.
+        std::uint64_t jump_frame = 0;
         bool predicted = false;
         /// `before_correction` has saved what was shown.
         bool correcting = false;
@@ -115,13 +128,19 @@ private:
     /// The frame, as an entity with that lag and interval sees it. It is valid until the next call.
     [[nodiscard]] const FrameTiming& frame_of(const ShownEntity& shown);
     void wake(entt::entity entity, ShownEntity& shown);
-    void wake(entt::entity entity);
     /// Returns whether the entity will look the same in every later frame.
     bool present(entt::entity entity, ShownEntity& shown, double keep_from);
     bool glide(entt::entity entity, ShownComponent& component, double view_tick);
     /// Draws any component, and returns whether it will look the same in every later frame.
     ENTANGLE_OUT_OF_LINE bool draw(entt::entity entity, const ShownEntity& shown,
                                    ShownComponent& component);
+    void start_correction(entt::entity entity, ShownComponent& component, const std::byte* actual);
+    /// Starts the handover from `visible`, which the last frame drew, to `value`.
+    void hand_over(const ShownEntity& shown, ShownComponent& component, std::byte* visible,
+                   const std::byte* value);
+    /// Sets `out` to the predicted component as the frame draws it, less its offsets.
+    void blend_ticks(const ShownComponent& component, const std::byte* object,
+                     std::byte* out) const;
     void set_predicted(entt::entity entity, ShownComponent& component, bool predicted);
     /// Writes the component's value in this frame, less its offset. Returns false if it is hidden.
     bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
@@ -148,7 +167,10 @@ private:
     /// The frame being drawn, or the last one.
     FrameTiming frame_;
     FrameTiming lagging_frame_;
-    /// By component index, two objects each.
+    std::uint64_t frames_ = 0;
+    /// The view ticks since the frame before.
+    double elapsed_ = 0;
+    /// By component index, four objects each.
     std::vector<world::Objects> scratch_;
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
     std::vector<Lane> lanes_;

@@ -76,9 +76,10 @@ double Track::ticks_ahead(double view_tick, const Extrapolation& limits) const {
     const double grace = gap > limits.interval ? 0 : limits.max_ticks;
     const double overdue =
         std::max(std::min(view_tick, limits.complete_tick) - (last_tick() + grace), 0.0);
-    return is_at_rest() || cut_pending_
-               ? 0
-               : std::min(view_tick - last_tick(), limits.max_ticks) - overdue;
+    const double until =
+        last_tick() <= limits.slowed_after ? std::min(view_tick, limits.slowed_after) : view_tick;
+    return is_at_rest() || cut_pending_ ? 0
+                                        : std::min(until - last_tick(), limits.max_ticks) - overdue;
 }
 
 bool Track::is_settled(double view_tick, const Extrapolation& limits) const {

@@ -49,6 +49,7 @@ public:
     /// Far more states are kept than a client that draws frames needs.
     [[nodiscard]] bool is_long() const { return states_.size() > 64; }
     [[nodiscard]] double last_tick() const { return last_tick_; }
+    [[nodiscard]] double last_cut_tick() const { return last_cut_tick_; }
 
 private:
     struct State {

@@ -30,6 +30,8 @@ struct alignas(64) Mirror {
     SlotIndex slot = no_slot;
     NetRef ref;
     EntityMeta meta;
+    /// The entity is to be predicted for its archetype's `predicted_within`.
+    bool is_nearby = false;
     /// Set with the last state of an entity that has despawned: the tick at which it reached that.
     std::optional<Tick> last_tick;
     std::vector<schema::Value> parcels;
@@ -39,7 +41,7 @@ struct alignas(64) Mirror {
         return predicted && part.predicted();
     }
     [[nodiscard]] Role role() const {
-        return owned || prediction_requested ? Role::autonomous : Role::simulated;
+        return owned || prediction_requested || is_nearby ? Role::autonomous : Role::simulated;
     }
     /// Moves to another layout, and keeps the components that the two have in common. Returns the
     /// parcels of those that are gone, among blanks.

@@ -127,7 +127,7 @@ ENTANGLE_INLINE void Replica::write(MirrorIndex index, const Layout::Part& part)
                    std::span{mirror.layout->parcels}.subspan(part.first_parcel, part.parcel_count),
                    &Layout::ParcelFormat::has_references)) {
         to_fill_in_.emplace_back(index, part.type);
-    } else if (!mirror.predicts(part)) {
+    } else if (!is_set_here(mirror, part)) {
         writer_.write(mirror, part, true);
     }
 }
@@ -269,10 +269,12 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
         }
     }
     apply_state(index, record);
-    // A component whose refinement has gone takes the value that all others have.
+    // A component whose refinement has gone takes the value that all others have. So does one that
+    // this client wrote as its owner.
     for (const Layout::Part& part : after.parts) {
         if (const Layout::Part* was = before.find(*part.type);
-            was != nullptr && was->refined != part.refined) {
+            was != nullptr && (was->refined != part.refined || (part.type->is_written_by_owner() &&
+                                                                old.owner != head.meta.owner))) {
             write(index, part);
         }
     }
@@ -372,7 +374,7 @@ void Replica::write_references() {
         const Mirror& mirror = mirrors_[index];
         const Layout::Part* part =
             mirror.entity != entt::null ? mirror.layout->find(*type) : nullptr;
-        if (part != nullptr && !mirror.predicts(*part)) {
+        if (part != nullptr && !is_set_here(mirror, *part)) {
             writer_.write(mirror, *part, true);
         }
     }

@@ -80,6 +80,11 @@ private:
     void apply_spawn(const Decoder::Record& record);
     void apply_shape(MirrorIndex index, const Decoder::Record& record, bool returned);
     void apply_removal(MirrorIndex index, world::Ending ending);
+    /// Whether the registry holds this client's own value of the component, which is to stay.
+    [[nodiscard]] bool is_set_here(const Mirror& mirror, const Layout::Part& part) const {
+        return mirror.predicts(part) || (mirror.owned && part.type->is_written_by_owner() &&
+                                         entities_->column(*part.type).has(mirror.entity));
+    }
     void write(MirrorIndex index, const Layout::Part& part);
     void write_references();
     void write_last_state(MirrorIndex index);

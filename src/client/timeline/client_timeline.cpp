@@ -145,7 +145,10 @@ FrameTiming ClientTimeline::begin_frame(Time now, Tick tick) {
             fraction,
             std::exp2(-half_lives),
             static_cast<double>(tick - 1) + fraction,
-            smoothing.interpolation};
+            smoothing.interpolation,
+            // As long as a correction takes to vanish.
+            half_lives / 10,
+            std::chrono::duration<double>{elapsed}.count()};
 }
 
 } // namespace entangle::client

@@ -26,6 +26,8 @@ struct Extrapolation {
     double complete_tick = 0;
     /// The ticks between snapshots.
     double interval = 1;
+    /// The last tick before the game paused or slowed. No earlier state is carried on past it.
+    double slowed_after = -std::numeric_limits<double>::infinity();
 };
 
 /// Where a drawn frame lies in time.
@@ -40,6 +42,10 @@ struct FrameTiming {
     /// The tick, with its fraction, at which predicted entities are drawn.
     double predicted_tick = 0;
     bool interpolates = true;
+    /// The share of a handover, between prediction and interpolation, that this frame does.
+    double handover = 1;
+    /// Since the last frame.
+    double seconds = 0;
 };
 
 /// A client's sense of time: which snapshots have arrived, which ticks are due, and which tick is

@@ -55,7 +55,8 @@ Archive empty_archive(const detail::ServerHost& host) {
 SavedStorages::SavedStorages(const world::EntityTable& table) {
     for (const auto* types : {&table.catalog().components, &table.catalog().saved}) {
         for (const schema::Type& type : *types) {
-            if (!type.refines) {
+            // A loaded entity would go on with a saved input for ever.
+            if (!type.refines && type.twin != schema::Twin::shared_input) {
                 all.emplace_back(table.registry(), type);
             }
         }

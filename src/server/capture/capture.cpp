@@ -363,7 +363,7 @@ void Capture::finish(LaneReader& reader) {
     take_pairs(reader);
     LaneReader::Findings& findings = reader.findings();
     for (const auto [index, object] : findings.unplaced) {
-        scopes_->interest().book().place(index, position_in(*history_->catalog().position, object));
+        scopes_->interest().book().place(index, history_->catalog().position->read(object));
     }
     for (const auto [index, object] : findings.with_parcels) {
         read_parcels(index, *history_->row(index).layout->find(reader.type()), object);

@@ -2,15 +2,6 @@
 
 namespace entangle::server {
 
-glm::vec3 position_in(const schema::PositionField& field, const std::byte* object) {
-    const auto axis = [&](std::size_t index) {
-        const wire::Scalar& scalar = field.axes[index];
-        return static_cast<float>(scalar.blends() ? scalar.load_real(object)
-                                                  : scalar.load_whole(object));
-    };
-    return {axis(0), axis(1), field.axes.size() > 2 ? axis(2) : 0};
-}
-
 Concern concern_of(const schema::Type& type) {
     if (type.behaviour.audience == schema::Audience::everyone) {
         return Concern::all;
@@ -41,7 +32,7 @@ void LaneReader::flush() {
     if (is_position_) {
         const schema::PositionField& field = *history_->catalog().position;
         for (const Item item : std::span{items_}.first(count_)) {
-            if (!book_->try_move(item.entity, position_in(field, item.object), findings_.pairs)) {
+            if (!book_->try_move(item.entity, field.read(item.object), findings_.pairs)) {
                 findings_.unplaced.push_back(item);
             }
         }

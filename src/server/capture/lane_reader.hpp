@@ -5,9 +5,6 @@
 
 namespace entangle::server {
 
-/// The point that interest goes by, read from an object of the position's component.
-[[nodiscard]] glm::vec3 position_in(const schema::PositionField& field, const std::byte* object);
-
 [[nodiscard]] Concern concern_of(const schema::Type& type);
 
 /// Quantises components of one type into the history, a batch at a time. Several readers can work

@@ -29,9 +29,9 @@ void ViewpointReader::read() {
     const auto put = [&](entt::entity entity, std::span<const ViewerIndex> viewers, float radius,
                          std::uint64_t is_shared) {
         if (const std::byte* object = column.find(entity); object != nullptr && !viewers.empty()) {
-            scopes_->interest().book().put_viewpoint(
-                std::uint64_t{entt::to_entity(entity)} * 2 + is_shared, viewers,
-                position_in(*position, object), radius);
+            scopes_->interest().book().put_viewpoint(std::uint64_t{entt::to_entity(entity)} * 2 +
+                                                         is_shared,
+                                                     viewers, position->read(object), radius);
         }
     };
     for (const auto [entity, own] :

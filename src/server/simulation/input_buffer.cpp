@@ -1,5 +1,7 @@
 #include "server/simulation/input_buffer.hpp"
 
+#include "schema/blend.hpp"
+
 namespace entangle::server {
 namespace {
 
@@ -43,7 +45,8 @@ void InputBuffer::end_stream(const Stream& stream) {
         driver->second.waiting_presses -= stream.waiting.size();
         driver->second.entity_count -= std::ranges::count(driven, stream.entity) == 0 ? 1U : 0U;
     }
-    if (std::byte* input = columns_[stream.type->index].find(stream.entity)) {
+    if (std::byte* input = columns_[stream.type->index].find(stream.entity);
+        input != nullptr && !stream.type->is_written_by_owner()) {
         stream.type->value->assign(input, blanks_[stream.type->index][0]);
     }
 }
@@ -94,6 +97,7 @@ bool InputBuffer::take(ClientId client, const InputPacket& packet) {
 
 void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const InputPacket::Run& run) {
     const schema::Value& input = packet.values[run.value];
+    furthest_ = std::max(furthest_, packet.newest - run.age);
     for (std::uint32_t age = run.age; age < run.age + run.count; ++age) {
         const Tick tick = packet.newest - age;
         // A late input is not counted: most are repeats, and `apply` has counted the rest as
@@ -118,8 +122,15 @@ void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const Inpu
 void InputBuffer::take_command(ClientId client, const Command& command, schema::Value& input) {
     Driver& driver = drivers_[client];
     if (command.kind != Command::Kind::press) {
-        driver.statistics.excess +=
-            requests_->set(client, command.ref, command.kind == Command::Kind::predict) ? 0U : 1U;
+        if (!requests_->set(client, command.ref, command.kind == Command::Kind::predict)) {
+            ++driver.statistics.excess;
+            warnings_->once(requests_, nullptr, [&] {
+                return "client " + std::to_string(to_number(client)) + " predicts " +
+                       entities_->name_of(entities_->directory().resolve(command.ref)) +
+                       ", which is one more than ServerLimits::max_predicted_entities allows, so "
+                       "it may roll back";
+            });
+        }
         return;
     }
     driver.rewinds = std::max(driver.rewinds, command.rewinds);
@@ -247,6 +258,10 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
                         press != nullptr ? stream.last_press : tick, press != nullptr,
                         stream.driver, press != nullptr ? press->repeats : 0};
     }
+    if (stream.type->is_written_by_owner()) {
+        write_component(stream, sample);
+        return;
+    }
     std::byte* input = blank_input(stream);
     if (rides) {
         decode(stream, *press, input);
@@ -259,10 +274,22 @@ void InputBuffer::apply(Stream& stream, Tick tick) {
     if (&sample != press) {
         stream.type->release_presses(input);
     }
-    stream.presses.move_into(*stream.type, input);
+    // What a press of the server's own game latches has not been through the wire.
+    if (stream.presses.move_into(*stream.type, input).sight) {
+        schema::round_to_wire(*stream.type, false, input, [](const schema::Leaf&) {});
+    }
     // A press that is its stream's first input stands in for the next, as any other would.
     if (!stream.last.tick && given <= tick) {
         stream.last = sample;
+    }
+}
+
+/// The server's game decides whether the entity has the component. Without a new value, the
+/// component stays as it is. Decoding keeps each field within its range.
+void InputBuffer::write_component(Stream& stream, const Sample& sample) {
+    if (std::byte* component = columns_[stream.type->index].find(stream.entity);
+        component != nullptr && std::exchange(stream.last_written, sample.tick) != sample.tick) {
+        decode(stream, sample, component);
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include "server/simulation/command_inbox.hpp"
 #include "server/simulation/prediction_requests.hpp"
-#include "world/press_latch.hpp"
+#include "world/step/press_latch.hpp"
 
 #include <entangle/statistics.hpp>
 
@@ -47,6 +47,8 @@ public:
     /// press goes first.
     [[nodiscard]] std::optional<Given> given_for(entt::entity entity) const;
 
+    /// The latest tick that any client is known to have stepped.
+    [[nodiscard]] Tick furthest_tick() const { return furthest_; }
     [[nodiscard]] InputStatistics statistics(ClientId client) const;
     void forget(ClientId client) { drivers_.erase(client); }
 
@@ -77,6 +79,8 @@ private:
         Tick last_press{};
         std::int64_t press_run = 0;
         std::optional<Given> given;
+        /// For a component that its owner writes: the tick of the last value that was taken.
+        std::optional<Tick> last_written;
         /// The last packet that had this stream, counted by `packets_`.
         std::uint64_t packet = 0;
         /// For `set`, and to carry a press over to another input. A client latches its own.
@@ -139,6 +143,7 @@ private:
     /// Takes the stream from its driver, and leaves its entity with a blank input.
     void end_stream(const Stream& stream);
     void apply(Stream& stream, Tick tick);
+    void write_component(Stream& stream, const Sample& sample);
     /// Blanks the stream's input for this tick, and returns it. It raises no signal.
     std::byte* blank_input(const Stream& stream);
 
@@ -155,6 +160,7 @@ private:
     entt::dense_map<ClientId, Driver> drivers_;
     PredictionRequests* requests_;
     std::uint64_t packets_ = 0;
+    Tick furthest_{};
     schema::Codec codec_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "server/scope/scopes.hpp"
 #include "world/entity_table.hpp"
-#include "world/tick_history.hpp"
+#include "world/step/tick_history.hpp"
 
 namespace entangle::server {
 

@@ -10,6 +10,9 @@ bool Rewinder::rewind(entt::entity viewer, entt::entity target, const schema::Ty
     if (!given) {
         return true;
     }
+    if (type.is_written_by_owner() && entities_->owner_of(target) == entities_->owner_of(viewer)) {
+        return true;
+    }
     const Sight& sight = given->sight;
     const double oldest = static_cast<double>(entities_->tick()) - max_ticks_;
     const EntityIndex index = history_->index_of(target);

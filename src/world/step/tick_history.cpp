@@ -1,4 +1,4 @@
-#include "world/tick_history.hpp"
+#include "world/step/tick_history.hpp"
 
 #include "schema/blend.hpp"
 

@@ -1,0 +1,232 @@
+#include "addons/kit/bullet/repeatable.hpp"
+
+#include <BulletCollision/CollisionDispatch/btCollisionObjectWrapper.h>
+#include <BulletCollision/CollisionShapes/btTriangleShape.h>
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+
+namespace entangle::kit {
+
+namespace {
+
+/// Bodies that are further apart have no contact. Bullet's broadphase always has nearer pairs.
+constexpr btScalar contact_margin = 0.02F;
+/// A body that reaches less far through a surface is resting on it, or has just struck it.
+constexpr btScalar shallow = 0.1F;
+
+/// Predicted bodies come first.
+auto rank_of(const btCollisionObject* object) {
+    return std::pair{!BulletBody::of(object).is_predicted, BulletBody::of(object).order};
+}
+
+bool are_near(const btCollisionObject& one, const btCollisionObject& other) {
+    std::array<btVector3, 4> corners;
+    one.getCollisionShape()->getAabb(one.getWorldTransform(), corners[0], corners[1]);
+    other.getCollisionShape()->getAabb(other.getWorldTransform(), corners[2], corners[3]);
+    const btVector3 margin{contact_margin, contact_margin, contact_margin};
+    return TestAabbAgainstAabb2(corners[0] - margin, corners[1] + margin, corners[2], corners[3]);
+}
+
+/// Collects the contacts of a convex body, which is the first, with another.
+class Contacts final : public btManifoldResult {
+public:
+    using btManifoldResult::btManifoldResult;
+
+    /// A box that slides over a mesh would catch on the edges between its triangles, so a shallow
+    /// contact takes its triangle's normal.
+    void addContactPoint(const btVector3& normal, const btVector3& point, btScalar depth) override {
+        const btCollisionShape& other = *m_body1Wrap->getCollisionShape();
+        const auto& own = static_cast<const btConvexShape&>(*m_body0Wrap->getCollisionShape());
+        if (other.getShapeType() != TRIANGLE_SHAPE_PROXYTYPE ||
+            own.getShapeType() == SPHERE_SHAPE_PROXYTYPE) {
+            btManifoldResult::addContactPoint(normal, point, depth);
+            return;
+        }
+        const btTransform& pose = m_body0Wrap->getWorldTransform();
+        btVector3 face;
+        static_cast<const btTriangleShape&>(other).calcNormal(face);
+        face = m_body1Wrap->getWorldTransform().getBasis() * face;
+        face = face.dot(pose.getOrigin() - point) < 0 ? -face : face;
+        const btVector3 lowest = pose(own.localGetSupportingVertex(-face * pose.getBasis()));
+        const bool is_shallow = face.dot(lowest - point) > -shallow;
+        btManifoldResult::addContactPoint(is_shallow ? face : normal, point, depth);
+    }
+};
+
+const btManifoldPoint& deepest_of(const btPersistentManifold& manifold) {
+    int deepest = 0;
+    for (int index = 1; index < manifold.getNumContacts(); ++index) {
+        if (manifold.getContactPoint(index).getDistance() <
+            manifold.getContactPoint(deepest).getDistance()) {
+            deepest = index;
+        }
+    }
+    return manifold.getContactPoint(deepest);
+}
+
+/// Except between two boxes, Bullet finds one point a step and relies on keeping it. A flat side
+/// needs several at once, so this adds the corners of `body` that are on `other`. `out` points from
+/// `other` to `body`, and `touch` is where they meet.
+void add_corners(const btCollisionObject& body, const btCollisionObject& other,
+                 const btVector3& out, const btVector3& touch, const auto& add) {
+    if (!body.getCollisionShape()->isPolyhedral()) {
+        return;
+    }
+    const auto& shape = static_cast<const btPolyhedralConvexShape&>(*body.getCollisionShape());
+    for (int index = 0; index < shape.getNumVertices(); ++index) {
+        btVector3 corner;
+        shape.getVertex(index, corner);
+        corner = body.getWorldTransform()(corner);
+        if (out.dot(corner - touch) > shallow) {
+            continue;
+        }
+        const btTransform from{btQuaternion::getIdentity(), corner + out * shallow};
+        const btTransform to{btQuaternion::getIdentity(), corner - out * contact_margin};
+        btCollisionWorld::ClosestRayResultCallback hit{from.getOrigin(), to.getOrigin()};
+        btCollisionWorld::rayTestSingle(from, to, const_cast<btCollisionObject*>(&other),
+                                        other.getCollisionShape(), other.getWorldTransform(), hit);
+        if (hit.hasHit()) {
+            add(corner, hit.m_hitPointWorld);
+        }
+    }
+}
+
+/// A ball also comes near the edges of the triangles around the one that it lies on. Those contacts
+/// would make it hop, and are known by lying no higher than that triangle.
+void drop_hidden_edges(btPersistentManifold& manifold) {
+    const btManifoldPoint deepest = deepest_of(manifold);
+    for (int index = manifold.getNumContacts() - 1; index >= 0; --index) {
+        const btManifoldPoint& point = manifold.getContactPoint(index);
+        const btScalar height =
+            deepest.m_normalWorldOnB.dot(point.m_positionWorldOnB - deepest.m_positionWorldOnB);
+        if (point.getDistance() > deepest.getDistance() && height < 1e-3F) {
+            manifold.removeContactPoint(index);
+        }
+    }
+}
+
+void complete(Contacts& contacts, const btCollisionObject& one, const btCollisionObject& other) {
+    btPersistentManifold& manifold = *contacts.getPersistentManifold();
+    const int own_type = one.getCollisionShape()->getShapeType();
+    const int other_type = other.getCollisionShape()->getShapeType();
+    if (own_type == SPHERE_SHAPE_PROXYTYPE) {
+        drop_hidden_edges(manifold);
+    } else if (other_type != SPHERE_SHAPE_PROXYTYPE &&
+               (own_type != BOX_SHAPE_PROXYTYPE || other_type != BOX_SHAPE_PROXYTYPE)) {
+        const btManifoldPoint deepest = deepest_of(manifold);
+        const btVector3 out =
+            manifold.getBody0() == &one ? deepest.m_normalWorldOnB : -deepest.m_normalWorldOnB;
+        add_corners(one, other, out, deepest.m_positionWorldOnB,
+                    [&](const btVector3& corner, const btVector3& on_other) {
+                        contacts.addContactPoint(out, on_other, out.dot(corner - on_other));
+                    });
+        add_corners(other, one, -out, deepest.m_positionWorldOnB,
+                    [&](const btVector3& corner, const btVector3& on_one) {
+                        contacts.addContactPoint(out, corner, out.dot(on_one - corner));
+                    });
+    }
+    // Bullet would multiply the two, so that a ball bounced off no crate.
+    for (int index = 0; index < manifold.getNumContacts(); ++index) {
+        manifold.getContactPoint(index).m_combinedRestitution =
+            std::max(one.getRestitution(), other.getRestitution());
+    }
+}
+
+/// A ball that is squeezed from opposite sides would be made to rebound from both, which flings it
+/// out far faster than anything came in. So such a body does not bounce.
+void deaden_squeezed(std::span<btPersistentManifold* const> manifolds) {
+    const auto each_side = [&](const auto& visit) {
+        for (btPersistentManifold* manifold : manifolds) {
+            visit(*manifold, BulletBody::of(manifold->getBody0()), 1.0F);
+            visit(*manifold, BulletBody::of(manifold->getBody1()), -1.0F);
+        }
+    };
+    each_side([](btPersistentManifold&, const BulletBody& side, btScalar) {
+        side.pushes.setZero();
+        side.pushers = 0;
+    });
+    each_side([](btPersistentManifold& manifold, const BulletBody& side, btScalar sign) {
+        side.pushes += manifold.getContactPoint(0).m_normalWorldOnB * sign;
+        ++side.pushers;
+    });
+    each_side([](btPersistentManifold& manifold, const BulletBody& side, btScalar) {
+        const bool is_squeezed = side.getRestitution() > 0 &&
+                                 2 * side.pushes.length() < static_cast<btScalar>(side.pushers);
+        for (int index = 0; is_squeezed && index < manifold.getNumContacts(); ++index) {
+            manifold.getContactPoint(index).m_combinedRestitution = 0;
+        }
+    });
+}
+
+} // namespace
+
+void collide_repeatably(btBroadphasePair& pair, btCollisionDispatcher& dispatcher,
+                        const btDispatcherInfo& info) {
+    const auto* one = static_cast<const btCollisionObject*>(pair.m_pProxy0->m_clientObject);
+    const auto* other = static_cast<const btCollisionObject*>(pair.m_pProxy1->m_clientObject);
+    if (rank_of(other) < rank_of(one)) {
+        std::swap(one, other);
+    }
+    if (!BulletBody::of(one).is_predicted) {
+        btCollisionDispatcher::defaultNearCallback(pair, dispatcher, info);
+        return;
+    }
+    if (btCollisionAlgorithm* last = std::exchange(pair.m_algorithm, nullptr)) {
+        last->~btCollisionAlgorithm();
+        dispatcher.freeCollisionAlgorithm(last);
+    }
+    if (!are_near(*one, *other)) {
+        return;
+    }
+    const auto wrap = [](const btCollisionObject* object) {
+        return btCollisionObjectWrapper{
+            nullptr, object->getCollisionShape(), object, object->getWorldTransform(), -1, -1};
+    };
+    const btCollisionObjectWrapper first = wrap(one);
+    const btCollisionObjectWrapper second = wrap(other);
+    pair.m_algorithm =
+        dispatcher.findAlgorithm(&first, &second, nullptr, BT_CONTACT_POINT_ALGORITHMS);
+    Contacts contacts{&first, &second};
+    pair.m_algorithm->processCollision(&first, &second, info, &contacts);
+    if (btPersistentManifold* manifold = contacts.getPersistentManifold();
+        manifold != nullptr && manifold->getNumContacts() > 0) {
+        complete(contacts, *one, *other);
+    }
+}
+
+btScalar RepeatableSolver::solveGroup(btCollisionObject** bodies, int body_count,
+                                      btPersistentManifold** manifolds, int manifold_count,
+                                      btTypedConstraint** constraints, int constraint_count,
+                                      const btContactSolverInfo& info, btIDebugDraw* drawer,
+                                      btDispatcher* dispatcher) {
+    const std::span given{manifolds, static_cast<std::size_t>(manifold_count)};
+    btContactSolverInfo settings = info;
+    if (std::ranges::any_of(given, [](const btPersistentManifold* manifold) {
+            return BulletBody::of(manifold->getBody0()).is_predicted ||
+                   BulletBody::of(manifold->getBody1()).is_predicted;
+        })) {
+        sorted_.assign(given.begin(), given.end());
+        std::erase_if(sorted_,
+                      [](const auto* manifold) { return manifold->getNumContacts() == 0; });
+        // The level's bodies have no order of their own, so the place of the contact decides.
+        std::ranges::sort(sorted_, {}, [](const btPersistentManifold* manifold) {
+            const btManifoldPoint& point = manifold->getContactPoint(0);
+            const btVector3& place = point.m_positionWorldOnB;
+            const btVector3& normal = point.m_normalWorldOnB;
+            return std::tuple{
+                rank_of(manifold->getBody0()), rank_of(manifold->getBody1()),
+                std::array{place.x(), place.y(), place.z(), normal.x(), normal.y(), normal.z()}};
+        });
+        deaden_squeezed(sorted_);
+        manifolds = sorted_.data();
+        manifold_count = static_cast<int>(sorted_.size());
+        settings.m_numIterations = iterations_;
+    }
+    return btSequentialImpulseConstraintSolver::solveGroup(
+        bodies, body_count, manifolds, manifold_count, constraints, constraint_count, settings,
+        drawer, dispatcher);
+}
+
+} // namespace entangle::kit

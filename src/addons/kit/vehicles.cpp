@@ -1,0 +1,116 @@
+#include "addons/kit/vehicles.hpp"
+
+#include <glm/gtc/constants.hpp>
+
+namespace entangle::kit {
+
+namespace {
+
+/// With no throttle a vehicle slows at this rate, and below `parking_speed` it brakes.
+constexpr float coasting = 1.5F;
+constexpr float parking_speed = 1;
+/// A tyre's force acts this share of the way down from the centre of mass, so that corners make a
+/// vehicle lean, but seldom roll over.
+constexpr float leverage = 0.25F;
+/// Wheels pass through bodies with less than this share of the vehicle's mass. The chassis shoves
+/// those aside.
+constexpr float least_ground_mass = 0.1F;
+
+/// The change of speed that the driver asks for along the ground, in one tick.
+float speed_change(const Vehicle& settings, const Driving& driving, float speed, float dt) {
+    if (driving.brake || driving.throttle * speed < -parking_speed || driving.throttle == 0) {
+        const bool coasts =
+            !driving.brake && driving.throttle == 0 && std::abs(speed) > parking_speed;
+        const float most = (coasts ? coasting : settings.braking) * dt;
+        return std::max(-most, std::min(-speed, most));
+    }
+    const float left = std::max(1 - std::abs(speed) / settings.top_speed, 0.0F);
+    return driving.throttle * settings.acceleration * left * dt;
+}
+
+} // namespace
+
+void Vehicles::drive(float dt) {
+    outcomes_.clear();
+    for (const entt::entity entity : bodies_.awake()) {
+        const Binding& binding = registry_.get<Binding>(entity);
+        const auto [settings, driving] = registry_.try_get<Vehicle, Driving>(entity);
+        if (settings == nullptr) {
+            continue;
+        }
+        const Chassis chassis{entity,
+                              settings,
+                              binding.known.state.transform,
+                              binding.known.state.motion,
+                              binding.inertia(binding.known.dynamics->mass),
+                              driving != nullptr ? *driving : Driving{}};
+        Motion motion = chassis.motion;
+        for (const Wheel& wheel : settings->wheels) {
+            roll(chassis, wheel, dt, motion);
+        }
+        outcomes_.emplace_back(entity, motion);
+    }
+    // Only now, since one vehicle may stand on another.
+    for (const auto& [entity, motion] : outcomes_) {
+        if (std::isfinite(glm::length(motion.linear) + glm::length(motion.angular))) {
+            registry_.get<Motion>(entity) = motion;
+        }
+    }
+}
+
+bool Vehicles::bears(entt::entity ground, const Chassis& chassis) const {
+    const auto* rigid = registry_.try_get<RigidBody>(ground);
+    return ground != chassis.entity && !registry_.all_of<Character>(ground) &&
+           (!has_mass(rigid) || rigid->mass >= chassis.inertia.mass() * least_ground_mass);
+}
+
+void Vehicles::roll(const Chassis& chassis, const Wheel& wheel, float dt, Motion& motion) {
+    const Vehicle& settings = *chassis.settings;
+    const Transform& pose = chassis.pose;
+    const glm::vec3 top = pose.rotation * glm::vec3{0, 1, 0};
+    const Ray ray{compose(pose, {wheel.position}).position, -top,
+                  settings.travel + settings.wheel_radius};
+    const std::optional<Hit> hit =
+        queries_.cast(ray, [this, &chassis](entt::entity other) { return bears(other, chassis); });
+    if (!hit || glm::dot(hit->normal, top) < 0.3F) {
+        return;
+    }
+    const glm::vec3 point = ray.at(hit->distance);
+    glm::vec3 velocity = velocity_at(pose, chassis.motion, point);
+    if (const auto* ground = registry_.try_get<Motion>(hit->entity)) {
+        velocity -= velocity_at(registry_.get<Transform>(hit->entity), *ground, point);
+    }
+
+    const auto wheels = static_cast<float>(settings.wheels.size());
+    const float borne = chassis.inertia.mass() / wheels;
+    const float rate = glm::two_pi<float>() * settings.stiffness;
+    const float squeeze = std::min(ray.length - hit->distance, settings.travel);
+    // In a long tick, more damping than this would overshoot.
+    const float damping = std::min(2 * settings.damping * rate * dt, 0.5F);
+    const float load = std::max(
+        borne * (rate * rate * squeeze * dt - damping * glm::dot(velocity, hit->normal)), 0.0F);
+    chassis.inertia.apply(pose, motion, hit->normal * load, point);
+
+    const float turn = wheel.steers ? chassis.driving.steer * settings.max_steer : 0;
+    const glm::vec3 axle = pose.rotation * glm::vec3{std::cos(turn), 0, -std::sin(turn)};
+    const glm::vec3 ahead = glm::normalize(glm::cross(hit->normal, axle));
+    const glm::vec3 side = glm::cross(ahead, hit->normal);
+    const glm::vec3 lever = point + top * (glm::dot(pose.position - point, top) * (1 - leverage));
+
+    const float speed = glm::dot(velocity, ahead);
+    const float change = speed_change(settings, chassis.driving, speed, dt);
+    float along = borne * change;
+    if (const bool is_driven = change * chassis.driving.throttle > 0 && !chassis.driving.brake;
+        is_driven) {
+        const auto driven = std::ranges::count(settings.wheels, true, &Wheel::drives);
+        along = wheel.drives ? chassis.inertia.mass() * change / static_cast<float>(driven) : 0;
+    }
+    // All wheels act at once, so each stops only its share of a sideways slip.
+    const float across = -glm::dot(velocity, side) * chassis.inertia.mass_at(pose, lever, side) *
+                         std::min(1.8F / wheels, 1.0F);
+    const float wanted = std::sqrt(along * along + across * across);
+    const float held = wanted > settings.grip * load ? settings.grip * load / wanted : 1;
+    chassis.inertia.apply(pose, motion, (ahead * along + side * across) * held, lever);
+}
+
+} // namespace entangle::kit
