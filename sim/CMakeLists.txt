@@ -10,7 +10,8 @@ entangle_configure(sim_parts)
 target_include_directories(sim_parts PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sim_parts PUBLIC entangle::core fmt::fmt)
 
-entangle_program(entangle-sim main.cpp seeds.cpp soak.cpp)
+file(GLOB riding CONFIGURE_DEPENDS riding/*.cpp)
+entangle_program(entangle-sim main.cpp seeds.cpp soak.cpp ${riding})
 target_link_libraries(entangle-sim PRIVATE sim_parts CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising the oracle further costs more time than a run saves.
 target_compile_options(sim_parts PRIVATE -O1)

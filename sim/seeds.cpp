@@ -2,6 +2,7 @@
 #include "commands.hpp"
 #include "crash_report.hpp"
 #include "ending.hpp"
+#include "riding/run.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -46,6 +47,9 @@ Outcome run_seed(std::uint64_t seed, Tally& tally, const SeedOptions& options) {
         }
         share = ending.converge();
         ending.stop();
+        if (!options.plain && seed % 3 == 0) {
+            riding::run(plan, tally);
+        }
     } catch (const Violation& violation) {
         simulation.findings().add(violation);
     }

@@ -44,16 +44,6 @@ private:
     int backing_ticks_ = 0;
 };
 
-/// Rolls a car that lies on its side or its roof back onto its wheels.
-void right_cars(entangle::Step& step) {
-    for (auto [car, settings, pose, motion] :
-         step.view<kit::Vehicle, kit::Transform, kit::Motion>().each()) {
-        if (const glm::vec3 top = pose.rotation * glm::vec3{0, 1, 0}; top.y < 0.5F) {
-            motion.angular += pose.rotation * glm::vec3{0, 0, 40 * step.dt()};
-        }
-    }
-}
-
 glm::vec3 seat_of(const kit::Transform& car) {
     return car.position + car.rotation * kit::Vehicle{}.seats[1];
 }
@@ -93,7 +83,7 @@ struct Screen {
 
 class Match {
 public:
-    explicit Match(std::uint32_t seed) : ground_{everything, build_pitch, seed + 1, right_cars} {
+    explicit Match(std::uint32_t seed) : ground_{everything, build_pitch, seed + 1} {
         for (std::uint32_t index = 0; index < 4; ++index) {
             const float end = index % 2 == 0 ? 1 : -1;
             const kit::Transform start{{-end * 20, 1, index < 2 ? 7 : -6},
@@ -248,7 +238,7 @@ double rollback_share(Ground& ground, std::size_t ticks, const std::function<voi
 }
 
 double drive_alone(std::size_t ticks, std::uint32_t seed) {
-    Ground ground{{}, build_pitch, seed + 1, right_cars};
+    Ground ground{{}, build_pitch, seed + 1};
     const Ground::Side& side = ground.join();
     const entt::entity car = ground.spawn_for(side, kit::vehicle, {{0, 1, 0}});
     Bot bot{1, seed};

@@ -13,6 +13,30 @@ void describe_movement(entangle::SchemaBuilder& types) {
         .press("fire", &Controls::fire);
 }
 
+struct Gun {
+    float aim = 0;
+    bool fire = false;
+};
+
+struct Hand {
+    glm::vec3 offset{};
+};
+
+void describe_extras(entangle::SchemaBuilder& types) {
+    types.input<Gun>(2, "Gun")
+        .field("aim", &Gun::aim, entangle::angle(14))
+        .press("fire", &Gun::fire)
+        .latching(&Gun::aim);
+    types.component<Hand>(2, "Hand")
+        .field("offset", &Hand::offset, entangle::precision(0.001F), entangle::range(-1, 1))
+        .interpolated()
+        .written_by_owner(3);
+}
+
+void slow_down(entangle::Server& server) {
+    server.set_time_scale(0.25F).value();
+}
+
 void move_players(entangle::Step& step) {
     for (auto [player, position, controls] : step.view<Position, Controls>().each()) {
         position.value += controls.move * 5.0F * step.dt();

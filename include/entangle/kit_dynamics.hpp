@@ -60,6 +60,9 @@ struct Vehicle {
     float max_steer = 0.55F;
     /// A tyre's most force along the ground, as a multiple of its load.
     float grip = 1.5F;
+    /// The throttle rolls a vehicle that has turned over back onto its wheels, at this many radians
+    /// a second. With 0 it stays there.
+    float righting = 3;
 };
 
 /// The input of a vehicle. Without any, it coasts to a stop and holds there.

@@ -269,7 +269,7 @@ void Server::teleport(entt::entity entity) {
 
 Result<Tick> Server::set_time_scale(float scale) {
     finish_send();
-    return host_->time_scaler.set(scale, host_->inputs.furthest_tick(), host_->sessions.all());
+    return host_->time_scaler.set(scale, host_->inputs.greatest_lead(), host_->sessions.all());
 }
 
 ServerStatistics Server::statistics() const {

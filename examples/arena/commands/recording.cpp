@@ -40,6 +40,8 @@ int run_playback(const std::string& file, double seconds, std::optional<double> 
     const auto playback = require(std::move(opened));
     Cinema cinema{*playback, behind.has_value()};
     repeat(max_frame_rate, seconds, [&](Time now) { return cinema.frame(now); });
+    fmt::print("Stopped at tick {} of {}.\n", to_number(playback->tick()),
+               to_number(playback->last_tick()));
     if (const entangle::Result<> whole = playback->status(); !whole) {
         fmt::print(stderr, "arena: {}\n", whole.error().message);
     }

@@ -71,16 +71,6 @@ void run_lifts(entangle::Step& step) {
     }
 }
 
-/// The throttle rolls a car that has turned over back onto its wheels.
-void right_cars(entangle::Step& step) {
-    for (auto [car, driving, pose, motion] :
-         step.view<kit::Driving, kit::Transform, kit::Motion>().each()) {
-        if (driving.throttle != 0 && (pose.rotation * glm::vec3{0, 1, 0}).y < 0.5F) {
-            motion.angular += pose.rotation * glm::vec3{0, 0, 40 * step.dt()};
-        }
-    }
-}
-
 } // namespace
 
 void play_tick(entangle::Step& step, kit::Physics& physics, Consequences& consequences) {
@@ -88,7 +78,6 @@ void play_tick(entangle::Step& step, kit::Physics& physics, Consequences& conseq
         return;
     }
     run_lifts(step);
-    right_cars(step);
     physics.step(step);
     fly_rockets(step, physics, consequences);
     fire_weapons(step, consequences);

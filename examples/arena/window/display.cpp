@@ -29,10 +29,12 @@ bool Display::is_available() {
     }
 #endif
     SDL_SetHint(SDL_HINT_NO_SIGNAL_HANDLERS, "1");
-    // With no screen, SDL falls back on a driver that shows nothing.
-    return SDL_Init(SDL_INIT_VIDEO) == 0 &&
-           std::string_view{SDL_GetCurrentVideoDriver()} != "offscreen" &&
-           std::string_view{SDL_GetCurrentVideoDriver()} != "dummy";
+    if (SDL_Init(SDL_INIT_VIDEO) != 0) {
+        return false;
+    }
+    // With no screen, SDL falls back on a driver that shows nothing. A test may ask for one.
+    const std::string_view driver = SDL_GetCurrentVideoDriver();
+    return (driver != "offscreen" && driver != "dummy") || SDL_getenv("SDL_VIDEODRIVER") != nullptr;
 }
 
 Display::Display() {

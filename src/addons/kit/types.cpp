@@ -103,7 +103,8 @@ void register_vehicles(SchemaBuilder& types) {
         .field("braking", &Vehicle::braking)
         .field("top_speed", &Vehicle::top_speed)
         .field("max_steer", &Vehicle::max_steer)
-        .field("grip", &Vehicle::grip);
+        .field("grip", &Vehicle::grip)
+        .field("righting", &Vehicle::righting);
     types.input<Driving>(TypeId::driving, "Driving")
         .field("throttle", &Driving::throttle, precision(1.0F / 64), range(-1, 1))
         .field("steer", &Driving::steer, precision(1.0F / 64), range(-1, 1))

@@ -28,6 +28,18 @@ float speed_change(const Vehicle& settings, const Driving& driving, float speed,
     return driving.throttle * settings.acceleration * left * dt;
 }
 
+/// The change of spin that rolls a vehicle off its side or its roof.
+glm::vec3 righting_spin(float rate, const Transform& pose, const Motion& motion, float dt) {
+    constexpr float most_speed = 4;
+    constexpr float acceleration = 90;
+    const glm::mat3 axes = glm::mat3_cast(pose.rotation);
+    if (rate <= 0 || axes[1].y > 0.5F || glm::length(motion.linear) > most_speed) {
+        return glm::vec3{0};
+    }
+    const glm::vec3 axis = axes[0].y < 0 ? axes[2] : -axes[2];
+    return axis * std::clamp(rate - glm::dot(motion.angular, axis), 0.0F, acceleration * dt);
+}
+
 } // namespace
 
 void Vehicles::drive(float dt) {
@@ -47,6 +59,9 @@ void Vehicles::drive(float dt) {
         Motion motion = chassis.motion;
         for (const Wheel& wheel : settings->wheels) {
             roll(chassis, wheel, dt, motion);
+        }
+        if (chassis.driving.throttle != 0) {
+            motion.angular += righting_spin(settings->righting, chassis.pose, chassis.motion, dt);
         }
         outcomes_.emplace_back(entity, motion);
     }

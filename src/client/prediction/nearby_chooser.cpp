@@ -69,8 +69,7 @@ void NearbyChooser::find_centres() {
         const Mirror* mirror = replica_->find(predicted.entity);
         const std::byte* position = entities_->column(position_type()).find(predicted.entity);
         if (mirror != nullptr && mirror->owned && position != nullptr &&
-            (mirror->layout->archetype->settings.predicted_within > 0 ||
-             inputs_->drives(predicted.entity))) {
+            (!mirror->meta.key || inputs_->drives(predicted.entity))) {
             centres_.push_back(entities_->catalog().position->read(position));
         }
     }

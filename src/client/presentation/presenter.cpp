@@ -142,7 +142,7 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
         }
     }
     shown.frozen = motion == Motion::frozen;
-    shown.jumped |= motion == Motion::jumped && predicted;
+    shown.jumped = predicted && (shown.jumped || motion == Motion::jumped);
     shown.predicted = predicted;
     if (predicted) {
         predicted_.insert(entity);
@@ -468,6 +468,14 @@ bool Presenter::glide(entt::entity entity, ShownComponent& component, double vie
 void Presenter::hand_over(const ShownEntity& shown, ShownComponent& component, std::byte* visible,
                           const std::byte* value) {
     const schema::Type& type = *component.type;
+    // Prediction starts beyond a teleport that the view had yet to reach.
+    if (component.predicted &&
+        component.track.last_cut_tick() > frame_.view_tick - shown.lag - elapsed_) {
+        component.offset.clear();
+        component.handover.clear();
+        component.jump_frame = frames_;
+        return;
+    }
     // The entity goes on as its received states do, or it would stand still for this frame.
     if (!component.track.empty() && std::isfinite(elapsed_) && !type.attachment) {
         const FrameTiming& frame = frame_of(shown);

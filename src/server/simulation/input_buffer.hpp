@@ -47,8 +47,8 @@ public:
     /// press goes first.
     [[nodiscard]] std::optional<Given> given_for(entt::entity entity) const;
 
-    /// The latest tick that any client is known to have stepped.
-    [[nodiscard]] Tick furthest_tick() const { return furthest_; }
+    /// By how many ticks an input has come early at most, in the last second or so.
+    [[nodiscard]] std::int64_t greatest_lead() const { return greatest_lead_; }
     [[nodiscard]] InputStatistics statistics(ClientId client) const;
     void forget(ClientId client) { drivers_.erase(client); }
 
@@ -160,7 +160,8 @@ private:
     entt::dense_map<ClientId, Driver> drivers_;
     PredictionRequests* requests_;
     std::uint64_t packets_ = 0;
-    Tick furthest_{};
+    std::int64_t greatest_lead_ = 0;
+    Tick greatest_lead_at_{};
     schema::Codec codec_;
 };
 

@@ -6,7 +6,7 @@ using schema::TimeScale;
 
 /// By the time that the news arrives, a client is a round trip past the last tick that has come
 /// from it. The margin is for jitter, a slow frame and a few lost snapshots.
-std::int64_t TimeScaler::notice(Tick furthest, std::span<Session* const> sessions) const {
+std::int64_t TimeScaler::notice(std::int64_t lead, std::span<Session* const> sessions) const {
     std::optional<Duration> slowest;
     for (const Session* session : sessions) {
         if (session->is_reachable()) {
@@ -17,13 +17,14 @@ std::int64_t TimeScaler::notice(Tick furthest, std::span<Session* const> session
     if (!slowest) {
         return 1;
     }
-    const std::int64_t ticks = std::max<std::int64_t>(furthest - entities_->tick(), 0) +
+    const std::int64_t ticks = lead +
                                rate_.whole_ticks_in(*slowest + std::chrono::milliseconds{50}) +
                                std::int64_t{3} * ticks_per_send_;
     return std::min(ticks, rate_.whole_ticks_in(std::chrono::seconds{1}));
 }
 
-Result<Tick> TimeScaler::set(float scale, Tick furthest, std::span<Session* const> sessions) const {
+Result<Tick> TimeScaler::set(float scale, std::int64_t lead,
+                             std::span<Session* const> sessions) const {
     TimeScale* held = entities_->time_scale();
     if (held == nullptr) {
         return Error{Cause::not_permitted, "a time scale needs SchemaBuilder::allow_time_scale"};
@@ -32,7 +33,7 @@ Result<Tick> TimeScaler::set(float scale, Tick furthest, std::span<Session* cons
         return Error{Cause::invalid_argument, "a time scale is from 0 to 1"};
     }
     const TimeScale::Change change{
-        entities_->tick() + notice(furthest, sessions),
+        entities_->tick() + notice(lead, sessions),
         static_cast<std::uint16_t>(std::lround(scale * TimeScale::full_speed))};
     // A game may set the same scale in every tick.
     if (!held->changes.empty() && held->changes.back().thousandths == change.thousandths &&

@@ -13,13 +13,13 @@ public:
     explicit TimeScaler(const world::EntityTable& entities, std::uint32_t ticks_per_send)
         : entities_{&entities}, ticks_per_send_{ticks_per_send} {}
 
-    /// `furthest` is the latest tick that any client is known to have stepped.
-    Result<Tick> set(float scale, Tick furthest, std::span<Session* const> sessions) const;
+    /// `lead` is by how many ticks the clients' inputs come early at most.
+    Result<Tick> set(float scale, std::int64_t lead, std::span<Session* const> sessions) const;
     /// After each step: counts down, and forgets the changes that no replay can need.
     void end_tick() const;
 
 private:
-    [[nodiscard]] std::int64_t notice(Tick furthest, std::span<Session* const> sessions) const;
+    [[nodiscard]] std::int64_t notice(std::int64_t lead, std::span<Session* const> sessions) const;
 
     const world::EntityTable* entities_;
     std::uint32_t ticks_per_send_;

@@ -37,6 +37,10 @@ expect 1 'cannot play together' schema diff good "$kept/fields-1.entrec"
 expect 2 'No such file' schema diff good missing
 expect 2 'see --help' dump good --from 9 --to 3
 
+expect 2 'with --schema' dump "$kept/hoard-1.export"
+expect 0 '"archetype":' dump "$kept/hoard-1.export" --schema "$kept/hoard.schema"
+expect 2 'export' dump "$kept/hoard-1.export" --schema good
+
 cp "$kept/world-2.save" world
 head -c -10 world >short
 expect 0 'a saved world' info world

@@ -66,9 +66,9 @@ const btManifoldPoint& deepest_of(const btPersistentManifold& manifold) {
     return manifold.getContactPoint(deepest);
 }
 
-/// Except between two boxes, Bullet finds one point a step and relies on keeping it. A flat side
-/// needs several at once, so this adds the corners of `body` that are on `other`. `out` points from
-/// `other` to `body`, and `touch` is where they meet.
+/// Bullet finds one point a step, or between two boxes those that overlap, and relies on keeping
+/// them. A flat side needs several at once, so this adds the corners of `body` that are on `other`.
+/// `out` points from `other` to `body`, and `touch` is where they meet.
 void add_corners(const btCollisionObject& body, const btCollisionObject& other,
                  const btVector3& out, const btVector3& touch, const auto& add) {
     if (!body.getCollisionShape()->isPolyhedral()) {
@@ -114,7 +114,8 @@ void complete(Contacts& contacts, const btCollisionObject& one, const btCollisio
     if (own_type == SPHERE_SHAPE_PROXYTYPE) {
         drop_hidden_edges(manifold);
     } else if (other_type != SPHERE_SHAPE_PROXYTYPE &&
-               (own_type != BOX_SHAPE_PROXYTYPE || other_type != BOX_SHAPE_PROXYTYPE)) {
+               (own_type != BOX_SHAPE_PROXYTYPE || other_type != BOX_SHAPE_PROXYTYPE ||
+                manifold.getNumContacts() < MANIFOLD_CACHE_SIZE)) {
         const btManifoldPoint deepest = deepest_of(manifold);
         const btVector3 out =
             manifold.getBody0() == &one ? deepest.m_normalWorldOnB : -deepest.m_normalWorldOnB;

@@ -1,0 +1,75 @@
+#include "support/match.hpp"
+
+namespace entangle::test {
+namespace {
+
+struct TimeScale : ::testing::Test {
+    TimeScale() {
+        guest.drive(pawn, {.run = 1});
+        match.set_speed(mover, 24);
+        match.run(60);
+    }
+
+    Match match{{.on_warning = {}}, game_schema([](SchemaBuilder& types) {
+                    types.allow_time_scale();
+                    types.archetype(Kind::extra, "Spark", {.lifetime = 30});
+                })};
+    Guest& guest = match.join(LinkFaults::symmetric(100ms, 0.01));
+    entt::entity pawn = match.pawn(guest);
+    entt::entity mover = match.place(0);
+};
+
+TEST_F(TimeScale, PausesAndSlowMotionCauseNoRollback) {
+    const std::uint64_t before = guest.rollbacks();
+    for (int round = 0; round < 40; ++round) {
+        const float scale =
+            std::array{0.0F, 1.0F, 0.25F, 0.5F}.at(static_cast<std::size_t>(round % 4));
+        const Tick from = match.server.set_time_scale(scale).value();
+        EXPECT_LE(from - match.server.tick(), 18);
+        ASSERT_TRUE(match.run_until([&] { return match.server.tick() == from - 1; }));
+        const float start = match.x(mover);
+        match.run(20);
+        EXPECT_NEAR(match.x(mover) - start, 8 * scale, 0.01);
+        EXPECT_EQ(guest.client.time_scale(), scale);
+    }
+    for (int tick = 60; tick >= 0; --tick) {
+        ASSERT_TRUE(match.server.set_time_scale(static_cast<float>(tick) / 60));
+        match.run();
+    }
+    match.run(60);
+    EXPECT_EQ(guest.rollbacks(), before);
+}
+
+TEST_F(TimeScale, NothingSlidesPastWhereItPausesThoughThoseSnapshotsAreLost) {
+    const Tick from = match.server.set_time_scale(0).value();
+    float furthest = 0;
+    for (int tick = 0; tick < 90; ++tick) {
+        const std::int64_t paused = match.server.tick() - from;
+        guest.downlink().loss = paused >= -1 && paused < 10 ? 1 : 0;
+        match.run();
+        furthest = std::max(furthest, *guest.shown_x(mover));
+    }
+    EXPECT_NEAR(furthest, match.x(mover), 0.011);
+    EXPECT_EQ(*guest.shown_x(pawn), match.x(pawn));
+}
+
+TEST_F(TimeScale, ReachesALateJoinerAndSlowsLifetimes) {
+    ASSERT_TRUE(match.server.set_time_scale(0.25F));
+    match.run(400);
+    EXPECT_EQ(match.join().client.time_scale(), 0.25F);
+    const entt::entity spark = make(match.server, Kind::extra);
+    match.run(114);
+    EXPECT_TRUE(match.registry.valid(spark));
+    match.run(10);
+    EXPECT_FALSE(match.registry.valid(spark));
+}
+
+TEST_F(TimeScale, IsFromZeroToOneInASchemaThatAllowsIt) {
+    for (const float bad : {-0.1F, 1.1F, std::numeric_limits<float>::quiet_NaN()}) {
+        EXPECT_TRUE(fails(match.server.set_time_scale(bad), Cause::invalid_argument));
+    }
+    EXPECT_TRUE(fails(Match{}.server.set_time_scale(0), Cause::not_permitted, "allow_time_scale"));
+}
+
+} // namespace
+} // namespace entangle::test
