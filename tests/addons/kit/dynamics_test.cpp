@@ -9,14 +9,14 @@ struct Dynamics : Park {
     using Park::Park;
     void SetUp() override { build_floor(); }
 
-    std::vector<entt::entity> add_pyramid(glm::vec3 base, int width) {
+    std::vector<entt::entity> add_pyramid(glm::vec3 base, int width, float size = 1) {
         std::vector<entt::entity> crates;
         for (int layer = 0; layer < width; ++layer) {
             const int side = width - layer;
             for (int index = 0; index < side * side; ++index) {
                 const glm::ivec2 cell{index % side, index / side};
                 const glm::vec2 at = (glm::vec2{cell} - static_cast<float>(side - 1) / 2) * 1.06F;
-                crates.push_back(add(body, Transform{base + glm::vec3{at.x, layer + 0.5, at.y}}));
+                crates.push_back(add(body, Transform{base + glm::vec3{at.x, layer + 0.5, at.y} * size}, Collider{Shape::box(glm::vec3{size})}));
             }
         }
         return crates;
@@ -86,6 +86,15 @@ TEST_F(Dynamics, APileAtRestSleepsAndSendsNothingThoughItIsPredicted) {
     EXPECT_LT(distance(place(crates.back()), {0, 3.5F, 0}), 0.06);
     EXPECT_EQ(side.player.registry.view<Active>().size(), crates.size() + 1);
     EXPECT_LE(bytes_over(side, 300), without + 10);
+}
+
+TEST_F(Dynamics, StacksOfAnySizeStandAndSleep) {
+    for (const float size : {0.3F, 0.9F, 1.37F}) {
+        const std::vector<entt::entity> crates = add_pyramid({30 * size, 0, 12}, 5, size);
+        const glm::vec3 top = place(crates.back());
+        EXPECT_TRUE(harness.run_until([&] { return all_sleep(crates); }, 60)) << size;
+        EXPECT_LT(distance(place(crates.back()), top), 0.005) << size;
+    }
 }
 
 TEST_F(Dynamics, ACarThatPloughsThroughAPileIsPredictedExactly) {

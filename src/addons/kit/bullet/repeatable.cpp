@@ -1,9 +1,12 @@
 #include "addons/kit/bullet/repeatable.hpp"
 
+#include <BulletCollision/CollisionDispatch/btBoxBoxDetector.h>
 #include <BulletCollision/CollisionDispatch/btCollisionObjectWrapper.h>
 #include <BulletCollision/CollisionShapes/btTriangleShape.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <span>
 #include <tuple>
 
@@ -13,6 +16,8 @@ namespace {
 
 /// Bodies that are further apart have no contact. Bullet's broadphase always has nearer pairs.
 constexpr btScalar contact_margin = 0.02F;
+/// The same for two boxes. It is more than a body falls in a tick from rest.
+constexpr btScalar box_margin = 0.01F;
 /// A body that reaches less far through a surface is resting on it, or has just struck it.
 constexpr btScalar shallow = 0.1F;
 
@@ -29,10 +34,41 @@ bool are_near(const btCollisionObject& one, const btCollisionObject& other) {
     return TestAabbAgainstAabb2(corners[0] - margin, corners[1] + margin, corners[2], corners[3]);
 }
 
+bool are_boxes(const btCollisionObject& one, const btCollisionObject& other) {
+    return one.getCollisionShape()->getShapeType() == BOX_SHAPE_PROXYTYPE &&
+           other.getCollisionShape()->getShapeType() == BOX_SHAPE_PROXYTYPE;
+}
+
+/// Bullet gives two boxes no contact across the least gap, so a stack would hop for ever. This is
+/// the small step toward `other` at which `one` is tested instead. It is empty if they are apart.
+std::optional<btVector3> step_toward(const btCollisionObject& one, const btCollisionObject& other) {
+    struct Direction final : btDiscreteCollisionDetectorInterface::Result {
+        void setShapeIdentifiersA(int /*part*/, int /*index*/) override {}
+        void setShapeIdentifiersB(int /*part*/, int /*index*/) override {}
+        void addContactPoint(const btVector3& normal, const btVector3& /*point*/,
+                             btScalar /*depth*/) override {
+            step = -normal * box_margin;
+        }
+        std::optional<btVector3> step;
+    } direction;
+    const auto& own = static_cast<const btBoxShape&>(*one.getCollisionShape());
+    const btBoxShape grown{own.getHalfExtentsWithMargin() +
+                           btVector3{box_margin, box_margin, box_margin}};
+    btDiscreteCollisionDetectorInterface::ClosestPointInput poses;
+    poses.m_transformA = one.getWorldTransform();
+    poses.m_transformB = other.getWorldTransform();
+    btBoxBoxDetector{&grown, static_cast<const btBoxShape*>(other.getCollisionShape())}
+        .getClosestPoints(poses, direction, nullptr);
+    return direction.step;
+}
+
 /// Collects the contacts of a convex body, which is the first, with another.
 class Contacts final : public btManifoldResult {
 public:
-    using btManifoldResult::btManifoldResult;
+    /// The first body is tested at `step` from where it is.
+    Contacts(const btCollisionObjectWrapper& first, const btCollisionObjectWrapper& second,
+             const btVector3& step)
+        : btManifoldResult{&first, &second}, step_{step} {}
 
     /// A box that slides over a mesh would catch on the edges between its triangles, so a shallow
     /// contact takes its triangle's normal.
@@ -41,7 +77,7 @@ public:
         const auto& own = static_cast<const btConvexShape&>(*m_body0Wrap->getCollisionShape());
         if (other.getShapeType() != TRIANGLE_SHAPE_PROXYTYPE ||
             own.getShapeType() == SPHERE_SHAPE_PROXYTYPE) {
-            btManifoldResult::addContactPoint(normal, point, depth);
+            btManifoldResult::addContactPoint(normal, point, depth - normal.dot(step_));
             return;
         }
         const btTransform& pose = m_body0Wrap->getWorldTransform();
@@ -53,6 +89,9 @@ public:
         const bool is_shallow = face.dot(lowest - point) > -shallow;
         btManifoldResult::addContactPoint(is_shallow ? face : normal, point, depth);
     }
+
+private:
+    btVector3 step_;
 };
 
 const btManifoldPoint& deepest_of(const btPersistentManifold& manifold) {
@@ -66,9 +105,9 @@ const btManifoldPoint& deepest_of(const btPersistentManifold& manifold) {
     return manifold.getContactPoint(deepest);
 }
 
-/// Bullet finds one point a step, or between two boxes those that overlap, and relies on keeping
-/// them. A flat side needs several at once, so this adds the corners of `body` that are on `other`.
-/// `out` points from `other` to `body`, and `touch` is where they meet.
+/// Except between two boxes, Bullet finds one point a step and relies on keeping it. A flat side
+/// needs several at once, so this adds the corners of `body` that are on `other`. `out` points from
+/// `other` to `body`, and `touch` is where they meet.
 void add_corners(const btCollisionObject& body, const btCollisionObject& other,
                  const btVector3& out, const btVector3& touch, const auto& add) {
     if (!body.getCollisionShape()->isPolyhedral()) {
@@ -113,9 +152,7 @@ void complete(Contacts& contacts, const btCollisionObject& one, const btCollisio
     const int other_type = other.getCollisionShape()->getShapeType();
     if (own_type == SPHERE_SHAPE_PROXYTYPE) {
         drop_hidden_edges(manifold);
-    } else if (other_type != SPHERE_SHAPE_PROXYTYPE &&
-               (own_type != BOX_SHAPE_PROXYTYPE || other_type != BOX_SHAPE_PROXYTYPE ||
-                manifold.getNumContacts() < MANIFOLD_CACHE_SIZE)) {
+    } else if (other_type != SPHERE_SHAPE_PROXYTYPE && !are_boxes(one, other)) {
         const btManifoldPoint deepest = deepest_of(manifold);
         const btVector3 out =
             manifold.getBody0() == &one ? deepest.m_normalWorldOnB : -deepest.m_normalWorldOnB;
@@ -181,15 +218,18 @@ void collide_repeatably(btBroadphasePair& pair, btCollisionDispatcher& dispatche
     if (!are_near(*one, *other)) {
         return;
     }
-    const auto wrap = [](const btCollisionObject* object) {
-        return btCollisionObjectWrapper{
-            nullptr, object->getCollisionShape(), object, object->getWorldTransform(), -1, -1};
-    };
-    const btCollisionObjectWrapper first = wrap(one);
-    const btCollisionObjectWrapper second = wrap(other);
+    const std::optional<btVector3> step =
+        are_boxes(*one, *other) ? step_toward(*one, *other) : btVector3{0, 0, 0};
+    if (!step) {
+        return;
+    }
+    btTransform pose = one->getWorldTransform();
+    pose.getOrigin() += *step;
+    const btCollisionObjectWrapper first{nullptr, one->getCollisionShape(), one, pose, -1, -1};
+    const btCollisionObjectWrapper second{nullptr, other->getCollisionShape(), other, other->getWorldTransform(), -1, -1};
     pair.m_algorithm =
         dispatcher.findAlgorithm(&first, &second, nullptr, BT_CONTACT_POINT_ALGORITHMS);
-    Contacts contacts{&first, &second};
+    Contacts contacts{first, second, *step};
     pair.m_algorithm->processCollision(&first, &second, info, &contacts);
     if (btPersistentManifold* manifold = contacts.getPersistentManifold();
         manifold != nullptr && manifold->getNumContacts() > 0) {
