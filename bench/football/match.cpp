@@ -3,6 +3,8 @@
 
 #include <glm/gtc/constants.hpp>
 
+#include <set>
+
 namespace bench::football {
 
 namespace {
@@ -71,11 +73,22 @@ struct Screen {
     struct Sighting {
         double tick = 0;
         glm::vec3 position{0};
+        bool is_predicted = true;
     };
 
+    /// Whether no snapshot was lost between these two view ticks, or next to them.
+    [[nodiscard]] bool has_all(double from, double to) const {
+        const auto first = static_cast<std::int64_t>(from);
+        const auto last = static_cast<std::int64_t>(std::ceil(to));
+        return std::distance(snapshots.lower_bound(first), snapshots.upper_bound(last)) ==
+               last - first + 1;
+    }
+
+    std::set<std::int64_t> snapshots;
     /// By body and then for the passenger, as last corrected.
     std::vector<Path> paths;
     std::vector<Sighting> last_frame;
+    double view_tick = 0;
     /// The ball as each tick first predicted it, and as each frame drew it.
     std::vector<Sighting> predicted;
     std::vector<Sighting> drawn;
@@ -83,7 +96,8 @@ struct Screen {
 
 class Match {
 public:
-    explicit Match(std::uint32_t seed) : ground_{everything, build_pitch, seed + 1} {
+    Match(const kit::PredictedWithin& within, std::uint32_t seed)
+        : ground_{within, build_pitch, seed + 1} {
         for (std::uint32_t index = 0; index < 4; ++index) {
             const float end = index % 2 == 0 ? 1 : -1;
             const kit::Transform start{{-end * 20, 1, index < 2 ? 7 : -6},
@@ -99,7 +113,11 @@ public:
             screens_[index].paths.resize(bodies_.size() + 1);
             ground_.sides[index].watch = [this, index](entangle::Step& step) { note(index, step); };
         }
-        ground_.harness.run(3 * tick_rate);
+        truths_.resize(bodies_.size() + 1);
+        for (int tick = 0; tick < 3 * tick_rate; ++tick) {
+            ground_.harness.run();
+            note_truth();
+        }
     }
 
     void play(std::size_t ticks) {
@@ -110,7 +128,7 @@ public:
             ground_.harness.run();
             const auto [pose, motion] =
                 ground_.harness.registry.get<kit::Transform, kit::Motion>(ball_);
-            truth_.set(ground_.harness.server.tick(), pose.position);
+            note_truth();
             if (pose.position.y < -5) {
                 throw std::runtime_error{"the ball has left the pitch"};
             }
@@ -123,19 +141,21 @@ public:
         }
     }
 
-    void report(std::size_t ticks, Report& report) const {
+    void report(std::size_t ticks, const std::string& prefix, Report& report) const {
         const std::vector<double> predicted = errors_of(&Screen::predicted);
-        report.add("ticks", std::uint64_t{ticks});
-        report.add("touches", touches_);
-        report.add("ball_speed_median_mps", quantile(ball_speeds_, 0.5));
-        add_bounded(report, "ball_error_p99_m", quantile(predicted, 0.99), 0.05);
-        report.add("ball_error_max_m", quantile(predicted, 1));
-        report.add("ball_drawn_error_p99_m", quantile(errors_of(&Screen::drawn), 0.99));
-        add_bounded(report, "correction_per_frame_max_m", correction_, 0.1);
-        add_bounded(report, "seat_error_max_m", seat_error_, 0.01);
+        report.add(prefix + "touches", touches_);
+        report.add(prefix + "ball_speed_median_mps", quantile(ball_speeds_, 0.5));
+        report.add(prefix + "ball_predicted_share",
+                   ratio(predicted.size(), ticks * screens_.size()));
+        add_bounded(report, prefix + "ball_error_p99_m", quantile(predicted, 0.99), 0.05);
+        report.add(prefix + "ball_drawn_error_p99_m", quantile(errors_of(&Screen::drawn), 0.99));
+        add_bounded(report, prefix + "correction_per_frame_max_m", correction_, 0.1);
+        report.add(prefix + "interpolation_at_loss_max_m", cut_corner_);
+        add_bounded(report, prefix + "seat_error_max_m", seat_error_, 0.01);
         const entangle::ClientStatistics first = ground_.sides[0].player.client.statistics();
-        report.add("rollbacks_per_tick", ratio(first.prediction.rollbacks, first.prediction.ticks));
-        report.add("bytes_per_client_tick",
+        report.add(prefix + "rollbacks_per_tick",
+                   ratio(first.prediction.rollbacks, first.prediction.ticks));
+        report.add(prefix + "bytes_per_client_tick",
                    ratio(first.connection.bytes_received, first.prediction.ticks));
         if (touches_ * 10 * tick_rate < ticks) {
             report.failures.emplace_back("the bots touched the ball less than once in ten seconds");
@@ -143,14 +163,11 @@ public:
     }
 
 private:
-    /// On so small a pitch, every client predicts all that moves.
-    static constexpr kit::PredictedWithin everything{.body = 200, .vehicle = 200};
-
     void note(std::size_t index, const entangle::Step& step) {
         Screen& screen = screens_[index];
         for (std::size_t body = 0; body < bodies_.size(); ++body) {
             const entt::entity copy = ground_.copy_of(ground_.sides[index], bodies_[body]);
-            if (copy == entt::null) {
+            if (copy == entt::null || !step.registry().all_of<entangle::Active>(copy)) {
                 continue;
             }
             const glm::vec3 position = step.registry().get<kit::Transform>(copy).position;
@@ -165,23 +182,47 @@ private:
         }
     }
 
-    /// A correction is whatever moves a body in a frame, other than its path as now predicted.
+    void note_truth() {
+        const auto poses = ground_.harness.registry.view<kit::Transform>();
+        const entangle::Tick tick = ground_.harness.server.tick();
+        for (std::size_t body = 0; body < bodies_.size(); ++body) {
+            truths_[body].set(tick, poses.get<kit::Transform>(bodies_[body]).position);
+        }
+        truths_.back().set(tick, seat_of(poses.get<kit::Transform>(bodies_[0])));
+    }
+
+    /// A correction is whatever moves a body in a frame, other than its path: the one that is now
+    /// predicted, or else the server's. So entering and leaving prediction count too. The corner
+    /// that interpolation cuts across a lost snapshot is counted apart.
     void look(std::size_t index) {
         const Ground::Side& side = ground_.sides[index];
+        const entangle::Client& client = side.player.client;
         Screen& screen = screens_[index];
-        const entt::entity own = side.player.client.find_own<TickCounter>();
-        const double tick = side.player.client.shown<TickCounter>(own)->tick;
+        const double tick = client.shown<TickCounter>(client.find_own<TickCounter>())->tick;
+        const double last_view = std::exchange(screen.view_tick, client.view_tick());
+        screen.snapshots.insert(static_cast<std::int64_t>(client.server_tick()));
         const bool is_first = screen.last_frame.empty();
         screen.last_frame.resize(screen.paths.size());
         for (std::size_t body = 0; body < screen.paths.size(); ++body) {
-            const glm::vec3 position =
-                ground_.drawn(side, body < bodies_.size() ? bodies_[body] : passenger_).position;
-            const Screen::Sighting last = std::exchange(screen.last_frame[body], {tick, position});
-            if (const Path& path = screen.paths[body]; !is_first) {
-                const glm::vec3 way = path.at(tick) - path.at(last.tick);
-                correction_ =
-                    std::max<double>(correction_, distance(position, last.position + way));
+            const bool is_passenger = body == bodies_.size();
+            const bool is_predicted = side.player.registry.all_of<entangle::Active>(
+                ground_.copy_of(side, bodies_[is_passenger ? 0 : body]));
+            const Screen::Sighting now{
+                is_predicted ? tick : screen.view_tick,
+                ground_.drawn(side, is_passenger ? passenger_ : bodies_[body]).position,
+                is_predicted};
+            const Screen::Sighting last = std::exchange(screen.last_frame[body], now);
+            if (is_first) {
+                continue;
             }
+            const bool stays_predicted = is_predicted && last.is_predicted;
+            const glm::vec3 way =
+                stays_predicted ? screen.paths[body].at(tick) - screen.paths[body].at(last.tick)
+                                : truths_[body].at(screen.view_tick) - truths_[body].at(last_view);
+            const bool spans_loss =
+                !stays_predicted && !screen.has_all(last_view, screen.view_tick);
+            double& most = spans_loss ? cut_corner_ : correction_;
+            most = std::max<double>(most, distance(now.position, last.position + way));
         }
         screen.drawn.push_back(screen.last_frame[bodies_.size() - 1]);
         const glm::vec3 seat = seat_of(ground_.drawn(side, bodies_[0]));
@@ -203,8 +244,9 @@ private:
     errors_of(std::vector<Screen::Sighting> Screen::* list) const {
         std::vector<double> errors;
         for (const Screen& screen : screens_) {
-            for (const auto& [tick, position] : screen.*list) {
-                errors.push_back(distance(position, truth_.at(tick)));
+            for (const Screen::Sighting& seen : screen.*list) {
+                errors.push_back(
+                    distance(seen.position, truths_[bodies_.size() - 1].at(seen.tick)));
             }
         }
         return errors;
@@ -218,10 +260,12 @@ private:
     std::vector<Bot> bots_;
     std::vector<Screen> screens_;
     bool is_measuring_ = false;
-    Path truth_;
+    /// As in `Screen::paths`.
+    std::vector<Path> truths_;
     std::vector<double> ball_speeds_;
     std::uint64_t touches_ = 0;
     double correction_ = 0;
+    double cut_corner_ = 0;
     double seat_error_ = 0;
 };
 
@@ -290,9 +334,14 @@ double ride_platform(std::size_t ticks, std::uint32_t seed) {
 } // namespace
 
 void play_match(std::size_t ticks, std::uint32_t seed, Report& report) {
-    Match match{seed};
-    match.play(ticks);
-    match.report(ticks, report);
+    report.add("ticks", std::uint64_t{ticks});
+    Match usual{{}, seed};
+    usual.play(ticks);
+    usual.report(ticks, "", report);
+    // A football game would have every client predict all that moves on the pitch.
+    Match whole{{.body = 200, .vehicle = 200}, seed};
+    whole.play(ticks);
+    whole.report(ticks, "whole_", report);
 }
 
 void count_lone_rollbacks(std::size_t ticks, std::uint32_t seed, Report& report) {

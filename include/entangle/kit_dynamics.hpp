@@ -19,7 +19,8 @@ struct Rest {
     [[nodiscard]] bool is_asleep() const { return seconds >= seconds_to_sleep; }
 };
 
-/// Of a predicted body.
+/// Of a predicted body. `kit::body` sends it only at the spawn, like its `Collider` and
+/// `RigidBody`.
 struct Material {
     /// The share of its speed with which it rebounds.
     float bounce = 0;
@@ -36,7 +37,7 @@ struct Wheel {
     bool drives = true;
 };
 
-/// Puts a predicted body on wheels.
+/// Puts a predicted body on wheels. A change to it counts once the body is awake.
 struct Vehicle {
     static constexpr std::size_t max_wheels = 12;
     static constexpr std::size_t max_seats = 16;
@@ -81,8 +82,8 @@ struct Platform {};
 /// A character with this tag collides with others that have it, and gets an `Attachment`.
 struct Solid {};
 
-/// The server puts this on a character to seat it, and removes it to let the character out. A
-/// seated character ignores its `Controls` and collides with nothing, but casts find it.
+/// The server puts this on a `Solid` character to seat it, and removes it to let the character out.
+/// A seated character ignores its `Controls` and collides with nothing, but casts find it.
 struct Seated {
     entt::entity vehicle = entt::null;
     /// An index into `Vehicle::seats`.
@@ -113,7 +114,8 @@ struct PredictedWithin {
     float body = 8;
     float vehicle = 16;
     float platform = 16;
-    float character = 3;
+    /// About 3 makes bumping into others smooth, but a shot at one is then judged less exactly.
+    float character = 0;
 };
 
 /// Lets a game list components of its own in these archetypes.

@@ -54,16 +54,29 @@ struct BodyDetails {
     std::uint64_t order = 0;
     /// The share of its speed with which a predicted body rebounds.
     float bounce = 0;
+    /// Set if this fixed body stands in for one that the server moves and this client does not
+    /// predict. It is the mass of that one, or 0 while it is fast, as its place is then out of
+    /// date.
+    std::optional<float> remote_mass{};
     /// At most one is set, and replaces the definition's shape. It is sound, and valid for the
     /// call.
     const TriangleMesh* mesh = nullptr;
     const HeightField* height_field = nullptr;
     const ConvexHull* hull = nullptr;
 
+    [[nodiscard]] bool has_triangles() const {
+        return mesh != nullptr || height_field != nullptr || hull != nullptr;
+    }
     [[nodiscard]] bool is_predicted() const {
         return kind == Kind::predicted || kind == Kind::vehicle;
     }
 };
+
+/// Whether a predicted body should pass through one with this `BodyDetails::remote_mass`, which it
+/// would shove aside on the server.
+[[nodiscard]] constexpr bool outweighs(float mass, float remote_mass) {
+    return mass > 10 * remote_mass;
+}
 
 /// A rigid-body simulator, with one body for each entity. Implement it to bind another engine.
 ///
@@ -89,9 +102,13 @@ public:
     /// Appends at least the bodies that reach into this box, in any order.
     virtual void find(glm::vec3 low, glm::vec3 high, std::vector<entt::entity>& found) = 0;
 
-    /// The kit adds every body through this.
-    virtual void add_detailed(const BodyDefinition& definition, const BodyDetails& /*details*/) {
-        add(definition);
+    /// The kit adds every body through this. It returns false, and adds nothing, if the engine has
+    /// no such geometry.
+    virtual bool add_detailed(const BodyDefinition& definition, const BodyDetails& details) {
+        if (!details.has_triangles()) {
+            add(definition);
+        }
+        return !details.has_triangles();
     }
     /// Like `step`, for a tick that a client runs again. Only predicted bodies should move.
     virtual void replay(float dt, std::vector<BodyState>& moved) { step(dt, moved); }

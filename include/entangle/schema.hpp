@@ -17,8 +17,10 @@ struct ArchetypeSettings {
     bool predictable = false;
     /// Entities get an `Expiry` this many ticks after their spawn; 0 is none.
     std::uint32_t lifetime = 0;
-    /// A client predicts the entities that are within this distance of one that it drives, or of
-    /// one of such an archetype that it owns. It implies `predictable`, and is not hashed.
+    /// A client predicts the entities that are within this distance of one that it owns and
+    /// predicts. What comes
+    /// from `Step::spawn_for` counts only if it has input. It implies `predictable`, and is not
+    /// hashed.
     float predicted_within = 0;
     /// A correction moves the drawn `interest_position` at most this far in a second, unless that
     /// would take over ten times as long as `correction_half_life` says. 0 is no limit.

@@ -117,6 +117,8 @@ private:
     float time_scale_ = 1;
     Tick tick_{};
     bool replaying_ = false;
+    /// The time scale has held the lifetimes in this tick.
+    bool has_held_ = false;
 };
 
 } // namespace entangle

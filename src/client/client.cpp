@@ -183,8 +183,9 @@ void ClientHost::apply_role(entt::entity entity) {
 }
 
 void ClientHost::choose_nearby() {
-    for (const entt::entity entity : nearby.choose()) {
+    for (const entt::entity entity : nearby.choose(timeline.view_tick())) {
         apply_role(entity);
+        presenter.ease(entity);
         lifecycle.safe_points().end_destroyed();
     }
 }

@@ -50,8 +50,8 @@ public:
                                         warnings, replica,   presenter,
                                         inputs,   id_,       settings.external_state};
     client::Comparer comparer{entities, replica, simulation};
-    client::NearbyChooser nearby{entities,   warnings, replica,           inputs,
-                                 simulation, comparer, settings.smoothing};
+    client::NearbyChooser nearby{entities, warnings,   replica,  presenter,
+                                 inputs,   simulation, comparer, settings.smoothing};
     client::Rollback rollback{entities,   lifecycle, warnings,  replica,  presenter, inputs,
                               simulation, comparer,  observers, settings, statistics};
 

@@ -86,6 +86,14 @@ void Adaptation::rebind_types(Catalog& adapted) const {
             rebind(type, theirs != nullptr ? trial.map(*theirs, &own) : TypeMapping{});
         }
     }
+    // If the server takes no such input, the component is the server's to write.
+    for (Type& input : adapted.inputs) {
+        if (input.is_written_by_owner() && find_by_id(server_->inputs, input.id) == nullptr) {
+            input.twin = schema::Twin::none;
+            adapted.components[find(adapted.components, input.value->type)->index].twin =
+                input.twin;
+        }
+    }
     // With no id left for a refinement, the owner merely predicts less finely.
     static_cast<void>(schema::add_refinements(adapted));
 }

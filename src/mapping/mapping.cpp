@@ -1,5 +1,7 @@
 #include "mapping/mapping.hpp"
 
+#include "schema/time_scale.hpp"
+
 #include "schema/description.hpp"
 
 namespace entangle::mapping {
@@ -161,8 +163,8 @@ bool are_related(const schema::Catalog& from, const schema::Catalog& to) {
     bool has_any = false;
     for (const auto* types : {&from.components, &from.saved}) {
         for (const Type& type : *types) {
-            // Every game has `Parent`.
-            if (type.id == first_reserved_id) {
+            // Any game may have these two.
+            if (type.id == first_reserved_id || type.id == schema::TimeScale::id) {
                 continue;
             }
             has_any = true;

@@ -157,6 +157,8 @@ void Arrival::restore(const SavedColumn& saved, std::map<std::uint32_t, OpenRefe
         if (&type == &rule_type<Expiry>()) {
             Tick& tick = reinterpret_cast<Expiry*>(objects[1])->tick;
             tick = expiry_of(tick);
+        } else if (type.value->type == entt::type_hash<schema::TimeScale>::value()) {
+            reinterpret_cast<schema::TimeScale*>(objects[1])->restart(table_->tick());
         }
         column.set(spawned_[holder], objects[1]);
         if (std::byte* held = awaits ? column.find(spawned_[holder]) : nullptr) {

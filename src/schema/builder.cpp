@@ -159,6 +159,9 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
         return invalid(declaration.name + ": predicted_within takes a positive distance, and needs "
                                           "a component with an interest_position()");
     }
+    if (const bool is_speed = archetype.settings.max_correction_speed >= 0; !is_speed) {
+        return invalid(declaration.name + ": max_correction_speed takes a number from 0 up");
+    }
     archetype.settings.predictable |= within > 0;
     const auto lists = [&](const Type& type) {
         return std::ranges::count(archetype.listings, type.index, &Listing::component) > 0;
@@ -183,6 +186,11 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
         if (type->refinement && !archetype.listings.back().once) {
             archetype.listings.push_back({*type->refinement, false, listing.optional});
         }
+    }
+    if (within > 0 && std::ranges::none_of(archetype.listings, [&](const Listing& listing) {
+            return catalog.components[listing.component].behaviour.predicted && !listing.once;
+        })) {
+        return invalid(declaration.name + ": predicted_within needs a predicted() component");
     }
     // Any entity may have a `Parent`, whether or not its archetype says so.
     if (const Type& parent = *find(catalog.components, entt::type_hash<Parent>::value());
@@ -301,7 +309,7 @@ void SchemaBuilder::allow_time_scale() {
     structure<TimeScale::Change>("TimeScale::Change")
         .field("tick", &TimeScale::Change::tick)
         .field("thousandths", &TimeScale::Change::thousandths, range(0, TimeScale::full_speed));
-    singleton<TimeScale>(first_reserved_id + 1, "TimeScale")
+    singleton<TimeScale>(TimeScale::id, "TimeScale")
         .field("changes", &TimeScale::changes, max_size(TimeScale::max_changes))
         .field("countdown", &TimeScale::countdown);
 }

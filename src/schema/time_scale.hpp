@@ -11,6 +11,7 @@ namespace entangle::schema {
 /// The singleton that tells how fast the game's time runs in the recent and the coming ticks. Being
 /// a component, it reaches late joiners, recordings and saves as any other does.
 struct TimeScale {
+    static constexpr std::uint32_t id = first_reserved_id + 1;
     static constexpr std::uint16_t full_speed = 1000;
     /// Enough for a change in every tick that is kept, at any tick rate.
     static constexpr std::size_t max_changes = 8192;
@@ -26,6 +27,13 @@ struct TimeScale {
     /// The ticks until the last change. While it runs, every snapshot has a record of the
     /// singleton, so a loss does not delay the news by a round trip.
     std::uint16_t countdown = 0;
+
+    /// For a loaded world, whose ticks may be others: the last scale that was set holds from now.
+    void restart(Tick now) {
+        if (!changes.empty()) {
+            changes = {{now, changes.back().thousandths}};
+        }
+    }
 
     /// How many of the changes have begun by the tick.
     [[nodiscard]] std::size_t begun_by(Tick tick) const {

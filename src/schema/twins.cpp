@@ -45,9 +45,10 @@ Result<> complete_twins(Draft& draft) {
                 return described;
             }
         } else if (type.twin == Twin::written_by_owner) {
-            if (type.behaviour.predicted || type.behaviour.once || type.behaviour.singleton) {
+            if (const detail::Behaviour& is = type.behaviour;
+                is.predicted || is.once || is.singleton || is.audience == Audience::others) {
                 return invalid(type.name + " is written by its owner, so it cannot be predicted, "
-                                           "sent once or a singleton");
+                                           "sent once, kept from the owner or a singleton");
             }
             inputs.push_back(input_of(type));
         }

@@ -13,8 +13,10 @@ using BodyKind = BodyDetails::Kind;
 constexpr float character_slack = 0.01F;
 /// A body that is further than this from where the engine left it was moved by the game.
 constexpr float max_rounding = 0.05F;
-/// As many ticks as a replay can reach back at 60 Hz.
-constexpr std::int64_t restless_ticks = 180;
+/// A character that moves further than this in a tick has been put there.
+constexpr float max_stride = 0.5F;
+/// A body that is faster than this has left the place at which a client knows it.
+constexpr float max_remote_speed = 1;
 
 template <typename... Vectors>
 bool are_finite(const Vectors&... vectors) {
@@ -49,9 +51,13 @@ const Storage::value_type* find_in(const Storage& storage, entt::entity entity) 
     return storage.contains(entity) ? &storage.get(entity) : nullptr;
 }
 
-template <typename... Components>
-std::vector<world::Shadow> shadows_of(entt::registry& registry) {
-    return {world::Shadow::of<Components>(registry)...};
+/// Other numbers would fling the body, and those that touch it, out of the world.
+bool is_sound_to_predict(const BodyDefinition& definition) {
+    const auto& [half, radius] = definition.shape;
+    const auto [mass, friction] = *definition.dynamics;
+    const float thinnest = std::min({half.x, half.y, half.z});
+    return thinnest >= 0 && radius >= 0 && thinnest + radius >= 1e-3F && mass >= 1e-6F &&
+           mass <= 1e12F && friction >= 0;
 }
 
 /// Calls `visit(sink)` for each signal after which an entity's body is to be made anew.
@@ -68,11 +74,7 @@ void each_remaking_signal(entt::registry& registry, const auto& visit) {
 } // namespace
 
 Bodies::Bodies(entt::registry& registry, std::unique_ptr<Engine> engine, OnWarning on_warning)
-    : registry_{registry},
-      engine_{std::move(engine)},
-      on_warning_{std::move(on_warning)},
-      shadows_{shadows_of<Transform, Collider, RigidBody, Motion, Character, Authority, Despawning,
-                          OutOfView, Active, Rest, Material, Platform, Seated>(registry)} {
+    : registry_{registry}, engine_{std::move(engine)}, on_warning_{std::move(on_warning)} {
     registry_.on_destroy<Binding>().connect<&Bodies::release>(*this);
     each_remaking_signal(registry_,
                          [&](auto sink) { sink.template connect<&Bodies::unbind>(*this); });
@@ -89,6 +91,9 @@ void Bodies::release(entt::registry& /*registry*/, entt::entity entity) {
     if (entity != remaking_) {
         note_disturbance(bindings_.get(entity));
     }
+    if (!bindings_.get(entity).known.dynamics) {
+        changes_.note_obstacle(entity);
+    }
     awake_.erase(entity);
     engine_->remove(entity);
 }
@@ -96,7 +101,8 @@ void Bodies::release(entt::registry& /*registry*/, entt::entity entity) {
 void Bodies::unbind(entt::registry& /*registry*/, entt::entity entity) {
     registry_.remove<Binding>(entity);
     rejected_.erase(entity);
-    touched_.push_back(entity);
+    warned_.erase(entity);
+    changes_.touch(entity);
 }
 
 /// A client cannot tell the game's writes from a rollback's, so it leaves waking to the server.
@@ -118,6 +124,12 @@ void Bodies::warn(entt::entity entity, const std::string& what) const {
                 what);
 }
 
+void Bodies::warn_once(entt::entity entity, std::string_view fault) {
+    if (warned_.insert(entity).second) {
+        warn(entity, std::string{fault});
+    }
+}
+
 bool Bodies::has_shape(entt::entity entity) const {
     return transforms_.contains(entity) &&
            (colliders_.contains(entity) || meshes_.contains(entity) ||
@@ -132,7 +144,7 @@ bool Bodies::is_predicted(entt::entity entity) const {
 
 BodyKind Bodies::kind_of(entt::entity entity) const {
     if (characters_.contains(entity)) {
-        return registry_.all_of<Seated>(entity) ? BodyKind::intangible : BodyKind::character;
+        return registry_.all_of<Seated, Solid>(entity) ? BodyKind::intangible : BodyKind::character;
     }
     if (platforms_.contains(entity) && active_.contains(entity) && motions_.contains(entity)) {
         return BodyKind::platform;
@@ -172,6 +184,11 @@ Bodies::Wanted Bodies::wanted_of(entt::entity entity) const {
         details.order = order_of(registry_, entity);
         details.bounce =
             material != nullptr && material->bounce > 0 ? std::min(material->bounce, 1.0F) : 0;
+    } else if (!is_server_ && !is_prop && rests_.contains(entity) && !active_.contains(entity) &&
+               has_mass(find_in(rigid_bodies_, entity))) {
+        const bool is_fast =
+            motions_.contains(entity) && length(motions_.get(entity).linear) > max_remote_speed;
+        details.remote_mass = is_fast ? 0 : rigid_bodies_.get(entity).mass;
     }
     return wanted;
 }
@@ -190,53 +207,19 @@ bool Bodies::has_moved(const Binding& binding, const BodyState& wanted) const {
             !are_finite(wanted.transform.position));
 }
 
-/// Comparing every collider would make a rollback cost as much as the level is large. So after its
-/// first tick, a replay looks only at what it can be expected to move.
-void Bodies::take_changes(const Step& step) {
-    const bool goes_on = was_replaying_ && step.replaying() && step.tick() == tick_ + 1;
-    was_replaying_ = step.replaying();
-    tick_ = step.tick();
-    is_server_ = step.server() != nullptr;
-    if (goes_on) {
-        touched_.insert(touched_.end(), active_.data(), active_.data() + active_.size());
-        for (const auto [entity, tick] : restless_) {
-            touched_.push_back(entity);
-        }
-        return;
-    }
-    for (world::Shadow& shadow : shadows_) {
-        shadow.take_changes(touched_);
-    }
-    for (auto entry = restless_.begin(); entry != restless_.end();) {
-        entry =
-            std::abs(tick_ - entry->second) > restless_ticks ? restless_.erase(entry) : entry + 1;
-    }
-}
-
-/// A component that is put back as it was at the last comparison shows in no shadow. So each body
-/// that has changed since then is visited too.
 void Bodies::update(const Step& step) {
-    take_changes(step);
-    std::erase_if(touched_, [&](entt::entity entity) { return !has_shape(entity); });
-    // In the order of a view, which does not depend on what has changed.
-    std::ranges::sort(touched_, std::greater{}, [&](entt::entity entity) {
-        return colliders_.contains(entity) ? colliders_.index(entity)
-                                           : colliders_.size() + transforms_.index(entity);
-    });
-    touched_.erase(std::ranges::unique(touched_).begin(), touched_.end());
-    visited_ = touched_;
-    std::erase_if(touched_, [&](entt::entity entity) {
-        return !step.replaying() || !(active_.contains(entity) || restless_.contains(entity));
-    });
-    for (const entt::entity entity : visited_) {
-        follow_components(entity);
+    is_server_ = step.server() != nullptr;
+    for (const entt::entity entity : changes_.take(step)) {
+        if (has_shape(entity)) {
+            follow_components(entity);
+        }
     }
     add_motions();
 }
 
 void Bodies::update(entt::entity entity) {
     if (has_shape(entity)) {
-        touched_.push_back(entity);
+        changes_.touch(entity);
         follow_components(entity);
     }
 }
@@ -262,7 +245,8 @@ void Bodies::follow_components(entt::entity entity) {
         BodyDefinition& known = binding.known;
         const bool is_alike = known.shape == definition.shape &&
                               known.dynamics == definition.dynamics &&
-                              binding.kind == details.kind && binding.bounce == details.bounce;
+                              binding.kind == details.kind && binding.bounce == details.bounce &&
+                              binding.remote_mass == details.remote_mass;
         if (is_alike && !has_moved(binding, definition.state)) {
             return;
         }
@@ -270,7 +254,8 @@ void Bodies::follow_components(entt::entity entity) {
             move(binding, definition.state);
             return;
         }
-        const bool stays = known.shape == definition.shape && is_finite(definition) &&
+        const bool stays = details.kind != BodyKind::intangible &&
+                           known.shape == definition.shape && is_finite(definition) &&
                            distance(known.state.transform.position,
                                     definition.state.transform.position) < max_rounding;
         remaking_ = stays ? entity : entt::null;
@@ -284,10 +269,10 @@ void Bodies::follow_components(entt::entity entity) {
 
 void Bodies::move(Binding& binding, const BodyState& state) {
     const bool is_obstacle = binding.kind == BodyKind::plain && !binding.known.dynamics;
-    const bool has_jumped =
-        binding.known.dynamics &&
-        distance(binding.known.state.transform.position, state.transform.position) > max_rounding;
-    const bool disturbs = is_obstacle || has_jumped || binding.kind == BodyKind::platform;
+    const float way = distance(binding.known.state.transform.position, state.transform.position);
+    const bool disturbs = is_obstacle || binding.kind == BodyKind::platform ||
+                          (binding.known.dynamics && way > max_rounding) ||
+                          (binding.kind == BodyKind::character && way > max_stride);
     const bool is_elsewhere = disturbs && binding.known.state.transform != state.transform;
     if (is_elsewhere) {
         note_disturbance(binding);
@@ -297,9 +282,8 @@ void Bodies::move(Binding& binding, const BodyState& state) {
     if (is_elsewhere) {
         note_disturbance(binding);
     }
-    if (is_obstacle && !is_server_ &&
-        !registry_.any_of<SimulatedProxy, AutonomousProxy>(state.entity)) {
-        restless_.insert_or_assign(state.entity, tick_);
+    if (is_obstacle) {
+        changes_.note_obstacle(state.entity);
     }
     engine_->place(state);
 }
@@ -321,16 +305,26 @@ void Bodies::add(Wanted wanted) {
                          " of its TriangleMesh's triangles have no area, and are left out");
         details.mesh = &*mended;
     }
+    if (details.is_predicted() && !is_sound_to_predict(definition)) {
+        warn_once(entity, " has no body: it needs a Shape of 1 mm or more, a mass from 1e-6 to "
+                          "1e12, and no negative size or friction");
+        return;
+    }
+    if (!engine_->add_detailed(definition, details)) {
+        rejected_.insert(entity);
+        warn(entity, " has no body: the engine has no such geometry");
+        return;
+    }
     if (definition.dynamics && !motions_.contains(entity)) {
         lacking_motion_.push_back(entity);
     }
     if (details.is_predicted()) {
         awake_.insert(entity);
+    } else if (!definition.dynamics) {
+        changes_.note_obstacle(entity);
     }
-    engine_->add_detailed(definition, details);
-    const bool has_triangles =
-        details.mesh != nullptr || details.height_field != nullptr || details.hull != nullptr;
-    bindings_.emplace(entity, definition, details.kind, details.bounce, *bounds, has_triangles);
+    bindings_.emplace(entity, definition, details.kind, details.bounce, details.remote_mass,
+                      *bounds, details.has_triangles());
 }
 
 void Bodies::push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) {
@@ -348,19 +342,19 @@ void Bodies::push(entt::entity entity, glm::vec3 impulse, glm::vec3 point) {
     add_motions();
 }
 
-void Bodies::simulate(const Step& step) {
+void Bodies::simulate(const Step& step, float dt) {
     moved_.clear();
     if (!step.replaying()) {
-        engine_->step(step.dt(), moved_);
+        engine_->step(dt, moved_);
     } else if (!awake_.empty()) {
-        engine_->replay(step.dt(), moved_);
+        engine_->replay(dt, moved_);
     }
     for (const BodyState& state : moved_) {
         // A listener may have destroyed the entity, or taken its body away.
         if (bindings_.contains(state.entity)) {
             bindings_.get(state.entity).known.state = state;
             bindings_.get(state.entity).needs_placing = awake_.contains(state.entity);
-            touched_.push_back(state.entity);
+            changes_.touch(state.entity);
             detail::put({registry_, state.entity}, state.transform);
             detail::put({registry_, state.entity}, state.motion);
         }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "addons/kit/body_changes.hpp"
 #include "addons/kit/inertia.hpp"
-#include "world/changes/shadow.hpp"
 
 #include <entangle/kit_dynamics.hpp>
 
@@ -15,6 +15,7 @@ struct Binding {
     BodyDefinition known;
     BodyDetails::Kind kind{};
     float bounce = 0;
+    std::optional<float> remote_mass;
     /// In the body's own axes.
     Bounds bounds;
     /// The body is a mesh, a height field or a hull.
@@ -52,7 +53,9 @@ public:
     void update(entt::entity entity);
     void push(entt::entity entity, glm::vec3 impulse, glm::vec3 point);
     /// Steps the engine, and writes the outcome to the components.
-    void simulate(const Step& step);
+    void simulate(const Step& step, float dt);
+    /// Warns that the entity has such a fault, unless it has been warned of before.
+    void warn_once(entt::entity entity, std::string_view fault);
 
     /// Lists the bodies that reach into the box, and perhaps some more.
     void find(const Bounds& box, std::vector<entt::entity>& found);
@@ -78,7 +81,6 @@ private:
     [[nodiscard]] BodyDetails::Kind kind_of(entt::entity entity) const;
     [[nodiscard]] bool has_moved(const Binding& binding, const BodyState& wanted) const;
     [[nodiscard]] bool has_shape(entt::entity entity) const;
-    void take_changes(const Step& step);
     void follow_components(entt::entity entity);
     void move(Binding& binding, const BodyState& state);
     void add(Wanted wanted);
@@ -94,11 +96,7 @@ private:
     std::vector<BodyState> moved_;
     /// New dynamic bodies that have yet to get a `Motion`.
     std::vector<entt::entity> lacking_motion_;
-    /// Of every component that a body depends on, but for those with triangles.
-    std::vector<world::Shadow> shadows_;
-    /// The entities whose bodies may differ from their components, some more than once.
-    std::vector<entt::entity> touched_;
-    std::vector<entt::entity> visited_;
+    BodyChanges changes_{registry_};
     entt::dense_set<entt::entity> awake_;
     /// The entities whose geometry has been found unsound.
     entt::dense_set<entt::entity> rejected_;
@@ -106,10 +104,7 @@ private:
     /// The entity whose body is being replaced by one in the same place.
     entt::entity remaking_ = entt::null;
     bool is_server_ = false;
-    /// On a client: the local obstacles that the game has lately moved, and when.
-    entt::dense_map<entt::entity, Tick> restless_;
-    Tick tick_{};
-    bool was_replaying_ = false;
+    entt::dense_set<entt::entity> warned_;
 
     entt::storage_for_t<Binding>& bindings_ = registry_.storage<Binding>();
     entt::storage_for_t<Transform>& transforms_ = registry_.storage<Transform>();

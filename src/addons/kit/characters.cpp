@@ -20,12 +20,13 @@ bool Characters::is_solid(entt::entity entity) const {
 
 std::optional<Attachment> Characters::seat_of(entt::entity entity) const {
     const auto* seated = registry_.try_get<Seated>(entity);
-    if (seated == nullptr || !registry_.valid(seated->vehicle) ||
+    if (seated == nullptr || !registry_.all_of<Solid>(entity) ||
+        !registry_.valid(seated->vehicle) ||
         !registry_.all_of<Vehicle, Transform, Binding>(seated->vehicle)) {
         return std::nullopt;
     }
     const std::vector<glm::vec3>& seats = registry_.get<Vehicle>(seated->vehicle).seats;
-    return seated->seat < seats.size()
+    return seated->seat < seats.size() && std::isfinite(length(seats[seated->seat]))
                ? std::optional{Attachment{seated->vehicle, {seats[seated->seat]}}}
                : std::nullopt;
 }
@@ -52,13 +53,30 @@ void Characters::walk(const Step& step) {
             rider.on = *seat;
             rider.is_seated = true;
         } else if (own != nullptr || shared != nullptr) {
+            keep_place(rider.entity);
             rider.on.parent = move(rider.entity, own != nullptr ? *own : shared->gait, step);
         }
-        if (!rider.is_seated && rider.on.parent != entt::null) {
+        if (!rider.is_seated && rider.on.parent != entt::null &&
+            registry_.all_of<Transform>(rider.on.parent) &&
+            registry_.all_of<Transform>(rider.entity)) {
             rider.on.offset = relative_to(registry_.get<Transform>(rider.on.parent),
                                           registry_.get<Transform>(rider.entity));
         }
     }
+}
+
+/// Rounding turns a platform by a little more or less than it has carried its riders. Each goes
+/// back to its place on the platform, unless the game has moved either.
+void Characters::keep_place(entt::entity entity) {
+    constexpr float most_slide = 0.05F;
+    const auto* on = registry_.try_get<Attachment>(entity);
+    if (on == nullptr || !registry_.valid(on->parent) ||
+        !registry_.all_of<Platform, Transform>(on->parent)) {
+        return;
+    }
+    glm::vec3& position = registry_.get<Transform>(entity).position;
+    const glm::vec3 kept = compose(registry_.get<Transform>(on->parent), on->offset).position;
+    position = distance(position, kept) < most_slide ? kept : position;
 }
 
 entt::entity Characters::move(entt::entity entity, const Gait& gait, const Step& step) {

@@ -32,6 +32,7 @@ private:
     [[nodiscard]] Controls controls_of(entt::entity entity) const;
     [[nodiscard]] bool is_solid(entt::entity entity) const;
     [[nodiscard]] std::optional<Attachment> seat_of(entt::entity entity) const;
+    void keep_place(entt::entity entity);
     /// Returns the platform that the character ends on, or null.
     entt::entity move(entt::entity entity, const Gait& gait, const Step& step);
     void gather_obstacles(entt::entity self, glm::vec3 centre, float reach);

@@ -19,22 +19,37 @@ public:
     State(entt::registry& world, std::unique_ptr<Engine> engine, OnWarning on_warning)
         : registry{world}, bodies{world, std::move(engine), std::move(on_warning)} {}
 
-    /// Adds the forces that the engine knows nothing of, and gives it the outcome.
-    void accelerate_predicted(float dt) {
-        vehicles.drive(dt);
-        changed.assign(bodies.awake().begin(), bodies.awake().end());
-        for (const entt::entity entity : changed) {
-            if (const auto* material = registry.try_get<Material>(entity);
-                material != nullptr && material->drag > 0) {
-                auto [motion, binding] = registry.get<Motion, Binding>(entity);
-                const glm::vec3 size = binding.bounds.high - binding.bounds.low;
-                const glm::vec3 level =
-                    shortened({motion.linear.x, 0, motion.linear.z}, material->drag * dt);
-                motion.linear = {level.x, motion.linear.y, level.z};
-                motion.angular = shortened(motion.angular, material->drag * dt * 2 /
-                                                               std::min(size.y + 1e-3F, 2.0F));
+    void apply_drag(const Step& step) {
+        // A little more than half a step of the default precision.
+        constexpr float least_change = 0.008F;
+        for (const entt::entity entity : bodies.awake()) {
+            const auto* material = registry.try_get<Material>(entity);
+            if (material == nullptr || !std::isnormal(std::max(material->drag, 0.0F))) {
+                continue;
             }
-            bodies.update(entity);
+            auto [motion, binding] = registry.get<Motion, Binding>(entity);
+            const float change = gathered(step, material->drag, least_change);
+            const float radius = (binding.bounds.high.y - binding.bounds.low.y) / 2;
+            const glm::vec3 level = shortened({motion.linear.x, 0, motion.linear.z}, change);
+            motion.linear = {level.x, motion.linear.y, level.z};
+            motion.angular = shortened(motion.angular, change / std::min(radius, 1.0F));
+        }
+    }
+
+    /// Springs need short steps, so a long tick with a vehicle in it is taken in parts.
+    void simulate(const Step& step) {
+        const bool has_vehicle = std::ranges::any_of(
+            bodies.awake(), [&](entt::entity entity) { return registry.all_of<Vehicle>(entity); });
+        const int parts =
+            has_vehicle ? std::max(static_cast<int>(std::ceil(step.dt() * 60 - 0.01F)), 1) : 1;
+        const float dt = step.dt() / static_cast<float>(parts);
+        for (int part = 0; part < parts; ++part) {
+            vehicles.drive(dt);
+            changed.assign(bodies.awake().begin(), bodies.awake().end());
+            for (const entt::entity entity : changed) {
+                bodies.update(entity);
+            }
+            bodies.simulate(step, dt);
         }
     }
 
@@ -77,8 +92,8 @@ void Physics::step(Step& step) {
     }
     state_->characters.walk(step);
     state_->sleep.update(step);
-    state_->accelerate_predicted(step.dt());
-    state_->bodies.simulate(step);
+    state_->apply_drag(step);
+    state_->simulate(step);
     state_->move_platforms(step);
     state_->characters.ride(step);
 }

@@ -26,7 +26,7 @@ std::optional<Hit> Queries::cast(const Ray& ray, const std::function<bool(entt::
                                ? cast_at_triangles(entity, ray)
                                : kit::cast(registry_.get<Collider>(entity).shape,
                                            registry_.get<Transform>(entity), ray);
-        if (touch && (!first || rank_of(*touch) < rank_of(*first)) && (!accept || accept(entity))) {
+        if (touch && (!accept || accept(entity)) && (!first || rank_of(*touch) < rank_of(*first))) {
             first = Hit{entity, touch->distance, touch->normal};
         }
     }

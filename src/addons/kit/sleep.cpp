@@ -4,23 +4,40 @@ namespace entangle::kit {
 
 namespace {
 
-/// Slower than both, in metres and radians a second, a body is nearly still.
+/// A body that is slower than this along the ground is nearly still.
 constexpr float still_speed = 0.1F;
-constexpr float still_spin = 0.2F;
+/// The same up or down, and for its rim. On uneven ground a slab may rock for ever by what one tick
+/// of falling gives it.
+constexpr float rocking_speed = 0.25F;
+/// No rim counts as further out.
+constexpr float max_rim = 0.5F;
+/// Rounding would lose a much smaller step of `Rest::seconds`.
+constexpr float least_rest_step = 0.007F;
 /// Bodies this near count as touching.
 constexpr float touch_margin = 0.04F;
 /// How far below itself a vehicle's wheels are looked for.
 constexpr float max_wheel_reach = 2;
 
-bool is_moving(const Motion& motion) {
-    return glm::length(motion.linear) > still_speed || glm::length(motion.angular) > still_spin;
+} // namespace
+
+bool Sleep::is_moving(entt::entity entity, const Motion& motion) const {
+    const Bounds& bounds = registry_.get<Binding>(entity).bounds;
+    const glm::vec3 half = (bounds.high - bounds.low) / 2.0F;
+    const float rim = std::min(std::max({half.x, half.y, half.z}), max_rim);
+    return glm::length(glm::vec2{motion.linear.x, motion.linear.z}) > still_speed ||
+           std::max(std::abs(motion.linear.y), glm::length(motion.angular) * rim) > rocking_speed;
 }
 
-} // namespace
+void Sleep::stir(entt::entity entity) {
+    if (stirred_.insert(entity).second) {
+        queue_.push_back(entity);
+    }
+}
 
 bool Sleep::is_stirring(entt::entity entity) const {
     // A sleeper is among the awake bodies only if something has given it a velocity.
-    return is_moving(registry_.get<Motion>(entity)) || registry_.get<Rest>(entity).is_asleep();
+    return is_moving(entity, registry_.get<Motion>(entity)) ||
+           registry_.get<Rest>(entity).is_asleep();
 }
 
 Bounds Sleep::reach_of(entt::entity entity, float dt) const {
@@ -45,8 +62,7 @@ void Sleep::stir_within(const Bounds& box) {
         // The engine's bounds are looser, and depend on where the body has been.
         if (!stirred_.contains(entity) && bodies_.is_predicted(entity) &&
             close.overlaps(reach_of(entity, 0))) {
-            stirred_.insert(entity);
-            queue_.push_back(entity);
+            stir(entity);
         }
     }
 }
@@ -56,11 +72,6 @@ void Sleep::update(const Step& step) {
         return;
     }
     const float dt = step.dt();
-    const auto stir = [&](entt::entity entity) {
-        if (stirred_.insert(entity).second) {
-            queue_.push_back(entity);
-        }
-    };
     for (const entt::entity entity : bodies_.awake()) {
         if (is_stirring(entity)) {
             stir(entity);
@@ -76,10 +87,17 @@ void Sleep::update(const Step& step) {
             stir_within(reach_of(entity, dt));
         }
     }
+    // A character has moved already, and may have left a body that leant on it.
+    for (const auto [entity, state, motion, binding] :
+         step.view<Character, Motion, Binding>().each()) {
+        if (motion.linear != glm::vec3{0} && binding.kind == BodyDetails::Kind::character) {
+            stir_within(reach_of(entity, -dt));
+        }
+    }
     // Only the server knows the props' velocities.
     for (const BodyState& state :
          step.server() != nullptr ? bodies_.moved() : std::span<const BodyState>{}) {
-        if (is_moving(state.motion) && registry_.all_of<Binding>(state.entity) &&
+        if (registry_.all_of<Binding>(state.entity) && is_moving(state.entity, state.motion) &&
             !bodies_.is_predicted(state.entity)) {
             stir_within(reach_of(state.entity, dt));
         }
@@ -100,7 +118,8 @@ void Sleep::update(const Step& step) {
             continue;
         }
         auto [rest, motion] = registry_.get<Rest, Motion>(entity);
-        rest.seconds = std::min(rest.seconds + dt, Rest::seconds_to_sleep);
+        rest.seconds =
+            std::min(rest.seconds + gathered(step, 1, least_rest_step), Rest::seconds_to_sleep);
         // Rounding must not be what puts a body to sleep, as it would leave the velocity.
         if (rest.seconds > Rest::seconds_to_sleep - 0.002F) {
             rest.seconds = Rest::seconds_to_sleep;

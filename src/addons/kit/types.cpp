@@ -139,7 +139,7 @@ void construct_vehicle(entt::handle entity, Role role) {
     if (Shape& shape = entity.get<Collider>().shape; shape == Shape{}) {
         shape = Shape::box({1.8F, 0.6F, 4});
     }
-    if (auto& chassis = entity.get<RigidBody>(); chassis == RigidBody{}) {
+    if (auto& chassis = entity.get<RigidBody>(); chassis.mass == RigidBody{}.mass) {
         chassis.mass = 1200;
     }
 }

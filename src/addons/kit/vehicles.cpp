@@ -12,9 +12,6 @@ constexpr float parking_speed = 1;
 /// A tyre's force acts this share of the way down from the centre of mass, so that corners make a
 /// vehicle lean, but seldom roll over.
 constexpr float leverage = 0.25F;
-/// Wheels pass through bodies with less than this share of the vehicle's mass. The chassis shoves
-/// those aside.
-constexpr float least_ground_mass = 0.1F;
 
 /// The change of speed that the driver asks for along the ground, in one tick.
 float speed_change(const Vehicle& settings, const Driving& driving, float speed, float dt) {
@@ -26,6 +23,17 @@ float speed_change(const Vehicle& settings, const Driving& driving, float speed,
     }
     const float left = std::max(1 - std::abs(speed) / settings.top_speed, 0.0F);
     return driving.throttle * settings.acceleration * left * dt;
+}
+
+bool is_sound(const Vehicle& car) {
+    const auto is_number = [](float number) { return number >= 0 && number <= 1e6F; };
+    return std::ranges::all_of(std::array{car.wheel_radius, car.travel, car.stiffness, car.damping,
+                                          car.acceleration, car.braking, car.top_speed, car.grip,
+                                          std::abs(car.max_steer), car.righting},
+                               is_number) &&
+           std::ranges::all_of(
+               car.wheels, [&](const Wheel& wheel) { return is_number(length(wheel.position)); }) &&
+           std::ranges::all_of(car.seats, [&](glm::vec3 seat) { return is_number(length(seat)); });
 }
 
 /// The change of spin that rolls a vehicle off its side or its roof.
@@ -50,10 +58,15 @@ void Vehicles::drive(float dt) {
         if (settings == nullptr) {
             continue;
         }
+        if (!is_sound(*settings)) {
+            bodies_.warn_once(entity, " has no wheels: its Vehicle holds a number that is NaN, "
+                                      "negative or over a million");
+            continue;
+        }
         const Chassis chassis{entity,
                               settings,
                               binding.known.state.transform,
-                              binding.known.state.motion,
+                              registry_.get<Motion>(entity),
                               binding.inertia(binding.known.dynamics->mass),
                               driving != nullptr ? *driving : Driving{}};
         Motion motion = chassis.motion;
@@ -73,10 +86,13 @@ void Vehicles::drive(float dt) {
     }
 }
 
+/// Wheels pass through a light body, which the chassis shoves aside.
 bool Vehicles::bears(entt::entity ground, const Chassis& chassis) const {
     const auto* rigid = registry_.try_get<RigidBody>(ground);
     return ground != chassis.entity && !registry_.all_of<Character>(ground) &&
-           (!has_mass(rigid) || rigid->mass >= chassis.inertia.mass() * least_ground_mass);
+           (!has_mass(rigid) ||
+            !outweighs(chassis.inertia.mass(),
+                       registry_.get<Binding>(ground).remote_mass.value_or(rigid->mass)));
 }
 
 void Vehicles::roll(const Chassis& chassis, const Wheel& wheel, float dt, Motion& motion) {
@@ -98,7 +114,8 @@ void Vehicles::roll(const Chassis& chassis, const Wheel& wheel, float dt, Motion
 
     const auto wheels = static_cast<float>(settings.wheels.size());
     const float borne = chassis.inertia.mass() / wheels;
-    const float rate = glm::two_pi<float>() * settings.stiffness;
+    // A spring that swings faster than the steps would gain energy.
+    const float rate = std::min(glm::two_pi<float>() * settings.stiffness, 0.6F / dt);
     const float squeeze = std::min(ray.length - hit->distance, settings.travel);
     // In a long tick, more damping than this would overshoot.
     const float damping = std::min(2 * settings.damping * rate * dt, 0.5F);

@@ -92,7 +92,7 @@ Result<> InputSender::take(entt::entity entity, const schema::Type& type, const 
     std::swap(stream->encoded, value_);
     stream->presses.add(type, input, sight);
     type.release_presses(stream->latest[0]);
-    sight_ = sight;
+    sight_ = type.is_written_by_owner() ? sight_ : sight;
     warnings_->misfits(codec_);
     return {};
 }

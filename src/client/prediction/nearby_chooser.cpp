@@ -9,12 +9,13 @@ constexpr float chosen_share = 0.8F;
 } // namespace
 
 NearbyChooser::NearbyChooser(const world::EntityTable& entities, world::Warnings& warnings,
-                             Replica& replica, const InputSender& inputs,
-                             ClientSimulation& simulation, Comparer& comparer,
-                             const SmoothingSettings& settings)
+                             Replica& replica, const Presenter& presenter,
+                             const InputSender& inputs, ClientSimulation& simulation,
+                             Comparer& comparer, const SmoothingSettings& settings)
     : entities_{&entities},
       warnings_{&warnings},
       replica_{&replica},
+      presenter_{&presenter},
       inputs_{&inputs},
       simulation_{&simulation},
       comparer_{&comparer},
@@ -29,7 +30,7 @@ NearbyChooser::NearbyChooser(const world::EntityTable& entities, world::Warnings
     }
 }
 
-std::span<const entt::entity> NearbyChooser::choose() {
+std::span<const entt::entity> NearbyChooser::choose(double view_tick) {
     changed_.clear();
     if (archetypes_.empty()) {
         return changed_;
@@ -37,7 +38,7 @@ std::span<const entt::entity> NearbyChooser::choose() {
     find_centres();
     candidates_.clear();
     for (const std::uint32_t index : archetypes_) {
-        add_candidates(entities_->catalog().archetypes[index]);
+        add_candidates(entities_->catalog().archetypes[index], view_tick);
     }
     const std::size_t most = settings_->max_predicted_nearby;
     if (candidates_.size() > most) {
@@ -84,7 +85,7 @@ float NearbyChooser::distance_to_centres(const std::byte* position) const {
     return least;
 }
 
-void NearbyChooser::add_candidates(const schema::Archetype& archetype) {
+void NearbyChooser::add_candidates(const schema::Archetype& archetype, double view_tick) {
     const world::Column& positions = entities_->column(position_type());
     for (const entt::entity entity : entities_->members(archetype.id)) {
         Mirror* mirror = replica_->find(entity);
@@ -109,6 +110,10 @@ void NearbyChooser::add_candidates(const schema::Archetype& archetype) {
                    : std::numeric_limits<float>::infinity();
         if (rank < archetype.settings.predicted_within) {
             candidates_.push_back({rank, mirror->ref.id, mirror});
+        } else if (mirror->predicted && mirror->is_nearby && !centres_.empty() &&
+                   presenter_->awaits_jump(entity, view_tick)) {
+            // Interpolation would draw it back where it has teleported from.
+            candidates_.push_back({archetype.settings.predicted_within, mirror->ref.id, mirror});
         } else {
             set_nearby(*mirror, false);
         }

@@ -8,11 +8,12 @@ namespace entangle::client {
 class NearbyChooser {
 public:
     NearbyChooser(const world::EntityTable& entities, world::Warnings& warnings, Replica& replica,
-                  const InputSender& inputs, ClientSimulation& simulation, Comparer& comparer,
+                  const Presenter& presenter, const InputSender& inputs,
+                  ClientSimulation& simulation, Comparer& comparer,
                   const SmoothingSettings& settings);
 
     /// Sets each mirror's `is_nearby`, and returns the entities for which that has changed.
-    std::span<const entt::entity> choose();
+    std::span<const entt::entity> choose(double view_tick);
     /// The server sends a predicted entity in every snapshot. This withdraws that request while a
     /// nearby one rests, so that it costs no bytes, and renews it once either side has moved it.
     /// The renewal travels with the input that caused the move, so it is in time.
@@ -27,7 +28,7 @@ private:
     };
 
     void find_centres();
-    void add_candidates(const schema::Archetype& archetype);
+    void add_candidates(const schema::Archetype& archetype, double view_tick);
     [[nodiscard]] float distance_to_centres(const std::byte* position) const;
     void set_nearby(Mirror& mirror, bool is_nearby);
     [[nodiscard]] const schema::Type& position_type() const {
@@ -37,6 +38,7 @@ private:
     const world::EntityTable* entities_;
     world::Warnings* warnings_;
     Replica* replica_;
+    const Presenter* presenter_;
     const InputSender* inputs_;
     ClientSimulation* simulation_;
     Comparer* comparer_;

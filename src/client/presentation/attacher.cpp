@@ -32,7 +32,11 @@ void Attacher::list_children() {
     for (const std::uint32_t index : catalog.attachments) {
         const schema::Type& attaching = catalog.components[index];
         for (const entt::entity entity : attaching.presented->storage(entities_->registry())) {
-            if (entity != entt::tombstone) {
+            const std::byte* attachment = shown(entity, attaching);
+            if (attachment != nullptr &&
+                shown(attaching.parent_in(attachment), catalog.components[attaching.pose]) !=
+                    nullptr &&
+                shown(entity, catalog.components[attaching.pose]) != nullptr) {
                 children_[Key{entity, attaching.pose}].attaching = &attaching;
             }
         }

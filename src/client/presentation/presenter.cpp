@@ -21,13 +21,6 @@ bool is_all_lanes(const schema::Type& type) {
     return type.value->trivially_copyable && type.parcels.empty() && bytes == type.value->size;
 }
 
-/// The factor by which an offset fades in the frame, if its speed limit gives it so many seconds.
-double fade_of(double seconds_left, const FrameTiming& frame) {
-    return seconds_left > 0 ? std::max(frame.fade, std::min(1 - frame.seconds / seconds_left,
-                                                            std::pow(frame.fade, 0.1)))
-                            : frame.fade;
-}
-
 /// True also for a type that attaches nothing.
 bool have_one_parent(const schema::Type& type, const std::byte* one, const std::byte* other) {
     return !type.attachment || type.parent_in(one) == type.parent_in(other);
@@ -314,8 +307,7 @@ void Presenter::teleported(entt::entity entity) {
     each_predicted_of(entity,
                       [&](entt::entity, ShownComponent& component, const std::byte* object) {
                           blend_from(component, object);
-                          component.offset.clear();
-                          component.handover.clear();
+                          component.smoother.clear();
                           shown_.at(entity).jumped = true;
                       });
 }
@@ -325,7 +317,7 @@ void Presenter::before_correction() {
         std::byte* visible = component.saved[before_correcting];
         component.type->value->assign(visible, object);
         blend_ticks(component, object, visible);
-        component.offset.apply(*component.type, visible);
+        component.smoother.add_correction(*component.type, visible);
         component.correcting = true;
     });
 }
@@ -334,29 +326,28 @@ void Presenter::after_correction() {
     each_predicted([&](entt::entity entity, ShownComponent& component, const std::byte* object) {
         std::byte* actual = scratch_[component.type->index][0];
         if (shown_.at(entity).jumped || !component.presented->contains(entity)) {
-            component.offset.clear();
-            component.handover.clear();
+            component.smoother.clear();
         } else if (!have_one_parent(*component.type, component.saved[before_correcting], object)) {
-            component.offset.clear();
+            component.smoother.drop_correction();
         } else if (component.correcting) {
             component.type->value->assign(actual, object);
             blend_ticks(component, object, actual);
-            start_correction(entity, component, actual);
+            const std::byte* visible = component.saved[before_correcting];
+            component.smoother.correct(*component.type, visible, actual,
+                                       seconds_between(entity, *component.type, visible, actual));
         }
         component.correcting = false;
     });
 }
 
-void Presenter::start_correction(entt::entity entity, ShownComponent& component,
-                                 const std::byte* actual) {
-    const std::byte* visible = component.saved[before_correcting];
-    component.offset.set(*component.type, visible, actual);
+double Presenter::seconds_between(entt::entity entity, const schema::Type& type,
+                                  const std::byte* one, const std::byte* other) const {
     const std::optional<schema::PositionField>& position = entities_->catalog().position;
+    if (!position || position->component != type.index) {
+        return 0;
+    }
     const float speed = entities_->archetype_of(entity).settings.max_correction_speed;
-    component.offset_seconds =
-        speed > 0 && position && position->component == component.type->index
-            ? glm::distance(position->read(visible), position->read(actual)) / speed
-            : 0;
+    return speed > 0 ? glm::distance(position->read(one), position->read(other)) / speed : 0;
 }
 
 void Presenter::end_update() {
@@ -453,9 +444,9 @@ bool Presenter::sample(entt::entity entity, const schema::Type& type, double vie
 /// Returns false for any other.
 bool Presenter::glide(entt::entity entity, ShownComponent& component, double view_tick) {
     if (!component.is_all_lanes || component.predicted || component.source_changed ||
-        component.is_written_here || !component.offset.is_clear() ||
-        !component.handover.is_clear() || !component.steps.is_constant() ||
-        component.track.empty() || view_tick >= component.track.last_tick()) {
+        component.is_written_here || !component.smoother.is_clear() ||
+        !component.steps.is_constant() || component.track.empty() ||
+        view_tick >= component.track.last_tick()) {
         return false;
     }
     std::byte* visible = value_in(*component.presented, entity);
@@ -465,31 +456,52 @@ bool Presenter::glide(entt::entity entity, ShownComponent& component, double vie
     return visible != nullptr;
 }
 
-void Presenter::hand_over(const ShownEntity& shown, ShownComponent& component, std::byte* visible,
-                          const std::byte* value) {
+void Presenter::change_source(entt::entity entity, const ShownEntity& shown,
+                              ShownComponent& component, std::byte* visible,
+                              const std::byte* value) {
     const schema::Type& type = *component.type;
-    // Prediction starts beyond a teleport that the view had yet to reach.
-    if (component.predicted &&
-        component.track.last_cut_tick() > frame_.view_tick - shown.lag - elapsed_) {
-        component.offset.clear();
-        component.handover.clear();
+    const FrameTiming& frame = frame_of(shown);
+    component.smoother.clear();
+    // Prediction may start beyond a teleport that the view had yet to reach.
+    if ((component.predicted && component.track.last_cut_tick() > frame.view_tick - elapsed_) ||
+        !have_one_parent(type, visible, value)) {
         component.jump_frame = frames_;
         return;
     }
+    if (!shown.eases) {
+        component.smoother.correct(type, visible, value);
+        return;
+    }
     // The entity goes on as its received states do, or it would stand still for this frame.
-    if (!component.track.empty() && std::isfinite(elapsed_) && !type.attachment) {
-        const FrameTiming& frame = frame_of(shown);
+    if (!component.track.empty() && !type.attachment) {
         const world::Objects& scratch = scratch_[type.index];
         component.track.sample(frame.view_tick, frame.extrapolation, scratch[2], scratch[1]);
         component.track.sample(frame.view_tick - elapsed_, frame.extrapolation, scratch[3],
                                scratch[1]);
-        component.offset.set(type, scratch[2], scratch[3]);
-        component.offset.apply(type, visible);
+        motion_.set(type, scratch[2], scratch[3]);
+        motion_.apply(type, visible);
     }
-    component.offset.clear();
-    if (have_one_parent(type, visible, value)) {
-        component.handover.set(type, visible, value);
+    component.smoother.hand_over(type, visible, value,
+                                 seconds_between(entity, type, visible, value));
+}
+
+void Presenter::ease(entt::entity entity) {
+    if (const auto found = shown_.find(entity); found != shown_.end()) {
+        found->second.eases = true;
     }
+}
+
+bool Presenter::has_passed_cut(const ShownEntity& shown, const ShownComponent& component) const {
+    const double since = frame_.view_tick - shown.lag - component.track.last_cut_tick();
+    return !component.predicted && since >= 0 && since <= elapsed_;
+}
+
+bool Presenter::awaits_jump(entt::entity entity, double view_tick) const {
+    const auto found = shown_.find(entity);
+    return found != shown_.end() &&
+           std::ranges::any_of(found->second.components, [&](const ShownComponent& component) {
+               return component.track.last_cut_tick() > view_tick - found->second.lag;
+           });
 }
 
 bool Presenter::has_jumped(entt::entity entity, const schema::Type& type) const {
@@ -499,12 +511,8 @@ bool Presenter::has_jumped(entt::entity entity, const schema::Type& type) const 
     }
     const ShownEntity& shown = found->second;
     const auto component = std::ranges::find(shown.components, &type, &ShownComponent::type);
-    if (component == shown.components.end()) {
-        return false;
-    }
-    const double since_cut = frame_.view_tick - shown.lag - component->track.last_cut_tick();
-    return component->jump_frame == frames_ ||
-           (!component->predicted && since_cut >= 0 && since_cut <= elapsed_);
+    return component != shown.components.end() &&
+           (component->jump_frame == frames_ || has_passed_cut(shown, *component));
 }
 
 bool Presenter::draw(entt::entity entity, const ShownEntity& shown, ShownComponent& component) {
@@ -517,19 +525,18 @@ bool Presenter::draw(entt::entity entity, const ShownEntity& shown, ShownCompone
         SleepWatch::can_watch(type);
     if (!evaluate(entity, shown, component, frame, value)) {
         component.presented->remove(entity);
-        component.offset.clear();
-        component.handover.clear();
+        component.smoother.clear();
         return is_settled;
     }
     std::byte* visible = value_in(*component.presented, entity);
     if (std::exchange(component.source_changed, false) && visible != nullptr) {
-        hand_over(shown, component, visible, value);
+        change_source(entity, shown, component, visible, value);
     }
-    component.offset.fade(fade_of(component.offset.strength() * component.offset_seconds, frame));
-    component.offset.apply(type, value);
-    component.handover.wear(frame.handover);
-    component.handover.apply(type, value);
-    const bool has_faded = component.offset.is_clear() && component.handover.is_clear();
+    if (has_passed_cut(shown, component)) {
+        component.smoother.clear();
+    }
+    component.smoother.draw(type, frame, value);
+    const bool has_faded = component.smoother.is_clear();
     if (visible != nullptr) {
         type.value->assign(visible, value);
     } else {
@@ -551,6 +558,7 @@ ENTANGLE_FLATTEN bool Presenter::present(entt::entity entity, ShownEntity& shown
         const bool is_gliding = !shown.predicted && glide(entity, component, view_tick);
         is_settled &= !is_gliding && draw(entity, shown, component);
     }
+    shown.eases = false;
     return is_settled;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/presentation/fading_offset.hpp"
 #include "client/presentation/sleep_watch.hpp"
+#include "client/presentation/smoother.hpp"
 #include "client/presentation/step_track.hpp"
 #include "client/presentation/track.hpp"
 #include "client/replica/client_lifecycle.hpp"
@@ -50,6 +50,10 @@ public:
     bool sample(entt::entity entity, const schema::Type& type, double view_tick, std::byte* out);
     /// Whether the last frame drew the entity's component for the first time, or after a teleport.
     [[nodiscard]] bool has_jumped(entt::entity entity, const schema::Type& type) const;
+    /// Whether a teleport of the entity has arrived that the view tick has yet to reach.
+    [[nodiscard]] bool awaits_jump(entt::entity entity, double view_tick) const;
+    /// The entity has just entered or left prediction for being near, which is not to be seen.
+    void ease(entt::entity entity);
     /// Has the next frame set the entity's `Presented` components anew.
     void wake(entt::entity entity);
     /// How many ticks behind the view tick the entity is shown.
@@ -73,12 +77,7 @@ private:
         bool had_previous = false;
         /// For prediction: the value a tick ago, and what was shown before a correction.
         world::Objects saved;
-        FadingOffset offset;
-        /// How long the whole offset would take at the archetype's `max_correction_speed`, or 0.
-        double offset_seconds = 0;
-        /// The two timelines are far apart for a fast entity. So the gap that a change of source
-        /// leaves is closed at an even speed, and not at a correction's pace.
-        FadingOffset handover;
+        Smoother smoother;
         /// The last frame that drew the component with no link to the one before.
         std::uint64_t jump_frame = 0;
         bool predicted = false;
@@ -95,6 +94,8 @@ private:
         bool frozen = false;
         /// The entity has teleported in this update, so a correction is not smoothed.
         bool jumped = false;
+        /// The next frame hands the entity over between two timelines at an even speed.
+        bool eases = false;
         /// The entity is in `awake_`.
         bool awake = false;
         /// An entity that is sent less often is shown further in the past, so that it always has a
@@ -134,10 +135,15 @@ private:
     /// Draws any component, and returns whether it will look the same in every later frame.
     ENTANGLE_OUT_OF_LINE bool draw(entt::entity entity, const ShownEntity& shown,
                                    ShownComponent& component);
-    void start_correction(entt::entity entity, ShownComponent& component, const std::byte* actual);
-    /// Starts the handover from `visible`, which the last frame drew, to `value`.
-    void hand_over(const ShownEntity& shown, ShownComponent& component, std::byte* visible,
-                   const std::byte* value);
+    /// How long the way between two values takes at the entity's `max_correction_speed`, or 0.
+    [[nodiscard]] double seconds_between(entt::entity entity, const schema::Type& type,
+                                         const std::byte* one, const std::byte* other) const;
+    /// Whether the view has reached a teleport of an interpolated component in this frame.
+    [[nodiscard]] bool has_passed_cut(const ShownEntity& shown,
+                                      const ShownComponent& component) const;
+    /// Goes on from `visible`, which the last frame drew, to `value`, which has another source.
+    void change_source(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
+                       std::byte* visible, const std::byte* value);
     /// Sets `out` to the predicted component as the frame draws it, less its offsets.
     void blend_ticks(const ShownComponent& component, const std::byte* object,
                      std::byte* out) const;
@@ -174,6 +180,8 @@ private:
     std::vector<world::Objects> scratch_;
     std::vector<world::Objects> blanks_ = world::one_of_each(entities_->catalog().components);
     std::vector<Lane> lanes_;
+    /// How far an entity has moved since the last frame.
+    FadingOffset motion_;
     schema::Codec codec_;
     entt::scoped_connection on_end_ =
         lifecycle_->safe_points().on_end().connect<&Presenter::forget>(*this);

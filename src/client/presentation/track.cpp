@@ -78,8 +78,12 @@ double Track::ticks_ahead(double view_tick, const Extrapolation& limits) const {
         std::max(std::min(view_tick, limits.complete_tick) - (last_tick() + grace), 0.0);
     const double until =
         last_tick() <= limits.slowed_after ? std::min(view_tick, limits.slowed_after) : view_tick;
-    return is_at_rest() || cut_pending_ ? 0
-                                        : std::min(until - last_tick(), limits.max_ticks) - overdue;
+    // The last two states give the speed from before the game slowed.
+    const bool has_slowed =
+        states_[previous()].tick < limits.slowed_after && limits.slowed_after < last_tick();
+    return is_at_rest() || cut_pending_ || has_slowed
+               ? 0
+               : std::min(until - last_tick(), limits.max_ticks) - overdue;
 }
 
 bool Track::is_settled(double view_tick, const Extrapolation& limits) const {

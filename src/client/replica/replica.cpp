@@ -269,13 +269,15 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
         }
     }
     apply_state(index, record);
-    // A component whose refinement has gone takes the value that all others have. So does one that
-    // this client wrote as its owner.
+    // A component whose refinement has gone takes the value that all others have.
     for (const Layout::Part& part : after.parts) {
         if (const Layout::Part* was = before.find(*part.type);
-            was != nullptr && (was->refined != part.refined || (part.type->is_written_by_owner() &&
-                                                                old.owner != head.meta.owner))) {
+            was != nullptr && was->refined != part.refined) {
             write(index, part);
+        }
+        // A new owner starts from the server's value, and a former one goes back to that.
+        if (part.type->is_written_by_owner() && old.owner != head.meta.owner) {
+            writer_.write(mirror, part, false);
         }
     }
     // A new parcel that takes no bits did not count as a change.

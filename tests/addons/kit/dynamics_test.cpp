@@ -16,7 +16,9 @@ struct Dynamics : Park {
             for (int index = 0; index < side * side; ++index) {
                 const glm::ivec2 cell{index % side, index / side};
                 const glm::vec2 at = (glm::vec2{cell} - static_cast<float>(side - 1) / 2) * 1.06F;
-                crates.push_back(add(body, Transform{base + glm::vec3{at.x, layer + 0.5, at.y} * size}, Collider{Shape::box(glm::vec3{size})}));
+                crates.push_back(add(body,
+                                     Transform{base + glm::vec3{at.x, layer + 0.5, at.y} * size},
+                                     Collider{Shape::box(glm::vec3{size})}));
             }
         }
         return crates;
@@ -141,6 +143,68 @@ TEST_F(Dynamics, ABallBouncesByItsMaterialAndRollsToAStop) {
     EXPECT_TRUE(harness.run_until([&] { return get<Rest>(ball).is_asleep(); }));
 }
 
+TEST_F(Dynamics, AFastSmallBallReboundsWhereverTheTickFindsIt) {
+    build({{0, 50, 0}}, Collider{Shape::box({2, 40, 40})});
+    std::vector<entt::entity> balls;
+    for (int index = 0; index < 6; ++index) {
+        balls.push_back(add(body, Transform{{-4 - index * 0.11, 50, index}}, Motion{{40, 0, 0}},
+                            Collider{Shape::sphere(0.11F)}, Material{0.8F, 0}));
+    }
+    harness.run(20);
+    for (const entt::entity ball : balls) {
+        EXPECT_NEAR(get<Motion>(ball).linear.x, -32, 1);
+    }
+}
+
+TEST_F(Dynamics, ACrateFallsWhenTheCharacterUnderItWalksAway) {
+    const entt::entity walker = add(character, Transform{{0, 0.9F, 0}});
+    const entt::entity crate = add(body, Transform{{0, 2.35F, 0}});
+    ASSERT_TRUE(harness.run_until([&] { return get<Rest>(crate).is_asleep(); }));
+    ASSERT_GT(place(crate).y, 2);
+    ASSERT_TRUE(harness.server.set_input(walker, Controls{.move = {1, 0}}));
+    EXPECT_TRUE(harness.run_until([&] { return place(crate).y < 0.6F; }, 120));
+}
+
+TEST_F(Dynamics, ACarIsNotStoppedByABallThatTheClientDoesNotPredict) {
+    const entt::entity car = add(vehicle, Transform{{0, 0.7F, 0}});
+    const entt::entity ball = add(body, Transform{{0, 0.9F, -8}}, Collider{Shape::sphere(0.9F)});
+    const Side& side = join(character, {11, 0.9F, -8});
+    const entt::registry& registry = side.player.registry;
+    for (int tick = 0; tick < 130; ++tick) {
+        ASSERT_TRUE(harness.server.set_input(car, Driving{.throttle = 1}));
+        harness.run();
+        ASSERT_TRUE(registry.all_of<Active>(copy_of(side, car)));
+        ASSERT_FALSE(registry.all_of<Active>(copy_of(side, ball)));
+        if (tick > 20) {
+            ASSERT_LT(registry.get<Motion>(copy_of(side, car)).linear.z, get<Motion>(car).linear.z)
+                << tick;
+        }
+    }
+    EXPECT_LT(place(ball).z, -12);
+}
+
+TEST_F(Dynamics, ACarIsNotStoppedByWhereAFastLoadWasARoundTripAgo) {
+    const Side& side = join(vehicle, {0, 0.7F, 0});
+    give(side, Driving{.throttle = 1}, 180);
+    // Its centre is too far ahead to be predicted, but its end is within a metre.
+    add(body, Transform{place(side.own) + glm::vec3{0, 0, -14}}, Motion{{0, 0, -20}},
+        Collider{Shape::box({2, 1.3F, 22})}, RigidBody{5000, 0}, Material{0, 0});
+    harness.run(60);
+    EXPECT_EQ(side.player.registry.view<Active>().size(), 1U);
+    EXPECT_EQ(side.rollbacks(), 0U);
+}
+
+TEST_F(Dynamics, AVehicleWithABadNumberGetsAWarningAndHarmsNothing) {
+    const entt::entity car = add(vehicle, Transform{{0, 1, 0}}, Vehicle{.stiffness = 1e7F});
+    const entt::entity crate = add(body, Transform{{0, 3, 0}});
+    add(body, Transform{{0, 5, 0}}, RigidBody{.friction = -5});
+    harness.run(120);
+    EXPECT_THAT(warnings, ::testing::UnorderedElementsAre(::testing::HasSubstr("has no wheels"),
+                                                          ::testing::HasSubstr("has no body")));
+    EXPECT_TRUE(all_sleep(std::array{car, crate}));
+    EXPECT_LT(place(crate).y, 2);
+}
+
 TEST_F(Dynamics, AReplayLeavesAClientsDebrisAlone) {
     const Side& side = join(vehicle, {0, 0.7F, 0});
     entt::registry& registry = side.player.registry;
@@ -172,6 +236,28 @@ TEST_F(Dynamics, AReplayFollowsAnObstacleThatTheStepMoves) {
     EXPECT_EQ(side.rollbacks(), 1U);
 }
 
+TEST_F(Dynamics, AReplayFindsAGateOnlyInTheTicksThatHaveIt) {
+    const Side& side = join(character, {0, 0.9F, 0});
+    add(body, Transform{{3, 0.5F, 0}});
+    const entt::entity gate = side.player.registry.create();
+    side.player.registry.emplace<Transform>(gate, glm::vec3{0, 2, 20});
+    int replayed = 0;
+    side.player.systems = [&, &own = sides.back().physics](Step& step) {
+        const bool is_shut = step.tick() % 4 < 2;
+        step.registry().remove<Collider>(gate);
+        if (is_shut) {
+            step.registry().emplace<Collider>(gate);
+        }
+        own.step(step);
+        EXPECT_EQ(own.within({0, 2, 20}, 0.1F).size(), is_shut ? 1U : 0U);
+        replayed += step.replaying() ? 1 : 0;
+    };
+    harness.run(30);
+    place(side.own).x -= 1;
+    harness.run(30);
+    EXPECT_GT(replayed, 4);
+}
+
 TEST_F(Dynamics, APauseAndSlowMotionStopAndSlowACarWithNoRollback) {
     const Side& side = join(vehicle, {0, 0.7F, 0});
     give(side, Driving{.throttle = 1, .steer = 0.3F}, 60);
@@ -185,6 +271,31 @@ TEST_F(Dynamics, APauseAndSlowMotionStopAndSlowACarWithNoRollback) {
     EXPECT_NEAR(distance(place(side.own), paused.position), 2, 0.5);
     EXPECT_EQ(side.rollbacks(), 0U);
 }
+
+struct Pace {
+    std::uint32_t tick_rate;
+    float time_scale;
+};
+
+struct AtAnyPace : Dynamics, ::testing::WithParamInterface<Pace> {
+    AtAnyPace() : Dynamics{{}, GetParam().tick_rate} {}
+};
+
+TEST_P(AtAnyPace, ACarABallAndAStackComeToRest) {
+    const auto [tick_rate, time_scale] = GetParam();
+    ASSERT_TRUE(harness.server.set_time_scale(time_scale));
+    std::vector<entt::entity> bodies = add_pyramid({-20, 0, 0}, 2);
+    bodies.push_back(add(vehicle, Transform{{0, 0.8F, 0}}));
+    bodies.push_back(add(body, Transform{{20, 0.5F, 0}}, Collider{Shape::sphere(0.5F)},
+                         Motion{{2, 0, 0}, {0, 0, -4}}));
+    const auto ticks = static_cast<std::size_t>(10 * static_cast<float>(tick_rate) / time_scale);
+    EXPECT_TRUE(harness.run_until([&] { return all_sleep(bodies); }, ticks));
+    EXPECT_NEAR(place(bodies.back()).x, 24, 1.5);
+}
+
+INSTANTIATE_TEST_SUITE_P(Dynamics, AtAnyPace,
+                         ::testing::Values(Pace{20, 1}, Pace{30, 1}, Pace{128, 1},
+                                           Pace{60, 0.25F}));
 
 struct Tolerant : Dynamics {
     Tolerant() : Dynamics{Precision{.tolerance = {.position = 0.05F}}} {}

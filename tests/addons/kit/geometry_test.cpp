@@ -55,6 +55,21 @@ TEST_P(Terrain, EveryKindOfBodyComesToRestOnIt) {
     EXPECT_NEAR(place(crate).y - swell(place(crate).x, place(crate).z), 0.5, 0.05);
 }
 
+TEST_P(Terrain, ThinSlabsThatAreThrownAtItStayAboveItAndSleep) {
+    std::vector<entt::entity> slabs;
+    for (int index = 0; index < 25; ++index) {
+        const glm::ivec2 cell{index % 5, index / 5};
+        const glm::quat tilt{glm::vec3{index, 2 * index, 3 * index}};
+        slabs.push_back(add(body, Transform{{cell.x * 6.1 - 12, 3, cell.y * 6.3 - 12}, tilt},
+                            Collider{Shape::box({1, 0.05F, 1})}, Motion{{0, -15, 0}}));
+    }
+    harness.run(600);
+    for (const entt::entity slab : slabs) {
+        EXPECT_GT(place(slab).y, swell(place(slab).x, place(slab).z) - 0.02F);
+        EXPECT_TRUE(get<Rest>(slab).is_asleep());
+    }
+}
+
 TEST_F(Park, FlatSidesRestOnOneLargeTriangleAndOnEachOther) {
     build({}, TriangleMesh{{{-50, 0, -50}, {0, 0, 50}, {50, 0, -50}}, {0, 1, 2}});
     ConvexHull slab;
@@ -121,6 +136,29 @@ TEST_F(Unsound, AReplicatedEntityIsNamedByItsIdAndCanBeMended) {
                                        [](ConvexHull& hull) { hull.points.emplace_back(0, 1, 0); });
     harness.run();
     EXPECT_EQ(physics.within({}, 1).size(), 1U);
+}
+
+/// An engine as release 1.0 had it, which finds nothing.
+struct ShapesOnly final : Engine {
+    void add(const BodyDefinition& /*definition*/) override {}
+    void remove(entt::entity /*entity*/) override {}
+    void place(const BodyState& /*state*/) override {}
+    void push(entt::entity /*entity*/, glm::vec3 /*impulse*/, glm::vec3 /*point*/) override {}
+    void step(float /*dt*/, std::vector<BodyState>& /*moved*/) override {}
+    void find(glm::vec3 /*low*/, glm::vec3 /*high*/,
+              std::vector<entt::entity>& /*found*/) override {}
+};
+
+TEST_F(Unsound, AnEngineWithoutMeshesWarnsOfOne) {
+    testing::Harness other{schema_of({}, 60)};
+    Physics older{other.registry, std::make_unique<ShapesOnly>(),
+                  [this](std::string_view text) { warnings.emplace_back(text); }};
+    other.systems = [&](Step& step) { older.step(step); };
+    const entt::entity terrain = other.registry.create();
+    other.registry.emplace<Transform>(terrain);
+    other.registry.emplace<TriangleMesh>(terrain, swelling_mesh(2));
+    other.run(5);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("the engine has no such geometry")));
 }
 
 TEST_F(Unsound, AFewTrianglesWithNoAreaAreLeftOut) {

@@ -21,15 +21,17 @@ protected:
         entt::entity own = entt::null;
     };
 
-    explicit Park(const Precision& precision = {}) : harness{schema_of(precision)} {
+    explicit Park(const Precision& precision = {}, std::uint32_t tick_rate = 60)
+        : harness{schema_of(precision, tick_rate)} {
         harness.systems = [this](Step& step) { play(step, physics); };
     }
 
-    static Schema schema_of(const Precision& precision) {
+    static Schema schema_of(const Precision& precision, std::uint32_t tick_rate) {
         SchemaBuilder types;
+        types.tick_rate(tick_rate);
         types.allow_time_scale();
         register_types(types, precision);
-        register_dynamics(types);
+        register_dynamics(types, {.character = 3});
         return types.build().value();
     }
 

@@ -47,6 +47,16 @@ TEST_F(Riding, APlatformCarriesCharactersAndBodiesOnEveryScreen) {
     EXPECT_EQ(first.rollbacks() + second.rollbacks() + old.rollbacks(), 0U);
 }
 
+TEST_F(Riding, ACharacterKeepsItsPlaceOnAPlatformThatTurnsByLessThanAStep) {
+    const entt::entity deck = add_deck({{}, {0, 0.02F, 0}});
+    const entt::entity rider = add(character, Transform{{4, 3.2F, 0}});
+    start();
+    harness.run(600);
+    const glm::vec3 offset =
+        conjugate(get<Transform>(deck).rotation) * (place(rider) - place(deck));
+    EXPECT_LT(distance(offset, {4, 1.15F, 0}), 0.03);
+}
+
 TEST_F(Riding, AJumpKeepsThePlatformsVelocity) {
     const entt::entity deck = add_deck({{4, 0, 0}});
     const Side& side = join(character, {0, 3.2F, 0});

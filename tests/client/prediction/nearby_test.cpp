@@ -50,6 +50,32 @@ TEST_F(Nearby, AnEntityEntersAndLeavesOnceAndIsDrawnWithoutAJump) {
     EXPECT_EQ(guest.rollbacks(), 0U);
 }
 
+TEST_F(Nearby, OneThatTeleportsAwayIsDrawnAtOnePlaceAndThenTheOther) {
+    guest.player.frame_length = [] { return Duration{1s} / 240; };
+    for (int phase = 0; phase < 3; ++phase) {
+        const entt::entity leaving = add(1);
+        match.run(60);
+        std::vector<float> places;
+        guest.watch = [&] { places.push_back(*guest.shown_x(leaving)); };
+        guest.downlink().delay += 5ms;
+        match.x(leaving) = 100;
+        match.server.teleport(leaving);
+        match.run(60);
+        guest.watch = {};
+        places.erase(std::ranges::unique(places).begin(), places.end());
+        EXPECT_THAT(places, ElementsAre(1, 100));
+        EXPECT_FALSE(guest.holds<Active>(leaving));
+    }
+}
+
+TEST_F(Nearby, OneThatTheGameChoosesIsHandedOverAsQuicklyAsACorrection) {
+    const entt::entity ball = make(match.server, Kind::ball, Velocity{{12, 0, 0}});
+    match.run(60);
+    ASSERT_TRUE(guest.client.predict(guest.copy_of(ball)));
+    match.run(20);
+    EXPECT_NEAR(*guest.shown_x(ball), guest.get<Position>(ball).value.x - 0.1, 0.2);
+}
+
 TEST_F(Nearby, TheNearestGoFirstAndAWarningNamesTheNext) {
     guest.client.set_smoothing({.max_predicted_nearby = 2});
     const std::array pebbles{add(4), add(-1), add(3), add(-2)};
@@ -108,10 +134,12 @@ TEST_F(Nearby, ACorrectionKeepsToItsArchetypesSpeed) {
     EXPECT_EQ(last, 3);
 }
 
-TEST(NearbySchema, NeedsAPosition) {
+TEST(NearbySchema, NeedsAPositionAndSomethingToPredict) {
     SchemaBuilder types;
     types.archetype(1, "Ghost", {.predicted_within = 5});
     EXPECT_TRUE(fails(types.build(), Cause::invalid_schema, "Ghost: predicted_within"));
+    types.component<Position>(1, "Position").interest_position("value", &Position::value);
+    EXPECT_TRUE(fails(types.build(), Cause::invalid_schema, "a predicted() component"));
 }
 
 /// Two clients, the second of which predicts the first one's runner.
@@ -123,7 +151,9 @@ struct SharedInput : ::testing::Test {
     }
 
     void start(bool shares) {
-        match.emplace(ServerSettings{.on_warning = {}}, pebble_schema(shares));
+        match.emplace(
+            ServerSettings{.on_warning = {}, .allows_schema = [](std::uint64_t) { return true; }},
+            pebble_schema(shares));
         match->systems = accelerate;
         for (Guest** guest : {&driver, &watcher}) {
             *guest = &match->join(LinkFaults::symmetric(100ms));
@@ -165,6 +195,16 @@ TEST_F(SharedInput, ReachesAFormerOwner) {
         match->run();
     }
     EXPECT_EQ(driver->get<Controls>(running).run, 1);
+}
+
+TEST_F(SharedInput, IsLeftOutForAClientOfAPatchThatLacksIt) {
+    start(true);
+    Guest& older = match->connect({}, {.on_warning = {}}, pebble_schema(false));
+    match->run(30);
+    match->camera(older, 0, 1000);
+    match->run(30);
+    EXPECT_TRUE(older.holds<Position>(running));
+    EXPECT_FALSE(older.holds<Controls>(running));
 }
 
 TEST_F(SharedInput, IsNotSaved) {

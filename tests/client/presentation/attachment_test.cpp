@@ -115,6 +115,37 @@ TEST_F(Attached, ACircleEnds) {
     EXPECT_TRUE(driver.shown_x(first));
 }
 
+TEST(AttachedSchema, HowThingsAreDrawnAndPredictedIsNotHashed) {
+    struct Trigger {
+        float aim = 0;
+        bool fire = false;
+    };
+    const auto hash = [](bool with_options) {
+        return game_schema([&](SchemaBuilder& types) {
+                   auto perch =
+                       types.component<Perch>(100, "Perch").field("on", &Perch::on).interpolated();
+                   auto trigger = types.input<Trigger>(100, "Trigger")
+                                      .field("aim", &Trigger::aim)
+                                      .press("fire", &Trigger::fire);
+                   const float some = with_options ? 5 : 0;
+                   types
+                       .archetype(Kind::extra, "Bird",
+                                  {.predicted_within = some, .max_correction_speed = some})
+                       .updates<Position>();
+                   if (with_options) {
+                       perch.field("ahead", &Perch::ahead, wraps(0, 1), discrete())
+                           .attaches<Position>(&Perch::on,
+                                               [](const Position& on, const Perch&) { return on; });
+                       trigger.latching(&Trigger::aim);
+                   } else {
+                       perch.field("ahead", &Perch::ahead);
+                   }
+               })
+            .hash();
+    };
+    EXPECT_EQ(hash(true), hash(false));
+}
+
 TEST(AttachedSchema, NeedsInterpolatedComponents) {
     SchemaBuilder types;
     types.component<Position>(1, "Position").field("value", &Position::value);

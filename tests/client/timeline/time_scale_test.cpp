@@ -3,6 +3,13 @@
 namespace entangle::test {
 namespace {
 
+Schema scaled_schema() {
+    return game_schema([](SchemaBuilder& types) {
+        types.allow_time_scale();
+        types.archetype(Kind::extra, "Spark", {.lifetime = 30});
+    });
+}
+
 struct TimeScale : ::testing::Test {
     TimeScale() {
         guest.drive(pawn, {.run = 1});
@@ -10,10 +17,7 @@ struct TimeScale : ::testing::Test {
         match.run(60);
     }
 
-    Match match{{.on_warning = {}}, game_schema([](SchemaBuilder& types) {
-                    types.allow_time_scale();
-                    types.archetype(Kind::extra, "Spark", {.lifetime = 30});
-                })};
+    Match match{{.on_warning = {}}, scaled_schema()};
     Guest& guest = match.join(LinkFaults::symmetric(100ms, 0.01));
     entt::entity pawn = match.pawn(guest);
     entt::entity mover = match.place(0);
@@ -51,6 +55,53 @@ TEST_F(TimeScale, NothingSlidesPastWhereItPausesThoughThoseSnapshotsAreLost) {
     }
     EXPECT_NEAR(furthest, match.x(mover), 0.011);
     EXPECT_EQ(*guest.shown_x(pawn), match.x(pawn));
+}
+
+TEST(TimeScaleBetweenSends, NothingSlidesFromASnapshotThatStraddlesThePause) {
+    for (std::size_t phase = 0; phase < 3; ++phase) {
+        Match match{{.ticks_per_send = 3}, scaled_schema()};
+        const Guest& guest = match.join(LinkFaults::symmetric(100ms));
+        match.camera(guest, 0, 1000);
+        const entt::entity mover = match.place(0);
+        match.set_speed(mover, 24);
+        match.run(120 + phase);
+        const Tick from = match.server.set_time_scale(0).value();
+        float furthest = 0;
+        for (int tick = 0; tick < 90; ++tick) {
+            const std::int64_t paused = match.server.tick() - from;
+            guest.downlink().loss = paused >= 4 && paused < 16 ? 1 : 0;
+            match.run();
+            furthest = std::max(furthest, *guest.shown_x(mover));
+        }
+        EXPECT_NEAR(furthest, match.x(mover), 0.011) << phase;
+    }
+}
+
+TEST_F(TimeScale, ALoadedWorldHasItAtOnceWhateverItsTick) {
+    ASSERT_TRUE(match.server.set_time_scale(0));
+    const std::vector<std::byte> saved = match.server.save().value().encode().bytes;
+    Match later{{.on_warning = {}}, scaled_schema()};
+    ASSERT_TRUE(later.server.load(saved, {.ids = Ids::fresh}));
+    later.run();
+    EXPECT_EQ(later.server.time_scale(), 0);
+
+    Match stranger{{}, schema_of([](SchemaBuilder& types) { types.allow_time_scale(); })};
+    EXPECT_TRUE(fails(stranger.server.load(saved), Cause::schema_mismatch));
+}
+
+TEST_F(TimeScale, APauseHoldsEachLifetimeOnceAndAnEndlessOneStaysSo) {
+    match.systems = [](Step& step) {
+        if (step.time_scale() == 0) {
+            step.hold_lifetimes();
+        }
+    };
+    ASSERT_TRUE(match.server.set_time_scale(0));
+    match.run(30);
+    const entt::entity spark = make(match.server, Kind::extra);
+    match.registry.emplace<Expiry>(mover, Tick{std::numeric_limits<std::int64_t>::max()});
+    match.run(100);
+    EXPECT_EQ(match.registry.get<Expiry>(spark).tick - match.server.tick(), 30);
+    EXPECT_TRUE(match.registry.valid(mover));
 }
 
 TEST_F(TimeScale, ReachesALateJoinerAndSlowsLifetimes) {

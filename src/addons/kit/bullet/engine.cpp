@@ -37,6 +37,20 @@ private:
     void saveKinematicState(btScalar /*dt*/) override {}
 };
 
+/// Bullet's rule of groups and masks, and the kit's for a body that stands in for the server's.
+class PairFilter final : public btOverlapFilterCallback {
+    bool needBroadphaseCollision(btBroadphaseProxy* one, btBroadphaseProxy* other) const override {
+        return meets(*one, *other) && meets(*other, *one);
+    }
+
+    static bool meets(const btBroadphaseProxy& one, const btBroadphaseProxy& other) {
+        const auto& own = BulletBody::of(static_cast<btCollisionObject*>(one.m_clientObject));
+        const auto& met = BulletBody::of(static_cast<btCollisionObject*>(other.m_clientObject));
+        return (one.m_collisionFilterMask & other.m_collisionFilterGroup) != 0 &&
+               !(own.is_predicted && met.remote_mass && outweighs(own.getMass(), *met.remote_mass));
+    }
+};
+
 /// The kit's `Engine` on Bullet.
 class BulletEngine final : public Engine {
 public:
@@ -48,6 +62,7 @@ public:
         // Otherwise each step reinserts a hundredth of the fixed bodies. See `balance`.
         broadphase_.m_fupdates = 0;
         dispatcher_.setNearCallback(collide_repeatably);
+        broadphase_.getOverlappingPairCache()->setOverlapFilterCallback(&filter_);
     }
 
     BulletEngine(const BulletEngine&) = delete;
@@ -61,7 +76,7 @@ public:
 
     void add(const BodyDefinition& definition) override { add_detailed(definition, {}); }
 
-    void add_detailed(const BodyDefinition& definition, const BodyDetails& details) override {
+    bool add_detailed(const BodyDefinition& definition, const BodyDetails& details) override {
         const auto& [state, shape, dynamics] = definition;
         const bool is_platform = details.kind == BodyDetails::Kind::platform;
         Body& body = (dynamics || is_platform ? dynamic_ : fixed_)
@@ -83,6 +98,7 @@ public:
         BulletBody& rigid = *body.rigid;
         rigid.is_predicted = details.is_predicted();
         rigid.order = details.order;
+        rigid.remote_mass = details.remote_mass;
         set_entity(rigid, state.entity);
         if (dynamics) {
             set_motion(rigid, state.motion);
@@ -99,11 +115,14 @@ public:
         } else {
             add_fixed(rigid, details.kind);
         }
+        surfaces_ += body.shape.get().isConcave() ? 1 : 0;
+        return true;
     }
 
     void remove(entt::entity entity) override {
         btRigidBody& rigid = rigid_of(entity);
         wake_around(rigid);
+        surfaces_ -= rigid.getCollisionShape()->isConcave() ? 1 : 0;
         if (fixed_.contains(entity)) {
             remove_fixed(rigid);
             fixed_.erase(entity);
@@ -209,7 +228,42 @@ private:
         balance();
         const int parts = parts_of(dt);
         for (int part = 0; part < parts; ++part) {
+            starts_.clear();
+            for (auto entry = dynamic_.begin(); surfaces_ > 0 && entry != dynamic_.end(); ++entry) {
+                if (btRigidBody& rigid = *entry->second.rigid;
+                    rigid.isActive() && !rigid.isKinematicObject()) {
+                    starts_.emplace_back(&rigid, rigid.getCenterOfMassPosition());
+                }
+            }
             world_.stepSimulation(dt / static_cast<float>(parts), 0);
+            for (const auto& [rigid, start] : starts_) {
+                keep_on_its_side(*rigid, start);
+            }
+        }
+    }
+
+    /// A surface pushes a body toward the side that its centre is on. So a thin body whose centre
+    /// has crossed one is put back.
+    void keep_on_its_side(btRigidBody& rigid, const btVector3& start) {
+        btTransform pose = rigid.getWorldTransform();
+        const btTransform from{btQuaternion::getIdentity(), start};
+        btCollisionWorld::ClosestRayResultCallback hit{start, pose.getOrigin()};
+        btVector3 low = start;
+        btVector3 high = start;
+        low.setMin(pose.getOrigin());
+        high.setMax(pose.getOrigin());
+        for_each_in(low, high, [&](btCollisionObject& other) {
+            if (other.getCollisionShape()->isConcave() && start != pose.getOrigin()) {
+                btCollisionWorld::rayTestSingle(from, pose, &other, other.getCollisionShape(),
+                                                other.getWorldTransform(), hit);
+            }
+        });
+        if (hit.hasHit()) {
+            const btVector3& out = hit.m_hitNormalWorld;
+            pose.setOrigin(hit.m_hitPointWorld + out * rigid.getCcdMotionThreshold());
+            rigid.setCenterOfMassTransform(pose);
+            const btVector3 velocity = rigid.getLinearVelocity();
+            rigid.setLinearVelocity(velocity - out * std::min<btScalar>(out.dot(velocity), 0));
         }
     }
 
@@ -310,11 +364,16 @@ private:
     entt::dense_map<entt::entity, Body> fixed_;
     btDefaultCollisionConfiguration configuration_;
     btCollisionDispatcher dispatcher_{&configuration_};
+    PairFilter filter_;
     btDbvtBroadphase broadphase_;
     RepeatableSolver solver_{settings_.predicted_iterations};
     BulletWorld world_{&dispatcher_, &broadphase_, &solver_, &configuration_};
     int balanced_leaves_ = 32;
     std::vector<Held> held_;
+    /// How many bodies are meshes or height fields.
+    int surfaces_ = 0;
+    /// Where the moving bodies were before the step in hand.
+    std::vector<std::pair<btRigidBody*, btVector3>> starts_;
 };
 
 } // namespace

@@ -105,31 +105,59 @@ const btManifoldPoint& deepest_of(const btPersistentManifold& manifold) {
     return manifold.getContactPoint(deepest);
 }
 
+void each_corner(const btCollisionObject& body, const auto& visit) {
+    if (body.getCollisionShape()->isPolyhedral()) {
+        const auto& shape = static_cast<const btPolyhedralConvexShape&>(*body.getCollisionShape());
+        for (int index = 0; index < shape.getNumVertices(); ++index) {
+            btVector3 corner;
+            shape.getVertex(index, corner);
+            visit(body.getWorldTransform()(corner));
+        }
+    }
+}
+
+btCollisionWorld::ClosestRayResultCallback cast_at(const btCollisionObject& target,
+                                                   const btVector3& from, const btVector3& to) {
+    btCollisionWorld::ClosestRayResultCallback hit{from, to};
+    btCollisionWorld::rayTestSingle(btTransform{btQuaternion::getIdentity(), from},
+                                    btTransform{btQuaternion::getIdentity(), to},
+                                    const_cast<btCollisionObject*>(&target),
+                                    target.getCollisionShape(), target.getWorldTransform(), hit);
+    return hit;
+}
+
 /// Except between two boxes, Bullet finds one point a step and relies on keeping it. A flat side
-/// needs several at once, so this adds the corners of `body` that are on `other`. `out` points from
-/// `other` to `body`, and `touch` is where they meet.
-void add_corners(const btCollisionObject& body, const btCollisionObject& other,
-                 const btVector3& out, const btVector3& touch, const auto& add) {
-    if (!body.getCollisionShape()->isPolyhedral()) {
-        return;
-    }
-    const auto& shape = static_cast<const btPolyhedralConvexShape&>(*body.getCollisionShape());
-    for (int index = 0; index < shape.getNumVertices(); ++index) {
-        btVector3 corner;
-        shape.getVertex(index, corner);
-        corner = body.getWorldTransform()(corner);
-        if (out.dot(corner - touch) > shallow) {
-            continue;
+/// needs several at once, so this adds each body's corners that are on the other.
+void add_corners(Contacts& contacts, const btCollisionObject& one, const btCollisionObject& other) {
+    const btPersistentManifold& manifold = *contacts.getPersistentManifold();
+    const btManifoldPoint deepest = deepest_of(manifold);
+    const btVector3 out = deepest.m_normalWorldOnB * (manifold.getBody0() == &one ? 1.0F : -1.0F);
+    const auto height_of = [&](const btVector3& point) {
+        return out.dot(point - deepest.m_positionWorldOnB);
+    };
+    each_corner(one, [&](const btVector3& corner) {
+        if (height_of(corner) > shallow && deepest.getDistance() > -contact_margin) {
+            return;
         }
-        const btTransform from{btQuaternion::getIdentity(), corner + out * shallow};
-        const btTransform to{btQuaternion::getIdentity(), corner - out * contact_margin};
-        btCollisionWorld::ClosestRayResultCallback hit{from.getOrigin(), to.getOrigin()};
-        btCollisionWorld::rayTestSingle(from, to, const_cast<btCollisionObject*>(&other),
-                                        other.getCollisionShape(), other.getWorldTransform(), hit);
-        if (hit.hasHit()) {
-            add(corner, hit.m_hitPointWorld);
+        // A corner that is through a surface, however far, is known by the way from the centre.
+        const bool is_surface = other.getCollisionShape()->isConcave();
+        const btVector3 from =
+            is_surface ? one.getWorldTransform().getOrigin() : corner + out * shallow;
+        if (const auto hit = cast_at(other, from, corner - out * contact_margin); hit.hasHit()) {
+            const btVector3 normal = is_surface ? hit.m_hitNormalWorld : out;
+            const btScalar depth = normal.dot(corner - hit.m_hitPointWorld);
+            contacts.addContactPoint(normal, corner - normal * depth, depth);
         }
-    }
+    });
+    each_corner(other, [&](const btVector3& corner) {
+        if (height_of(corner) < -shallow) {
+            return;
+        }
+        if (const auto hit = cast_at(one, corner - out * shallow, corner + out * contact_margin);
+            hit.hasHit()) {
+            contacts.addContactPoint(out, corner, out.dot(hit.m_hitPointWorld - corner));
+        }
+    });
 }
 
 /// A ball also comes near the edges of the triangles around the one that it lies on. Those contacts
@@ -153,22 +181,23 @@ void complete(Contacts& contacts, const btCollisionObject& one, const btCollisio
     if (own_type == SPHERE_SHAPE_PROXYTYPE) {
         drop_hidden_edges(manifold);
     } else if (other_type != SPHERE_SHAPE_PROXYTYPE && !are_boxes(one, other)) {
-        const btManifoldPoint deepest = deepest_of(manifold);
-        const btVector3 out =
-            manifold.getBody0() == &one ? deepest.m_normalWorldOnB : -deepest.m_normalWorldOnB;
-        add_corners(one, other, out, deepest.m_positionWorldOnB,
-                    [&](const btVector3& corner, const btVector3& on_other) {
-                        contacts.addContactPoint(out, on_other, out.dot(corner - on_other));
-                    });
-        add_corners(other, one, -out, deepest.m_positionWorldOnB,
-                    [&](const btVector3& corner, const btVector3& on_one) {
-                        contacts.addContactPoint(out, corner, out.dot(on_one - corner));
-                    });
+        add_corners(contacts, one, other);
     }
     // Bullet would multiply the two, so that a ball bounced off no crate.
     for (int index = 0; index < manifold.getNumContacts(); ++index) {
         manifold.getContactPoint(index).m_combinedRestitution =
             std::max(one.getRestitution(), other.getRestitution());
+    }
+}
+
+/// Bullet slows a fast body for what it would hit within the step, by a contact at its centre. That
+/// would leave a ball too little speed to rebound with, so it rebounds at once.
+void bounce_ahead(btPersistentManifold& manifold) {
+    btManifoldPoint& point = manifold.getContactPoint(0);
+    if (const btScalar bounce = manifold.getBody0()->getRestitution();
+        bounce > 0 && point.m_localPointA.isZero()) {
+        point.m_combinedRestitution = bounce;
+        point.setDistance(0);
     }
 }
 
@@ -226,7 +255,8 @@ void collide_repeatably(btBroadphasePair& pair, btCollisionDispatcher& dispatche
     btTransform pose = one->getWorldTransform();
     pose.getOrigin() += *step;
     const btCollisionObjectWrapper first{nullptr, one->getCollisionShape(), one, pose, -1, -1};
-    const btCollisionObjectWrapper second{nullptr, other->getCollisionShape(), other, other->getWorldTransform(), -1, -1};
+    const btCollisionObjectWrapper second{
+        nullptr, other->getCollisionShape(), other, other->getWorldTransform(), -1, -1};
     pair.m_algorithm =
         dispatcher.findAlgorithm(&first, &second, nullptr, BT_CONTACT_POINT_ALGORITHMS);
     Contacts contacts{first, second, *step};
@@ -260,6 +290,9 @@ btScalar RepeatableSolver::solveGroup(btCollisionObject** bodies, int body_count
                 rank_of(manifold->getBody0()), rank_of(manifold->getBody1()),
                 std::array{place.x(), place.y(), place.z(), normal.x(), normal.y(), normal.z()}};
         });
+        for (btPersistentManifold* manifold : sorted_) {
+            bounce_ahead(*manifold);
+        }
         deaden_squeezed(sorted_);
         manifolds = sorted_.data();
         manifold_count = static_cast<int>(sorted_.size());

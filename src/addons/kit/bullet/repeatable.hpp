@@ -8,6 +8,7 @@
 #include <btBulletDynamicsCommon.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace entangle::kit {
@@ -23,6 +24,7 @@ public:
 
     bool is_predicted = false;
     std::uint64_t order = 0;
+    std::optional<float> remote_mass;
     /// For the solver: the sum of the directions in which other bodies push this one, and their
     /// number.
     mutable btVector3 pushes{0, 0, 0};
