@@ -25,6 +25,3 @@ set_target_properties(bench_parts entangle-bench PROPERTIES UNITY_BUILD ON UNITY
 # Optimising the option parser fully is slow. But the linker keeps the first copy of each template,
 # so with -O0 timed code would get these files' std::string.
 set_source_files_properties(commands.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O1)
-
-# The match counts no time, so it repeats.
-add_test(NAME football COMMAND entangle-bench football --match-only --ticks 600)

@@ -41,9 +41,9 @@ void Report::print(bool as_json) const {
             object[key] =
                 std::visit([](const auto& v) { return nlohmann::ordered_json(v); }, value);
         } else if (const double* figure = std::get_if<double>(&value)) {
-            fmt::print("{:<32}{:.5g}\n", key, *figure);
+            fmt::print("{:<31} {:.5g}\n", key, *figure);
         } else {
-            fmt::print("{:<32}{}\n", key,
+            fmt::print("{:<31} {}\n", key,
                        std::visit([](const auto& v) { return fmt::to_string(v); }, value));
         }
     }

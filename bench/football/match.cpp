@@ -148,7 +148,10 @@ public:
         report.add(prefix + "ball_predicted_share",
                    ratio(predicted.size(), ticks * screens_.size()));
         add_bounded(report, prefix + "ball_error_p99_m", quantile(predicted, 0.99), 0.05);
-        report.add(prefix + "ball_drawn_error_p99_m", quantile(errors_of(&Screen::drawn), 0.99));
+        // A ball that enters prediction is drawn behind its place on purpose, for a while.
+        add_bounded(report, prefix + "ball_drawn_error_p99_m",
+                    quantile(errors_of(&Screen::drawn), 0.99),
+                    prefix.empty() ? std::numeric_limits<double>::infinity() : 0.05);
         add_bounded(report, prefix + "correction_per_frame_max_m", correction_, 0.1);
         report.add(prefix + "interpolation_at_loss_max_m", cut_corner_);
         add_bounded(report, prefix + "seat_error_max_m", seat_error_, 0.01);
@@ -157,6 +160,9 @@ public:
                    ratio(first.prediction.rollbacks, first.prediction.ticks));
         report.add(prefix + "bytes_per_client_tick",
                    ratio(first.connection.bytes_received, first.prediction.ticks));
+        if (predicted.size() * 5 < ticks * screens_.size()) {
+            report.failures.emplace_back("the ball was predicted for under a fifth of the time");
+        }
         if (touches_ * 10 * tick_rate < ticks) {
             report.failures.emplace_back("the bots touched the ball less than once in ten seconds");
         }

@@ -38,7 +38,7 @@ public:
     void shove() {
         ground_.harness.registry.get<kit::Transform>(own_).position.x += (sign_ = -sign_) * 0.05F;
         entangle::Client& client = side_.player.client;
-        for (int frame = 0; frame < 12; ++frame) {
+        for (int tick = 0; tick < 12; ++tick) {
             ground_.harness.run();
             const entangle::PredictionStatistics before = client.statistics().prediction;
             const Duration start = Meter::thread_cpu_time();

@@ -50,7 +50,7 @@ struct Vehicle {
     std::vector<glm::vec3> seats{{-0.45F, 0.75F, 0.3F}, {0.45F, 0.75F, 0.3F}};
     float wheel_radius = 0.35F;
     /// The suspension's length at rest, its natural frequency in hertz, and its share of critical
-    /// damping.
+    /// damping. A spring is no stiffer than a step can follow: 5.7 Hz at 60 steps a second.
     float travel = 0.3F;
     float stiffness = 1.6F;
     float damping = 0.6F;

@@ -66,14 +66,16 @@ void Characters::walk(const Step& step) {
 }
 
 /// Rounding turns a platform by a little more or less than it has carried its riders. Each goes
-/// back to its place on the platform, unless the game has moved either.
+/// back to its place on the platform, unless it is further off than rounding explains.
 void Characters::keep_place(entt::entity entity) {
-    constexpr float most_slide = 0.05F;
+    constexpr float most_turn = 0.002F;
     const auto* on = registry_.try_get<Attachment>(entity);
     if (on == nullptr || !registry_.valid(on->parent) ||
-        !registry_.all_of<Platform, Transform>(on->parent)) {
+        !registry_.all_of<Platform, Transform, Motion>(on->parent) ||
+        registry_.get<Motion>(on->parent).angular == glm::vec3{0}) {
         return;
     }
+    const float most_slide = most_turn * (1 + length(on->offset.position));
     glm::vec3& position = registry_.get<Transform>(entity).position;
     const glm::vec3 kept = compose(registry_.get<Transform>(on->parent), on->offset).position;
     position = distance(position, kept) < most_slide ? kept : position;

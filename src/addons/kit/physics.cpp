@@ -36,12 +36,12 @@ public:
         }
     }
 
-    /// Springs need short steps, so a long tick with a vehicle in it is taken in parts.
+    /// A vehicle's springs need short steps, so a long tick is taken in parts. That holds for all
+    /// predicted bodies, as a client may not predict the vehicle.
     void simulate(const Step& step) {
-        const bool has_vehicle = std::ranges::any_of(
-            bodies.awake(), [&](entt::entity entity) { return registry.all_of<Vehicle>(entity); });
-        const int parts =
-            has_vehicle ? std::max(static_cast<int>(std::ceil(step.dt() * 60 - 0.01F)), 1) : 1;
+        const int parts = bodies.awake().empty()
+                              ? 1
+                              : std::max(static_cast<int>(std::ceil(step.dt() * 60 - 0.01F)), 1);
         const float dt = step.dt() / static_cast<float>(parts);
         for (int part = 0; part < parts; ++part) {
             vehicles.drive(dt);

@@ -10,7 +10,7 @@ constexpr float still_speed = 0.1F;
 /// of falling gives it.
 constexpr float rocking_speed = 0.25F;
 /// No rim counts as further out.
-constexpr float max_rim = 0.5F;
+constexpr float max_rim = 1.25F;
 /// Rounding would lose a much smaller step of `Rest::seconds`.
 constexpr float least_rest_step = 0.007F;
 /// Bodies this near count as touching.

@@ -86,7 +86,8 @@ void Attacher::place(Key key, Child& child, const FrameTiming& frame, int depth)
         child.attaching->attachment->place(on, attachment, drawn);
     }
     const bool has_changed_parent = std::exchange(child.parent, parent) != parent;
-    if (presenter_->has_jumped(entity, pose)) {
+    if (presenter_->has_jumped(entity, pose) ||
+        (has_changed_parent && presenter_->has_jumped(parent, pose))) {
         child.handover.clear();
     } else if (has_changed_parent) {
         std::byte* as_before = scratch_[pose_index][1];

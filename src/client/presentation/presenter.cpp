@@ -491,11 +491,6 @@ void Presenter::ease(entt::entity entity) {
     }
 }
 
-bool Presenter::has_passed_cut(const ShownEntity& shown, const ShownComponent& component) const {
-    const double since = frame_.view_tick - shown.lag - component.track.last_cut_tick();
-    return !component.predicted && since >= 0 && since <= elapsed_;
-}
-
 bool Presenter::awaits_jump(entt::entity entity, double view_tick) const {
     const auto found = shown_.find(entity);
     return found != shown_.end() &&
@@ -511,8 +506,7 @@ bool Presenter::has_jumped(entt::entity entity, const schema::Type& type) const 
     }
     const ShownEntity& shown = found->second;
     const auto component = std::ranges::find(shown.components, &type, &ShownComponent::type);
-    return component != shown.components.end() &&
-           (component->jump_frame == frames_ || has_passed_cut(shown, *component));
+    return component != shown.components.end() && component->jump_frame == frames_;
 }
 
 bool Presenter::draw(entt::entity entity, const ShownEntity& shown, ShownComponent& component) {
@@ -532,9 +526,6 @@ bool Presenter::draw(entt::entity entity, const ShownEntity& shown, ShownCompone
     if (std::exchange(component.source_changed, false) && visible != nullptr) {
         change_source(entity, shown, component, visible, value);
     }
-    if (has_passed_cut(shown, component)) {
-        component.smoother.clear();
-    }
     component.smoother.draw(type, frame, value);
     const bool has_faded = component.smoother.is_clear();
     if (visible != nullptr) {
@@ -553,6 +544,11 @@ ENTANGLE_FLATTEN bool Presenter::present(entt::entity entity, ShownEntity& shown
     bool is_settled = !shown.predicted;
     named_.clear();
     for (ShownComponent& component : shown.components) {
+        if (component.track.passes_cut(view_tick) && !component.predicted) [[unlikely]] {
+            component.jump_frame = frames_;
+            component.source_changed = false;
+            component.smoother.clear();
+        }
         component.track.forget_before(oldest);
         component.steps.forget_before(oldest);
         const bool is_gliding = !shown.predicted && glide(entity, component, view_tick);

@@ -138,9 +138,6 @@ private:
     /// How long the way between two values takes at the entity's `max_correction_speed`, or 0.
     [[nodiscard]] double seconds_between(entt::entity entity, const schema::Type& type,
                                          const std::byte* one, const std::byte* other) const;
-    /// Whether the view has reached a teleport of an interpolated component in this frame.
-    [[nodiscard]] bool has_passed_cut(const ShownEntity& shown,
-                                      const ShownComponent& component) const;
     /// Goes on from `visible`, which the last frame drew, to `value`, which has another source.
     void change_source(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
                        std::byte* visible, const std::byte* value);

@@ -25,6 +25,14 @@ void Track::add(double tick, const wire::Lane* lanes) {
     states_.insert(place, {tick, cut});
 }
 
+bool Track::find_passed_cut(double view_tick) {
+    double passed = last_cut_tick_ <= view_tick ? last_cut_tick_ : passed_cut_tick_;
+    for (const State& state : states_) {
+        passed = state.cut && state.tick <= view_tick ? std::max(passed, state.tick) : passed;
+    }
+    return std::exchange(passed_cut_tick_, passed) < passed;
+}
+
 std::size_t Track::previous() const {
     const std::size_t last = states_.size() - 1;
     for (std::size_t index = last; index > 0 && !states_[index].cut; --index) {

@@ -50,6 +50,11 @@ public:
     [[nodiscard]] bool is_long() const { return states_.size() > 64; }
     [[nodiscard]] double last_tick() const { return last_tick_; }
     [[nodiscard]] double last_cut_tick() const { return last_cut_tick_; }
+    /// Whether the view is past a cut that it was not past at the last call. Call it before
+    /// `forget_before`.
+    bool passes_cut(double view_tick) {
+        return last_cut_tick_ > passed_cut_tick_ && find_passed_cut(view_tick);
+    }
 
 private:
     struct State {
@@ -65,6 +70,7 @@ private:
     [[nodiscard]] const wire::Lane* row(std::size_t index) const {
         return lanes_.data() + index * type_->lanes.size();
     }
+    bool find_passed_cut(double view_tick);
     /// Whether a state of this tick would be blended with the present newest.
     [[nodiscard]] bool follows_on(double tick) const {
         return !empty() && !cut_pending_ && tick > last_tick();
@@ -93,6 +99,7 @@ private:
     double last_tick_ = 0;
     /// A late state from before this tick is ignored.
     double last_cut_tick_ = -std::numeric_limits<double>::infinity();
+    double passed_cut_tick_ = -std::numeric_limits<double>::infinity();
     bool cut_pending_ = false;
 };
 

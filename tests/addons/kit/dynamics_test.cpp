@@ -143,6 +143,14 @@ TEST_F(Dynamics, ABallBouncesByItsMaterialAndRollsToAStop) {
     EXPECT_TRUE(harness.run_until([&] { return get<Rest>(ball).is_asleep(); }));
 }
 
+TEST_F(Dynamics, ALongBeamThatTurnsSlowlyStaysAwake) {
+    const entt::entity beam =
+        add(body, Transform{{0, 0.25F, 0}}, Motion{{}, {0, 0.48F, 0}},
+            Collider{Shape::box({8, 0.5F, 0.5F})}, RigidBody{50, 0}, Material{0, 0});
+    harness.run(60);
+    EXPECT_GT(get<Motion>(beam).angular.y, 0.3);
+}
+
 TEST_F(Dynamics, AFastSmallBallReboundsWhereverTheTickFindsIt) {
     build({{0, 50, 0}}, Collider{Shape::box({2, 40, 40})});
     std::vector<entt::entity> balls;
@@ -291,6 +299,26 @@ TEST_P(AtAnyPace, ACarABallAndAStackComeToRest) {
     const auto ticks = static_cast<std::size_t>(10 * static_cast<float>(tick_rate) / time_scale);
     EXPECT_TRUE(harness.run_until([&] { return all_sleep(bodies); }, ticks));
     EXPECT_NEAR(place(bodies.back()).x, 24, 1.5);
+}
+
+TEST_P(AtAnyPace, ACarThatTheClientDoesNotPredictCausesNoRollback) {
+    const entt::entity car = add(vehicle, Transform{{140, 0.7F, 0}});
+    const std::vector<entt::entity> crates = add_pyramid({4, 0, 0}, 2);
+    const Side& side = join(character, {0, 0.9F, 0});
+    rules = [from = harness.server.tick() + 30](Step& step) {
+        for (auto [crate, motion, material] : step.view<Motion, Material>().each()) {
+            if (step.tick() > from && step.tick() % 30 == 0) {
+                motion = {{0, 3, 0}, {2, 1, 3}};
+            }
+        }
+    };
+    const std::uint64_t before = side.rollbacks();
+    for (int tick = 0; tick < 200; ++tick) {
+        ASSERT_TRUE(harness.server.set_input(car, Driving{1, 1}));
+        harness.run();
+    }
+    EXPECT_TRUE(side.player.registry.all_of<Active>(copy_of(side, crates[0])));
+    EXPECT_EQ(side.rollbacks(), before);
 }
 
 INSTANTIATE_TEST_SUITE_P(Dynamics, AtAnyPace,

@@ -70,6 +70,19 @@ TEST_P(Terrain, ThinSlabsThatAreThrownAtItStayAboveItAndSleep) {
     }
 }
 
+TEST_P(Terrain, AHullRestsOnItThoughItsOriginIsOnOrUnderItsBase) {
+    for (const float base : {0.0F, 0.1F}) {
+        ConvexHull cube;
+        for (int corner = 0; corner < 8; ++corner) {
+            const glm::ivec3 cell{corner % 2, corner / 2 % 2, corner / 4};
+            cube.points.push_back(glm::vec3{cell} + glm::vec3{-0.5F, base, -0.5F});
+        }
+        const entt::entity hull = add(body, Transform{{base * 50, 2, 0}}, cube);
+        EXPECT_TRUE(harness.run_until([&] { return get<Rest>(hull).is_asleep(); }, 300)) << base;
+        EXPECT_NEAR(place(hull).y + base, swell(place(hull).x, place(hull).z), 0.05) << base;
+    }
+}
+
 TEST_F(Park, FlatSidesRestOnOneLargeTriangleAndOnEachOther) {
     build({}, TriangleMesh{{{-50, 0, -50}, {0, 0, 50}, {50, 0, -50}}, {0, 1, 2}});
     ConvexHull slab;

@@ -57,6 +57,18 @@ TEST_F(Riding, ACharacterKeepsItsPlaceOnAPlatformThatTurnsByLessThanAStep) {
     EXPECT_LT(distance(offset, {4, 1.15F, 0}), 0.03);
 }
 
+TEST_F(Riding, TheGameCanNudgeACharacterAlongAPlatform) {
+    const entt::entity deck = add_deck({});
+    const entt::entity rider = add(character, Transform{{0, 3.2F, 0}});
+    harness.run(30);
+    ASSERT_TRUE(get<Attachment>(rider).parent == deck);
+    for (int tick = 0; tick < 100; ++tick) {
+        place(rider).x += 0.002F;
+        harness.run();
+    }
+    EXPECT_NEAR(place(rider).x, 0.2, 0.01);
+}
+
 TEST_F(Riding, AJumpKeepsThePlatformsVelocity) {
     const entt::entity deck = add_deck({{4, 0, 0}});
     const Side& side = join(character, {0, 3.2F, 0});

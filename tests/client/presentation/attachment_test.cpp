@@ -96,6 +96,21 @@ TEST_F(Attached, GetsOnAndOffWithoutAJumpUnlessItTeleports) {
     EXPECT_NEAR(*driver.shown_x(bird) - *driver.shown_x(pawn), 1, 1e-4);
 }
 
+TEST_F(Attached, EachOfManyQuickTeleportsLandsOnItsParent) {
+    const std::array perches{pawn, add_bird(pawn, 20)};
+    const entt::entity bird = add_bird(pawn, 1);
+    match.run(60);
+    for (std::size_t tick = 0; tick < 300; ++tick) {
+        if (tick % 3 == 0) {
+            match.registry.get<Perch>(bird).on = perches[tick % 2];
+            match.server.teleport(bird);
+        }
+        match.run();
+        const float ahead = *watcher.shown_x(bird) - *watcher.shown_x(pawn);
+        ASSERT_NEAR(std::abs(ahead - 11), 10, 1e-3) << tick;
+    }
+}
+
 TEST_F(Attached, IsHitWhereItIsDrawn) {
     const entt::entity bird = add_bird(pawn, 1);
     match.run(60);

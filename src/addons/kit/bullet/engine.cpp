@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace entangle::kit {
@@ -99,6 +100,12 @@ public:
         rigid.is_predicted = details.is_predicted();
         rigid.order = details.order;
         rigid.remote_mass = details.remote_mass;
+        if (details.hull != nullptr) {
+            const std::vector<glm::vec3>& points = details.hull->points;
+            rigid.own_middle =
+                to_bullet(std::accumulate(points.begin(), points.end(), glm::vec3{0}) /
+                          static_cast<float>(points.size()));
+        }
         set_entity(rigid, state.entity);
         if (dynamics) {
             set_motion(rigid, state.motion);
@@ -230,9 +237,9 @@ private:
         for (int part = 0; part < parts; ++part) {
             starts_.clear();
             for (auto entry = dynamic_.begin(); surfaces_ > 0 && entry != dynamic_.end(); ++entry) {
-                if (btRigidBody& rigid = *entry->second.rigid;
+                if (BulletBody& rigid = *entry->second.rigid;
                     rigid.isActive() && !rigid.isKinematicObject()) {
-                    starts_.emplace_back(&rigid, rigid.getCenterOfMassPosition());
+                    starts_.emplace_back(&rigid, rigid.middle());
                 }
             }
             world_.stepSimulation(dt / static_cast<float>(parts), 0);
@@ -242,25 +249,27 @@ private:
         }
     }
 
-    /// A surface pushes a body toward the side that its centre is on. So a thin body whose centre
+    /// A surface pushes a body toward the side that its middle is on. So a thin body whose middle
     /// has crossed one is put back.
-    void keep_on_its_side(btRigidBody& rigid, const btVector3& start) {
-        btTransform pose = rigid.getWorldTransform();
+    void keep_on_its_side(BulletBody& rigid, const btVector3& start) {
+        const btVector3 end = rigid.middle();
         const btTransform from{btQuaternion::getIdentity(), start};
-        btCollisionWorld::ClosestRayResultCallback hit{start, pose.getOrigin()};
+        const btTransform to{btQuaternion::getIdentity(), end};
+        btCollisionWorld::ClosestRayResultCallback hit{start, end};
         btVector3 low = start;
         btVector3 high = start;
-        low.setMin(pose.getOrigin());
-        high.setMax(pose.getOrigin());
+        low.setMin(end);
+        high.setMax(end);
         for_each_in(low, high, [&](btCollisionObject& other) {
-            if (other.getCollisionShape()->isConcave() && start != pose.getOrigin()) {
-                btCollisionWorld::rayTestSingle(from, pose, &other, other.getCollisionShape(),
+            if (other.getCollisionShape()->isConcave() && start != end) {
+                btCollisionWorld::rayTestSingle(from, to, &other, other.getCollisionShape(),
                                                 other.getWorldTransform(), hit);
             }
         });
         if (hit.hasHit()) {
             const btVector3& out = hit.m_hitNormalWorld;
-            pose.setOrigin(hit.m_hitPointWorld + out * rigid.getCcdMotionThreshold());
+            btTransform pose = rigid.getWorldTransform();
+            pose.getOrigin() += hit.m_hitPointWorld + out * rigid.getCcdMotionThreshold() - end;
             rigid.setCenterOfMassTransform(pose);
             const btVector3 velocity = rigid.getLinearVelocity();
             rigid.setLinearVelocity(velocity - out * std::min<btScalar>(out.dot(velocity), 0));
@@ -373,7 +382,7 @@ private:
     /// How many bodies are meshes or height fields.
     int surfaces_ = 0;
     /// Where the moving bodies were before the step in hand.
-    std::vector<std::pair<btRigidBody*, btVector3>> starts_;
+    std::vector<std::pair<BulletBody*, btVector3>> starts_;
 };
 
 } // namespace

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <tuple>
+#include <utility>
 
 namespace entangle::kit {
 
@@ -84,7 +85,8 @@ public:
         btVector3 face;
         static_cast<const btTriangleShape&>(other).calcNormal(face);
         face = m_body1Wrap->getWorldTransform().getBasis() * face;
-        face = face.dot(pose.getOrigin() - point) < 0 ? -face : face;
+        const btVector3 middle = BulletBody::of(m_body0Wrap->getCollisionObject()).middle();
+        face = face.dot(middle - point) < 0 ? -face : face;
         const btVector3 lowest = pose(own.localGetSupportingVertex(-face * pose.getBasis()));
         const bool is_shallow = face.dot(lowest - point) > -shallow;
         btManifoldResult::addContactPoint(is_shallow ? face : normal, point, depth);
@@ -139,10 +141,9 @@ void add_corners(Contacts& contacts, const btCollisionObject& one, const btColli
         if (height_of(corner) > shallow && deepest.getDistance() > -contact_margin) {
             return;
         }
-        // A corner that is through a surface, however far, is known by the way from the centre.
+        // A corner that is through a surface, however far, is known by the way from the middle.
         const bool is_surface = other.getCollisionShape()->isConcave();
-        const btVector3 from =
-            is_surface ? one.getWorldTransform().getOrigin() : corner + out * shallow;
+        const btVector3 from = is_surface ? BulletBody::of(&one).middle() : corner + out * shallow;
         if (const auto hit = cast_at(other, from, corner - out * contact_margin); hit.hasHit()) {
             const btVector3 normal = is_surface ? hit.m_hitNormalWorld : out;
             const btScalar depth = normal.dot(corner - hit.m_hitPointWorld);

@@ -22,6 +22,10 @@ public:
         return *static_cast<const BulletBody*>(object);
     }
 
+    [[nodiscard]] btVector3 middle() const { return getWorldTransform()(own_middle); }
+
+    /// A point well inside, in the body's axes. A hull's origin may lie outside it.
+    btVector3 own_middle{0, 0, 0};
     bool is_predicted = false;
     std::uint64_t order = 0;
     std::optional<float> remote_mass;
