@@ -97,11 +97,11 @@ bool InputBuffer::take(ClientId client, const InputPacket& packet) {
 
 void InputBuffer::take_run(Stream& stream, const InputPacket& packet, const InputPacket::Run& run) {
     const schema::Value& input = packet.values[run.value];
-    if (const std::int64_t lead = packet.newest - entities_->tick();
-        lead >= greatest_lead_ || entities_->tick() - greatest_lead_at_ > max_ahead_) {
-        greatest_lead_ = std::max<std::int64_t>(lead, 0);
-        greatest_lead_at_ = entities_->tick();
+    if (entities_->tick() - leads_since_ > max_ahead_) {
+        leads_ = {0, leads_[0]};
+        leads_since_ = entities_->tick();
     }
+    leads_[0] = std::max(leads_[0], packet.newest - entities_->tick());
     for (std::uint32_t age = run.age; age < run.age + run.count; ++age) {
         const Tick tick = packet.newest - age;
         // A late input is not counted: most are repeats, and `apply` has counted the rest as

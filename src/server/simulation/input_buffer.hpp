@@ -47,8 +47,8 @@ public:
     /// press goes first.
     [[nodiscard]] std::optional<Given> given_for(entt::entity entity) const;
 
-    /// By how many ticks an input has come early at most, in the last second or so.
-    [[nodiscard]] std::int64_t greatest_lead() const { return greatest_lead_; }
+    /// By how many ticks an input has come early at most, in the last one or two seconds.
+    [[nodiscard]] std::int64_t greatest_lead() const { return std::ranges::max(leads_); }
     [[nodiscard]] InputStatistics statistics(ClientId client) const;
     void forget(ClientId client) { drivers_.erase(client); }
 
@@ -160,8 +160,10 @@ private:
     entt::dense_map<ClientId, Driver> drivers_;
     PredictionRequests* requests_;
     std::uint64_t packets_ = 0;
-    std::int64_t greatest_lead_ = 0;
-    Tick greatest_lead_at_{};
+    /// The greatest lead in this second and in the last. A slow client, which leads most, may have
+    /// sent nothing yet in this one.
+    std::array<std::int64_t, 2> leads_{};
+    Tick leads_since_{};
     schema::Codec codec_;
 };
 

@@ -44,6 +44,23 @@ TEST_F(TimeScale, PausesAndSlowMotionCauseNoRollback) {
     EXPECT_EQ(guest.rollbacks(), before);
 }
 
+TEST_F(TimeScale, ASlowClientBesideAQuickOneAlwaysGetsItsFullNotice) {
+    Guest& slow = match.join(LinkFaults::symmetric(100ms));
+    slow.player.frame_length = [] { return 100ms; };
+    slow.drive(match.pawn(slow), {.run = 1});
+    match.run(600);
+    const std::uint64_t before = slow.rollbacks();
+    std::vector<std::int64_t> notices;
+    for (int tick = 0; tick < 600; ++tick) {
+        const Tick from = match.server.set_time_scale(tick % 2 == 0 ? 0.5F : 1).value();
+        notices.push_back(from - match.server.tick());
+        match.run();
+    }
+    const auto [least, most] = std::ranges::minmax(notices);
+    EXPECT_LE(most - least, 2);
+    EXPECT_EQ(slow.rollbacks(), before);
+}
+
 TEST_F(TimeScale, NothingSlidesPastWhereItPausesThoughThoseSnapshotsAreLost) {
     const Tick from = match.server.set_time_scale(0).value();
     float furthest = 0;
