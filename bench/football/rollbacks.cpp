@@ -25,9 +25,10 @@ public:
         : ground_{{}, [statics](entt::registry& registry) { build(registry, statics); }, 1, hop} {
         for (int index = 0; index < near_bodies + far_bodies; ++index) {
             const int far = index - near_bodies;
-            const glm::vec3 place = far < 0
-                                        ? glm::vec3{index % 6 * 1.2 - 3, 0.5, index / 6 * 1.2 + 1.5}
-                                        : glm::vec3{far % 32 * 2 + 30, 0.5, far / 32 * 2 - 30};
+            const glm::vec2 cell =
+                far < 0 ? glm::ivec2{index % 6, index / 6} : glm::ivec2{far % 32, far / 32};
+            const glm::vec3 place = far < 0 ? glm::vec3{cell.x * 1.2 - 3, 0.5, cell.y * 1.2 + 1.5}
+                                            : glm::vec3{cell.x * 2 + 30, 0.5, cell.y * 2 - 30};
             must(ground_.harness.server.spawn(kit::body, kit::Transform{place}));
         }
         ground_.harness.run(5 * tick_rate);

@@ -155,7 +155,7 @@ Result<Archetype> compile_archetype(const Draft::ArchetypeDeclaration& declarati
                         .role_components = declaration.contents.role_components,
                         .intervals = declaration.contents.intervals};
     const float within = archetype.settings.predicted_within;
-    if (within != 0 && !(within > 0 && catalog.position)) {
+    if (const bool is_sound = within == 0 || (within > 0 && catalog.position); !is_sound) {
         return invalid(declaration.name + ": predicted_within takes a positive distance, and needs "
                                           "a component with an interest_position()");
     }

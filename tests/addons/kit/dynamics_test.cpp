@@ -154,6 +154,7 @@ TEST_F(Dynamics, ALongBeamThatTurnsSlowlyStaysAwake) {
 TEST_F(Dynamics, AFastSmallBallReboundsWhereverTheTickFindsIt) {
     build({{0, 50, 0}}, Collider{Shape::box({2, 40, 40})});
     std::vector<entt::entity> balls;
+    balls.reserve(6);
     for (int index = 0; index < 6; ++index) {
         balls.push_back(add(body, Transform{{-4 - index * 0.11, 50, index}}, Motion{{40, 0, 0}},
                             Collider{Shape::sphere(0.11F)}, Material{0.8F, 0}));

@@ -96,8 +96,8 @@ TEST_F(OwnerWritten, LeavesTheViewOfOtherInputsAlone) {
     match.set_speed(mover, 30);
     std::vector<float> drawn;
     std::vector<float> seen;
-    match.systems = [&, run = 0](Step& step) mutable {
-        if (const int now = match.registry.get<Controls>(pawn).run;
+    match.systems = [&, run = std::int8_t{0}](Step& step) mutable {
+        if (const std::int8_t now = match.registry.get<Controls>(pawn).run;
             std::exchange(run, now) != now) {
             seen.push_back(step.as_seen_by<Position>(pawn, mover)->value.x);
         }
