@@ -37,6 +37,8 @@ if(TARGET command_parts)
     file(GLOB recording_tests CONFIGURE_DEPENDS addons/recording/*.cpp)
     target_sources(core_tests PRIVATE ${recording_tests})
     target_link_libraries(core_tests PRIVATE command_parts)
+    add_test(NAME static_save_file COMMAND core_tests --gtest_filter=StaticSaveFile.*)
+    set_tests_properties(static_save_file PROPERTIES FAIL_REGULAR_EXPRESSION " 0 tests from;SKIPPED")
     set_source_files_properties(addons/recording/command_test.cpp PROPERTIES
         COMPILE_DEFINITIONS KEPT_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/addons/recording/kept")
     if(UNIX AND NOT CMAKE_CROSSCOMPILING)

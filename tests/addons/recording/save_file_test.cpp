@@ -64,22 +64,25 @@ TEST_F(SaveFiles, HoldTheLastOfManySaves) {
     EXPECT_EQ(std::distance(fs::directory_iterator{file.path.parent_path()}, {}), 1);
 }
 
+// In a new process, the library's own statics are made after the file, and destroyed before it.
+// CTest starts that process, as a program under an emulator cannot start itself again.
 TEST(StaticSaveFile, FinishesAsTheProgramExits) {
-    // In a new process, the library's own statics are made after the file, and destroyed before it.
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
-    const auto run = [] {
-        static const ScratchFile scratch;
-        static SaveFile file{scratch.path};
-        {
-            Match match;
-            for (const entt::entity crate : match.crates(3000)) {
-                match.registry.emplace<Rooms>(crate, std::vector{RoomId{1}});
-            }
-            file.write(must(match.server.save()));
+    if (::testing::UnitTest::GetInstance()->test_to_run_count() > 1) {
+        GTEST_SKIP() << "runs alone, as static_save_file";
+    }
+    static const ScratchFile scratch;
+    const auto demand_file = [] {
+        if (!exists(scratch.path)) {
+            std::abort();
         }
-        std::exit(0);
     };
-    EXPECT_EXIT(run(), ::testing::ExitedWithCode(0), "");
+    ASSERT_EQ(std::atexit(demand_file), 0);
+    static SaveFile file{scratch.path};
+    Match match;
+    for (const entt::entity crate : match.crates(3000)) {
+        match.registry.emplace<Rooms>(crate, std::vector{RoomId{1}});
+    }
+    file.write(must(match.server.save()));
 }
 
 TEST_F(SaveFiles, KeepTheirPermissionsAndLinks) {

@@ -44,8 +44,8 @@ TEST_F(Resting, AWriteThatChangesOnlyTheHeapIsNoticed) {
 }
 
 TEST_F(Resting, ComponentsThatTradePlacesInTheirStorageKeepTheirValues) {
-    for (const entt::entity crate : crates) {
-        match.registry.emplace<Label>(crate, noise(40, entt::to_integral(crate)));
+    for (std::uint32_t seed = 0; const entt::entity crate : crates) {
+        match.registry.emplace<Label>(crate, noise(40, ++seed));
     }
     EXPECT_TRUE(notices([&] {
         match.registry.remove<Label>(crates[0]);
