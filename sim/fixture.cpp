@@ -32,7 +32,8 @@ entangle::testing::HarnessSettings Fixture::settings() {
 
 entangle::Schema Fixture::next_players_schema() {
     constexpr std::array patches{Patch::behind, Patch::ahead, Patch::current};
-    const Patch patch = patches.at((plan.seed / 4 + players_added_++) % patches.size());
+    const std::uint64_t turn = plan.seed / 4 + players_added_++;
+    const Patch patch = patches.at(static_cast<std::size_t>(turn % patches.size()));
     findings.count("players of another patch", plan.is_patched && patch != Patch::current ? 1 : 0);
     return plan.is_patched ? plan.schema(patch) : schema;
 }
