@@ -3,6 +3,7 @@
 #include "mapping/rebind.hpp"
 #include "schema/compile_type.hpp"
 #include "schema/hash.hpp"
+#include "schema/refinements.hpp"
 #include "schema/stored/foreign_schema.hpp"
 
 namespace entangle::mapping {

@@ -2,6 +2,7 @@
 
 #include "schema/compile_type.hpp"
 #include "schema/hash.hpp"
+#include "schema/refinements.hpp"
 #include "schema/time_scale.hpp"
 #include "schema/twins.hpp"
 

@@ -11,9 +11,9 @@ namespace entangle::schema {
 [[nodiscard]] Result<> split_type(Type& type);
 /// Whether the node is sent whole and not in lanes. A node inside a parcel just goes with it.
 [[nodiscard]] bool is_parcel(const Node& node);
-
-/// Adds the refinement of each component that needs one. They come after all other components, so
-/// that a search by C++ type finds the game's own.
-[[nodiscard]] Result<> add_refinements(Catalog& catalog);
+/// Whether the node, or any inside it, has a `predicted_at`.
+[[nodiscard]] bool has_fine(const Node& node);
+/// The error for a field that cannot be built.
+[[nodiscard]] Error at_field(const std::string& path, const std::string& why);
 
 } // namespace entangle::schema
