@@ -81,7 +81,7 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
     if (may_roll_back) {
         locals_.before_step(tick);
     }
-    presenter_->before_step();
+    presenter_->blender().before_step();
     counter_.clear();
     lifecycle_->run(systems, *this);
     lifecycle_->safe_points().end_destroyed();
@@ -111,7 +111,7 @@ void ClientSimulation::run(Tick tick, bool replaying, const detail::Systems& sys
         predicted.history.save(predicted.entity, tick);
     }
     for (const entt::entity entity : teleported_) {
-        presenter_->teleported(entity);
+        presenter_->blender().teleported(entity);
         if (PredictedEntity* predicted = find(entity)) {
             predicted->history.mark_jump(tick);
         }

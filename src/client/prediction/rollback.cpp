@@ -81,7 +81,7 @@ void Rollback::report(const PredictedEntity& predicted, Tick tick) {
 
 void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
     const Tick present = entities_->tick();
-    presenter_->before_correction();
+    presenter_->blender().before_correction();
     for (PredictedEntity& predicted : simulation_->predicted()) {
         if (predicted.key) {
             restore_spawn(predicted, confirmed);
@@ -91,9 +91,9 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
     }
     if (confirmed == present) {
         // With nothing to replay, the last tick still leads on from the one before it.
-        presenter_->cut_at_jumps();
+        presenter_->blender().cut_at_jumps();
     } else {
-        presenter_->before_step();
+        presenter_->blender().before_step();
     }
     const bool is_too_old =
         present - confirmed >= static_cast<std::int64_t>(history_depth(entities_->catalog()));
@@ -122,7 +122,7 @@ void Rollback::roll_back(Tick confirmed, const detail::Systems& systems) {
             entities_->set_tag<Active>(predicted.entity);
         }
     }
-    presenter_->after_correction();
+    presenter_->blender().after_correction();
 }
 
 /// Takes one entity back to the end of the tick. The history gives what the server does not send,

@@ -3,10 +3,6 @@
 namespace entangle::client {
 namespace {
 
-// The two objects in `ShownComponent::saved`.
-constexpr std::size_t previous_tick = 0;
-constexpr std::size_t before_correcting = 1;
-
 /// The entity's presented value, or null. A `Presented<T>` starts with its `T`.
 std::byte* value_in(entt::sparse_set& presented, entt::entity entity) {
     return presented.contains(entity) ? static_cast<std::byte*>(presented.value(entity)) : nullptr;
@@ -19,11 +15,6 @@ bool is_all_lanes(const schema::Type& type) {
         bytes += leaf.scalar.bytes * (leaf.scalar.kind == wire::Scalar::Kind::rotation ? 4U : 1U);
     }
     return type.value->trivially_copyable && type.parcels.empty() && bytes == type.value->size;
-}
-
-/// True also for a type that attaches nothing.
-bool have_one_parent(const schema::Type& type, const std::byte* one, const std::byte* other) {
-    return !type.attachment || type.parent_in(one) == type.parent_in(other);
 }
 
 } // namespace
@@ -47,7 +38,7 @@ void Presenter::forget(entt::entity entity) {
         asleep_ -= shown_.at(entity).awake ? 0U : 1U;
         shown_.erase(entity);
     }
-    predicted_.erase(entity);
+    blender_.set_predicted(entity, false);
     watch_.note_end(entity, [&](entt::entity referrer) { wake(referrer); });
     entities_->registry().remove<world::OnTimeline>(entity);
 }
@@ -125,9 +116,10 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
     for (ShownComponent& component : shown.components) {
         const detail::Behaviour& behaviour = component.type->behaviour;
         // A parent changes together with the position that may be relative to it.
-        set_predicted(entity, component,
-                      behaviour.interpolated ? predicted && (behaviour.predicted || component.once)
-                                             : predicts_any);
+        blender_.set_predicted(entity, component,
+                               behaviour.interpolated
+                                   ? predicted && (behaviour.predicted || component.once)
+                                   : predicts_any);
         component.is_written_here = owned && component.type->is_written_by_owner();
         if (motion == Motion::jumped) {
             component.track.cut();
@@ -137,24 +129,7 @@ void Presenter::show(entt::entity entity, const Layout& layout, bool predicted, 
     shown.frozen = motion == Motion::frozen;
     shown.jumped = predicted && (shown.jumped || motion == Motion::jumped);
     shown.predicted = predicted;
-    if (predicted) {
-        predicted_.insert(entity);
-    } else {
-        predicted_.erase(entity);
-    }
-}
-
-void Presenter::set_predicted(entt::entity entity, ShownComponent& component, bool predicted) {
-    if (std::exchange(component.predicted, predicted) == predicted) {
-        return;
-    }
-    component.source_changed = true;
-    component.saved = predicted ? world::Objects{*component.type, 2} : world::Objects{};
-    const std::byte* object = entities_->column(*component.type).find(entity);
-    component.had_previous = predicted && object != nullptr;
-    if (component.had_previous) {
-        blend_from(component, object);
-    }
+    blender_.set_predicted(entity, predicted);
 }
 
 /// Entities are mostly visited in the order in which they were first shown. The tracks are loaded
@@ -256,110 +231,6 @@ void Presenter::end_until(double view_tick) {
     });
 }
 
-void Presenter::each_predicted_of(entt::entity entity, const auto& visit) {
-    for (ShownComponent& component : shown_.at(entity).components) {
-        const std::byte* object = entities_->column(*component.type).find(entity);
-        if (component.predicted && object != nullptr) {
-            visit(entity, component, object);
-        } else {
-            component.had_previous = false;
-        }
-    }
-}
-
-void Presenter::each_predicted(const auto& visit) {
-    for (const entt::entity entity : predicted_) {
-        each_predicted_of(entity, visit);
-    }
-}
-
-void Presenter::before_step() {
-    each_predicted([](entt::entity, ShownComponent& component, const std::byte* object) {
-        blend_from(component, object);
-        component.had_previous = true;
-    });
-}
-
-void Presenter::cut_at_jumps() {
-    each_predicted([&](entt::entity entity, ShownComponent& component, const std::byte* object) {
-        if (shown_.at(entity).jumped) {
-            blend_from(component, object);
-        }
-    });
-}
-
-void Presenter::blend_from(ShownComponent& component, const std::byte* object) {
-    component.type->value->assign(component.saved[previous_tick], object);
-}
-
-void Presenter::blend_ticks(const ShownComponent& component, const std::byte* object,
-                            std::byte* out) const {
-    const std::byte* previous = component.saved[previous_tick];
-    const bool blends =
-        component.had_previous && have_one_parent(*component.type, previous, object);
-    blend(*component.type, blends ? previous : object, object, frame_.tick_fraction, out);
-}
-
-void Presenter::teleported(entt::entity entity) {
-    if (!predicted_.contains(entity)) {
-        return;
-    }
-    each_predicted_of(entity,
-                      [&](entt::entity, ShownComponent& component, const std::byte* object) {
-                          blend_from(component, object);
-                          component.smoother.clear();
-                          shown_.at(entity).jumped = true;
-                      });
-}
-
-void Presenter::before_correction() {
-    each_predicted([&](entt::entity, ShownComponent& component, const std::byte* object) {
-        std::byte* visible = component.saved[before_correcting];
-        component.type->value->assign(visible, object);
-        blend_ticks(component, object, visible);
-        component.smoother.add_correction(*component.type, visible);
-        component.correcting = true;
-    });
-}
-
-void Presenter::after_correction() {
-    each_predicted([&](entt::entity entity, ShownComponent& component, const std::byte* object) {
-        std::byte* actual = scratch_[component.type->index][0];
-        if (shown_.at(entity).jumped || !component.presented->contains(entity)) {
-            component.smoother.clear();
-        } else if (!have_one_parent(*component.type, component.saved[before_correcting], object)) {
-            component.smoother.drop_correction();
-        } else if (component.correcting) {
-            component.type->value->assign(actual, object);
-            blend_ticks(component, object, actual);
-            const std::byte* visible = component.saved[before_correcting];
-            component.smoother.correct(*component.type, visible, actual,
-                                       seconds_between(entity, *component.type, visible, actual));
-        }
-        component.correcting = false;
-    });
-}
-
-double Presenter::seconds_between(entt::entity entity, const schema::Type& type,
-                                  const std::byte* one, const std::byte* other) const {
-    const std::optional<schema::PositionField>& position = entities_->catalog().position;
-    if (!position || position->component != type.index) {
-        return 0;
-    }
-    const float speed = entities_->archetype_of(entity).settings.max_correction_speed;
-    return speed > 0 ? glm::distance(position->read(one), position->read(other)) / speed : 0;
-}
-
-void Presenter::end_update() {
-    for (const entt::entity entity : predicted_) {
-        if (ShownEntity& shown = shown_.at(entity); std::exchange(shown.jumped, false)) {
-            for (ShownComponent& component : shown.components) {
-                component.jump_frame = frames_ + 1;
-            }
-        }
-    }
-}
-
 bool Presenter::evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
                          const FrameTiming& frame, std::byte* out) {
     const schema::Type& type = *component.type;
@@ -378,7 +249,7 @@ bool Presenter::evaluate(entt::entity entity, const ShownEntity& shown, ShownCom
         type.value->assign(out, blanks_[type.index][0]);
     }
     if (component.predicted) {
-        blend_ticks(component, object, out);
+        blender_.blend(component, object, out);
         return true;
     }
     if (component.is_written_here) {
@@ -482,7 +353,7 @@ void Presenter::change_source(entt::entity entity, const ShownEntity& shown,
         motion_.apply(type, visible);
     }
     component.smoother.hand_over(type, visible, value,
-                                 seconds_between(entity, type, visible, value));
+                                 seconds_between(*entities_, entity, type, visible, value));
 }
 
 void Presenter::ease(entt::entity entity) {

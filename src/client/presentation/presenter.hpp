@@ -1,9 +1,7 @@
 #pragma once
 
 #include "client/presentation/sleep_watch.hpp"
-#include "client/presentation/smoother.hpp"
-#include "client/presentation/step_track.hpp"
-#include "client/presentation/track.hpp"
+#include "client/presentation/tick_blender.hpp"
 #include "client/replica/client_lifecycle.hpp"
 #include "client/replica/mirror.hpp"
 #include "client/timeline/client_timeline.hpp"
@@ -32,15 +30,8 @@ public:
     /// Dismisses the lingering entities whose end has come.
     void end_until(double view_tick);
 
-    // Prediction calls these around its work. A correction leaves what is shown where it was, by an
-    // offset that then fades.
-    void before_step();
-    /// Has each predicted entity that has just teleported drawn where it is now, without a blend.
-    void cut_at_jumps();
-    void teleported(entt::entity entity);
-    void before_correction();
-    void after_correction();
-    void end_update();
+    [[nodiscard]] TickBlender& blender() { return blender_; }
+    void end_update() { blender_.end_update(frames_ + 1); }
 
     /// Sets every `Presented` component for one drawn frame. States from `keep_from` on are kept,
     /// even if the view has passed them.
@@ -63,66 +54,13 @@ public:
     }
 
 private:
-    struct ShownComponent {
-        const schema::Type* type = nullptr;
-        entt::sparse_set* presented = nullptr;
-        Track track;
-        StepTrack steps;
-        /// The component is sent once, so its one parcel is the whole of it.
-        bool once = false;
-        bool is_all_lanes = false;
-        /// This client writes the component as its owner, so it is drawn as it is.
-        bool is_written_here = false;
-        /// Whether the component was there a tick ago, for prediction.
-        bool had_previous = false;
-        /// For prediction: the value a tick ago, and what was shown before a correction.
-        world::Objects saved;
-        Smoother smoother;
-        /// The last frame that drew the component with no link to the one before.
-        std::uint64_t jump_frame = 0;
-        bool predicted = false;
-        /// `before_correction` has saved what was shown.
-        bool correcting = false;
-        /// Prediction has started or stopped, so the next frame starts from what the last showed.
-        bool source_changed = false;
-    };
-
-    struct ShownEntity {
-        std::vector<ShownComponent> components;
-        bool predicted = false;
-        /// The entity is out of view or has ended, so it is not extrapolated.
-        bool frozen = false;
-        /// The entity has teleported in this update, so a correction is not smoothed.
-        bool jumped = false;
-        /// The next frame hands the entity over between two timelines at an even speed.
-        bool eases = false;
-        /// The entity is in `awake_`.
-        bool awake = false;
-        /// An entity that is sent less often is shown further in the past, so that it always has a
-        /// next state: by the ticks that its interval is longer. The lag moves there gradually.
-        double extra_interval = 0;
-        double lag = 0;
-        /// The lag starts to move at the tick of the change, as the server assumes when it rewinds.
-        double slews_from = 0;
-        /// The tick of the newest step of any component. An older state that comes late may not fit
-        /// the steps.
-        double last_step = -std::numeric_limits<double>::infinity();
-    };
-
-    using ShownEntities = entt::dense_map<entt::entity, ShownEntity>;
-
     struct PendingEnd {
         double tick = 0;
         entt::entity entity = entt::null;
         Event::Kind event{};
     };
 
-    /// Calls `visit(entity, component, object)` for each predicted component that is there.
-    void each_predicted(const auto& visit);
-    void each_predicted_of(entt::entity entity, const auto& visit);
     void prefetch_after(ShownEntities::const_iterator place) const;
-    /// Makes `object` the value of a tick ago.
-    static void blend_from(ShownComponent& component, const std::byte* object);
     void add_component(ShownEntity& shown, const schema::Type& type, bool once);
     void add_lanes(entt::entity entity, ShownComponent& component, const FrameTiming& frame,
                    double tick, double rested_until, const Lane* lanes);
@@ -135,16 +73,9 @@ private:
     /// Draws any component, and returns whether it will look the same in every later frame.
     ENTANGLE_OUT_OF_LINE bool draw(entt::entity entity, const ShownEntity& shown,
                                    ShownComponent& component);
-    /// How long the way between two values takes at the entity's `max_correction_speed`, or 0.
-    [[nodiscard]] double seconds_between(entt::entity entity, const schema::Type& type,
-                                         const std::byte* one, const std::byte* other) const;
     /// Goes on from `visible`, which the last frame drew, to `value`, which has another source.
     void change_source(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
                        std::byte* visible, const std::byte* value);
-    /// Sets `out` to the predicted component as the frame draws it, less its offsets.
-    void blend_ticks(const ShownComponent& component, const std::byte* object,
-                     std::byte* out) const;
-    void set_predicted(entt::entity entity, ShownComponent& component, bool predicted);
     /// Writes the component's value in this frame, less its offset. Returns false if it is hidden.
     bool evaluate(entt::entity entity, const ShownEntity& shown, ShownComponent& component,
                   const FrameTiming& frame, std::byte* out);
@@ -157,8 +88,6 @@ private:
     world::EntityTable* entities_;
     ClientLifecycle* lifecycle_;
     ShownEntities shown_;
-    /// Those of `shown_` that are predicted.
-    entt::dense_set<entt::entity> predicted_;
     std::vector<PendingEnd> pending_ends_;
     /// The entities that the next frame visits, and some that are no longer shown.
     std::vector<entt::entity> awake_;
@@ -170,6 +99,7 @@ private:
     /// The frame being drawn, or the last one.
     FrameTiming frame_;
     FrameTiming lagging_frame_;
+    TickBlender blender_{*entities_, shown_, frame_};
     std::uint64_t frames_ = 0;
     /// The view ticks since the frame before.
     double elapsed_ = 0;
