@@ -34,6 +34,10 @@ struct Active {};
 /// Views of the whole registry should exclude it. One whose end was mispredicted comes back.
 struct Despawning {};
 
+/// On a server of a mesh: a read-only copy of another server's entity. It is a `SimulatedProxy`,
+/// and not `Active`.
+struct Ghost {};
+
 /// On a client: the entity left view, and its archetype keeps it frozen at its last state.
 struct OutOfView {};
 
@@ -105,6 +109,10 @@ struct Parent {
 struct Group {
     entt::entity leader = entt::null;
 };
+
+/// In a mesh: the entity and its family stay on this server wherever they go, unless that drains or
+/// dies.
+struct Pinned {};
 
 /// Scales the entity's claim on a tight budget. It is taken to lie between 1/16 and 16.
 struct Importance {

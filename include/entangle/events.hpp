@@ -42,7 +42,7 @@ public:
         disconnected, ///< For good; see `error()`. It may come with no `joined`: `had_joined()`.
         synced,       ///< Client: it has all that was in view as it joined or began a level.
 
-        message,      ///< See `message<T>()`.
+        message,      ///< See `message<T>()`. One to an authority has its `entity` set.
         spawn_failed, ///< A recipe failed; see `error()`.
 
         // Entities, on a client. One that an event ends is still there to be read, tagged
@@ -63,6 +63,14 @@ public:
         component_changed,
 
         level_started, ///< Client: the server has called `start_level`. `synced` follows.
+
+        /// Server of a mesh: `client` has come from another server, or has gone to one, with the
+        /// entities that it drives. There is no `joined` or `disconnected` for that.
+        arrived,
+        departed,
+        /// Server: a message to an authority has come back, since its entity has ended. See
+        /// `message<T>()`.
+        undelivered,
     };
 
     Kind kind{};
@@ -82,7 +90,8 @@ public:
     template <typename T>
     [[nodiscard]] std::optional<T> message() const {
         T value{};
-        if (kind != Kind::message || !is<T>() || !details_->decode(index_, &value)) {
+        if ((kind != Kind::message && kind != Kind::undelivered) || !is<T>() ||
+            !details_->decode(index_, &value)) {
             return std::nullopt;
         }
         return value;

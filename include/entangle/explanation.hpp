@@ -36,6 +36,10 @@ enum class Reason : std::uint8_t {
 
     waiting_for_interval, ///< It is in view, and its `send_interval` has not passed.
     waiting_to_enter,     ///< Nothing hides it, but `InterestSettings::max_entries` delays it.
+
+    // It is a ghost, whose state is held up on the way to this server.
+    in_hand_off,   ///< It is on its way to `server`.
+    server_silent, ///< Nothing comes from `server`.
 };
 
 /// The enumerator's name, such as "outside_radius".
@@ -62,6 +66,8 @@ struct Explanation {
     /// For `waiting_on_reference`.
     std::string component;
     bool has_range = false;
+    /// For a ghost: the name of the server that steps the entity.
+    std::string server{};
 
     /// All of that in a sentence.
     [[nodiscard]] std::string text() const;

@@ -62,6 +62,8 @@ public:
     void close(PeerId peer) override;
     [[nodiscard]] std::size_t max_datagram() const override;
     void disable_timeout() override;
+    /// The new end has these same `faults()`, also as they change.
+    Result<std::unique_ptr<Transport>> transport_to(const std::string& address) override;
 
 private:
     struct State;

@@ -10,12 +10,13 @@ namespace entangle {
 namespace detail {
 
 struct Addressees {
-    enum class Kind : std::uint8_t { one, all_but, observers, room };
+    enum class Kind : std::uint8_t { one, all_but, observers, room, authority };
 
     Kind kind{};
     ClientId client{};
     entt::entity entity = entt::null;
     RoomId room{};
+    NetRef ref{};
 };
 
 } // namespace detail
@@ -33,6 +34,15 @@ public:
     /// The clients that are in the room at the next send.
     static Recipients in_room(RoomId room) {
         return Recipients{{Kind::room, {}, entt::null, room}};
+    }
+    /// The server that steps the entity: this one, unless it is in a mesh. That server gets one
+    /// `message` event before a step. If the entity has ended, this one gets `undelivered`. The
+    /// messages of one server to one entity keep their order.
+    static Recipients authority_of(entt::entity entity) {
+        return Recipients{{Kind::authority, {}, entity}};
+    }
+    static Recipients authority_of(NetRef ref) {
+        return Recipients{{Kind::authority, {}, entt::null, {}, ref}};
     }
 
 private:

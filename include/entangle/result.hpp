@@ -35,6 +35,7 @@ enum class Cause : std::uint8_t {
     kicked,           ///< The game removed the client; the message is the game's.
     closed,           ///< The client left, or the peer closed the connection.
     server_stopped,   ///< The server shut down.
+    moved,            ///< In a mesh: another server has taken over.
 };
 
 /// A cause for programs and a sentence for people.

@@ -30,6 +30,8 @@ struct HarnessSettings {
     std::size_t max_datagram = 1200;
 };
 
+class MeshHarness;
+
 /// A server and any number of clients in one process and in virtual time, for testing a game.
 class Harness {
 public:
@@ -37,6 +39,8 @@ public:
     class Player {
     public:
         Player(MemoryNetwork& network, const Schema& schema, ClientSettings settings,
+               LinkFaults faults, std::uint64_t seed);
+        Player(std::unique_ptr<Transport> end, const Schema& schema, ClientSettings settings,
                LinkFaults faults, std::uint64_t seed);
 
     private:
@@ -70,6 +74,7 @@ public:
 
     private:
         friend Harness;
+        friend MeshHarness;
         /// These two take the harness's time.
         void pass_time(Time until);
         void play_frame(Time at);

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 namespace entangle {
@@ -57,6 +58,12 @@ public:
     /// on a silent peer. For transports that have a timeout of their own, and those that wrap
     /// another.
     virtual void disable_timeout() {}
+
+    /// A new client's end of this kind, for the server at `address`. Only a mesh calls it, on the
+    /// transports of its clients and on those between its servers. The end must not outlive this.
+    virtual Result<std::unique_ptr<Transport>> transport_to(const std::string& /*address*/) {
+        return Error{Cause::not_permitted, "the transport does not override transport_to"};
+    }
 };
 
 } // namespace entangle

@@ -111,6 +111,13 @@ template <typename T>
 class SavedBuilder : public VersionedBuilder<T, SavedBuilder<T>> {
 public:
     using VersionedBuilder<T, SavedBuilder>::VersionedBuilder;
+
+    /// In a mesh, the entity's ghosts have the component too. Without this, it goes only with a
+    /// hand-off.
+    SavedBuilder on_ghosts() {
+        this->type().behaviour.on_ghosts = true;
+        return *this;
+    }
 };
 
 /// Describes a component.

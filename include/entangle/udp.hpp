@@ -124,6 +124,12 @@ public:
     [[nodiscard]] virtual const std::string& fingerprint() const = 0;
     [[nodiscard]] virtual UdpStatistics statistics() const = 0;
 
+    /// How a mesh reaches this server at `host`, such as "10.0.0.5:7777#" and the fingerprint. Give
+    /// a numeric host, since looking a name up would block a tick or a frame.
+    [[nodiscard]] std::string address(const std::string& host) const;
+    /// Takes such an address.
+    Result<std::unique_ptr<Transport>> transport_to(const std::string& address) final;
+
 protected:
     /// Only the library derives from this, so that later releases can add functions.
     struct Seal;

@@ -21,6 +21,7 @@ void ClientHost::update(Time now, const Systems& systems) {
     lifecycle.begin_update();
     lifecycle.safe_points().end_destroyed();
     session.update(now);
+    crossing.update(now);
     replica.fill_in_references();
     if (session.state() == client::ClientSession::State::connected) {
         payloads.take_deliveries(now);
@@ -71,6 +72,7 @@ void ClientHost::update(Time now, const Systems& systems) {
     if (session.state() == client::ClientSession::State::connected) {
         payloads.send(now);
     }
+    crossing.send(now);
 
     // 7. Show the game what has happened.
     forget_destroyed();
@@ -114,7 +116,7 @@ protocol::Sight ClientHost::sight() const {
     return sight;
 }
 
-// What the session and the replica report.
+// What the session, the receiver and the replica report.
 
 /// Drops all that came from any earlier server.
 void ClientHost::joined(const protocol::Welcome& welcome) {
@@ -133,8 +135,17 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
     simulation.external().clear();
     payloads.start();
     messages.start();
+    crossing.start();
 
     events.add(Event::Kind::joined, id_);
+}
+
+void ClientHost::packet_arrived(protocol::SnapshotNumber snapshot,
+                                const protocol::SnapshotHeader& header, Time now) {
+    if (snapshot > timeline.newest_snapshot()) {
+        observers.notify(&world::Observer::snapshot_ended);
+    }
+    timeline.packet_arrived(snapshot, header, now);
 }
 
 void ClientHost::change_schema() {
@@ -288,6 +299,7 @@ float Client::progress() const {
 
 void Client::disconnect(std::string reason) {
     host_->session.close({Cause::closed, std::move(reason)});
+    host_->crossing.update(host_->session.now());
 }
 
 void Client::disconnect(std::string reason, Duration patience) {

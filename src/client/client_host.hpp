@@ -1,16 +1,16 @@
 #pragma once
 
+#include "client/crossing/crossing.hpp"
 #include "client/prediction/nearby_chooser.hpp"
-#include "client/prediction/rollback.hpp"
 #include "client/presentation/attacher.hpp"
-#include "client/session/payload_sender.hpp"
-#include "client/session/receiver.hpp"
 
 namespace entangle::detail {
 
-/// The parts of a `Client`, each declared after all that it uses. The session and the replica
-/// report to the host, which passes their reports on to the later parts.
-class ClientHost final : client::ClientSession::Listener, client::Replica::Listener {
+/// The parts of a `Client`, each declared after all that it uses. The session, the receiver and
+/// the replica report to the host, which passes their reports on to the later parts.
+class ClientHost final : client::ClientSession::Listener,
+                         client::Receiver::Target,
+                         client::Replica::Listener {
     ClientId id_ = ClientId::none;
 
 public:
@@ -57,8 +57,10 @@ public:
 
     client::ClientSession session;
     client::ClientMessages messages{entities, events, observers, replica, session, settings.limits};
-    client::Receiver receiver{session, timeline, replica, messages, observers, settings.limits};
-    client::PayloadSender payloads{entities, session, timeline, inputs};
+    client::Receiver receiver{session, *this, settings.limits};
+    client::PayloadSender payloads{entities, session, timeline, inputs, inputs.commands()};
+    client::Crossing crossing{{entities, settings, warnings, observers, replica, timeline, inputs,
+                               simulation, rollback, session, messages, receiver, payloads}};
 
 private:
     void clear_dead_references();
@@ -80,6 +82,21 @@ private:
     void state_changed(Event::Kind kind, const Error& reason) override {
         events.add_error(kind, id_, reason);
     }
+
+    [[nodiscard]] protocol::SnapshotNumber newest_snapshot() const override {
+        return timeline.newest_snapshot();
+    }
+    [[nodiscard]] protocol::SnapshotNumber max_lateness() const override {
+        return replica.decoder()->max_lateness();
+    }
+    client::Decoder::Parsed parse(wire::BitReader& in,
+                                  const client::Decoder::Source& source) override {
+        return replica.parse(in, source);
+    }
+    void packet_arrived(protocol::SnapshotNumber snapshot, const protocol::SnapshotHeader& header,
+                        Time now) override;
+    Result<> apply(client::Horizon oldest) override { return replica.apply(oldest); }
+    Result<> receive(Bytes message) override { return messages.receive(message); }
 
     entt::entity match_predicted_spawn(const schema::Archetype& archetype,
                                        protocol::SpawnKey key) override {

@@ -75,6 +75,13 @@ Explanation explain_hidden(const Scopes& scopes, interest::ViewerIndex viewer, E
     return explanation;
 }
 
+void explain_ghost(const Whereabouts& where, Explanation& explanation) {
+    explanation.server = where.server;
+    if (explanation.reason <= Reason::in_flight && (where.in_transit || where.is_stale)) {
+        explanation.reason = where.in_transit ? Reason::in_hand_off : Reason::server_silent;
+    }
+}
+
 /// The first snapshot with a change that the client has not acknowledged; 0 if there is none.
 SnapshotNumber oldest_unacked(const ClientScope& scope, SlotIndex slot, const server::Row& row) {
     const Slot& entry = scope.slots()[slot];
@@ -182,8 +189,13 @@ Result<Explanation> Server::explain(ClientId client, entt::entity entity) const 
         return Explanation{Reason::before_first_send};
     }
     const interest::Watcher* watcher = scopes.interest().find_watcher((*session)->viewer, index);
-    return watcher != nullptr ? explain_seen(scopes, **session, watcher->slot)
-                              : explain_hidden(scopes, (*session)->viewer, index);
+    Explanation explanation = watcher != nullptr
+                                  ? explain_seen(scopes, **session, watcher->slot)
+                                  : explain_hidden(scopes, (*session)->viewer, index);
+    if (host_->partner != nullptr && registry().all_of<Ghost>(entity)) {
+        explain_ghost(host_->partner->whereabouts(ref(entity)), explanation);
+    }
+    return explanation;
 }
 
 Explanation Client::explain(NetRef ref) const {

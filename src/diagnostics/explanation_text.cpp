@@ -11,7 +11,7 @@ struct Wording {
 };
 
 /// By reason.
-constexpr std::array<Wording, 19> wordings{{
+constexpr std::array<Wording, 21> wordings{{
     {"up_to_date", "The client has it, and no newer state is known"},
     {"in_flight", "Its newest change was sent, and is not yet acknowledged"},
     {"spawn_unacknowledged", "Its spawn has gone unacknowledged"},
@@ -31,8 +31,10 @@ constexpr std::array<Wording, 19> wordings{{
     {"frozen", "It has left the client's view, and is kept at its last state"},
     {"waiting_for_interval", "Its newest change waits for its archetype's send_interval"},
     {"waiting_to_enter", "It waits for nearer entities to enter the client's view"},
+    {"in_hand_off", "It is being handed off, and no server steps it for a moment"},
+    {"server_silent", "Its server has fallen silent"},
 }};
-static_assert(wordings.size() == static_cast<std::size_t>(Reason::waiting_to_enter) + 1);
+static_assert(wordings.size() == static_cast<std::size_t>(Reason::server_silent) + 1);
 
 std::string in_hundredths(float value) {
     return wire::shortest_text(std::round(static_cast<double>(value) * 100) / 100);
@@ -64,7 +66,7 @@ std::string Explanation::text() const {
         words = "Its " + component + " " + words + " " +
                 (other ? cause : "an entity that it may not see");
     }
-    return words + ".";
+    return words + (server.empty() ? "." : ". Here it is a ghost, of server " + server + ".");
 }
 
 } // namespace entangle

@@ -100,8 +100,10 @@ void Meter::book_fragment(const connection::Fragment& fragment, wire::BitReader 
                 ? content
                 : wire::BitReader{outbox_->message(fragment.channel, fragment.number)};
         const std::uint32_t type = wire::get_count(start, catalog_of(schema_).messages.size() - 1);
+        // A mesh's notice has no type.
         accounts_.book(
-            {diagnostics::TrafficAccounts::message(type), std::size_t{fragment.length} * 8});
+            {start.failed() ? overhead::handshake : diagnostics::TrafficAccounts::message(type),
+             std::size_t{fragment.length} * 8});
         return;
     }
     if (!fragment.whole()) {

@@ -2,6 +2,7 @@
 
 #include "migration/archive/format.hpp"
 #include "migration/archive/patch.hpp"
+#include "migration/copy/live_encoder.hpp"
 
 namespace entangle::migration {
 
@@ -75,6 +76,7 @@ Result<std::vector<entt::entity>> Arrival::perform() {
         host_->lifecycle.unreserve(reservation);
         return spawned.error();
     }
+    strip_promoted();
     end_replaced();
     restore_rules();
     close_references(*host_, ids);
@@ -90,6 +92,10 @@ Result<> Arrival::spawn_all() {
         if (const auto found = skipped.find(spawned_.size()); found != skipped.end()) {
             by_saved_id_[saved.id] = found->second;
             spawned_.emplace_back(entt::null);
+            continue;
+        }
+        if (const auto found = promoted.find(spawned_.size()); found != promoted.end()) {
+            by_saved_id_[saved.id] = spawned_.emplace_back(found->second);
             continue;
         }
         const Result<NetRef> ref = kept ? kept : host_->lifecycle.allocate(*lineage.archetype);
@@ -168,6 +174,29 @@ void Arrival::restore(const SavedColumn& saved, std::map<std::uint32_t, OpenRefe
         }
         return true;
     });
+}
+
+void Arrival::strip_promoted() {
+    if (promoted.empty()) {
+        return;
+    }
+    const SavedStorages storages{*table_};
+    for (const world::Column& held : std::span{storages.all}.first(storages.first_rule)) {
+        const schema::Type& type = held.type();
+        std::vector<bool> is_given(spawned_.size());
+        for (const auto* columns : {&archive_->components, &archive_->added}) {
+            const auto column = std::ranges::find(*columns, &type, &SavedColumn::type);
+            for (std::size_t index = 0; column != columns->end() && index < column->holders.size();
+                 ++index) {
+                is_given[column->holders[index]] = true;
+            }
+        }
+        for (const auto& [place, entity] : promoted) {
+            if (!is_given[place]) {
+                held.storage().remove(entity);
+            }
+        }
+    }
 }
 
 /// An entity has as long to live as it had, in seconds.

@@ -34,11 +34,16 @@ public:
     std::map<entt::entity, std::size_t> replaced;
     /// The saved entities that are not spawned, each with one that is here and stands for it.
     std::map<std::size_t, entt::entity> skipped;
+    /// By place: the ghosts that become the saved entities. Their recipes do not run again, and a
+    /// failure does not undo what has been written to them.
+    std::map<std::size_t, entt::entity> promoted;
 
 private:
     Result<> spawn_all();
     void restore(const SavedColumn& saved, std::map<std::uint32_t, OpenReferences>& open);
     void restore_rules();
+    /// Takes from the promoted entities the components that the archive does not give them.
+    void strip_promoted();
     [[nodiscard]] OpenReferences::Fields find_open(const schema::Type& type,
                                                    const schema::Value& value, std::byte* object);
     [[nodiscard]] Tick expiry_of(Tick saved) const;

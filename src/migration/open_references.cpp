@@ -43,6 +43,24 @@ void list_as_waiting(detail::ServerHost& host, entt::entity holder, const OpenRe
     }
 }
 
+void reopen(detail::ServerHost& host, entt::entity holder, const world::Column& column,
+            const entt::sparse_set& ghosts) {
+    AwaitedByPlace awaited = awaited_by(host, holder, column.type());
+    OpenReferences::Fields fields{&column.type()};
+    for (entt::entity* place : places_in(column.type(), column.find(holder))) {
+        if (*place != entt::null && ghosts.contains(*place)) {
+            awaited[place] = {host.entities.ref(*place), lineage_of(host, *place)};
+            *place = entt::null;
+        }
+        fields.held.push_back(*place);
+        fields.awaited.push_back(awaited[place]);
+    }
+    auto& open = host.entities.registry().get_or_emplace<OpenReferences>(holder);
+    std::erase_if(open.components, [&](const auto& each) { return each.type == fields.type; });
+    open.components.push_back(std::move(fields));
+    list_as_waiting(host, holder, open);
+}
+
 } // namespace
 
 entt::entity find_here(const detail::ServerHost& host, const Named& named) {
@@ -81,6 +99,31 @@ AwaitedByPlace awaited_by(const detail::ServerHost& host, entt::entity holder,
 void leave_open(detail::ServerHost& host, entt::entity holder, const OpenReferences& open) {
     host.entities.put(holder, open);
     list_as_waiting(host, holder, open);
+}
+
+void open_references_to(detail::ServerHost& host, const entt::sparse_set& ghosts) {
+    entt::registry& registry = host.entities.registry();
+    std::vector<entt::entity> holders;
+    for (const auto* types :
+         {&host.entities.catalog().components, &host.entities.catalog().saved}) {
+        for (const schema::Type& type : *types) {
+            if (!type.root.has_references() || type.refines) {
+                continue;
+            }
+            const world::Column column{registry, type};
+            const world::ReferenceIndex& index =
+                host.entities.references().index_of(column.storage());
+            holders.clear();
+            for (const entt::entity ghost : ghosts) {
+                index.list_holders(ghost, holders);
+            }
+            for (const entt::entity holder : holders) {
+                if (!registry.all_of<Ghost>(holder)) {
+                    reopen(host, holder, column, ghosts);
+                }
+            }
+        }
+    }
 }
 
 void close_references(detail::ServerHost& host, std::span<const NetId> arrived) {

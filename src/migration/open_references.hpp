@@ -42,6 +42,10 @@ using AwaitedByPlace = entt::dense_map<const entt::entity*, Named>;
 [[nodiscard]] AwaitedByPlace awaited_by(const detail::ServerHost& host, entt::entity holder,
                                         const schema::Type& type);
 void leave_open(detail::ServerHost& host, entt::entity holder, const OpenReferences& open);
+/// For ghosts that are about to go: the references to them become null and open, except those that
+/// ghosts hold. It raises no signal of the game's.
+void open_references_to(detail::ServerHost& host, const entt::sparse_set& ghosts);
+
 /// Sets the open references to entities that have just come. It raises no signal of the game's.
 void close_references(detail::ServerHost& host, std::span<const NetId> arrived);
 

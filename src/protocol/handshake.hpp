@@ -7,6 +7,7 @@
 #include <entangle/transport.hpp>
 
 #include <array>
+#include <tuple>
 #include <variant>
 
 namespace entangle::protocol {
@@ -22,6 +23,7 @@ struct ResumeToken {
 
     /// Compares in constant time, so that timing gives no secret away.
     [[nodiscard]] bool matches(const ResumeToken& other) const;
+    auto fields() { return std::tie(client, secret); }
 };
 
 /// From a client, repeated until it is answered.

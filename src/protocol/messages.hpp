@@ -153,6 +153,12 @@ public:
         });
     }
 
+    void forget_awaited() {
+        for (EncodedMessage& message : messages_) {
+            message.awaited.clear();
+        }
+    }
+
     [[nodiscard]] std::span<const EncodedMessage> all() const { return messages_; }
     [[nodiscard]] bool empty() const { return messages_.empty(); }
     [[nodiscard]] std::size_t weight() const { return weight_; }

@@ -6,6 +6,12 @@ namespace entangle {
 void detail::ServerHost::update(Time now, const Systems& systems) {
     timer.start();
     entities.storage_check().run();
+    if (partner != nullptr && !partner->begin_update(now)) {
+        pass_by(ticks.take_all_due(now));
+        events.publish(now);
+        observers.notify(&world::Observer::update_ended, now);
+        return;
+    }
     load.begin_update(now);
     // If the last send is still under way, the next step runs beside it, with the inputs so far.
     bool has_received = !scopes.sending().is_running();
@@ -13,8 +19,14 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         receive(now);
     }
 
-    for (std::int64_t due = ticks.take_due(now); due > 0; --due) {
+    const std::int64_t skipped = ticks.skipped();
+    std::int64_t due = ticks.take_due(now);
+    if (partner != nullptr) {
+        pass_by(ticks.skipped() - skipped);
+    }
+    for (; due > 0; --due) {
         // Simulate: the game's systems run one tick, with its inputs.
+        partner != nullptr ? partner->before_step() : authority_messages.deliver_here();
         step.run(systems);
         time_scaler.end_tick();
         timer.end(&PhaseTimes::simulate);
@@ -27,18 +39,7 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
             continue;
         }
 
-        // Capture: what has changed in the registry becomes a snapshot in the history.
-        messages.note_last_watchers();
-        capture.take_snapshot(observers.any(&world::Observer::reads_unseen));
-        timer.end(&PhaseTimes::capture);
-
-        // Interest: each client's scope learns what has entered and left its view, and what has
-        // changed there. Only then is it known who gets each message.
-        scopes.update();
-        timer.end(&PhaseTimes::interest);
-        messages.route();
-        capture.read_newly_seen();
-        observers.notify(&world::Observer::snapshot_ended);
+        take_snapshot();
 
         // A late update sends only its last snapshot. The others are for the history.
         if (due > settings.ticks_per_send) {
@@ -56,6 +57,9 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
         sender.send(transport);
         timer.end(&PhaseTimes::send);
     }
+    if (partner != nullptr) {
+        partner->end_update(now);
+    }
     if (!scopes.sending().is_running()) {
         sender.send_interim(sessions.all(), transport, now);
         departures.update();
@@ -66,6 +70,35 @@ void detail::ServerHost::update(Time now, const Systems& systems) {
     timer.end(&PhaseTimes::send);
     events.publish(now);
     observers.notify(&world::Observer::update_ended, now);
+}
+
+void detail::ServerHost::take_snapshot() {
+    // Capture: what has changed in the registry becomes a snapshot in the history.
+    messages.note_last_watchers();
+    capture.take_snapshot(partner != nullptr || observers.any(&world::Observer::reads_unseen));
+    timer.end(&PhaseTimes::capture);
+
+    // Interest: each client's scope learns what has entered and left its view, and what has
+    // changed there. Only then is it known who gets each message.
+    scopes.update();
+    timer.end(&PhaseTimes::interest);
+    if (partner != nullptr) {
+        partner->after_capture();
+    }
+    messages.route();
+    capture.read_newly_seen();
+    observers.notify(&world::Observer::snapshot_ended);
+}
+
+void detail::ServerHost::pass_by(std::int64_t count) {
+    for (; count > 0; --count) {
+        entities.set_tick(entities.tick() + 1);
+        if (history.cadence().is_snapshot_tick(entities.tick())) {
+            take_snapshot();
+            server::Demand nobody;
+            shared.build(nobody);
+        }
+    }
 }
 
 /// Takes joins, acknowledgements, inputs and messages.
@@ -111,13 +144,27 @@ detail::ServerHost::ServerHost(entt::registry& registry, const Schema& schema, T
     entities.set_tick(settings.start_tick);
 }
 
-Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputPacket& packet) {
+interest::ViewerIndex detail::ServerHost::joined(ClientId client) {
+    if (partner != nullptr) {
+        partner->joined(client);
+    }
+    return scopes.add_viewer(client);
+}
+
+void detail::ServerHost::take_inputs(server::Session& session, protocol::InputPacket& packet) {
     for (std::size_t index = 0; index < packet.values.size(); ++index) {
         scopes.hide_unseen(session.viewer, packet.values[index]);
     }
     if (inputs.take(session.id(), packet)) {
         session.connection.acknowledge_soon();
     }
+}
+
+Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputPacket& packet) {
+    if (partner != nullptr) {
+        return partner->accepted(session, packet);
+    }
+    take_inputs(session, packet);
     messages.receive(session);
     return {};
 }
@@ -125,6 +172,9 @@ Result<> detail::ServerHost::accepted(server::Session& session, protocol::InputP
 void detail::ServerHost::left(const server::Session& session) {
     scopes.remove_viewer(session.viewer);
     inputs.forget(session.id());
+    if (partner != nullptr) {
+        partner->left(session);
+    }
 }
 
 // The rest passes `Server`'s calls on to the parts. Those that save, load, export and adopt are in
@@ -256,7 +306,12 @@ bool Server::sees(ClientId client, entt::entity entity) const {
 }
 
 Result<> Server::send_erased(Recipients recipients, detail::AnyValue message) {
-    return host_->messages.queue(detail::Access::choice(recipients), message);
+    const detail::Addressees& chosen = detail::Access::choice(recipients);
+    if (chosen.kind == detail::Addressees::Kind::authority) {
+        return host_->authority_messages.queue(chosen.ref ? chosen.ref : ref(chosen.entity),
+                                               message);
+    }
+    return host_->messages.queue(chosen, message);
 }
 
 Result<> Server::set_input_erased(entt::entity entity, detail::AnyValue input) {
@@ -268,6 +323,9 @@ void Server::teleport(entt::entity entity) {
 }
 
 Result<Tick> Server::set_time_scale(float scale) {
+    if (host_->partner != nullptr) {
+        return Error{Cause::not_permitted, "the servers of a mesh all run at full speed"};
+    }
     finish_send();
     return host_->time_scaler.set(scale, host_->inputs.greatest_lead(), host_->sessions.all());
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "base/tape.hpp"
+#include "server/messages/authority_messages.hpp"
+#include "server/partner.hpp"
 #include "server/phase_timer.hpp"
 #include "server/send/departures.hpp"
 #include "server/settings.hpp"
@@ -18,6 +20,8 @@ public:
                ServerSettings given);
 
     void update(Time now, const Systems& systems);
+    /// Keeps a packet's inputs for their ticks.
+    void take_inputs(server::Session& session, protocol::InputPacket& packet);
 
     ServerSettings settings;
     Transport& transport;
@@ -42,8 +46,8 @@ public:
     server::Sender sender{scopes, shared, transport.max_datagram(), executor, load};
 
     server::TickAccumulator ticks{rate, settings.max_catch_up};
-    server::ServerLifecycle lifecycle{entities, events, capture, settings.first_id,
-                                      settings.last_id};
+    server::ServerLifecycle lifecycle{entities,          events,          warnings, capture,
+                                      settings.first_id, settings.last_id};
     server::PredictionRequests requests{entities, scopes, settings.limits.max_predicted_entities};
     server::InputBuffer inputs{entities, warnings, requests,
                                rate.whole_ticks_in(settings.input_repeat),
@@ -58,7 +62,11 @@ public:
         entities, events, observers, sessions, scopes, settings.limits, transport.max_datagram()};
     server::Departures departures{sessions, messages, sender, transport,
                                   rate.span_of(settings.ticks_per_send)};
+    server::AuthorityMessages authority_messages{entities, lifecycle, events,
+                                                 settings.limits.max_message_bytes};
     server::PhaseTimer timer;
+    /// Null unless the server is in a mesh.
+    server::Partner* partner = nullptr;
     /// The adopted entities that name others which have not come yet.
     world::WaitList open_references;
     /// For copies of the world. Null until a game saves.
@@ -68,13 +76,19 @@ public:
 
 private:
     void receive(Time now);
+    void take_snapshot();
+    /// Passes ticks by without a step, to keep time with the other servers.
+    void pass_by(std::int64_t count);
     void encode(Time now);
     /// Has the executor encode and send.
     void start_send(Time now);
 
-    interest::ViewerIndex joined(ClientId client) override { return scopes.add_viewer(client); }
+    interest::ViewerIndex joined(ClientId client) override;
     Result<> accepted(server::Session& session, protocol::InputPacket& packet) override;
     void left(const server::Session& session) override;
+    std::string locate(const protocol::Join& join) override {
+        return partner != nullptr ? partner->locate(join) : std::string{};
+    }
 };
 
 inline ServerHost& host_of(Server& server) {

@@ -22,6 +22,12 @@ void Directory::forget_before(Tick tick) {
     }
 }
 
+void Directory::forget_left_view() {
+    for (auto stone = tombstones_.begin(); stone != tombstones_.end();) {
+        stone = stone->second.ending == Ending::left_view ? tombstones_.erase(stone) : stone + 1;
+    }
+}
+
 void Directory::forget_all() {
     ended_.clear();
     tombstones_.clear();

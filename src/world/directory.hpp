@@ -60,6 +60,7 @@ public:
     void add_tombstone(NetRef ref, Tick tick, Ending ending);
     /// Drops the tombstones from before `tick`.
     void forget_before(Tick tick);
+    void forget_left_view();
     void forget_all();
 
     /// Classifies a spawn that was announced at `tick`.

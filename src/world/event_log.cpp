@@ -29,6 +29,14 @@ void EventLog::add_message(const schema::Type& type, ClientId sender, schema::Va
     std::swap(detail.value, value);
 }
 
+void EventLog::add_message_for(entt::entity target, const schema::Type& type,
+                               schema::Value& value) {
+    add_message(type, ClientId::none, value);
+    open_->events.back().entity = target;
+    open_->events.back().kind =
+        target != entt::null ? Event::Kind::message : Event::Kind::undelivered;
+}
+
 void EventLog::publish(Time now) {
     keep_for_step();
     std::swap(open_, shown_);
@@ -46,7 +54,9 @@ void EventLog::begin_step() {
 
 void EventLog::end_step() {
     in_step_ = false;
-    kept_->clear();
+    if (!is_muted_) {
+        kept_->clear();
+    }
 }
 
 void EventLog::keep_for_step() {
@@ -54,6 +64,7 @@ void EventLog::keep_for_step() {
         const Event& event = open_->events[next_to_keep_];
         kept_->add_detailed(event.kind, event.client, event.type) =
             open_->details[detail::Access::index(event)];
+        kept_->events.back().entity = event.entity;
     }
 }
 

@@ -35,14 +35,18 @@ public:
     void add_join(Event::Kind kind, ClientId client, Bytes ticket);
     /// Swaps `value` for spare buffers, so that nothing is copied.
     void add_message(const schema::Type& type, ClientId sender, schema::Value& value);
+    /// The same for a message to an authority. With no `target` it is `undelivered`.
+    void add_message_for(entt::entity target, const schema::Type& type, schema::Value& value);
 
     /// Ends an update: the events added since the last call become `published()`.
     void publish(Time now);
     /// Between these two calls, `published()` holds the events since the last step.
     void begin_step();
     void end_step();
+    /// While muted, steps are shown no event, and use none up.
+    void set_muted(bool is_muted) { is_muted_ = is_muted; }
     [[nodiscard]] std::span<const Event> published() const {
-        return in_step_ ? kept_->events : shown_->events;
+        return is_muted_ ? std::span<const Event>{} : in_step_ ? kept_->events : shown_->events;
     }
 
 private:
@@ -94,6 +98,7 @@ private:
     std::size_t next_to_keep_ = 0;
     bool for_steps_;
     bool in_step_ = false;
+    bool is_muted_ = false;
 };
 
 } // namespace entangle::world

@@ -47,6 +47,8 @@ public:
     [[nodiscard]] const ReferenceIndex& index() const {
         return index_of(registry_->storage<Component>());
     }
+    [[nodiscard]] const ReferenceIndex& index_of(const entt::sparse_set& storage) const;
+
     void null_if_dead(entt::entity& entity) const {
         entity = registry_->valid(entity) ? entity : entt::null;
     }
@@ -54,7 +56,6 @@ public:
     [[nodiscard]] auto on_sweep() { return entt::sink{swept_}; }
 
 private:
-    [[nodiscard]] const ReferenceIndex& index_of(const entt::sparse_set& storage) const;
     void destroyed(entt::entity entity);
 
     entt::registry* registry_;

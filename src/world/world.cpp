@@ -141,8 +141,9 @@ bool World::is_presented(entt::entity entity, entt::id_type type) const {
     if (component == nullptr || component->presented == nullptr) {
         return false;
     }
-    return component->behaviour.interpolated ? entities_->is_copy(entity)
-                                             : registry().all_of<world::OnTimeline>(entity);
+    return component->behaviour.interpolated
+               ? entities_->is_copy(entity) && !std::as_const(registry()).all_of<Ghost>(entity)
+               : registry().all_of<world::OnTimeline>(entity);
 }
 
 Tick World::tick() const {

@@ -76,6 +76,7 @@ struct Behaviour {
     bool ordered = true;
     bool on_timeline = false;
     bool repeats = true;
+    bool on_ghosts = false;
 
     bool operator==(const Behaviour&) const = default;
 };

@@ -38,6 +38,9 @@ public:
     void send(PeerId peer, Bytes datagram) override { link_->send(peer, datagram); }
     void flush() override { link_->flush(); }
     [[nodiscard]] std::size_t max_datagram() const override { return link_->max_datagram(); }
+    Result<std::unique_ptr<Transport>> transport_to(const std::string& address) override {
+        return link_->transport_to(address);
+    }
 
 private:
     struct Report {
@@ -66,7 +69,11 @@ private:
 
 Harness::Player::Player(MemoryNetwork& network, const Schema& schema, ClientSettings settings,
                         LinkFaults faults, std::uint64_t seed)
-    : end_{network.client()},
+    : Player{network.client(), schema, std::move(settings), std::move(faults), seed} {}
+
+Harness::Player::Player(std::unique_ptr<Transport> end, const Schema& schema,
+                        ClientSettings settings, LinkFaults faults, std::uint64_t seed)
+    : end_{std::move(end)},
       link{*end_, std::move(faults), seed},
       socket_{std::make_unique<ClientSocket>(link)},
       client{registry, schema, *socket_, std::move(settings)},

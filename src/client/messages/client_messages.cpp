@@ -33,7 +33,11 @@ Result<> ClientMessages::send(detail::AnyValue message) {
         return connection::Limit{terms.max_queued_bytes, "ServerLimits::max_queued_bytes"}
             .exceeded();
     }
-    outbox.push(channel, out_.bytes(), session_->now());
+    const bool is_copied = copy_ != nullptr && channel != Channel::unreliable;
+    outbox.push(is_copied ? Channel::ordered : channel, out_.bytes(), session_->now());
+    if (is_copied) {
+        copy_->push(Channel::ordered, out_.bytes(), session_->now());
+    }
     return {};
 }
 
@@ -81,6 +85,10 @@ bool ClientMessages::adapt_arriving(mapping::Adaptation& adaptation) {
 }
 
 Result<> ClientMessages::receive(Bytes bytes) {
+    if (const auto notice = protocol::read_notice(bytes); notice && notices_ != nullptr) {
+        notices_->take_notice(*notice);
+        return {};
+    }
     const auto& adaptation = session_->adaptation();
     if (!encoded_.read(bytes, adaptation ? adaptation->server() : entities_->catalog(), codec_)) {
         session_->connection()->count_malformed();

@@ -2,6 +2,7 @@
 
 #include "client/replica/replica.hpp"
 #include "client/session/client_session.hpp"
+#include "protocol/notices.hpp"
 #include "world/entity_table.hpp"
 #include "world/event_log.hpp"
 #include "world/observer.hpp"
@@ -12,6 +13,15 @@ namespace entangle::client {
 /// once the entities that they name are as new as they are, and the view tick has reached them.
 class ClientMessages final : ClientSession::MessageListener {
 public:
+    /// Hears what the servers of a mesh say to the client itself.
+    class NoticeListener {
+    public:
+        virtual void take_notice(const protocol::Notice& notice) = 0;
+
+    protected:
+        ~NoticeListener() = default;
+    };
+
     ClientMessages(const world::EntityTable& entities, world::EventLog& events,
                    const world::Observers& observers, const Replica& replica,
                    ClientSession& session, const ClientLimits& limits)
@@ -26,6 +36,12 @@ public:
 
     /// Starts over on a new server.
     void start() { deferred_ = {}; }
+    void set_notice_listener(NoticeListener& listener) { notices_ = &listener; }
+    /// Has each later reliable message go to `other` too, unless that is null. They then go in
+    /// order on both, so that a count tells which of them a server has had.
+    void copy_to(connection::Outbox* other) { copy_ = other; }
+    /// For a change of server, whose snapshots have other numbers.
+    void forget_awaited() { deferred_.forget_awaited(); }
     Result<> send(detail::AnyValue message);
     /// Fails only if too much is deferred. A malformed message is counted and dropped.
     Result<> receive(Bytes bytes) override;
@@ -48,6 +64,8 @@ private:
     const world::Observers* observers_;
     const Replica* replica_;
     ClientSession* session_;
+    NoticeListener* notices_ = nullptr;
+    connection::Outbox* copy_ = nullptr;
     connection::Limit max_deferred_;
     DeferredMessages deferred_;
     /// The message being sent or received. It is a member so that its buffers are reused.

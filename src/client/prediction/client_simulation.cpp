@@ -217,6 +217,14 @@ void ClientSimulation::set_lapsed(PredictedEntity& predicted, bool lapsed) {
     }
 }
 
+void ClientSimulation::renew_requests() {
+    for (PredictedEntity& predicted : predicted_) {
+        if (predicted.requested) {
+            request(predicted, predicted.requested);
+        }
+    }
+}
+
 void ClientSimulation::announce_components(PredictedEntity& predicted, const Mirror& mirror) {
     // The components of a spawn are not announced.
     const bool is_spawn = predicted.announced.empty();

@@ -66,6 +66,8 @@ public:
     void set_predicted(Mirror& mirror, bool predicted, Motion motion);
     /// Withdraws or renews the request for an entity that the client does not own.
     void set_lapsed(PredictedEntity& predicted, bool lapsed);
+    /// Makes every request again, for another server.
+    void renew_requests();
     /// Raises the events for predicted components that the server has added or removed.
     void announce_components(PredictedEntity& predicted, const Mirror& mirror);
     /// Overwrites the entity's predicted components with what the server last sent.

@@ -3,10 +3,12 @@
 namespace entangle::client {
 
 void CommandOutbox::add(const Command& command, const schema::Value& input) {
-    Entry& entry = entries_.push_recycled();
-    entry.command = command;
-    entry.input = input;
-    entry.delivered = false;
+    for (CommandOutbox* outbox = this; outbox != nullptr; outbox = outbox->copy_) {
+        Entry& entry = outbox->entries_.push_recycled();
+        entry.command = command;
+        entry.input = input;
+        entry.delivered = false;
+    }
 }
 
 CommandOutbox::Range CommandOutbox::write_range(wire::BitWriter& out, Range range,

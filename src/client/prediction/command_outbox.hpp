@@ -10,6 +10,12 @@ class CommandOutbox {
 public:
     /// `input` is that of a press.
     void add(const Command& command, const schema::Value& input = {});
+    /// Has each later `add` go to `other` too, unless that is null. Returns the next one's number.
+    std::uint64_t copy_to(CommandOutbox* other) {
+        copy_ = other;
+        return first_ + entries_.size();
+    }
+
     /// Writes the commands never sent and then repeats, up to `max_bits` but at least one. Returns
     /// a mark for `delivered`, or 0 if there were none.
     std::uint64_t write(wire::BitWriter& out, std::size_t max_bits);
@@ -61,6 +67,7 @@ private:
     base::Ring<std::array<Range, 2>> payloads_;
     std::uint64_t first_mark_ = 1;
     base::Ring<Deadline> deadlines_;
+    CommandOutbox* copy_ = nullptr;
 };
 
 } // namespace entangle::client

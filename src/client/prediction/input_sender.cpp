@@ -319,8 +319,9 @@ std::size_t InputSender::bits_for(std::int64_t ticks) {
     return trial_.size();
 }
 
-std::uint64_t InputSender::write(wire::BitWriter& out, Ticks ticks, std::size_t max_bits) {
-    const std::uint64_t mark = commands_.write(out, max_bits / 2);
+std::uint64_t InputSender::write(wire::BitWriter& out, CommandOutbox& commands, Ticks ticks,
+                                 std::size_t max_bits) {
+    const std::uint64_t mark = commands.write(out, max_bits / 2);
     const std::size_t start = out.size();
     const std::uint32_t unsent = within_payload(ticks.unsent);
     for (std::uint32_t count = within_payload(ticks.wanted); count > 0;

@@ -46,7 +46,8 @@ public:
     };
     /// Writes the commands and then the latest ticks, as far as `out` stays within
     /// `max_bits`. Returns the payload's mark for `CommandOutbox::delivered`.
-    std::uint64_t write(wire::BitWriter& out, Ticks ticks, std::size_t max_bits);
+    std::uint64_t write(wire::BitWriter& out, CommandOutbox& commands, Ticks ticks,
+                        std::size_t max_bits);
     /// What so many of the latest ticks would take of a payload. There must be inputs.
     [[nodiscard]] std::size_t bits_for(std::int64_t ticks);
 

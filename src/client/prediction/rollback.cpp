@@ -25,8 +25,12 @@ void Rollback::reconcile(const ClientTimeline& timeline, const detail::Systems& 
     if (snapshot <= reconciled_ && !must_replay) {
         return;
     }
-    reconciled_ = snapshot;
     const Tick confirmed = timeline.cadence().tick_of(snapshot);
+    if (confirmed >= distrusted_.first && confirmed < distrusted_.second) {
+        jumped_ = must_replay;
+        return;
+    }
+    reconciled_ = snapshot;
     // A replay for a newly predicted entity may start at an earlier snapshot, if packets are late.
     simulation_->external().forget_before(confirmed - entities_->catalog().tick_rate / 4);
     // The server has stepped the tick of these spawns, and has not made them.

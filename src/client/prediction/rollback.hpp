@@ -28,6 +28,9 @@ public:
 
     /// Starts over on a new server.
     void start() { newest_owned_ = reconciled_ = 0; }
+    /// The server's states from tick `first` up to `end` confirm nothing, since they may be of a
+    /// ghost.
+    void distrust(Tick first, Tick end) { distrusted_ = {first, end}; }
     /// Moves to another tick, up to which the next `reconcile` replays.
     void jump_to(Tick tick);
     void state_received(const Mirror& mirror, SnapshotNumber snapshot) {
@@ -72,6 +75,7 @@ private:
     SnapshotNumber reconciled_ = 0;
     /// An entity that has not been sent since before this snapshot is at rest.
     SnapshotNumber resting_before_ = 0;
+    std::pair<Tick, Tick> distrusted_;
     /// The clock has jumped, so the registry does not hold the present tick.
     bool jumped_ = false;
 };

@@ -266,6 +266,21 @@ Decoder::Record Decoder::restate(const Record& record, const Layout& layout) {
     return restated;
 }
 
+Decoder::Record Decoder::recap(const Mirror& state) {
+    records_.clear();
+    parcels_.clear();
+    lane_count_ = 0;
+    heads_.assign(1, {state.ref, state.meta, state.owned});
+    Record record{Op::spawn, true, true, false, state.interval, state.slot, state.layout};
+    std::ranges::copy(state.lanes, add_row(record));
+    for (std::uint32_t index = 0; index < state.parcels.size(); ++index) {
+        add_parcel(record, index) = state.parcels[index];
+    }
+    // `restate` keeps as many parcels as were checked.
+    checked_.resize(parcels_.size());
+    return record;
+}
+
 schema::Value& Decoder::add_parcel(Record& restated, std::uint32_t index) {
     ++restated.parcel_count;
     DecodedParcel& parcel = parcels_.push_recycled();

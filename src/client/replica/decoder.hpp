@@ -107,6 +107,14 @@ public:
     }
     [[nodiscard]] schema::Value& add_parcel(Record& restated, std::uint32_t index);
 
+    /// A spawn with all of a slot's state, as if it had just been committed.
+    [[nodiscard]] Record recap(const Mirror& state);
+    /// This decoder's equal of another's layout.
+    [[nodiscard]] const Layout& own_layout(const Layout& other) {
+        return layouts_.get(*other.archetype, other.selection);
+    }
+    void set_find_mirror(FindMirror find_mirror) { find_mirror_ = std::move(find_mirror); }
+
     [[nodiscard]] SnapshotNumber max_lateness() const { return max_lateness_; }
     [[nodiscard]] const Cadence& cadence() const { return cadence_; }
 

@@ -18,16 +18,64 @@ void Replica::start(const Cadence& cadence, mapping::Adaptation* adaptation) {
     writer_.start();
     if (adaptation != nullptr) {
         translator_ = std::make_unique<Translator>(*adaptation);
-        decoder_.emplace(
-            adaptation->server(), cadence, max_entities_.value,
-            [this](SlotIndex slot) { return translator_->find(slot); }, max_foreign_.value);
+        decoder_.emplace(adaptation->server(), cadence, max_entities_.value, finder(),
+                         max_foreign_.value);
         return;
     }
     translator_.reset();
-    decoder_.emplace(entities_->catalog(), cadence, max_entities_.value, [this](SlotIndex slot) {
+    decoder_.emplace(entities_->catalog(), cadence, max_entities_.value, finder());
+}
+
+Decoder::FindMirror Replica::finder() {
+    if (translator_) {
+        return [this](SlotIndex slot) { return translator_->find(slot); };
+    }
+    return [this](SlotIndex slot) {
         const MirrorIndex index = mirrors_.in_slot(slot);
         return index == no_mirror ? nullptr : &mirrors_[index];
-    });
+    };
+}
+
+Result<> Replica::take_over(Standby& standby, SnapshotNumber newest) {
+    const SafePoints::Hold hold{lifecycle_->safe_points()};
+    std::vector<entt::entity> in_view;
+    for (Mirror& mirror : mirrors()) {
+        if (mirror.entity == entt::null) {
+            continue;
+        }
+        mirror.snapshot = 0;
+        mirror.layout = translator_ ? mirror.layout : &standby.decoder().own_layout(*mirror.layout);
+        if (mirror.in_view()) {
+            in_view.push_back(mirror.entity);
+            mirrors_.set_slot(mirrors_.index_of(mirror.entity), Mirror::no_slot);
+        }
+    }
+    if (translator_) {
+        translator_->forget_slots();
+    }
+    decoder_ = std::move(standby.decoder());
+    decoder_->set_find_mirror(finder());
+    // What has left the former server's view may be in this one's. A despawn stands, unless the
+    // former server died long ago, and a checkpoint has brought the entity back.
+    snapshot_ = newest;
+    forget_old_tombstones();
+    entities_->directory().forget_left_view();
+
+    for (const Mirror& state : standby.mirrors()) {
+        if (state.layout != nullptr) {
+            snapshot_ = state.snapshot;
+            const Decoder::Record record = decoder_->recap(state);
+            translator_ ? apply_foreign(record) : apply_record(record);
+        }
+    }
+    snapshot_ = newest;
+    for (const entt::entity entity : in_view) {
+        lifecycle_->safe_points().end_destroyed();
+        if (const Mirror* mirror = find(entity); mirror != nullptr && !mirror->in_view()) {
+            apply_removal(mirrors_.index_of(entity), world::Ending::left_view);
+        }
+    }
+    return finish_applying();
 }
 
 Decoder::Parsed Replica::parse(wire::BitReader& in, const Decoder::Source& source) {
@@ -70,11 +118,19 @@ Result<> Replica::apply(Horizon oldest) {
         [this](const Decoder::Record& record) {
             translator_ ? apply_foreign(record) : apply_record(record);
         });
-    fill_in_references();
-    sweep_layouts(false);
-    // Older tombstones guard against nothing, since a packet that old is dropped as too late.
+    return finish_applying();
+}
+
+/// They guard against nothing, since a packet that old is dropped as too late.
+void Replica::forget_old_tombstones() {
     entities_->directory().forget_before(tick() - std::int64_t{decoder_->max_lateness() + 1} *
                                                       decoder_->cadence().ticks_per_snapshot);
+}
+
+Result<> Replica::finish_applying() {
+    fill_in_references();
+    sweep_layouts(false);
+    forget_old_tombstones();
     if (!room_) {
         return std::exchange(room_, {});
     }
@@ -110,7 +166,7 @@ void Replica::apply_record(const Decoder::Record& record) {
         // A late state is of use only to interpolation.
         listener_->state_received(mirrors_[index], snapshot_, decoder_->lanes(record));
     } else if (has_shape(record.op)) {
-        apply_shape(index, record, false);
+        apply_shape(index, record, Restating::in_its_slot);
     } else {
         apply_state(index, record);
     }
@@ -192,11 +248,14 @@ void Replica::apply_spawn(const Decoder::Record& record) {
         create(record);
     } else if (snapshot_ > mirror.snapshot) {
         // The entity is back in view, whether or not the record of its leaving ever arrived.
-        if (entities_->registry().remove<OutOfView>(mirror.entity) > 0) {
+        const bool was_frozen = entities_->registry().remove<OutOfView>(mirror.entity) > 0;
+        const bool is_of_former_server = mirror.snapshot == 0 && !was_frozen;
+        if (was_frozen) {
             events_->add(Event::Kind::returned, mirror.entity);
         }
         mirrors_.set_slot(known, record.slot);
-        apply_shape(known, record, true);
+        apply_shape(known, record,
+                    is_of_former_server ? Restating::on_another_server : Restating::back_in_view);
     }
 }
 
@@ -233,12 +292,12 @@ void Replica::create(const Decoder::Record& record) {
 }
 
 /// Applies a record that states the owner and components of an entity that has a mirror.
-void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool returned) {
+void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, Restating why) {
     Mirror& mirror = mirrors_[index];
     const Decoder::Head& head = decoder_->head(record);
     const Layout& before = *mirror.layout;
     const Layout& after = *record.layout;
-    if (!returned && head.meta.reshapes == mirror.meta.reshapes) {
+    if (why == Restating::in_its_slot && head.meta.reshapes == mirror.meta.reshapes) {
         // The server repeats a shape until it is acknowledged.
         apply_state(index, record);
         return;
@@ -253,7 +312,8 @@ void Replica::apply_shape(MirrorIndex index, const Decoder::Record& record, bool
         entities_->set_role(mirror.entity, mirror.role());
         events_->add(Event::Kind::owner_changed, head.meta.owner, mirror.entity);
     }
-    const bool jumped = returned || old.teleports != head.meta.teleports;
+    const bool jumped = why == Restating::back_in_view ||
+                        (why == Restating::in_its_slot && old.teleports != head.meta.teleports);
     listener_->mirror_reshaped(mirror, jumped ? Motion::jumped : Motion::continuous);
     for (const Layout::Part& part : before.parts) {
         if (after.find(*part.type) == nullptr && !mirror.predicts(part)) {

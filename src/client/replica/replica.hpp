@@ -4,6 +4,7 @@
 #include "client/replica/decoder.hpp"
 #include "client/replica/mirror_table.hpp"
 #include "client/replica/mirror_writer.hpp"
+#include "client/replica/standby.hpp"
 #include "client/replica/translator.hpp"
 #include "connection/inbox.hpp"
 
@@ -50,6 +51,10 @@ public:
     /// Starts on a server, with no entity of any earlier one. If its schema is another, the table
     /// must have the adapted one, and the adaptation must last until the next start.
     void start(const Cadence& cadence, mapping::Adaptation* adaptation = nullptr);
+    /// Goes on with another server of the same world, as of its `newest` snapshot. Each copy that
+    /// both show stays as it is. It takes the standby's decoder, and fails as `apply` does.
+    Result<> take_over(Standby& standby, SnapshotNumber newest);
+
     /// Reads a list of records, and changes no entity.
     Decoder::Parsed parse(wire::BitReader& in, const Decoder::Source& source);
     /// Applies the records that `parse` has just found sound. `oldest` is the earliest horizon that
@@ -74,11 +79,17 @@ public:
     void validate() const;
 
 private:
+    /// Why a record states the shape of an entity that has a mirror.
+    enum class Restating : std::uint8_t { in_its_slot, back_in_view, on_another_server };
+
+    [[nodiscard]] Decoder::FindMirror finder();
+    Result<> finish_applying();
+    void forget_old_tombstones();
     void apply_record(const Decoder::Record& record);
     ENTANGLE_OUT_OF_LINE void apply_foreign(const Decoder::Record& record);
     void apply_state(MirrorIndex index, const Decoder::Record& record);
     void apply_spawn(const Decoder::Record& record);
-    void apply_shape(MirrorIndex index, const Decoder::Record& record, bool returned);
+    void apply_shape(MirrorIndex index, const Decoder::Record& record, Restating why);
     void apply_removal(MirrorIndex index, world::Ending ending);
     /// Whether the registry holds this client's own value of the component, which is to stay.
     [[nodiscard]] bool is_set_here(const Mirror& mirror, const Layout::Part& part) const {

@@ -16,6 +16,12 @@ public:
     std::optional<Decoder::Record> translate(Decoder& decoder, const Decoder::Record& record,
                                              SnapshotNumber snapshot);
 
+    /// For a change to another server of the same schema.
+    void forget_slots() {
+        slots_.clear();
+        bytes_ = 0;
+    }
+
     /// The slot's newest state in the server's schema, or null.
     [[nodiscard]] const Mirror* find(SlotIndex slot) const {
         const auto found = slots_.find(slot);

@@ -20,6 +20,43 @@ ClientSession::ClientSession(Transport& transport, const Schema& schema,
       listener_{&listener},
       listening_{world::TickRate{schema.tick_rate()}.span_of(1)} {}
 
+ClientSession::ClientSession(Transport& transport, const ClientSession& present,
+                             const ResumeToken& token, const ClientSettings& settings,
+                             Listener& listener)
+    : transport_{&transport},
+      settings_{&settings},
+      schemas_{present.schemas_},
+      listener_{&listener},
+      invitation_{token},
+      listening_{world::TickRate{present.tick_rate()}.span_of(1)} {}
+
+void ClientSession::take_over(ClientSession& next) {
+    ENTANGLE_ASSERT(next.state_ == State::connected && next.synced_ && state_ != State::closed,
+                    "a live session changes over only to one that has the world");
+    if (peer_) {
+        transport_->close(*peer_);
+        transport_->flush();
+    }
+    transport_ = next.transport_;
+    peer_ = std::exchange(next.peer_, std::nullopt);
+    welcome_ = next.welcome_;
+    connection_ = std::move(next.connection_);
+    sender_ = std::move(next.sender_);
+    sender_->rebind(*connection_);
+    interim_after_ = next.interim_after_;
+    level_ = next.level_;
+    level_since_ = next.level_since_;
+    progress_ = 1;
+    last_heard_ = listening_.now();
+    next.state_ = State::closed;
+    if (std::exchange(state_, State::connected) == State::interrupted) {
+        listener_->state_changed(Event::Kind::resumed, {});
+    }
+    if (!std::exchange(synced_, true)) {
+        listener_->state_changed(Event::Kind::synced, {});
+    }
+}
+
 void ClientSession::update(Time now) {
     now_ = now;
     listening_.advance(now);
@@ -28,10 +65,9 @@ void ClientSession::update(Time now) {
     }
     transport_->poll(now, *this);
     continue_draining();
-    const Duration silence = listening_.now() - last_heard_;
     if (is_handshaking()) {
         continue_handshake();
-    } else if (state_ == State::connected && silence > settings_->timeout) {
+    } else if (state_ == State::connected && silence() > settings_->timeout) {
         interrupt({Cause::timed_out, "the server has been silent for ClientSettings::timeout"});
     } else if (state_ == State::connected && connection_->exhausted()) {
         close({Cause::timed_out, "the server has stopped acknowledging what it is sent"});
@@ -94,9 +130,9 @@ void ClientSession::send_join() {
     const bool withdrawn = settings_->ticket.empty() && !joined_with_.empty();
     send_control(*transport_, *peer_,
                  Join{.schema_hash = schemas_.own().hash,
-                      .token = welcome_ ? std::optional{welcome_->token} : std::nullopt,
+                      .token = welcome_ ? std::optional{welcome_->token} : invitation_,
                       .ticket = settings_->ticket,
-                      .resume_only = withdrawn || drain_,
+                      .resume_only = withdrawn || drain_ || invitation_ || insists(),
                       .signature = schemas_.signature()});
 }
 
@@ -117,7 +153,8 @@ void ClientSession::disconnected(PeerId peer, const Error& reason) {
     peer_.reset();
     if (state_ == State::connected) {
         interrupt(reason);
-    } else if (state_ == State::interrupted && reason.cause != Cause::bad_certificate) {
+    } else if (state_ == State::interrupted &&
+               (reason.cause != Cause::bad_certificate || insists())) {
         next_attempt_ = now_ + retry_interval;
     } else {
         end(reason);
@@ -190,6 +227,12 @@ void ClientSession::take_farewell(Error reason) {
             reason.message += " (the session was over, and the client asked to join afresh with "
                               "its old ticket; see Client::set_ticket)";
         }
+    }
+    if (state_ == State::interrupted && reason.cause == Cause::moved) {
+        // The client's search of the mesh will be told the same.
+        transport_->close(*std::exchange(peer_, std::nullopt));
+        next_attempt_ = now_ + retry_interval;
+        return;
     }
     end(reason);
 }

@@ -51,6 +51,21 @@ public:
     /// The other arguments must outlive the session.
     ClientSession(Transport& transport, const Schema& schema, const ClientSettings& settings,
                   Listener& listener);
+    /// A session that another server of the mesh holds ready under `token`. It has what `present`
+    /// knows of the servers' schema.
+    ClientSession(Transport& transport, const ClientSession& present, const ResumeToken& token,
+                  const ClientSettings& settings, Listener& listener);
+
+    /// Leaves the server without a farewell, and goes on with the connection of `next`, whose
+    /// transport must last from now on.
+    void take_over(ClientSession& next);
+    /// Ends the session without a farewell.
+    void abandon() { end({Cause::moved, "the client stays with another server"}); }
+    /// For this long after an interruption, the client is still in a mesh's world. So it does not
+    /// join afresh, and does not give up if a stranger has its server's address.
+    void insist_for(Duration patience) { patience_ = patience; }
+    [[nodiscard]] Duration silence() const { return listening_.now() - last_heard_; }
+
     /// Without one, messages in interim packets are dropped.
     void set_message_listener(MessageListener& listener) { messages_ = &listener; }
 
@@ -86,6 +101,7 @@ public:
     [[nodiscard]] float progress() const { return progress_; }
     [[nodiscard]] const Error& reason() const { return reason_; }
     [[nodiscard]] Time now() const { return now_; }
+    [[nodiscard]] Transport& transport() const { return *transport_; }
     [[nodiscard]] std::size_t max_datagram() const { return transport_->max_datagram(); }
     /// The server's terms and the connection. Both are set once the client has joined.
     [[nodiscard]] const std::optional<Welcome>& welcome() const { return welcome_; }
@@ -113,6 +129,9 @@ private:
 
     [[nodiscard]] bool is_handshaking() const {
         return state_ == State::joining || state_ == State::interrupted;
+    }
+    [[nodiscard]] bool insists() const {
+        return state_ == State::interrupted && listening_.now() - interrupted_at_ < patience_;
     }
     void take_control(const Control& control);
     void take_welcome(const Welcome& welcome);
@@ -146,6 +165,9 @@ private:
     Error interruption_;
     Error reason_;
     std::optional<PeerId> peer_;
+    /// The token to present before there is a welcome.
+    std::optional<ResumeToken> invitation_;
+    Duration patience_{};
     std::optional<Welcome> welcome_;
     std::optional<connection::Connection> connection_;
     std::optional<PacketSender> sender_;

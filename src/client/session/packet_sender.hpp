@@ -13,6 +13,9 @@ public:
     PacketSender(Transport& transport, connection::Connection& connection,
                  const protocol::Welcome& terms, std::uint32_t tick_rate);
 
+    /// Follows a connection that has been moved.
+    void rebind(connection::Connection& connection) { connection_ = &connection; }
+
     /// See `ClientSession::send`.
     void send(PeerId peer, const wire::BitWriter& payload, std::uint64_t mark, Time now);
     /// Sends every waiting message that the server's limits allow, whatever the budget.

@@ -13,16 +13,18 @@ void PayloadSender::take_deliveries(Time now) {
         sent_.pop(static_cast<std::size_t>(mark - first_mark_));
         first_mark_ = mark;
         const Sent& sent = sent_.front();
-        timeline_->payload_delivered(sent.first_new, sent.newest, now);
+        if (commands_ == &inputs_->commands()) {
+            timeline_->payload_delivered(sent.first_new, sent.newest, now);
+        }
         if (sent.commands != 0) {
             // An interim packet may have been sent at any tick before the next snapshot's.
-            const Tick interim = timeline_->cadence().tick_of(session_->interim_after() + 1) - 1;
-            inputs_->commands().delivered(sent.commands,
-                                          std::max(timeline_->server_tick(), interim));
+            const Tick interim =
+                session_->welcome()->cadence.tick_of(session_->interim_after() + 1) - 1;
+            commands_->delivered(sent.commands, std::max(timeline_->server_tick(), interim));
         }
     });
-    inputs_->commands().forget_until(
-        timeline_->server_tick() - static_cast<std::int64_t>(history_depth(entities_->catalog())));
+    commands_->forget_until(timeline_->server_tick() -
+                            static_cast<std::int64_t>(history_depth(entities_->catalog())));
 }
 
 /// Inputs do not gather beyond a third of their room, which leaves some for presses and repeats.
@@ -54,8 +56,8 @@ void PayloadSender::send(Time now) {
     const std::int64_t ticks =
         std::max(timeline_->ticks_to_repeat(tick),
                  std::min(tick - first_new + 1, tick - timeline_->server_tick()));
-    sent_.push(
-        {first_new, tick, inputs_->write(payload_, {ticks, tick - first_new + 1}, max_bits())});
+    sent_.push({first_new, tick,
+                inputs_->write(payload_, *commands_, {ticks, tick - first_new + 1}, max_bits())});
     session_->send(payload_, first_mark_ + sent_.size() - 1);
 }
 

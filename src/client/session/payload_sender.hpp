@@ -10,11 +10,20 @@ namespace entangle::client {
 class PayloadSender {
 public:
     PayloadSender(const world::EntityTable& entities, ClientSession& session,
-                  ClientTimeline& timeline, InputSender& inputs)
-        : entities_{&entities}, session_{&session}, timeline_{&timeline}, inputs_{&inputs} {}
+                  ClientTimeline& timeline, InputSender& inputs, CommandOutbox& commands)
+        : entities_{&entities},
+          session_{&session},
+          timeline_{&timeline},
+          inputs_{&inputs},
+          commands_{&commands} {}
 
     /// Starts over on a new server.
     void start();
+    /// Goes on with the payloads that the sender of another connection has in flight.
+    void take_over(PayloadSender& next) {
+        first_mark_ = next.first_mark_;
+        sent_ = std::move(next.sent_);
+    }
     void take_deliveries(Time now);
     /// Inputs go out the moment that a send's worth of them exists. A client with no inputs sends
     /// about as often, by the time.
@@ -37,6 +46,8 @@ private:
     ClientSession* session_;
     ClientTimeline* timeline_;
     InputSender* inputs_;
+    /// The inputs' own, unless this sends to the server that the client will change over to.
+    CommandOutbox* commands_;
     std::optional<Time> last_send_;
     Time last_update_{};
     Tick last_tick_{};

@@ -15,8 +15,7 @@ bool Receiver::take_packet(Bytes datagram) {
     Payload payload;
     if (in.failed() || snapshot <= arrival->echo.user_data) {
         payload.parsed = Decoder::Parsed::malformed;
-    } else if (std::uint64_t{snapshot} + replica_->decoder()->max_lateness() >=
-               timeline_->newest_snapshot()) {
+    } else if (std::uint64_t{snapshot} + target_->max_lateness() >= target_->newest_snapshot()) {
         payload = parse(in, *arrival, snapshot);
     }
     if (payload.parsed == Decoder::Parsed::too_many_layouts) {
@@ -32,15 +31,12 @@ bool Receiver::take_packet(Bytes datagram) {
     // Accepting acknowledges the packet, after which the server may use its rows as baselines.
     Result<> result = connection.accept(*arrival, datagram, snapshot, session_->now());
     if (result) {
-        if (snapshot > timeline_->newest_snapshot()) {
-            observers_->notify(&world::Observer::snapshot_ended);
-        }
-        timeline_->packet_arrived(snapshot, header, session_->now());
-        assembler_.expire(snapshot, replica_->decoder()->max_lateness(), session_->now());
+        target_->packet_arrived(snapshot, header, session_->now());
+        assembler_.expire(snapshot, target_->max_lateness(), session_->now());
         if (payload.waiting) {
             assembler_.keep(*payload.waiting, in);
         } else {
-            result = replica_->apply(Horizon::of(connection.receipts().oldest_echo()));
+            result = target_->apply(Horizon::of(connection.receipts().oldest_echo()));
         }
     }
     if (result) {
@@ -58,14 +54,14 @@ bool Receiver::take_packet(Bytes datagram) {
 Receiver::Payload Receiver::parse(wire::BitReader& in,
                                   const connection::Connection::Arrival& arrival,
                                   SnapshotNumber snapshot) {
-    if (timeline_->newest_snapshot() == 0) {
+    if (target_->newest_snapshot() == 0) {
         assembler_.restart();
     }
     Decoder::Source source{snapshot, static_cast<std::uint32_t>(arrival.sequence),
                            Horizon::of(arrival.echo)};
     const std::optional<PieceHeader> header = PieceHeader::read(in);
     if (!header) {
-        return {replica_->parse(in, source)};
+        return {target_->parse(in, source)};
     }
     wire::BitReader after = in;
     after.skip(header->size);
@@ -81,7 +77,7 @@ Receiver::Payload Receiver::parse(wire::BitReader& in,
     // The server counts the rows as baselines only from the outcome of the last piece on.
     source.sequence = static_cast<std::uint32_t>(assembler_.last_sequence());
     wire::BitReader list{assembler_.list()};
-    return {replica_->parse(list, source)};
+    return {target_->parse(list, source)};
 }
 
 /// Takes the messages and transfers that the packet has completed.
@@ -91,7 +87,7 @@ Result<> Receiver::take_deliveries() {
          inbox.pop_delivery()) {
         const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
         taken = delivery.channel == connection::Channel::bulk ? take_transfer(delivery.bytes)
-                                                              : messages_->receive(delivery.bytes);
+                                                              : target_->receive(delivery.bytes);
     }
     return taken;
 }
@@ -101,16 +97,16 @@ Result<> Receiver::take_transfer(Bytes bytes) {
     const TransferHeader header = TransferHeader::read(in);
     const Horizon echo{header.horizon_snapshot, header.horizon_sequence};
     const Decoder::Parsed parsed =
-        in.failed() || header.snapshot > timeline_->newest_snapshot()
+        in.failed() || header.snapshot > target_->newest_snapshot()
             ? Decoder::Parsed::malformed
-            : replica_->parse(in, {header.snapshot, echo.sequence, echo, true});
+            : target_->parse(in, {header.snapshot, echo.sequence, echo, true});
     if (parsed == Decoder::Parsed::too_many_layouts) {
         return Decoder::layouts_exceeded();
     }
     if (parsed != Decoder::Parsed::sound) {
         return Error{Cause::bad_data, "the server sent a large value that makes no sense"};
     }
-    return replica_->apply({});
+    return target_->apply({});
 }
 
 } // namespace entangle::client

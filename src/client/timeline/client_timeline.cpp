@@ -13,6 +13,26 @@ void ClientTimeline::start(const Cadence& cadence, double max_rewind) {
     newest_snapshot_ = last_over_budget_ = last_complete_ = last_held_back_ = 0;
 }
 
+void ClientTimeline::change_server(const Cadence& cadence, SnapshotNumber newest, Time now) {
+    cadence_ = cadence;
+    last_over_budget_ = 0;
+    last_complete_ = last_held_back_ = newest;
+    delivered_tick_.reset();
+    take_newest(newest, now);
+}
+
+void ClientTimeline::take_newest(SnapshotNumber snapshot, Time now) {
+    // After a change of server, the former one may have brought the tick already.
+    if (std::exchange(newest_snapshot_, snapshot) != 0 &&
+        tick_of(snapshot) <= view_clock_.newest()) {
+        return;
+    }
+    view_clock_.arrived(tick_of(snapshot), cadence_.ticks_per_snapshot, local(now));
+    if (!runs_ahead_) {
+        input_clock_.add_sample(tick_of(snapshot) - local(now), local(now));
+    }
+}
+
 void ClientTimeline::packet_arrived(SnapshotNumber snapshot, const SnapshotHeader& header,
                                     Time now) {
     origin_ = origin_.value_or(now);
@@ -21,13 +41,8 @@ void ClientTimeline::packet_arrived(SnapshotNumber snapshot, const SnapshotHeade
     if (header.holds_back()) {
         last_held_back_ = std::max(last_held_back_, snapshot);
     }
-    const double offset = tick_of(snapshot) - local(now);
     if (snapshot > newest_snapshot_) {
-        newest_snapshot_ = snapshot;
-        view_clock_.arrived(tick_of(snapshot), cadence_.ticks_per_snapshot, local(now));
-        if (!runs_ahead_) {
-            input_clock_.add_sample(offset, local(now));
-        }
+        take_newest(snapshot, now);
     }
     if (header.lead) {
         lead_reported(*header.lead, now);

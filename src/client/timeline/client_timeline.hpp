@@ -69,6 +69,8 @@ public:
 
     /// Starts over on a new server.
     void start(const Cadence& cadence, double max_rewind);
+    /// Goes on with a server that has the same ticks, whose `newest` snapshot has arrived.
+    void change_server(const Cadence& cadence, SnapshotNumber newest, Time now);
     void packet_arrived(SnapshotNumber snapshot, const SnapshotHeader& header, Time now);
 
     void lead_reported(std::uint16_t lead, Time now);
@@ -131,6 +133,7 @@ private:
     [[nodiscard]] double packet_interval() const {
         return std::max(ticks_per_update_, static_cast<double>(ticks_per_send_));
     }
+    void take_newest(SnapshotNumber snapshot, Time now);
     [[nodiscard]] double max_added_delay() const;
     [[nodiscard]] std::int64_t max_catch_up() const;
     /// Local time, in ticks since the first update.

@@ -71,6 +71,7 @@ void WorldCopy::copy_identities(detail::ServerHost& host, const entt::sparse_set
     copy_entities(registry.storage<Replicated>());
     copy_entities(registry.storage<Despawning>());
     copy_entities(ending);
+    copy_entities(registry.storage<Ghost>());
     auto& identities = registry.storage<Identity>();
     copy_entities(identities);
     world::each_run(identities, [&](std::size_t /*first*/, std::span<const Identity> run) {
@@ -148,6 +149,8 @@ private:
         add_entities(replicated);
         add_entities(ending_);
         add_entities(ending_);
+        entt::sparse_set ghosts;
+        add_entities(ghosts);
         const schema::Catalog& catalog = *archive_.catalog;
         const schema::Archetype* archetype = &catalog.marked();
         const std::vector<entt::entity> entities = read_entities();
@@ -158,6 +161,11 @@ private:
             archetype =
                 archetype->id == identity.archetype ? archetype : catalog.find(identity.archetype);
             archetype = archetype != nullptr ? archetype : &catalog.marked();
+            if (ghosts.contains(entity)) {
+                ghost_refs_.emplace(entity, identity.ref);
+                ghost_lineages_.emplace(identity.ref.id, Lineage{copy_->origin_, archetype});
+                continue;
+            }
             // An earlier server on this registry may have left identities behind.
             if (!ending_.contains(entity) && archetype->local == world::is_local(identity.ref) &&
                 (archetype->local || replicated.contains(entity)) &&
@@ -169,20 +177,22 @@ private:
         for (auto left = tape_.get<std::size_t>(); left > 0; --left) {
             const auto entity = tape_.get<entt::entity>();
             const auto as = tape_.get<server::ServerLifecycle::AdoptedAs>();
-            if (ref_of(entity).id == as.id) {
+            if (saved_.contains(entity) && ref_of(entity).id == as.id) {
                 archive_.entities[saved_.index(entity)].lineage.origin = Origin{as.run};
             }
         }
     }
 
     [[nodiscard]] NetRef ref_of(entt::entity entity) const {
-        return entity != entt::null && saved_.contains(entity)
-                   ? archive_.entities[saved_.index(entity)].ref
-                   : NetRef{};
+        if (entity != entt::null && saved_.contains(entity)) {
+            return archive_.entities[saved_.index(entity)].ref;
+        }
+        const auto ghost = ghost_refs_.find(entity);
+        return ghost != ghost_refs_.end() ? ghost->second : NetRef{};
     }
 
     [[nodiscard]] bool is_unsaved(entt::entity entity) const {
-        return entity != entt::null && !saved_.contains(entity) && alive_.contains(entity) &&
+        return entity != entt::null && !ref_of(entity) && alive_.contains(entity) &&
                !ending_.contains(entity);
     }
 
@@ -217,6 +227,12 @@ private:
                     count_unsaved(type, losses_);
                 }
             }
+            for (const NetRef ref : value_.refs) {
+                if (const auto ghost = ghost_lineages_.find(ref.id);
+                    ghost != ghost_lineages_.end()) {
+                    archive_.outsiders.emplace(ref.id, ghost->second);
+                }
+            }
             saved.add(static_cast<std::uint32_t>(saved_.index(entity)), value_);
         }
         return saved;
@@ -230,6 +246,9 @@ private:
     entt::sparse_set ending_;
     /// In the order of the archive's entities.
     entt::sparse_set saved_;
+    /// A ghost is not saved, but the references to it are.
+    entt::dense_map<entt::entity, NetRef> ghost_refs_;
+    entt::dense_map<NetId, Lineage> ghost_lineages_;
     schema::ValueEncoder encoder_{schema::Fidelity::full};
     schema::Value value_;
 };

@@ -5,12 +5,15 @@ namespace entangle::server {
 using detail::Addressees;
 
 Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue message) {
+    bool is_elsewhere = false;
     if (recipients.kind == Addressees::Kind::one) {
         const Session* session = sessions_->find(recipients.client);
-        if (session == nullptr || !session->has_joined()) {
+        is_elsewhere =
+            session == nullptr && relay_ != nullptr && recipients.client != ClientId::none;
+        if (!is_elsewhere && (session == nullptr || !session->has_joined())) {
             return Error{Cause::unknown_client, "the recipient of the message has not joined"};
         }
-        if (session->departure) {
+        if (!is_elsewhere && session->departure) {
             return Error{Cause::closed, "the recipient of the message is being disconnected"};
         }
     }
@@ -18,6 +21,7 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
     Pending& pending = pending_.push_recycled();
     pending.recipients = recipients;
     pending.watchers_known = false;
+    pending.stamp = {};
     pending.named.clear();
     pending.message.tick = entities_->tick();
 
@@ -32,7 +36,7 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
          taken ? codec_.sources() : std::span<const entt::entity* const>{}) {
         pending.named.push_back(*source);
     }
-    if (taken && pending.message.type->behaviour.reliable) {
+    if (taken && !is_elsewhere && pending.message.type->behaviour.reliable) {
         taken = space_.reserve(recipients, pending.message.weight());
     }
     if (!taken) {
@@ -42,6 +46,17 @@ Result<> ServerMessages::queue(const Addressees& recipients, detail::AnyValue me
     any_names_an_entity_ |=
         std::ranges::any_of(pending.named, [](entt::entity named) { return named != entt::null; });
     return taken;
+}
+
+void ServerMessages::queue_relayed(const Addressees& recipients, const EncodedMessage& message,
+                                   Relay::Stamp stamp) {
+    Pending& pending = pending_.push_recycled();
+    pending.recipients = recipients;
+    pending.message = message;
+    pending.named.clear();
+    pending.watched = recipients.ref;
+    pending.is_new = pending.watchers_known = false;
+    pending.stamp = stamp;
 }
 
 void ServerMessages::list_watchers(Pending& pending) const {
@@ -100,6 +115,9 @@ void ServerMessages::route() {
     ENTANGLE_ASSERT(noted_ + 1 == scopes_->history().newest(),
                     "the watchers of ending entities are noted before capture");
     sender_.begin();
+    if (relay_ != nullptr) {
+        relay_->begin_routing(sender_);
+    }
     usage_.note(pending_);
     for (; !pending_.empty(); pending_.pop(), ++routed_) {
         Pending& pending = pending_.front();
@@ -107,6 +125,11 @@ void ServerMessages::route() {
         const bool to_one = recipients.kind == Addressees::Kind::one;
         observers_->notify(&world::Observer::message, pending.message,
                            to_one ? recipients.client : ClientId::none);
+        if (relay_ != nullptr) {
+            pending.recipients.ref =
+                pending.watched ? pending.watched : entities_->ref(recipients.entity);
+            relay_->routing(recipients, pending.message, pending.stamp);
+        }
         if (!to_one) {
             pending.message.share();
         }
@@ -126,7 +149,8 @@ void ServerMessages::route() {
 void ServerMessages::distribute(Pending& pending) {
     const auto send = [&](Session* session) {
         if (session != nullptr &&
-            (!session->departure || routed_ < session->departure->messages_end)) {
+            (!session->departure || routed_ < session->departure->messages_end) &&
+            (!session->is_crossing || relay_->admits(*session, pending.message))) {
             sender_.send(session, pending.message);
         }
     };
@@ -228,16 +252,19 @@ bool ServerMessages::is_drained(const Session& session) const {
 void ServerMessages::receive(Session& session) {
     for (auto& inbox = session.connection.inbox(); !inbox.deliveries().empty();
          inbox.pop_delivery()) {
-        const connection::Inbox::Delivery& delivery = inbox.deliveries().front();
-        if (delivery.channel == connection::Channel::bulk ||
-            !received_.read(delivery.bytes, entities_->catalog(), codec_) ||
-            !received_.awaited.empty()) {
-            session.connection.count_malformed();
-            continue;
-        }
-        scopes_->hide_unseen(session.viewer, received_.value);
-        events_->add_message(*received_.type, session.id(), received_.value);
+        receive(session, inbox.deliveries().front());
     }
+}
+
+void ServerMessages::receive(Session& session, const connection::Inbox::Delivery& delivery) {
+    if (delivery.channel == connection::Channel::bulk ||
+        !received_.read(delivery.bytes, entities_->catalog(), codec_) ||
+        !received_.awaited.empty()) {
+        session.connection.count_malformed();
+        return;
+    }
+    scopes_->hide_unseen(session.viewer, received_.value);
+    events_->add_message(*received_.type, session.id(), received_.value);
 }
 
 } // namespace entangle::server

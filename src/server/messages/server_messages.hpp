@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/usage.hpp"
-#include "server/messages/message_sender.hpp"
 #include "server/messages/queue_space.hpp"
 #include "server/messages/recipient_index.hpp"
+#include "server/messages/relay.hpp"
 #include "world/entity_table.hpp"
 
 #include <mutex>
@@ -28,6 +28,11 @@ public:
 
     /// Any thread may call this.
     Result<> queue(const detail::Addressees& recipients, detail::AnyValue message);
+    /// Null for a lone server.
+    void set_relay(Relay* relay) { relay_ = relay; }
+    /// Queues a message that another server's game has sent.
+    void queue_relayed(const detail::Addressees& recipients, const EncodedMessage& message,
+                       Relay::Stamp stamp);
     /// Before capture: notes who sees the entities that are ending, where a message names one or
     /// goes to those who see one.
     void note_last_watchers();
@@ -46,6 +51,8 @@ public:
 
     /// Raises an event for each message in the session's inbox.
     void receive(Session& session);
+    /// The same for one message.
+    void receive(Session& session, const connection::Inbox::Delivery& delivery);
 
 private:
     struct Pending {
@@ -59,6 +66,7 @@ private:
         bool is_new = false;
         bool watchers_known = false;
         std::vector<ClientId> watchers;
+        Relay::Stamp stamp;
     };
 
     void list_watchers(Pending& pending) const;
@@ -73,6 +81,7 @@ private:
     SessionTable* sessions_;
     Scopes* scopes_;
     const ServerLimits* limits_;
+    Relay* relay_ = nullptr;
     QueueSpace space_;
     MessageSender sender_;
     /// The newest snapshot at the last `note_last_watchers`.

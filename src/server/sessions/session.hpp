@@ -64,6 +64,11 @@ struct Session {
     std::optional<PeerId> peer;
     /// The client has answered its welcome.
     bool answered = false;
+    /// In a mesh, the client of another server has a session here while it changes over, either
+    /// way. The game hears nothing of such a session.
+    bool is_resident = true;
+    /// The mesh decides which of the game's messages the client is sent.
+    bool is_crossing = false;
     /// The token that the client is resuming with. It stays good until the client has answered the
     /// new welcome.
     std::optional<ResumeToken> resuming;

@@ -202,7 +202,9 @@ void SessionTable::take_packet(Session& session, Bytes datagram) {
     session.resuming.reset();
     if (session.state == Session::State::interrupted) {
         session.state = Session::State::playing;
-        events_->add(Event::Kind::resumed, session.id());
+        if (session.is_resident) {
+            events_->add(Event::Kind::resumed, session.id());
+        }
     }
     if (inputs_.stamp) {
         const auto lead =
@@ -238,7 +240,7 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
                            listening_.now());
         return;
     }
-    if (join.token && can_read(join) && resume(peer, *join.token)) {
+    if (join.token && can_read(join) && (resume(peer, *join.token) || refer(peer, join))) {
         return;
     }
     if (join.resume_only && !stopped_) {
@@ -247,13 +249,27 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
         transport_->close(peer);
         return;
     }
-    if (stopped_ || clients_.size() >= settings_->limits.max_clients ||
-        last_client_ == ~std::uint32_t{0}) {
+    if (stopped_ || clients_.size() >= settings_->limits.max_clients || ids_left() == 0) {
         pending_.turn_away(peer, stopped_.value_or(full()), listening_.now());
         return;
     }
-    const ServerLimits& limits = settings_->limits;
     const ClientId id{++last_client_};
+    Session& session = add(id);
+    session.can_read = can_read(join);
+    session.may_adapt = join.schema_hash == catalog_->hash ||
+                        (settings_->allows_schema && settings_->allows_schema(join.schema_hash));
+    session.ticket = join.ticket;
+    attach(session, peer);
+    if (settings_->manual_admission) {
+        events_->add_join(Event::Kind::join_requested, id, join.ticket);
+        answer(session);
+    } else {
+        static_cast<void>(admit(id));
+    }
+}
+
+Session& SessionTable::add(ClientId id) {
+    const ServerLimits& limits = settings_->limits;
     Session& session =
         *(by_id_[id] = std::make_unique<Session>(
               id, connection::Connection::Settings{
@@ -263,20 +279,44 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
                        {limits.max_queued_bytes, "ServerLimits::max_queued_bytes"}},
                       transport_->max_datagram(),
                       world::TickRate{catalog_->tick_rate}.span_of(1)}));
-    sessions_.push_back(&session);
-    session.can_read = can_read(join);
-    session.may_adapt = join.schema_hash == catalog_->hash ||
-                        (settings_->allows_schema && settings_->allows_schema(join.schema_hash));
+    sessions_.insert(std::ranges::upper_bound(sessions_, id, {}, &Session::id), &session);
     session.budget = settings_->budget;
     session.since = listening_.now();
-    session.ticket = join.ticket;
-    attach(session, peer);
-    if (settings_->manual_admission) {
-        events_->add_join(Event::Kind::join_requested, id, join.ticket);
-        answer(session);
-    } else {
-        static_cast<void>(admit(id));
+    return session;
+}
+
+Session& SessionTable::expect(ClientId client) {
+    if (Session* earlier = find(client)) {
+        drop(*earlier);
     }
+    Session& session = add(client);
+    session.state = Session::State::interrupted;
+    session.is_resident = false;
+    session.can_read = session.may_adapt = true;
+    session.viewer = listener_->joined(client);
+    std::ranges::generate(session.token.secret, std::ref(entropy_));
+    return session;
+}
+
+void SessionTable::set_resident(Session& session, bool is_resident) {
+    session.is_resident = is_resident;
+    std::erase(clients_, session.id());
+    if (is_resident) {
+        clients_.push_back(session.id());
+    }
+}
+
+void SessionTable::drop(Session& session) {
+    session.is_resident = false;
+    remove(session, {});
+}
+
+bool SessionTable::refer(PeerId peer, const Join& join) {
+    const std::string address = listener_->locate(join);
+    if (!address.empty()) {
+        pending_.turn_away(peer, {Cause::moved, address}, listening_.now());
+    }
+    return !address.empty() || resume(peer, *join.token);
 }
 
 bool SessionTable::resume(PeerId peer, const ResumeToken& token) {
@@ -402,7 +442,9 @@ Result<Session*> SessionTable::find_asking(ClientId client) const {
 void SessionTable::interrupt(Session& session, const Error& reason) {
     session.state = Session::State::interrupted;
     session.since = listening_.now();
-    events_->add_error(Event::Kind::interrupted, session.id(), reason);
+    if (session.is_resident) {
+        events_->add_error(Event::Kind::interrupted, session.id(), reason);
+    }
 }
 
 void SessionTable::expel(Session& session, const Error& reason) {
@@ -419,9 +461,9 @@ void SessionTable::expel(Session& session, const Error& reason) {
 
 void SessionTable::remove(Session& session, const Error& reason) {
     const ClientId id = session.id();
-    if (session.has_joined()) {
+    if (session.is_resident && session.has_joined()) {
         events_->add_error(Event::Kind::disconnected, id, reason);
-    } else {
+    } else if (session.is_resident) {
         events_->add_failed_join(id, reason);
     }
     detach(session);

@@ -26,6 +26,9 @@ public:
         /// the session.
         virtual Result<> accepted(Session& session, InputPacket& inputs) = 0;
         virtual void left(const Session& session) = 0;
+        /// A client would resume a session that is not here. The listener may `expect` it, or give
+        /// the address of a server that knows more.
+        virtual std::string locate(const Join& /*join*/) { return {}; }
 
     protected:
         ~Listener() = default;
@@ -58,6 +61,23 @@ public:
     void stop(const Error& reason);
     /// Closes the peers that were kept in case they missed their farewell.
     void close_all() { pending_.close_all(); }
+
+    // For a mesh. None of these raises an event.
+
+    /// Makes a session that is not resident, and that waits to be resumed with its `token`. It
+    /// drops any that the client has.
+    Session& expect(ClientId client);
+    void set_resident(Session& session, bool is_resident);
+    /// Ends a session without a word to the client.
+    void drop(Session& session);
+    /// New clients get the ids from `first` up to `end`.
+    void set_ids(std::uint32_t first, std::uint32_t end) {
+        last_client_ = first - 1;
+        max_client_ = end - 1;
+    }
+    [[nodiscard]] std::uint32_t ids_left() const {
+        return max_client_ - std::min(last_client_, max_client_);
+    }
 
     /// Keeps the ids up to this one from being given to clients.
     void reserve(ClientId last) { last_client_ = std::max(last_client_, to_number(last)); }
@@ -98,7 +118,10 @@ private:
     static void count_handshake(Session& session, std::size_t bytes);
     /// Refuses a join, resumes a session, or starts a new one.
     void take_join(PeerId peer, const Join& join);
+    /// These two return whether they have dealt with the peer.
     bool resume(PeerId peer, const ResumeToken& token);
+    bool refer(PeerId peer, const Join& join);
+    Session& add(ClientId id);
     void attach(Session& session, PeerId peer);
     void detach(Session& session);
     void answer(Session& session);
@@ -119,6 +142,7 @@ private:
     base::ListeningClock listening_{world::TickRate{catalog_->tick_rate}.span_of(1)};
     std::optional<Error> stopped_;
     std::uint32_t last_client_;
+    std::uint32_t max_client_ = ~std::uint32_t{0};
     std::uint64_t foreign_datagrams_ = 0;
     std::random_device entropy_;
 

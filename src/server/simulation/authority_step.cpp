@@ -1,5 +1,7 @@
 #include "server/simulation/authority_step.hpp"
 
+#include "server/simulation/active_subset.hpp"
+
 namespace entangle::server {
 
 void AuthorityStep::run(const detail::Systems& systems) {
@@ -16,6 +18,20 @@ void AuthorityStep::run(const detail::Systems& systems) {
                                          60 * std::int64_t{entities_->catalog().tick_rate});
     rounder_.round();
     requests_->end_tick(tick());
+}
+
+void AuthorityStep::catch_up(const detail::Systems& systems, std::span<const entt::entity> late,
+                             Tick first) {
+    const ActiveSubset subset{registry(), late};
+    for (const Tick present = entities_->tick(); first <= present; first += 1) {
+        begin(first, false);
+        entities_->set_tick(first);
+        counter_.clear();
+        inputs_->apply(first, &registry().storage<Active>());
+        lifecycle_->run(systems, *this);
+        lifecycle_->commit();
+        rounder_.round();
+    }
 }
 
 void AuthorityStep::teleport(entt::entity entity) {

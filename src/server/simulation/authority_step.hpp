@@ -29,6 +29,8 @@ public:
 
     /// Runs the next tick: barrier, inputs, systems, barrier, rounding.
     void run(const detail::Systems& systems);
+    /// Runs the ticks from `first` to the present for some entities alone, which have missed them.
+    void catch_up(const detail::Systems& systems, std::span<const entt::entity> late, Tick first);
 
     void despawn(entt::entity entity) override { lifecycle_->queue_despawn(entity); }
     void teleport(entt::entity entity) override;

@@ -32,6 +32,9 @@ public:
         }
     }
 
+    /// The number of the command that is being delivered, or else of the next.
+    [[nodiscard]] std::int64_t next() const { return next_; }
+
 private:
     struct Entry {
         /// Empty until it arrives.

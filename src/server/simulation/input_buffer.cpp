@@ -18,6 +18,9 @@ InputBuffer::Stream* InputBuffer::stream_for(entt::entity entity, const schema::
     if (found != streams_.end() && found->second.driver == driver) {
         return &found->second;
     }
+    if (std::as_const(entities_->registry()).all_of<Ghost>(entity)) {
+        return nullptr;
+    }
     if (driver != ClientId::none) {
         Driver& client = drivers_[driver];
         const bool is_new = std::ranges::count(client.driven, entity) == 0;
@@ -138,6 +141,10 @@ void InputBuffer::take_command(ClientId client, const Command& command, schema::
         return;
     }
     driver.rewinds = std::max(driver.rewinds, command.rewinds);
+    const std::int64_t number = driver.commands.next();
+    if (number < driver.used.taken && std::ranges::count(driver.used.waiting, number) == 0) {
+        return;
+    }
     if (driver.waiting_presses >= command_window) {
         ++driver.statistics.excess;
     } else if (Stream* stream = admit(client, command.ref, *command.type, 1)) {
@@ -149,6 +156,7 @@ void InputBuffer::take_command(ClientId client, const Command& command, schema::
         press.tick = command.tick;
         press.rewinds = command.rewinds;
         press.repeats = command.repeats;
+        press.number = static_cast<std::uint32_t>(number);
         press.sight = command.sight;
         std::swap(press.value, input);
     }
@@ -163,7 +171,11 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
     if (entities_->owner_of(entity) != ClientId::none) {
         return Error{Cause::not_permitted, "only its owner may give the entity " + type->name};
     }
-    Stream& stream = *stream_for(entity, *type, ClientId::none);
+    Stream* found = stream_for(entity, *type, ClientId::none);
+    if (found == nullptr) {
+        return Error{Cause::not_permitted, "a ghost cannot be given " + type->name};
+    }
+    Stream& stream = *found;
     Sample& sample = stream.upcoming[0];
     codec_.encode(type->root, input.data, sample.value,
                   [&](entt::entity named) { return entities_->ref(named); });
@@ -177,7 +189,7 @@ Result<> InputBuffer::set(entt::entity entity, detail::AnyValue input) {
     return {};
 }
 
-void InputBuffer::apply(Tick tick) {
+void InputBuffer::apply(Tick tick, const entt::sparse_set* only) {
     const entt::registry& registry = entities_->registry();
     for (auto entry = streams_.begin(); entry != streams_.end();) {
         Stream& stream = entry->second;
@@ -186,7 +198,9 @@ void InputBuffer::apply(Tick tick) {
             end_stream(stream);
             entry = streams_.erase(entry);
         } else {
-            apply(stream, tick);
+            if (only == nullptr || only->contains(stream.entity)) {
+                apply(stream, tick);
+            }
             ++entry;
         }
     }
@@ -316,6 +330,43 @@ void InputBuffer::prefer_given(entt::entity entity, std::optional<Given>& best) 
             found != streams_.end() ? found->second.given : std::nullopt;
         if (given && (!best || (given->pressed && !best->pressed))) {
             best = given;
+        }
+    }
+}
+
+std::span<const entt::entity> InputBuffer::driven_by(ClientId client) const {
+    const auto found = drivers_.find(client);
+    return found == drivers_.end() ? std::span<const entt::entity>{} : found->second.driven;
+}
+
+std::optional<InputBuffer::Used> InputBuffer::used_since(ClientId client,
+                                                         std::int64_t first) const {
+    const auto driver = drivers_.find(client);
+    const std::int64_t next = driver == drivers_.end() ? 0 : driver->second.commands.next();
+    Used used{next - first};
+    for (const entt::entity entity : driven_by(client)) {
+        for (const schema::Type& type : entities_->catalog().inputs) {
+            const auto stream = streams_.find(StreamKey{entity, type.index});
+            for (std::size_t index = 0;
+                 stream != streams_.end() && index < stream->second.waiting.size(); ++index) {
+                used.waiting.push_back(
+                    wire::expand(stream->second.waiting[index].number, 32, next) - first);
+            }
+        }
+    }
+    const auto is_earlier = [](std::int64_t number) { return number < 0; };
+    return is_earlier(used.taken) || std::ranges::any_of(used.waiting, is_earlier)
+               ? std::nullopt
+               : std::optional{used};
+}
+
+void InputBuffer::end_streams(const entt::sparse_set& entities) {
+    for (auto entry = streams_.begin(); entry != streams_.end();) {
+        if (entities.contains(entry->second.entity)) {
+            end_stream(entry->second);
+            entry = streams_.erase(entry);
+        } else {
+            ++entry;
         }
     }
 }

@@ -24,6 +24,15 @@ public:
         std::uint32_t repeats = 0;
     };
 
+    /// Which of a client's commands a server has used: the first `taken`, less the presses that are
+    /// still `waiting`.
+    struct Used {
+        std::int64_t taken = 0;
+        std::vector<std::int64_t> waiting;
+
+        auto fields() { return std::tie(taken, waiting); }
+    };
+
     InputBuffer(world::EntityTable& entities, world::Warnings& warnings,
                 PredictionRequests& requests, std::int64_t repeat_ticks, std::size_t max_driven)
         : entities_{&entities},
@@ -40,8 +49,8 @@ public:
     bool take(ClientId client, const protocol::InputPacket& packet);
     /// Sets the next tick's input of an entity that has no owner.
     Result<> set(entt::entity entity, detail::AnyValue input);
-    /// Puts the tick's inputs on their entities.
-    void apply(Tick tick);
+    /// Puts the tick's inputs on their entities, or on `only` some.
+    void apply(Tick tick, const entt::sparse_set* only = nullptr);
 
     /// The entity's own input, or else that of any entity which its owner drives. Of several, a
     /// press goes first.
@@ -52,6 +61,16 @@ public:
     [[nodiscard]] InputStatistics statistics(ClientId client) const;
     void forget(ClientId client) { drivers_.erase(client); }
 
+    // For a hand-off.
+
+    /// An entity appears once for each type of input.
+    [[nodiscard]] std::span<const entt::entity> driven_by(ClientId client) const;
+    /// Counts from the command `first`. Nothing unless all before that one have been used.
+    [[nodiscard]] std::optional<Used> used_since(ClientId client, std::int64_t first) const;
+    /// Starts the client afresh. Its presses that another server has used will be passed over.
+    void resume(ClientId client, Used used) { (drivers_[client] = {}).used = std::move(used); }
+    void end_streams(const entt::sparse_set& entities);
+
 private:
     struct Sample {
         std::optional<Tick> tick;
@@ -59,6 +78,8 @@ private:
         std::uint32_t rewinds = 0;
         /// For a press, as in `Command`.
         std::uint32_t repeats = 0;
+        /// For a press: the low bits of its command's number.
+        std::uint32_t number = 0;
         Sight sight;
         schema::Value value;
     };
@@ -104,6 +125,7 @@ private:
         /// back.
         std::optional<Tick> last_loss;
         CommandInbox commands;
+        Used used;
         /// In all of its streams.
         std::size_t waiting_presses = 0;
     };
@@ -138,7 +160,8 @@ private:
     const Sample* take_press(Stream& stream, Driver& driver, Tick tick) const;
     void decode(const Stream& stream, const Sample& sample, std::byte* input);
     void prefer_given(entt::entity entity, std::optional<Given>& best) const;
-    /// Finds or starts the stream. Null if the driver already drives as many entities as it may.
+    /// Finds or starts the stream. Null for a ghost, and if the driver already drives as many
+    /// entities as it may.
     Stream* stream_for(entt::entity entity, const schema::Type& type, ClientId driver);
     /// Takes the stream from its driver, and leaves its entity with a blank input.
     void end_stream(const Stream& stream);

@@ -13,8 +13,10 @@ std::uint64_t draw_run_number() {
 } // namespace
 
 ServerLifecycle::ServerLifecycle(world::EntityTable& entities, world::EventLog& events,
-                                 Capture& capture, NetId first_id, NetId last_id)
+                                 world::Warnings& warnings, Capture& capture, NetId first_id,
+                                 NetId last_id)
     : Lifecycle{entities, events},
+      warnings_{&warnings},
       capture_{&capture},
       next_id_{to_number(first_id)},
       last_id_{to_number(last_id)},
@@ -58,7 +60,10 @@ Result<NetRef> ServerLifecycle::allocate_shared(const schema::Archetype& /*arche
     if (const std::uint64_t id = next_id_++; id <= last_id_) {
         return NetRef{NetId{id}, Epoch::first};
     }
-    return Error{Cause::limit_exceeded, "all ids up to ServerSettings::last_id are used"};
+    return Error{Cause::limit_exceeded, has_leased_ids_
+                                            ? "the server has no ids from its mesh; spawn in "
+                                              "MeshSettings::populate, or once the mesh is active"
+                                            : "all ids up to ServerSettings::last_id are used"};
 }
 
 ServerLifecycle::Reservation ServerLifecycle::reserve(std::span<const NetId> ids) {
@@ -80,7 +85,8 @@ std::uint64_t ServerLifecycle::run_of(entt::entity entity) const {
 }
 
 void ServerLifecycle::set_run_of(entt::entity entity, std::uint64_t run) {
-    if (const auto* identity = entities_->registry().try_get<Identity>(entity)) {
+    if (const auto* identity = entities_->registry().try_get<Identity>(entity);
+        identity != nullptr && run != run_number_) {
         adopted_[entity] = {identity->ref.id, run};
     }
 }
@@ -93,6 +99,15 @@ void ServerLifecycle::commit_spawns() {
         succeeded(replicate_marked(marks_[index]));
     }
     marks_.clear();
+}
+
+bool ServerLifecycle::begin_despawn(entt::entity entity) {
+    if (is_ghost(entity)) {
+        warnings_->once(
+            "a ghost cannot be despawned; send a message to Recipients::authority_of it");
+        return false;
+    }
+    return Lifecycle::begin_despawn(entity);
 }
 
 /// An entity that was replicated before keeps its id, in the next epoch, if that life is still
@@ -130,7 +145,7 @@ void ServerLifecycle::unmarked(entt::entity entity) {
 }
 
 void ServerLifecycle::activated(entt::entity entity, NetRef ref) {
-    entities_->set_tag<Active>(entity);
+    entities_->set_tag<Active>(entity, !is_ghost(entity));
     if (!world::is_local(ref)) {
         entities_->set_tag<Replicated>(entity);
         capture_->note_arrival(entity);
@@ -139,7 +154,10 @@ void ServerLifecycle::activated(entt::entity entity, NetRef ref) {
 
 void ServerLifecycle::unindexed(entt::entity entity, NetRef ref) {
     if (!world::is_local(ref)) {
-        entities_->directory().add_tombstone(ref, entities_->tick(), world::Ending::despawned);
+        // A ghost's entity lives on.
+        if (!is_ghost(entity)) {
+            entities_->directory().add_tombstone(ref, entities_->tick(), world::Ending::despawned);
+        }
         capture_->note_departure(entity);
     }
 }

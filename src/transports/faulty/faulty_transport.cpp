@@ -23,9 +23,10 @@ struct FaultyTransport::State final : TransportListener {
 
     State(Transport& wrapped, LinkFaults initial, transports::Random seeds)
         : inner{wrapped},
-          faults{std::move(initial)},
+          faults{std::make_shared<LinkFaults>(std::move(initial))},
           outgoing_random{seeds.next()},
-          incoming_random{seeds.next()} {}
+          incoming_random{seeds.next()},
+          next_seed{seeds.next()} {}
 
     Peer* find_open(PeerId id) {
         const auto found = peers.find(id);
@@ -43,7 +44,7 @@ struct FaultyTransport::State final : TransportListener {
             return;
         }
         for (const Time arrival :
-             apply_faults(faults.incoming, peer->incoming, incoming_random, now, datagram)) {
+             apply_faults(faults->incoming, peer->incoming, incoming_random, now, datagram)) {
             if (arrival > now) {
                 incoming.hold(arrival, id, datagram);
             } else if (find_open(id)) {
@@ -100,10 +101,13 @@ struct FaultyTransport::State final : TransportListener {
         });
     }
 
+    /// Set if `transport_to` has made the inner transport.
+    std::unique_ptr<Transport> owned;
     Transport& inner;
-    LinkFaults faults;
+    std::shared_ptr<LinkFaults> faults;
     transports::Random outgoing_random;
     transports::Random incoming_random;
+    std::uint64_t next_seed;
     transports::DelayLine outgoing;
     transports::DelayLine incoming;
     std::unordered_map<PeerId, Peer> peers;
@@ -120,7 +124,7 @@ FaultyTransport::~FaultyTransport() {
 }
 
 LinkFaults& FaultyTransport::faults() {
-    return state_->faults;
+    return *state_->faults;
 }
 
 void FaultyTransport::connect() {
@@ -146,7 +150,7 @@ void FaultyTransport::send(PeerId peer, Bytes datagram) {
     if (!open || datagram.size() > max_datagram()) {
         return;
     }
-    for (const Time arrival : apply_faults(state.faults.outgoing, open->outgoing,
+    for (const Time arrival : apply_faults(state.faults->outgoing, open->outgoing,
                                            state.outgoing_random, state.now, datagram)) {
         if (arrival > state.now) {
             state.outgoing.hold(arrival, peer, datagram);
@@ -179,6 +183,17 @@ std::size_t FaultyTransport::max_datagram() const {
 
 void FaultyTransport::disable_timeout() {
     state_->inner.disable_timeout();
+}
+
+Result<std::unique_ptr<Transport>> FaultyTransport::transport_to(const std::string& address) {
+    Result<std::unique_ptr<Transport>> inner = state_->inner.transport_to(address);
+    if (!inner) {
+        return inner;
+    }
+    auto made = std::make_unique<FaultyTransport>(**inner, LinkFaults{}, state_->next_seed++);
+    made->state_->owned = *std::move(inner);
+    made->state_->faults = state_->faults;
+    return {std::move(made)};
 }
 
 } // namespace entangle

@@ -5,6 +5,7 @@
 #include "transports/udp/session.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 namespace entangle {
 
@@ -67,6 +68,10 @@ public:
 
     [[nodiscard]] std::size_t max_datagram() const override {
         return settings_.datagram_size - record_overhead;
+    }
+
+    Result<std::unique_ptr<Transport>> transport_to(const std::string& address) override {
+        return client_for(address, settings_);
     }
 
     [[nodiscard]] UdpStatistics statistics() const override {
@@ -244,6 +249,36 @@ Result<std::unique_ptr<UdpClient>> UdpClient::create(UdpClientSettings settings)
         return addresses.error();
     }
     return udp::create_client(std::move(settings), *std::move(addresses));
+}
+
+Result<std::unique_ptr<Transport>> udp::client_for(const std::string& address,
+                                                   UdpClientSettings settings) {
+    const std::size_t end = std::min(address.find('#'), address.size());
+    const std::size_t colon = address.rfind(':', end);
+    if (colon == std::string::npos ||
+        std::from_chars(&address[colon + 1], &address[end], settings.port = 0).ptr !=
+            &address[end]) {
+        return Error{Cause::invalid_argument, "an address must be host:port#fingerprint"};
+    }
+    settings.host = address.substr(0, colon);
+    if (end < address.size()) {
+        settings.fingerprint = address.substr(end + 1);
+        settings.ca_file.clear();
+        settings.insecure_skip_verification = false;
+    }
+    Result<std::unique_ptr<UdpClient>> client = UdpClient::create(std::move(settings));
+    if (!client) {
+        return client.error();
+    }
+    return {*std::move(client)};
+}
+
+std::string UdpServer::address(const std::string& host) const {
+    return host + ":" + std::to_string(port()) + "#" + fingerprint();
+}
+
+Result<std::unique_ptr<Transport>> UdpServer::transport_to(const std::string& address) {
+    return udp::client_for(address, {.datagram_size = max_datagram() + udp::record_overhead});
 }
 
 } // namespace entangle
