@@ -8,6 +8,7 @@ option(ENTANGLE_KIT "Build entangle::kit (needs Bullet)" OFF)
 option(ENTANGLE_INSPECTOR
        "Build entangle::inspector (needs cpp-httplib, prometheus-cpp and nlohmann-json)" OFF)
 option(ENTANGLE_RECORDING "Build entangle::recording (needs zstd and xxHash)" OFF)
+option(ENTANGLE_MESH "Build entangle::mesh (needs NATS's C client and OpenSSL)" OFF)
 option(ENTANGLE_COMMAND
        "Build the entangle command (needs ENTANGLE_RECORDING, CLI11, fmt and nlohmann-json)" OFF)
 option(ENTANGLE_INSTALL "Add the install rules" ${top_level})
@@ -23,7 +24,7 @@ if(ENTANGLE_COMMAND AND NOT ENTANGLE_RECORDING)
     message(FATAL_ERROR "ENTANGLE_COMMAND needs ENTANGLE_RECORDING too.")
 endif()
 
-set(entangle_known_components udp enet tbb kit inspector recording)
+set(entangle_known_components udp enet tbb kit inspector recording mesh)
 
 # The optional libraries to build, and those with the command.
 set(entangle_components "")

@@ -1,0 +1,121 @@
+#include "addons/mesh/clients/client_relay.hpp"
+
+namespace entangle::mesh {
+namespace {
+
+using Kind = detail::Addressees::Kind;
+
+/// How far apart two servers may get one message.
+constexpr Duration max_skew = std::chrono::seconds{3};
+
+} // namespace
+
+void ClientRelay::queue_due() {
+    const server::SnapshotHistory& history = context_.host.history;
+    for (; !waiting_.empty() && !context_.is_early(waiting_.front().second.tick);
+         waiting_.pop_front()) {
+        auto& [from, relayed] = waiting_.front();
+        detail::Addressees& recipients = relayed.recipients;
+        if (recipients.kind >= Kind::authority ||
+            !message_.read(relayed.message, context_.host.entities.catalog(), codec_)) {
+            continue;
+        }
+        // A ghost that has just ended is still in the history, with its watchers.
+        const server::EntityIndex index = history.find_target(recipients.ref);
+        recipients.entity = index != server::none
+                                ? history.info(index).entity
+                                : context_.host.entities.directory().resolve(recipients.ref);
+        // Ghosts are shown a snapshot late, and the message belongs with them.
+        message_.tick += history.cadence().ticks_per_snapshot;
+        context_.host.messages.queue_relayed(recipients, message_,
+                                             {to_number(from), relayed.serial});
+    }
+}
+
+void ClientRelay::list_servers(const detail::Addressees& recipients) {
+    runs_.clear();
+    if (recipients.kind == Kind::observers) {
+        const server::EntityIndex index = context_.host.history.index_of(recipients.entity);
+        if (index != server::none && !context_.registry().all_of<Ghost>(recipients.entity) &&
+            !context_.host.history.row(index).layout->singleton) {
+            for (const Seats::Seat& seat : seats_->of(index)) {
+                runs_.push_back(seat.holder->run);
+            }
+            return;
+        }
+        if (to_number(recipients.ref.id) >= first_leased_id) {
+            for (const auto& [run, holder] : seats_->holders()) {
+                runs_.push_back(run);
+            }
+            ghosts_->each_source([&](RunId run) {
+                runs_.insert(runs_.end(), seats_->holders().contains(run) ? 0 : 1, run);
+            });
+        }
+        return;
+    }
+    const server::Session* session =
+        recipients.kind == Kind::one ? context_.host.sessions.find(recipients.client) : nullptr;
+    if (session == nullptr || !session->is_resident) {
+        for (const auto& [run, member] : context_.roster.members()) {
+            runs_.insert(runs_.end(), run == context_.self() ? 0 : 1, run);
+        }
+    }
+}
+
+void ClientRelay::routing(const detail::Addressees& recipients,
+                          const protocol::EncodedMessage& message, Stamp stamp) {
+    if (stamp.origin != 0) {
+        stamp_ = stamp;
+        cut_[RunId{stamp.origin}] = stamp.serial;
+        return;
+    }
+    stamp_ = {to_number(context_.self()), ++cut_[context_.self()]};
+    list_servers(recipients);
+    if (runs_.empty()) {
+        return;
+    }
+    message.write(out_);
+    const Buffer note = Links::packed(Relayed{
+        context_.tick(), stamp_.serial, recipients, {out_.bytes().begin(), out_.bytes().end()}});
+    for (const RunId run : runs_) {
+        links_->send(run, note);
+    }
+}
+
+bool ClientRelay::admits(const server::Session& session, const protocol::EncodedMessage& message) {
+    const auto found = crossers_.find(session.id());
+    if (found == crossers_.end()) {
+        return session.is_resident;
+    }
+    if (found->second.cut) {
+        return !found->second.has_had(stamp_);
+    }
+    found->second.held.push_back({stamp_, context_.now, message});
+    return false;
+}
+
+void ClientRelay::arrived(ClientId client, Cut cut) {
+    Crosser& crosser = crossers_[client];
+    crosser.cut = std::move(cut);
+    crosser.arrived = context_.now;
+    context_.host.sessions.find(client)->is_crossing = true;
+}
+
+void ClientRelay::begin_routing(server::MessageSender& sender) {
+    std::erase_if(cut_, [&](const auto& entry) { return context_.roster.is_erased(entry.first); });
+    for (auto entry = crossers_.begin(); entry != crossers_.end();) {
+        auto& [client, crosser] = *entry;
+        server::Session* session = context_.host.sessions.find(client);
+        for (; !crosser.held.empty() &&
+               (crosser.cut || context_.now - crosser.held.front().since > max_skew);
+             crosser.held.pop_front()) {
+            if (crosser.cut && !crosser.has_had(crosser.held.front().stamp)) {
+                sender.send(session, crosser.held.front().message);
+            }
+        }
+        session->is_crossing = !crosser.cut || context_.now - crosser.arrived <= max_skew;
+        entry = session->is_crossing ? std::next(entry) : crossers_.erase(entry);
+    }
+}
+
+} // namespace entangle::mesh

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "addons/mesh/clients/sessions.hpp"
+
+namespace entangle::mesh {
+
+/// The clients that are this server's, and what each needs to be found again after a crash.
+class Residents {
+public:
+    struct Resident {
+        protocol::ResumeToken pass;
+        /// The client is known to talk to this server. Until then its pass admits it.
+        bool is_settled = true;
+        /// How many more of its ordered messages the former server has already had.
+        std::uint64_t repeats = 0;
+    };
+
+    Residents(const Context& context, const Forwards& forwards)
+        : context_{context}, forwards_{&forwards} {}
+
+    void joined(ClientId client);
+    /// Makes the session resident, and tells its client so.
+    Resident& take_in(Session& session, const ClientRecord& record, Tick first_tick);
+    void forget(ClientId client) { residents_.erase(client); }
+    /// Sends the directions that are due.
+    void update();
+
+    [[nodiscard]] Resident* find(ClientId client) {
+        const auto found = residents_.find(client);
+        return found != residents_.end() ? &found->second : nullptr;
+    }
+    [[nodiscard]] ClientRecord record_of(ClientId client) const;
+    [[nodiscard]] std::vector<ClientRecord> records() const;
+    /// For a client that is not here: the address of a server that knows more, if any.
+    [[nodiscard]] std::string refer(const protocol::Join& join) const;
+
+private:
+    [[nodiscard]] std::vector<std::string> addresses() const;
+
+    Context context_;
+    const Forwards* forwards_;
+    std::map<ClientId, Resident> residents_;
+    std::vector<ClientId> undirected_;
+    std::vector<std::string> addresses_;
+    std::uint64_t membership_ = 0;
+};
+
+} // namespace entangle::mesh

@@ -1,0 +1,54 @@
+#pragma once
+
+// A frame is what one server tells another of its entities in one tick, as docs/protocol.md
+// describes it. Frames arrive in order, so each change is coded against the snapshot before.
+
+#include "addons/mesh/records.hpp"
+#include "client/replica/mirror.hpp"
+#include "server/history/snapshot_history.hpp"
+
+namespace entangle::mesh {
+
+enum class GhostOp : std::uint8_t {
+    end_of_frame,
+    // A slot follows these.
+    delta,
+    whole,
+    /// The entity is no longer near the receiver.
+    left,
+    /// Only frees the slot, for one of the next two.
+    closed,
+    // A reference follows these.
+    moved,
+    ended,
+};
+
+/// What a server has been told of one entity.
+struct GhostState {
+    client::Mirror mirror;
+    /// As `ServerLifecycle::run_of`, or 0 for the mesh's own.
+    std::uint64_t origin = 0;
+    /// As `Extras` writes them.
+    Buffer extras;
+    /// These three are of the last record.
+    bool has_teleported = false;
+    bool has_new_parcels = false;
+    bool has_new_extras = false;
+};
+
+void put_op(wire::BitWriter& out, GhostOp op);
+void put_op(wire::BitWriter& out, GhostOp op, std::uint32_t slot);
+[[nodiscard]] GhostOp get_op(wire::BitReader& in);
+[[nodiscard]] std::uint32_t get_slot(wire::BitReader& in, std::size_t max);
+
+void put_whole(wire::BitWriter& out, const server::SnapshotHistory& history,
+               server::EntityIndex index, std::uint64_t origin, Bytes extras);
+void get_whole(wire::BitReader& in, const schema::Catalog& catalog, schema::Layouts& layouts,
+               schema::Codec& codec, GhostState& state);
+
+/// For an entity that has not been reshaped in the newest snapshot.
+void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
+               server::EntityIndex index, std::optional<Bytes> new_extras);
+void get_delta(wire::BitReader& in, schema::Codec& codec, GhostState& state);
+
+} // namespace entangle::mesh

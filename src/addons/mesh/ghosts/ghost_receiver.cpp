@@ -1,0 +1,94 @@
+#include "addons/mesh/ghosts/ghost_receiver.hpp"
+
+namespace entangle::mesh {
+
+void GhostReceiver::link_broken(RunId from) {
+    if (const auto found = sources_.find(from); found != sources_.end()) {
+        found->second.frames.push_recycled().clear();
+    }
+}
+
+void GhostReceiver::apply_due() {
+    for (auto entry = sources_.begin(); entry != sources_.end();) {
+        auto& [from, source] = *entry;
+        for (; !source.frames.empty(); source.frames.pop()) {
+            const Buffer& frame = source.frames.front();
+            wire::BitReader in{frame};
+            const auto tick = static_cast<Tick>(wire::get_sized<std::uint64_t>(in));
+            if (!frame.empty() && context_.is_early(tick)) {
+                break;
+            }
+            if (!frame.empty() && apply(from, source, tick, in)) {
+                continue;
+            }
+            if (!frame.empty()) {
+                context_.host.warnings.once(this, nullptr, [&] {
+                    return "server '" + context_.name_of(from) +
+                           "' sends ghosts that make no sense";
+                });
+            }
+            for (GhostState& state : source.slots) {
+                close(state, false);
+            }
+            source.slots.clear();
+        }
+        entry = source.frames.empty() && source.slots.empty() ? sources_.erase(entry)
+                                                              : std::next(entry);
+    }
+    layouts_.sweep([&](const auto& keep) {
+        for (const auto& [from, source] : sources_) {
+            for (const GhostState& state : source.slots) {
+                keep(state.mirror.layout);
+            }
+        }
+    });
+}
+
+bool GhostReceiver::apply(RunId from, Source& source, Tick tick, wire::BitReader& in) {
+    for (GhostOp op = get_op(in); op != GhostOp::end_of_frame && !in.failed(); op = get_op(in)) {
+        if (op < GhostOp::moved) {
+            if (!apply_to_slot(from, source, tick, op, in)) {
+                return false;
+            }
+            continue;
+        }
+        const NetRef ref = schema::get_ref(in);
+        const RunId to{op == GhostOp::moved ? wire::get_sized<std::uint32_t>(in) : 0};
+        if (!in.failed()) {
+            op == GhostOp::moved ? table_->moved(ref, tick, to) : table_->ended(from, ref, tick);
+        }
+    }
+    return !in.failed();
+}
+
+bool GhostReceiver::apply_to_slot(RunId from, Source& source, Tick tick, GhostOp op,
+                                  wire::BitReader& in) {
+    // Each slot below one that is in use has a record, in this frame if in no earlier one.
+    const std::uint32_t slot = get_slot(in, source.slots.size() + in.bytes().size() + 4096);
+    if (slot >= source.slots.size()) {
+        source.slots.resize(slot + std::size_t{1});
+    }
+    GhostState& state = source.slots[slot];
+    if (op == GhostOp::whole) {
+        get_whole(in, context_.host.entities.catalog(), layouts_, codec_, state);
+    } else if (state.mirror.layout == nullptr) {
+        return false;
+    } else if (op == GhostOp::delta) {
+        get_delta(in, codec_, state);
+    } else {
+        close(state, op == GhostOp::left);
+        return true;
+    }
+    if (!in.failed()) {
+        table_->changed(from, tick, state, op == GhostOp::whole);
+    }
+    return !in.failed();
+}
+
+void GhostReceiver::close(GhostState& state, bool has_left) {
+    table_->closed(state, has_left);
+    state.mirror.entity = entt::null;
+    state.mirror.layout = nullptr;
+}
+
+} // namespace entangle::mesh

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "addons/mesh/cells/locator.hpp"
+#include "addons/mesh/ghosts/extras.hpp"
+#include "addons/mesh/ghosts/seats.hpp"
+
+namespace entangle::mesh {
+
+/// Sends this server's entities to the servers that are near them.
+class GhostSender {
+public:
+    GhostSender(const Context& context, const CellMap& cells, const Locator& locator,
+                Extras& extras, Seats& seats)
+        : context_{context}, cells_{&cells}, locator_{&locator}, extras_{&extras}, seats_{&seats} {}
+
+    /// After each capture.
+    void send_snapshot();
+
+    /// Gives the run a ghost of the entity for the next second, wherever that is.
+    void escort(entt::entity entity, RunId run);
+    /// For an entity that has just been handed to this server: these runs have ghosts of it.
+    void arrived(entt::entity entity, std::vector<RunId> holders);
+    /// Tells the entity's holders where it is going, and returns them.
+    std::vector<RunId> hand_off(entt::entity entity, RunId to);
+
+private:
+    enum Mark : std::uint8_t { has_extras = 1, had_extras = 2 };
+
+    void end(server::EntityIndex index);
+    void seat_arrivals();
+    /// Reviews the entity's seats, unless it goes by a leader that is here.
+    void place(server::EntityIndex index);
+    void seat_around(server::EntityIndex index, entt::entity root);
+    void seat_like_root(entt::entity follower);
+    void write(server::EntityIndex index);
+    /// Returns whether they differ from those last sent.
+    bool read_extras(server::EntityIndex index);
+    /// A seat outlasts its reason, so that an entity at the edge does not come and go.
+    [[nodiscard]] Time seat_end() const {
+        return context_.now + std::max<Duration>(std::chrono::seconds{1},
+                                                 4 * context_.settings.checkpoint_interval);
+    }
+
+    Context context_;
+    const CellMap* cells_;
+    const Locator* locator_;
+    Extras* extras_;
+    Seats* seats_;
+    const server::SnapshotHistory* history_ = &context_.host.history;
+    /// Until the next snapshot: the entities that have arrived, and who has their ghosts.
+    std::map<NetRef, std::vector<RunId>> arrivals_;
+    // By entity.
+    std::vector<std::uint8_t> marks_;
+    std::vector<Buffer> sent_extras_;
+    wire::BitWriter delta_;
+};
+
+} // namespace entangle::mesh

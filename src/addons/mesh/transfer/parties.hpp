@@ -1,0 +1,53 @@
+#pragma once
+
+#include "addons/mesh/cells/locator.hpp"
+
+namespace entangle::mesh {
+
+/// Entities and clients that must be on one server.
+struct Party {
+    /// Only the replicated ones.
+    std::vector<entt::entity> entities;
+    std::vector<ClientId> clients;
+    /// The party goes by this one's place. It is null for a client that has no entity.
+    entt::entity decider = entt::null;
+};
+
+/// Finds the parties of this server, as of now. A family is one: parents, children and groups. A
+/// client is in that of the entities which it looks from, drives or predicts, and of those which it
+/// owns and that have no place of their own.
+class Parties {
+public:
+    Parties(const Context& context, const Locator& locator);
+
+    /// Each has a client or several entities.
+    [[nodiscard]] std::span<const Party> all() const { return parties_; }
+    /// Whether the entity is this server's to hand off, and is in none of those.
+    [[nodiscard]] bool is_alone(entt::entity entity) const {
+        return !links_.contains(entity) && may_go(entity);
+    }
+    /// The client that the entity must be with, wherever that is, or none.
+    [[nodiscard]] ClientId client_of(entt::entity entity) const;
+
+private:
+    [[nodiscard]] bool is_here(entt::entity entity) const;
+    [[nodiscard]] bool may_go(entt::entity entity) const {
+        return is_here(entity) && context_.host.entities.shared_ref(entity) &&
+               !locator_->is_singleton(entity);
+    }
+    entt::entity find(entt::entity entity);
+    void join(entt::entity one, entt::entity other);
+    void bind(entt::entity entity);
+    void collect();
+
+    Context context_;
+    const Locator* locator_;
+    entt::sparse_set ending_ = context_.host.lifecycle.queued_despawns();
+    /// Each leads to another of its party, and in the end to one that leads to itself.
+    entt::dense_map<entt::entity, entt::entity> links_;
+    /// By client: the entity that best tells where it is, after its rank.
+    std::map<ClientId, std::pair<int, entt::entity>> anchors_;
+    std::vector<Party> parties_;
+};
+
+} // namespace entangle::mesh
