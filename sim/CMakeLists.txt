@@ -19,6 +19,23 @@ target_compile_options(entangle-sim PRIVATE -O1)
 
 add_test(NAME simulator COMMAND entangle-sim sim --seeds 1..200)
 
+if(ENTANGLE_MESH)
+    # The tests of the mesh play this game too.
+    add_library(sim_realm STATIC mesh/realm.cpp)
+    entangle_configure(sim_realm)
+    target_compile_options(sim_realm PRIVATE -O1)
+    target_include_directories(sim_realm PUBLIC .)
+    target_link_libraries(sim_realm PUBLIC entangle::mesh)
+
+    add_library(sim_mesh OBJECT mesh/audit.cpp mesh/cluster.cpp mesh/host.cpp mesh/seeds.cpp)
+    entangle_configure(sim_mesh)
+    target_compile_options(sim_mesh PRIVATE -O1)
+    target_link_libraries(sim_mesh PUBLIC sim_realm sim_parts nlohmann_json::nlohmann_json)
+    target_link_libraries(entangle-sim PRIVATE sim_mesh)
+    target_compile_definitions(entangle-sim PRIVATE SIM_HAS_MESH)
+    add_test(NAME simulator_mesh COMMAND entangle-sim sim --mesh --seeds 1..40)
+endif()
+
 # Corners that the first 200 seeds miss: the rate at its least; more inputs than fit a datagram;
 # stale input after a jump back, a stall and a change of owner; a press acknowledged between sends;
 # slow senders on trial for loss; healed links that are a little longer than before; a send that

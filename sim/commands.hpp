@@ -19,8 +19,9 @@ struct SoakOptions {
     bool trace = false;
 };
 
-/// Each of the two commands prints its findings, and returns whether the run passed.
+/// Each command prints its findings, and returns whether the run passed.
 [[nodiscard]] bool run_seeds(const SeedOptions& options);
+[[nodiscard]] bool run_mesh_seeds(const SeedOptions& options);
 [[nodiscard]] bool run_soak(const SoakOptions& options);
 
 } // namespace sim

@@ -39,6 +39,12 @@ int main(int argc, char** argv) {
         ->required();
     simulate->add_flag("--plain", seeds.plain,
                        "Leave out collections, ranges, intervals and levels");
+    auto* run_seeds = &sim::run_seeds;
+#ifdef SIM_HAS_MESH
+    simulate->add_flag_callback(
+        "--mesh", [&] { run_seeds = &sim::run_mesh_seeds; },
+        "Play several servers, with crashes, freezes and partitions");
+#endif
     simulate->add_flag("--trace", seeds.trace, trace_help);
     simulate->add_flag("--json", seeds.json, json_help);
 
@@ -53,5 +59,5 @@ int main(int argc, char** argv) {
     endure->add_flag("--json", soak.json, json_help);
 
     CLI11_PARSE(app, argc, argv);
-    return (*simulate ? sim::run_seeds(seeds) : sim::run_soak(soak)) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return (*simulate ? run_seeds(seeds) : sim::run_soak(soak)) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

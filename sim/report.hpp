@@ -33,6 +33,7 @@ inline constexpr std::string_view full_rate = "Full rate";
 inline constexpr std::string_view sessions = "Sessions";
 inline constexpr std::string_view convergence = "Convergence";
 inline constexpr std::string_view hostile_peers = "Hostile peers";
+inline constexpr std::string_view authority = "One authority";
 inline constexpr std::string_view memory = "Memory";
 } // namespace promise
 
