@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace coins {
+
+struct ServerOptions {
+    std::string name;
+    std::string nats_url;
+    /// 0 picks a free one.
+    std::uint16_t port = 0;
+    std::string key_file;
+    /// The inspector's port, or 0 for none.
+    std::uint16_t inspector = 0;
+};
+
+/// Runs one server until it has drained or been replaced, and prints its status as lines of JSON.
+/// SIGTERM drains it, and SIGUSR1 brings its game to rest. It reads the secret from MESH_SECRET.
+int serve(const ServerOptions& options);
+
+} // namespace coins
