@@ -26,7 +26,8 @@ endif()
 if(ENTANGLE_DEVELOP)
     enable_testing()
     add_subdirectory(examples)
-    if(ENTANGLE_UDP AND ENTANGLE_TBB AND ENTANGLE_INSPECTOR AND ENTANGLE_KIT AND LINUX)
+    if(ENTANGLE_UDP AND ENTANGLE_TBB AND ENTANGLE_INSPECTOR AND ENTANGLE_KIT AND ENTANGLE_MESH
+       AND LINUX)
         add_subdirectory(bench)
     endif()
 

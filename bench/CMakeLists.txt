@@ -14,11 +14,13 @@ target_include_directories(bench_parts PUBLIC .)
 target_link_libraries(bench_parts PUBLIC entangle::core fmt::fmt PkgConfig::xxhash)
 
 file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp costs/*.cpp live/*.cpp survival/*.cpp
-    town/*.cpp football/*.cpp)
+    town/*.cpp football/*.cpp mesh/*.cpp)
 entangle_program(entangle-bench commands.cpp main.cpp meter.cpp report.cpp scene/runner.cpp ${runs})
 target_link_libraries(entangle-bench PRIVATE
-    bench_parts entangle::inspector entangle::kit entangle::recording entangle::tbb entangle::udp
-    CLI11::CLI11    entangle_needs::httplib nlohmann_json::nlohmann_json)
+    bench_parts entangle::inspector entangle::kit entangle::mesh entangle::recording entangle::tbb
+    entangle::udp CLI11::CLI11 entangle_needs::httplib nlohmann_json::nlohmann_json)
+# It runs in virtual time, and counts no time of the machine's.
+add_test(NAME crossings COMMAND entangle-bench crossings --crossings 50)
 
 # Most of each file's compile time is EnTT's, so they are compiled together.
 set_target_properties(bench_parts entangle-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

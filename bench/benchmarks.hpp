@@ -69,6 +69,14 @@ struct GrowthOptions {
 };
 Report run_growth(const GrowthOptions& options);
 
+struct MeshOptions {
+    /// The larger mesh has this many servers on a side, and the smaller three.
+    std::uint32_t side = 8;
+    std::size_t ticks = 300;
+};
+Report run_mesh(const MeshOptions& options);
+Report run_crossings(std::size_t crossings, std::uint32_t seed);
+
 /// Runs only the case of that name, unless it is empty.
 Report run_cliffs(const std::string& only);
 inline const std::vector<std::string> premium_cases{"edits",     "resting",   "intervals",

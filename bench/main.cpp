@@ -15,6 +15,7 @@ public:
         add_sockets();
         add_small_games();
         add_real_games();
+        add_meshes();
     }
 
 private:
@@ -122,6 +123,23 @@ private:
         football.add_flag("--match-only", football_.match_only, "Leave out the other studies");
     }
 
+    void add_meshes() {
+        CLI::App& mesh = commands_.add("mesh", "crowd on each of 1, 9 and 64 servers",
+                                       [this] { return run_mesh(mesh_); });
+        Commands::add_ticks(mesh, mesh_.ticks)->capture_default_str();
+        mesh.add_option("--side", mesh_.side, "Servers along a side of the larger mesh")
+            ->check(CLI::Range(3, 10))
+            ->capture_default_str();
+        CLI::App& crossings =
+            commands_.add("crossings", "A predicted player runs to and fro between two servers",
+                          [this] { return run_crossings(crossings_, crossings_seed_); });
+        crossings.add_option("--crossings", crossings_, "How many")
+            ->check(CLI::Range(1, 1'000'000))
+            ->capture_default_str();
+        crossings.add_option("--seed", crossings_seed_, "Varies the player and the links")
+            ->capture_default_str();
+    }
+
     Commands& commands_;
     std::string only_case_;
     std::size_t decode_ticks_ = 300;
@@ -133,6 +151,9 @@ private:
     PredictOptions predict_;
     GrowthOptions growth_;
     FootballOptions football_;
+    MeshOptions mesh_;
+    std::size_t crossings_ = 1000;
+    std::uint32_t crossings_seed_ = 0;
 };
 
 } // namespace

@@ -87,6 +87,13 @@ add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
 
 add_subdirectory(released)
 
+if(ENTANGLE_MESH AND TARGET mesh_processes)
+    entangle_tests(mesh_tests addons/mesh)
+    target_link_libraries(mesh_tests PRIVATE sim_realm mesh_processes)
+    target_compile_definitions(mesh_tests PRIVATE
+        KEPT_WORLDS="${CMAKE_CURRENT_SOURCE_DIR}/addons/mesh/kept")
+endif()
+
 if(TARGET bench_parts)
     entangle_tests(bench_tests bench addons/tbb)
     target_link_libraries(bench_tests PRIVATE bench_parts entangle::tbb)

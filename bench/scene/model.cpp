@@ -15,7 +15,8 @@ void set_intervals(auto& body) {
 
 } // namespace
 
-entangle::Schema body_schema(SchemaChoices choices) {
+entangle::Schema body_schema(SchemaChoices choices,
+                             const std::function<void(entangle::SchemaBuilder&)>& more) {
     entangle::SchemaBuilder types;
     types.tick_rate(scene_rate);
 
@@ -49,6 +50,9 @@ entangle::Schema body_schema(SchemaChoices choices) {
     }
     if (choices.shots) {
         types.archetype(shot_archetype, "Shot").updates<Position>();
+    }
+    if (more) {
+        more(types);
     }
     return must(types.build());
 }

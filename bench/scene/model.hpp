@@ -52,7 +52,8 @@ struct SchemaChoices {
     bool players = false;
 };
 
-entangle::Schema body_schema(SchemaChoices choices);
+entangle::Schema body_schema(SchemaChoices choices,
+                             const std::function<void(entangle::SchemaBuilder&)>& more = {});
 
 /// One entity, unquantised.
 struct State {

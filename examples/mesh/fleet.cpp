@@ -9,23 +9,31 @@ namespace coins {
 using namespace std::chrono_literals;
 using entangle::Time;
 
-Fleet::Fleet(int servers, std::uint16_t first_inspector) {
+Fleet::Fleet(int servers, bool inspects) : inspects_{inspects} {
     std::random_device entropy;
     const std::string secret =
         fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
     setenv("MESH_SECRET", secret.c_str(), 1); // NOLINT(concurrency-mt-unsafe): there is one thread.
     for (int index = 0; index < servers; ++index) {
-        members_.push_back({.name = std::string(1, static_cast<char>('A' + index)),
-                            .inspector = static_cast<std::uint16_t>(
-                                first_inspector == 0 ? 0 : first_inspector + index)});
+        members_.push_back({.name = std::string(1, static_cast<char>('A' + index))});
     }
 }
 
 void Fleet::start(Member& member) {
-    member.process = std::make_unique<Process>(std::vector<std::string>{
-        std::filesystem::read_symlink("/proc/self/exe"), "server", "--name", member.name, "--nats",
-        nats_.url(), "--port", std::to_string(member.port), "--key",
-        nats_.folder() / (member.name + ".pem"), "--inspector", std::to_string(member.inspector)});
+    std::vector<std::string> arguments{std::filesystem::read_symlink("/proc/self/exe"),
+                                       "server",
+                                       "--name",
+                                       member.name,
+                                       "--nats",
+                                       nats_.url(),
+                                       "--port",
+                                       std::to_string(member.port),
+                                       "--key",
+                                       nats_.folder() / (member.name + ".pem")};
+    if (inspects_) {
+        arguments.insert(arguments.end(), {"--inspector", std::to_string(member.inspector)});
+    }
+    member.process = std::make_unique<Process>(arguments);
 }
 
 std::vector<std::uint32_t> Fleet::update(Time now) {
@@ -43,6 +51,7 @@ std::vector<std::uint32_t> Fleet::update(Time now) {
             member.handoffs += member.status["handoffs"].get<std::uint64_t>() -
                                (before.is_null() ? 0 : before["handoffs"].get<std::uint64_t>());
             member.port = member.status["port"];
+            member.inspector = member.status["inspector"];
             arrived.insert(arrived.end(), member.status["arrived"].begin(),
                            member.status["arrived"].end());
         }

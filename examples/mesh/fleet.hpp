@@ -19,6 +19,7 @@ public:
         std::unique_ptr<Process> process{};
         /// Its last report. It is null until its present run has made one.
         nlohmann::json status{};
+        /// Each run has the ports that the first one picked.
         std::uint16_t port = 0;
         std::uint16_t inspector = 0;
         entangle::Time start_at{};
@@ -26,8 +27,7 @@ public:
         std::uint64_t handoffs = 0;
     };
 
-    /// With `first_inspector` above 0, the servers have inspectors on the ports from there up.
-    Fleet(int servers, std::uint16_t first_inspector);
+    Fleet(int servers, bool inspects);
 
     /// Returns the clients that have come to another server since the last call.
     std::vector<std::uint32_t> update(entangle::Time now);
@@ -49,6 +49,7 @@ public:
 private:
     void start(Member& member);
 
+    bool inspects_;
     Nats nats_;
     std::deque<Member> members_;
     std::optional<std::pair<entangle::Time, std::function<void()>>> undo_;

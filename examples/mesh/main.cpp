@@ -12,9 +12,8 @@ int main(int argc, char** argv) try {
     app.add_option("--seconds", show.seconds, "How long to play")->check(CLI::Range(1, 1'000'000));
     app.add_flag("--chaos", show.chaos, "Kill, freeze, drain and restart the servers and NATS");
     app.add_flag("--json", show.json, "Print the result as one line of JSON");
-    app.add_option("--inspect", show.first_inspector,
-                   "Open inspectors on the ports from this one up")
-        ->check(CLI::Range(1024, 65'000));
+    app.add_flag("--inspect", show.inspects,
+                 "Give each server an inspector, and print its address");
 
     coins::ServerOptions server;
     CLI::App* serve = app.add_subcommand("server", "Be one server; the secret is in MESH_SECRET");
@@ -22,7 +21,7 @@ int main(int argc, char** argv) try {
     serve->add_option("--nats", server.nats_url, "NATS's URL")->required();
     serve->add_option("--port", server.port, "For clients");
     serve->add_option("--key", server.key_file, "Keeps the server's fingerprint from run to run");
-    serve->add_option("--inspector", server.inspector, "The inspector's port");
+    serve->add_option("--inspector", server.inspector, "The inspector's port; 0 picks a free one");
     CLI11_PARSE(app, argc, argv);
 
     if (*serve) {

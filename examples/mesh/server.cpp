@@ -81,7 +81,7 @@ int serve(const ServerOptions& options) {
                .populate = [&](Server& first) { economy.populate(first); },
                .catch_up = [](Step& step) { is_resting != 0 ? void() : walk(step); }}};
     const auto inspector =
-        options.inspector != 0 ? Inspector::open(server, {.port = options.inspector}) : Error{};
+        options.inspector ? Inspector::open(server, {.port = *options.inspector}) : Error{};
 
     std::vector<ClientId> arrived;
     for (Time next_report{}; mesh.state() != MeshState::ended;) {
@@ -97,7 +97,9 @@ int serve(const ServerOptions& options) {
         if (now >= next_report) {
             next_report = now + 200ms;
             nlohmann::json report = describe(server, mesh);
-            report.update({{"port", (*clients)->port()}, {"arrived", std::exchange(arrived, {})}});
+            report.update({{"port", (*clients)->port()},
+                           {"inspector", inspector ? inspector->port() : 0},
+                           {"arrived", std::exchange(arrived, {})}});
             std::cout << report << std::endl; // NOLINT(performance-avoid-endl): it is read at once.
         }
         std::this_thread::sleep_until(server.next_tick_time());

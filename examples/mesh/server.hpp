@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace coins {
@@ -11,8 +12,8 @@ struct ServerOptions {
     /// 0 picks a free one.
     std::uint16_t port = 0;
     std::string key_file;
-    /// The inspector's port, or 0 for none.
-    std::uint16_t inspector = 0;
+    /// The inspector's port, if there is to be one.
+    std::optional<std::uint16_t> inspector;
 };
 
 /// Runs one server until it has drained or been replaced, and prints its status as lines of JSON.

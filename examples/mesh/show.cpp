@@ -19,11 +19,17 @@ constexpr Duration fault_interval = 8s;
 class Show {
 public:
     explicit Show(const ShowOptions& options)
-        : options_{options}, fleet_{options.servers, options.first_inspector} {}
+        : options_{options}, fleet_{options.servers, options.inspects} {}
 
     bool run() {
         if (!play_until([&] { return fleet_.is_whole(); })) {
             throw std::runtime_error{"the servers did not all join"};
+        }
+        for (const Fleet::Member& member : fleet_.members()) {
+            if (member.inspector != 0) {
+                fmt::print(stderr, "The inspector of server {} is at http://127.0.0.1:{}/\n",
+                           member.name, member.inspector);
+            }
         }
         const entangle::Schema schema = make_schema();
         for (std::size_t index = 0; std::cmp_less(index, options_.bots); ++index) {

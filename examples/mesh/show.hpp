@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 namespace coins {
 
 struct ShowOptions {
@@ -10,7 +8,7 @@ struct ShowOptions {
     int seconds = 30;
     bool chaos = false;
     bool json = false;
-    std::uint16_t first_inspector = 0;
+    bool inspects = false;
 };
 
 /// Starts NATS, the servers and the bots, lets them play, and then counts the coins. Returns

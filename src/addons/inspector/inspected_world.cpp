@@ -34,6 +34,9 @@ public:
         name_links(overview.links);
         stamp(overview);
         overview.server = server_->statistics();
+        if (const server::Partner* mesh = detail::host_of(*server_).partner) {
+            overview.mesh = mesh->status();
+        }
         sampler_.gather(overview);
         return true;
     }

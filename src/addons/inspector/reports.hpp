@@ -3,6 +3,7 @@
 // What the game's thread gathers for the HTTP threads. No report points into the game's memory.
 
 #include <entangle/explanation.hpp>
+#include <entangle/mesh_status.hpp>
 #include <entangle/statistics.hpp>
 #include <entangle/traffic.hpp>
 
@@ -58,6 +59,7 @@ struct Overview {
 
     // Filled in only on a server.
     std::optional<ServerStatistics> server;
+    std::optional<MeshStatus> mesh;
     /// The traffic sampled since the last overview that had no chosen client.
     std::vector<Sample> samples;
     /// The chosen client's traffic since that client was first chosen.

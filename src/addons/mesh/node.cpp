@@ -68,7 +68,9 @@ bool Node::begin_update(Time now) {
     channels_.update();
     travellers_.update();
     links_.flush();
-    const bool goes_on = is_stepping() && !head_.is_retired;
+    has_finished_ = drained_since_ &&
+                    (has_finished_ || host_->history.cadence().is_snapshot_tick(context_.tick()));
+    const bool goes_on = is_stepping() && !has_finished_;
     has_stepped_ &= !goes_on;
     return goes_on;
 }
@@ -146,7 +148,12 @@ void Node::survey() {
         return member.first == context_.self() || member.second.head.is_over() ||
                member.second.head.is_draining;
     });
-    head_.is_retired = head_.is_draining && (is_empty || is_last) && !recovery_.is_busy();
+    drained_since_ = head_.is_draining && (is_empty || is_last)
+                         ? std::optional{drained_since_.value_or(now_)}
+                         : std::nullopt;
+    // The others stop listening once they hear that it has retired.
+    head_.is_retired = drained_since_ && has_finished_ && !recovery_.is_busy() &&
+                       (links_.is_drained() || now_ - *drained_since_ > settings_.lease);
 }
 
 Result<> Node::merge(const Head& dead, Checkpoint& checkpoint) {
@@ -266,7 +273,7 @@ void Node::drain() {
         return;
     }
     host_->scopes.sending().finish();
-    host_->sessions.stop_admitting({Cause::server_stopped, "the server is draining"});
+    host_->sessions.start_draining({Cause::server_stopped, "the server is draining"});
     checkpointer_.hurry();
     if (head_.run == RunId::none) {
         end({});

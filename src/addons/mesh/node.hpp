@@ -65,6 +65,10 @@ private:
     /// Whether a step has had all that clients have sent. Only then are they handed off or put in
     /// a checkpoint, or an event could be parted from its effect.
     bool has_stepped_ = true;
+    /// Set while it is draining and has nothing more to hand off.
+    std::optional<Time> drained_since_;
+    /// It has then taken its last step. That is a snapshot's, which sends the game's messages.
+    bool has_finished_ = false;
     /// As the next checkpoint is to have it.
     Head head_;
     Forwards forwards_;

@@ -243,7 +243,7 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
     if (join.token && can_read(join) && (resume(peer, *join.token) || refer(peer, join))) {
         return;
     }
-    if (join.resume_only && !stopped_) {
+    if (join.resume_only && (!stopped_ || is_draining_)) {
         // No farewell, so that the client tries again, perhaps with a new ticket.
         pending_.remove(peer);
         transport_->close(peer);
@@ -327,9 +327,10 @@ bool SessionTable::resume(PeerId peer, const ResumeToken& token) {
         }
     }
     Session* session = find(token.client);
+    // A redirect's token serves once. A client that misses the welcome is redirected anew.
     if (session == nullptr || !session->has_joined() ||
         !(session->token.matches(token) ||
-          (session->resuming && session->resuming->matches(token)))) {
+          (session->is_resident && session->resuming && session->resuming->matches(token)))) {
         return false;
     }
     if (session->state == Session::State::playing) {

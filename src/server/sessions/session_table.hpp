@@ -57,6 +57,12 @@ public:
     void expel(Session& session, const Error& reason);
     /// Turns away all who have yet to join, now and later. Sessions can still resume.
     void stop_admitting(const Error& reason);
+    /// The same for a server whose world goes on elsewhere: a client that looks for its session
+    /// here may go on looking.
+    void start_draining(const Error& reason) {
+        is_draining_ = true;
+        stop_admitting(reason);
+    }
     /// As `stop_admitting`, and expels everyone.
     void stop(const Error& reason);
     /// Closes the peers that were kept in case they missed their farewell.
@@ -141,6 +147,7 @@ private:
     Time now_{};
     base::ListeningClock listening_{world::TickRate{catalog_->tick_rate}.span_of(1)};
     std::optional<Error> stopped_;
+    bool is_draining_ = false;
     std::uint32_t last_client_;
     std::uint32_t max_client_ = ~std::uint32_t{0};
     std::uint64_t foreign_datagrams_ = 0;

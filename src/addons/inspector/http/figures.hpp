@@ -99,4 +99,24 @@ inline constexpr auto prediction_figures = std::to_array<Figure<PredictionStatis
      figure_at<&PredictionStatistics::starved_frames>},
 });
 
+inline constexpr auto mesh_figures = std::to_array<Figure<MeshStatus>>({
+    {"stepping", "1 while the server holds its lease",
+     [](const MeshStatus& mesh) {
+         return mesh.state == MeshState::active || mesh.state == MeshState::draining ? 1.0 : 0.0;
+     }},
+    {"entities", "Entities that this server steps", figure_at<&MeshStatus::entities>},
+    {"ghosts", "Copies of other servers' entities", figure_at<&MeshStatus::ghosts>},
+    {"handoffs_out_total", "Entities given to other servers", figure_at<&MeshStatus::handoffs_out>},
+    {"handoffs_in_total", "Entities taken from other servers", figure_at<&MeshStatus::handoffs_in>},
+    {"clients_out_total", "Clients given to other servers", figure_at<&MeshStatus::clients_out>},
+    {"clients_in_total", "Clients taken from other servers", figure_at<&MeshStatus::clients_in>},
+    {"unconfirmed", "Hand-offs and messages that are under way",
+     figure_at<&MeshStatus::unconfirmed>},
+    {"recoveries_total", "Dead servers whose place it has taken",
+     figure_at<&MeshStatus::recoveries>},
+    {"checkpoints_total", "Checkpoints written", figure_at<&MeshStatus::checkpoints>},
+    {"checkpoint_bytes_total", "Their bytes", figure_at<&MeshStatus::checkpoint_bytes>},
+    {"sent_bytes_total", "Bytes sent to other servers", figure_at<&MeshStatus::bytes_to_servers>},
+});
+
 } // namespace entangle::inspector

@@ -77,6 +77,22 @@ Json json_of(const RollbackEntry& rollback) {
     return json;
 }
 
+Json json_of(const MeshStatus& mesh) {
+    Json json = json_of(mesh_figures, mesh);
+    json.update({{"name", mesh.name},
+                 {"state", to_string(mesh.state)},
+                 {"columns", mesh.grid.columns},
+                 {"rows", mesh.grid.rows},
+                 {"room_cells", mesh.grid.room_cells}});
+    json["members"] = column(mesh.members, [](const MeshStatus::Member& member) {
+        return Json{{"name", member.name},
+                    {"state", to_string(member.state)},
+                    {"load", member.load},
+                    {"cells", member.cells}};
+    });
+    return json;
+}
+
 Json json_of(const std::vector<EntityReport>& entities) {
     const auto axis = [&](int index) {
         return column(entities, [=](const EntityReport& row) {
@@ -93,6 +109,7 @@ Json json_of(const std::vector<EntityReport>& entities) {
         each([](const EntityReport& row) { return to_string(row.explanation.reason); });
     json["in_view"] = each([](const EntityReport& row) { return row.explanation.in_view; });
     json["behind"] = each([](const EntityReport& row) { return row.explanation.ticks_behind; });
+    json["server"] = each([](const EntityReport& row) { return row.explanation.server; });
     json["found"] = each(&EntityReport::found);
     json["x"] = axis(0);
     json["y"] = axis(1);
@@ -130,6 +147,9 @@ std::string to_json(const Overview& overview, const TrafficTotals& sampled) {
     if (overview.server) {
         json["server"] = json_of(server_figures, *overview.server);
         json["phases"] = json_of(phase_figures, overview.server->time);
+    }
+    if (overview.mesh) {
+        json["mesh"] = json_of(*overview.mesh);
     }
     if (overview.server && overview.chosen == ClientId::none) {
         json["bytes"] = json_of(sampled);

@@ -71,6 +71,9 @@ std::string to_metrics(const Overview& overview, const TrafficTotals& sampled) {
     if (overview.server) {
         add_server(families, *overview.server, sampled);
     }
+    if (overview.mesh) {
+        families.add_all("mesh", mesh_figures, *overview.mesh);
+    }
     if (overview.prediction) {
         families.add_all("prediction", prediction_figures, *overview.prediction);
     }

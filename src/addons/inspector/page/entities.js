@@ -15,7 +15,7 @@ const list = new List(byId('sightings'), 28, (sighting) =>
   chip('entity', sighting.entity, sighting.entity === scene.entity, el('span.line',
     el(`i.dot.${bandOf(sighting, scene.tickRate)}`),
     el('bdi.name', entityName(sighting)),
-    el('span.number', entityNumber(sighting)),
+    el('span.number', entityNumber(sighting), sighting.server && ' · ghost'),
     el('small', sighting.reason === 'in_flight' ? lagText(sighting, scene.tickRate) : reasonText(sighting)))));
 
 /** Named entities first, in an order that holds still while they move. */

@@ -8,6 +8,7 @@ import { bitRate, count, rowsOf } from './format.js';
 import { showGraphs } from './graphs.js';
 import { History } from './history.js';
 import { showMap, startMap } from './map.js';
+import { showMesh } from './mesh.js';
 import { showRollbacks } from './rollbacks.js';
 
 const overviewInterval = 1000;
@@ -93,6 +94,7 @@ function draw() {
   showTotals();
   showConnections(past, choice.client);
   showGraphs(side(), past, chosen);
+  showMesh(overview.mesh);
   const all = choice.scope === 'all';
   render(byId('scopes'), chip('scope', '', !all, 'This client'), chip('scope', 'all', all, 'All clients'));
   drawScene();

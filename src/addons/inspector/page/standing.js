@@ -16,6 +16,8 @@ export const bands = {
 export function bandOf({ in_view: inView, reason, behind }, tickRate) {
   if (!inView) return reason === 'not_replicated' ? 'local' : 'hollow';
   if (reason === 'waiting_on_reference') return 'violet';
+  if (reason === 'server_silent') return 'red';
+  if (reason === 'in_hand_off') return 'blue';
   if (behind === 0) return 'teal';
   return behind < tickRate / 4 ? 'blue' : behind < tickRate ? 'amber' : 'red';
 }

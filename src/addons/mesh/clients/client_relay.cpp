@@ -94,6 +94,17 @@ bool ClientRelay::admits(const server::Session& session, const protocol::Encoded
     return false;
 }
 
+Cut ClientRelay::depart(ClientId client) {
+    Cut cut = cut_;
+    // A client that has just come may have had more from the server before than this one has heard.
+    if (const auto crosser = crossers_.extract(client)) {
+        for (const auto& [origin, serial] : crosser.mapped().cut.value_or(Cut{})) {
+            cut[origin] = std::max(cut[origin], serial);
+        }
+    }
+    return cut;
+}
+
 void ClientRelay::arrived(ClientId client, Cut cut) {
     Crosser& crosser = crossers_[client];
     crosser.cut = std::move(cut);
@@ -102,7 +113,12 @@ void ClientRelay::arrived(ClientId client, Cut cut) {
 }
 
 void ClientRelay::begin_routing(server::MessageSender& sender) {
-    std::erase_if(cut_, [&](const auto& entry) { return context_.roster.is_erased(entry.first); });
+    std::erase_if(cut_, [&](const auto& entry) {
+        const RunId run = entry.first;
+        return context_.roster.is_erased(run) &&
+               context_.now - gone_.try_emplace(run, context_.now).first->second > 2 * max_skew &&
+               gone_.erase(run) > 0;
+    });
     for (auto entry = crossers_.begin(); entry != crossers_.end();) {
         auto& [client, crosser] = *entry;
         server::Session* session = context_.host.sessions.find(client);

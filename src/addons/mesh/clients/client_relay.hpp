@@ -20,7 +20,8 @@ public:
 
     /// Keeps the messages for a client that is about to come.
     void expect(ClientId client) { crossers_[client] = {}; }
-    [[nodiscard]] const Cut& cut() const { return cut_; }
+    /// Forgets the client, and returns what it has been sent.
+    Cut depart(ClientId client);
     void arrived(ClientId client, Cut cut);
     void forget(ClientId client) { crossers_.erase(client); }
 
@@ -56,6 +57,9 @@ private:
     const GhostReceiver* ghosts_;
     std::deque<std::pair<RunId, Relayed>> waiting_;
     Cut cut_;
+    /// The runs of `cut_` that are gone, and since when. Another server may still hold messages of
+    /// theirs for a client.
+    std::map<RunId, Time> gone_;
     /// Of the message that is being routed.
     Stamp stamp_;
     std::map<ClientId, Crosser> crossers_;

@@ -75,8 +75,7 @@ void Travellers::take(RunId from, const Expect& expect) {
 
 Passage Travellers::depart(ClientId client) {
     Passage passage = redirects.depart(client);
-    passage.cut = relay_->cut();
-    relay_->forget(client);
+    passage.cut = relay_->depart(client);
     return passage;
 }
 

@@ -30,6 +30,7 @@ public:
     [[nodiscard]] Time last_heard() const { return last_heard_; }
     [[nodiscard]] Time last_pushed() const { return last_pushed_; }
     [[nodiscard]] bool is_overfull() const;
+    [[nodiscard]] bool is_drained() const { return connection_.outbox().queued_reliable() == 0; }
 
 private:
     /// It goes there, back and there again, and gains the numbers and a signature on the way.

@@ -38,6 +38,12 @@ public:
 
     /// Whether a working link would have brought something lately.
     [[nodiscard]] bool is_silent(RunId from) const;
+    /// Whether all that has been sent has arrived, or never will.
+    [[nodiscard]] bool is_drained() const {
+        return std::ranges::all_of(outgoing_, [](const auto& entry) {
+            return entry.second.is_broken || entry.second.link->is_drained();
+        });
+    }
     [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
 
 private:
