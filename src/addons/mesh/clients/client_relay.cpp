@@ -5,8 +5,9 @@ namespace {
 
 using Kind = detail::Addressees::Kind;
 
-/// How far apart two servers may get one message.
-constexpr Duration max_skew = std::chrono::seconds{3};
+/// A message that a fault has held up for longer is dropped. That bounds how long a server must
+/// remember which messages a client has had from another.
+constexpr Duration max_delay = std::chrono::seconds{5};
 
 } // namespace
 
@@ -17,6 +18,7 @@ void ClientRelay::queue_due() {
         auto& [from, relayed] = waiting_.front();
         detail::Addressees& recipients = relayed.recipients;
         if (recipients.kind >= Kind::authority ||
+            relayed.tick < context_.tick() - context_.ticks_in(max_delay) ||
             !message_.read(relayed.message, context_.host.entities.catalog(), codec_)) {
             continue;
         }
@@ -88,7 +90,8 @@ bool ClientRelay::admits(const server::Session& session, const protocol::Encoded
         return session.is_resident;
     }
     if (found->second.cut) {
-        return !found->second.has_had(stamp_);
+        return !found->second.has_had(stamp_) && (message.tick >= found->second.first_tick ||
+                                                  RunId{stamp_.origin} == context_.self());
     }
     found->second.held.push_back({stamp_, context_.now, message});
     return false;
@@ -112,24 +115,29 @@ void ClientRelay::arrived(ClientId client, Cut cut) {
     context_.host.sessions.find(client)->is_crossing = true;
 }
 
+void ClientRelay::awaited(ClientId client) {
+    arrived(client, {});
+    crossers_[client].first_tick = context_.tick() + 1 + context_.host.settings.ticks_per_send;
+}
+
 void ClientRelay::begin_routing(server::MessageSender& sender) {
     std::erase_if(cut_, [&](const auto& entry) {
         const RunId run = entry.first;
         return context_.roster.is_erased(run) &&
-               context_.now - gone_.try_emplace(run, context_.now).first->second > 2 * max_skew &&
+               context_.now - gone_.try_emplace(run, context_.now).first->second > 3 * max_delay &&
                gone_.erase(run) > 0;
     });
     for (auto entry = crossers_.begin(); entry != crossers_.end();) {
         auto& [client, crosser] = *entry;
         server::Session* session = context_.host.sessions.find(client);
         for (; !crosser.held.empty() &&
-               (crosser.cut || context_.now - crosser.held.front().since > max_skew);
+               (crosser.cut || context_.now - crosser.held.front().since > max_delay);
              crosser.held.pop_front()) {
             if (crosser.cut && !crosser.has_had(crosser.held.front().stamp)) {
                 sender.send(session, crosser.held.front().message);
             }
         }
-        session->is_crossing = !crosser.cut || context_.now - crosser.arrived <= max_skew;
+        session->is_crossing = !crosser.cut || context_.now - crosser.arrived <= 2 * max_delay;
         entry = session->is_crossing ? std::next(entry) : crossers_.erase(entry);
     }
 }

@@ -23,6 +23,9 @@ public:
     /// Forgets the client, and returns what it has been sent.
     Cut depart(ClientId client);
     void arrived(ClientId client, Cut cut);
+    /// For a client that comes with no second connection. It may have had any message that other
+    /// servers have sent so far, and so is not sent those.
+    void awaited(ClientId client);
     void forget(ClientId client) { crossers_.erase(client); }
 
 private:
@@ -37,6 +40,8 @@ private:
         /// Set from its arrival on.
         std::optional<Cut> cut;
         Time arrived{};
+        /// It is sent no other server's message from before this.
+        Tick first_tick{};
 
         [[nodiscard]] bool has_had(Stamp stamp) const {
             const auto found = cut->find(RunId{stamp.origin});

@@ -84,6 +84,7 @@ void Travellers::await(const ClientRecord& record, Tick first_tick) {
     Session& session = context_.host.sessions.expect(record.pass.client);
     session.token = record.pass;
     residents.take_in(session, record, first_tick);
+    relay_->awaited(record.pass.client);
 }
 
 void Travellers::arrive(const Passage& passage, Tick first_tick) {
