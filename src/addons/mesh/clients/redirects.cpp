@@ -64,7 +64,9 @@ void Redirects::cancel_unprepared() {
 
 RunId Redirects::destination(ClientId client) const {
     const auto found = moves_.find(client);
-    return found != moves_.end() ? found->second.to : RunId::none;
+    return found != moves_.end() && context_.now - found->second.begun <= attempt_span
+               ? found->second.to
+               : RunId::none;
 }
 
 void Redirects::take(RunId from, const Expecting& expecting) {

@@ -17,6 +17,7 @@ public:
     bool prepare(ClientId client, RunId to, bool is_urgent);
     /// Ends the moves that have not been prepared since the last call.
     void cancel_unprepared();
+    /// The server that the client is connecting to, unless that has taken too long.
     [[nodiscard]] RunId destination(ClientId client) const;
 
     void take(RunId from, const Expecting& expecting);

@@ -46,18 +46,19 @@ RunId Survey::weigh(std::span<const entt::entity> members, std::span<const Clien
     if (spot.cell) {
         cell_loads_[to_number(*spot.cell)] += members.size() + client_load * clients.size();
     }
+    const RunId begun = clients.empty() ? RunId::none : redirects_->destination(clients.front());
     RunId to = drawn_to(members, clients);
     if (to == RunId::none && !spot.cell) {
         to = heir_.value_or(RunId::none);
     } else if (to == RunId::none && !cells_->is_own(*spot.cell)) {
         to = (*cells_)[*spot.cell].owner;
-        const bool is_under_way =
-            !clients.empty() && redirects_->destination(clients.front()) == to;
-        if (!heir_ && !is_under_way && spot.position &&
+        if (!heir_ && begun == RunId::none && spot.position &&
             cells_->owns_any_near(*spot.position, context_.settings.hysteresis)) {
             return RunId::none;
         }
     }
+    // A player who is quicker through a cell than a connection is made would otherwise never go.
+    to = to != RunId::none && context_.is_open(begun) ? begun : to;
     const auto is_pinned = [&](entt::entity member) {
         return context_.registry().all_of<Pinned>(member);
     };
