@@ -63,7 +63,12 @@ void unpack_alternative(NumberReader& in, std::size_t index, T& value) {
 
 template <typename T>
 void unpack_elements(NumberReader& in, T& all) {
-    for (std::size_t left = in.size(in.remaining()); left > 0 && !in.failed(); --left) {
+    std::size_t left = in.size(in.remaining());
+    if constexpr (requires { all.reserve(left); }) {
+        // A count is only a claim, until its elements have been read.
+        all.reserve(std::min<std::size_t>(left, 1024));
+    }
+    for (; left > 0 && !in.failed(); --left) {
         if constexpr (requires { typename T::mapped_type; }) {
             typename T::key_type key{};
             unpack(in, key);

@@ -65,6 +65,9 @@ struct WorldRecord {
     }
 };
 
+/// In the order of the cells. It is flat, since each server reads every other's heads.
+using ByCell = std::vector<std::pair<CellId, std::uint64_t>>;
+
 /// A run's lease, its claims and the pointer to its checkpoint. One compare-and-set changes them
 /// together, and once another run has written to it, its own can no longer.
 struct Head {
@@ -87,9 +90,9 @@ struct Head {
     std::set<RunId> absorbed;
     std::set<RunId> owes;
     /// A cell belongs to the claim with the highest fencing number.
-    std::map<CellId, std::uint64_t> claims;
+    ByCell claims;
     /// Of its entities and clients, in whoever's cell they are.
-    std::map<CellId, std::uint64_t> loads;
+    ByCell loads;
     /// The cells of others from which its clients are looking.
     std::set<CellId> watched;
 

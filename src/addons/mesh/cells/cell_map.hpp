@@ -43,6 +43,13 @@ public:
         }
     }
     [[nodiscard]] bool owns_any_near(glm::vec2 position, float distance) const;
+    /// Its column and row.
+    [[nodiscard]] glm::vec2 coordinates(CellId cell) const {
+        return {to_number(cell) % grid_.columns, to_number(cell) / grid_.columns};
+    }
+    [[nodiscard]] bool is_of_rooms(CellId cell) const {
+        return to_number(cell) >= grid_.columns * grid_.rows;
+    }
     /// The cells that share a side with it. A room's cell has none.
     [[nodiscard]] std::vector<CellId> neighbours(CellId cell) const;
 

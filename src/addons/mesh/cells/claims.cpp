@@ -1,5 +1,9 @@
 #include "addons/mesh/cells/claims.hpp"
 
+#include <glm/geometric.hpp>
+
+#include <queue>
+
 namespace entangle::mesh {
 namespace {
 
@@ -8,7 +12,7 @@ constexpr int checkpoints_per_balance = 5;
 
 } // namespace
 
-const std::map<CellId, std::uint64_t>& Claims::review(bool is_draining) {
+ByCell Claims::review(bool is_draining) {
     std::erase_if(claims_, [&](const auto& claim) {
         const CellMap::Cell& cell = (*cells_)[claim.first];
         return cell.fence > claim.second ||
@@ -16,7 +20,7 @@ const std::map<CellId, std::uint64_t>& Claims::review(bool is_draining) {
                 cell.claimant < context_.self());
     });
     if (is_draining || context_.roster.find(context_.self()) == nullptr) {
-        return claims_;
+        return {claims_.begin(), claims_.end()};
     }
     if (!std::exchange(has_taken_home_, true)) {
         std::ranges::for_each(context_.settings.cells, [&](CellId cell) { take(cell); });
@@ -27,7 +31,7 @@ const std::map<CellId, std::uint64_t>& Claims::review(bool is_draining) {
             context_.now + checkpoints_per_balance * context_.settings.checkpoint_interval;
         balance();
     }
-    return claims_;
+    return {claims_.begin(), claims_.end()};
 }
 
 /// The fence rises, so that the claim holds against all that the dead run's did.
@@ -133,7 +137,6 @@ void Claims::balance() {
     const std::set<RunId> around = neighbours_of(self, totals);
     std::vector<RunId> donors{around.begin(), around.end()};
     std::ranges::sort(donors, std::greater{}, rank);
-    const std::vector<std::uint64_t> loads = cell_loads();
     for (const RunId donor : donors) {
         // A small difference is not worth the hand-offs, and only one server takes from a donor.
         if (totals.at(donor) <= totals.at(self) + totals.at(donor) / 5 ||
@@ -141,42 +144,61 @@ void Claims::balance() {
                                 [&](RunId other) { return rank(other) < rank(self); })) {
             continue;
         }
-        const std::uint64_t whole = (totals.at(donor) - totals.at(self)) / 2;
-        std::uint64_t share = whole;
-        while (const std::optional<CellId> cell = choose(donor, share, loads)) {
-            take(*cell);
-            share -= loads[to_number(*cell)];
-        }
-        if (share < whole) {
+        if (take_from(donor, (totals.at(donor) - totals.at(self)) / 2)) {
             return;
         }
     }
 }
 
-std::optional<CellId> Claims::choose(RunId donor, std::uint64_t load,
-                                     const std::vector<std::uint64_t>& loads) const {
-    const bool has_space = std::ranges::any_of(
-        claims_, [&](const auto& claim) { return !cells_->neighbours(claim.first).empty(); });
-    std::optional<CellId> best;
-    std::int64_t best_score = 0;
+std::optional<glm::vec2> Claims::middle_of(const std::function<bool(CellId)>& test) const {
+    glm::vec2 sum{};
+    float count = 0;
     for (std::uint32_t index = 0; index < cells_->size(); ++index) {
-        const CellId cell{index};
-        if ((*cells_)[cell].owner != donor || claims_.contains(cell) || loads[index] > load) {
-            continue;
-        }
-        const std::vector<CellId> beside = cells_->neighbours(cell);
-        const auto own =
-            std::ranges::count_if(beside, [&](CellId each) { return claims_.contains(each); });
-        const auto theirs = std::ranges::count_if(beside, [&](CellId each) {
-            return !claims_.contains(each) && (*cells_)[each].owner == donor;
-        });
-        // The score is by how much the borders get shorter.
-        if ((own > 0 || beside.empty() || !has_space) && (!best || own - theirs > best_score)) {
-            best = cell;
-            best_score = own - theirs;
+        if (!cells_->is_of_rooms(CellId{index}) && test(CellId{index})) {
+            sum += cells_->coordinates(CellId{index});
+            ++count;
         }
     }
-    return best;
+    return count > 0 ? std::optional{sum / count} : std::nullopt;
+}
+
+bool Claims::take_from(RunId donor, std::uint64_t load) {
+    const auto is_own = [&](CellId cell) { return claims_.contains(cell); };
+    const auto is_donors = [&](CellId cell) {
+        return (*cells_)[cell].owner == donor && !is_own(cell);
+    };
+    const std::optional<glm::vec2> own_middle = middle_of(is_own);
+    const glm::vec2 donors_middle = middle_of(is_donors).value_or(glm::vec2{});
+    std::priority_queue<std::pair<float, CellId>> offers;
+    const auto offer = [&](CellId cell) {
+        const std::vector<CellId> beside =
+            is_donors(cell) ? cells_->neighbours(cell) : std::vector<CellId>{};
+        const auto own = std::ranges::count_if(beside, is_own);
+        if (is_donors(cell) && (own > 0 || beside.empty() || !own_middle)) {
+            // The best cell shortens the border, and is nearer to this server's cells than to the
+            // donor's.
+            const glm::vec2 at = cells_->coordinates(cell);
+            offers.emplace(static_cast<float>(own - std::ranges::count_if(beside, is_donors)) +
+                               glm::distance(at, donors_middle) -
+                               glm::distance(at, own_middle.value_or(glm::vec2{})),
+                           cell);
+        }
+    };
+    for (std::uint32_t index = 0; index < cells_->size(); ++index) {
+        offer(CellId{index});
+    }
+    const std::vector<std::uint64_t> loads = cell_loads();
+    const std::size_t before = claims_.size();
+    while (!offers.empty()) {
+        const CellId cell = offers.top().second;
+        offers.pop();
+        if (!is_own(cell) && loads[to_number(cell)] <= load) {
+            take(cell);
+            load -= loads[to_number(cell)];
+            std::ranges::for_each(cells_->neighbours(cell), offer);
+        }
+    }
+    return claims_.size() > before;
 }
 
 } // namespace entangle::mesh

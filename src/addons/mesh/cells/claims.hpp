@@ -12,7 +12,7 @@ public:
     Claims(const Context& context, const CellMap& cells) : context_{context}, cells_{&cells} {}
 
     /// For each checkpoint. A server that is draining takes nothing.
-    const std::map<CellId, std::uint64_t>& review(bool is_draining);
+    ByCell review(bool is_draining);
     void inherit(const Head& dead);
 
     /// By open server, this one too: the load of its cells, whoever has their entities by now.
@@ -29,9 +29,11 @@ private:
     /// all.
     [[nodiscard]] std::set<RunId> neighbours_of(RunId run,
                                                 const std::map<RunId, std::uint64_t>& all) const;
-    /// The donor's cell that best keeps this server's cells together, of those with at most `load`.
-    [[nodiscard]] std::optional<CellId> choose(RunId donor, std::uint64_t load,
-                                               const std::vector<std::uint64_t>& loads) const;
+    /// Takes cells with up to `load` in all, so that both servers' cells stay close together.
+    /// Returns whether it has taken any.
+    bool take_from(RunId donor, std::uint64_t load);
+    /// The mean of the coordinates of the cells of space that pass the test, if any do.
+    [[nodiscard]] std::optional<glm::vec2> middle_of(const std::function<bool(CellId)>& test) const;
 
     Context context_;
     const CellMap* cells_;

@@ -39,7 +39,7 @@ private:
 
     Context context_;
     const Forwards* forwards_;
-    std::map<ClientId, Resident> residents_;
+    entt::dense_map<ClientId, Resident> residents_;
     std::vector<ClientId> undirected_;
     std::vector<std::string> addresses_;
     std::uint64_t membership_ = 0;

@@ -137,7 +137,7 @@ void Admission::create_genesis() {
     const CellGrid& grid = context_.settings.grid;
     Head head{.run = RunId::genesis, .is_retired = true};
     for (std::uint32_t cell = 0; cell < grid.columns * grid.rows + grid.room_cells; ++cell) {
-        head.claims.emplace(CellId{cell}, 1);
+        head.claims.emplace_back(CellId{cell}, 1);
     }
     is_writing_ = true;
     store_->submit(

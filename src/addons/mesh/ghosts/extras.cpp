@@ -59,7 +59,8 @@ Bytes Extras::encode(entt::entity entity) {
     return out_.bytes();
 }
 
-void Extras::write(entt::entity entity, Bytes extras, std::vector<NetRef>& named) {
+ENTANGLE_OUT_OF_LINE void Extras::write(entt::entity entity, Bytes extras,
+                                        std::vector<NetRef>& named) {
     wire::BitReader in{extras};
     std::size_t next = extras.empty() ? 0 : wire::get_count(in, columns_.size());
     for (std::size_t place = 0; place < columns_.size(); ++place) {

@@ -5,6 +5,7 @@ namespace {
 
 constexpr unsigned slot_order = 10;
 constexpr unsigned change_order = 3;
+constexpr std::size_t max_change_bits = 66;
 
 void put_key(wire::BitWriter& out, const std::optional<protocol::SpawnKey>& key) {
     out.flag(key.has_value());
@@ -37,6 +38,10 @@ void put_op(wire::BitWriter& out, GhostOp op) {
 
 void put_op(wire::BitWriter& out, GhostOp op, std::uint32_t slot) {
     put_op(out, op);
+    put_slot(out, slot);
+}
+
+void put_slot(wire::BitWriter& out, std::uint32_t slot) {
     wire::put_count(out, slot, slot_order);
 }
 
@@ -101,14 +106,16 @@ void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
                server::EntityIndex index, std::optional<Bytes> new_extras) {
     const server::Row& row = history.row(index);
     const wire::Lane* before = history.lanes_at(row, history.newest() - 1);
+    wire::BitCursor cursor = out.borrow(row.width * max_change_bits);
     for (std::uint32_t lane = 0; lane < row.width; ++lane) {
         const std::uint32_t change =
             wire::zigzag(wire::difference(row.lanes[lane], before[lane], row.layout->lanes[lane]));
-        out.flag(change != 0);
+        cursor.put(change != 0 ? 1U : 0U, 1);
         if (change != 0) {
-            wire::put_count(out, change - 1, change_order);
+            wire::put_count(cursor, change - 1, change_order);
         }
     }
+    out.give_back(cursor);
     const bool has_new_parcels = row.parcel_change == history.newest();
     out.flag(has_new_parcels || new_extras);
     if (!has_new_parcels && !new_extras) {

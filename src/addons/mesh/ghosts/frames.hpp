@@ -1,7 +1,8 @@
 #pragma once
 
 // A frame is what one server tells another of its entities in one tick, as docs/protocol.md
-// describes it. Frames arrive in order, so each change is coded against the snapshot before.
+// describes it. Frames arrive in order, so each change is coded against the snapshot before. The
+// deltas come last, after a list of their slots, so that a reader can load their ghosts early.
 
 #include "addons/mesh/records.hpp"
 #include "client/replica/mirror.hpp"
@@ -10,9 +11,8 @@
 namespace entangle::mesh {
 
 enum class GhostOp : std::uint8_t {
-    end_of_frame,
+    end_of_ops,
     // A slot follows these.
-    delta,
     whole,
     /// The entity is no longer near the receiver.
     left,
@@ -38,6 +38,7 @@ struct GhostState {
 
 void put_op(wire::BitWriter& out, GhostOp op);
 void put_op(wire::BitWriter& out, GhostOp op, std::uint32_t slot);
+void put_slot(wire::BitWriter& out, std::uint32_t slot);
 [[nodiscard]] GhostOp get_op(wire::BitReader& in);
 [[nodiscard]] std::uint32_t get_slot(wire::BitReader& in, std::size_t max);
 

@@ -45,7 +45,7 @@ void GhostReceiver::apply_due() {
 }
 
 bool GhostReceiver::apply(RunId from, Source& source, Tick tick, wire::BitReader& in) {
-    for (GhostOp op = get_op(in); op != GhostOp::end_of_frame && !in.failed(); op = get_op(in)) {
+    for (GhostOp op = get_op(in); op != GhostOp::end_of_ops && !in.failed(); op = get_op(in)) {
         if (op < GhostOp::moved) {
             if (!apply_to_slot(from, source, tick, op, in)) {
                 return false;
@@ -58,6 +58,24 @@ bool GhostReceiver::apply(RunId from, Source& source, Tick tick, wire::BitReader
             op == GhostOp::moved ? table_->moved(ref, tick, to) : table_->ended(from, ref, tick);
         }
     }
+    return !in.failed() && apply_deltas(from, source, tick, in);
+}
+
+bool GhostReceiver::apply_deltas(RunId from, Source& source, Tick tick, wire::BitReader& in) {
+    changed_.resize(wire::get_count(in, source.slots.size()));
+    for (GhostState*& state : changed_) {
+        state = &source.slots[get_slot(in, source.slots.size() - 1)];
+    }
+    base::pipeline<8>(
+        changed_.size(), [&](std::size_t at) { base::prefetch_object(*changed_[at]); },
+        [&](std::size_t at) { table_->prefetch(*changed_[at]); },
+        [&](std::size_t at) {
+            GhostState& state = *changed_[at];
+            state.mirror.layout != nullptr ? get_delta(in, codec_, state) : in.fail();
+            if (!in.failed()) {
+                table_->changed(from, tick, state, false);
+            }
+        });
     return !in.failed();
 }
 
@@ -69,18 +87,14 @@ bool GhostReceiver::apply_to_slot(RunId from, Source& source, Tick tick, GhostOp
         source.slots.resize(slot + std::size_t{1});
     }
     GhostState& state = source.slots[slot];
-    if (op == GhostOp::whole) {
-        get_whole(in, context_.host.entities.catalog(), layouts_, codec_, state);
-    } else if (state.mirror.layout == nullptr) {
-        return false;
-    } else if (op == GhostOp::delta) {
-        get_delta(in, codec_, state);
-    } else {
+    if (op != GhostOp::whole) {
+        const bool was_open = state.mirror.layout != nullptr;
         close(state, op == GhostOp::left);
-        return true;
+        return was_open;
     }
+    get_whole(in, context_.host.entities.catalog(), layouts_, codec_, state);
     if (!in.failed()) {
-        table_->changed(from, tick, state, op == GhostOp::whole);
+        table_->changed(from, tick, state, true);
     }
     return !in.failed();
 }

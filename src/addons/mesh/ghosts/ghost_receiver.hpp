@@ -36,11 +36,13 @@ private:
     /// Returns false if the frame makes no sense.
     bool apply(RunId from, Source& source, Tick tick, wire::BitReader& in);
     bool apply_to_slot(RunId from, Source& source, Tick tick, GhostOp op, wire::BitReader& in);
+    bool apply_deltas(RunId from, Source& source, Tick tick, wire::BitReader& in);
     void close(GhostState& state, bool has_left);
 
     Context context_;
     GhostTable* table_;
     std::map<RunId, Source> sources_;
+    std::vector<GhostState*> changed_;
     schema::Layouts layouts_{context_.host.entities.catalog()};
     schema::Codec codec_;
 };

@@ -5,9 +5,9 @@ namespace {
 
 using server::EntityIndex;
 
-/// In snapshots: how often the seats of an entity that is changing are reviewed, and of any other.
-constexpr std::uint32_t changing_interval = 4;
-constexpr std::uint32_t resting_interval = 16;
+/// About how often the seats of an entity that is changing are reviewed. Any other's wait twice
+/// that.
+constexpr Duration review_interval = std::chrono::milliseconds{200};
 
 void put_ended(wire::BitWriter& out, NetRef ref) {
     put_op(out, GhostOp::ended);
@@ -26,14 +26,7 @@ void GhostSender::send_snapshot() {
     }
     seat_arrivals();
     if (context_.roster.members().size() > 1) {
-        for (EntityIndex index = 0; index < extent; ++index) {
-            const std::uint32_t phase = index + history_->newest();
-            if (phase % resting_interval == 0 ||
-                (history_->flags(index).changed != 0 &&
-                 (phase % changing_interval == 0 || history_->is_reshaped(index)))) {
-                place(index);
-            }
-        }
+        place_due();
         locator_->each_follower([&](entt::entity follower) { seat_like_root(follower); });
     }
     extras_->each_holder([&](entt::entity holder) {
@@ -41,19 +34,62 @@ void GhostSender::send_snapshot() {
             marks_[index] |= has_extras;
         }
     });
-    for (EntityIndex index = 0; index < extent; ++index) {
-        if (seats_->any(index)) {
-            write(index);
+    write_all();
+    seats_->send();
+}
+
+void GhostSender::place_due() {
+    const auto snapshots = static_cast<std::uint32_t>(context_.ticks_in(review_interval)) /
+                           history_->cadence().ticks_per_snapshot;
+    const std::uint32_t interval = std::bit_ceil(snapshots);
+    listed_.clear();
+    for (EntityIndex index = 0; index < history_->extent(); ++index) {
+        // Neighbours in memory take their turn together.
+        const std::uint32_t phase = (index / 16 + history_->newest()) & (2 * interval - 1);
+        if (phase == 0 || (history_->flags(index).changed != 0 &&
+                           (phase == interval || history_->is_reshaped(index)))) {
+            listed_.push_back(index);
         }
     }
-    seats_->send();
+    base::pipeline(
+        listed_.size(),
+        [&](std::size_t at) {
+            base::prefetch(&history_->info(listed_[at]));
+            base::prefetch(&history_->row(listed_[at]));
+            seats_->prefetch_list(listed_[at]);
+        },
+        [&](std::size_t at) {
+            base::prefetch(locator_->position_of(history_->info(listed_[at]).entity));
+            seats_->prefetch_seats(listed_[at]);
+        },
+        [&](std::size_t at) { place(listed_[at]); });
+}
+
+void GhostSender::write_all() {
+    listed_.clear();
+    for (EntityIndex index = 0; index < history_->extent(); ++index) {
+        if (seats_->any(index)) {
+            listed_.push_back(index);
+        }
+    }
+    base::pipeline(
+        listed_.size(),
+        [&](std::size_t at) {
+            base::prefetch_object(history_->row(listed_[at]));
+            seats_->prefetch_list(listed_[at]);
+        },
+        [&](std::size_t at) {
+            history_->prefetch_past(history_->row(listed_[at]), std::array{1U});
+            seats_->prefetch_seats(listed_[at]);
+        },
+        [&](std::size_t at) { write(listed_[at], false); });
 }
 
 void GhostSender::end(EntityIndex index) {
     if (seats_->any(index)) {
         // The last state goes with the rules that the holders have.
         marks_[index] = 0;
-        write(index);
+        write(index, true);
         for (const Seats::Seat& seat : seats_->of(index)) {
             put_ended(seat.holder->records, history_->info(index).ref);
         }
@@ -150,7 +186,7 @@ bool GhostSender::read_extras(EntityIndex index) {
     return true;
 }
 
-void GhostSender::write(EntityIndex index) {
+void GhostSender::write(EntityIndex index, bool is_last) {
     const bool has_new_extras = read_extras(index);
     const bool has_changed = history_->flags(index).changed != 0 &&
                              history_->row(index).last_change == history_->newest();
@@ -158,7 +194,7 @@ void GhostSender::write(EntityIndex index) {
     delta_.clear();
     for (Seats::Seat& seat : seats_->of(index)) {
         wire::BitWriter& out = seat.holder->records;
-        if (std::exchange(seat.is_new, false) || is_reshaped) {
+        if (std::exchange(seat.is_new, false) || is_reshaped || (is_last && has_changed)) {
             const server::ServerLifecycle& lifecycle = context_.host.lifecycle;
             const std::uint64_t origin = lifecycle.run_of(history_->info(index).entity);
             put_op(out, GhostOp::whole, seat.slot);
@@ -170,8 +206,8 @@ void GhostSender::write(EntityIndex index) {
                           has_new_extras ? std::optional<Bytes>{sent_extras_[index]}
                                          : std::nullopt);
             }
-            put_op(out, GhostOp::delta, seat.slot);
-            out.append(delta_.padded_bytes(), 0, delta_.size());
+            seat.holder->changed.push_back(seat.slot);
+            seat.holder->deltas.append(delta_.padded_bytes(), 0, delta_.size());
         }
     }
 }

@@ -32,7 +32,9 @@ private:
     void place(server::EntityIndex index);
     void seat_around(server::EntityIndex index, entt::entity root);
     void seat_like_root(entt::entity follower);
-    void write(server::EntityIndex index);
+    void place_due();
+    void write_all();
+    void write(server::EntityIndex index, bool is_last);
     /// Returns whether they differ from those last sent.
     bool read_extras(server::EntityIndex index);
     /// A seat outlasts its reason, so that an entity at the edge does not come and go.
@@ -52,6 +54,7 @@ private:
     // By entity.
     std::vector<std::uint8_t> marks_;
     std::vector<Buffer> sent_extras_;
+    std::vector<server::EntityIndex> listed_;
     wire::BitWriter delta_;
 };
 

@@ -12,9 +12,16 @@ constexpr Duration past_span = std::chrono::seconds{5};
 } // namespace
 
 void GhostTable::changed(RunId source, Tick tick, GhostState& state, bool is_whole) {
-    const Entry* known = find(state.mirror.entity);
-    if (known != nullptr && known->state == &state) [[likely]] {
-        is_whole ? writer_.write_whole(state) : writer_.write_changes(state);
+    if (Entry* known =
+            entries_.contains(state.mirror.entity) ? &entries_.get(state.mirror.entity) : nullptr;
+        known != nullptr && known->state == &state) [[likely]] {
+        if (!is_whole) [[likely]] {
+            *known = {source, tick, &state, next_snapshot()};
+            writer_.write_changes(state);
+            note_references(state.mirror.entity);
+            return;
+        }
+        writer_.write_whole(state);
     } else if (!adopt(source, tick, state)) {
         writer_.named.clear();
         return;
@@ -27,6 +34,17 @@ void GhostTable::changed(RunId source, Tick tick, GhostState& state, bool is_who
         }
     }
     note_references(state.mirror.entity);
+}
+
+ENTANGLE_FLATTEN void GhostTable::prefetch(const GhostState& state) const {
+    const client::Mirror& mirror = state.mirror;
+    base::prefetch(mirror.lanes.data());
+    if (const Entry* known = find(mirror.entity)) {
+        base::prefetch_object(*known);
+        for (const schema::Layout::Part& part : mirror.layout->parts) {
+            base::prefetch(context_.host.entities.column(*part.type).find(mirror.entity));
+        }
+    }
 }
 
 bool GhostTable::adopt(RunId source, Tick tick, GhostState& state) {

@@ -28,6 +28,8 @@ public:
     // What a source's frame says. A state must keep its address until it is `closed`.
 
     void changed(RunId source, Tick tick, GhostState& state, bool is_whole);
+    /// Starts loading what `changed` touches.
+    void prefetch(const GhostState& state) const;
     void closed(const GhostState& state, bool has_left);
     void moved(NetRef ref, Tick tick, RunId to);
     void ended(RunId source, NetRef ref, Tick tick);

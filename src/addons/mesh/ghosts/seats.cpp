@@ -55,16 +55,23 @@ void Seats::send() {
     // An empty frame keeps the link open for ghosts that never change.
     constexpr Duration idle_interval = std::chrono::seconds{1};
     for (auto& [run, to] : holders_) {
-        if (to.records.size() == 0 &&
+        if (to.records.size() == 0 && to.changed.empty() &&
             (!to.has_seats() || context_.now - to.last_sent < idle_interval)) {
             continue;
         }
         frame_.clear();
         frame_.put(to_number(Topic::ghosts), 8);
         wire::put_sized(frame_, static_cast<std::uint64_t>(context_.tick()));
-        put_op(to.records, GhostOp::end_of_frame);
+        put_op(to.records, GhostOp::end_of_ops);
+        wire::put_count(to.records, to.changed.size());
+        for (const std::uint32_t slot : to.changed) {
+            put_slot(to.records, slot);
+        }
         frame_.append(to.records.padded_bytes(), 0, to.records.size());
+        frame_.append(to.deltas.padded_bytes(), 0, to.deltas.size());
         to.records.clear();
+        to.changed.clear();
+        to.deltas.clear();
         to.last_sent = context_.now;
         links_->send(run, frame_.bytes());
     }

@@ -13,7 +13,10 @@ class Seats {
 public:
     struct Holder {
         RunId run{};
+        /// The three parts of its next frame.
         wire::BitWriter records{};
+        std::vector<std::uint32_t> changed{};
+        wire::BitWriter deltas{};
         std::uint32_t slots = 0;
         std::vector<std::uint32_t> free_slots{};
         Time last_sent{};
@@ -37,6 +40,8 @@ public:
         return index < is_seated_.size() && is_seated_[index] != 0;
     }
     [[nodiscard]] std::span<Seat> of(server::EntityIndex index) { return seats_[index]; }
+    void prefetch_list(server::EntityIndex index) const { base::prefetch_object(seats_[index]); }
+    void prefetch_seats(server::EntityIndex index) const { base::prefetch(seats_[index].data()); }
 
     /// Does nothing for this run, or one that is unknown or over.
     void keep(server::EntityIndex index, RunId run, Time until);

@@ -48,7 +48,15 @@ entt::entity Parties::find(entt::entity entity) {
     return entity;
 }
 
+void Parties::attach(entt::entity entity) {
+    if (context_.registry().valid(entity) && !attached_.contains(entity)) {
+        attached_.push(entity);
+    }
+}
+
 void Parties::join(entt::entity one, entt::entity other) {
+    attach(one);
+    attach(other);
     if (is_here(one) && is_here(other) && !locator_->is_singleton(one) &&
         !locator_->is_singleton(other)) {
         const entt::entity root = find(other);
@@ -58,6 +66,7 @@ void Parties::join(entt::entity one, entt::entity other) {
 }
 
 void Parties::bind(entt::entity entity) {
+    attach(entity);
     const server::Session* session =
         may_go(entity) ? context_.host.sessions.find(client_of(entity)) : nullptr;
     if (session == nullptr || !session->is_resident || !session->has_joined()) {

@@ -26,6 +26,10 @@ public:
     [[nodiscard]] bool is_alone(entt::entity entity) const {
         return !links_.contains(entity) && may_go(entity);
     }
+    /// Whether nothing could tie the entity to another, or to a client, on any server.
+    [[nodiscard]] bool is_unattached(entt::entity entity) const {
+        return !attached_.contains(entity);
+    }
     /// The client that the entity must be with, wherever that is, or none.
     [[nodiscard]] ClientId client_of(entt::entity entity) const;
 
@@ -37,16 +41,18 @@ private:
     }
     entt::entity find(entt::entity entity);
     void join(entt::entity one, entt::entity other);
+    void attach(entt::entity entity);
     void bind(entt::entity entity);
     void collect();
 
     Context context_;
     const Locator* locator_;
     entt::sparse_set ending_ = context_.host.lifecycle.queued_despawns();
+    entt::sparse_set attached_;
     /// Each leads to another of its party, and in the end to one that leads to itself.
     entt::dense_map<entt::entity, entt::entity> links_;
     /// By client: the entity that best tells where it is, after its rank.
-    std::map<ClientId, std::pair<int, entt::entity>> anchors_;
+    entt::dense_map<ClientId, std::pair<int, entt::entity>> anchors_;
     std::vector<Party> parties_;
 };
 

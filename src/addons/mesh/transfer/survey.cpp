@@ -25,7 +25,10 @@ Survey::Survey(const Context& context, const CellMap& cells, const Locator& loca
             moves.push_back({to, party});
         }
     }
-    for (const entt::entity entity : context.registry().view<Replicated>()) {
+    for (const entt::entity entity : context.registry().view<Replicated>(entt::exclude<Ghost>)) {
+        if (count_if_at_home(entity)) [[likely]] {
+            continue;
+        }
         const RunId to = parties_.is_alone(entity) ? weigh({&entity, 1}, {}, entity) : RunId::none;
         if (to != RunId::none && moves.size() < max_moves) {
             moves.push_back({to, {{entity}, {}, entity}});
@@ -33,9 +36,20 @@ Survey::Survey(const Context& context, const CellMap& cells, const Locator& loca
     }
     for (std::uint32_t cell = 0; cell < cell_loads_.size(); ++cell) {
         if (cell_loads_[cell] > 0) {
-            loads.emplace_hint(loads.end(), CellId{cell}, cell_loads_[cell]);
+            loads.emplace_back(CellId{cell}, cell_loads_[cell]);
         }
     }
+}
+
+bool Survey::count_if_at_home(entt::entity entity) {
+    const std::optional<CellId> cell =
+        parties_.is_unattached(entity) ? locator_->spot_of(entity).cell : std::nullopt;
+    if (!cell || !cells_->is_own(*cell)) {
+        return false;
+    }
+    ++entities;
+    ++cell_loads_[to_number(*cell)];
+    return true;
 }
 
 RunId Survey::weigh(std::span<const entt::entity> members, std::span<const ClientId> clients,

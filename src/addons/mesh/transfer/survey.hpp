@@ -21,12 +21,14 @@ public:
     /// The parties that should be on other servers.
     std::vector<Move> moves;
     /// As in `Head`.
-    std::map<CellId, std::uint64_t> loads;
+    ByCell loads;
     std::set<CellId> watched;
     /// Those that can be handed off.
     std::size_t entities = 0;
 
 private:
+    /// The quick way for most entities: those that go by their own place, and are in a cell here.
+    bool count_if_at_home(entt::entity entity);
     /// `none` if the party is to stay.
     RunId weigh(std::span<const entt::entity> members, std::span<const ClientId> clients,
                 entt::entity decider);
