@@ -34,11 +34,6 @@ if(ENTANGLE_MESH)
     target_link_libraries(entangle-sim PRIVATE sim_mesh)
     target_compile_definitions(entangle-sim PRIVATE SIM_HAS_MESH)
     add_test(NAME simulator_mesh COMMAND entangle-sim sim --mesh --seeds 1..40)
-    # Corners that those miss: the last messages of a server that drains; messages that a fault
-    # holds up while their client crosses; and players who outrun their crossings.
-    foreach(seed 66 119 72 104 665 1452)
-        add_test(NAME simulator_mesh_${seed} COMMAND entangle-sim sim --mesh --seeds ${seed}..${seed})
-    endforeach()
 endif()
 
 # Corners that the first 200 seeds miss: the rate at its least; more inputs than fit a datagram;

@@ -36,11 +36,18 @@ struct TickTimes {
     std::vector<double> ms;
 };
 
+/// Whether the point is near a side of the square at the origin. From further away, no mover would
+/// cross that side in twelve seconds.
+bool is_near_border(glm::vec2 point) {
+    const glm::vec2 offset = glm::abs(point - District::side / 2);
+    return std::abs(std::max(offset.x, offset.y) - District::side / 2) < 72;
+}
+
 class LoneServer {
 public:
     explicit LoneServer(const entangle::Schema& schema)
         : server_{registry_, schema, network_.server()},
-          district_{schema, server_, {}, District::side, 0, [](glm::vec2) { return false; }} {
+          district_{schema, server_, {}, District::side, 0, is_near_border} {
         while (!district_.admit([&] { return network_.client(); })) {
             tick();
         }
@@ -89,13 +96,17 @@ public:
             districts_.emplace_back(
                 schema, nodes_[index]->server, corner_of(index),
                 District::side * static_cast<float>(side), index,
-                [this](glm::vec2 start) { return is_near_inner_border(start); });
+                [this](glm::vec2 start) { return is_near_border(start - corner_of(inner_)); });
         }
+        const auto admit = [&](std::size_t index) {
+            return districts_[index].admit([&] { return harness_.transport_to(*nodes_[index]); });
+        };
+        // As in a process of its own, the measured server's sessions then lie together in memory.
+        wait_for("clients", [&] { return admit(inner_); });
         wait_for("clients", [&] {
             bool are_all_in = true;
             for (std::size_t index = 0; index < nodes_.size(); ++index) {
-                are_all_in &=
-                    districts_[index].admit([&] { return harness_.transport_to(*nodes_[index]); });
+                are_all_in &= admit(index);
             }
             return are_all_in;
         });
@@ -146,12 +157,6 @@ private:
 
     [[nodiscard]] glm::vec2 corner_of(std::uint32_t index) const {
         return glm::vec2{index % side_, index / side_} * District::side;
-    }
-
-    /// Further than a mover gets in twelve seconds, a player would not cross that border anyway.
-    [[nodiscard]] bool is_near_inner_border(glm::vec2 point) const {
-        const glm::vec2 offset = glm::abs(point - corner_of(inner_) - District::side / 2);
-        return std::abs(std::max(offset.x, offset.y) - District::side / 2) < 72;
     }
 
     [[nodiscard]] entangle::MeshSettings settings_of(std::uint32_t index) const {

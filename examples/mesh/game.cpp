@@ -50,6 +50,13 @@ void walk(Step& step) {
     for (auto [entity, position, stick] : step.view<Position, const Stick>().each()) {
         position.value = glm::clamp(position.value + stick.tilt * speed * step.dt(), 0.0F, side);
     }
+}
+
+void Economy::move(Step& step) const {
+    walk(step);
+    if (is_resting) {
+        return;
+    }
     for (auto [entity, position, errand] : step.view<Position, const Errand>().each()) {
         position.value += glm::clamp(errand.goal - position.value, -1.0F, 1.0F) * speed * step.dt();
     }
@@ -98,7 +105,10 @@ void Economy::take_events(Server& server) {
 }
 
 void Economy::run(Step& step) {
-    walk(step);
+    move(step);
+    if (is_resting) {
+        return;
+    }
     for (auto [entity, position, errand] : step.view<const Position, Errand>().each()) {
         if (glm::distance(position.value, errand.goal) < 1) {
             errand.goal = anywhere();

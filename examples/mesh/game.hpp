@@ -47,7 +47,7 @@ struct Payment {
 
 entangle::Schema make_schema();
 
-/// What clients predict, and servers catch up with.
+/// What clients predict.
 void walk(entangle::Step& step);
 
 /// The rest of the server's game.
@@ -55,7 +55,12 @@ class Economy {
 public:
     void populate(entangle::Server& server);
     void take_events(entangle::Server& server);
+    /// The part of `run` that an entity catches up with after a hand-off.
+    void move(entangle::Step& step) const;
     void run(entangle::Step& step);
+
+    /// While set, only players move, and nobody deals.
+    bool is_resting = false;
 
 private:
     /// Reaches for the nearest pile, or pays the nearest purse. Either may be a ghost.

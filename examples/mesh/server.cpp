@@ -79,14 +79,15 @@ int serve(const ServerOptions& options) {
                .grid = {.cell_size = side / 8, .columns = 8, .rows = 8},
                .ghost_distance = 55,
                .populate = [&](Server& first) { economy.populate(first); },
-               .catch_up = [](Step& step) { is_resting != 0 ? void() : walk(step); }}};
+               .catch_up = [&](Step& step) { economy.move(step); }}};
     const auto inspector =
         options.inspector ? Inspector::open(server, {.port = *options.inspector}) : Error{};
 
     std::vector<ClientId> arrived;
     for (Time next_report{}; mesh.state() != MeshState::ended;) {
         const Time now = std::chrono::steady_clock::now();
-        server.update(now, [&](Step& step) { is_resting != 0 ? void() : economy.run(step); });
+        economy.is_resting = is_resting != 0;
+        server.update(now, [&](Step& step) { economy.run(step); });
         economy.take_events(server);
         if (is_draining != 0) {
             mesh.drain();

@@ -136,7 +136,8 @@ void Node::survey() {
             std::ranges::min_element(loads, {}, [](const auto& each) { return each.second; });
         heir = lightest != loads.end() ? lightest->first : RunId::none;
     }
-    Survey survey{context_, cells_, locator_, ghosts_, travellers_.redirects, heir};
+    parties_.update();
+    Survey survey{context_, cells_, locator_, parties_, ghosts_, travellers_.redirects, heir};
     head_.loads = std::move(survey.loads);
     head_.watched = std::move(survey.watched);
     handoffs_.send(survey.moves, head_.is_draining);

@@ -86,6 +86,7 @@ private:
     CellMap cells_{is_sound(settings_.grid) ? settings_.grid : CellGrid{}, roster_};
     Claims claims_{context_, cells_};
     Locator locator_{context_, cells_};
+    Parties parties_{context_, locator_};
     Links links_;
     Channels channels_{context_, links_};
     Seats seats_{context_, links_};

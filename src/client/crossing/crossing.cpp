@@ -1,6 +1,7 @@
 #include "client/crossing/crossing.hpp"
 
 #include "base/packing.hpp"
+#include "world/tick_rate.hpp"
 
 namespace entangle::client {
 namespace {
@@ -10,7 +11,9 @@ using State = ClientSession::State;
 
 /// How long the former server has to deliver its last messages, unless it has fallen silent.
 constexpr Duration release_patience = 2s;
-constexpr Duration silent_server = 250ms;
+/// It counts as silent after this long and so many sends, which chance does not lose in a row.
+constexpr Duration silent_server = 200ms;
+constexpr std::int64_t silent_sends = 4;
 /// How long one server has to answer, beyond the round trips of a handshake.
 constexpr Duration answer_patience = 300ms;
 constexpr int handshake_round_trips = 5;
@@ -154,8 +157,10 @@ bool Crossing::may_change_over(Time now) {
         return false;
     }
     taken_at_ = taken_at_.value_or(now);
+    const Duration sends = world::TickRate{parts_.session.tick_rate()}.span_of(
+        silent_sends * parts_.session.welcome()->cadence.ticks_per_snapshot);
     return is_released_ || !following_ || parts_.session.state() != State::connected ||
-           parts_.session.silence() > silent_server || now - *taken_at_ > release_patience;
+           parts_.session.silence() > silent_server + sends || now - *taken_at_ > release_patience;
 }
 
 void Crossing::change_over(Time now) {

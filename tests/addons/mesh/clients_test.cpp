@@ -89,7 +89,7 @@ TEST_F(Clients, AreNotImpersonatedWithAReplayedToken) {
     Player& player = join(west, 90);
     steer(player, 1);
     const protocol::ResumeToken token = overhear_token(player, false);
-    run(3);
+    run(5);
     EXPECT_FALSE(admits(east, token));
     ASSERT_TRUE(run_until([&] { return server_of(token.client) == &east; }));
     EXPECT_FALSE(admits(east, token));
@@ -100,6 +100,44 @@ TEST_F(Clients, AreNotImpersonatedWithAReplayedToken) {
     EXPECT_FALSE(admits(west, token));
     EXPECT_THAT(client_events, IsEmpty());
     EXPECT_EQ(count(Kind::joined), 1);
+}
+
+TEST_F(Clients, GetNoMessageTwiceThatAFaultHoldsUpWhileTheyCross) {
+    Node& third = start(settings_of("third"));
+    Player& player = join(west, 90);
+    third.cut_off_from = {"east"};
+    third.server.send(Recipients::all(), News{}).value();
+    steer(player, 1);
+    ASSERT_TRUE(run_until([&] { return server_of(player.client.id()) == &east; }));
+    third.cut_off_from.clear();
+    run_for(2s);
+    EXPECT_THAT(client_events, ElementsAre(Kind::message));
+}
+
+TEST_F(Clients, GetTheLastMessageOfAServerThatDrains) {
+    Node& third = start(settings_of("third"), {});
+    third.peers.faults() = LinkFaults::symmetric(200ms);
+    join(west, 50);
+    third.server.send(Recipients::all(), News{}).value();
+    third.mesh.drain();
+    run_for(3s);
+    EXPECT_EQ(third.mesh.state(), MeshState::ended);
+    EXPECT_THAT(client_events, ElementsAre(Kind::message));
+}
+
+TEST_F(Clients, CrossEvenIfTheyOutrunTheirConnections) {
+    start(settings_of("third", {CellId{2}}));
+    const Player& player = join(west, 50);
+    const NetRef ref = pawn_of(player);
+    on(west, ref).get<Position>().value.x = 150;
+    for (int turn = 0; turn < 10 && has(west, ref); ++turn) {
+        if (on(west, ref).remove<Rooms>() == 0) {
+            on(west, ref).emplace<Rooms>(std::vector{RoomId{}, dungeon});
+        }
+        run_for(200ms);
+    }
+    EXPECT_FALSE(has(west, ref));
+    EXPECT_EQ(count(Kind::interrupted), 0);
 }
 
 TEST_F(Clients, OfADeadServerPlayOnWithinFiveSeconds) {

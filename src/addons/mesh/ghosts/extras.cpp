@@ -59,8 +59,7 @@ Bytes Extras::encode(entt::entity entity) {
     return out_.bytes();
 }
 
-ENTANGLE_OUT_OF_LINE void Extras::write(entt::entity entity, Bytes extras,
-                                        std::vector<NetRef>& named) {
+void Extras::write(entt::entity entity, Bytes extras, std::vector<NetRef>& named) {
     wire::BitReader in{extras};
     std::size_t next = extras.empty() ? 0 : wire::get_count(in, columns_.size());
     for (std::size_t place = 0; place < columns_.size(); ++place) {

@@ -10,13 +10,17 @@ class Extras {
 public:
     explicit Extras(world::EntityTable& entities);
 
-    /// Visits each entity that has any, some more than once.
+    /// Visits each entity that has any but a viewpoint, some more than once. Only hand-offs go by a
+    /// ghost's viewpoint, so that may be late.
     void each_holder(const auto& visit) const {
         for (const world::Column& column : columns_) {
-            for (const entt::entity entity : column.storage()) {
-                visit(entity);
+            if (&column.storage() != viewpoints_) {
+                std::ranges::for_each(column.storage(), visit);
             }
         }
+    }
+    [[nodiscard]] bool has_viewpoint(entt::entity entity) const {
+        return viewpoints_->contains(entity);
     }
     /// Empty if the entity has none. The bytes last until the next call.
     [[nodiscard]] Bytes encode(entt::entity entity);
@@ -30,6 +34,7 @@ public:
 
 private:
     world::EntityTable* entities_;
+    const entt::sparse_set* viewpoints_ = &entities_->registry().storage<Viewpoint>();
     std::vector<world::Column> columns_;
     /// By column: a default, and the object being filled.
     std::vector<world::Objects> objects_;

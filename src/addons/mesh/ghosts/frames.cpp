@@ -5,7 +5,8 @@ namespace {
 
 constexpr unsigned slot_order = 10;
 constexpr unsigned change_order = 3;
-constexpr std::size_t max_change_bits = 66;
+/// Of a count of 32 bits.
+constexpr std::size_t max_count_bits = 65;
 
 void put_key(wire::BitWriter& out, const std::optional<protocol::SpawnKey>& key) {
     out.flag(key.has_value());
@@ -38,11 +39,16 @@ void put_op(wire::BitWriter& out, GhostOp op) {
 
 void put_op(wire::BitWriter& out, GhostOp op, std::uint32_t slot) {
     put_op(out, op);
-    put_slot(out, slot);
+    wire::put_count(out, slot, slot_order);
 }
 
-void put_slot(wire::BitWriter& out, std::uint32_t slot) {
-    wire::put_count(out, slot, slot_order);
+void put_slots(wire::BitWriter& out, std::span<const std::uint32_t> slots) {
+    wire::put_count(out, slots.size());
+    wire::BitCursor cursor = out.borrow(slots.size() * max_count_bits);
+    for (const std::uint32_t slot : slots) {
+        wire::put_count(cursor, slot, slot_order);
+    }
+    out.give_back(cursor);
 }
 
 GhostOp get_op(wire::BitReader& in) {
@@ -106,7 +112,7 @@ void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
                server::EntityIndex index, std::optional<Bytes> new_extras) {
     const server::Row& row = history.row(index);
     const wire::Lane* before = history.lanes_at(row, history.newest() - 1);
-    wire::BitCursor cursor = out.borrow(row.width * max_change_bits);
+    wire::BitCursor cursor = out.borrow(row.width * (1 + max_count_bits) + 1);
     for (std::uint32_t lane = 0; lane < row.width; ++lane) {
         const std::uint32_t change =
             wire::zigzag(wire::difference(row.lanes[lane], before[lane], row.layout->lanes[lane]));
@@ -115,9 +121,9 @@ void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
             wire::put_count(cursor, change - 1, change_order);
         }
     }
-    out.give_back(cursor);
     const bool has_new_parcels = row.parcel_change == history.newest();
-    out.flag(has_new_parcels || new_extras);
+    cursor.put(has_new_parcels || new_extras ? 1U : 0U, 1);
+    out.give_back(cursor);
     if (!has_new_parcels && !new_extras) {
         return;
     }

@@ -34,11 +34,17 @@ struct GhostState {
     bool has_teleported = false;
     bool has_new_parcels = false;
     bool has_new_extras = false;
+
+    /// Starts loading what a delta touches, but for the lanes.
+    void prefetch() const {
+        base::prefetch(&mirror);
+        base::prefetch(&has_teleported);
+    }
 };
 
 void put_op(wire::BitWriter& out, GhostOp op);
 void put_op(wire::BitWriter& out, GhostOp op, std::uint32_t slot);
-void put_slot(wire::BitWriter& out, std::uint32_t slot);
+void put_slots(wire::BitWriter& out, std::span<const std::uint32_t> slots);
 [[nodiscard]] GhostOp get_op(wire::BitReader& in);
 [[nodiscard]] std::uint32_t get_slot(wire::BitReader& in, std::size_t max);
 

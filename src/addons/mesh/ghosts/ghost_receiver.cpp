@@ -27,17 +27,18 @@ void GhostReceiver::apply_due() {
                            "' sends ghosts that make no sense";
                 });
             }
-            for (GhostState& state : source.slots) {
+            for (GhostState& state : source.states) {
                 close(state, false);
             }
             source.slots.clear();
+            source.states.clear();
         }
         entry = source.frames.empty() && source.slots.empty() ? sources_.erase(entry)
                                                               : std::next(entry);
     }
     layouts_.sweep([&](const auto& keep) {
         for (const auto& [from, source] : sources_) {
-            for (const GhostState& state : source.slots) {
+            for (const GhostState& state : source.states) {
                 keep(state.mirror.layout);
             }
         }
@@ -64,16 +65,21 @@ bool GhostReceiver::apply(RunId from, Source& source, Tick tick, wire::BitReader
 bool GhostReceiver::apply_deltas(RunId from, Source& source, Tick tick, wire::BitReader& in) {
     changed_.resize(wire::get_count(in, source.slots.size()));
     for (GhostState*& state : changed_) {
-        state = &source.slots[get_slot(in, source.slots.size() - 1)];
+        state = source.slots[get_slot(in, source.slots.size() - 1)];
     }
+    constexpr std::size_t batch_size = 16;
     base::pipeline<8>(
-        changed_.size(), [&](std::size_t at) { base::prefetch_object(*changed_[at]); },
-        [&](std::size_t at) { table_->prefetch(*changed_[at]); },
+        changed_.size(), [&](std::size_t at) { changed_[at]->prefetch(); },
         [&](std::size_t at) {
-            GhostState& state = *changed_[at];
-            state.mirror.layout != nullptr ? get_delta(in, codec_, state) : in.fail();
-            if (!in.failed()) {
-                table_->changed(from, tick, state, false);
+            base::prefetch(changed_[at]->mirror.lanes.data());
+            table_->prefetch(changed_[at]->mirror.entity);
+        },
+        [&](std::size_t at) {
+            changed_[at]->mirror.layout != nullptr ? get_delta(in, codec_, *changed_[at])
+                                                   : in.fail();
+            if (!in.failed() && ((at + 1) % batch_size == 0 || at + 1 == changed_.size())) {
+                table_->changed(from, tick,
+                                std::span{changed_}.first(at + 1).last(at % batch_size + 1));
             }
         });
     return !in.failed();
@@ -83,10 +89,10 @@ bool GhostReceiver::apply_to_slot(RunId from, Source& source, Tick tick, GhostOp
                                   wire::BitReader& in) {
     // Each slot below one that is in use has a record, in this frame if in no earlier one.
     const std::uint32_t slot = get_slot(in, source.slots.size() + in.bytes().size() + 4096);
-    if (slot >= source.slots.size()) {
-        source.slots.resize(slot + std::size_t{1});
+    while (slot >= source.slots.size()) {
+        source.slots.push_back(&source.states.emplace_back());
     }
-    GhostState& state = source.slots[slot];
+    GhostState& state = *source.slots[slot];
     if (op != GhostOp::whole) {
         const bool was_open = state.mirror.layout != nullptr;
         close(state, op == GhostOp::left);

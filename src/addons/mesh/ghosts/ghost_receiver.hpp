@@ -2,6 +2,8 @@
 
 #include "addons/mesh/ghosts/ghost_table.hpp"
 
+#include <memory_resource>
+
 namespace entangle::mesh {
 
 /// Keeps the other servers' frames until their tick has been stepped here too, and reads them.
@@ -29,8 +31,11 @@ private:
     struct Source {
         /// An empty one stands for the end of a link.
         base::Ring<Buffer> frames;
+        /// Keeps the states on few pages of memory.
+        std::pmr::unsynchronized_pool_resource memory;
         /// One that is free has no layout.
-        std::deque<GhostState> slots;
+        std::pmr::deque<GhostState> states{&memory};
+        std::vector<GhostState*> slots;
     };
 
     /// Returns false if the frame makes no sense.

@@ -62,7 +62,12 @@ void GhostSender::place_due() {
             base::prefetch(locator_->position_of(history_->info(listed_[at]).entity));
             seats_->prefetch_seats(listed_[at]);
         },
-        [&](std::size_t at) { place(listed_[at]); });
+        [&](std::size_t at) {
+            place(listed_[at]);
+            if (seats_->any(listed_[at])) {
+                review_extras(listed_[at]);
+            }
+        });
 }
 
 void GhostSender::write_all() {
@@ -173,12 +178,19 @@ void GhostSender::seat_like_root(entt::entity follower) {
     });
 }
 
+void GhostSender::review_extras(EntityIndex index) {
+    if (extras_->has_viewpoint(history_->info(index).entity) || !sent_extras_[index].empty()) {
+        marks_[index] |= is_due;
+    }
+}
+
 bool GhostSender::read_extras(EntityIndex index) {
     if (marks_[index] == 0) {
         return false;
     }
     const Bytes extras = extras_->encode(history_->info(index).entity);
-    marks_[index] = extras.empty() ? 0 : had_extras;
+    // The next snapshot must notice if they have gone.
+    marks_[index] = (marks_[index] & has_extras) != 0 ? is_due : 0;
     if (std::ranges::equal(extras, sent_extras_[index])) {
         return false;
     }
@@ -187,11 +199,13 @@ bool GhostSender::read_extras(EntityIndex index) {
 }
 
 void GhostSender::write(EntityIndex index, bool is_last) {
+    if (!is_last && seats_->of(index).back().is_new) {
+        review_extras(index);
+    }
     const bool has_new_extras = read_extras(index);
     const bool has_changed = history_->flags(index).changed != 0 &&
                              history_->row(index).last_change == history_->newest();
     const bool is_reshaped = has_changed && history_->row(index).reshaped == history_->newest();
-    delta_.clear();
     for (Seats::Seat& seat : seats_->of(index)) {
         wire::BitWriter& out = seat.holder->records;
         if (std::exchange(seat.is_new, false) || is_reshaped || (is_last && has_changed)) {
@@ -201,13 +215,9 @@ void GhostSender::write(EntityIndex index, bool is_last) {
             put_whole(out, *history_, index, origin != lifecycle.run_of(entt::null) ? origin : 0,
                       sent_extras_[index]);
         } else if (has_changed || has_new_extras) {
-            if (delta_.size() == 0) {
-                put_delta(delta_, *history_, index,
-                          has_new_extras ? std::optional<Bytes>{sent_extras_[index]}
-                                         : std::nullopt);
-            }
             seat.holder->changed.push_back(seat.slot);
-            seat.holder->deltas.append(delta_.padded_bytes(), 0, delta_.size());
+            put_delta(seat.holder->deltas, *history_, index,
+                      has_new_extras ? std::optional<Bytes>{sent_extras_[index]} : std::nullopt);
         }
     }
 }

@@ -24,7 +24,8 @@ public:
     std::vector<RunId> hand_off(entt::entity entity, RunId to);
 
 private:
-    enum Mark : std::uint8_t { has_extras = 1, had_extras = 2 };
+    /// Why an entity's extras are to be read.
+    enum Mark : std::uint8_t { has_extras = 1, is_due = 2 };
 
     void end(server::EntityIndex index);
     void seat_arrivals();
@@ -35,6 +36,7 @@ private:
     void place_due();
     void write_all();
     void write(server::EntityIndex index, bool is_last);
+    void review_extras(server::EntityIndex index);
     /// Returns whether they differ from those last sent.
     bool read_extras(server::EntityIndex index);
     /// A seat outlasts its reason, so that an entity at the edge does not come and go.
@@ -55,7 +57,6 @@ private:
     std::vector<std::uint8_t> marks_;
     std::vector<Buffer> sent_extras_;
     std::vector<server::EntityIndex> listed_;
-    wire::BitWriter delta_;
 };
 
 } // namespace entangle::mesh

@@ -12,16 +12,9 @@ constexpr Duration past_span = std::chrono::seconds{5};
 } // namespace
 
 void GhostTable::changed(RunId source, Tick tick, GhostState& state, bool is_whole) {
-    if (Entry* known =
-            entries_.contains(state.mirror.entity) ? &entries_.get(state.mirror.entity) : nullptr;
-        known != nullptr && known->state == &state) [[likely]] {
-        if (!is_whole) [[likely]] {
-            *known = {source, tick, &state, next_snapshot()};
-            writer_.write_changes(state);
-            note_references(state.mirror.entity);
-            return;
-        }
-        writer_.write_whole(state);
+    const Entry* known = find(state.mirror.entity);
+    if (known != nullptr && known->state == &state) [[likely]] {
+        is_whole ? writer_.write_whole(state) : writer_.write_changes(state);
     } else if (!adopt(source, tick, state)) {
         writer_.named.clear();
         return;
@@ -36,14 +29,25 @@ void GhostTable::changed(RunId source, Tick tick, GhostState& state, bool is_who
     note_references(state.mirror.entity);
 }
 
-ENTANGLE_FLATTEN void GhostTable::prefetch(const GhostState& state) const {
-    const client::Mirror& mirror = state.mirror;
-    base::prefetch(mirror.lanes.data());
-    if (const Entry* known = find(mirror.entity)) {
-        base::prefetch_object(*known);
-        for (const schema::Layout::Part& part : mirror.layout->parts) {
-            base::prefetch(context_.host.entities.column(*part.type).find(mirror.entity));
+ENTANGLE_FLATTEN std::size_t GhostTable::write_plain(RunId source, Tick tick,
+                                                     std::span<GhostState*> states) {
+    std::size_t others = 0;
+    for (GhostState* state : states) {
+        const entt::entity ghost = state->mirror.entity;
+        if (entries_.contains(ghost) && entries_.get(ghost).state == state &&
+            writer_.queue_if_plain(*state)) {
+            entries_.get(ghost) = {source, tick, state, next_snapshot()};
+        } else {
+            states[others++] = state;
         }
+    }
+    writer_.write_queued();
+    return others;
+}
+
+void GhostTable::changed(RunId source, Tick tick, std::span<GhostState*> states) {
+    for (GhostState* state : states.first(write_plain(source, tick, states))) {
+        changed(source, tick, *state, false);
     }
 }
 

@@ -10,7 +10,7 @@ namespace entangle::mesh {
 /// of it, and the later tick counts.
 class GhostTable {
 public:
-    struct Entry {
+    struct alignas(32) Entry {
         RunId source{};
         /// Of the last word about it.
         Tick tick{};
@@ -28,8 +28,9 @@ public:
     // What a source's frame says. A state must keep its address until it is `closed`.
 
     void changed(RunId source, Tick tick, GhostState& state, bool is_whole);
-    /// Starts loading what `changed` touches.
-    void prefetch(const GhostState& state) const;
+    /// For deltas. It leaves the list in disorder.
+    void changed(RunId source, Tick tick, std::span<GhostState*> states);
+    ENTANGLE_FLATTEN void prefetch(entt::entity ghost) const { base::prefetch(find(ghost)); }
     void closed(const GhostState& state, bool has_left);
     void moved(NetRef ref, Tick tick, RunId to);
     void ended(RunId source, NetRef ref, Tick tick);
@@ -63,6 +64,8 @@ private:
         server::SnapshotNumber hidden_in = 0;
     };
 
+    /// Writes the deltas that can run no listener. Moves the others to the front, and counts them.
+    std::size_t write_plain(RunId source, Tick tick, std::span<GhostState*> states);
     /// Has the state's entity follow it, unless there is later word.
     bool adopt(RunId source, Tick tick, GhostState& state);
     Drift& set_adrift(entt::entity ghost);

@@ -34,7 +34,7 @@ Result<> GhostWriter::create(GhostState& state) {
     return {};
 }
 
-ENTANGLE_OUT_OF_LINE void GhostWriter::write_components(const client::Mirror& mirror) {
+void GhostWriter::write_components(const client::Mirror& mirror) {
     for (const schema::Listing& listing : mirror.layout->archetype->listings) {
         writer_.restore(mirror, entities_->catalog().components[listing.component]);
     }
@@ -54,7 +54,7 @@ void GhostWriter::write_whole(const GhostState& state) {
     extras_->write(mirror.entity, state.extras, named);
 }
 
-ENTANGLE_FLATTEN void GhostWriter::write_changes(const GhostState& state) {
+void GhostWriter::write_changes(const GhostState& state) {
     if (state.has_new_parcels) {
         write_components(state.mirror);
     } else {

@@ -63,10 +63,7 @@ void Seats::send() {
         frame_.put(to_number(Topic::ghosts), 8);
         wire::put_sized(frame_, static_cast<std::uint64_t>(context_.tick()));
         put_op(to.records, GhostOp::end_of_ops);
-        wire::put_count(to.records, to.changed.size());
-        for (const std::uint32_t slot : to.changed) {
-            put_slot(to.records, slot);
-        }
+        put_slots(to.records, to.changed);
         frame_.append(to.records.padded_bytes(), 0, to.records.size());
         frame_.append(to.deltas.padded_bytes(), 0, to.deltas.size());
         to.records.clear();

@@ -2,19 +2,24 @@
 
 namespace entangle::mesh {
 
-Parties::Parties(const Context& context, const Locator& locator)
-    : context_{context}, locator_{&locator} {
-    entt::registry& registry = context.registry();
+void Parties::update() {
+    ending_ = context_.host.lifecycle.queued_despawns();
+    attached_.clear();
+    links_.clear();
+    anchors_.clear();
+    places_.clear();
+    count_ = 0;
+    entt::registry& registry = context_.registry();
     for (const auto [child, parent] : registry.storage<Parent>().each()) {
         join(child, parent.entity);
     }
     for (const auto [member, group] : registry.storage<Group>().each()) {
         join(member, group.leader);
     }
-    for (const entt::entity entity : registry.view<Viewpoint>()) {
+    for (const entt::entity entity : registry.view<Viewpoint>(entt::exclude<Ghost>)) {
         bind(entity);
     }
-    for (const entt::entity entity : registry.view<Owner>()) {
+    for (const entt::entity entity : registry.view<Owner>(entt::exclude<Ghost, Viewpoint>)) {
         bind(entity);
     }
     collect();
@@ -76,7 +81,7 @@ void Parties::bind(entt::entity entity) {
                      : context_.registry().all_of<Viewpoint>(entity)    ? 0
                                                                         : 1;
     auto& [best, anchor] = anchors_.try_emplace(session->id(), rank, entity).first->second;
-    join(entity, anchor);
+    entity == anchor ? static_cast<void>(find(entity)) : join(entity, anchor);
     const world::EntityTable& entities = context_.host.entities;
     if (std::pair{rank, entities.ref(entity).id} < std::pair{best, entities.ref(anchor).id}) {
         best = rank;
@@ -84,19 +89,28 @@ void Parties::bind(entt::entity entity) {
     }
 }
 
+Party& Parties::add() {
+    Party& party = count_ < parties_.size() ? parties_[count_] : parties_.emplace_back();
+    ++count_;
+    party.entities.clear();
+    party.clients.clear();
+    party.decider = entt::null;
+    return party;
+}
+
 void Parties::collect() {
     const world::EntityTable& entities = context_.host.entities;
-    entt::dense_map<entt::entity, std::size_t> places;
     const auto party_of = [&](entt::entity entity) -> Party& {
-        const auto [place, is_new] = places.try_emplace(find(entity), parties_.size());
-        return is_new ? parties_.emplace_back() : parties_[place->second];
+        const auto [place, is_new] = places_.try_emplace(find(entity), count_);
+        return is_new ? add() : parties_[place->second];
     };
     for (const auto& [client, anchor] : anchors_) {
         Party& party = party_of(anchor.second);
         party.decider = party.clients.empty() ? anchor.second : party.decider;
         party.clients.push_back(client);
     }
-    for (const auto& [entity, link] : entt::dense_map{links_}) {
+    // `find` adds no link for an entity that has one.
+    for (const auto& [entity, link] : links_) {
         if (!entities.shared_ref(entity)) {
             continue;
         }
@@ -110,7 +124,7 @@ void Parties::collect() {
     }
     for (const ClientId client : context_.host.sessions.clients()) {
         if (!anchors_.contains(client)) {
-            parties_.push_back({.clients = {client}});
+            add().clients.push_back(client);
         }
     }
 }

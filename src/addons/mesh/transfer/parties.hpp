@@ -13,15 +13,18 @@ struct Party {
     entt::entity decider = entt::null;
 };
 
-/// Finds the parties of this server, as of now. A family is one: parents, children and groups. A
-/// client is in that of the entities which it looks from, drives or predicts, and of those which it
-/// owns and that have no place of their own.
+/// Finds the parties of this server, at each `update`. A family is one: parents, children and
+/// groups. A client is in that of the entities which it looks from, drives or predicts, and of
+/// those which it owns and that have no place of their own.
 class Parties {
 public:
-    Parties(const Context& context, const Locator& locator);
+    Parties(const Context& context, const Locator& locator)
+        : context_{context}, locator_{&locator} {}
+
+    void update();
 
     /// Each has a client or several entities.
-    [[nodiscard]] std::span<const Party> all() const { return parties_; }
+    [[nodiscard]] std::span<const Party> all() const { return std::span{parties_}.first(count_); }
     /// Whether the entity is this server's to hand off, and is in none of those.
     [[nodiscard]] bool is_alone(entt::entity entity) const {
         return !links_.contains(entity) && may_go(entity);
@@ -43,17 +46,22 @@ private:
     void join(entt::entity one, entt::entity other);
     void attach(entt::entity entity);
     void bind(entt::entity entity);
+    Party& add();
     void collect();
 
     Context context_;
     const Locator* locator_;
-    entt::sparse_set ending_ = context_.host.lifecycle.queued_despawns();
+    entt::sparse_set ending_;
     entt::sparse_set attached_;
     /// Each leads to another of its party, and in the end to one that leads to itself.
     entt::dense_map<entt::entity, entt::entity> links_;
     /// By client: the entity that best tells where it is, after its rank.
     entt::dense_map<ClientId, std::pair<int, entt::entity>> anchors_;
+    /// By the entity that a party's links lead to.
+    entt::dense_map<entt::entity, std::size_t> places_;
+    /// Those past the count are kept for their memory.
     std::vector<Party> parties_;
+    std::size_t count_ = 0;
 };
 
 } // namespace entangle::mesh

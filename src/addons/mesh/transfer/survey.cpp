@@ -11,15 +11,17 @@ constexpr std::size_t max_moves = 2048;
 } // namespace
 
 Survey::Survey(const Context& context, const CellMap& cells, const Locator& locator,
-               const GhostTable& ghosts, const Redirects& redirects, std::optional<RunId> heir)
+               const Parties& parties, const GhostTable& ghosts, const Redirects& redirects,
+               std::optional<RunId> heir)
     : context_{context},
       cells_{&cells},
       locator_{&locator},
+      parties_{&parties},
       ghosts_{&ghosts},
       redirects_{&redirects},
       heir_{heir} {
     watch();
-    for (const Party& party : parties_.all()) {
+    for (const Party& party : parties_->all()) {
         const RunId to = weigh(party.entities, party.clients, party.decider);
         if (to != RunId::none && (!party.clients.empty() || moves.size() < max_moves)) {
             moves.push_back({to, party});
@@ -29,7 +31,7 @@ Survey::Survey(const Context& context, const CellMap& cells, const Locator& loca
         if (count_if_at_home(entity)) [[likely]] {
             continue;
         }
-        const RunId to = parties_.is_alone(entity) ? weigh({&entity, 1}, {}, entity) : RunId::none;
+        const RunId to = parties_->is_alone(entity) ? weigh({&entity, 1}, {}, entity) : RunId::none;
         if (to != RunId::none && moves.size() < max_moves) {
             moves.push_back({to, {{entity}, {}, entity}});
         }
@@ -43,7 +45,7 @@ Survey::Survey(const Context& context, const CellMap& cells, const Locator& loca
 
 bool Survey::count_if_at_home(entt::entity entity) {
     const std::optional<CellId> cell =
-        parties_.is_unattached(entity) ? locator_->spot_of(entity).cell : std::nullopt;
+        parties_->is_unattached(entity) ? locator_->spot_of(entity).cell : std::nullopt;
     if (!cell || !cells_->is_own(*cell)) {
         return false;
     }
@@ -96,11 +98,12 @@ RunId Survey::drawn_to(std::span<const entt::entity> members,
         const entt::entity leader = locator_->leader_of(member);
         // A leader that one of the clients owns is coming here.
         if (const RunId source = leader != entt::null ? source_of(leader) : RunId::none;
-            source != RunId::none && std::ranges::count(clients, parties_.client_of(leader)) == 0) {
+            source != RunId::none &&
+            std::ranges::count(clients, parties_->client_of(leader)) == 0) {
             return source;
         }
         const auto foreigner = clients.empty() && !foreigners_.empty()
-                                   ? foreigners_.find(parties_.client_of(member))
+                                   ? foreigners_.find(parties_->client_of(member))
                                    : foreigners_.end();
         if (foreigner != foreigners_.end()) {
             return source_of(foreigner->second);

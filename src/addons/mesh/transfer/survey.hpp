@@ -16,7 +16,8 @@ public:
 
     /// A server that is draining names the `heir` of what has no place.
     Survey(const Context& context, const CellMap& cells, const Locator& locator,
-           const GhostTable& ghosts, const Redirects& redirects, std::optional<RunId> heir);
+           const Parties& parties, const GhostTable& ghosts, const Redirects& redirects,
+           std::optional<RunId> heir);
 
     /// The parties that should be on other servers.
     std::vector<Move> moves;
@@ -41,10 +42,10 @@ private:
     Context context_;
     const CellMap* cells_;
     const Locator* locator_;
+    const Parties* parties_;
     const GhostTable* ghosts_;
     const Redirects* redirects_;
     std::optional<RunId> heir_;
-    Parties parties_{context_, *locator_};
     /// By client of another server: a ghost that it looks from.
     entt::dense_map<ClientId, entt::entity> foreigners_;
     std::vector<std::uint64_t> cell_loads_ = std::vector<std::uint64_t>(cells_->size());
