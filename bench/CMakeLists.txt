@@ -18,7 +18,7 @@ file(GLOB runs CONFIGURE_DEPENDS runs/*.cpp play/*.cpp costs/*.cpp live/*.cpp su
 entangle_program(entangle-bench commands.cpp main.cpp meter.cpp report.cpp scene/runner.cpp ${runs})
 target_link_libraries(entangle-bench PRIVATE
     bench_parts entangle::inspector entangle::kit entangle::mesh entangle::recording entangle::tbb
-    entangle::udp CLI11::CLI11 entangle_needs::httplib nlohmann_json::nlohmann_json)
+    entangle::udp mesh_processes CLI11::CLI11 entangle_needs::httplib nlohmann_json::nlohmann_json)
 # It runs in virtual time, and counts no time of the machine's.
 add_test(NAME crossings COMMAND entangle-bench crossings --crossings 50)
 

@@ -75,6 +75,7 @@ struct MeshOptions {
     std::size_t ticks = 300;
 };
 Report run_mesh(const MeshOptions& options);
+Report run_checkpoints();
 Report run_crossings(std::size_t crossings, std::uint32_t seed);
 
 /// Runs only the case of that name, unless it is empty.

@@ -130,6 +130,8 @@ private:
         mesh.add_option("--side", mesh_.side, "Servers along a side of the larger mesh")
             ->check(CLI::Range(3, 10))
             ->capture_default_str();
+        commands_.add("checkpoints", "What crowd's checkpoints cost a NATS of three nodes",
+                      run_checkpoints);
         CLI::App& crossings =
             commands_.add("crossings", "A predicted player runs to and fro between two servers",
                           [this] { return run_crossings(crossings_, crossings_seed_); });

@@ -118,4 +118,9 @@ bool District::is_whole() const {
     });
 }
 
+bool is_near_border(glm::vec2 point) {
+    const glm::vec2 offset = glm::abs(point - District::side / 2);
+    return std::abs(std::max(offset.x, offset.y) - District::side / 2) < 72;
+}
+
 } // namespace bench

@@ -52,4 +52,8 @@ private:
     std::size_t joined_ = 0;
 };
 
+/// Whether the point is near a side of the square at the origin. From further away, no mover would
+/// cross that side in twelve seconds.
+bool is_near_border(glm::vec2 point);
+
 } // namespace bench

@@ -36,13 +36,6 @@ struct TickTimes {
     std::vector<double> ms;
 };
 
-/// Whether the point is near a side of the square at the origin. From further away, no mover would
-/// cross that side in twelve seconds.
-bool is_near_border(glm::vec2 point) {
-    const glm::vec2 offset = glm::abs(point - District::side / 2);
-    return std::abs(std::max(offset.x, offset.y) - District::side / 2) < 72;
-}
-
 class LoneServer {
 public:
     explicit LoneServer(const entangle::Schema& schema)

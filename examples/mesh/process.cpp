@@ -1,6 +1,7 @@
 #include "process.hpp"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <nlohmann/json.hpp>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -17,6 +18,17 @@ void check(bool succeeded, const std::string& call) {
     if (!succeeded) {
         throw std::system_error{errno, std::generic_category(), call};
     }
+}
+
+/// One of loopback's that was free a moment ago.
+std::uint16_t free_port() {
+    const int probe = socket(AF_INET, SOCK_STREAM, 0);
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    auto* any = reinterpret_cast<sockaddr*>(&address);
+    check(bind(probe, any, size) == 0 && getsockname(probe, any, &size) == 0, "bind");
+    close(probe);
+    return ntohs(address.sin_port);
 }
 
 } // namespace
@@ -60,6 +72,14 @@ bool Process::has_ended() {
         id_ = 0;
     }
     return id_ == 0;
+}
+
+std::chrono::nanoseconds Process::processor_time() const {
+    clockid_t clock{};
+    timespec time{};
+    check(clock_getcpuclockid(id_, &clock) == 0 && clock_gettime(clock, &time) == 0,
+          "clock_gettime");
+    return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
 std::vector<std::string> Process::read_lines() {
@@ -111,6 +131,18 @@ void Nats::start() {
         std::this_thread::sleep_for(std::chrono::milliseconds{10});
     }
     throw std::runtime_error{"nats-server did not start; see " + (folder_ / "log").string()};
+}
+
+std::deque<Nats> start_nats_cluster() {
+    std::array<std::string, 3> routes;
+    std::ranges::generate(routes, [] { return "nats://127.0.0.1:" + std::to_string(free_port()); });
+    std::deque<Nats> cluster;
+    for (const std::string& own : routes) {
+        cluster.emplace_back(std::vector<std::string>{
+            "--server_name", "n" + std::to_string(cluster.size()), "--cluster_name", "world",
+            "--cluster", own, "--routes", routes[0] + "," + routes[1] + "," + routes[2]});
+    }
+    return cluster;
 }
 
 } // namespace coins

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <deque>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ public:
 
     void signal(int number) const;
     [[nodiscard]] bool has_ended();
+    [[nodiscard]] std::chrono::nanoseconds processor_time() const;
     /// The whole lines that it has printed since the last call.
     [[nodiscard]] std::vector<std::string> read_lines();
 
@@ -46,6 +48,7 @@ public:
     /// On the same port, with what it has stored.
     void start();
     void signal(int number) const { process_->signal(number); }
+    [[nodiscard]] const Process& process() const { return *process_; }
 
 private:
     std::vector<std::string> options_;
@@ -54,5 +57,8 @@ private:
     std::string port_ = "-1";
     std::unique_ptr<Process> process_;
 };
+
+/// Three that form a cluster. They need a few seconds more to elect a leader.
+std::deque<Nats> start_nats_cluster();
 
 } // namespace coins

@@ -1,6 +1,7 @@
 #pragma once
 
-// A small game for a mesh, in which whatever goes wrong leaves a trace. The tests play it too.
+// A small game for a mesh, in which whatever goes wrong leaves a trace. The tests play it too,
+// and their kept world needs its schema to stay as it is.
 
 #include <entangle/entangle.hpp>
 

@@ -153,6 +153,30 @@ TEST(NatsStore, SaysWhenNatsIsGoneAndGoesOnOnceItIsBack) {
     caller.wait_until([&] { return caller.watched["mesh.key"].value == bytes_of("two"); });
 }
 
+TEST(NatsStore, GoesOnWhileAnyOneOfThreeNodesIsDown) {
+    std::deque<coins::Nats> cluster = coins::start_nats_cluster();
+    const NatsSettings settings{.urls = {cluster[0].url(), cluster[1].url(), cluster[2].url()},
+                                .replicas = 3};
+    Result<std::unique_ptr<Coordinator>> connection = Error{};
+    for (int tries = 0; tries < 100 && !(connection = Coordinator::connect(settings)); ++tries) {
+        std::this_thread::sleep_for(200ms);
+    }
+    Caller caller{std::move(connection).value()};
+    std::uint64_t revision = 0;
+    for (coins::Nats& node : cluster) {
+        node.kill();
+        Store::Reply reply{Status::unavailable};
+        for (int tries = 0; tries < 200 && reply.status == Status::unavailable; ++tries) {
+            std::this_thread::sleep_for(200ms);
+            reply = caller.write("mesh.key", node.url(), revision);
+        }
+        ASSERT_EQ(reply.status, Status::done) << reply.why;
+        revision = reply.revision;
+        caller.wait_until([&] { return caller.watched["mesh.key"].revision == revision; });
+        node.start();
+    }
+}
+
 TEST(NatsStore, PresentsAPasswordOrAToken) {
     const coins::Nats with_users{{"--user", "game", "--pass", "right"}};
     EXPECT_TRUE(
