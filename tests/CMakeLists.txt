@@ -87,9 +87,9 @@ add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
 
 add_subdirectory(released)
 
-if(ENTANGLE_MESH AND TARGET mesh_processes)
+if(ENTANGLE_RECORDING AND TARGET mesh_processes)
     entangle_tests(mesh_tests addons/mesh)
-    target_link_libraries(mesh_tests PRIVATE sim_realm mesh_processes)
+    target_link_libraries(mesh_tests PRIVATE sim_realm mesh_processes entangle::recording entangle::udp)
     target_compile_definitions(mesh_tests PRIVATE
         KEPT_WORLDS="${CMAKE_CURRENT_SOURCE_DIR}/addons/mesh/kept")
 endif()

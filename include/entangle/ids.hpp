@@ -38,7 +38,8 @@ enum class RoomId : std::uint32_t {};
 /// The id that an entity has on every machine.
 enum class NetId : std::uint64_t { invalid };
 
-/// Rises with each new incarnation or new authority of an id.
+/// Rises with each new incarnation of an id, and when a server adopts it. A mesh's hand-off keeps
+/// it.
 enum class Epoch : std::uint32_t { first = 1 };
 
 /// Names one life of one entity on every machine, as `entt::entity` does on one.

@@ -26,7 +26,7 @@ struct NatsSettings {
     std::string token{};
     /// A user's JWT and seed, as `nsc` writes them.
     std::filesystem::path credentials_file{};
-    /// Turns TLS on, and trusts the authorities in this PEM file.
+    /// The authorities to trust, as PEM. This turns TLS on, as a URL with "tls://" does.
     std::filesystem::path ca_file{};
     /// For a NATS that verifies its clients.
     std::filesystem::path certificate_file{};

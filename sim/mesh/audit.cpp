@@ -111,6 +111,14 @@ void audit_place(const Plan& plan, MeshHarness& harness, const Node& node, entt:
 void audit_bot(const Ledger& ledger, MeshHarness& harness, const Bot& bot) {
     const Client& client = bot.player->client;
     const Node* node = harness.server_of(client.id());
+    if (bot.is_kicked && client.state() == ClientState::disconnected) {
+        return;
+    }
+    // Only a fault may lose a kick.
+    if (bot.is_kicked && ledger.plan.is_calm) {
+        fail(promise::sessions, "client {} has been kicked, and is not disconnected",
+             number(client.id()));
+    }
     if (client.state() != ClientState::playing || node == nullptr) {
         fail(promise::sessions, "client {} is not playing: {}", number(client.id()),
              client.disconnect_reason().message);
@@ -155,6 +163,12 @@ std::optional<Violation> audit(const Ledger& ledger, MeshHarness& harness,
         for (Node& node : harness.servers) {
             for (const entt::entity ghost : node.registry.view<Ghost>()) {
                 audit_ghost(harness, node, ghost);
+            }
+            for (const auto [entity, owner] : node.registry.view<const Owner>().each()) {
+                if (harness.server_of(owner.client) == nullptr) {
+                    fail(promise::sessions, "the pawn of client {} has outlived it",
+                         number(owner.client));
+                }
             }
             for (const entt::entity entity :
                  node.registry.view<Position>(entt::exclude<Ghost, Group, Rooms>)) {

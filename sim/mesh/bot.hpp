@@ -22,6 +22,7 @@ public:
     MeshHarness::Player* player;
     /// While set, it gives no press and no shout.
     bool is_quiet = false;
+    bool is_kicked = false;
     int joins = 0;
     int presses = 0;
     std::uint32_t shouts = 0;

@@ -41,6 +41,7 @@ public:
         for (std::uint32_t left = seconds_of_faults * plan.tick_rate; left > 0; --left) {
             tick();
             cluster_.disturb();
+            kick_now_and_then();
         }
         cluster_.heal();
         ledger_.has_news = false;
@@ -82,6 +83,21 @@ private:
         }
     }
 
+    /// From any server, wherever the client is.
+    void kick_now_and_then() {
+        if (!kicks_.chance(0.05 / ledger_.plan.tick_rate) || harness_.servers.empty()) {
+            return;
+        }
+        MeshHarness::Node& node = kicks_.among(harness_.servers);
+        Bot& bot = kicks_.among(bots_);
+        if (node.mesh.state() == MeshState::active) {
+            require(node.server.kick(bot.player->client.id(), "out", kicks_.one_of({0, 500}) * 1ms),
+                    "kick");
+            bot.is_kicked = true;
+            ledger_.findings.count("kicks");
+        }
+    }
+
     /// All must hold for a whole second, so that nothing is still on its way.
     void rest() {
         constexpr std::uint32_t audits_per_second = 4;
@@ -105,6 +121,7 @@ private:
     MeshHarness harness_;
     Cluster cluster_;
     std::deque<Bot> bots_;
+    Random kicks_{ledger_.plan.seed ^ 0xB007};
     Tick ticks_{};
 };
 

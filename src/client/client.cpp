@@ -142,7 +142,7 @@ void ClientHost::joined(const protocol::Welcome& welcome) {
 
 void ClientHost::packet_arrived(protocol::SnapshotNumber snapshot,
                                 const protocol::SnapshotHeader& header, Time now) {
-    if (snapshot > timeline.newest_snapshot()) {
+    if (snapshot > timeline.newest_snapshot() && timeline.end_snapshot()) {
         observers.notify(&world::Observer::snapshot_ended);
     }
     timeline.packet_arrived(snapshot, header, now);

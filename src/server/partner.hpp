@@ -20,7 +20,12 @@ public:
     virtual void joined(ClientId client) = 0;
     virtual Result<> accepted(Session& session, InputPacket& inputs) = 0;
     virtual void left(const Session& session) = 0;
-    virtual std::string locate(const Join& join) = 0;
+    virtual std::optional<std::string> locate(const Join& join) = 0;
+
+    /// For a client that is not this server's.
+    virtual void kick_elsewhere(ClientId client, const Error& reason, Duration patience) = 0;
+    /// The game's predicate may have new answers about the entity, on other servers too.
+    virtual void reconsider(interest::EntityIndex index) = 0;
 
     [[nodiscard]] virtual MeshStatus status() const = 0;
     /// Empty if nothing is known of the entity.

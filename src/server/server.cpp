@@ -242,6 +242,12 @@ Result<> Server::kick(ClientId client, std::string reason) {
 
 Result<> Server::kick(ClientId client, std::string reason, Duration patience) {
     const Error error{Cause::kicked, std::move(reason)};
+    if (const server::Session* session = host_->sessions.find(client);
+        host_->partner != nullptr && client != ClientId::none &&
+        (session == nullptr || !session->is_resident)) {
+        host_->partner->kick_elsewhere(client, error, patience);
+        return {};
+    }
     return with_session(*host_, client, [&](server::Session& session) {
         host_->departures.kick(session, error, patience);
         host_->transport.flush();
@@ -277,6 +283,9 @@ void Server::reconsider(entt::entity entity) {
     finish_send();
     if (const server::EntityIndex index = host_->history.index_of(entity); index != server::none) {
         host_->scopes.interest().book().reconsider_entity(index);
+        if (host_->partner != nullptr) {
+            host_->partner->reconsider(index);
+        }
     }
 }
 
@@ -287,8 +296,9 @@ Result<> Server::reconsider(ClientId client) {
 }
 
 Result<> Server::start_level(ClientId client) {
-    return with_session(*host_, client, [&](const server::Session& session) {
+    return with_session(*host_, client, [&](server::Session& session) {
         host_->scopes[session.viewer].start_level();
+        session.holds_sync = host_->partner != nullptr;
     });
 }
 

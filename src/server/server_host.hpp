@@ -86,8 +86,8 @@ private:
     interest::ViewerIndex joined(ClientId client) override;
     Result<> accepted(server::Session& session, protocol::InputPacket& packet) override;
     void left(const server::Session& session) override;
-    std::string locate(const protocol::Join& join) override {
-        return partner != nullptr ? partner->locate(join) : std::string{};
+    std::optional<std::string> locate(const protocol::Join& join) override {
+        return partner != nullptr ? partner->locate(join) : std::nullopt;
     }
 };
 

@@ -59,7 +59,7 @@ bool Node::begin_update(Time now) {
     links_.poll();
     recovery_.update(is_stepping() && checkpointer_.trouble().empty() && store_->is_current());
     admission_.renew_ids();
-    if (checkpointer_.is_due() && !head_.is_retired && (has_stepped_ || !is_stepping())) {
+    if (may_checkpoint()) {
         if (is_stepping()) {
             survey();
         }
@@ -68,11 +68,17 @@ bool Node::begin_update(Time now) {
     channels_.update();
     travellers_.update();
     links_.flush();
-    has_finished_ = drained_since_ &&
-                    (has_finished_ || host_->history.cadence().is_snapshot_tick(context_.tick()));
+    has_finished_ = drained_since_ && (has_finished_ || is_at_snapshot());
     const bool goes_on = is_stepping() && !has_finished_;
     has_stepped_ &= !goes_on;
     return goes_on;
+}
+
+/// A hand-off follows a snapshot, from which the next server has ghosts of what has just spawned.
+/// Late updates may miss every snapshot's tick, and must not cost the lease.
+bool Node::may_checkpoint() const {
+    return checkpointer_.is_due() && !head_.is_retired &&
+           (!is_stepping() || (has_stepped_ && (is_at_snapshot() || checkpointer_.is_overdue())));
 }
 
 void Node::before_step() {
@@ -83,9 +89,14 @@ void Node::before_step() {
                                          host_->scopes.sending().finish();
                                          return handoffs_.take(handoff);
                                      },
-                                     [&](auto& mail) { return post_.take(std::move(mail)), true; }},
+                                     [&](auto& mail) {
+                                         post_.take(std::move(mail));
+                                         return Channels::Verdict::taken;
+                                     }},
                           item);
     });
+    travellers_.kicks.update();
+    travellers_.residents.stepped();
     ghosts_.update();
     relay_.queue_due();
     post_.update(true);
@@ -108,11 +119,12 @@ void Node::checkpoint() {
     forget_old();
     clock_.steer();
     Checkpoint checkpoint;
-    checkpoint.signature = admission_.world().signature;
+    checkpoint.signature = host_->entities.catalog().signature;
     checkpoint.cargo.ties = ties_of(context_, nullptr);
     checkpoint.clients = travellers_.residents.records();
     checkpoint.channels = channels_.record();
     checkpoint.post = post_.record();
+    host_->authority_messages.set_backlog(post_.waiting_bytes());
     checkpoint.forwards = forwards_;
     head_.absorbed = roster_.absorbed();
     head_.owes = channels_.owed();
@@ -137,10 +149,12 @@ void Node::survey() {
         heir = lightest != loads.end() ? lightest->first : RunId::none;
     }
     parties_.update();
-    Survey survey{context_, cells_, locator_, parties_, ghosts_, travellers_.redirects, heir};
+    travellers_.absent_owners.update();
+    Survey survey{context_, cells_, locator_, parties_, ghosts_, travellers_, heir};
     head_.loads = std::move(survey.loads);
     head_.watched = std::move(survey.watched);
     handoffs_.send(survey.moves, head_.is_draining);
+    travellers_.release_syncs();
     seats_.send();
 
     const bool is_empty =
@@ -164,8 +178,9 @@ Result<> Node::merge(const Head& dead, Checkpoint& checkpoint) {
     if (Result<> recovered = handoffs_.recover(checkpoint); !recovered) {
         return recovered;
     }
-    if (const std::size_t dropped =
-            checkpoint.signature != admission_.world().signature ? drop_messages(checkpoint) : 0) {
+    if (const std::size_t dropped = checkpoint.signature != host_->entities.catalog().signature
+                                        ? drop_messages(checkpoint)
+                                        : 0) {
         context_.warn("has dropped " + std::to_string(dropped) + " messages of another patch");
     }
     channels_.merge(std::move(checkpoint.channels));
@@ -196,13 +211,16 @@ void Node::received(RunId from, Bytes message) {
         receiver_.take(from, message.subspan(1));
     } else if (std::optional<Note> note = base::unpacked<Note>(message.subspan(1))) {
         std::visit(
-            Overloaded{[&](ItemNote& item) { channels_.take(std::move(item)); },
-                       [&](Confirmation& confirmation) { channels_.take(confirmation); },
-                       [&](Expect& expect) { travellers_.take(from, expect); },
-                       [&](Expecting& expecting) { travellers_.redirects.take(from, expecting); },
-                       [&](Query& query) { post_.take(from, query); },
-                       [&](Answer& answer) { post_.take(from, answer); },
-                       [&](Relayed& relayed) { relay_.take(from, std::move(relayed)); }},
+            Overloaded{
+                [&](ItemNote& item) { channels_.take(std::move(item)); },
+                [&](Confirmation& confirmation) { channels_.take(confirmation); },
+                [&](Expect& expect) { travellers_.take(from, expect); },
+                [&](Expecting& expecting) { travellers_.redirects.take(from, expecting); },
+                [&](Query& query) { post_.take(from, query); },
+                [&](Answer& answer) { post_.take(from, answer); },
+                [&](Kick& kick) { travellers_.kicks.take(kick); },
+                [&](RollCall& call) { travellers_.absent_owners.take(from, std::move(call)); },
+                [&](Relayed& relayed) { relay_.take(from, std::move(relayed)); }},
             *note);
     }
 }

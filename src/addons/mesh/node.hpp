@@ -38,8 +38,15 @@ private:
     Result<> accepted(Session& session, protocol::InputPacket& inputs) override {
         return travellers_.accepted(session, inputs);
     }
-    void left(const Session& session) override { travellers_.left(session.id()); }
-    std::string locate(const protocol::Join& join) override { return travellers_.locate(join); }
+    void left(const Session& session) override { travellers_.left(session); }
+    std::optional<std::string> locate(const protocol::Join& join) override {
+        return travellers_.locate(join);
+    }
+    void kick_elsewhere(ClientId client, const Error& reason, Duration patience) override {
+        travellers_.kicks.send(
+            {client, reason.message, std::clamp<Duration>(patience, {}, std::chrono::hours{24})});
+    }
+    void reconsider(server::EntityIndex index) override { sender_.reconsider(index); }
 
     void received(RunId from, Bytes message) override;
     void link_to_broken(RunId to) override;
@@ -48,6 +55,10 @@ private:
     [[nodiscard]] bool is_stepping() const {
         return state_ == MeshState::active || state_ == MeshState::draining;
     }
+    [[nodiscard]] bool is_at_snapshot() const {
+        return host_->history.cadence().is_snapshot_tick(context_.tick());
+    }
+    [[nodiscard]] bool may_checkpoint() const;
     /// Returns whether the server has been admitted.
     bool join();
     void follow_lease();
@@ -90,11 +101,11 @@ private:
     Links links_;
     Channels channels_{context_, links_};
     Seats seats_{context_, links_};
-    GhostSender sender_{context_, cells_, locator_, extras_, seats_};
     GhostTable ghosts_{context_, locator_, extras_};
     GhostReceiver receiver_{context_, ghosts_};
     ClientRelay relay_{context_, links_, seats_, receiver_};
     Travellers travellers_{context_, links_, relay_, forwards_};
+    GhostSender sender_{context_, cells_, locator_, extras_, seats_, travellers_.absent_owners};
     Handoffs handoffs_{context_, {channels_, sender_, ghosts_, travellers_, forwards_}};
     Post post_{context_, links_, channels_, ghosts_, forwards_};
 };

@@ -39,7 +39,7 @@ struct WorldRecord {
         auto fields() { return std::tie(id, name, first_id, last_id); }
     };
 
-    /// Of the schema, and of the components that ghosts have beyond it.
+    /// Of the schema, with its saved components and local archetypes.
     std::uint64_t signature = 0;
     std::uint32_t tick_rate = 0;
     std::uint32_t ticks_per_send = 0;
@@ -222,7 +222,7 @@ struct Forwards {
 };
 
 struct Checkpoint {
-    /// The world's, which the letters are encoded for.
+    /// That of the schema which the letters are encoded for.
     std::uint64_t signature = 0;
     Cargo cargo;
     std::vector<ClientRecord> clients;

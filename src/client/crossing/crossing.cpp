@@ -14,8 +14,11 @@ constexpr Duration release_patience = 2s;
 /// It counts as silent after this long and so many sends, which chance does not lose in a row.
 constexpr Duration silent_server = 200ms;
 constexpr std::int64_t silent_sends = 4;
-/// How long one server has to answer, beyond the round trips of a handshake.
-constexpr Duration answer_patience = 300ms;
+/// How long a server has to answer, beyond the round trips of a handshake: one that the client has
+/// been sent to, and one that it merely asks. Whoever gives up loses its place in a busy one's
+/// queue.
+constexpr Duration referral_patience = 5s;
+constexpr Duration answer_patience = 2500ms;
 constexpr int handshake_round_trips = 5;
 constexpr Duration search_interval = 200ms;
 /// A search starts after this much silence, so that it is done by the time that the server's
@@ -52,7 +55,8 @@ void Crossing::take_notice(const protocol::Notice& notice) {
     }
 }
 
-void Crossing::open(const std::string& address, const protocol::ResumeToken& token, Bytes ticket) {
+void Crossing::open(const std::string& address, const protocol::ResumeToken& token, Bytes ticket,
+                    Duration patience) {
     Result<std::unique_ptr<Transport>> link = origin_->transport_to(address);
     if (!link) {
         parts_.warnings.once(this, nullptr, [&] {
@@ -64,7 +68,7 @@ void Crossing::open(const std::string& address, const protocol::ResumeToken& tok
     next_ = std::make_unique<NextServer>(
         *std::move(link), parts_.session, parts_.entities, parts_.timeline, parts_.inputs,
         ClientSettings{.ticket = {ticket.begin(), ticket.end()},
-                       .connect_timeout = answer_patience + handshake_round_trips * round_trip,
+                       .connect_timeout = patience + handshake_round_trips * round_trip,
                        .timeout = suspicious_silence + round_trip,
                        .reconnect_for = {},
                        .limits = parts_.settings.limits},
@@ -96,7 +100,7 @@ void Crossing::advance(Time now) {
         drop_next();
         parts_.rollback.distrust({}, {});
         if (!redirect->address.empty()) {
-            open(redirect->address, redirect->token, {});
+            open(redirect->address, redirect->token, {}, referral_patience);
             following_ = redirect->number;
         }
     }
@@ -104,6 +108,8 @@ void Crossing::advance(Time now) {
                          parts_.session.silence() > suspicious_silence;
     if (!next_ && is_lost && now >= next_search_) {
         search(now);
+    } else if (next_ && !is_lost && !following_ && next_->session.state() != State::connected) {
+        drop_next();
     }
     if (!next_) {
         return;
@@ -111,6 +117,9 @@ void Crossing::advance(Time now) {
     next_->session.update(now);
     if (next_->session.state() == State::closed) {
         const Error& reason = next_->session.reason();
+        if (reason.cause == Cause::kicked) {
+            parts_.session.close(reason);
+        }
         referral_ = reason.cause == Cause::moved ? reason.message : "";
         next_search_ = referral_.empty() ? now + search_interval : now;
         drop_next();
@@ -132,9 +141,10 @@ void Crossing::search(Time now) {
     next_search_ = now + search_interval;
     const std::vector<std::string>& addresses = directions_->addresses;
     if (!referral_.empty() || !addresses.empty()) {
+        const Duration patience = referral_.empty() ? answer_patience : referral_patience;
         open(referral_.empty() ? addresses[asked_++ % addresses.size()]
                                : std::exchange(referral_, {}),
-             directions_->pass, base::packed(directions_->home));
+             directions_->pass, base::packed(directions_->home), patience);
     }
 }
 
@@ -164,7 +174,9 @@ bool Crossing::may_change_over(Time now) {
 }
 
 void Crossing::change_over(Time now) {
-    parts_.observers.notify(&world::Observer::snapshot_ended);
+    if (parts_.timeline.end_snapshot()) {
+        parts_.observers.notify(&world::Observer::snapshot_ended);
+    }
     const std::unique_ptr<NextServer> next = std::move(next_);
     drop_next();
     is_released_ = false;

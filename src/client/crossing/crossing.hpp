@@ -49,7 +49,8 @@ public:
 private:
     void take_notice(const protocol::Notice& notice) override;
     void advance(Time now);
-    void open(const std::string& address, const protocol::ResumeToken& token, Bytes ticket);
+    void open(const std::string& address, const protocol::ResumeToken& token, Bytes ticket,
+              Duration patience);
     void drop_next();
     /// Asks the servers in turn which of them has the client now.
     void search(Time now);

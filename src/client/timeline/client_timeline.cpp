@@ -11,6 +11,7 @@ void ClientTimeline::start(const Cadence& cadence, double max_rewind) {
     ticking_ = false;
     delivered_tick_.reset();
     newest_snapshot_ = last_over_budget_ = last_complete_ = last_held_back_ = 0;
+    last_ended_.reset();
 }
 
 void ClientTimeline::change_server(const Cadence& cadence, SnapshotNumber newest, Time now) {

@@ -71,6 +71,12 @@ public:
     void start(const Cadence& cadence, double max_rewind);
     /// Goes on with a server that has the same ticks, whose `newest` snapshot has arrived.
     void change_server(const Cadence& cadence, SnapshotNumber newest, Time now);
+    /// For when no more of the newest snapshot will come. Returns false if an earlier server has
+    /// brought its tick, so that observers are shown no tick twice.
+    bool end_snapshot() {
+        const Tick tick = cadence_.tick_of(newest_snapshot_);
+        return std::exchange(last_ended_, std::max(last_ended_.value_or(tick), tick)) < tick;
+    }
     void packet_arrived(SnapshotNumber snapshot, const SnapshotHeader& header, Time now);
 
     void lead_reported(std::uint16_t lead, Time now);
@@ -165,6 +171,7 @@ private:
     /// How many updates in a row had more ticks due than they may step.
     int overrun_updates_ = 0;
     std::optional<Tick> delivered_tick_;
+    std::optional<Tick> last_ended_;
     SnapshotNumber newest_snapshot_ = 0;
     /// The newest snapshot from which changes were left out, and the newest from which none were.
     SnapshotNumber last_over_budget_ = 0;

@@ -17,6 +17,10 @@ public:
         if (!target || world::is_local(target)) {
             return Error{Cause::unknown_entity, "only a replicated entity has an authority"};
         }
+        if (backlog_ > max_backlog && !is_stepped_here(target)) {
+            return Error{Cause::limit_exceeded,
+                         "16 MiB of messages to authorities are waiting for other servers"};
+        }
         const std::scoped_lock lock{mutex_};
         Addressed& added = queued_.push_recycled();
         added.target = target;
@@ -29,6 +33,8 @@ public:
         return encoded;
     }
 
+    /// In a mesh: the bytes that have been taken, and have yet to leave.
+    void set_backlog(std::size_t bytes) { backlog_ = bytes; }
     [[nodiscard]] bool empty() const { return queued_.empty(); }
 
     /// Calls `visit(target, message)` for all that are queued, in order, and forgets them.
@@ -52,6 +58,13 @@ public:
     }
 
 private:
+    static constexpr std::size_t max_backlog = std::size_t{16} << 20U;
+
+    [[nodiscard]] bool is_stepped_here(NetRef ref) const {
+        const entt::entity entity = entities_->directory().resolve(ref);
+        return entity != entt::null && !std::as_const(entities_->registry()).all_of<Ghost>(entity);
+    }
+
     struct Addressed {
         NetRef target;
         protocol::EncodedMessage message;
@@ -61,6 +74,7 @@ private:
     world::Lifecycle* lifecycle_;
     world::EventLog* events_;
     std::size_t max_bytes_;
+    std::size_t backlog_ = 0;
     std::mutex mutex_;
     base::Ring<Addressed> queued_;
     schema::Codec codec_;

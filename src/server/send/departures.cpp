@@ -25,7 +25,8 @@ void Departures::kick(Session& session, const Error& reason, Duration patience) 
 void Departures::stop(const Error& reason, Duration patience) {
     sessions_->stop_admitting(reason);
     for (std::size_t index = sessions_->all().size(); index-- > 0;) {
-        kick(*sessions_->all()[index], reason, patience);
+        Session& session = *sessions_->all()[index];
+        session.is_resident ? kick(session, reason, patience) : sessions_->drop(session);
     }
     transport_->flush();
 }
@@ -33,6 +34,8 @@ void Departures::stop(const Error& reason, Duration patience) {
 void Departures::update() {
     std::erase_if(departing_, [&](ClientId client) {
         Session* session = sessions_->find(client);
+        // In a mesh, the client may have a new session by now.
+        session = session != nullptr && session->departure ? session : nullptr;
         if (session != nullptr && !messages_->is_drained(*session) &&
             sessions_->now() - session->departure->since < session->departure->patience) {
             return false;

@@ -67,8 +67,8 @@ void PacketWriter::write(Session& session, std::size_t budget, Time now) {
 SnapshotHeader PacketWriter::begin_snapshot(Session& session) {
     ClientScope& scope = (*scopes_)[session.viewer];
     const SnapshotNumber snapshot = history_->newest();
-    SnapshotHeader header =
-        scope.begin_snapshot(snapshot, scopes_->interest().backlog(session.viewer));
+    SnapshotHeader header = scope.begin_snapshot(
+        snapshot, scopes_->interest().backlog(session.viewer) + (session.holds_sync ? 1 : 0));
     // A client cannot start its clock until a report gets through, so at first each packet has one.
     if (const bool starting = scope.acks().horizon_snapshot() == 0;
         session.lead && (starting || snapshot >= session.next_report)) {

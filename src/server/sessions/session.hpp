@@ -67,8 +67,13 @@ struct Session {
     /// In a mesh, the client of another server has a session here while it changes over, either
     /// way. The game hears nothing of such a session.
     bool is_resident = true;
+    /// The client is known to have changed over to this server. Until then it may give up this
+    /// connection without meaning to leave.
+    bool is_settled = true;
     /// The mesh decides which of the game's messages the client is sent.
     bool is_crossing = false;
+    /// The client is not synced before the mesh knows that it will stay here.
+    bool holds_sync = false;
     /// The token that the client is resuming with. It stays good until the client has answered the
     /// new welcome.
     std::optional<ResumeToken> resuming;

@@ -59,7 +59,7 @@ void SessionTable::check_timeouts(Session& session) {
 
 void SessionTable::connected(PeerId peer) {
     take_arrivals();
-    if (pending_.size() + sessions_.size() - clients_.size() >=
+    if (pending_.size() + sessions_.size() - clients_.size() - non_residents_ >=
         settings_->limits.max_pending_joins) {
         send_farewell(
             *transport_, peer,
@@ -78,7 +78,8 @@ void SessionTable::disconnected(PeerId peer, const Error& reason) {
         by_peer_.erase(found);
         session.peer.reset();
         // A client that has yet to get the schema has no token to resume with.
-        if (!session.has_joined() || !session.can_read || reason.cause == Cause::closed ||
+        if (!session.has_joined() || !session.can_read ||
+            (reason.cause == Cause::closed && session.is_settled) ||
             reason.cause == Cause::limit_exceeded) {
             remove(session, reason);
         } else if (session.state == Session::State::playing) {
@@ -163,7 +164,9 @@ void SessionTable::take_control(Session& session, const Control& control) {
     const Join* join = std::get_if<Join>(&control);
     const SchemaRequest* request = std::get_if<SchemaRequest>(&control);
     if (const Farewell* farewell = std::get_if<Farewell>(&control)) {
-        remove(session, farewell->reason);
+        if (session.is_settled || farewell->reason.cause == Cause::closed) {
+            remove(session, farewell->reason);
+        }
     } else if (join == nullptr && request == nullptr) {
         session.connection.count_malformed();
     } else if (session.answered || (request != nullptr && !session.wants_schema())) {
@@ -291,7 +294,7 @@ Session& SessionTable::expect(ClientId client) {
     }
     Session& session = add(client);
     session.state = Session::State::interrupted;
-    session.is_resident = false;
+    set_resident(session, false);
     session.can_read = session.may_adapt = true;
     session.viewer = listener_->joined(client);
     std::ranges::generate(session.token.secret, std::ref(entropy_));
@@ -299,6 +302,8 @@ Session& SessionTable::expect(ClientId client) {
 }
 
 void SessionTable::set_resident(Session& session, bool is_resident) {
+    non_residents_ += session.is_resident ? 1 : 0;
+    non_residents_ -= is_resident ? 1 : 0;
     session.is_resident = is_resident;
     std::erase(clients_, session.id());
     if (is_resident) {
@@ -307,16 +312,18 @@ void SessionTable::set_resident(Session& session, bool is_resident) {
 }
 
 void SessionTable::drop(Session& session) {
-    session.is_resident = false;
+    set_resident(session, false);
     remove(session, {});
 }
 
 bool SessionTable::refer(PeerId peer, const Join& join) {
-    const std::string address = listener_->locate(join);
-    if (!address.empty()) {
-        pending_.turn_away(peer, {Cause::moved, address}, listening_.now());
+    const std::optional<std::string> address = listener_->locate(join);
+    if (address && address->empty()) {
+        send_control(*transport_, peer, Wait{});
+    } else if (address) {
+        pending_.turn_away(peer, {Cause::moved, *address}, listening_.now());
     }
-    return !address.empty() || resume(peer, *join.token);
+    return address || resume(peer, *join.token);
 }
 
 bool SessionTable::resume(PeerId peer, const ResumeToken& token) {
@@ -454,10 +461,14 @@ void SessionTable::expel(Session& session, const Error& reason) {
         pending_.turn_away(*peer, reason, listening_.now());
     }
     if (session.has_joined()) {
-        expulsions_.push({session.resuming.value_or(session.token), reason,
-                          listening_.now() + settings_->timeout + settings_->resume_grace});
+        revoke(session.resuming.value_or(session.token), reason);
     }
     remove(session, reason);
+}
+
+void SessionTable::revoke(const ResumeToken& token, const Error& reason) {
+    expulsions_.push(
+        {token, reason, listening_.now() + settings_->timeout + settings_->resume_grace});
 }
 
 void SessionTable::remove(Session& session, const Error& reason) {
@@ -472,6 +483,7 @@ void SessionTable::remove(Session& session, const Error& reason) {
         std::erase(clients_, id);
         listener_->left(session);
     }
+    non_residents_ -= session.is_resident ? 0 : 1;
     std::erase(sessions_, &session);
     by_id_.erase(id);
 }
@@ -503,6 +515,10 @@ Result<Session*> SessionTable::find_joined(ClientId client) const {
     if (session == nullptr || !session->has_joined()) {
         return Error{Cause::unknown_client,
                      "client " + std::to_string(to_number(client)) + " has not joined"};
+    }
+    if (!session->is_resident) {
+        return Error{Cause::unknown_client,
+                     "client " + std::to_string(to_number(client)) + " is on another server"};
     }
     return session;
 }

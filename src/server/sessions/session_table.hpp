@@ -27,8 +27,8 @@ public:
         virtual Result<> accepted(Session& session, InputPacket& inputs) = 0;
         virtual void left(const Session& session) = 0;
         /// A client would resume a session that is not here. The listener may `expect` it, or give
-        /// the address of a server that knows more.
-        virtual std::string locate(const Join& /*join*/) { return {}; }
+        /// the address of a server that knows more. With an empty address, the client is to wait.
+        virtual std::optional<std::string> locate(const Join& /*join*/) { return {}; }
 
     protected:
         ~Listener() = default;
@@ -55,6 +55,8 @@ public:
     Result<> refuse(ClientId client, std::string reason);
     /// Ends a session for good, and tells both sides why.
     void expel(Session& session, const Error& reason);
+    /// Whoever presents the token for a while is told the reason.
+    void revoke(const ResumeToken& token, const Error& reason);
     /// Turns away all who have yet to join, now and later. Sessions can still resume.
     void stop_admitting(const Error& reason);
     /// The same for a server whose world goes on elsewhere: a client that looks for its session
@@ -63,6 +65,7 @@ public:
         is_draining_ = true;
         stop_admitting(reason);
     }
+    [[nodiscard]] bool has_stopped() const { return stopped_ && !is_draining_; }
     /// As `stop_admitting`, and expels everyone.
     void stop(const Error& reason);
     /// Closes the peers that were kept in case they missed their farewell.
@@ -158,6 +161,7 @@ private:
     PendingPeers pending_{*transport_};
     std::vector<Session*> sessions_;
     std::vector<ClientId> clients_;
+    std::size_t non_residents_ = 0;
     base::Ring<Expulsion> expulsions_;
     SchemaSender schema_{*transport_, *catalog_};
     ArrivalQueue arrivals_;

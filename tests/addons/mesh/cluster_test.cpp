@@ -3,6 +3,10 @@
 namespace entangle::test {
 namespace {
 
+struct Novelty {
+    int value = 0;
+};
+
 class Cluster : public TwoServers {
 protected:
     /// The words with which a third server is refused.
@@ -26,6 +30,18 @@ protected:
 TEST_F(Cluster, RefusesAnotherSchema) {
     EXPECT_EQ(refusal(settings_of("new"), {}, make_schema(30)),
               "server 'new': its schema differs from the world's");
+}
+
+TEST_F(Cluster, RefusesOtherSavedComponentsOrLocalArchetypes) {
+    const auto with = [](const auto& more) { return make_schema(60, more); };
+    EXPECT_THAT(refusal(settings_of("new"), {}, with([](SchemaBuilder& types) {
+                            types.saved<Novelty>(20, "Novelty").field("value", &Novelty::value);
+                        })),
+                HasSubstr("schema differs"));
+    EXPECT_THAT(refusal(settings_of("newer"), {}, with([](SchemaBuilder& types) {
+                            types.local_archetype(ArchetypeId{20}, "Novelty");
+                        })),
+                HasSubstr("schema differs"));
 }
 
 TEST_F(Cluster, RefusesAWrongSecret) {
@@ -99,14 +115,17 @@ TEST_F(Cluster, FencesOutAServerThatWasFrozen) {
 
 TEST_F(Cluster, KeepsTheWorldWhileNoServerRunsAndOpensItInAPatch) {
     const NetRef ref = drifter_on(west, 50, 0, 7);
+    // This one is admitted, and dies before its first checkpoint.
+    Node& stillborn = start(settings_of("stillborn"));
+    run();
+    stillborn.coordinator.loses_replies = true;
+    run();
+    kill(stillborn);
     west.mesh.drain();
     ASSERT_TRUE(run_until([&] { return west.mesh.state() == MeshState::ended; }));
     east.mesh.drain();
     ASSERT_TRUE(run_until([&] { return east.mesh.state() == MeshState::ended; }));
 
-    struct Novelty {
-        int value = 0;
-    };
     Node& next = start(settings_of("next"), {}, make_schema(60, [](SchemaBuilder& types) {
                            types.component<Novelty>(20, "Novelty").field("value", &Novelty::value);
                        }));

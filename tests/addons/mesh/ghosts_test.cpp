@@ -53,6 +53,16 @@ TEST_F(Ghosts, UndoAWriteAndSaySo) {
     EXPECT_THAT(warnings, ElementsAre(HasSubstr("is a ghost")));
 }
 
+TEST_F(Ghosts, UndoAddingAndRemovingComponents) {
+    const NetRef ref = drifter_on(west, 95, 0, 7);
+    run_for(500ms);
+    on(east, ref).remove<Purse>();
+    on(east, ref).emplace<Quarry>();
+    run(3);
+    EXPECT_TRUE(on(east, ref).all_of<Purse>());
+    EXPECT_FALSE(on(east, ref).all_of<Quarry>());
+}
+
 TEST_F(Ghosts, CannotBeDespawnedHere) {
     const NetRef ref = drifter_on(west, 95);
     run_for(500ms);

@@ -85,6 +85,47 @@ TEST_F(Handoff, IsExplainedWhileItIsUnderWay) {
     EXPECT_EQ(explanation.server, "east");
 }
 
+TEST_F(Handoff, PassesOverAClientThatAListenerHasKicked) {
+    start(settings_of("third", {CellId{2}}));
+    for (const Player* player : {&join(west, 50), &join(west, 60)}) {
+        on(west, pawn_of(*player)).emplace<Pinned>();
+    }
+    on(west, pawn_of(players[0])).get<Position>().value.x = 150;
+    on(west, pawn_of(players[1])).emplace<Rooms>(std::vector{dungeon});
+    west.registry.clear<Pinned>();
+    struct Bouncer {
+        void kick() const { static_cast<void>(server->kick(server->clients().front(), "out")); }
+        Server* server;
+    } const bouncer{&west.server};
+    const entt::scoped_connection listener =
+        west.registry.on_construct<Ghost>().connect<&Bouncer::kick>(bouncer);
+    ASSERT_TRUE(run_until([&] { return west.server.clients().empty(); }));
+    EXPECT_EQ(west.mesh.status().clients_out, 1U);
+}
+
+struct Picky : TwoServers {
+    Picky()
+        : TwoServers{make_schema(60, [](SchemaBuilder& types) {
+              types.recipe(drifter, [](entt::handle entity, Role) {
+                  return entity.all_of<Restored>() && entity.get<Purse>().coins == 13
+                             ? Error{Cause::refused, "unlucky"}
+                             : Result<>{};
+              });
+          })} {}
+};
+
+TEST_F(Picky, AHandoffThatARecipeRefusesHoldsUpNoOtherServers) {
+    Node& third = start(settings_of("third"));
+    run_for(500ms);
+    drifter_on(west, 150, 0, 13);
+    run_for(500ms);
+    const NetRef ref = drifter_on(third, 150);
+    run_for(500ms);
+    EXPECT_TRUE(has(east, ref));
+    EXPECT_THAT(warnings, Contains(HasSubstr("unlucky")));
+    EXPECT_EQ(west.mesh.status().unconfirmed, 1U);
+}
+
 TEST_F(Handoff, NeverLeavesBeforeItsCheckpoint) {
     const NetRef ref = drifter_on(west, 50, 0, 7);
     run_for(500ms);

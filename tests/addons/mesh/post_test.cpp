@@ -47,6 +47,21 @@ TEST_F(Post, WaitsForADeadServersPlaceToBeTaken) {
     EXPECT_THAT(gifts(), ElementsAre(1));
 }
 
+TEST_F(Post, IsRefusedOnceTooMuchIsWaiting) {
+    const NetRef ref = drifter_on(east, 105);
+    run_for(500ms);
+    west.cut_off_from = {"east"};
+    Result<> sent;
+    for (int round = 0; round < 100 && sent; ++round) {
+        for (int count = 0; count < 100'000 && sent; ++count) {
+            sent = west.server.send(Recipients::authority_of(ref), Gift{});
+        }
+        run(6);
+    }
+    ASSERT_FALSE(sent);
+    EXPECT_EQ(sent.error().cause, Cause::limit_exceeded);
+}
+
 TEST_F(Post, ToClientsReachesThoseOfOtherServers) {
     const Player& player = join(east, 190);
     west.server.send(Recipients::all(), News{}).value();

@@ -222,6 +222,7 @@ TEST(NatsStore, ChecksCertificatesAndPresentsItsOwn) {
 
     EXPECT_FALSE(Coordinator::connect({.urls = {nats.url()}, .ca_file = of_nats}));
     EXPECT_FALSE(Coordinator::connect({.urls = {plain.url()}, .ca_file = of_nats}));
+    EXPECT_FALSE(Coordinator::connect({.urls = {"tls" + plain.url().substr(4)}}));
     settings.ca_file = of_game;
     EXPECT_EQ(Coordinator::connect(settings).error().cause, Cause::bad_certificate);
 }

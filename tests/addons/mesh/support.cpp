@@ -2,7 +2,10 @@
 
 namespace entangle::test {
 
-TwoServers::TwoServers() : MeshHarness{make_schema()} {
+TwoServers::TwoServers(const Schema& schema, const ServerSettings& of_both)
+    : MeshHarness{schema},
+      west{start(settings_of("west", {CellId{0}}), of_both)},
+      east{start(settings_of("east", {CellId{1}, CellId{2}}), of_both)} {
     run_for(2s);
     EXPECT_TRUE(west.mesh.owns({50, 50}) && east.mesh.owns({150, 50}));
 }

@@ -33,7 +33,7 @@ protected:
         std::uint32_t number = 0;
     };
 
-    TwoServers();
+    explicit TwoServers(const Schema& schema = make_schema(), const ServerSettings& of_both = {});
 
     static MeshSettings settings_of(const std::string& name, std::vector<CellId> cells = {});
     Node& start(MeshSettings settings, ServerSettings of_server = {},
@@ -62,8 +62,8 @@ protected:
     std::vector<std::string> warnings;
     /// Those of all players, but for changes of values.
     std::vector<Event::Kind> client_events;
-    Node& west = start(settings_of("west", {CellId{0}}));
-    Node& east = start(settings_of("east", {CellId{1}, CellId{2}}));
+    Node& west;
+    Node& east;
 };
 
 } // namespace entangle::test

@@ -7,6 +7,8 @@ namespace {
 constexpr Duration attempt_span = std::chrono::seconds{5};
 /// How long a session is kept for a client that has departed and does not hang up.
 constexpr Duration leaver_span = std::chrono::seconds{3};
+/// To one server. More would only queue for its handshakes, and keep its new players out.
+constexpr int max_connecting = 128;
 
 } // namespace
 
@@ -22,12 +24,18 @@ bool Redirects::prepare(ClientId client, RunId to, bool is_urgent) {
     }
     if (session.state == Session::State::interrupted ||
         (is_urgent && context_.now - move.wanted > attempt_span)) {
+        // One that is silent stays if it can, or each hand-off would renew its `resume_grace`.
         cancel(client, move);
-        return true;
+        return is_urgent;
     }
-    if (residents_->find(client)->is_settled && session.is_reachable() &&
+    if (session.is_settled && session.is_reachable() &&
         (move.to != to || context_.now - move.begun > attempt_span)) {
         cancel(client, move);
+        if (connecting_[to] >= max_connecting) {
+            move.wanted = context_.now;
+            return false;
+        }
+        ++connecting_[to];
         move.to = to;
         begin(session, move);
     }
@@ -52,8 +60,10 @@ void Redirects::cancel(ClientId client, Move& move) {
 }
 
 void Redirects::cancel_unprepared() {
+    connecting_.clear();
     for (auto entry = moves_.begin(); entry != moves_.end();) {
         if (std::exchange(entry->second.is_prepared, false)) {
+            connecting_[entry->second.to] += entry->second.ready ? 0 : 1;
             ++entry;
         } else {
             cancel(entry->first, entry->second);
@@ -67,6 +77,11 @@ RunId Redirects::destination(ClientId client) const {
     return found != moves_.end() && context_.now - found->second.begun <= attempt_span
                ? found->second.to
                : RunId::none;
+}
+
+bool Redirects::is_leaving(ClientId client) const {
+    const auto found = moves_.find(client);
+    return found != moves_.end() && context_.now - found->second.wanted <= attempt_span;
 }
 
 void Redirects::take(RunId from, const Expecting& expecting) {

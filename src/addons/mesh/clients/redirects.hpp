@@ -19,6 +19,9 @@ public:
     void cancel_unprepared();
     /// The server that the client is connecting to, unless that has taken too long.
     [[nodiscard]] RunId destination(ClientId client) const;
+    [[nodiscard]] bool has_move(ClientId client) const { return moves_.contains(client); }
+    /// Whether the client is to go, and has not been trying for too long.
+    [[nodiscard]] bool is_leaving(ClientId client) const;
 
     void take(RunId from, const Expecting& expecting);
     void take(Session& session, const protocol::Ready& ready);
@@ -62,6 +65,8 @@ private:
     Residents* residents_;
     std::map<ClientId, Move> moves_;
     std::map<ClientId, Leaver> leavers_;
+    /// By server: the clients that have been sent there, and are not ready.
+    std::map<RunId, int> connecting_;
     std::uint32_t last_number_ = 0;
 };
 

@@ -7,15 +7,33 @@ void Residents::joined(ClientId client) {
     std::ranges::generate(resident.pass.secret,
                           [] { return static_cast<std::uint32_t>(random_number()); });
     undirected_.push_back(client);
+    newcomers_.insert(client);
+}
+
+void Residents::left(const Session& session) {
+    const Resident* resident = find(session.id());
+    if (resident != nullptr && session.is_resident) {
+        if (!is_newcomer(session.id())) {
+            ended_[session.id()] = {resident->pass};
+        }
+        // A client that has yet to change over looks for its session with its pass.
+        if (session.departure && !session.is_settled) {
+            context_.host.sessions.revoke(resident->pass, session.departure->reason);
+        }
+    }
+    forget(session.id());
 }
 
 Residents::Resident& Residents::take_in(Session& session, const ClientRecord& record,
                                         Tick first_tick) {
     furnish(context_, session, record.rooms, record.budget);
     context_.host.sessions.set_resident(session, true);
+    session.is_settled = false;
+    // The game may have had nothing to say of a client that was not its own.
+    context_.host.scopes.interest().book().reconsider_viewer(session.viewer);
     tell(context_, session, protocol::Taken{first_tick});
     undirected_.push_back(session.id());
-    return residents_[session.id()] = {record.pass, false};
+    return residents_[session.id()] = {record.pass};
 }
 
 /// A few that follow this server in the roster, so that all share the asking. Its own comes last:
@@ -63,12 +81,17 @@ std::vector<ClientRecord> Residents::records() const {
     std::vector<ClientRecord> all;
     all.reserve(residents_.size());
     for (const auto& [client, resident] : residents_) {
-        all.push_back(record_of(client));
+        if (!is_newcomer(client)) {
+            all.push_back(record_of(client));
+        }
+    }
+    for (const auto& [client, record] : ended_) {
+        all.push_back(record);
     }
     return all;
 }
 
-std::string Residents::refer(const protocol::Join& join) const {
+std::optional<std::string> Residents::refer(const protocol::Join& join) const {
     // A search has the client's last server for its ticket.
     const std::optional<RunId> home =
         join.resume_only ? base::unpacked<RunId>(join.ticket) : std::nullopt;
@@ -76,9 +99,12 @@ std::string Residents::refer(const protocol::Join& join) const {
     const RunId next = context_.roster.successor(
         forward != forwards_->clients.end() ? forward->second.to : home.value_or(RunId::none));
     const Roster::Member* member = context_.roster.find(next);
-    return home && next != context_.self() && member != nullptr && !member->head.is_over()
-               ? member->head.address
-               : std::string{};
+    if (!home || next == context_.self() || member == nullptr) {
+        return std::nullopt;
+    }
+    const bool is_alive =
+        !member->head.is_over() && context_.now - member->seen < context_.settings.lease / 2;
+    return is_alive ? member->head.address : std::string{};
 }
 
 } // namespace entangle::mesh

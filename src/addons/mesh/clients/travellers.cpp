@@ -3,7 +3,8 @@
 namespace entangle::mesh {
 
 void Travellers::joined(ClientId client) {
-    if (context_.host.sessions.find(client)->is_resident) {
+    if (Session& session = *context_.host.sessions.find(client); session.is_resident) {
+        session.holds_sync = true;
         residents.joined(client);
     }
 }
@@ -30,7 +31,7 @@ void Travellers::receive(Session& session, const Delivery& delivery) {
     if (notice && std::holds_alternative<protocol::Ready>(*notice)) {
         redirects.take(session, std::get<protocol::Ready>(*notice));
     } else if (notice && std::holds_alternative<protocol::Settled>(*notice)) {
-        resident.is_settled = true;
+        session.is_settled = true;
     } else if (resident.repeats > 0 && delivery.channel == connection::Channel::ordered) {
         --resident.repeats;
     } else {
@@ -41,22 +42,23 @@ void Travellers::receive(Session& session, const Delivery& delivery) {
     }
 }
 
-void Travellers::left(ClientId client) {
-    residents.forget(client);
+void Travellers::left(const Session& session) {
+    const ClientId client = session.id();
+    residents.left(session);
     redirects.forget(client);
     visitors_.forget(client);
     relay_->forget(client);
 }
 
-std::string Travellers::locate(const protocol::Join& join) {
+std::optional<std::string> Travellers::locate(const protocol::Join& join) {
     const Residents::Resident* resident = residents.find(join.token->client);
     if (resident == nullptr) {
         return residents.refer(join);
     }
-    if (!resident->is_settled && resident->pass.matches(*join.token)) {
+    const Session& session = *context_.host.sessions.find(join.token->client);
+    if (!session.is_settled && !session.departure && resident->pass.matches(*join.token)) {
         // The connection that the client had made here has failed.
-        const bool was_playing =
-            context_.host.sessions.find(join.token->client)->state == Session::State::playing;
+        const bool was_playing = session.state == Session::State::playing;
         await(residents.record_of(join.token->client), context_.tick() + 1);
         if (was_playing) {
             context_.host.events.add_error(
@@ -107,6 +109,15 @@ void Travellers::arrive(const Passage& passage, Tick first_tick) {
     }
     for (const Delivery& delivery : visitor->messages) {
         receive(session, delivery);
+    }
+}
+
+void Travellers::release_syncs() {
+    for (Session* session : context_.host.sessions.all()) {
+        if (session->holds_sync && session->is_resident && !residents.is_newcomer(session->id()) &&
+            !redirects.is_leaving(session->id())) {
+            session->holds_sync = false;
+        }
     }
 }
 

@@ -18,7 +18,7 @@ bool Visitors::take(RunId from, const Expect& expect) {
         }
         return false;
     }
-    if (earlier != nullptr && earlier->is_resident) {
+    if (sessions.has_stopped() || (earlier != nullptr && earlier->is_resident)) {
         return false;
     }
     Session& session = sessions.expect(expect.client);

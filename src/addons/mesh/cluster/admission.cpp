@@ -90,6 +90,20 @@ Result<bool> Admission::clear_rivals(WorldRecord& world) {
     return is_clear;
 }
 
+bool Admission::erase_headless(const WorldRecord& world) {
+    const auto headless = std::ranges::find_if(world.runs, [&](const WorldRecord::Run& run) {
+        return context_.roster.find(run.id) == nullptr && !context_.roster.is_erased(run.id);
+    });
+    if (headless == world.runs.end()) {
+        return false;
+    }
+    if (context_.now - rivals_.try_emplace(headless->id, 0, context_.now).first->second.second >
+        context_.expiry()) {
+        create_head(headless->id, {});
+    }
+    return true;
+}
+
 bool Admission::may_write() const {
     return !is_writing_ && context_.now >= next_write_ && store_->is_current();
 }
@@ -106,7 +120,7 @@ Result<> Admission::join() {
     const WorldRecord own = own_terms();
     WorldRecord world = roster.world() ? *roster.world() : own;
     if (Result<> agreed = check_terms(world); !agreed) {
-        return agreed;
+        return erase_headless(world) ? Result<>{} : agreed;
     }
     if (roster.world() && roster.find(RunId::genesis) == nullptr &&
         !roster.is_erased(RunId::genesis)) {
@@ -139,15 +153,16 @@ void Admission::create_genesis() {
     for (std::uint32_t cell = 0; cell < grid.columns * grid.rows + grid.room_cells; ++cell) {
         head.claims.emplace_back(CellId{cell}, 1);
     }
+    create_head(RunId::genesis, signer_->seal(head));
+}
+
+void Admission::create_head(RunId run, const Buffer& value) {
     is_writing_ = true;
-    store_->submit(
-        [value = signer_->seal(head)] {
-            return Store::Request{.writes = {{head_key(RunId::genesis), value, 0}}};
-        },
-        [this](const Store::Reply& /*reply*/) {
-            is_writing_ = false;
-            next_write_ = context_.now + std::chrono::milliseconds{10};
-        });
+    store_->submit([run, value] { return Store::Request{.writes = {{head_key(run), value, 0}}}; },
+                   [this](const Store::Reply& /*reply*/) {
+                       is_writing_ = false;
+                       next_write_ = context_.now + std::chrono::milliseconds{10};
+                   });
 }
 
 Admission::Block Admission::id_range() const {

@@ -26,7 +26,12 @@ private:
     /// Drops the runs that have ended. Returns false while one with this server's name or ids may
     /// be alive, and fails once it has proved to be.
     Result<bool> clear_rivals(WorldRecord& world);
+    /// Fences out a run that has died before its first checkpoint, once it has been silent for long
+    /// enough. Returns whether there is any that has written none.
+    bool erase_headless(const WorldRecord& world);
     void create_genesis();
+    /// Does nothing if the run has one.
+    void create_head(RunId run, const Buffer& value);
     [[nodiscard]] Block id_range() const;
     [[nodiscard]] std::uint64_t ids_per_block() const;
     /// Blank if the server's range is used up.

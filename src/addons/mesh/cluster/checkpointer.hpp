@@ -11,7 +11,10 @@ public:
         : context_{context}, store_{&store}, signer_{signer} {}
 
     [[nodiscard]] bool is_due() const { return !pending_ && context_.now >= next_; }
-    void hurry() { next_ = {}; }
+    [[nodiscard]] bool is_overdue() const {
+        return context_.now >= next_ + context_.settings.checkpoint_interval;
+    }
+    void hurry() { next_ = std::min(next_, context_.now); }
     /// `world` becomes the checkpoint's archive, on the store's thread. `then` is called once
     /// nothing can undo the checkpoint.
     void write(Head head, Checkpoint checkpoint, Save world, std::function<void()> then);

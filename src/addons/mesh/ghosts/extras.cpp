@@ -91,10 +91,20 @@ std::uint64_t Extras::signature() const {
     const schema::Catalog& catalog = entities_->catalog();
     // The saved types stand in as messages, which a catalog's signature covers.
     schema::Catalog shown{.tick_rate = catalog.tick_rate};
-    std::ranges::copy_if(catalog.saved, std::back_inserter(shown.messages),
-                         [](const schema::Type& type) { return type.behaviour.on_ghosts; });
+    shown.messages = catalog.saved;
     schema::set_hashes(shown);
-    return catalog.signature ^ shown.signature;
+    std::uint64_t signature = catalog.signature ^ shown.signature;
+    const auto mix = [&](std::uint64_t number) {
+        signature = (signature ^ number) * 0x100'0000'01B3U;
+    };
+    for (const schema::Type& type : catalog.saved) {
+        mix(type.behaviour.on_ghosts ? 1 : 0);
+    }
+    for (const schema::Archetype& local :
+         std::span{catalog.archetypes}.subspan(catalog.sent_archetypes)) {
+        mix(local.id.value);
+    }
+    return signature;
 }
 
 } // namespace entangle::mesh

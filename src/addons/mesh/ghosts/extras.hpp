@@ -10,8 +10,8 @@ class Extras {
 public:
     explicit Extras(world::EntityTable& entities);
 
-    /// Visits each entity that has any but a viewpoint, some more than once. Only hand-offs go by a
-    /// ghost's viewpoint, so that may be late.
+    /// Visits each entity that has any but a viewpoint, some more than once. Only a client that is
+    /// crossing looks from a ghost, so its viewpoint may be late.
     void each_holder(const auto& visit) const {
         for (const world::Column& column : columns_) {
             if (&column.storage() != viewpoints_) {

@@ -144,6 +144,9 @@ void GhostSender::seat_around(EntityIndex index, entt::entity root) {
             seats_->keep(index, run, until);
         }
     };
+    if (!owners_->empty()) {
+        seats_->keep(index, owners_->server_of(context_.host.entities.owner_of(root)), until);
+    }
     const Spot spot = locator_->spot_of(root);
     const std::optional<float> reach = locator_->reach_of(root, spot);
     if (!reach) {
@@ -208,7 +211,9 @@ void GhostSender::write(EntityIndex index, bool is_last) {
     const bool is_reshaped = has_changed && history_->row(index).reshaped == history_->newest();
     for (Seats::Seat& seat : seats_->of(index)) {
         wire::BitWriter& out = seat.holder->records;
-        if (std::exchange(seat.is_new, false) || is_reshaped || (is_last && has_changed)) {
+        const bool wants_whole = std::exchange(seat.wants_whole, false);
+        if (std::exchange(seat.is_new, false) || wants_whole || is_reshaped ||
+            (is_last && has_changed)) {
             const server::ServerLifecycle& lifecycle = context_.host.lifecycle;
             const std::uint64_t origin = lifecycle.run_of(history_->info(index).entity);
             put_op(out, GhostOp::whole, seat.slot);

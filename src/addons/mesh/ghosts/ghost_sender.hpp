@@ -1,6 +1,7 @@
 #pragma once
 
 #include "addons/mesh/cells/locator.hpp"
+#include "addons/mesh/clients/absent_owners.hpp"
 #include "addons/mesh/ghosts/extras.hpp"
 #include "addons/mesh/ghosts/seats.hpp"
 
@@ -10,12 +11,24 @@ namespace entangle::mesh {
 class GhostSender {
 public:
     GhostSender(const Context& context, const CellMap& cells, const Locator& locator,
-                Extras& extras, Seats& seats)
-        : context_{context}, cells_{&cells}, locator_{&locator}, extras_{&extras}, seats_{&seats} {}
+                Extras& extras, Seats& seats, const AbsentOwners& owners)
+        : context_{context},
+          cells_{&cells},
+          locator_{&locator},
+          extras_{&extras},
+          seats_{&seats},
+          owners_{&owners} {}
 
     /// After each capture.
     void send_snapshot();
 
+    /// Has the entity's holders ask their predicates about it again.
+    void reconsider(server::EntityIndex index) {
+        for (Seats::Seat& seat :
+             seats_->any(index) ? seats_->of(index) : std::span<Seats::Seat>{}) {
+            seat.wants_whole = true;
+        }
+    }
     /// Gives the run a ghost of the entity for the next second, wherever that is.
     void escort(entt::entity entity, RunId run);
     /// For an entity that has just been handed to this server: these runs have ghosts of it.
@@ -50,6 +63,7 @@ private:
     const Locator* locator_;
     Extras* extras_;
     Seats* seats_;
+    const AbsentOwners* owners_;
     const server::SnapshotHistory* history_ = &context_.host.history;
     /// Until the next snapshot: the entities that have arrived, and who has their ghosts.
     std::map<NetRef, std::vector<RunId>> arrivals_;

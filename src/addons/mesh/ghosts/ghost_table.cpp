@@ -25,6 +25,9 @@ void GhostTable::changed(RunId source, Tick tick, GhostState& state, bool is_who
         if (state.has_teleported) {
             context_.host.step.teleport(ghost);
         }
+        if (is_whole && context_.host.settings.interest.remember_answers) {
+            context_.server.reconsider(ghost);
+        }
     }
     note_references(state.mirror.entity);
 }
@@ -232,35 +235,46 @@ void GhostTable::fill_in_references() {
     });
 }
 
+/// The next delta overwrites the numbers of a ghost that is moving, so those need no check.
+bool GhostTable::has_other_numbers(const server::Row& row, const Entry& entry) const {
+    const server::SnapshotHistory& history = context_.host.history;
+    return entry.written != history.newest() && row.last_change == history.newest() &&
+           row.reshaped != history.newest() &&
+           !std::equal(row.lanes, row.lanes + row.width,
+                       history.lanes_at(row, history.newest() - 1));
+}
+
 void GhostTable::restore_written() {
     const server::SnapshotHistory& history = context_.host.history;
     listed_.clear();
     for (const auto [ghost, entry] : entries_.each()) {
         const server::EntityIndex index =
-            entry.written != history.newest() && entry.state != nullptr ? history.index_of(ghost)
-                                                                        : server::none;
-        if (index == server::none || history.flags(index).changed == 0) {
+            entry.state != nullptr ? history.index_of(ghost) : server::none;
+        if (index == server::none) {
             continue;
         }
-        const server::Row& row = history.row(index);
-        if (row.last_change == history.newest() && row.reshaped != history.newest() &&
-            !std::equal(row.lanes, row.lanes + row.width,
-                        history.lanes_at(row, history.newest() - 1))) {
+        const bool is_restless =
+            entry.written != history.newest() && history.flags(index).changed != 0;
+        if (is_restless && has_other_numbers(history.row(index), entry)) {
+            context_.host.warnings.once(this, &entries_, [&, named = ghost] {
+                return context_.host.entities.name_of(named) +
+                       " is a ghost, so the change that the game made to it is undone; send a "
+                       "message "
+                       "to Recipients::authority_of it";
+            });
+            listed_.push_back(ghost);
+        } else if (history.is_reshaped(index) ||
+                   (has_parcels_ && history.row(index).parcel_change == history.newest())) {
+            // That may be the source's doing, and then nothing changes.
             listed_.push_back(ghost);
         }
     }
     for (const entt::entity ghost : listed_) {
-        if (!entries_.contains(ghost)) {
-            continue;
+        if (const Entry* known = find(ghost); known != nullptr && known->state != nullptr) {
+            entries_.get(ghost).written = next_snapshot();
+            writer_.write_whole(*known->state);
+            writer_.named.clear();
         }
-        context_.host.warnings.once(this, &entries_, [&] {
-            return context_.host.entities.name_of(ghost) +
-                   " is a ghost, so the change that the game made to it is undone; send a message "
-                   "to Recipients::authority_of it";
-        });
-        entries_.get(ghost).written = next_snapshot();
-        writer_.write_whole(*entries_.get(ghost).state);
-        writer_.named.clear();
     }
 }
 

@@ -71,6 +71,7 @@ private:
     Drift& set_adrift(entt::entity ghost);
     void set_in_transit(entt::entity ghost, Tick tick, RunId to);
     void end_drifting();
+    [[nodiscard]] bool has_other_numbers(const server::Row& row, const Entry& entry) const;
     void remember(NetRef ref, RunId ended_by, Tick tick);
     void note_references(entt::entity ghost);
     /// Rewrites the ghosts that name an entity which has just come.
@@ -85,6 +86,10 @@ private:
 
     Context context_;
     const Locator* locator_;
+    /// Whether any component has. If not, most ghosts' rows need no look.
+    bool has_parcels_ =
+        std::ranges::any_of(context_.host.entities.catalog().components,
+                            [](const schema::Type& type) { return !type.parcels.empty(); });
     GhostWriter writer_;
     entt::storage<Entry> entries_;
     entt::storage<Drift> adrift_;

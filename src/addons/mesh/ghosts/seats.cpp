@@ -24,7 +24,7 @@ void Seats::keep(server::EntityIndex index, RunId run, Time until) {
     if (to.free_slots.empty()) {
         to.free_slots.push_back(to.slots++);
     }
-    seats_[index].push_back({&to, to.free_slots.back(), true, until});
+    seats_[index].push_back({&to, to.free_slots.back(), true, false, until});
     to.free_slots.pop_back();
     is_seated_[index] = 1;
 }

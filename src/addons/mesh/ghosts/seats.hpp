@@ -29,6 +29,7 @@ public:
         std::uint32_t slot = 0;
         /// The holder has yet to be sent the entity.
         bool is_new = true;
+        bool wants_whole = false;
         /// It is kept at least until then.
         Time until{};
     };

@@ -29,6 +29,14 @@ public:
     /// poll.
     void send(RunId to, Bytes message);
     void send(RunId to, const Note& note) { send(to, packed(note)); }
+    void send_to_others(const Note& note) {
+        const Buffer message = packed(note);
+        for (const auto& [run, member] : context_.roster.members()) {
+            if (run != context_.self()) {
+                send(run, message);
+            }
+        }
+    }
     [[nodiscard]] static Buffer packed(const Note& note) {
         const Topic topic = Topic::note;
         return base::packed(std::tie(topic, note));

@@ -76,6 +76,24 @@ struct Relayed {
     }
 };
 
-using Note = std::variant<ItemNote, Confirmation, Expect, Expecting, Query, Answer, Relayed>;
+/// For whichever server has the client, or is about to.
+struct Kick {
+    ClientId client{};
+    std::string reason;
+    Duration patience{};
+
+    auto fields() { return std::tie(client, reason, patience); }
+};
+
+/// Asks which of these clients the receiver has, or answers with those that the sender has.
+struct RollCall {
+    bool is_answer = false;
+    std::vector<ClientId> clients{};
+
+    auto fields() { return std::tie(is_answer, clients); }
+};
+
+using Note =
+    std::variant<ItemNote, Confirmation, Expect, Expecting, Query, Answer, Relayed, Kick, RollCall>;
 
 } // namespace entangle::mesh

@@ -36,8 +36,12 @@ natsStatus configure(natsOptions* options, const NatsSettings& settings) {
     set(!settings.token.empty(), natsOptions_SetToken, settings.token.c_str());
     set(!settings.credentials_file.empty(), natsOptions_SetUserCredentialsFromFiles,
         settings.credentials_file.string().c_str(), nullptr);
-    set(!settings.ca_file.empty() || !settings.certificate_file.empty(), natsOptions_SetSecure,
-        true);
+    // The client would otherwise talk plainly to a server that offers no TLS, whatever the URL
+    // says.
+    const bool names_tls = std::ranges::any_of(
+        settings.urls, [](const std::string& url) { return url.starts_with("tls://"); });
+    set(names_tls || !settings.ca_file.empty() || !settings.certificate_file.empty(),
+        natsOptions_SetSecure, true);
     set(!settings.ca_file.empty(), natsOptions_LoadCATrustedCertificates,
         settings.ca_file.string().c_str());
     set(!settings.certificate_file.empty(), natsOptions_LoadCertificatesChain,
@@ -128,7 +132,13 @@ Store::Reply NatsBucket::write(const Store::Write& write) {
     }
     // NATS reports a wrong revision as it does any other error, so only a read can tell.
     const Error error = nats_error(status, "cannot write " + key + " to NATS");
-    const Result<Store::Entry> held = expected && status == NATS_ERR ? get(key) : error;
+    Result<Store::Entry> held = expected && status == NATS_ERR ? get(key) : error;
+    // A node that lags may answer a read. An old revision counts only if it lasts: NATS has lost a
+    // write.
+    for (int tries = 0; tries < 20 && held && held->revision < expected; ++tries) {
+        nats_Sleep(50);
+        held = get(key);
+    }
     if (!held || held->revision == expected) {
         return {Status::unavailable, error.message};
     }

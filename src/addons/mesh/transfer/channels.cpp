@@ -65,12 +65,19 @@ void Channels::take(const Confirmation& confirmation) {
     }
 }
 
-void Channels::deliver(const std::function<bool(Item&)>& accept) {
+void Channels::deliver(const std::function<Verdict(Item&)>& accept) {
     for (auto& [route, incoming] : incoming_) {
         for (auto next = incoming.waiting.begin();
              next != incoming.waiting.end() && next->first == incoming.taken &&
-             accept(next->second);
+             context_.now >= incoming.next_try;
              next = incoming.waiting.erase(next)) {
+            const Verdict verdict = accept(next->second);
+            if (verdict == Verdict::failed) {
+                incoming.next_try = context_.now + std::chrono::seconds{1};
+            }
+            if (verdict != Verdict::taken) {
+                break;
+            }
             ++incoming.taken;
         }
     }

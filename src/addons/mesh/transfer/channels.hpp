@@ -10,6 +10,8 @@ namespace entangle::mesh {
 /// one of its receiver. The receiver's checkpoint counts the items, and so tells a repeat.
 class Channels {
 public:
+    enum class Verdict : std::uint8_t { taken, early, failed };
+
     Channels(const Context& context, Links& links) : context_{context}, links_{&links} {}
 
     /// It leaves after the next checkpoint.
@@ -19,8 +21,9 @@ public:
     void link_broken(RunId to);
     /// Sends what is due.
     void update();
-    /// Offers the items that are next. One that `accept` refuses is offered again later.
-    void deliver(const std::function<bool(Item&)>& accept);
+    /// Offers the items that are next. One that is early is offered again at the next call, and one
+    /// that has failed after a second. Other routes go on meanwhile.
+    void deliver(const std::function<Verdict(Item&)>& accept);
 
     /// For a checkpoint. Call `committed` once that is written.
     [[nodiscard]] ChannelsRecord record();
@@ -54,6 +57,7 @@ private:
         std::uint64_t recorded = 0;
         std::uint64_t committed = 0;
         std::map<std::uint64_t, Item> waiting{};
+        Time next_try = Time::min();
         /// Since when nobody speaks for the sender.
         std::optional<Time> orphaned{};
     };

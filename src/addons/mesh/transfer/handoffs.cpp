@@ -36,8 +36,10 @@ void Handoffs::send(RunId to, const Party& going) {
         migration::family_of(host.entities, going.entities, migration::Purpose::to_save,
                              host.lifecycle.queued_despawns());
     const Result<Save> save = context_.server.save(going.entities);
-    if (!family || !save) {
-        // A listener of an earlier hand-off has destroyed one. The next survey will know.
+    if (!family || !save ||
+        !std::ranges::all_of(going.clients,
+                             std::bind_front(&Redirects::has_move, &parts_.travellers.redirects))) {
+        // A listener of an earlier hand-off has destroyed or kicked one. The next survey will know.
         return;
     }
     Handoff handoff{context_.tick()};
@@ -69,9 +71,9 @@ void Handoffs::send(RunId to, const Party& going) {
     parts_.channels.send(to, std::move(handoff));
 }
 
-bool Handoffs::take(const Handoff& handoff) {
-    if (context_.is_early(handoff.tick) || context_.now < next_try_) {
-        return false;
+Channels::Verdict Handoffs::take(const Handoff& handoff) {
+    if (context_.is_early(handoff.tick)) {
+        return Channels::Verdict::early;
     }
     world::EntityTable& entities = context_.host.entities;
     const Tick present = context_.tick();
@@ -89,8 +91,7 @@ bool Handoffs::take(const Handoff& handoff) {
     entities.set_tick(present);
     if (!arrived) {
         context_.warn("cannot take a hand-off, and will try again: " + arrived.error().message);
-        next_try_ = context_.now + std::chrono::seconds{1};
-        return false;
+        return Channels::Verdict::failed;
     }
     for (const auto& [id, holders] : handoff.holders) {
         parts_.sender.arrived(entities.directory().find(id).entity, holders);
@@ -101,7 +102,7 @@ bool Handoffs::take(const Handoff& handoff) {
     }
     entities_in_ += handoff.holders.size();
     clients_in_ += handoff.clients.size();
-    return true;
+    return Channels::Verdict::taken;
 }
 
 void Handoffs::catch_up(std::span<const entt::entity> entities, Tick first) {

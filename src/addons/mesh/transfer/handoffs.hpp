@@ -23,8 +23,8 @@ public:
     /// Just before a checkpoint, which then has each party that goes as an item, and not as
     /// entities. A party waits until its clients are ready.
     void send(std::span<const Survey::Move> moves, bool is_draining);
-    /// Before a step. Returns false if the hand-off has to wait.
-    bool take(const Handoff& handoff);
+    /// Before a step.
+    Channels::Verdict take(const Handoff& handoff);
     /// Takes the entities and clients of a dead server's checkpoint.
     Result<> recover(const Checkpoint& checkpoint);
 
@@ -37,8 +37,6 @@ private:
 
     Context context_;
     Parts parts_;
-    /// After a failure, nothing is tried again until then.
-    Time next_try_{};
     std::uint64_t entities_out_ = 0;
     std::uint64_t entities_in_ = 0;
     std::uint64_t clients_out_ = 0;

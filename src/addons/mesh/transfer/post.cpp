@@ -123,6 +123,22 @@ void Post::take(RunId from, const Query& query) {
     links_->send(from, Answer{query, standing_of(query.target)});
 }
 
+std::size_t Post::waiting_bytes() const {
+    std::size_t bytes = 0;
+    const auto add = [&](const std::vector<Buffer>& messages) {
+        for (const Buffer& message : messages) {
+            bytes += message.size() + connection::message_overhead;
+        }
+    };
+    for (const auto& [key, following] : record_.awaited) {
+        add(following);
+    }
+    for (const Letters& letters : record_.held) {
+        add(letters.messages);
+    }
+    return bytes;
+}
+
 void Post::merge(PostRecord dead) {
     record_.awaited.merge(dead.awaited);
     std::ranges::move(dead.held, std::back_inserter(record_.held));

@@ -31,6 +31,8 @@ public:
     void take(RunId from, const Answer& answer) { search_.take(from, answer); }
 
     [[nodiscard]] const PostRecord& record() const { return record_; }
+    /// Of the messages that wait here.
+    [[nodiscard]] std::size_t waiting_bytes() const;
     void merge(PostRecord dead);
     /// Adds the runs whose letters are under way.
     void list_origins(std::set<RunId>& runs) const;

@@ -11,14 +11,14 @@ constexpr std::size_t max_moves = 2048;
 } // namespace
 
 Survey::Survey(const Context& context, const CellMap& cells, const Locator& locator,
-               const Parties& parties, const GhostTable& ghosts, const Redirects& redirects,
+               const Parties& parties, const GhostTable& ghosts, const Travellers& travellers,
                std::optional<RunId> heir)
     : context_{context},
       cells_{&cells},
       locator_{&locator},
       parties_{&parties},
       ghosts_{&ghosts},
-      redirects_{&redirects},
+      travellers_{&travellers},
       heir_{heir} {
     watch();
     for (const Party& party : parties_->all()) {
@@ -62,7 +62,8 @@ RunId Survey::weigh(std::span<const entt::entity> members, std::span<const Clien
     if (spot.cell) {
         cell_loads_[to_number(*spot.cell)] += members.size() + client_load * clients.size();
     }
-    const RunId begun = clients.empty() ? RunId::none : redirects_->destination(clients.front());
+    const RunId begun =
+        clients.empty() ? RunId::none : travellers_->redirects.destination(clients.front());
     RunId to = drawn_to(members, clients);
     if (to == RunId::none && !spot.cell) {
         to = heir_.value_or(RunId::none);
@@ -75,11 +76,11 @@ RunId Survey::weigh(std::span<const entt::entity> members, std::span<const Clien
     }
     // A player who is quicker through a cell than a connection is made would otherwise never go.
     to = to != RunId::none && context_.is_open(begun) ? begun : to;
-    const auto is_pinned = [&](entt::entity member) {
-        return context_.registry().all_of<Pinned>(member);
+    const auto must_stay = [&](entt::entity member) {
+        return (!heir_ && context_.registry().all_of<Pinned>(member)) ||
+               travellers_->residents.has_just_left(context_.host.entities.owner_of(member));
     };
-    return to != RunId::none && context_.is_open(to) &&
-                   (heir_ || std::ranges::none_of(members, is_pinned))
+    return to != RunId::none && context_.is_open(to) && std::ranges::none_of(members, must_stay)
                ? to
                : RunId::none;
 }
@@ -102,11 +103,12 @@ RunId Survey::drawn_to(std::span<const entt::entity> members,
             std::ranges::count(clients, parties_->client_of(leader)) == 0) {
             return source;
         }
-        const auto foreigner = clients.empty() && !foreigners_.empty()
-                                   ? foreigners_.find(parties_->client_of(member))
-                                   : foreigners_.end();
-        if (foreigner != foreigners_.end()) {
-            return source_of(foreigner->second);
+        const AbsentOwners& owners = travellers_->absent_owners;
+        if (const RunId home = clients.empty() && !owners.empty()
+                                   ? owners.server_of(parties_->client_of(member))
+                                   : RunId::none;
+            home != RunId::none) {
+            return home;
         }
     }
     return RunId::none;
@@ -124,9 +126,6 @@ void Survey::watch() {
     for (const auto [entity, viewpoint] : context_.registry().storage<Viewpoint>().each()) {
         const server::Session* session = context_.host.sessions.find(viewpoint.client);
         if (session == nullptr || !session->is_resident) {
-            if (ghosts_->find(entity) != nullptr) {
-                foreigners_.emplace(viewpoint.client, entity);
-            }
             continue;
         }
         const Spot spot = locator_->spot_of(entity);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "addons/mesh/clients/redirects.hpp"
+#include "addons/mesh/clients/travellers.hpp"
 #include "addons/mesh/ghosts/ghost_table.hpp"
 #include "addons/mesh/transfer/parties.hpp"
 
@@ -16,7 +16,7 @@ public:
 
     /// A server that is draining names the `heir` of what has no place.
     Survey(const Context& context, const CellMap& cells, const Locator& locator,
-           const Parties& parties, const GhostTable& ghosts, const Redirects& redirects,
+           const Parties& parties, const GhostTable& ghosts, const Travellers& travellers,
            std::optional<RunId> heir);
 
     /// The parties that should be on other servers.
@@ -44,10 +44,8 @@ private:
     const Locator* locator_;
     const Parties* parties_;
     const GhostTable* ghosts_;
-    const Redirects* redirects_;
+    const Travellers* travellers_;
     std::optional<RunId> heir_;
-    /// By client of another server: a ghost that it looks from.
-    entt::dense_map<ClientId, entt::entity> foreigners_;
     std::vector<std::uint64_t> cell_loads_ = std::vector<std::uint64_t>(cells_->size());
 };
 
