@@ -20,9 +20,12 @@ void serve_in_a_mesh(entt::registry& registry, const entangle::Schema& schema,
                      const std::string& name, const std::string& secret,
                      const std::string& public_host, const std::string& private_host) {
     auto nats = entangle::Coordinator::connect({.urls = {"nats://127.0.0.1:4222"}}).value();
-    auto clients =
-        entangle::UdpServer::listen({.host = "0.0.0.0", .port = 7777, .key_file = "server.pem"})
-            .value();
+    auto clients = entangle::UdpServer::listen({.host = "0.0.0.0",
+                                                .port = 7777,
+                                                .key_file = "server.pem",
+                                                .max_handshakes = 1024,
+                                                .max_handshakes_per_poll = 32})
+                       .value();
     auto peers = entangle::UdpServer::listen({.host = private_host,
                                               .max_peer_datagrams_per_second = 100'000,
                                               .max_peer_bytes_per_second = 100'000'000})
@@ -50,11 +53,11 @@ void deal_damage(entangle::Server& server, entt::entity victim) {
     server.send(entangle::Recipients::authority_of(victim), Damage{10}).value();
 }
 
-void take_damage(entangle::Server& server) {
-    for (const entangle::Event& event : server.events()) {
+void take_damage(entangle::Step& step) {
+    for (const entangle::Event& event : step.server()->events()) {
         const std::optional<Damage> damage = event.message<Damage>();
         if (damage && event.entity != entt::null) {
-            server.registry().get<Health>(event.entity).points -= damage->points;
+            step.registry().get<Health>(event.entity).points -= damage->points;
         }
     }
 }
