@@ -114,6 +114,19 @@ TEST_F(Clients, GetNoMessageTwiceThatAFaultHoldsUpWhileTheyCross) {
     EXPECT_THAT(client_events, ElementsAre(Kind::message));
 }
 
+TEST_F(Clients, MissNoMessageThatTheNextServerHadBeforeTheFormer) {
+    Node& third = start(settings_of("third"));
+    Player& player = join(west, 100);
+    third.cut_off_from = {"west"};
+    third.server.send(Recipients::all(), News{}).value();
+    steer(player, 1);
+    run_for(1s);
+    third.cut_off_from.clear();
+    run_for(2s);
+    EXPECT_EQ(server_of(player.client.id()), &east);
+    EXPECT_THAT(client_events, ElementsAre(Kind::message));
+}
+
 TEST_F(Clients, GetTheLastMessageOfAServerThatDrains) {
     Node& third = start(settings_of("third"), {});
     third.peers.faults() = LinkFaults::symmetric(200ms);

@@ -66,14 +66,16 @@ void ClientRelay::list_servers(const detail::Addressees& recipients) {
 
 void ClientRelay::routing(const detail::Addressees& recipients,
                           const protocol::EncodedMessage& message, Stamp stamp) {
-    if (stamp.origin != 0) {
-        stamp_ = stamp;
-        cut_[RunId{stamp.origin}] = stamp.serial;
-        return;
+    const bool is_own = stamp.origin == 0;
+    stamp_ = is_own ? Stamp{to_number(context_.self()), cut_[context_.self()] + 1} : stamp;
+    cut_[RunId{stamp_.origin}] = stamp_.serial;
+    if (is_own) {
+        list_servers(recipients);
     }
-    stamp_ = {to_number(context_.self()), ++cut_[context_.self()]};
-    list_servers(recipients);
-    if (runs_.empty()) {
+    if (recipients.kind != Kind::observers && (!is_own || !runs_.empty())) {
+        broadcasts_[RunId{stamp_.origin}] = {stamp_.serial, context_.now};
+    }
+    if (!is_own || runs_.empty()) {
         return;
     }
     message.write(out_);
@@ -95,6 +97,21 @@ bool ClientRelay::admits(const server::Session& session, const protocol::Encoded
     }
     found->second.held.push_back({stamp_, context_.now, message});
     return false;
+}
+
+Cut ClientRelay::recent_broadcasts() const {
+    Cut cut;
+    for (const auto& [origin, last] : broadcasts_) {
+        cut[origin] = last.first;
+    }
+    return cut;
+}
+
+bool ClientRelay::has_routed(const Cut& cut) const {
+    return std::ranges::all_of(cut, [&](const auto& entry) {
+        const auto own = cut_.find(entry.first);
+        return own != cut_.end() && own->second >= entry.second;
+    });
 }
 
 Cut ClientRelay::depart(ClientId client) {
@@ -121,6 +138,9 @@ void ClientRelay::awaited(ClientId client) {
 }
 
 void ClientRelay::begin_routing(server::MessageSender& sender) {
+    std::erase_if(broadcasts_, [&](const auto& entry) {
+        return context_.now - entry.second.second > std::chrono::seconds{1};
+    });
     std::erase_if(cut_, [&](const auto& entry) {
         const RunId run = entry.first;
         return context_.roster.is_erased(run) &&

@@ -20,6 +20,9 @@ public:
 
     /// Keeps the messages for a client that is about to come.
     void expect(ClientId client) { crossers_[client] = {}; }
+    /// The last message to all servers that each run has sent, if that was lately.
+    [[nodiscard]] Cut recent_broadcasts() const;
+    [[nodiscard]] bool has_routed(const Cut& cut) const;
     /// Forgets the client, and returns what it has been sent.
     Cut depart(ClientId client);
     void arrived(ClientId client, Cut cut);
@@ -65,6 +68,8 @@ private:
     /// The runs of `cut_` that are gone, and since when. Another server may still hold messages of
     /// theirs for a client.
     std::map<RunId, Time> gone_;
+    /// By run: its last message to all servers, and when that was routed here.
+    std::map<RunId, std::pair<std::uint64_t, Time>> broadcasts_;
     /// Of the message that is being routed.
     Stamp stamp_;
     std::map<ClientId, Crosser> crossers_;

@@ -7,6 +7,8 @@ namespace {
 constexpr Duration attempt_span = std::chrono::seconds{5};
 /// How long a session is kept for a client that has departed and does not hang up.
 constexpr Duration leaver_span = std::chrono::seconds{3};
+/// How long a move waits for other servers' messages that the next one has already had.
+constexpr Duration message_patience = std::chrono::milliseconds{1500};
 /// To one server. More would only queue for its handshakes, and keep its new players out.
 constexpr int max_connecting = 128;
 
@@ -20,7 +22,7 @@ bool Redirects::prepare(ClientId client, RunId to, bool is_urgent) {
         return false;
     }
     if (move.to == to && used_if_ready(client, move)) {
-        return true;
+        return relay_->has_routed(move.missed) || context_.now - move.begun > message_patience;
     }
     if (session.state == Session::State::interrupted ||
         (is_urgent && context_.now - move.wanted > attempt_span)) {
@@ -90,6 +92,7 @@ void Redirects::take(RunId from, const Expecting& expecting) {
     if (found != moves_.end() && member != nullptr && found->second.to == from &&
         found->second.number == expecting.redirect &&
         !std::exchange(found->second.is_redirected, true)) {
+        found->second.missed = expecting.missed;
         tell(context_, *context_.host.sessions.find(found->first),
              protocol::Redirect{expecting.redirect, member->head.address, expecting.token});
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "addons/mesh/clients/client_relay.hpp"
 #include "addons/mesh/clients/residents.hpp"
 #include "addons/mesh/links/links.hpp"
 
@@ -9,8 +10,8 @@ namespace entangle::mesh {
 /// is ready there, and lets it go.
 class Redirects {
 public:
-    Redirects(const Context& context, Links& links, Residents& residents)
-        : context_{context}, links_{&links}, residents_{&residents} {}
+    Redirects(const Context& context, Links& links, Residents& residents, const ClientRelay& relay)
+        : context_{context}, links_{&links}, residents_{&residents}, relay_{&relay} {}
 
     /// Starts or goes on with the client's move. Returns whether it can be handed off now. If the
     /// server `is_urgent`, a client that takes too long goes without a second connection.
@@ -47,6 +48,8 @@ private:
         std::optional<protocol::Ready> ready{};
         /// The client's messages since `ready`, of which the next server has copies.
         std::uint64_t used = 0;
+        /// The next server will not send it these messages, so this one must.
+        Cut missed{};
     };
 
     struct Leaver {
@@ -63,6 +66,7 @@ private:
     Context context_;
     Links* links_;
     Residents* residents_;
+    const ClientRelay* relay_;
     std::map<ClientId, Move> moves_;
     std::map<ClientId, Leaver> leavers_;
     /// By server: the clients that have been sent there, and are not ready.

@@ -70,7 +70,7 @@ std::optional<std::string> Travellers::locate(const protocol::Join& join) {
 }
 
 void Travellers::take(RunId from, const Expect& expect) {
-    if (visitors_.take(from, expect)) {
+    if (visitors_.take(from, expect, relay_->recent_broadcasts())) {
         relay_->expect(expect.client);
     }
 }

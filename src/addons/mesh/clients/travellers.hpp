@@ -13,7 +13,7 @@ class Travellers {
 public:
     Travellers(const Context& context, Links& links, ClientRelay& relay, const Forwards& forwards)
         : residents{context, forwards},
-          redirects{context, links, residents},
+          redirects{context, links, residents, relay},
           absent_owners{context, links},
           kicks{context, links},
           context_{context},

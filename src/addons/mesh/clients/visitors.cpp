@@ -8,7 +8,7 @@ constexpr connection::Limit max_kept_packets{4096, "the packets that a crossing 
 
 } // namespace
 
-bool Visitors::take(RunId from, const Expect& expect) {
+bool Visitors::take(RunId from, const Expect& expect, Cut missed) {
     server::SessionTable& sessions = context_.host.sessions;
     Session* earlier = sessions.find(expect.client);
     if (expect.redirect == 0) {
@@ -25,7 +25,7 @@ bool Visitors::take(RunId from, const Expect& expect) {
     session.is_crossing = true;
     furnish(context_, session, expect.rooms, expect.budget);
     visitors_[expect.client] = {from, expect.redirect, context_.now};
-    links_->send(from, Expecting{expect.redirect, session.token});
+    links_->send(from, Expecting{expect.redirect, session.token, std::move(missed)});
     return true;
 }
 

@@ -21,7 +21,7 @@ public:
     Visitors(const Context& context, Links& links) : context_{context}, links_{&links} {}
 
     /// Returns whether the client now has a session.
-    bool take(RunId from, const Expect& expect);
+    bool take(RunId from, const Expect& expect, Cut missed);
     [[nodiscard]] bool contains(ClientId client) const { return visitors_.contains(client); }
     /// Keeps a packet's inputs and the session's messages. Fails if there are too many.
     Result<> keep(Session& session, const protocol::InputPacket& packet);

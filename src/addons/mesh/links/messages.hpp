@@ -40,8 +40,10 @@ struct Expect {
 struct Expecting {
     std::uint32_t redirect = 0;
     protocol::ResumeToken token;
+    /// The messages to all servers that came too early to be kept for the client.
+    Cut missed;
 
-    auto fields() { return std::tie(redirect, token); }
+    auto fields() { return std::tie(redirect, token, missed); }
 };
 
 /// Asks who has an entity.
