@@ -9,6 +9,9 @@ using Kind = Event::Kind;
 
 class Clients : public TwoServers {
 protected:
+    /// A player's script must not outlive `last_join`.
+    void TearDown() override { players.clear(); }
+
     /// Whether the server welcomes a stranger who presents the token.
     bool admits(const Node& node, const protocol::ResumeToken& token) {
         struct Stranger final : TransportListener {

@@ -49,7 +49,13 @@ MeshHarness::MeshHarness(Schema schema, std::uint64_t seed)
       seed_{seed},
       switchboard_{std::make_unique<mesh::Switchboard>()} {}
 
-MeshHarness::~MeshHarness() = default;
+/// A server's links outlive those that it has dialled, and must not look at them as they close.
+MeshHarness::~MeshHarness() {
+    players.clear();
+    while (!servers.empty()) {
+        kill(servers.front());
+    }
+}
 
 MeshHarness::Node& MeshHarness::add_server(MeshSettings settings, ServerSettings of_server,
                                            const std::optional<Schema>& schema) {
