@@ -300,7 +300,7 @@ void Node::drain() {
 }
 
 /// The clients are told nothing, so that they look for the server that takes this one's place.
-void Node::end(Error why) {
+void Node::end(const Error& why) {
     if (std::exchange(state_, MeshState::ended) == MeshState::ended) {
         return;
     }

@@ -67,7 +67,7 @@ private:
     void checkpoint();
     Result<> merge(const Head& dead, Checkpoint& checkpoint);
     void forget_old();
-    void end(Error why);
+    void end(const Error& why);
 
     MeshSettings settings_;
     Time now_{};

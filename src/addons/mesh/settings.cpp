@@ -12,6 +12,8 @@ const char* find_fault(const detail::ServerHost& host, const MeshSettings& setti
     const auto is_no_cell = [&](CellId cell) {
         return to_number(cell) >= grid.columns * grid.rows + grid.room_cells;
     };
+    const bool is_hysteresis_sound =
+        settings.hysteresis >= 0 && settings.hysteresis <= settings.ghost_distance;
     const std::pair<bool, const char*> faults[] = {
         {settings.name.empty(), "MeshSettings::name is empty"},
         {settings.secret.size() < 16, "MeshSettings::secret has fewer than 16 characters"},
@@ -20,8 +22,7 @@ const char* find_fault(const detail::ServerHost& host, const MeshSettings& setti
         {!is_sound(grid), "MeshSettings::grid must have 1 to 16,384 cells, of a size above 0"},
         {std::ranges::any_of(settings.cells, is_no_cell),
          "MeshSettings::cells names a cell that the grid lacks"},
-        {!(settings.ghost_distance >= settings.hysteresis && settings.hysteresis >= 0),
-         "MeshSettings::hysteresis must be from 0 to ghost_distance"},
+        {!is_hysteresis_sound, "MeshSettings::hysteresis must be from 0 to ghost_distance"},
         {settings.checkpoint_interval <= 0s ||
              settings.lease < std::max<Duration>(4 * settings.checkpoint_interval, 500ms),
          "MeshSettings::lease must be at least 500 ms, and four times checkpoint_interval"},

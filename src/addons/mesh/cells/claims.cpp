@@ -10,6 +10,13 @@ namespace {
 /// Time for the cells that were last taken to show in every head.
 constexpr int checkpoints_per_balance = 5;
 
+/// `other` may be none.
+RunId lighter(const std::map<RunId, std::uint64_t>& loads, RunId one, RunId other) {
+    return other == RunId::none || std::pair{loads.at(one), one} < std::pair{loads.at(other), other}
+               ? one
+               : other;
+}
+
 } // namespace
 
 ByCell Claims::review(bool is_draining) {
@@ -81,15 +88,9 @@ void Claims::take_over_drained() {
             continue;
         }
         const std::map<RunId, std::uint64_t> loads = server_loads();
-        const auto lighter = [&](RunId one, RunId other) {
-            return other == RunId::none ||
-                           std::pair{loads.at(one), one} < std::pair{loads.at(other), other}
-                       ? one
-                       : other;
-        };
         RunId lightest{};
         for (const auto& [each, load] : loads) {
-            lightest = lighter(each, lightest);
+            lightest = lighter(loads, each, lightest);
         }
         for (const auto& [cell, fence] : member.head.claims) {
             if (to_number(cell) >= cells_->size() || (*cells_)[cell].owner != run) {
@@ -99,7 +100,7 @@ void Claims::take_over_drained() {
             RunId heir = loads.at(lightest) == 0 ? lightest : RunId::none;
             for (const CellId beside : cells_->neighbours(cell)) {
                 const RunId owner = (*cells_)[beside].owner;
-                heir = loads.contains(owner) ? lighter(owner, heir) : heir;
+                heir = loads.contains(owner) ? lighter(loads, owner, heir) : heir;
             }
             if ((heir != RunId::none ? heir : lightest) == context_.self()) {
                 take(cell);

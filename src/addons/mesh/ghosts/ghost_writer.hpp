@@ -34,7 +34,7 @@ public:
                 return false;
             }
             base::prefetch(object);
-            queued_.push_back({part.type, &state.mirror.lanes[part.first_lane], object});
+            queued_.emplace_back(part.type, &state.mirror.lanes[part.first_lane], object);
         }
         return true;
     }
