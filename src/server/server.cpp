@@ -242,9 +242,8 @@ Result<> Server::kick(ClientId client, std::string reason) {
 
 Result<> Server::kick(ClientId client, std::string reason, Duration patience) {
     const Error error{Cause::kicked, std::move(reason)};
-    if (const server::Session* session = host_->sessions.find(client);
-        host_->partner != nullptr && client != ClientId::none &&
-        (session == nullptr || !session->is_resident)) {
+    if (host_->partner != nullptr && client != ClientId::none &&
+        host_->sessions.find_resident(client) == nullptr) {
         host_->partner->kick_elsewhere(client, error, patience);
         return {};
     }

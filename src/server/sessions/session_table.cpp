@@ -59,7 +59,7 @@ void SessionTable::check_timeouts(Session& session) {
 
 void SessionTable::connected(PeerId peer) {
     take_arrivals();
-    if (pending_.size() + sessions_.size() - clients_.size() - non_residents_ >=
+    if (pending_.size() + sessions_.size() - roll_.admitted() >=
         settings_->limits.max_pending_joins) {
         send_farewell(
             *transport_, peer,
@@ -172,20 +172,14 @@ void SessionTable::take_control(Session& session, const Control& control) {
     } else if (session.answered || (request != nullptr && !session.wants_schema())) {
         session.connection.count_stale();
     } else if (request != nullptr) {
-        describe(session, *request);
+        answers_.describe(session, *request);
     } else {
-        if (session.wants_schema() && session.may_adapt && can_read(*join)) {
+        if (session.wants_schema() && session.may_adapt && answers_.can_read(*join)) {
             session.can_read = true;
             session.heard = listening_.now();
         }
-        answer(session);
+        answers_.answer(session);
     }
-}
-
-/// Where clients adapt, even the names count: fields of one kind can swap places under one hash.
-bool SessionTable::can_read(const Join& join) const {
-    return join.signature == catalog_->signature ||
-           (join.schema_hash == catalog_->hash && !settings_->allows_schema);
 }
 
 void SessionTable::take_packet(Session& session, Bytes datagram) {
@@ -205,9 +199,7 @@ void SessionTable::take_packet(Session& session, Bytes datagram) {
     session.resuming.reset();
     if (session.state == Session::State::interrupted) {
         session.state = Session::State::playing;
-        if (session.is_resident) {
-            events_->add(Event::Kind::resumed, session.id());
-        }
+        roll_.report(session, Event::Kind::resumed);
     }
     if (inputs_.stamp) {
         const auto lead =
@@ -243,29 +235,29 @@ void SessionTable::take_join(PeerId peer, const Join& join) {
                            listening_.now());
         return;
     }
-    if (join.token && can_read(join) && (resume(peer, *join.token) || refer(peer, join))) {
+    if (join.token && answers_.can_read(join) && (resume(peer, *join.token) || refer(peer, join))) {
         return;
     }
-    if (join.resume_only && (!stopped_ || is_draining_)) {
+    if (join.resume_only && !has_stopped()) {
         // No farewell, so that the client tries again, perhaps with a new ticket.
         pending_.remove(peer);
         transport_->close(peer);
         return;
     }
-    if (stopped_ || clients_.size() >= settings_->limits.max_clients || ids_left() == 0) {
+    if (stopped_ || clients().size() >= settings_->limits.max_clients || ids_left() == 0) {
         pending_.turn_away(peer, stopped_.value_or(full()), listening_.now());
         return;
     }
     const ClientId id{++last_client_};
     Session& session = add(id);
-    session.can_read = can_read(join);
+    session.can_read = answers_.can_read(join);
     session.may_adapt = join.schema_hash == catalog_->hash ||
                         (settings_->allows_schema && settings_->allows_schema(join.schema_hash));
     session.ticket = join.ticket;
     attach(session, peer);
     if (settings_->manual_admission) {
-        events_->add_join(Event::Kind::join_requested, id, join.ticket);
-        answer(session);
+        roll_.report(session, Event::Kind::join_requested);
+        answers_.answer(session);
     } else {
         static_cast<void>(admit(id));
     }
@@ -299,16 +291,6 @@ Session& SessionTable::expect(ClientId client) {
     session.viewer = listener_->joined(client);
     std::ranges::generate(session.token.secret, std::ref(entropy_));
     return session;
-}
-
-void SessionTable::set_resident(Session& session, bool is_resident) {
-    non_residents_ += session.is_resident ? 1 : 0;
-    non_residents_ -= is_resident ? 1 : 0;
-    session.is_resident = is_resident;
-    std::erase(clients_, session.id());
-    if (is_resident) {
-        clients_.push_back(session.id());
-    }
 }
 
 void SessionTable::drop(Session& session) {
@@ -346,7 +328,7 @@ bool SessionTable::resume(PeerId peer, const ResumeToken& token) {
     detach(*session);
     attach(*session, peer);
     session->resuming = token;
-    answer(*session);
+    answers_.answer(*session);
     return true;
 }
 
@@ -367,66 +349,29 @@ void SessionTable::detach(Session& session) {
     }
 }
 
-void SessionTable::count_handshake(Session& session, std::size_t bytes) {
-    session.handshake_bytes += static_cast<std::uint32_t>(bytes);
-    ++session.handshake_datagrams;
-    session.observers.notify(&world::Observer::handshake_sent, bytes);
-}
-
-void SessionTable::describe(Session& session, const SchemaRequest& request) {
-    const std::uint32_t held = session.described.held;
-    schema_.send(*session.peer, session.may_adapt, request, session.described,
-                 [&](std::size_t bytes) { count_handshake(session, bytes); });
-    // A large schema takes a while on a bad link, so the time counts from the last progress.
-    if (session.described.held > held) {
-        session.since = session.heard = listening_.now();
-    }
-}
-
-void SessionTable::answer(Session& session) {
-    if (session.wants_schema()) {
-        describe(session, {.wanted = 1});
-        return;
-    }
-    const ServerLimits& limits = settings_->limits;
-    const std::int64_t rewind =
-        world::TickRate{catalog_->tick_rate}.whole_ticks_in(settings_->max_rewind);
-    const Welcome welcome{catalog_->hash,
-                          session.token,
-                          session.resuming.has_value(),
-                          *cadence_,
-                          static_cast<std::uint32_t>(limits.max_message_bytes),
-                          static_cast<std::uint32_t>(limits.max_queued_bytes),
-                          static_cast<std::uint32_t>(limits.max_datagrams_per_second),
-                          static_cast<std::uint32_t>(limits.max_messages_per_second),
-                          static_cast<std::uint16_t>(std::min<std::int64_t>(rewind, UINT16_MAX)),
-                          catalog_->signature};
-    const Control reply = session.has_joined() ? Control{welcome} : Control{Wait{}};
-    count_handshake(session, send_control(*transport_, *session.peer, reply));
-}
-
 Result<> SessionTable::admit(ClientId client) {
     const Result<Session*> found = find_asking(client);
     if (!found) {
         return found.error();
     }
     Session& session = **found;
-    if (clients_.size() >= settings_->limits.max_clients) {
+    if (clients().size() >= settings_->limits.max_clients) {
         expel(session, full());
         return full();
     }
     if (!session.may_adapt) {
         session.state = Session::State::mismatched;
         session.since = listening_.now();
-        answer(session);
+        answers_.answer(session);
         return {};
     }
     session.heard = session.since = listening_.now();
     session.state = Session::State::playing;
-    clients_.push_back(session.id());
+    roll_.add(session);
     session.viewer = listener_->joined(session.id());
-    events_->add_join(Event::Kind::joined, session.id(), std::exchange(session.ticket, {}));
-    answer(session);
+    roll_.report(session, Event::Kind::joined);
+    session.ticket = std::vector<std::byte>{};
+    answers_.answer(session);
     return {};
 }
 
@@ -450,9 +395,7 @@ Result<Session*> SessionTable::find_asking(ClientId client) const {
 void SessionTable::interrupt(Session& session, const Error& reason) {
     session.state = Session::State::interrupted;
     session.since = listening_.now();
-    if (session.is_resident) {
-        events_->add_error(Event::Kind::interrupted, session.id(), reason);
-    }
+    roll_.report(session, Event::Kind::interrupted, reason);
 }
 
 void SessionTable::expel(Session& session, const Error& reason) {
@@ -473,17 +416,12 @@ void SessionTable::revoke(const ResumeToken& token, const Error& reason) {
 
 void SessionTable::remove(Session& session, const Error& reason) {
     const ClientId id = session.id();
-    if (session.is_resident && session.has_joined()) {
-        events_->add_error(Event::Kind::disconnected, id, reason);
-    } else if (session.is_resident) {
-        events_->add_failed_join(id, reason);
-    }
+    roll_.report(session, Event::Kind::disconnected, reason);
     detach(session);
+    roll_.remove(session);
     if (session.has_joined()) {
-        std::erase(clients_, id);
         listener_->left(session);
     }
-    non_residents_ -= session.is_resident ? 0 : 1;
     std::erase(sessions_, &session);
     by_id_.erase(id);
 }
@@ -508,6 +446,11 @@ void SessionTable::stop(const Error& reason) {
 Session* SessionTable::find(ClientId client) const {
     const auto found = by_id_.find(client);
     return found == by_id_.end() ? nullptr : found->second.get();
+}
+
+Session* SessionTable::find_resident(ClientId client) const {
+    Session* session = find(client);
+    return session != nullptr && session->is_resident ? session : nullptr;
 }
 
 Result<Session*> SessionTable::find_joined(ClientId client) const {

@@ -3,9 +3,10 @@
 #include "base/pauses.hpp"
 #include "protocol/inputs.hpp"
 #include "server/sessions/arrival_queue.hpp"
+#include "server/sessions/client_roll.hpp"
+#include "server/sessions/join_answers.hpp"
 #include "server/sessions/pending_peers.hpp"
 #include "server/sessions/session.hpp"
-#include "world/event_log.hpp"
 #include "world/tick_rate.hpp"
 
 #include <entangle/server.hpp>
@@ -42,9 +43,9 @@ public:
           catalog_{&catalog},
           settings_{&settings},
           cadence_{&cadence},
-          events_{&events},
           listener_{&listener},
-          last_client_{to_number(last_client)} {
+          last_client_{to_number(last_client)},
+          roll_{events} {
         transport.disable_timeout();
     }
 
@@ -76,7 +77,9 @@ public:
     /// Makes a session that is not resident, and that waits to be resumed with its `token`. It
     /// drops any that the client has.
     Session& expect(ClientId client);
-    void set_resident(Session& session, bool is_resident);
+    void set_resident(Session& session, bool is_resident) {
+        roll_.set_resident(session, is_resident);
+    }
     /// Ends a session without a word to the client.
     void drop(Session& session);
     /// New clients get the ids from `first` up to `end`.
@@ -93,10 +96,12 @@ public:
 
     [[nodiscard]] ClientId last_client() const { return ClientId{last_client_}; }
     [[nodiscard]] Session* find(ClientId client) const;
+    /// Null also for a client that is on another server of a mesh.
+    [[nodiscard]] Session* find_resident(ClientId client) const;
     [[nodiscard]] Result<Session*> find_joined(ClientId client) const;
     /// In the order of their ids.
     [[nodiscard]] std::span<Session* const> all() const { return sessions_; }
-    [[nodiscard]] std::span<const ClientId> clients() const { return clients_; }
+    [[nodiscard]] std::span<const ClientId> clients() const { return roll_.clients(); }
     [[nodiscard]] std::uint64_t foreign_datagrams() const { return foreign_datagrams_; }
     [[nodiscard]] Time now() const { return now_; }
 
@@ -122,18 +127,15 @@ private:
                 const connection::Limit& limit);
     void take_control(Session& session, const Control& control);
     void take_packet(Session& session, Bytes datagram);
-    [[nodiscard]] bool can_read(const Join& join) const;
-    void describe(Session& session, const SchemaRequest& request);
-    static void count_handshake(Session& session, std::size_t bytes);
     /// Refuses a join, resumes a session, or starts a new one.
     void take_join(PeerId peer, const Join& join);
-    /// These two return whether they have dealt with the peer.
+    /// Returns false if the token is of no session that is or lately was here.
     bool resume(PeerId peer, const ResumeToken& token);
+    /// Asks the listener where the session is. Returns false if it is nowhere.
     bool refer(PeerId peer, const Join& join);
     Session& add(ClientId id);
     void attach(Session& session, PeerId peer);
     void detach(Session& session);
-    void answer(Session& session);
     void interrupt(Session& session, const Error& reason);
     void remove(Session& session, const Error& reason);
     void check_timeouts(Session& session);
@@ -144,7 +146,6 @@ private:
     const schema::Catalog* catalog_;
     const ServerSettings* settings_;
     const Cadence* cadence_;
-    world::EventLog* events_;
     Listener* listener_;
     Tick tick_{};
     Time now_{};
@@ -160,10 +161,9 @@ private:
     entt::dense_map<PeerId, Session*> by_peer_;
     PendingPeers pending_{*transport_};
     std::vector<Session*> sessions_;
-    std::vector<ClientId> clients_;
-    std::size_t non_residents_ = 0;
+    ClientRoll roll_;
     base::Ring<Expulsion> expulsions_;
-    SchemaSender schema_{*transport_, *catalog_};
+    JoinAnswers answers_{*transport_, *catalog_, *settings_, *cadence_, listening_};
     ArrivalQueue arrivals_;
     InputPacket inputs_;
 };

@@ -255,9 +255,9 @@ Result<std::unique_ptr<Transport>> udp::client_for(const std::string& address,
                                                    UdpClientSettings settings) {
     const std::size_t end = std::min(address.find('#'), address.size());
     const std::size_t colon = address.rfind(':', end);
+    settings.port = 0;
     if (colon == std::string::npos ||
-        std::from_chars(&address[colon + 1], &address[end], settings.port = 0).ptr !=
-            &address[end]) {
+        std::from_chars(&address[colon + 1], &address[end], settings.port).ptr != &address[end]) {
         return Error{Cause::invalid_argument, "an address must be host:port#fingerprint"};
     }
     settings.host = address.substr(0, colon);

@@ -23,7 +23,6 @@ public:
     }
 
     [[nodiscard]] bool is_ghost(entt::entity entity) const { return ghosts_->contains(entity); }
-    [[nodiscard]] const entt::sparse_set& ghosts() const { return *ghosts_; }
     [[nodiscard]] bool is_singleton(entt::entity entity) const {
         const server::EntityIndex index = host_->history.index_of(entity);
         return index != server::none ? host_->history.row(index).layout->singleton

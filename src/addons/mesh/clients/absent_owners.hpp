@@ -30,8 +30,7 @@ private:
     };
 
     [[nodiscard]] bool is_here(ClientId client) const {
-        const server::Session* session = context_.host.sessions.find(client);
-        return session != nullptr && session->is_resident;
+        return context_.host.sessions.find_resident(client) != nullptr;
     }
 
     Context context_;

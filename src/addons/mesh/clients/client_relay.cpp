@@ -55,9 +55,8 @@ void ClientRelay::list_servers(const detail::Addressees& recipients) {
         }
         return;
     }
-    const server::Session* session =
-        recipients.kind == Kind::one ? context_.host.sessions.find(recipients.client) : nullptr;
-    if (session == nullptr || !session->is_resident) {
+    if (recipients.kind != Kind::one ||
+        context_.host.sessions.find_resident(recipients.client) == nullptr) {
         for (const auto& [run, member] : context_.roster.members()) {
             runs_.insert(runs_.end(), run == context_.self() ? 0 : 1, run);
         }

@@ -21,9 +21,8 @@ public:
         constexpr Duration span = std::chrono::seconds{30};
         std::erase_if(kept_, [&](const auto& entry) {
             const auto& [kick, since] = entry.second;
-            server::Session* session = context_.host.sessions.find(kick.client);
-            const bool is_here =
-                session != nullptr && session->is_resident && session->has_joined();
+            server::Session* session = context_.host.sessions.find_resident(kick.client);
+            const bool is_here = session != nullptr && session->has_joined();
             if (is_here) {
                 context_.host.scopes.sending().finish();
                 context_.host.departures.kick(*session, {Cause::kicked, kick.reason},

@@ -73,8 +73,8 @@ void Parties::join(entt::entity one, entt::entity other) {
 void Parties::bind(entt::entity entity) {
     attach(entity);
     const server::Session* session =
-        may_go(entity) ? context_.host.sessions.find(client_of(entity)) : nullptr;
-    if (session == nullptr || !session->is_resident || !session->has_joined()) {
+        may_go(entity) ? context_.host.sessions.find_resident(client_of(entity)) : nullptr;
+    if (session == nullptr || !session->has_joined()) {
         return;
     }
     const int rank = !locator_->spot_of(locator_->root_of(entity)).cell ? 2

@@ -124,8 +124,7 @@ void Survey::watch() {
         }
     };
     for (const auto [entity, viewpoint] : context_.registry().storage<Viewpoint>().each()) {
-        const server::Session* session = context_.host.sessions.find(viewpoint.client);
-        if (session == nullptr || !session->is_resident) {
+        if (context_.host.sessions.find_resident(viewpoint.client) == nullptr) {
             continue;
         }
         const Spot spot = locator_->spot_of(entity);
