@@ -43,6 +43,19 @@ void MirrorTable::set_slot(MirrorIndex index, SlotIndex slot) {
     }
 }
 
+std::vector<entt::entity> MirrorTable::vacate_slots() {
+    std::vector<entt::entity> in_view;
+    for (MirrorIndex index = 0; index < mirrors_.size(); ++index) {
+        Mirror& mirror = mirrors_[index];
+        mirror.snapshot = 0;
+        if (mirror.entity != entt::null && mirror.in_view()) {
+            in_view.push_back(mirror.entity);
+            set_slot(index, Mirror::no_slot);
+        }
+    }
+    return in_view;
+}
+
 void MirrorTable::freeze(MirrorIndex index) {
     set_slot(index, Mirror::no_slot);
     frozen_.push(index);

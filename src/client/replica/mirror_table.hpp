@@ -26,6 +26,14 @@ public:
     void set_layout(MirrorIndex index, const Layout& layout);
     ENTANGLE_OUT_OF_LINE void set_parcel(MirrorIndex index, std::uint32_t place,
                                          const schema::Value& value);
+    /// For a change of server, whose slots and snapshots are others. Returns who had a slot.
+    std::vector<entt::entity> vacate_slots();
+    /// For a change of decoder: `equal_of` gives that one's copy of a layout.
+    void exchange_layouts(const auto& equal_of) {
+        for (Mirror& mirror : mirrors_) {
+            mirror.layout = mirror.entity != entt::null ? equal_of(*mirror.layout) : mirror.layout;
+        }
+    }
 
     [[nodiscard]] MirrorIndex in_slot(SlotIndex slot) const {
         return slot < by_slot_.size() ? by_slot_[slot] : no_mirror;

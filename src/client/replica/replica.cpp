@@ -13,7 +13,7 @@ void Replica::stop() {
 
 void Replica::start(const Cadence& cadence, mapping::Adaptation* adaptation) {
     ENTANGLE_ASSERT(mirrors_.size() == 0, "no mirror outlives the decoder that owns its layout");
-    came_or_went_.clear();
+    deferred_.forget_targets();
     entities_->directory().forget_all();
     writer_.start();
     if (adaptation != nullptr) {
@@ -38,20 +38,12 @@ Decoder::FindMirror Replica::finder() {
 
 Result<> Replica::take_over(Standby& standby, SnapshotNumber newest) {
     const SafePoints::Hold hold{lifecycle_->safe_points()};
-    std::vector<entt::entity> in_view;
-    for (Mirror& mirror : mirrors()) {
-        if (mirror.entity == entt::null) {
-            continue;
-        }
-        mirror.snapshot = 0;
-        mirror.layout = translator_ ? mirror.layout : &standby.decoder().own_layout(*mirror.layout);
-        if (mirror.in_view()) {
-            in_view.push_back(mirror.entity);
-            mirrors_.set_slot(mirrors_.index_of(mirror.entity), Mirror::no_slot);
-        }
-    }
+    const std::vector<entt::entity> in_view = mirrors_.vacate_slots();
     if (translator_) {
         translator_->forget_slots();
+    } else {
+        mirrors_.exchange_layouts(
+            [&](const Layout& layout) { return &standby.decoder().own_layout(layout); });
     }
     decoder_ = std::move(standby.decoder());
     decoder_->set_find_mirror(finder());
@@ -72,7 +64,9 @@ Result<> Replica::take_over(Standby& standby, SnapshotNumber newest) {
     for (const entt::entity entity : in_view) {
         lifecycle_->safe_points().end_destroyed();
         if (const Mirror* mirror = find(entity); mirror != nullptr && !mirror->in_view()) {
-            apply_removal(mirrors_.index_of(entity), world::Ending::left_view);
+            apply_removal(mirrors_.index_of(entity), standby.has_despawned(mirror->ref)
+                                                         ? world::Ending::despawned
+                                                         : world::Ending::left_view);
         }
     }
     return finish_applying();
@@ -177,12 +171,12 @@ void Replica::apply_record(const Decoder::Record& record) {
 ENTANGLE_INLINE void Replica::write(MirrorIndex index, const Layout::Part& part) {
     const Mirror& mirror = mirrors_[index];
     if (part.refined) [[unlikely]] {
-        to_fill_in_.emplace_back(index, mirror.layout->base_of(part).type);
+        deferred_.add(index, *mirror.layout->base_of(part).type);
     } else if (part.parcel_count > 0 &&
                std::ranges::any_of(
                    std::span{mirror.layout->parcels}.subspan(part.first_parcel, part.parcel_count),
                    &Layout::ParcelFormat::has_references)) {
-        to_fill_in_.emplace_back(index, part.type);
+        deferred_.add(index, *part.type);
     } else if (!is_set_here(mirror, part)) {
         writer_.write(mirror, part, true);
     }
@@ -286,7 +280,7 @@ void Replica::create(const Decoder::Record& record) {
         }
         events_->add(Event::Kind::spawned, *entity);
     }
-    came_or_went_.push_back(head.ref.id);
+    deferred_.target_came_or_went(head.ref.id);
     listener_->mirror_reshaped(mirrors_[index], Motion::continuous);
     listener_->state_received(mirrors_[index], snapshot_, decoder_->lanes(record));
 }
@@ -401,46 +395,14 @@ void Replica::write_owner(const Mirror& mirror) {
 void Replica::fill_in_references() {
     const SafePoints::Hold hold{lifecycle_->safe_points()};
     // The writes run the game's listeners, which may destroy further targets.
-    for (lifecycle_->safe_points().end_destroyed(); !came_or_went_.empty() || !to_fill_in_.empty();
+    for (lifecycle_->safe_points().end_destroyed(); !deferred_.is_idle();
          lifecycle_->safe_points().end_destroyed()) {
-        write_references();
-    }
-}
-
-void Replica::write_references() {
-    // One mirror may name many of them.
-    referrers_.clear();
-    for (const NetId id : came_or_went_) {
-        for (const auto& [target, index] : mirrors_.referrers_of(id)) {
-            referrers_.push_back(index);
-        }
-    }
-    std::ranges::sort(came_or_went_);
-    std::ranges::sort(referrers_);
-    const auto has_come_or_gone = [&](NetRef ref) {
-        return std::ranges::binary_search(came_or_went_, ref.id);
-    };
-    for (const MirrorIndex index :
-         std::span{referrers_.begin(), std::ranges::unique(referrers_).begin()}) {
-        for (const Layout::Part& part : mirrors_[index].layout->parts) {
-            if (mirrors_[index].any_reference(part, has_come_or_gone)) {
-                to_fill_in_.emplace_back(index, part.type);
+        deferred_.flush([this](const Mirror& mirror, const Layout::Part& part) {
+            if (!is_set_here(mirror, part)) {
+                writer_.write(mirror, part, true);
             }
-        }
+        });
     }
-    came_or_went_.clear();
-    // Each component is written once, so that the game gets one event for it.
-    std::ranges::sort(to_fill_in_);
-    to_fill_in_.erase(std::ranges::unique(to_fill_in_).begin(), to_fill_in_.end());
-    for (const auto& [index, type] : to_fill_in_) {
-        const Mirror& mirror = mirrors_[index];
-        const Layout::Part* part =
-            mirror.entity != entt::null ? mirror.layout->find(*type) : nullptr;
-        if (part != nullptr && !is_set_here(mirror, *part)) {
-            writer_.write(mirror, *part, true);
-        }
-    }
-    to_fill_in_.clear();
 }
 
 /// Fails unless another entity fits. A frozen one is forgotten if that is needed.
@@ -483,7 +445,7 @@ MirrorIndex Replica::add_mirror(entt::entity entity, const Decoder::Record& reco
 
 void Replica::drop_mirror(entt::entity entity) {
     if (const MirrorIndex index = mirrors_.index_of(entity); index != no_mirror) {
-        came_or_went_.push_back(mirrors_[index].ref.id);
+        deferred_.target_came_or_went(mirrors_[index].ref.id);
         mirrors_.remove(index);
     }
 }
@@ -538,7 +500,8 @@ void Replica::validate() const {
         decoder_->validate(std::move(held));
     }
     mirrors_.validate();
-    ENTANGLE_ASSERT(to_fill_in_.empty(), "no component waits to be written between updates");
+    ENTANGLE_ASSERT(!deferred_.has_components(),
+                    "no component waits to be written between updates");
 }
 
 } // namespace entangle::client

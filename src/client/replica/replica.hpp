@@ -2,7 +2,7 @@
 
 #include "client/replica/client_lifecycle.hpp"
 #include "client/replica/decoder.hpp"
-#include "client/replica/mirror_table.hpp"
+#include "client/replica/deferred_writes.hpp"
 #include "client/replica/mirror_writer.hpp"
 #include "client/replica/standby.hpp"
 #include "client/replica/translator.hpp"
@@ -97,7 +97,6 @@ private:
                                          entities_->column(*part.type).has(mirror.entity));
     }
     void write(MirrorIndex index, const Layout::Part& part);
-    void write_references();
     void write_last_state(MirrorIndex index);
     void write_owner(const Mirror& mirror);
 
@@ -120,11 +119,8 @@ private:
     connection::Limit max_foreign_;
     MirrorWriter writer_;
     MirrorTable mirrors_;
-
-    // The work of the next `fill_in_references`.
-    std::vector<NetId> came_or_went_;
-    std::vector<MirrorIndex> referrers_;
-    std::vector<std::pair<MirrorIndex, const schema::Type*>> to_fill_in_;
+    /// The work of the next `fill_in_references`.
+    DeferredWrites deferred_{mirrors_};
 
     /// The game has destroyed a copy that the server goes on updating.
     bool lost_copy_ = false;

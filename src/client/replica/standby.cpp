@@ -4,7 +4,8 @@ namespace entangle::client {
 
 Standby::Standby(const schema::Catalog& catalog, const Cadence& cadence, std::size_t max_entities,
                  std::size_t max_bytes)
-    : decoder_{catalog, cadence, max_entities,
+    : max_entities_{max_entities},
+      decoder_{catalog, cadence, max_entities,
                [this](SlotIndex slot) {
                    const bool is_open = slot < mirrors_.size() && mirrors_[slot].layout != nullptr;
                    return is_open ? &mirrors_[slot] : nullptr;
@@ -23,6 +24,12 @@ void Standby::take(const Decoder::Record& record) {
     mirrors_.resize(std::max<std::size_t>(mirrors_.size(), record.slot + std::size_t{1}));
     Mirror& mirror = mirrors_[record.slot];
     if (record.layout == nullptr) {
+        if (despawned_.size() >= max_entities_) {
+            despawned_.clear();
+        }
+        if (record.op == Op::despawn && mirror.layout != nullptr) {
+            despawned_.insert(mirror.ref);
+        }
         mirror = {};
         return;
     }

@@ -126,6 +126,48 @@ TEST_F(Crossing, DoesNotRenewASilentClientsGrace) {
     EXPECT_EQ(count(Event::Kind::disconnected), 1);
 }
 
+constexpr ArchetypeId bolt{5};
+
+/// The parameter is the servers' `ticks_per_send`.
+struct Shots : ::testing::WithParamInterface<std::uint32_t>, TwoServers {
+    Shots() : TwoServers{make_schema(60, add_bolt), {.ticks_per_send = GetParam()}, shoot} {}
+
+    static void add_bolt(SchemaBuilder& types) {
+        types.archetype(bolt, "Bolt", {.lifetime = 40}).updates<Position, Heading>();
+    }
+
+    static void shoot(Step& step) {
+        sim::realm::move(step);
+        for (auto [shooter, position, steer] : step.view<const Position, const Steer>().each()) {
+            if (steer.press) {
+                step.spawn_for(shooter, bolt, position, Heading{{10, 0}}).value();
+            }
+        }
+    }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Shots, ::testing::Values(1U, 2U, 3U, 4U));
+
+TEST_P(Shots, AreEachConfirmedWhileTheirShooterCrosses) {
+    Player& player = join(west, 100);
+    const entt::entity own = player.client.find_own<Presses>();
+    const std::uint64_t rollbacks = player.client.statistics().prediction.rollbacks;
+    for (int tick = 0; tick < 4 * 120; ++tick) {
+        const float direction = (tick + 60) / 120 % 2 == 0 ? 0.4F : -0.4F;
+        player.client.set_input(own, Steer{{direction, 0}, tick % 20 != 0}).value();
+        run();
+    }
+    steer(player, 0);
+    run_for(2s);
+    const int shots = player.registry.get<Presses>(own).count;
+    EXPECT_GE(west.mesh.status().clients_out + east.mesh.status().clients_out, 4U);
+    EXPECT_GT(shots, 400);
+    EXPECT_EQ(std::ranges::count(client_events, Event::Kind::spawn_confirmed), shots);
+    EXPECT_EQ(std::ranges::count(client_events, Event::Kind::spawned), shots);
+    EXPECT_EQ(std::ranges::count(client_events, Event::Kind::despawned), shots);
+    EXPECT_EQ(player.client.statistics().prediction.rollbacks, rollbacks);
+}
+
 struct FewJoins : TwoServers {
     FewJoins() : TwoServers{make_schema(), {.limits = {.max_pending_joins = 2}}} {}
 };

@@ -2,21 +2,22 @@
 
 namespace entangle::test {
 
-TwoServers::TwoServers(const Schema& schema, const ServerSettings& of_both)
+TwoServers::TwoServers(const Schema& schema, const ServerSettings& of_both, void (*systems)(Step&))
     : MeshHarness{schema},
+      game_systems{systems},
       west{start(settings_of("west", {CellId{0}}), of_both)},
       east{start(settings_of("east", {CellId{1}, CellId{2}}), of_both)} {
     run_for(2s);
     EXPECT_TRUE(west.mesh.owns({50, 50}) && east.mesh.owns({150, 50}));
 }
 
-MeshSettings TwoServers::settings_of(const std::string& name, std::vector<CellId> cells) {
+MeshSettings TwoServers::settings_of(const std::string& name, std::vector<CellId> cells) const {
     return {.name = name,
             .grid = {.columns = 2, .rows = 1, .room_cells = 1, .first_room = dungeon},
             .ghost_distance = 30,
             .cells = std::move(cells),
             .balances = false,
-            .catch_up = sim::realm::move};
+            .catch_up = game_systems};
 }
 
 Node& TwoServers::start(MeshSettings settings, ServerSettings of_server,
@@ -28,7 +29,7 @@ Node& TwoServers::start(MeshSettings settings, ServerSettings of_server,
             heard.push_back({node.name, event.kind, node.server.ref(event.entity),
                              event.message<Gift>().value_or(Gift{}).number});
         }
-        sim::realm::move(step);
+        game_systems(step);
     };
     return node;
 }
@@ -41,7 +42,7 @@ NetRef TwoServers::drifter_on(Node& node, float x, float speed, int coins) {
 
 Player& TwoServers::join(Node& node, float x) {
     Player& player = add_player(node, LinkFaults::symmetric(60ms));
-    player.systems = sim::realm::move;
+    player.systems = game_systems;
     run_for(1s);
     const ClientId id = player.client.id();
     node.server.spawn(pawn, Position{{x, 50}}, Owner{id}, Viewpoint{id, 25}).value();

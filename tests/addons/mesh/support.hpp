@@ -33,9 +33,11 @@ protected:
         std::uint32_t number = 0;
     };
 
-    explicit TwoServers(const Schema& schema = make_schema(), const ServerSettings& of_both = {});
+    explicit TwoServers(const Schema& schema = make_schema(), const ServerSettings& of_both = {},
+                        void (*systems)(Step&) = sim::realm::move);
 
-    static MeshSettings settings_of(const std::string& name, std::vector<CellId> cells = {});
+    [[nodiscard]] MeshSettings settings_of(const std::string& name,
+                                           std::vector<CellId> cells = {}) const;
     Node& start(MeshSettings settings, ServerSettings of_server = {},
                 const std::optional<Schema>& schema = {});
     void run_for(Duration span) { run(static_cast<std::size_t>(span * 60 / 1s)); }
@@ -58,6 +60,8 @@ protected:
         return std::ranges::count(heard, kind, &Heard::kind);
     }
 
+    /// Of servers and players, and for catching up.
+    void (*game_systems)(Step&);
     std::vector<Heard> heard;
     std::vector<std::string> warnings;
     /// Those of all players, but for changes of values.
