@@ -118,7 +118,7 @@ struct Ties {
 struct Cargo {
     /// A save.
     Buffer archive;
-    std::map<NetId, Ties> ties;
+    entt::dense_map<NetId, Ties> ties;
 
     auto fields() { return std::tie(archive, ties); }
 };

@@ -2,6 +2,8 @@
 
 #include "addons/mesh/records.hpp"
 
+#include <openssl/types.h>
+
 namespace entangle::mesh {
 
 /// Signs with the mesh's secret. Any thread may use it.
@@ -9,7 +11,7 @@ class Signer {
 public:
     static constexpr std::size_t signature_bytes = 32;
 
-    explicit Signer(std::string secret) : secret_{std::move(secret)} {}
+    explicit Signer(const std::string& secret);
 
     /// HMAC-SHA-256.
     [[nodiscard]] Buffer sign(Bytes bytes) const;
@@ -38,7 +40,8 @@ public:
 private:
     [[nodiscard]] Result<Bytes> content_of(Bytes sealed) const;
 
-    std::string secret_;
+    /// Each signature starts from a copy, which is several times as quick as setting the key.
+    std::shared_ptr<const EVP_MAC_CTX> keyed_;
 };
 
 /// Unpredictable.

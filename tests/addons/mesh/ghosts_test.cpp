@@ -63,6 +63,19 @@ TEST_F(Ghosts, UndoAddingAndRemovingComponents) {
     EXPECT_FALSE(on(east, ref).all_of<Quarry>());
 }
 
+TEST_F(Ghosts, KeepMovingWhenOneOfThemLosesAComponent) {
+    const NetRef robbed = drifter_on(west, 80, 6, 7);
+    const NetRef other = drifter_on(west, 80, 6);
+    run_for(500ms);
+    on(east, robbed).remove<Purse>();
+    for (int tick = 0; tick < 3; ++tick) {
+        const float before = on(east, other).get<Position>().value.x;
+        run();
+        EXPECT_GT(on(east, other).get<Position>().value.x, before);
+    }
+    EXPECT_EQ(on(east, robbed).get<Purse>().coins, 7);
+}
+
 TEST_F(Ghosts, CannotBeDespawnedHere) {
     const NetRef ref = drifter_on(west, 95);
     run_for(500ms);

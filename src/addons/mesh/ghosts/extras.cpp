@@ -1,5 +1,6 @@
 #include "addons/mesh/ghosts/extras.hpp"
 
+#include "base/packing.hpp"
 #include "migration/archive/archive.hpp"
 #include "migration/open_references.hpp"
 #include "schema/hash.hpp"
@@ -93,18 +94,15 @@ std::uint64_t Extras::signature() const {
     schema::Catalog shown{.tick_rate = catalog.tick_rate};
     shown.messages = catalog.saved;
     schema::set_hashes(shown);
-    std::uint64_t signature = catalog.signature ^ shown.signature;
-    const auto mix = [&](std::uint64_t number) {
-        signature = (signature ^ number) * 0x100'0000'01B3U;
-    };
+    std::vector<std::uint64_t> facts{catalog.signature, shown.signature};
     for (const schema::Type& type : catalog.saved) {
-        mix(type.behaviour.on_ghosts ? 1 : 0);
+        facts.push_back(type.behaviour.on_ghosts ? 1 : 0);
     }
     for (const schema::Archetype& local :
          std::span{catalog.archetypes}.subspan(catalog.sent_archetypes)) {
-        mix(local.id.value);
+        facts.push_back(local.id.value);
     }
-    return signature;
+    return wire::fingerprint(base::packed(facts));
 }
 
 } // namespace entangle::mesh

@@ -79,8 +79,8 @@ void put_whole(wire::BitWriter& out, const server::SnapshotHistory& history,
     wire::put_blob(out, extras);
 }
 
-void get_whole(wire::BitReader& in, const schema::Catalog& catalog, schema::Layouts& layouts,
-               schema::Codec& codec, GhostState& state) {
+GhostChange get_whole(wire::BitReader& in, const schema::Catalog& catalog, schema::Layouts& layouts,
+                      schema::Codec& codec, GhostState& state) {
     client::Mirror& mirror = state.mirror;
     mirror.ref = schema::get_ref(in);
     state.origin = wire::get_sized<std::uint64_t>(in);
@@ -92,7 +92,7 @@ void get_whole(wire::BitReader& in, const schema::Catalog& catalog, schema::Layo
     mirror.layout = &layouts.get(archetype, selection);
     mirror.meta.owner = ClientId{wire::get_sized<std::uint32_t>(in)};
     mirror.meta.key = get_key(in);
-    state.has_teleported = in.flag();
+    const bool has_teleported = in.flag();
     mirror.lanes.clear();
     for (const wire::LaneFormat format : mirror.layout->lanes) {
         mirror.lanes.push_back(wire::get_lane(in, format));
@@ -102,14 +102,14 @@ void get_whole(wire::BitReader& in, const schema::Catalog& catalog, schema::Layo
         codec.read(*mirror.layout->parcels[place].node, in, mirror.parcels[place]);
     }
     get_extras(in, state);
-    state.has_new_parcels = state.has_new_extras = true;
     if (!mirror.ref || to_number(mirror.ref.id) >> 63U != 0) {
         in.fail();
     }
+    return {.state = &state, .is_whole = true, .has_teleported = has_teleported};
 }
 
 void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
-               server::EntityIndex index, std::optional<Bytes> new_extras) {
+               server::EntityIndex index, const Buffer* new_extras) {
     const server::Row& row = history.row(index);
     const wire::Lane* before = history.lanes_at(row, history.newest() - 1);
     wire::BitCursor cursor = out.borrow(row.width * (1 + max_count_bits) + 1);
@@ -122,9 +122,9 @@ void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
         }
     }
     const bool has_new_parcels = row.parcel_change == history.newest();
-    cursor.put(has_new_parcels || new_extras ? 1U : 0U, 1);
+    cursor.put(has_new_parcels || new_extras != nullptr ? 1U : 0U, 1);
     out.give_back(cursor);
-    if (!has_new_parcels && !new_extras) {
+    if (!has_new_parcels && new_extras == nullptr) {
         return;
     }
     for (const server::StoredParcel& parcel : history.info(index).parcels) {
@@ -133,35 +133,34 @@ void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
             schema::put_value(out, parcel.value());
         }
     }
-    out.flag(new_extras.has_value());
-    if (new_extras) {
+    out.flag(new_extras != nullptr);
+    if (new_extras != nullptr) {
         wire::put_blob(out, *new_extras);
     }
 }
 
-void get_delta(wire::BitReader& in, schema::Codec& codec, GhostState& state) {
-    client::Mirror& mirror = state.mirror;
+void get_delta(wire::BitReader& in, schema::Codec& codec, GhostChange& change) {
+    client::Mirror& mirror = change.state->mirror;
     for (std::size_t lane = 0; lane < mirror.lanes.size(); ++lane) {
         if (in.flag()) {
-            const std::uint32_t change = wire::get_count(in, UINT32_MAX - 1, change_order) + 1;
+            const std::uint32_t step = wire::get_count(in, UINT32_MAX - 1, change_order) + 1;
             mirror.lanes[lane] =
-                wire::wrap(mirror.lanes[lane] + static_cast<wire::Lane>(wire::unzigzag(change)),
+                wire::wrap(mirror.lanes[lane] + static_cast<wire::Lane>(wire::unzigzag(step)),
                            mirror.layout->lanes[lane]);
         }
     }
-    state.has_teleported = state.has_new_parcels = state.has_new_extras = false;
     if (!in.flag()) {
         return;
     }
     for (std::size_t place = 0; place < mirror.parcels.size(); ++place) {
         if (in.flag()) {
             codec.read(*mirror.layout->parcels[place].node, in, mirror.parcels[place]);
-            state.has_new_parcels = true;
+            change.has_new_parcels = true;
         }
     }
-    state.has_new_extras = in.flag();
-    if (state.has_new_extras) {
-        get_extras(in, state);
+    change.has_new_extras = in.flag();
+    if (change.has_new_extras) {
+        get_extras(in, *change.state);
     }
 }
 

@@ -30,16 +30,15 @@ struct GhostState {
     std::uint64_t origin = 0;
     /// As `Extras` writes them.
     Buffer extras;
-    /// These three are of the last record.
+};
+
+/// What one record has changed in a state, besides its numbers.
+struct GhostChange {
+    GhostState* state = nullptr;
+    bool is_whole = false;
     bool has_teleported = false;
     bool has_new_parcels = false;
     bool has_new_extras = false;
-
-    /// Starts loading what a delta touches, but for the lanes.
-    void prefetch() const {
-        base::prefetch(&mirror);
-        base::prefetch(&has_teleported);
-    }
 };
 
 void put_op(wire::BitWriter& out, GhostOp op);
@@ -50,12 +49,13 @@ void put_slots(wire::BitWriter& out, std::span<const std::uint32_t> slots);
 
 void put_whole(wire::BitWriter& out, const server::SnapshotHistory& history,
                server::EntityIndex index, std::uint64_t origin, Bytes extras);
-void get_whole(wire::BitReader& in, const schema::Catalog& catalog, schema::Layouts& layouts,
-               schema::Codec& codec, GhostState& state);
+GhostChange get_whole(wire::BitReader& in, const schema::Catalog& catalog, schema::Layouts& layouts,
+                      schema::Codec& codec, GhostState& state);
 
 /// For an entity that has not been reshaped in the newest snapshot.
 void put_delta(wire::BitWriter& out, const server::SnapshotHistory& history,
-               server::EntityIndex index, std::optional<Bytes> new_extras);
-void get_delta(wire::BitReader& in, schema::Codec& codec, GhostState& state);
+               server::EntityIndex index, const Buffer* new_extras);
+/// Updates the change's state, and notes in the change what was new.
+void get_delta(wire::BitReader& in, schema::Codec& codec, GhostChange& change);
 
 } // namespace entangle::mesh

@@ -63,25 +63,29 @@ bool GhostReceiver::apply(RunId from, Source& source, Tick tick, wire::BitReader
 }
 
 bool GhostReceiver::apply_deltas(RunId from, Source& source, Tick tick, wire::BitReader& in) {
-    changed_.resize(wire::get_count(in, source.slots.size()));
-    for (GhostState*& state : changed_) {
-        state = source.slots[get_slot(in, source.slots.size() - 1)];
+    listed_.resize(wire::get_count(in, source.slots.size()));
+    for (std::uint32_t& slot : listed_) {
+        slot = get_slot(in, source.slots.size() - 1);
     }
-    constexpr std::size_t batch_size = 16;
-    base::pipeline<8>(
-        changed_.size(), [&](std::size_t at) { changed_[at]->prefetch(); },
-        [&](std::size_t at) {
-            base::prefetch(changed_[at]->mirror.lanes.data());
-            table_->prefetch(changed_[at]->mirror.entity);
-        },
-        [&](std::size_t at) {
-            changed_[at]->mirror.layout != nullptr ? get_delta(in, codec_, *changed_[at])
-                                                   : in.fail();
-            if (!in.failed() && ((at + 1) % batch_size == 0 || at + 1 == changed_.size())) {
-                table_->changed(from, tick,
-                                std::span{changed_}.first(at + 1).last(at % batch_size + 1));
-            }
-        });
+    // Most of the time is spent waiting for memory. A short loop has many loads under way at once.
+    std::array<GhostChange, 64> room;
+    for (std::size_t first = 0; first < listed_.size() && !in.failed(); first += room.size()) {
+        const std::span batch{room.data(), std::min(room.size(), listed_.size() - first)};
+        for (std::size_t at = 0; at < batch.size(); ++at) {
+            batch[at] = {source.slots[listed_[first + at]]};
+            base::prefetch(&batch[at].state->mirror);
+        }
+        for (const GhostChange& change : batch) {
+            base::prefetch(change.state->mirror.lanes.data());
+            table_->prefetch(change.state->mirror.entity);
+        }
+        for (GhostChange& change : batch) {
+            change.state->mirror.layout != nullptr ? get_delta(in, codec_, change) : in.fail();
+        }
+        if (!in.failed()) {
+            table_->changed(from, tick, batch);
+        }
+    }
     return !in.failed();
 }
 
@@ -98,9 +102,10 @@ bool GhostReceiver::apply_to_slot(RunId from, Source& source, Tick tick, GhostOp
         close(state, op == GhostOp::left);
         return was_open;
     }
-    get_whole(in, context_.host.entities.catalog(), layouts_, codec_, state);
+    const GhostChange change =
+        get_whole(in, context_.host.entities.catalog(), layouts_, codec_, state);
     if (!in.failed()) {
-        table_->changed(from, tick, state, true);
+        table_->changed(from, tick, change);
     }
     return !in.failed();
 }

@@ -47,7 +47,8 @@ private:
     Context context_;
     GhostTable* table_;
     std::map<RunId, Source> sources_;
-    std::vector<GhostState*> changed_;
+    /// The slots of a frame's deltas.
+    std::vector<std::uint32_t> listed_;
     schema::Layouts layouts_{context_.host.entities.catalog()};
     schema::Codec codec_;
 };

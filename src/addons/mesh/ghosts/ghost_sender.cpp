@@ -51,10 +51,12 @@ void GhostSender::place_due() {
             listed_.push_back(index);
         }
     }
+    std::erase_if(listed_, [&](EntityIndex index) {
+        return locator_->is_ghost(history_->info(index).entity) && !seats_->any(index);
+    });
     base::pipeline(
         listed_.size(),
         [&](std::size_t at) {
-            base::prefetch(&history_->info(listed_[at]));
             base::prefetch(&history_->row(listed_[at]));
             seats_->prefetch_list(listed_[at]);
         },
@@ -222,7 +224,7 @@ void GhostSender::write(EntityIndex index, bool is_last) {
         } else if (has_changed || has_new_extras) {
             seat.holder->changed.push_back(seat.slot);
             put_delta(seat.holder->deltas, *history_, index,
-                      has_new_extras ? std::optional<Bytes>{sent_extras_[index]} : std::nullopt);
+                      has_new_extras ? &sent_extras_[index] : nullptr);
         }
     }
 }

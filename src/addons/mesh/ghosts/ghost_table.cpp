@@ -11,10 +11,11 @@ constexpr Duration past_span = std::chrono::seconds{5};
 
 } // namespace
 
-void GhostTable::changed(RunId source, Tick tick, GhostState& state, bool is_whole) {
+void GhostTable::changed(RunId source, Tick tick, const GhostChange& change) {
+    GhostState& state = *change.state;
     const Entry* known = find(state.mirror.entity);
     if (known != nullptr && known->state == &state) [[likely]] {
-        is_whole ? writer_.write_whole(state) : writer_.write_changes(state);
+        change.is_whole ? writer_.write_whole(state) : writer_.write_changes(change);
     } else if (!adopt(source, tick, state)) {
         writer_.named.clear();
         return;
@@ -22,35 +23,38 @@ void GhostTable::changed(RunId source, Tick tick, GhostState& state, bool is_who
     // The game's listeners may have destroyed it.
     if (const entt::entity ghost = state.mirror.entity; entries_.contains(ghost)) {
         entries_.get(ghost) = {source, tick, &state, next_snapshot()};
-        if (state.has_teleported) {
+        if (change.has_teleported) {
             context_.host.step.teleport(ghost);
         }
-        if (is_whole && context_.host.settings.interest.remember_answers) {
+        if (change.is_whole && context_.host.settings.interest.remember_answers) {
             context_.server.reconsider(ghost);
         }
     }
     note_references(state.mirror.entity);
 }
 
-ENTANGLE_FLATTEN std::size_t GhostTable::write_plain(RunId source, Tick tick,
-                                                     std::span<GhostState*> states) {
-    std::size_t others = 0;
-    for (GhostState* state : states) {
-        const entt::entity ghost = state->mirror.entity;
-        if (entries_.contains(ghost) && entries_.get(ghost).state == state &&
-            writer_.queue_if_plain(*state)) {
-            entries_.get(ghost) = {source, tick, state, next_snapshot()};
+ENTANGLE_FLATTEN void GhostTable::write_plain(RunId source, Tick tick,
+                                              std::span<const GhostChange> changes) {
+    not_plain_.clear();
+    for (const GhostChange& change : changes) {
+        const entt::entity ghost = change.state->mirror.entity;
+        if (!change.has_new_parcels && !change.has_new_extras && entries_.contains(ghost) &&
+            entries_.get(ghost).state == change.state) {
+            writer_.queue_numbers(change.state->mirror);
+            entries_.get(ghost) = {source, tick, change.state, next_snapshot()};
         } else {
-            states[others++] = state;
+            not_plain_.push_back(change);
         }
     }
-    writer_.write_queued();
-    return others;
+    if (!writer_.write_queued()) {
+        not_plain_.assign(changes.begin(), changes.end());
+    }
 }
 
-void GhostTable::changed(RunId source, Tick tick, std::span<GhostState*> states) {
-    for (GhostState* state : states.first(write_plain(source, tick, states))) {
-        changed(source, tick, *state, false);
+void GhostTable::changed(RunId source, Tick tick, std::span<const GhostChange> changes) {
+    write_plain(source, tick, changes);
+    for (const GhostChange& change : not_plain_) {
+        changed(source, tick, change);
     }
 }
 

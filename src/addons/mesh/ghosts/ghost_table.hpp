@@ -27,9 +27,9 @@ public:
 
     // What a source's frame says. A state must keep its address until it is `closed`.
 
-    void changed(RunId source, Tick tick, GhostState& state, bool is_whole);
-    /// For deltas. It leaves the list in disorder.
-    void changed(RunId source, Tick tick, std::span<GhostState*> states);
+    void changed(RunId source, Tick tick, const GhostChange& change);
+    /// For deltas, which it writes together as far as it can.
+    void changed(RunId source, Tick tick, std::span<const GhostChange> changes);
     ENTANGLE_FLATTEN void prefetch(entt::entity ghost) const { base::prefetch(find(ghost)); }
     void closed(const GhostState& state, bool has_left);
     void moved(NetRef ref, Tick tick, RunId to);
@@ -64,8 +64,8 @@ private:
         server::SnapshotNumber hidden_in = 0;
     };
 
-    /// Writes the deltas that can run no listener. Moves the others to the front, and counts them.
-    std::size_t write_plain(RunId source, Tick tick, std::span<GhostState*> states);
+    /// Writes the deltas that can run no listener. Lists the others in `not_plain_`.
+    void write_plain(RunId source, Tick tick, std::span<const GhostChange> changes);
     /// Has the state's entity follow it, unless there is later word.
     bool adopt(RunId source, Tick tick, GhostState& state);
     Drift& set_adrift(entt::entity ghost);
@@ -99,6 +99,7 @@ private:
     world::WaitList referrers_;
     std::vector<NetId> come_;
     std::vector<entt::entity> listed_;
+    std::vector<GhostChange> not_plain_;
     entt::sparse_set going_;
     entt::scoped_connection on_unindex_ =
         context_.host.entities.on_unindex().connect<&GhostTable::forget>(*this);

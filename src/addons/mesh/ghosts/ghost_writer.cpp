@@ -54,8 +54,9 @@ void GhostWriter::write_whole(const GhostState& state) {
     extras_->write(mirror.entity, state.extras, named);
 }
 
-void GhostWriter::write_changes(const GhostState& state) {
-    if (state.has_new_parcels) {
+void GhostWriter::write_changes(const GhostChange& change) {
+    const GhostState& state = *change.state;
+    if (change.has_new_parcels) {
         write_components(state.mirror);
     } else {
         for (const schema::Layout::Part& part : state.mirror.layout->parts) {
@@ -64,7 +65,7 @@ void GhostWriter::write_changes(const GhostState& state) {
             }
         }
     }
-    if (state.has_new_extras) {
+    if (change.has_new_extras) {
         extras_->write(state.mirror.entity, state.extras, named);
     }
 }

@@ -16,33 +16,33 @@ public:
     /// handed to this server.
     Result<> create(GhostState& state);
     void write_whole(const GhostState& state);
-    /// Writes what the state's last delta may have changed.
-    void write_changes(const GhostState& state);
-    /// The quick form of that, for a delta of numbers alone. Returns false for any other. Nothing
-    /// may change the registry before `write_queued`.
-    bool queue_if_plain(const GhostState& state) {
-        if (state.has_new_parcels || state.has_new_extras) {
-            return false;
-        }
-        for (const schema::Layout::Part& part : state.mirror.layout->parts) {
-            if (part.lane_count == 0) {
-                continue;
-            }
+    /// Writes what a delta may have changed.
+    void write_changes(const GhostChange& change);
+    /// The quick form of that, for a delta of numbers alone.
+    void queue_numbers(const client::Mirror& mirror) {
+        for (const schema::Layout::Part& part : mirror.layout->parts) {
             // A refinement follows its component, and overwrites that.
-            std::byte* object = entities_->column(*part.type).find(state.mirror.entity);
-            if (object == nullptr) {
-                return false;
+            if (part.lane_count > 0) {
+                Queued& queued = queued_.emplace_back();
+                queued.entity = mirror.entity;
+                queued.type = part.type;
+                queued.lanes = &mirror.lanes[part.first_lane];
             }
-            base::prefetch(object);
-            queued_.emplace_back(part.type, &state.mirror.lanes[part.first_lane], object);
         }
-        return true;
     }
-    void write_queued() {
-        for (const auto& [type, lanes, object] : queued_) {
-            type->dequantise(lanes, object);
+    /// Writes nothing, and returns false, if the game has removed one of the components.
+    bool write_queued() {
+        bool are_all_there = true;
+        for (Queued& queued : queued_) {
+            queued.object = entities_->column(*queued.type).find(queued.entity);
+            base::prefetch(queued.object);
+            are_all_there &= queued.object != nullptr;
+        }
+        for (const Queued& queued : are_all_there ? std::span{queued_} : std::span<Queued>{}) {
+            queued.type->dequantise(queued.lanes, queued.object);
         }
         queued_.clear();
+        return are_all_there;
     }
     /// Takes it out of every client's view.
     void hide(entt::entity ghost) const;
@@ -56,12 +56,19 @@ public:
     std::vector<NetRef> named;
 
 private:
+    struct Queued {
+        entt::entity entity = entt::null;
+        const schema::Type* type = nullptr;
+        const wire::Lane* lanes = nullptr;
+        std::byte* object = nullptr;
+    };
+
     void write_components(const client::Mirror& mirror);
 
     Context context_;
     Extras* extras_;
     world::EntityTable* entities_ = &context_.host.entities;
-    std::vector<std::tuple<const schema::Type*, const wire::Lane*, std::byte*>> queued_;
+    std::vector<Queued> queued_;
     client::MirrorWriter writer_{*entities_, context_.host.events, false};
 };
 

@@ -80,9 +80,9 @@ void tie(const world::EntityTable& entities, entt::entity entity, const Ties& ti
 
 } // namespace
 
-std::map<NetId, Ties> ties_of(const Context& context, const entt::sparse_set* entities) {
+entt::dense_map<NetId, Ties> ties_of(const Context& context, const entt::sparse_set* entities) {
     entt::registry& registry = context.registry();
-    std::map<NetId, Ties> ties;
+    entt::dense_map<NetId, Ties> ties;
     const auto note = [&](entt::entity entity) {
         const NetRef ref = context.host.entities.shared_ref(entity);
         if (ref && !registry.all_of<Ghost>(entity) &&
@@ -97,11 +97,10 @@ std::map<NetId, Ties> ties_of(const Context& context, const entt::sparse_set* en
         std::ranges::for_each(*entities, note);
         return ties;
     }
-    for (const entt::sparse_set* holders : std::initializer_list<const entt::sparse_set*>{
-             &registry.storage<Owner>(), &registry.storage<Viewpoint>(),
-             &registry.storage<Pinned>()}) {
-        std::ranges::for_each(*holders, note);
-    }
+    ties.reserve(registry.storage<Owner>().size());
+    std::ranges::for_each(registry.view<Owner>(), note);
+    std::ranges::for_each(registry.view<Viewpoint>(entt::exclude<Owner>), note);
+    std::ranges::for_each(registry.view<Pinned>(entt::exclude<Owner, Viewpoint>), note);
     return ties;
 }
 

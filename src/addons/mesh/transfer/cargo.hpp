@@ -7,8 +7,8 @@
 namespace entangle::mesh {
 
 /// For these entities, or with null for all that this server steps.
-[[nodiscard]] std::map<NetId, Ties> ties_of(const Context& context,
-                                            const entt::sparse_set* entities);
+[[nodiscard]] entt::dense_map<NetId, Ties> ties_of(const Context& context,
+                                                   const entt::sparse_set* entities);
 
 /// Makes the cargo's entities this server's, all or none, and returns them. Those that are here as
 /// ghosts keep their handles. Singletons, and local entities that follow no other, belong to the
