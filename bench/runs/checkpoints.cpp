@@ -3,28 +3,13 @@
 #include "benchmarks.hpp"
 #include "mesh/district.hpp"
 #include "meter.hpp"
-#include "process.hpp"
+#include "nats_cluster.hpp"
 
 #include <entangle/mesh.hpp>
 
 #include <thread>
 
 namespace bench {
-
-namespace {
-
-std::unique_ptr<entangle::Coordinator> connect_to(const std::deque<coins::Nats>& cluster) {
-    const entangle::NatsSettings settings{
-        .urls = {cluster[0].url(), cluster[1].url(), cluster[2].url()}, .replicas = 3};
-    for (const Time deadline = real_time() + 30s;; std::this_thread::sleep_for(200ms)) {
-        if (auto connection = entangle::Coordinator::connect(settings);
-            connection || real_time() > deadline) {
-            return must(std::move(connection));
-        }
-    }
-}
-
-} // namespace
 
 Report run_checkpoints() {
     const std::deque<coins::Nats> cluster = coins::start_nats_cluster();
@@ -35,7 +20,7 @@ Report run_checkpoints() {
     entangle::Server server{registry, schema, clients.server()};
     std::optional<District> district;
     entangle::Mesh mesh{server,
-                        connect_to(cluster),
+                        must(coins::connect_to(cluster)),
                         peers.server(),
                         {.name = "only",
                          .secret = "the secret of a benchmark",

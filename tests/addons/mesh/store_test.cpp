@@ -1,6 +1,6 @@
 #include "addons/mesh/store/store.hpp"
 #include "addons/mesh/support.hpp"
-#include "process.hpp"
+#include "nats_cluster.hpp"
 
 #include <thread>
 
@@ -155,13 +155,7 @@ TEST(NatsStore, SaysWhenNatsIsGoneAndGoesOnOnceItIsBack) {
 
 TEST(NatsStore, GoesOnWhileAnyOneOfThreeNodesIsDown) {
     std::deque<coins::Nats> cluster = coins::start_nats_cluster();
-    const NatsSettings settings{.urls = {cluster[0].url(), cluster[1].url(), cluster[2].url()},
-                                .replicas = 3};
-    Result<std::unique_ptr<Coordinator>> connection = Error{};
-    for (int tries = 0; tries < 100 && !(connection = Coordinator::connect(settings)); ++tries) {
-        std::this_thread::sleep_for(200ms);
-    }
-    Caller caller{std::move(connection).value()};
+    Caller caller{coins::connect_to(cluster).value()};
     std::uint64_t revision = 0;
     for (coins::Nats& node : cluster) {
         node.kill();
