@@ -44,9 +44,11 @@ function(entangle_library name)
     add_library(entangle::${name} ALIAS entangle_${name})
     entangle_configure(entangle_${name})
     set_target_properties(entangle_${name} PROPERTIES
-        EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
-        # Most of each file's compile time is EnTT's, so they are compiled together.
-        UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+        EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+    # Most of each file's compile time is EnTT's, so they are compiled together. A preset says how.
+    if(NOT (ENTANGLE_DEVELOP AND CMAKE_UNITY_BUILD))
+        set_target_properties(entangle_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+    endif()
     # Otherwise GCC inlines no function of position-independent code into another.
     target_compile_options(entangle_${name} PRIVATE
         $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)

@@ -4,8 +4,6 @@
 namespace entangle::test {
 namespace {
 
-using ::testing::Pair;
-
 struct Collections : ::testing::Test {
     Stash& stash() { return match.registry.get<Stash>(holder); }
     [[nodiscard]] const Stash& copy() const { return guest.get<Stash>(holder); }
@@ -53,12 +51,12 @@ TEST_F(Collections, AnEntryIsThereOnlyWhileTheClientHasItsKey) {
     const entt::entity secret = make(match.server, Kind::crate, OwnerOnly{});
     stash().grudges = {{crate, 1}, {secret, 2}, {nobody, 3}};
     ASSERT_TRUE(match.catch_up());
-    EXPECT_THAT(copy().grudges, ElementsAre(Pair(guest.copy_of(crate), 1)));
+    EXPECT_THAT(copy().grudges, ElementsAre(::testing::Pair(guest.copy_of(crate), 1)));
 
     match.registry.remove<OwnerOnly>(secret);
     match.registry.destroy(crate);
     ASSERT_TRUE(match.catch_up());
-    EXPECT_THAT(copy().grudges, ElementsAre(Pair(guest.copy_of(secret), 2)));
+    EXPECT_THAT(copy().grudges, ElementsAre(::testing::Pair(guest.copy_of(secret), 2)));
 }
 
 TEST_F(Collections, TheOrderOfAHashTableIsNoChange) {

@@ -4,13 +4,13 @@ namespace entangle::test {
 namespace {
 
 constexpr ArchetypeId pebble{100};
-constexpr ArchetypeId runner{101};
+constexpr ArchetypeId runner_kind{101};
 
 Schema pebble_schema(bool shares = true) {
     return game_schema([&](SchemaBuilder& types) {
         types.archetype(pebble, "Pebble", {.predicted_within = 10, .max_correction_speed = 3})
             .updates<Position, Velocity>();
-        auto runners = types.archetype(runner, "Runner", {.predicted_within = 500})
+        auto runners = types.archetype(runner_kind, "Runner", {.predicted_within = 500})
                            .updates<Position, Velocity>();
         if (shares) {
             types.share_input<Controls>(100);
@@ -160,7 +160,7 @@ struct SharedInput : ::testing::Test {
             (*guest)->player.systems = accelerate;
             match->pawn(**guest);
         }
-        running = match->server.spawn_now(runner, Owner{driver->id()}).value();
+        running = match->server.spawn_now(runner_kind, Owner{driver->id()}).value();
         match->run(30);
         driver->drive(running, {.run = 1});
         match->run(30);

@@ -6,7 +6,7 @@ namespace {
 template <std::size_t>
 struct Bit {};
 
-constexpr auto bits = std::make_index_sequence<17>{};
+constexpr auto each_bit = std::make_index_sequence<17>{};
 
 template <std::size_t... Places>
 Schema with_bits(std::index_sequence<Places...> /*places*/) {
@@ -22,10 +22,10 @@ void mark_with(entt::handle entity, std::size_t number, std::index_sequence<Plac
 }
 
 TEST(Combinations, OfComponentsBeyondTheLimitDisconnectByName) {
-    Match match{{}, with_bits(bits), 16'000};
+    Match match{{}, with_bits(each_bit), 16'000};
     const Guest& guest = match.join();
     for (std::size_t number = 0; number < 70'000; ++number) {
-        mark_with({match.registry, match.registry.create()}, number, bits);
+        mark_with({match.registry, match.registry.create()}, number, each_bit);
     }
     ASSERT_TRUE(
         match.run_until([&] { return guest.client.state() == ClientState::disconnected; }, 400));

@@ -5,13 +5,13 @@
 namespace entangle::test {
 namespace {
 
-constexpr std::size_t tight = 128;
+constexpr std::size_t tight_budget = 128;
 
 /// A client that has a crowd of crates, on a budget that holds few of their changes.
 struct Budget : ::testing::Test {
     Budget() {
         match.run(30);
-        EXPECT_TRUE(match.server.set_budget(guest.id(), tight));
+        EXPECT_TRUE(match.server.set_budget(guest.id(), tight_budget));
     }
 
     /// Gives every crate a value that no prediction helps with.
@@ -45,8 +45,8 @@ TEST_F(Budget, IsFilledButNeverPassed) {
         stir();
         ASSERT_TRUE(match.server.send(guest.id(), Chat{{tick, noise(20)}}));
         const std::uint64_t sent = match.bytes_over(guest, 1);
-        ASSERT_LE(sent, tight);
-        ASSERT_GE(sent, tight * 3 / 4);
+        ASSERT_LE(sent, tight_budget);
+        ASSERT_GE(sent, tight_budget * 3 / 4);
     }
 }
 
@@ -136,7 +136,7 @@ struct LongSync : Budget {
 
 TEST_F(LongSync, FillsEverySendAndGoesNearestFirstToItsEnd) {
     while (guest.count(Kind::mover) < 950) {
-        ASSERT_GE(match.bytes_over(guest, 1), tight * 3 / 4);
+        ASSERT_GE(match.bytes_over(guest, 1), tight_budget * 3 / 4);
         ASSERT_TRUE(guest.count(Kind::mover) > 500 || count_arrived(0, 300) == 0);
     }
     EXPECT_TRUE(match.catch_up(30));
