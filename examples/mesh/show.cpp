@@ -129,7 +129,8 @@ private:
                 fmt::print("{:20} {}\n", name, value.dump());
             }
         }
-        return audit.passes();
+        // Without hand-offs the count of coins would show nothing.
+        return audit.passes() && (options_.servers == 1 || fleet_.handoffs() > 0);
     }
 
     ShowOptions options_;

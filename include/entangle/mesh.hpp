@@ -74,7 +74,7 @@ struct MeshSettings {
     /// This and `lease` are set by a world's first server, and must be the same on all.
     CellGrid grid{};
     /// How far beyond its cells a server has ghosts. Make it the greatest radius of a viewpoint,
-    /// plus what a player covers in a second.
+    /// or the range of a predicted shot if that is more, plus what a player covers in a second.
     float ghost_distance = 50;
     /// An entity is handed off once it is this far from all of its server's cells.
     float hysteresis = 2;
@@ -90,7 +90,8 @@ struct MeshSettings {
     /// they take its place. At least four checkpoint intervals.
     Duration lease = std::chrono::seconds{2};
 
-    /// Spawns a new world's entities, wherever they are. One server calls it, once.
+    /// Spawns a new world's entities, wherever they are. One server calls it. Another does
+    /// only if that one dies before its next checkpoint.
     std::function<void(Server&)> populate{};
     /// The systems that clients predict with. An entity misses a few ticks while it is handed off,
     /// and its new server runs these for each, with only such entities `Active`.

@@ -53,20 +53,27 @@ Result<> Replica::take_over(Standby& standby, SnapshotNumber newest) {
     forget_old_tombstones();
     entities_->directory().forget_left_view();
 
+    const auto apply_as_of = [&](const Mirror& state, const Decoder::Record& record) {
+        snapshot_ = state.snapshot;
+        translator_ ? apply_foreign(record) : apply_record(record);
+    };
+    for (const Mirror& state : standby.despawned()) {
+        if (Mirror* mirror = find(entities_->directory().resolve(state.ref))) {
+            mirror->last_tick = state.last_tick;
+            apply_as_of(state, decoder_->recap(state));
+            apply_as_of(state, {.op = Op::despawn, .newest = true, .slot = state.slot});
+        }
+    }
     for (const Mirror& state : standby.mirrors()) {
         if (state.layout != nullptr) {
-            snapshot_ = state.snapshot;
-            const Decoder::Record record = decoder_->recap(state);
-            translator_ ? apply_foreign(record) : apply_record(record);
+            apply_as_of(state, decoder_->recap(state));
         }
     }
     snapshot_ = newest;
     for (const entt::entity entity : in_view) {
         lifecycle_->safe_points().end_destroyed();
         if (const Mirror* mirror = find(entity); mirror != nullptr && !mirror->in_view()) {
-            apply_removal(mirrors_.index_of(entity), standby.has_despawned(mirror->ref)
-                                                         ? world::Ending::despawned
-                                                         : world::Ending::left_view);
+            apply_removal(mirrors_.index_of(entity), world::Ending::left_view);
         }
     }
     return finish_applying();

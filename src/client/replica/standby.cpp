@@ -24,11 +24,11 @@ void Standby::take(const Decoder::Record& record) {
     mirrors_.resize(std::max<std::size_t>(mirrors_.size(), record.slot + std::size_t{1}));
     Mirror& mirror = mirrors_[record.slot];
     if (record.layout == nullptr) {
-        if (despawned_.size() >= max_entities_) {
-            despawned_.clear();
-        }
         if (record.op == Op::despawn && mirror.layout != nullptr) {
-            despawned_.insert(mirror.ref);
+            despawned_.emplace_back(std::move(mirror)).snapshot = snapshot_;
+        }
+        if (despawned_.size() > max_entities_) {
+            despawned_.pop_front();
         }
         mirror = {};
         return;
@@ -44,6 +44,9 @@ void Standby::take(const Decoder::Record& record) {
         mirror.ref = head.ref;
         mirror.meta = head.meta;
         mirror.owned = head.owned;
+    }
+    if (record.last) {
+        mirror.last_tick = decoder_.head(record).last_tick;
     }
     mirror.slot = record.slot;
     mirror.snapshot = snapshot_;

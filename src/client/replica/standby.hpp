@@ -2,7 +2,7 @@
 
 #include "client/replica/decoder.hpp"
 
-#include <entt/container/dense_set.hpp>
+#include <deque>
 
 namespace entangle::client {
 
@@ -26,15 +26,15 @@ public:
     [[nodiscard]] Decoder& decoder() { return decoder_; }
     /// By slot. One that is free has no layout.
     [[nodiscard]] std::span<const Mirror> mirrors() const { return mirrors_; }
-    /// Whether the server has said that the entity has ended, and not merely left the view.
-    [[nodiscard]] bool has_despawned(NetRef ref) const { return despawned_.contains(ref); }
+    /// The last states of the entities that have despawned, oldest first.
+    [[nodiscard]] const std::deque<Mirror>& despawned() const { return despawned_; }
 
 private:
     void take(const Decoder::Record& record);
 
     std::vector<Mirror> mirrors_;
-    /// It starts afresh when it has as many as a client may have entities.
-    entt::dense_set<NetRef> despawned_;
+    /// The newest `max_entities_` are kept.
+    std::deque<Mirror> despawned_;
     std::size_t max_entities_;
     Decoder decoder_;
     SnapshotNumber snapshot_ = 0;

@@ -5,8 +5,8 @@
 
 namespace entangle::server {
 
-/// What the game knows of its clients: their list, and the events that tell of them. It knows
-/// nothing of a session that is not resident, whose client is on another server of a mesh.
+/// What the game knows of its clients: their list, and the events that tell of them. The game
+/// hears nothing of a session that is not resident, whose client is on another server of a mesh.
 class ClientRoll {
 public:
     explicit ClientRoll(world::EventLog& events) : events_{&events} {}

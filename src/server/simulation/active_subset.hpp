@@ -35,6 +35,14 @@ public:
         active_->swap(others_);
     }
 
+    /// Takes these out of the subset. Those that were active before it will be so after it.
+    void leave_out(const entt::sparse_set& entities) {
+        entt::storage<Active> without_signals;
+        active_->swap(without_signals);
+        without_signals.remove(entities.begin(), entities.end());
+        active_->swap(without_signals);
+    }
+
 private:
     void forget(entt::entity entity) { others_.remove(entity); }
 

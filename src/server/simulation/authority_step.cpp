@@ -22,7 +22,7 @@ void AuthorityStep::run(const detail::Systems& systems) {
 
 void AuthorityStep::catch_up(const detail::Systems& systems, std::span<const entt::entity> late,
                              Tick first) {
-    const ActiveSubset subset{registry(), late};
+    ActiveSubset subset{registry(), late};
     for (const Tick present = entities_->tick(); first <= present; first += 1) {
         begin(first, false);
         entities_->set_tick(first);
@@ -31,6 +31,13 @@ void AuthorityStep::catch_up(const detail::Systems& systems, std::span<const ent
         lifecycle_->run(systems, *this);
         lifecycle_->commit();
         rounder_.round();
+        // Despawns are carried out by the next whole step, and their entities rest until then.
+        for (const auto [entity, expiry] : view<const Expiry>().each()) {
+            if (expiry.tick <= first) {
+                lifecycle_->queue_despawn(entity);
+            }
+        }
+        subset.leave_out(lifecycle_->queued_despawns());
     }
 }
 

@@ -133,14 +133,22 @@ struct Shots : ::testing::WithParamInterface<std::uint32_t>, TwoServers {
     Shots() : TwoServers{make_schema(60, add_bolt), {.ticks_per_send = GetParam()}, shoot} {}
 
     static void add_bolt(SchemaBuilder& types) {
-        types.archetype(bolt, "Bolt", {.lifetime = 40}).updates<Position, Heading>();
+        types.archetype(bolt, "Bolt", {.lifetime = 40}).updates<Position, Heading, Purse>();
     }
 
     static void shoot(Step& step) {
         sim::realm::move(step);
+        // A bolt's purse counts its steps, and one that flies upwards ends early.
+        for (auto [each, heading, age] : step.view<const Heading, Purse>().each()) {
+            if (step.server() != nullptr && ++age.coins == 25 && heading.value.y > 0) {
+                step.despawn(each);
+            }
+        }
         for (auto [shooter, position, steer] : step.view<const Position, const Steer>().each()) {
             if (steer.press) {
-                step.spawn_for(shooter, bolt, position, Heading{{10, 0}}).value();
+                step.spawn_for(shooter, bolt, position,
+                               Heading{{10, static_cast<std::int64_t>(step.tick()) % 2}})
+                    .value();
             }
         }
     }
@@ -148,9 +156,18 @@ struct Shots : ::testing::WithParamInterface<std::uint32_t>, TwoServers {
 
 INSTANTIATE_TEST_SUITE_P(, Shots, ::testing::Values(1U, 2U, 3U, 4U));
 
-TEST_P(Shots, AreEachConfirmedWhileTheirShooterCrosses) {
+TEST_P(Shots, LiveAsOnOneServerWhileTheirShooterCrosses) {
     Player& player = join(west, 100);
     const entt::entity own = player.client.find_own<Presses>();
+    std::set<int> last_ages;
+    player.after_update = [&, note_events = player.after_update] {
+        note_events();
+        for (const Event& event : player.client.events()) {
+            if (event.kind == Event::Kind::despawned) {
+                last_ages.insert(player.registry.get<Purse>(event.entity).coins);
+            }
+        }
+    };
     const std::uint64_t rollbacks = player.client.statistics().prediction.rollbacks;
     for (int tick = 0; tick < 4 * 120; ++tick) {
         const float direction = (tick + 60) / 120 % 2 == 0 ? 0.4F : -0.4F;
@@ -165,6 +182,7 @@ TEST_P(Shots, AreEachConfirmedWhileTheirShooterCrosses) {
     EXPECT_EQ(std::ranges::count(client_events, Event::Kind::spawn_confirmed), shots);
     EXPECT_EQ(std::ranges::count(client_events, Event::Kind::spawned), shots);
     EXPECT_EQ(std::ranges::count(client_events, Event::Kind::despawned), shots);
+    EXPECT_THAT(last_ages, ElementsAre(25, 40));
     EXPECT_EQ(player.client.statistics().prediction.rollbacks, rollbacks);
 }
 

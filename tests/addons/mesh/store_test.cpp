@@ -2,6 +2,7 @@
 #include "addons/mesh/support.hpp"
 #include "nats_cluster.hpp"
 
+#include <csignal>
 #include <thread>
 
 namespace entangle::test {
@@ -151,6 +152,20 @@ TEST(NatsStore, SaysWhenNatsIsGoneAndGoesOnOnceItIsBack) {
     nats.start();
     EXPECT_EQ(caller.write("mesh.key", "two", first).status, Status::done);
     caller.wait_until([&] { return caller.watched["mesh.key"].value == bytes_of("two"); });
+}
+
+TEST(NatsStore, HoldsUpNoCallWhileNatsIsFrozen) {
+    const coins::Nats nats;
+    Caller caller{Coordinator::connect({.urls = {nats.url()}}).value()};
+    nats.signal(SIGSTOP);
+    std::optional<Status> outcome;
+    caller.store().submit([] { return Store::Request{.writes = {{"key", bytes_of("1")}}}; },
+                          [&](const Store::Reply& reply) { outcome = reply.status; });
+    // A call that waited would return only with the write's failure.
+    caller.store().poll({}, [](const Store::Entry&) {});
+    EXPECT_FALSE(outcome);
+    nats.signal(SIGCONT);
+    caller.wait_until([&] { return outcome.has_value(); });
 }
 
 TEST(NatsStore, GoesOnWhileAnyOneOfThreeNodesIsDown) {

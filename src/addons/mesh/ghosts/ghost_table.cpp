@@ -40,15 +40,13 @@ ENTANGLE_FLATTEN void GhostTable::write_plain(RunId source, Tick tick,
         const entt::entity ghost = change.state->mirror.entity;
         if (!change.has_new_parcels && !change.has_new_extras && entries_.contains(ghost) &&
             entries_.get(ghost).state == change.state) {
-            writer_.queue_numbers(change.state->mirror);
+            writer_.queue_numbers(change);
             entries_.get(ghost) = {source, tick, change.state, next_snapshot()};
         } else {
             not_plain_.push_back(change);
         }
     }
-    if (!writer_.write_queued()) {
-        not_plain_.assign(changes.begin(), changes.end());
-    }
+    writer_.write_queued(not_plain_);
 }
 
 void GhostTable::changed(RunId source, Tick tick, std::span<const GhostChange> changes) {

@@ -86,7 +86,7 @@ private:
 
     Context context_;
     const Locator* locator_;
-    /// Whether any component has. If not, most ghosts' rows need no look.
+    /// Whether any component has parcels. If none has, `restore_written` reads few ghosts' rows.
     bool has_parcels_ =
         std::ranges::any_of(context_.host.entities.catalog().components,
                             [](const schema::Type& type) { return !type.parcels.empty(); });

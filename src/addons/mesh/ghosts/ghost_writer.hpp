@@ -18,31 +18,35 @@ public:
     void write_whole(const GhostState& state);
     /// Writes what a delta may have changed.
     void write_changes(const GhostChange& change);
-    /// The quick form of that, for a delta of numbers alone.
-    void queue_numbers(const client::Mirror& mirror) {
+    /// Quicker than `write_changes`, for a delta of numbers alone. `write_queued` does the writing.
+    void queue_numbers(const GhostChange& change) {
+        const client::Mirror& mirror = change.state->mirror;
         for (const schema::Layout::Part& part : mirror.layout->parts) {
             // A refinement follows its component, and overwrites that.
             if (part.lane_count > 0) {
                 Queued& queued = queued_.emplace_back();
+                queued.change = &change;
                 queued.entity = mirror.entity;
                 queued.type = part.type;
                 queued.lanes = &mirror.lanes[part.first_lane];
             }
         }
     }
-    /// Writes nothing, and returns false, if the game has removed one of the components.
-    bool write_queued() {
-        bool are_all_there = true;
+    /// Appends the changes that need `write_changes` after all, since their ghost lacks a
+    /// component.
+    void write_queued(std::vector<GhostChange>& unfinished) {
         for (Queued& queued : queued_) {
             queued.object = entities_->column(*queued.type).find(queued.entity);
             base::prefetch(queued.object);
-            are_all_there &= queued.object != nullptr;
         }
-        for (const Queued& queued : are_all_there ? std::span{queued_} : std::span<Queued>{}) {
-            queued.type->dequantise(queued.lanes, queued.object);
+        for (const GhostChange* last = nullptr; const Queued& queued : queued_) {
+            if (queued.object != nullptr) [[likely]] {
+                queued.type->dequantise(queued.lanes, queued.object);
+            } else if (std::exchange(last, queued.change) != queued.change) {
+                unfinished.push_back(*queued.change);
+            }
         }
         queued_.clear();
-        return are_all_there;
     }
     /// Takes it out of every client's view.
     void hide(entt::entity ghost) const;
@@ -57,6 +61,7 @@ public:
 
 private:
     struct Queued {
+        const GhostChange* change = nullptr;
         entt::entity entity = entt::null;
         const schema::Type* type = nullptr;
         const wire::Lane* lanes = nullptr;
