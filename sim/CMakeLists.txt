@@ -34,6 +34,8 @@ if(ENTANGLE_MESH)
     target_link_libraries(entangle-sim PRIVATE sim_mesh)
     target_compile_definitions(entangle-sim PRIVATE SIM_HAS_MESH)
     add_test(NAME simulator_mesh COMMAND entangle-sim sim --mesh --seeds 1..40)
+    # A hand-off is sent again after a crash, to a server that another has redirected the client to.
+    add_test(NAME simulator_mesh_1744 COMMAND entangle-sim sim --mesh --seeds 1744..1744)
 endif()
 
 # Corners that the first 200 seeds miss: the rate at its least; more inputs than fit a datagram;

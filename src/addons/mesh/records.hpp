@@ -139,13 +139,14 @@ using Cut = std::map<RunId, std::uint64_t>;
 /// A client that changes server, and how much of what it sent to both the former one has used.
 struct Passage {
     ClientRecord client;
-    /// That of its `Redirect`, or 0 if it has no second connection.
+    RunId from{};
+    /// That of its `Redirect`, or 0 if it has no second connection. Each run counts its own.
     std::uint32_t redirect = 0;
     server::InputBuffer::Used commands;
     std::uint64_t messages = 0;
     Cut cut;
 
-    auto fields() { return std::tie(client, redirect, commands, messages, cut); }
+    auto fields() { return std::tie(client, from, redirect, commands, messages, cut); }
 };
 
 struct Handoff {

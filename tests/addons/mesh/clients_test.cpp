@@ -130,6 +130,18 @@ TEST_F(Clients, MissNoMessageThatTheNextServerHadBeforeTheFormer) {
     EXPECT_THAT(client_events, ElementsAre(Kind::message));
 }
 
+TEST_F(Clients, GetEveryServersMessagesAsSoonAsTheyHaveResumed) {
+    start(settings_of("third"));
+    join(west, 50);
+    kill(west);
+    ASSERT_TRUE(run_until([&] { return count(Kind::resumed) > 0; }));
+    for (Node& node : servers) {
+        node.server.send(Recipients::all(), News{}).value();
+    }
+    run_for(1s);
+    EXPECT_EQ(std::ranges::count(client_events, Kind::message), 2);
+}
+
 TEST_F(Clients, GetTheLastMessageOfAServerThatDrains) {
     Node& third = start(settings_of("third"), {});
     third.peers.faults() = LinkFaults::symmetric(200ms);

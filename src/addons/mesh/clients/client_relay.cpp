@@ -28,7 +28,8 @@ void ClientRelay::queue_due() {
                                 ? history.info(index).entity
                                 : context_.host.entities.directory().resolve(recipients.ref);
         // Ghosts are shown a snapshot late, and the message belongs with them.
-        message_.tick += history.cadence().ticks_per_snapshot;
+        message_.tick = (message_.type->behaviour.on_timeline ? message_.tick : relayed.tick) +
+                        history.cadence().ticks_per_snapshot;
         context_.host.messages.queue_relayed(recipients, message_,
                                              {to_number(from), relayed.serial});
     }

@@ -122,7 +122,7 @@ std::optional<server::InputBuffer::Used> Redirects::used_if_ready(ClientId clien
 
 Passage Redirects::depart(ClientId client) {
     const Move move = std::move(moves_.extract(client).mapped());
-    Passage passage{residents_->record_of(client)};
+    Passage passage{residents_->record_of(client), context_.self()};
     if (std::optional<server::InputBuffer::Used> used = used_if_ready(client, move)) {
         passage.redirect = move.number;
         passage.commands = *std::move(used);

@@ -92,7 +92,7 @@ void Travellers::await(const ClientRecord& record, Tick first_tick) {
 void Travellers::arrive(const Passage& passage, Tick first_tick) {
     detail::ServerHost& host = context_.host;
     const ClientId client = passage.client.pass.client;
-    std::optional<Visitors::Visitor> visitor = visitors_.receive(client, passage.redirect);
+    std::optional<Visitors::Visitor> visitor = visitors_.receive(passage);
     host.events.add(Event::Kind::arrived, client);
     if (!visitor) {
         await(passage.client, first_tick);

@@ -56,9 +56,11 @@ Result<> Visitors::keep(Session& session, const protocol::InputPacket& packet) {
                                                           : Result<>{};
 }
 
-std::optional<Visitors::Visitor> Visitors::receive(ClientId client, std::uint32_t redirect) {
+std::optional<Visitors::Visitor> Visitors::receive(const Passage& passage) {
+    const ClientId client = passage.client.pass.client;
     const auto found = visitors_.find(client);
-    if (found == visitors_.end() || found->second.redirect != redirect ||
+    if (found == visitors_.end() || found->second.from != passage.from ||
+        found->second.redirect != passage.redirect ||
         !context_.host.sessions.find(client)->is_reachable()) {
         return std::nullopt;
     }

@@ -25,8 +25,8 @@ public:
     [[nodiscard]] bool contains(ClientId client) const { return visitors_.contains(client); }
     /// Keeps a packet's inputs and the session's messages. Fails if there are too many.
     Result<> keep(Session& session, const protocol::InputPacket& packet);
-    /// Nothing unless the client has come by that redirect.
-    std::optional<Visitor> receive(ClientId client, std::uint32_t redirect);
+    /// Nothing unless the client has come by the passage's redirect.
+    std::optional<Visitor> receive(const Passage& passage);
     /// Drops those that have not come in time.
     void update();
     void forget(ClientId client) { visitors_.erase(client); }
