@@ -1,6 +1,8 @@
 #include "addons/mesh/links/link.hpp"
 #include "addons/mesh/support.hpp"
 
+#include <random>
+
 namespace entangle::test {
 namespace {
 
@@ -92,6 +94,41 @@ TEST_F(ServerLink, TakesNoPacketBeforeTheProof) {
     LinkEnd next_receiver{secret, second};
     next_receiver.takes(sender.sent, Time{});
     EXPECT_FALSE(next_receiver.link.is_proven() || next_receiver.has_message());
+}
+
+/// A server that knows the secret, and sends what it is given.
+struct FaultyServer : TwoServers, TransportListener {
+    void connected(PeerId peer) override { link.connected(peer); }
+    void received(PeerId /*peer*/, Bytes datagram) override { link.take(datagram, now()); }
+    void disconnected(PeerId /*peer*/, const Error& reason) override { FAIL() << reason.message; }
+
+    void send(Bytes message) {
+        link.push(message, now());
+        end->poll(now(), *this);
+        link.send(now());
+        run();
+    }
+
+    mesh::Signer signer{"the secret of a harness"};
+    std::unique_ptr<Transport> end = west.peers.transport_to("east for servers").value();
+    mesh::Link link{signer, *end, mesh::RunId{99}, mesh::RunId{3}, 16ms, now()};
+};
+
+TEST_F(FaultyServer, IsReportedAndHarmsNoGhostWithFramesOfNoise) {
+    const NetRef ref = drifter_on(west, 95, 0, 7);
+    end->connect();
+    std::mt19937 random{1};
+    for (int count = 0; count < 500; ++count) {
+        wire::BitWriter frame;
+        frame.put(to_number(mesh::Topic::ghosts), 8);
+        wire::put_sized(frame, static_cast<std::uint64_t>(east.server.tick()));
+        for (auto words = random() % 20; words > 0; --words) {
+            frame.put(random(), 32);
+        }
+        send(frame.bytes());
+    }
+    EXPECT_THAT(warnings, Contains(HasSubstr("sends ghosts that make no sense")));
+    EXPECT_EQ(on(east, ref).get<Purse>().coins, 7);
 }
 
 } // namespace
