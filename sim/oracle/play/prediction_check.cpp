@@ -104,12 +104,12 @@ void PredictionCheck::check_frame() {
 }
 
 void PredictionCheck::check_event(const entangle::Event& event) {
-    using EventKind = entangle::Event::Kind;
     const entt::registry& registry = context_.client.registry();
-    if (event.kind == EventKind::joined) {
+    if (event.kind == entangle::Event::Kind::joined) {
         bullets_.clear();
     }
-    if (event.kind != EventKind::spawned && event.kind != EventKind::spawn_confirmed) {
+    if (event.kind != entangle::Event::Kind::spawned &&
+        event.kind != entangle::Event::Kind::spawn_confirmed) {
         return;
     }
     const NetRef ref = identity_of(registry, event.entity);
@@ -122,7 +122,7 @@ void PredictionCheck::check_event(const entangle::Event& event) {
     if (inputs_.may_have_moved(shot.pawn, stamp)) {
         return;
     }
-    if (event.kind == EventKind::spawn_confirmed) {
+    if (event.kind == entangle::Event::Kind::spawn_confirmed) {
         context_.findings.count("bullets matched");
         if (const std::uint32_t own = registry.get<Shot>(event.entity).stamp; own != stamp) {
             context_.findings.add(promise::spawns,
